@@ -41,6 +41,14 @@ from prequent_client.results import (
     Table,
     TargetMonitor,
 )
+from prequent_client.structure_results import (
+    Challenger,
+    Cpdag,
+    Diagnostics,
+    GraphDifference,
+    Independence,
+    SearchResult,
+)
 from prequent_client.writers import AsyncWriter, Writer
 
 __all__ = [
@@ -55,15 +63,20 @@ __all__ = [
     "BadRow",
     "BayesFactor",
     "CalibrationBand",
+    "Challenger",
     "Client",
     "Comparison",
+    "Cpdag",
     "DeadlineExceededError",
+    "Diagnostics",
     "EmFit",
     "EnsembleMonitor",
     "EvidenceProbability",
     "ExplainedCell",
     "Explanation",
+    "GraphDifference",
     "Incident",
+    "Independence",
     "InvalidArgumentError",
     "Job",
     "JobCancelledError",
@@ -84,6 +97,7 @@ __all__ = [
     "PrequentError",
     "Sample",
     "Scores",
+    "SearchResult",
     "SequenceError",
     "Table",
     "TargetMonitor",

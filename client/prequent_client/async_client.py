@@ -32,6 +32,7 @@ from prequent_client.results import (
     Scores,
     Table,
 )
+from prequent_client.structure import AsyncStructureMethods
 from prequent_client.v1 import service_pb2_grpc
 from prequent_client.wire import DEFAULT_ADDRESS
 from prequent_client.writers import AsyncWriter
@@ -121,7 +122,7 @@ async def _whole(call: Any) -> Any:
         call.cancel()
 
 
-class AsyncModel(AsyncQueries, AsyncJobMethods, AsyncAlertMethods):
+class AsyncModel(AsyncQueries, AsyncJobMethods, AsyncAlertMethods, AsyncStructureMethods):
     def __init__(self, client: AsyncClient, name: str) -> None:
         self._client, self.name = client, name
         self._merger = client._mergers.setdefault(name, AsyncMerger(self._upload))

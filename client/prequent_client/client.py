@@ -34,6 +34,7 @@ from prequent_client.results import (
     Scores,
     Table,
 )
+from prequent_client.structure import StructureMethods
 from prequent_client.v1 import service_pb2_grpc
 from prequent_client.wire import DEFAULT_ADDRESS
 from prequent_client.writers import Writer
@@ -134,7 +135,7 @@ def _whole(reply: Any) -> Any:
         return list(reply)
 
 
-class Model(Queries, JobMethods, AlertMethods):
+class Model(Queries, JobMethods, AlertMethods, StructureMethods):
     """A model on a server. Get one from `Client.create_model` or `Client.model`."""
 
     def __init__(self, client: Client, name: str) -> None:

@@ -9,6 +9,7 @@ from typing import Any, TypedDict
 
 from prequent_client import errors
 from prequent_client.operations import Operation, _pages, resource
+from prequent_client.structure_results import SearchResult
 from prequent_client.v1 import jobs_pb2
 
 _LONGEST_WAIT = 20.0
@@ -42,7 +43,7 @@ class EmFit:
         return cls(m.stopped, [*m.objectives], m.first_row, m.rows, m.impossible_rows, applied_at)
 
 
-_DECODERS: dict[str, Callable[[Any], Any]] = {"fit_em": EmFit.of}
+_DECODERS: dict[str, Callable[[Any], Any]] = {"fit_em": EmFit.of, "search": SearchResult.of}
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ or a list of them if the method streams.
 
 import os
 import uuid
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar, cast
@@ -50,6 +50,7 @@ class ModelOptions(TypedDict, total=False):
     retain_rows: int | None
     target: str | None
     predictor: str | None
+    graph_updates: str | None
     time: str | None
     key: str | None
     ignore: Iterable[str] | None
@@ -63,6 +64,13 @@ def resource(name: str) -> str:
     return f"models/{name}"
 
 
+def to_edges(edges: Iterable[Sequence[str]]) -> Iterator[models_pb2.Edge]:
+    for edge in edges:
+        if isinstance(edge, str) or len(edge) != 2:
+            raise ValueError(f"an edge is a (parent, child) pair, not {edge!r}")
+        yield models_pb2.Edge(parent=edge[0], child=edge[1])
+
+
 def _describe(given: ModelOptions) -> models_pb2.Model:
     model = models_pb2.Model()
     for name, states in (given.get("variables") or {}).items():
@@ -71,10 +79,7 @@ def _describe(given: ModelOptions) -> models_pb2.Model:
         model.variables.add(name=name, states=[label(state) or "" for state in states])
     if (edges := given.get("edges")) is not None:
         model.graph.SetInParent()
-        for edge in edges:
-            if isinstance(edge, str) or len(edge) != 2:
-                raise ValueError(f"an edge is a (parent, child) pair, not {edge!r}")
-            model.graph.edges.add(parent=edge[0], child=edge[1])
+        model.graph.edges.extend(to_edges(edges))
     if (network := given.get("network")) is not None:
         model.network.CopyFrom(_read_network(Path(network)))
     for option in (
@@ -87,6 +92,7 @@ def _describe(given: ModelOptions) -> models_pb2.Model:
         "retain_rows",
         "target",
         "predictor",
+        "graph_updates",
         "time",
         "key",
     ):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from prequent_client import ensembles
 from prequent_client.ensembles import EnsembleMonitor
+from prequent_client.structure_results import Challenger, edges_of
 from prequent_client.v1 import alerts_pb2, models_pb2, monitors_pb2, plugins_pb2, rows_pb2
 from prequent_client.wire import get_doubles
 
@@ -262,6 +263,7 @@ class ModelInfo(ModelSummary):
     options: dict[str, Any]
     version: int
     warnings: list[str]
+    challenger: Challenger | None
 
     @classmethod
     def of(cls, m: models_pb2.Model) -> "ModelInfo":
@@ -273,7 +275,7 @@ class ModelInfo(ModelSummary):
             m.warming_up,
             {variable.name: list(variable.states) for variable in m.variables},
             {variable.name: variable.kind for variable in m.variables},
-            [(edge.parent, edge.child) for edge in m.graph.edges],
+            edges_of(m.graph.edges),
             dict(sorted(m.ignored.items())),
             {
                 "prior": options.prior,
@@ -285,6 +287,7 @@ class ModelInfo(ModelSummary):
                 "retain_rows": options.retain_rows,
                 "target": options.target or None,
                 "predictor": options.predictor if options.target else None,
+                "graph_updates": options.graph_updates,
                 "time": options.time or None,
                 "key": options.key or None,
                 "ignore": list(options.ignore),
@@ -293,6 +296,7 @@ class ModelInfo(ModelSummary):
             },
             m.version,
             list(m.warnings),
+            Challenger.of(m.challenger) if m.HasField("challenger") else None,
         )
 
 

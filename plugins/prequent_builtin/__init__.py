@@ -1,22 +1,67 @@
 """The plugins that ship with Prequent. They load through the same entry point as anyone's."""
 
 from prequent.plugin import Register, hookimpl
-from prequent_builtin.scores.bdeu import BDeu
-from prequent_builtin.scores.bic import BIC
-from prequent_builtin.searches.hill_climbing import HillClimbing
+from prequent_builtin.scores import conditional, dirichlet, likelihood, nml, prequential
+from prequent_builtin.searches import (
+    annealing,
+    auto,
+    exact,
+    genetic,
+    ges,
+    hill_climbing,
+    mcmc,
+    order_mcmc,
+    order_search,
+    ordered,
+    pc,
+    structural_em,
+    tabu,
+    trees,
+)
 from prequent_builtin.sinks.log import Log
 from prequent_builtin.sinks.webhook import Webhook
 
 
 @hookimpl
 def prequent_scores(register: Register) -> None:
-    register("bic", BIC)
-    register("bdeu", BDeu)
+    register("loglik", likelihood.LogLikelihood)
+    register("aic", likelihood.AIC)
+    register("bic", likelihood.BIC)
+    register("mdl", likelihood.BIC)
+    register("k2", dirichlet.K2)
+    register("bdeu", dirichlet.BDeu)
+    register("bde", dirichlet.BDe)
+    register("bds", dirichlet.BDs)
+    register("bdj", dirichlet.BDJ)
+    register("fnml", nml.FactorizedNML)
+    register("qnml", nml.QuotientNML)
+    register("cll", conditional.ConditionalLikelihood)
+    register("prequential", prequential.Prequential)
 
 
 @hookimpl
 def prequent_searches(register: Register) -> None:
-    register("hill_climbing", HillClimbing)
+    register("auto", auto.Auto)
+    register("given", auto.Given)
+    register("exhaustive", exact.Exhaustive)
+    register("exact", exact.Exact)
+    register("chow_liu", trees.ChowLiu)
+    register("tan", trees.TreeAugmented)
+    register("augmented_naive_bayes", trees.AugmentedNaiveBayes)
+    register("k2", ordered.ForwardK2)
+    register("reverse_k2", ordered.ReverseK2)
+    register("best_for_order", ordered.BestForOrder)
+    register("hill_climbing", hill_climbing.HillClimbing)
+    register("tabu", tabu.Tabu)
+    register("annealing", annealing.Annealing)
+    register("genetic", genetic.Genetic)
+    register("ges", ges.GES)
+    register("order_search", order_search.OrderSearch)
+    register("pc", pc.PC)
+    register("structural_em", structural_em.StructuralEM)
+    register("mcmc", mcmc.MetropolisHastings)
+    register("tempered_mcmc", mcmc.Tempered)
+    register("order_mcmc", order_mcmc.OrderMCMC)
 
 
 @hookimpl

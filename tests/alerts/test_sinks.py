@@ -100,7 +100,7 @@ async def test_bad_sinks_hold_up_neither_ingest_nor_others_nor_a_stop(
         (f"webhook url=http://me:{SECRET}/", "url must be"),
         (f"http://127.0.0.1/{SECRET}", "OPTION=VALUE"),
         (f"webhook http://127.0.0.1/{SECRET}?a=b", "OPTION=VALUE"),
-        (f"webhook url=http://127.0.0.1 timeout={SECRET}", "timeout: Input should be"),
+        (f"webhook url=http://127.0.0.1 timeout={SECRET}", "`timeout`: Input should be"),
         (f"webhook url='{SECRET}", "never closed"),
         ("log colour=red", "no option 'colour'"),
         ("log min_severity=dire", "no severity"),

@@ -1,5 +1,6 @@
 from google.protobuf import duration_pb2 as _duration_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from prequent_client.v1 import structure_pb2 as _structure_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
@@ -59,10 +60,12 @@ class JobError(_message.Message):
     def __init__(self, code: _Optional[int] = ..., reason: _Optional[str] = ..., message: _Optional[str] = ...) -> None: ...
 
 class JobResult(_message.Message):
-    __slots__ = ("fit_em",)
+    __slots__ = ("fit_em", "search")
     FIT_EM_FIELD_NUMBER: _ClassVar[int]
+    SEARCH_FIELD_NUMBER: _ClassVar[int]
     fit_em: EmFit
-    def __init__(self, fit_em: _Optional[_Union[EmFit, _Mapping]] = ...) -> None: ...
+    search: _structure_pb2.SearchResult
+    def __init__(self, fit_em: _Optional[_Union[EmFit, _Mapping]] = ..., search: _Optional[_Union[_structure_pb2.SearchResult, _Mapping]] = ...) -> None: ...
 
 class FitEmRequest(_message.Message):
     __slots__ = ("model", "request_id", "max_passes", "tolerance", "seed", "report_only")

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Model(_message.Message):
-    __slots__ = ("name", "variables", "graph", "network", "options", "rows", "warming_up", "ignored", "create_time", "version", "warnings", "ensemble")
+    __slots__ = ("name", "variables", "graph", "network", "options", "rows", "warming_up", "ignored", "create_time", "version", "warnings", "ensemble", "challenger")
     class IgnoredEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -27,6 +27,7 @@ class Model(_message.Message):
     VERSION_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     ENSEMBLE_FIELD_NUMBER: _ClassVar[int]
+    CHALLENGER_FIELD_NUMBER: _ClassVar[int]
     name: str
     variables: _containers.RepeatedCompositeFieldContainer[Variable]
     graph: Graph
@@ -39,7 +40,20 @@ class Model(_message.Message):
     version: int
     warnings: _containers.RepeatedScalarFieldContainer[str]
     ensemble: Ensemble
-    def __init__(self, name: _Optional[str] = ..., variables: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ..., graph: _Optional[_Union[Graph, _Mapping]] = ..., network: _Optional[_Union[NetworkFile, _Mapping]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., rows: _Optional[int] = ..., warming_up: bool = ..., ignored: _Optional[_Mapping[str, str]] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., version: _Optional[int] = ..., warnings: _Optional[_Iterable[str]] = ..., ensemble: _Optional[_Union[Ensemble, _Mapping]] = ...) -> None: ...
+    challenger: Challenger
+    def __init__(self, name: _Optional[str] = ..., variables: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ..., graph: _Optional[_Union[Graph, _Mapping]] = ..., network: _Optional[_Union[NetworkFile, _Mapping]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., rows: _Optional[int] = ..., warming_up: bool = ..., ignored: _Optional[_Mapping[str, str]] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., version: _Optional[int] = ..., warnings: _Optional[_Iterable[str]] = ..., ensemble: _Optional[_Union[Ensemble, _Mapping]] = ..., challenger: _Optional[_Union[Challenger, _Mapping]] = ...) -> None: ...
+
+class Challenger(_message.Message):
+    __slots__ = ("graph", "proposed_at", "rows", "log_bayes_factor")
+    GRAPH_FIELD_NUMBER: _ClassVar[int]
+    PROPOSED_AT_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    LOG_BAYES_FACTOR_FIELD_NUMBER: _ClassVar[int]
+    graph: Graph
+    proposed_at: int
+    rows: int
+    log_bayes_factor: float
+    def __init__(self, graph: _Optional[_Union[Graph, _Mapping]] = ..., proposed_at: _Optional[int] = ..., rows: _Optional[int] = ..., log_bayes_factor: _Optional[float] = ...) -> None: ...
 
 class Ensemble(_message.Message):
     __slots__ = ("members", "combine", "seed")
@@ -100,7 +114,7 @@ class NetworkFile(_message.Message):
     def __init__(self, format: _Optional[str] = ..., content: _Optional[bytes] = ...) -> None: ...
 
 class Options(_message.Message):
-    __slots__ = ("prior", "ess", "forgetting", "half_life", "rows_per_false_alert", "warmup", "retain_rows", "ignore", "columns", "node_monitors", "target", "predictor", "time", "key")
+    __slots__ = ("prior", "ess", "forgetting", "half_life", "rows_per_false_alert", "warmup", "retain_rows", "ignore", "columns", "node_monitors", "target", "predictor", "graph_updates", "time", "key")
     class ColumnsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -120,6 +134,7 @@ class Options(_message.Message):
     NODE_MONITORS_FIELD_NUMBER: _ClassVar[int]
     TARGET_FIELD_NUMBER: _ClassVar[int]
     PREDICTOR_FIELD_NUMBER: _ClassVar[int]
+    GRAPH_UPDATES_FIELD_NUMBER: _ClassVar[int]
     TIME_FIELD_NUMBER: _ClassVar[int]
     KEY_FIELD_NUMBER: _ClassVar[int]
     prior: str
@@ -134,9 +149,10 @@ class Options(_message.Message):
     node_monitors: str
     target: str
     predictor: str
+    graph_updates: str
     time: str
     key: str
-    def __init__(self, prior: _Optional[str] = ..., ess: _Optional[float] = ..., forgetting: _Optional[str] = ..., half_life: _Optional[float] = ..., rows_per_false_alert: _Optional[float] = ..., warmup: _Optional[int] = ..., retain_rows: _Optional[int] = ..., ignore: _Optional[_Iterable[str]] = ..., columns: _Optional[_Mapping[str, Column]] = ..., node_monitors: _Optional[str] = ..., target: _Optional[str] = ..., predictor: _Optional[str] = ..., time: _Optional[str] = ..., key: _Optional[str] = ...) -> None: ...
+    def __init__(self, prior: _Optional[str] = ..., ess: _Optional[float] = ..., forgetting: _Optional[str] = ..., half_life: _Optional[float] = ..., rows_per_false_alert: _Optional[float] = ..., warmup: _Optional[int] = ..., retain_rows: _Optional[int] = ..., ignore: _Optional[_Iterable[str]] = ..., columns: _Optional[_Mapping[str, Column]] = ..., node_monitors: _Optional[str] = ..., target: _Optional[str] = ..., predictor: _Optional[str] = ..., graph_updates: _Optional[str] = ..., time: _Optional[str] = ..., key: _Optional[str] = ...) -> None: ...
 
 class Column(_message.Message):
     __slots__ = ("kind", "edges")

@@ -12,6 +12,7 @@ from prequent_client.v1 import monitors_pb2 as prequent_dot_v1_dot_monitors__pb2
 from prequent_client.v1 import plugins_pb2 as prequent_dot_v1_dot_plugins__pb2
 from prequent_client.v1 import queries_pb2 as prequent_dot_v1_dot_queries__pb2
 from prequent_client.v1 import rows_pb2 as prequent_dot_v1_dot_rows__pb2
+from prequent_client.v1 import structure_pb2 as prequent_dot_v1_dot_structure__pb2
 from prequent_client.v1 import transfer_pb2 as prequent_dot_v1_dot_transfer__pb2
 from prequent_client.v1 import versions_pb2 as prequent_dot_v1_dot_versions__pb2
 
@@ -180,6 +181,26 @@ class PrequentStub(object):
                 '/prequent.v1.Prequent/ListVersions',
                 request_serializer=prequent_dot_v1_dot_versions__pb2.ListVersionsRequest.SerializeToString,
                 response_deserializer=prequent_dot_v1_dot_versions__pb2.ListVersionsResponse.FromString,
+                _registered_method=True)
+        self.Search = channel.unary_unary(
+                '/prequent.v1.Prequent/Search',
+                request_serializer=prequent_dot_v1_dot_structure__pb2.SearchRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_jobs__pb2.Job.FromString,
+                _registered_method=True)
+        self.SetGraph = channel.unary_unary(
+                '/prequent.v1.Prequent/SetGraph',
+                request_serializer=prequent_dot_v1_dot_structure__pb2.SetGraphRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_models__pb2.Model.FromString,
+                _registered_method=True)
+        self.AnalyzeGraph = channel.unary_unary(
+                '/prequent.v1.Prequent/AnalyzeGraph',
+                request_serializer=prequent_dot_v1_dot_structure__pb2.AnalyzeGraphRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_structure__pb2.GraphAnalysis.FromString,
+                _registered_method=True)
+        self.TestIndependence = channel.unary_unary(
+                '/prequent.v1.Prequent/TestIndependence',
+                request_serializer=prequent_dot_v1_dot_structure__pb2.TestIndependenceRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_structure__pb2.Independence.FromString,
                 _registered_method=True)
         self.FitEm = channel.unary_unary(
                 '/prequent.v1.Prequent/FitEm',
@@ -408,6 +429,34 @@ class PrequentServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Search(self, request, context):
+        """Starts a job that searches for a graph, or samples graphs.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetGraph(self, request, context):
+        """Gives a model another graph.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AnalyzeGraph(self, request, context):
+        """Gives a graph's CPDAG, Markov blankets, d-separations and differences from another.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def TestIndependence(self, request, context):
+        """Tests whether two nodes are independent, given others.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def FitEm(self, request, context):
         """Starts a job that runs batch EM over the retained rows.
         """
@@ -587,6 +636,26 @@ def add_PrequentServicer_to_server(servicer, server):
                     servicer.ListVersions,
                     request_deserializer=prequent_dot_v1_dot_versions__pb2.ListVersionsRequest.FromString,
                     response_serializer=prequent_dot_v1_dot_versions__pb2.ListVersionsResponse.SerializeToString,
+            ),
+            'Search': grpc.unary_unary_rpc_method_handler(
+                    servicer.Search,
+                    request_deserializer=prequent_dot_v1_dot_structure__pb2.SearchRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_jobs__pb2.Job.SerializeToString,
+            ),
+            'SetGraph': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetGraph,
+                    request_deserializer=prequent_dot_v1_dot_structure__pb2.SetGraphRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_models__pb2.Model.SerializeToString,
+            ),
+            'AnalyzeGraph': grpc.unary_unary_rpc_method_handler(
+                    servicer.AnalyzeGraph,
+                    request_deserializer=prequent_dot_v1_dot_structure__pb2.AnalyzeGraphRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_structure__pb2.GraphAnalysis.SerializeToString,
+            ),
+            'TestIndependence': grpc.unary_unary_rpc_method_handler(
+                    servicer.TestIndependence,
+                    request_deserializer=prequent_dot_v1_dot_structure__pb2.TestIndependenceRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_structure__pb2.Independence.SerializeToString,
             ),
             'FitEm': grpc.unary_unary_rpc_method_handler(
                     servicer.FitEm,
@@ -1350,6 +1419,114 @@ class Prequent(object):
             '/prequent.v1.Prequent/ListVersions',
             prequent_dot_v1_dot_versions__pb2.ListVersionsRequest.SerializeToString,
             prequent_dot_v1_dot_versions__pb2.ListVersionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Search(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/Search',
+            prequent_dot_v1_dot_structure__pb2.SearchRequest.SerializeToString,
+            prequent_dot_v1_dot_jobs__pb2.Job.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetGraph(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/SetGraph',
+            prequent_dot_v1_dot_structure__pb2.SetGraphRequest.SerializeToString,
+            prequent_dot_v1_dot_models__pb2.Model.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AnalyzeGraph(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/AnalyzeGraph',
+            prequent_dot_v1_dot_structure__pb2.AnalyzeGraphRequest.SerializeToString,
+            prequent_dot_v1_dot_structure__pb2.GraphAnalysis.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TestIndependence(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/TestIndependence',
+            prequent_dot_v1_dot_structure__pb2.TestIndependenceRequest.SerializeToString,
+            prequent_dot_v1_dot_structure__pb2.Independence.FromString,
             options,
             channel_credentials,
             insecure,

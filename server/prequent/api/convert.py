@@ -53,6 +53,7 @@ def build_model(message: models_pb2.Model) -> Model:
         if given.HasField(option):
             options[option] = getattr(given, option)
     options["node_monitors"] = given.node_monitors or Options.node_monitors
+    options["graph_updates"] = given.graph_updates or Options.graph_updates
     options |= {"target": given.target, "predictor": given.predictor or Options.predictor}
     if given.predictor not in ("", Options.predictor) and not given.target:
         raise InvalidInput("`predictor` needs a `target` to predict")
@@ -97,6 +98,16 @@ def description(record: ModelRecord, model: Model) -> models_pb2.Model:
         message.graph.SetInParent()
         for parent, child in edges:
             message.graph.edges.add(parent=parent, child=child)
+    if own := model.challenger:
+        graph = {"edges": [{"parent": parent, "child": child} for parent, child in own.edges]}
+        message.challenger.CopyFrom(
+            models_pb2.Challenger(
+                graph=graph,
+                proposed_at=own.proposed_at,
+                rows=own.rows,
+                log_bayes_factor=own.log_bayes_factor,
+            )
+        )
     if spec.ensemble:
         message.ensemble.CopyFrom(ensembles.describe(spec.ensemble))
     options = dict(vars(spec.options))

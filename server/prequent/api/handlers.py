@@ -13,6 +13,7 @@ from prequent.api.comparison_handlers import ComparisonHandlers
 from prequent.api.job_handlers import JobHandlers
 from prequent.api.paging import DEFAULT_PAGE, page_number, page_size
 from prequent.api.query_handlers import QueryHandlers
+from prequent.api.structure_handlers import StructureHandlers
 from prequent.api.transfer_handlers import TransferHandlers
 from prequent.errors import InvalidInput, Unavailable, quoted
 from prequent.learning.encoder import Screening
@@ -29,7 +30,14 @@ _WINDOW_BATCHES = 256
 _WINDOW_BYTES = 12 << 20
 
 
-class Handlers(QueryHandlers, JobHandlers, TransferHandlers, AlertHandlers, ComparisonHandlers):
+class Handlers(
+    QueryHandlers,
+    JobHandlers,
+    TransferHandlers,
+    AlertHandlers,
+    ComparisonHandlers,
+    StructureHandlers,
+):
     def __init__(self, service: Service) -> None:
         self._service = service
         self._readers: set[asyncio.Task[None]] = set()

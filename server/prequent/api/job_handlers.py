@@ -22,29 +22,29 @@ class JobHandlers:
 
     async def FitEm(self, request: jobs_pb2.FitEmRequest) -> jobs_pb2.Job:
         host = await self._service.host(convert.model_id(request.model))
-        return _job(host, await self._service.jobs.start(host, em_job.order(request)))
+        return to_job(host, await self._service.jobs.start(host, em_job.order(request)))
 
     async def GetJob(self, request: jobs_pb2.GetJobRequest) -> jobs_pb2.Job:
         host, job_id = await self._locate_job(request.name)
-        return _job(host, await self._service.jobs.get(host, job_id))
+        return to_job(host, await self._service.jobs.get(host, job_id))
 
     async def WaitJob(self, request: jobs_pb2.WaitJobRequest) -> jobs_pb2.Job:
         host, job_id = await self._locate_job(request.name)
         seconds = _LONGEST_WAIT
         if request.HasField("timeout"):
             seconds = min(request.timeout.seconds + request.timeout.nanos / 1e9, seconds)
-        return _job(host, await self._service.jobs.get(host, job_id, wait=seconds))
+        return to_job(host, await self._service.jobs.get(host, job_id, wait=seconds))
 
     async def CancelJob(self, request: jobs_pb2.CancelJobRequest) -> jobs_pb2.Job:
         host, job_id = await self._locate_job(request.name)
-        return _job(host, await self._service.jobs.cancel(host, job_id))
+        return to_job(host, await self._service.jobs.cancel(host, job_id))
 
     async def ListJobs(self, request: jobs_pb2.ListJobsRequest) -> jobs_pb2.ListJobsResponse:
         size = page_size(request) or DEFAULT_PAGE
         host = await self._service.host(convert.model_id(request.parent))
         found = await self._service.jobs.page(host, page_number(request), size + 1)
         return jobs_pb2.ListJobsResponse(
-            jobs=[_job(host, record) for record in found[:size]],
+            jobs=[to_job(host, record) for record in found[:size]],
             next_page_token=str(found[size - 1].id) if len(found) > size else "",
         )
 
@@ -56,7 +56,7 @@ class JobHandlers:
         return await self._service.host(match[1]), int(match[2])
 
 
-def _job(host: Host, record: JobRecord) -> jobs_pb2.Job:
+def to_job(host: Host, record: JobRecord) -> jobs_pb2.Job:
     job = jobs_pb2.Job(
         name=f"models/{host.record.name}/jobs/{record.id}",
         kind=record.kind,

@@ -70,6 +70,10 @@ Predictor = Annotated[
     str | None,
     Option(metavar="NAME", help="For the target: stack (default), naive_bayes, tan or averaged."),
 ]
+GraphUpdates = Annotated[
+    str | None,
+    Option(metavar="WHEN", help="Take better graphs unasked: auto (if inferred), always or never."),
+]
 Time = Annotated[str | None, Option(metavar="NAME", help="The column of event times.")]
 Key = Annotated[
     str | None, Option(metavar="NAME", help="A column whose values each have a history.")
@@ -101,6 +105,7 @@ def model_options(
     retain_rows: int | None,
     target: str | None,
     predictor: str | None,
+    graph_updates: str | None,
     time: str | None,
     key: str | None,
     ignore: Sequence[str] | None,
@@ -124,6 +129,7 @@ def model_options(
         "retain_rows": retain_rows,
         "target": target,
         "predictor": predictor,
+        "graph_updates": graph_updates,
         "time": time,
         "key": key,
         "ignore": list(ignore or ()),

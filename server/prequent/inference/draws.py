@@ -57,7 +57,7 @@ class Sampler:
 
 
 @inlined
-def _pick(chances: Floats, first: int, states: int, uniform: float) -> int:
+def pick(chances: Floats, first: int, states: int, uniform: float) -> int:
     """Never a state of probability zero, even where rounding leaves the sum under 1."""
     picked = 0
     for state in range(states):
@@ -78,7 +78,7 @@ def _fill(
     for node in nodes:
         first = table_row(layout, row, node)
         if row[node] < 0:
-            row[node] = _pick(chances, first, layout.sizes[node], random.random())
+            row[node] = pick(chances, first, layout.sizes[node], random.random())
         else:
             log_weight += logs[first + row[node]]
     return log_weight
@@ -114,7 +114,7 @@ def _run_chain(
         for node in layout.order:
             if evidence[node] < 0 and needed[node]:
                 given_blanket(layout, logs, state, needed, node, distribution)
-                state[node] = _pick(distribution, 0, layout.sizes[node], random.random())
+                state[node] = pick(distribution, 0, layout.sizes[node], random.random())
             elif needed[node]:
                 # Its parents came earlier in the order, so they have had their turn.
                 log_weight += logs[table_row(layout, state, node) + state[node]]

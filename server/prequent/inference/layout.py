@@ -31,11 +31,11 @@ class Layout(NamedTuple):
 
 
 def lay_out(graph: Graph) -> Layout:
-    return _lay_out(graph.sizes, graph.parents)
+    return lay_out_parents(graph.sizes, graph.parents)
 
 
 @functools.lru_cache(maxsize=32)
-def _lay_out(sizes: tuple[int, ...], parents: tuple[tuple[int, ...], ...]) -> Layout:
+def lay_out_parents(sizes: tuple[int, ...], parents: tuple[tuple[int, ...], ...]) -> Layout:
     upward: list[tuple[int, int]] = []
     downward: list[list[tuple[int, int]]] = [[] for _ in sizes]
     for node, own in enumerate(parents):

@@ -38,6 +38,8 @@ class Design:
     calendar: tuple[str, ...] = ()
     is_learned: bool = False
     """Whether a search found the edges, which may then point the wrong way."""
+    is_pinned: bool = True
+    """Whether the user gave the edges, or asked for them."""
     version: int = 1
     starts_at: int = 0
     """The first row that this version scores."""
@@ -146,6 +148,13 @@ class Design:
         """This design with other edges, and the context that they name."""
         design = replace(self, edges=tuple(edges))
         return design.with_context(parent for parent, _ in design.edges)
+
+    def regraphed(self, edges: Iterable[Edge]) -> "Design":
+        """As `with_edges`, but an unchanged family keeps its parents' order, and so its table."""
+        wanted = dict.fromkeys(edges)
+        changed = {child for _, child in wanted.keys() ^ self.edges}
+        kept = [edge for edge in self.edges if edge[1] not in changed]
+        return self.with_edges([*kept, *(edge for edge in wanted if edge[1] in changed)])
 
     def with_state(self, node: int, name: str) -> "Design":
         """This design with one more value in an open category."""

@@ -24,12 +24,13 @@ from prequent.network.cells import STATE_BITS
 from prequent.network.compiled import Codes, Floats
 from prequent.network.graph import MAX_NAME_LENGTH, MAX_VARIABLES, Edge
 
-FindEdges = Callable[[Sequence[str], Codes, int, Sequence[Edge] | None], Sequence[Edge]]
-"""Learns a graph from names and codes that count up from 0. Only so many first nodes may have
-parents. Given the present edges too, it returns them unless others are decisively better."""
+FindEdges = Callable[[Design, Codes, Floats | None, Sequence[Edge] | None, bool], Sequence[Edge]]
+"""Learns a graph over a design's nodes from their codes and weights. Given the present edges too,
+it returns them unless others are decisively better. Unless it is to be thorough, it does not
+search where no single move would gain that much."""
 
 _MOST_WINDOW_ROWS = 16_000
-_MOST_WINDOW_CELLS = 400_000
+_MOST_WINDOW_CELLS = 1_000_000
 _SWELLING_ROWS = 1_000
 _SPARE_SHARE = 0.1
 _SWOLLEN_SHARE = 0.75
@@ -38,22 +39,36 @@ _WORTH_REFITTING = 0.2
 _OVERRUN_SHARE = 0.01
 
 
+def follows_rows(spec: Spec, design: Design) -> bool:
+    """Whether the graph may change with no request."""
+    if spec.options.forgetting == "frozen" or spec.options.graph_updates != "auto":
+        return spec.options.forgetting != "frozen" and spec.options.graph_updates == "always"
+    return not design.is_pinned
+
+
 def window_rows(spec: Spec, design: Design) -> int:
-    """How many rows a refit reads. None are kept for a model that is never refitted."""
+    """How many rows a review reads. None are kept for a model that is never reviewed."""
     is_settled = len(declared_design(spec).coders) == len(design.coders) and spec.variables
-    if spec.options.forgetting == "frozen" or (
-        is_settled and (spec.edges is not None or not design.starts_at)
-    ):
+    if spec.options.forgetting == "frozen" or (is_settled and not follows_rows(spec, design)):
         return 0
     return max(
         spec.options.warmup, min(_MOST_WINDOW_ROWS, _MOST_WINDOW_CELLS // len(design.coders))
     )
 
 
-def next_review(rows: int) -> int:
-    """The next row count at which a refit is considered."""
-    period = 1_000 if rows < 64_000 else 8_000
-    return rows + period - rows % period
+def is_doubling(rows: int) -> bool:
+    thousands = rows // 1_000
+    return thousands >= 4 and thousands & (thousands - 1) == 0
+
+
+def fits(design: Design, spec: Spec) -> bool:
+    """False if a table would be too large."""
+    try:
+        _ = design.graph
+        check_target(design.within_row, spec.options)
+    except InvalidInput:
+        return False
+    return True
 
 
 def first_design(spec: Spec, batch: Batch, find_edges: FindEdges) -> Design:
@@ -78,17 +93,22 @@ def first_design(spec: Spec, batch: Batch, find_edges: FindEdges) -> Design:
     elif spec.options.time_half_life:
         raise InvalidInput("a half-life in event time needs a column of times; name it as `time`")
     design = replace(
-        design, coders=tuple(coders), ignored=ignored, time=time, is_learned=spec.edges is None
+        design,
+        coders=tuple(coders),
+        ignored=ignored,
+        time=time,
+        is_learned=spec.edges is None,
+        is_pinned=spec.edges is not None,
     )
     design = design.with_edges(
-        _edges(design, batch, find_edges, None) if spec.edges is None else spec.edges
+        search(design, batch, find_edges, None) if spec.edges is None else spec.edges
     )
     _ = design.graph  # refuses unknown names and oversized tables
     check_target(design.within_row, spec.options)
     return design
 
 
-def review(
+def refit(
     spec: Spec,
     design: Design,
     window: Callable[[], Batch],
@@ -97,8 +117,7 @@ def review(
     find_edges: FindEdges,
 ) -> Design | None:
     """The design to use from row `rows` on, if it should differ. `recent` are the latest codes."""
-    thousands = rows // 1_000
-    is_due = thousands >= 4 and thousands & (thousands - 1) == 0
+    is_due = is_doubling(rows)
     inferred = [coder for coder in design.coders if coder.name not in declared_design(spec).columns]
     if not is_due:
         if rows - design.starts_at < min(design.starts_at // 8, _MOST_WINDOW_ROWS):
@@ -107,8 +126,8 @@ def review(
         inferred = [
             coder for coder in inferred if _is_swollen(coder, latest[design.columns[coder.name]])
         ]
-        if not inferred:
-            return None
+    if not (inferred or (is_due and design.ignored)):
+        return None
 
     batch, coders = window(), {coder.name: coder for coder in design.coders}
     changed = {new.name: new for old in inferred if (new := _refitted(spec, old, batch))}
@@ -129,21 +148,16 @@ def review(
     if dropped:
         gone = {*dropped, *map(lag_name, dropped)}
         later = later.with_edges(edge for edge in design.edges if gone.isdisjoint(edge))
-    if spec.edges is None and (is_due or woke):
-        later = later.with_edges(_edges(later, batch, find_edges, later.edges))
+    if woke and follows_rows(
+        spec, design
+    ):  # a column that has just come alive has no edges to lose
+        later = later.regraphed(search(later, batch, find_edges, later.edges))
     reasons = [f"new states for {listed(changed)}"] * bool(changed)
     reasons += [f"left out {listed(dropped)}"] * bool(dropped)
     reasons += ["a better graph"] * (set(later.edges) != set(design.edges))
-    try:
-        _ = later.graph
-        check_target(later.within_row, spec.options)
-    except InvalidInput:  # the new states would make a table too large
+    if not (reasons and fits(later, spec)):
         return None
-    return (
-        replace(later, version=design.version + 1, starts_at=rows, reason=", and ".join(reasons))
-        if reasons
-        else None
-    )
+    return replace(later, version=design.version + 1, starts_at=rows, reason=", and ".join(reasons))
 
 
 def _infer(spec: Spec, name: str, batch: Batch) -> Coder | str:
@@ -231,25 +245,27 @@ def _refitted(spec: Spec, old: Coder, batch: Batch) -> Coder | None:
     )
 
 
-def _edges(
-    design: Design, batch: Batch, find_edges: FindEdges, present: Sequence[Edge] | None
+def search(
+    design: Design,
+    batch: Batch,
+    find_edges: FindEdges,
+    present: Sequence[Edge] | None,
+    is_thorough: bool = True,
 ) -> list[Edge]:
-    # By name, so that the order of the columns breaks no ties.
-    by_name = tuple(sorted(design.coders, key=lambda coder: coder.name))
-    offered = replace(design, coders=by_name, edges=()).with_context()
+    offered = replace(design, edges=()).with_context()
     names = [variable.name for variable in offered.variables]
     if len(names) > MAX_VARIABLES or max(map(len, names)) > MAX_NAME_LENGTH:
-        offered = offered.with_context(())
+        offered = offered.with_context(parent for parent, _ in present or ())
     codes = settled_codes(offered, batch)
-    codes = Context(offered).extend(offered, batch, codes, 0)[0][:, min(batch.size - 1, 1) :]
-    # The search sees only the states that occurred: spare ones would inflate its penalties.
-    for column in codes:
-        column[:] = np.unique(
-            np.where(column < 0, column, column & STATE_BITS), return_inverse=True
-        )[1]
+    codes = Context(offered).extend(offered, batch, codes, 0)[0]
+    known = slice(min(batch.size - 1, 1), None)  # the first row has no previous one
+    weights = None if batch.weights is None else batch.weights[known]
+    found = find_edges(offered, codes[:, known], weights, present, is_thorough)
+    if present is not None and set(found) == set(present):
+        return list(present)
     sizes = dict(zip(offered.graph.names, offered.graph.sizes, strict=True))
     tables, cells, edges = dict(sizes), sum(sizes.values()), []
-    for parent, child in find_edges(list(sizes), codes, len(by_name), present):
+    for parent, child in found:
         grown = tables[child] * sizes[parent]
         if grown <= MAX_INFERRED_TABLE_CELLS and cells + grown <= MAX_INFERRED_MODEL_CELLS:
             cells, tables[child] = cells + grown - tables[child], grown

@@ -41,9 +41,7 @@ def fit_latest_rows(
     """The rows are the last that `view` learned. Their codes lose the marks of set cells."""
     tables = view.learner.tables
     if view.undone:
-        is_kept, first_row = np.ones(len(weights), np.bool_), view.rows - len(weights)
-        for first, end in view.undone:
-            is_kept[max(first - first_row, 0) : max(end - first_row, 0)] = False
+        is_kept = view.is_kept(np.arange(view.rows - len(weights), view.rows))
         if not is_kept.any():
             raise InvalidInput("EM needs rows, but a rollback has undone all that are retained")
         codes, weights, times = codes.compress(is_kept, axis=1), weights[is_kept], times[is_kept]

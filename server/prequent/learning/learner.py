@@ -115,15 +115,16 @@ class Learner:
         self.design, self.tables = design, self.tables.widened(design.graph)
         self.watch.roles = raw.roles_of(design)
 
-    def learn_unscored(self, run: Run) -> None:
+    def learn_unscored(self, run: Run) -> Floats:
         """Learn rows that raise no alert and join no monitor, even where the model is frozen."""
         learns, schedule = self._settings[kernel.LEARNS], self.schedule
         self._settings[kernel.LEARNS], self.schedule = 1.0, Schedule(0, 0)
         self.unscored_rows = self.tables.rows + len(run)
-        self.learn(run)
+        scores = self.learn(run).log_score
         self._settings[kernel.LEARNS], self.schedule = learns, schedule
         self.history, self.blank_score = {}, 0.0
         self.tables.forget_scores()
+        return scores
 
     def learn(self, run: Run, pool: Executor | None = None) -> Scored:
         """Score and learn each row in turn."""

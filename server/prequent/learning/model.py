@@ -6,10 +6,12 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from prequent.errors import InvalidInput, WarmingUp
-from prequent.learning import designing, encoder, versions, warmup
+from prequent.learning import designing, encoder, reviewing, versions, warmup
 from prequent.learning.batch import Batch
+from prequent.learning.challenger import Challenger, Trial
 from prequent.learning.context import Context, hash_keys
 from prequent.learning.design import Design, declared_design
 from prequent.learning.designing import FindEdges
@@ -19,10 +21,11 @@ from prequent.learning.ensemble.ensemble import Ensemble
 from prequent.learning.learner import Learner, Scored
 from prequent.learning.spec import Spec
 from prequent.learning.tables import Tables
+from prequent.learning.target.checks import check_target
 from prequent.learning.target.predictor import Predictor
 from prequent.learning.window import Window
-from prequent.network.compiled import Codes, Floats
-from prequent.network.graph import parents_from_edges
+from prequent.network.compiled import Codes, Floats, Integers
+from prequent.network.graph import Edge, parents_from_edges
 from prequent.network.priors import Network
 
 
@@ -35,13 +38,13 @@ class Counts:
 
 @dataclass(frozen=True)
 class Rollback:
-    """The model as it once was, whose tables and graph are to come back."""
+    """A twin whose tables and graph are to take the model's place: its past, or a rebuilt one."""
 
     earlier: "Model"
 
 
-Event = Batch | Design | Counts | Rollback
-"""What the log holds. A design comes no later than the batch in which it takes effect."""
+Event = Batch | Design | Trial | Counts | Rollback
+"""What the log holds. A design or trial comes no later than the batch in which it takes effect."""
 
 
 @dataclass(frozen=True)
@@ -69,9 +72,10 @@ class Model:
         """The first row and the end of each span of rows that a rollback unlearned."""
         self.predictor: Predictor | None = None
         self.ensemble: Ensemble | None = None
+        self.challenger: Challenger | None = None
         self._learner: Learner | None = None
         self._columns: frozenset[str] = frozenset()
-        self._coming: dict[int, Design] = {}
+        self._coming: dict[int, list[Design | Trial]] = {}
 
     @classmethod
     def create(cls, spec: Spec, given: Network | None = None) -> "Model":
@@ -85,16 +89,12 @@ class Model:
         names = [*spec.variables, *spec.columns]
         has_kinds = spec.variables and len(design.coders) == len(names)
         has_time = spec.time or not spec.options.time_half_life
-        if any(
-            child not in design.columns and child in model.design.with_context().graph.names
-            for _, child in design.edges
-            if design.coders
-        ):
-            raise InvalidInput("a previous value, an hour or a weekday can only be a parent")
+        if design.coders:
+            _check_context(design, model.design.with_context())
         if has_kinds and has_time and (spec.edges is not None or len(names) == 1):
-            model.begin(
-                Learner(design, Tables(design.graph, spec.options, given)), Context(design), None
-            )
+            learner = Learner(design, Tables(design.graph, spec.options, given))
+            rows = designing.window_rows(spec, design)
+            model.begin(learner, Context(design), Window(rows) if rows else None)
             model.predictor = Predictor.create(spec.options, design.within_row)
             model.ensemble = Ensemble.create(spec, design, given)
             return model
@@ -134,13 +134,13 @@ class Model:
         return self._learner
 
     def may_refit_within(self, rows: int) -> bool:
-        return self.window is not None and self.rows + rows >= designing.next_review(self.rows)
+        return self.window is not None and self.rows + rows >= reviewing.next_review(self.rows)
 
     def copy(self) -> "Model":
         """A twin for readers, which later rows leave alone."""
         twin = copy.copy(self)
         twin._learner, twin.context = self._learner and self._learner.copy(), self.context.copy()
-        twin.predictor = self.predictor and self.predictor.copy()
+        twin.predictor, twin._coming = self.predictor and self.predictor.copy(), {}
         twin.ensemble = self.ensemble and self.ensemble.copy()
         return twin
 
@@ -154,8 +154,8 @@ class Model:
         if self.warmup:
             return self._observe_in_warmup(self.warmup, batch, screening, find_edges, pool)
         first_row, encoded = self.rows, _encode(self.design, batch, screening)
-        scored, target, designs = self._learn(encoded, self._reviewer(find_edges), pool)
-        events: list[Event] = [*designs, encoded.batch]
+        scored, target, changes = self._learn(encoded, self._reviewer(find_edges), pool)
+        events: list[Event] = [*changes, encoded.batch]
         return Outcome(first_row, scored, encoded.set_aside, encoded.reasons, events, target)
 
     def encode(self, batch: Batch, screening: Screening) -> Encoded:
@@ -183,11 +183,10 @@ class Model:
         return [design]
 
     def replay(self, event: Event) -> None:
-        if isinstance(event, Design):
-            if self.warmup:
-                self._adopt(event)
-            else:
-                self._coming[event.starts_at] = event
+        if isinstance(event, Design) and self.warmup:
+            self._adopt(event)
+        elif isinstance(event, Design | Trial):
+            self._coming.setdefault(event.starts_at, []).append(event)
         elif isinstance(event, Rollback):
             self._go_back_to(event.earlier)
         elif isinstance(event, Counts):
@@ -196,19 +195,38 @@ class Model:
             self.window, self._columns = self._held_with(self.warmup, event)
         else:
             encoded = _encode(self.design, event, Screening())
-            self._learn(encoded, lambda: self._coming.pop(self.rows, None), None)
+            self._learn(encoded, lambda: self._coming.pop(self.rows, []), None)
+
+    def is_kept(self, rows: Integers) -> NDArray[np.bool_]:
+        """False for the rows, by number, that a rollback unlearned."""
+        is_kept = np.ones(len(rows), np.bool_)
+        for first, end in self.undone:
+            is_kept &= (rows < first) | (rows >= end)
+        return is_kept
+
+    def regraph(self, edges: Sequence[Edge], reason: str, is_learned: bool, rows: Batch) -> None:
+        """Take a graph that the user asked for. The families that differ learn from `rows`."""
+        design = self.learner.design.regraphed(edges)
+        _check_context(design, design.with_context())
+        _ = design.graph  # refuses unknown names, cycles and oversized tables
+        check_target(design.within_row, self.spec.options)
+        marks = {"version": design.version + 1, "starts_at": self.rows, "reason": reason}
+        self._adopt(replace(design, is_learned=is_learned, is_pinned=True, **marks), rows)  # type: ignore[arg-type]
 
     def _go_back_to(self, earlier: "Model") -> None:
         first_retained = self.rows - self.spec.options.retain_rows
         spans = (*earlier.undone, (earlier.rows, self.rows))
-        self.undone = tuple(span for span in spans if span[1] > first_retained)
+        self.undone = tuple(span for span in spans if span[1] > max(span[0], first_retained))
+        self.challenger = None
         window = self.window.batch if self.window else Batch(0, {})
         if self.predictor and earlier.predictor:
             self.predictor = self.predictor.restored(earlier.predictor)
         if self.ensemble and earlier.ensemble:
             self.ensemble.restore(earlier.ensemble, window)
-        restored = versions.restore(earlier.learner, self.learner, self.context, window)
-        self.begin(*restored, earlier.window)
+        learner, context = versions.restore(earlier.learner, self.learner, self.context, window)
+        self.begin(
+            learner, earlier.context if earlier.rows == self.rows else context, earlier.window
+        )
 
     def _held_with(self, held: Window, batch: Batch) -> tuple[Window, frozenset[str]]:
         batch, columns = batch.without(frozenset(self.spec.ignore)), self._columns
@@ -244,31 +262,31 @@ class Model:
         tail = _encode(design, batch.slice(taken, batch.size), later)
         self.window = held
         self._adopt(design)
-        scored, target, designs = self._learn(tail, self._reviewer(find_edges), pool)
+        scored, target, changes = self._learn(tail, self._reviewer(find_edges), pool)
         return Outcome(
             first_row,
             Scored.joined([unscored, scored]),
             head.set_aside + tail.set_aside,
             [*head.reasons, *tail.reasons][: encoder.MAX_REASONS],
-            [head.batch, design, *designs, tail.batch],
+            [head.batch, design, *changes, tail.batch],
             target,
         )
 
-    def _reviewer(self, find_edges: FindEdges) -> Callable[[], Design | None]:
-        def review() -> Design | None:
-            window = self.window
-            assert window
-            latest = self.learner.watch.latest(self.rows)
-            return designing.review(
-                self.spec, self.design, lambda: window.batch, latest, self.rows, find_edges
+    def _reviewer(self, find_edges: FindEdges) -> Callable[[], list[Design | Trial]]:
+        def review() -> list[Design | Trial]:
+            assert self.window
+            return reviewing.review(
+                self.spec, self.learner, self.window, self.challenger, find_edges
             )
 
         return review
 
-    def _adopt(self, design: Design) -> None:
+    def _adopt(self, design: Design, batch: Batch | None = None) -> None:
         """Go on under another design, with tables built from the window wherever it differs."""
-        assert self.window
-        batch, earlier = self.window.batch, self._learner
+        if batch is None:
+            assert self.window
+            batch = self.window.batch
+        earlier = self._learner
         learner, context, backward_rows = versions.rebuild(
             design, self.spec.options, batch, self.rows, earlier
         )
@@ -286,13 +304,13 @@ class Model:
         self.begin(learner, context, window)
 
     def _learn(
-        self, encoded: Encoded, review: Callable[[], Design | None], pool: Executor | None
-    ) -> tuple[Scored, Floats | None, list[Design]]:
+        self, encoded: Encoded, review: Callable[[], list[Design | Trial]], pool: Executor | None
+    ) -> tuple[Scored, Floats | None, list[Design | Trial]]:
         batch, first_design = encoded.batch, self.design
         parts: list[Scored] = []
-        designs, start, target = [], 0, np.empty(batch.size) if self.predictor else None
+        changes, start, target = [], 0, np.empty(batch.size) if self.predictor else None
         while start < batch.size:
-            due = designing.next_review(self.rows) if self.window else 2**62
+            due = reviewing.next_review(self.rows) if self.window else 2**62
             stop = min(batch.size, start + due - self.rows)
             part, codes = batch.slice(start, stop), encoded.codes
             if self.design is not first_design:
@@ -305,10 +323,13 @@ class Model:
             start = stop
             if self.window:
                 self.window = self.window.extended(_watched(self.design, part))
-                if self.rows == due and (design := review()):
-                    self._adopt(design)
-                    designs.append(design)
-        return Scored.joined(parts), target, designs
+                for change in review() if self.rows == due else ():
+                    changes.append(change)
+                    if isinstance(change, Design):
+                        self._adopt(change)
+                    else:
+                        self.challenger = change.challenger
+        return Scored.joined(parts), target, changes
 
     def _learn_part(self, batch: Batch, codes: Codes, pool: Executor | None) -> list[Scored]:
         new_states = encoder.place_new_values(self.design, batch, codes)
@@ -330,6 +351,12 @@ class Model:
 def _encode(design: Design, batch: Batch, screening: Screening) -> Encoded:
     encoder.check_columns(batch, design.known_columns)
     return encoder.encode(design, batch, screening)
+
+
+def _check_context(design: Design, offered: Design) -> None:
+    context = {variable.name for variable in offered.variables[len(offered.coders) :]}
+    if not context.isdisjoint(child for _, child in design.edges):
+        raise InvalidInput("a previous value, an hour or a weekday can only be a parent")
 
 
 def _watched(design: Design, batch: Batch) -> Batch:

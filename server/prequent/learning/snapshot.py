@@ -11,6 +11,7 @@ import pyarrow as pa
 from prequent.errors import StoreError
 from prequent.learning.alerting.casebook import Casebook
 from prequent.learning.alerting.watch import Watch
+from prequent.learning.challenger import Challenger
 from prequent.learning.context import Context
 from prequent.learning.design import Design
 from prequent.learning.ensemble import storage
@@ -43,6 +44,7 @@ def dump(model: Model) -> bytes:
             "rows": model.rows,
             "backward_rows": model.backward_rows,
             "undone": model.undone,
+            "challengers": [asdict(model.challenger)] if model.challenger else [],
             "window_rows": model.window.most_rows if model.window else 0,
             "count_gain": float(tables.gain[COUNT]),
             "schedule": asdict(learner.schedule),
@@ -101,6 +103,7 @@ def load(data: bytes) -> Model:
         )
         learner.watch.casebook = Casebook.from_json(header["casebook"])
         model.predictor = Predictor.from_arrays(model.spec.options, archive)
+        model.challenger = next(map(Challenger.from_json, header["challengers"]), None)
         model.undone = tuple((int(first), int(end)) for first, end in header["undone"])
         rows, model.backward_rows = header["window_rows"], header["backward_rows"]
         model.begin(

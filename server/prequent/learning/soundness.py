@@ -79,7 +79,7 @@ def _check_window(model: Model) -> None:
         weights = window.batch.weights
         require(
             window.most_rows == window_rows(model.spec, model.design)
-            and 0 < window.rows <= model.rows
+            and window.rows <= model.rows
             and (weights is None or bool(((weights >= 0) & (weights <= MOST_COUNT)).all())),
             "the rows that it keeps for a refit are damaged",
         )

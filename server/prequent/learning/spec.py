@@ -15,6 +15,7 @@ from prequent.network.priors import LEAST_ESS, MOST_ESS, PRIORS
 FORGETTING = ("auto", "never", "frozen")
 NODE_MONITORS = ("sampled", "all", "off")
 PREDICTORS = ("stack", "naive_bayes", "tan", "averaged")
+GRAPH_UPDATES = ("auto", "always", "never")
 COLUMN_KINDS = ("category", "number")
 MAX_WARMUP = 100_000
 
@@ -35,12 +36,14 @@ class Options:
     retain_rows: int = 200_000
     target: str = ""
     predictor: str = "stack"
+    graph_updates: str = "auto"
 
     def __post_init__(self) -> None:
         for option, choices in (
             ("prior", PRIORS),
             ("node_monitors", NODE_MONITORS),
             ("predictor", PREDICTORS),
+            ("graph_updates", GRAPH_UPDATES),
         ):
             if (value := getattr(self, option)) not in choices:
                 raise InvalidInput(

@@ -155,6 +155,10 @@ class Tables:
     def prior(self, node: int) -> Floats:
         return self.block(node)[:, : -layout.EXTRA_RECORDS, PRIOR]
 
+    def prior_network(self) -> Network:
+        priors = map(self.prior, range(len(self.graph.names)))
+        return Network(self.graph, tuple(own / own.sum(axis=1, keepdims=True) for own in priors))
+
     def experience(self, node: int) -> Floats:
         """How many rows, with the prior's, each configuration's forecast rests on."""
         totals = self.block(node)[:, -layout.EXTRA_RECORDS] / self.gain

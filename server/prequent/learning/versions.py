@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from prequent.inference.projection import projected
 from prequent.learning import encoder, layout
 from prequent.learning.batch import Batch
 from prequent.learning.columns import Bins, has_only_grown, to_numbers
@@ -39,11 +40,16 @@ def rebuild(
     first_row, context = rows - window.size, Context(design)
     codes = encoder.settled_codes(design, window)
     run, backward_rows = to_run(design, context, window, codes, first_row)
-    learner = Learner(design, Tables(design.graph, options, rows=first_row))
+    given = None
+    if earlier and options.prior == "network":
+        given = projected(earlier.tables.prior_network(), design.graph)
+    learner = Learner(design, Tables(design.graph, options, given, first_row))
     learner.watch.is_restless = design.follows_itself or bool(earlier and earlier.watch.is_restless)
     learner.learn_unscored(run)
     if earlier:
-        keep_tables(learner, earlier)
+        kept = keep_tables(learner, earlier)
+        # A table that the file did not give cannot misfit.
+        learner.misfits = earlier.misfits | (design.columns.keys() - kept if given else set())
         keep_account(learner, earlier)
     return learner, context, backward_rows
 
@@ -53,13 +59,16 @@ def restore(
 ) -> tuple[Learner, Context]:
     """The earlier design and tables, with the present account and the present previous rows."""
     rows, since = now.tables.rows, now.tables.rows - earlier.tables.rows
-    reason = f"rolled back to row {earlier.tables.rows:,}"
+    is_rebuilt = earlier.design.version > now.design.version
+    reason = earlier.design.reason if is_rebuilt else f"rolled back to row {earlier.tables.rows:,}"
     design = replace(earlier.design, version=now.design.version + 1, starts_at=rows, reason=reason)
-    learner = Learner(design, Tables(design.graph, earlier.tables.options, rows=rows), now.schedule)
+    options = earlier.tables.options
+    given = earlier.tables.prior_network() if options.prior == "network" else None
+    learner = Learner(design, Tables(design.graph, options, given, rows), now.schedule)
     learner.watch, learner.latest_time, learner.misfits = (
         earlier.watch.copy(),
         now.latest_time,
-        now.misfits,
+        now.misfits | earlier.misfits,
     )
     learner.watch.ring = np.roll(earlier.watch.ring, since, axis=1)
     learner.watch.time_ring = now.watch.time_ring
@@ -87,14 +96,17 @@ def _family(design: Design, node: int) -> object:
     return [design.graph.variables[member] for member in members], edges
 
 
-def keep_tables(learner: Learner, donor: Learner) -> None:
+def keep_tables(learner: Learner, donor: Learner) -> set[str]:
     """A family that is the same in both keeps all that it has learned, not only the window."""
+    kept = set()
     for name, node in learner.design.columns.items():
         other = donor.design.columns.get(name)
         if other is not None and _family(learner.design, node) == _family(donor.design, other):
+            kept.add(name)
             learner.tables.adopt(node, donor.tables, other)
             if donor.watch.is_restless:
                 learner.watch.restless[node] = donor.watch.restless[other]
+    return kept
 
 
 def keep_account(learner: Learner, earlier: Learner) -> None:

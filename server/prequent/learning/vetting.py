@@ -19,6 +19,7 @@ from pydantic import TypeAdapter, ValidationError
 from prequent.errors import InvalidInput, LimitExceeded, listed, quoted
 from prequent.learning import snapshot
 from prequent.learning.alerting.casebook import Case
+from prequent.learning.challenger import Challenger
 from prequent.learning.columns import MAX_INFERRED_STATES, Bins
 from prequent.learning.context import Context
 from prequent.learning.design import Design
@@ -67,6 +68,12 @@ def load(data: bytes, is_member: bool = False) -> Model:
             shapes["window"] = (arrays["window"].size,)
             _typed(list[Case], header["casebook"]["cases"])
             _typed(list[str], header["misfits"])
+            for challenger in _typed(list[Challenger], header["challengers"]):
+                rows = (challenger.rows, challenger.proposed_at, challenger.scored_to)
+                is_sound = all(0 <= own <= header["rows"] for own in rows) and all(
+                    child in fresh.design.columns for _, child in challenger.edges
+                )
+                require(is_sound, "its challenger is impossible")
         for settled in ("spec", "design"):
             header.pop(settled, None)
             fresh_header.pop(settled, None)

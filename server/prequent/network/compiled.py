@@ -18,13 +18,15 @@ Integers = NDArray[np.int64]
 Codes = NDArray[np.int16]
 """State numbers, one array row for each variable. Negative codes mark cells with no state."""
 
-_LAYERS = ("network", "inference", "learning")
+_LAYERS = ("network", "inference", "learning", "structure")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 @functools.cache
 def _fingerprint(folder: Path) -> int:
     """A checksum of the compiled code in a folder, and in the folders that it may import."""
+    if not any(name in _LAYERS for name in folder.parts[-2:]):
+        return 0  # a plugin's kernels
     nested = [folder]
     while nested[0].name not in _LAYERS:
         nested.insert(0, nested[0].parent)

@@ -1,17 +1,48 @@
-"""All that a plugin needs from Prequent. docs/plugins.md walks through writing one."""
+"""All that a plugin needs from Prequent. docs/plugins.md walks through writing one.
 
-from prequent.plugin.dataset import Dataset, FamilyCounts
+A plugin is a dataclass. Its fields, each with a type and a default, are its options.
+"""
+
+from prequent.errors import InvalidInput
+from prequent.network.compiled import Floats, Integers, kernel
 from prequent.plugin.hooks import Register, hookimpl
-from prequent.plugin.protocols import AlertEvent, Parents, Score, Search, Sink
+from prequent.plugin.sinks import AlertEvent, Sink
+from prequent.structure import graphs
+from prequent.structure.counts import FamilyCounts
+from prequent.structure.dataset import Dataset
+from prequent.structure.graphs import Dag, Family
+from prequent.structure.independence import TestName, independence
+from prequent.structure.patterns import Pattern
+from prequent.structure.problem import LEAST_GAIN, Problem
+from prequent.structure.protocols import GraphScore, Sampler, Score, Search
+from prequent.structure.rules import Knowledge, Rules
+from prequent.structure.walk import Move, Walk
 
 __all__ = [
+    "LEAST_GAIN",
     "AlertEvent",
+    "Dag",
     "Dataset",
+    "Family",
     "FamilyCounts",
-    "Parents",
+    "Floats",
+    "GraphScore",
+    "Integers",
+    "InvalidInput",
+    "Knowledge",
+    "Move",
+    "Pattern",
+    "Problem",
     "Register",
+    "Rules",
+    "Sampler",
     "Score",
     "Search",
     "Sink",
+    "TestName",
+    "Walk",
+    "graphs",
     "hookimpl",
+    "independence",
+    "kernel",
 ]

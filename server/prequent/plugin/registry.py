@@ -1,19 +1,22 @@
 """Load plugin packages, each by itself, so that one's failure stays its own."""
 
 import dataclasses
+import functools
 import importlib.metadata
 import inspect
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Any
+from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
 import pluggy
+from pydantic import TypeAdapter, ValidationError
 
-from prequent.errors import PluginError, quoted, suggestion
+from prequent.errors import InvalidInput, PluginError, PrequentError, quoted, suggestion
 from prequent.plugin import hooks
-from prequent.plugin.protocols import Score, Search, Sink
+from prequent.plugin.sinks import Sink
+from prequent.structure.protocols import Score, Search
 
 _logger = logging.getLogger(__name__)
 _KINDS: dict[str, tuple[str, type]] = {
@@ -47,11 +50,65 @@ class Plugin:
         return [
             Option(
                 option.name,
-                option.type.__name__ if isinstance(option.type, type) else str(option.type),
+                _type_name(option.type),
                 "" if option.default is dataclasses.MISSING else repr(option.default),
             )
             for option in fields
         ]
+
+    def __str__(self) -> str:
+        return f"the {self.kind} {self.name!r}"
+
+    def values(self, options: Mapping[str, object]) -> dict[str, Any]:
+        """The options as their types would have them. No message repeats a value."""
+        known, values = [option.name for option in self.options], {}
+        for key, given in options.items():
+            if key not in known:
+                raise InvalidInput(f"{self} has no option {quoted(key)}{suggestion(key, known)}")
+            try:
+                values[key] = _adapter(self.factory, key).validate_python(given)
+            except ValidationError as invalid:
+                reason = invalid.errors()[0]["msg"]
+                raise InvalidInput(f"{self} cannot take that `{key}`: {reason}") from None
+        for name, parameter in inspect.signature(self.factory).parameters.items():
+            if name in known and parameter.default is parameter.empty and name not in values:
+                raise InvalidInput(f"{self} needs the option `{name}`")
+        return values
+
+    def create(self, options: Mapping[str, object] | None = None) -> Any:
+        with self.blamed():
+            values = self.values(options or {})
+            try:
+                return self.factory(**values)
+            except ValueError as error:
+                raise InvalidInput(f"{self} refuses its options: {error}") from None
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Report what goes wrong within the block as this plugin's failure."""
+        try:
+            yield
+        except PrequentError:
+            raise
+        except (Exception, SystemExit) as error:
+            _logger.exception("%s, from %s, failed", self, self.package)
+            raise self.failure(f"{type(error).__name__}: {error}") from None
+
+    def failure(self, reason: str) -> PluginError:
+        return PluginError(f"{self}, from the package {self.package!r}, failed: {reason}")
+
+
+@functools.cache
+def _adapter(factory: type, option: str) -> TypeAdapter[Any]:
+    return TypeAdapter(get_type_hints(factory, include_extras=True)[option])
+
+
+def _type_name(hint: object) -> str:
+    if get_origin(hint) is Annotated:
+        return _type_name(get_args(hint)[0])
+    if get_origin(hint) is Literal:
+        return " | ".join(map(repr, get_args(hint)))
+    return hint.__name__ if isinstance(hint, type) else str(hint)
 
 
 @dataclass(frozen=True)
@@ -85,11 +142,11 @@ class Registry:
                 registry._fail(package, f"{entry.value}: {type(error).__name__}: {error}")
         return registry
 
-    def create(self, kind: str, name: str) -> Any:
+    def find(self, kind: str, name: str) -> Plugin:
         if (plugin := self.plugins.get((kind, name))) is None:
             known = [other for other_kind, other in self.plugins if other_kind == kind]
-            raise PluginError(f"no {kind} is named {quoted(name)}{suggestion(name, known)}")
-        return plugin.factory()
+            raise InvalidInput(f"no {kind} is named {quoted(name)}{suggestion(name, known)}")
+        return plugin
 
     def _load(self, package: str, entry: importlib.metadata.EntryPoint) -> None:
         manager = pluggy.PluginManager(hooks.PROJECT)
@@ -97,7 +154,7 @@ class Registry:
         manager.register(entry.load(), name=package)
         manager.check_pending()
         for kind, (hook, _) in _KINDS.items():
-            getattr(manager.hook, hook)(register=partial(self._register, kind, package))
+            getattr(manager.hook, hook)(register=functools.partial(self._register, kind, package))
 
     def _register(self, kind: str, package: str, name: str, factory: type) -> None:
         protocol = _KINDS[kind][1]

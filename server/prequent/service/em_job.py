@@ -1,5 +1,6 @@
 """The job that runs batch EM over a model's retained rows."""
 
+import asyncio
 from functools import partial
 
 from prequent.errors import InvalidInput
@@ -8,6 +9,7 @@ from prequent.learning.fitting import EmOptions, catch_up, fit_latest_rows
 from prequent.learning.model import Counts, Model
 from prequent.service.jobs import Change, Order, Run, Work
 from prequent.service.retained import Retained, read_retained
+from prequent.service.working import WorkingState
 from prequent_client.v1.jobs_pb2 import EmFit, FitEmRequest, JobResult
 
 KIND = "fit_em"
@@ -50,8 +52,9 @@ async def _work(options: EmOptions, report_only: bool, run: Run) -> JobResult | 
         )
         return JobResult(fit_em=report)
 
-    def change(now: Model) -> tuple[Counts, JobResult]:
-        return catch_up(fit.counts, view, now), result(now.rows)
+    async def change(state: WorkingState) -> tuple[Counts, JobResult]:
+        counts = await asyncio.to_thread(catch_up, fit.counts, view, state.model)
+        return counts, result(state.model.rows)
 
     return result(None) if report_only else change
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from prequent.errors import InvalidInput, StoreError, quoted
 from prequent.learning import arrow, snapshot
 from prequent.learning.batch import Batch, concatenate
+from prequent.learning.challenger import Challenger, Trial
 from prequent.learning.design import Design
 from prequent.learning.encoder import Screening
 from prequent.learning.model import Counts, Event, Model, Rollback
@@ -24,6 +26,7 @@ from prequent_client.wire import get_doubles, set_doubles
 
 ROWS = "rows"
 DESIGN = "design"
+TRIAL = "trial"
 ROLLBACK = "rollback"
 COUNTS = "counts"
 MAX_WEIGHT = 1e12
@@ -132,6 +135,8 @@ def _weights(rows: rows_pb2.Rows, size: int, first_index: int) -> Floats:
 def to_entry(event: Event, compression: str | None = None) -> tuple[str, bytes]:
     if isinstance(event, Design):
         return DESIGN, json.dumps(event.to_json()).encode()
+    if isinstance(event, Trial):
+        return TRIAL, json.dumps(asdict(event)).encode()
     if isinstance(event, Rollback):
         return ROLLBACK, snapshot.dump(event.earlier)
     if isinstance(event, Counts):
@@ -159,6 +164,10 @@ def to_event(kind: str, payload: bytes) -> Event:
         return Counts(np.frombuffer(cells, "<f8"))
     if kind == ROLLBACK:
         return Rollback(snapshot.load(payload))
+    if kind == TRIAL:
+        trial = json.loads(payload)
+        challenger = trial["challenger"]
+        return Trial(trial["starts_at"], challenger and Challenger.from_json(challenger))
     if kind == DESIGN:
         return Design.from_json(json.loads(payload))
     raise StoreError(f"its log has an entry of kind {quoted(kind)}, from a newer Prequent")

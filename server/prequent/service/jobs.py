@@ -40,7 +40,7 @@ _SAVE_SECONDS = 2.0
 _ENDINGS = {JobCancelled: State.CANCELLED, JobInterrupted: State.INTERRUPTED}
 _logger = logging.getLogger(__name__)
 
-Change = Callable[[Model], tuple[Event, JobResult]]
+Change = Callable[[WorkingState], Awaitable[tuple[Event, JobResult]]]
 """Given the model as it is when a job ends, the event to log and the result. It changes nothing."""
 
 
@@ -245,7 +245,7 @@ class Jobs:
             return replace(record, progress=1.0, payload=result.SerializeToString())
 
         async def apply(change: Change, state: WorkingState) -> tuple[bool, Inserts]:
-            event, result = await asyncio.to_thread(change, state.model)
+            event, result = await change(state)
             if live.run.halted_by:  # the last chance
                 return False, ()
             return True, [*await state.apply(event), jobs.update(ended(result))]

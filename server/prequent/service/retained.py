@@ -1,7 +1,7 @@
 """A model's retained rows: the last `retain_rows` that its log holds."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,6 +11,7 @@ from prequent.errors import LimitExceeded, StoreError
 from prequent.learning import encoder
 from prequent.learning.batch import Batch, concatenate
 from prequent.learning.context import Context
+from prequent.learning.design import Design
 from prequent.learning.model import Model
 from prequent.network.compiled import Codes, Floats
 from prequent.service import entries
@@ -52,27 +53,32 @@ class Retained:
         return concatenate([batch.without(ignored) for batch in self.batches()])
 
     def coded(self) -> tuple[Codes, Floats, Floats]:
-        """The codes under the view's design, as nodes by rows, and the rows' weights and times.
+        return code_batches(self.model.design, self.batches(), self.size)
 
-        A set cell has `SET` added.
-        """
-        design, nodes = self.model.design, len(self.model.learner.tables.graph.names)
-        if nodes * self.size > MAX_CODED_CELLS:
-            raise LimitExceeded(
-                f"the {self.size:,} retained rows by {nodes:,} columns are over the limit of "
-                f"{MAX_CODED_CELLS:,} cells; use a model with a smaller `retain_rows`"
-            )
-        codes, weights, start = np.empty((nodes, self.size), np.int16), np.ones(self.size), 0
-        context, times = Context(design), np.full(self.size, np.nan)
-        for batch in self.batches():
-            own, start = slice(start, start + batch.size), start + batch.size
-            # Not `Model.encode`: it would refuse the text that a warm-up let into a number column.
-            columns = encoder.settled_codes(design, batch)
-            codes[:, own], instants, _ = context.extend(design, batch, columns, own.start)
-            times[own] = np.nan if instants is None else instants
-            if batch.weights is not None:
-                weights[own] = batch.weights
-        return codes, weights, times
+
+def code_batches(
+    design: Design, batches: Iterable[Batch], size: int
+) -> tuple[Codes, Floats, Floats]:
+    """The codes of rows that were accepted, as nodes by rows, and the rows' weights and times.
+
+    A set cell has `SET` added.
+    """
+    if (nodes := len(design.variables)) * size > MAX_CODED_CELLS:
+        raise LimitExceeded(
+            f"the {size:,} rows by {nodes:,} columns are over the limit of "
+            f"{MAX_CODED_CELLS:,} cells; use a model with a smaller `retain_rows`"
+        )
+    codes, weights, start = np.empty((nodes, size), np.int16), np.ones(size), 0
+    context, times = Context(design), np.full(size, np.nan)
+    for batch in batches:
+        own, start = slice(start, start + batch.size), start + batch.size
+        # Not `Model.encode`: it would refuse the text that a warm-up let into a number column.
+        columns = encoder.settled_codes(design, batch)
+        codes[:, own], instants, _ = context.extend(design, batch, columns, own.start)
+        times[own] = np.nan if instants is None else instants
+        if batch.weights is not None:
+            weights[own] = batch.weights
+    return codes, weights, times
 
 
 async def read_retained(host: Host) -> Retained:

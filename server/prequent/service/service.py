@@ -23,6 +23,7 @@ from prequent.service.housekeeping import Housekeeper
 from prequent.service.jobs import Jobs
 from prequent.service.reasoner import Reasoner
 from prequent.service.sinks import Sinks
+from prequent.service.workers import Workers
 from prequent.service.working import Context
 from prequent.store import catalog, queries, schema
 from prequent.store.catalog import Contents
@@ -47,7 +48,7 @@ class Service:
         self._pool = ThreadPoolExecutor(os.cpu_count(), "prequent-kernel")
         # Apart from the threads that ingest uses, so that no queue of reads can hold it up.
         self._readers = ThreadPoolExecutor(os.cpu_count(), "prequent-read")
-        self.reasoner = Reasoner()
+        self.reasoner, self.workers = Reasoner(), Workers()
         find_edges = partial(structure.find_edges, registry)
         self.sinks = Sinks(self._store)
         self._context = Context(self._store, caps, find_edges, self._pool, clock, self.sinks.wake)
@@ -91,6 +92,7 @@ class Service:
         await self.sinks.close()
         await self._store.close()
         self.reasoner.close()
+        self.workers.close()
         self._readers.shutdown(cancel_futures=True)
         self._pool.shutdown()
 

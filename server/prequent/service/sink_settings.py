@@ -5,9 +5,6 @@ import shlex
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import get_type_hints
-
-from pydantic import TypeAdapter, ValidationError
 
 from prequent.errors import InvalidInput, quoted
 from prequent.plugin import Sink
@@ -88,13 +85,9 @@ def _outlet(kind: str, pairs: list[str], registry: Registry) -> Outlet:
 
 def _create(plugin: Plugin, options: Mapping[str, str]) -> Sink:
     try:
-        types, values = get_type_hints(plugin.factory), {}
-        for key, text in options.items():
-            try:
-                values[key] = TypeAdapter(types[key]).validate_python(text)
-            except ValidationError as invalid:
-                raise ValueError(f"{key}: {invalid.errors()[0]['msg']}") from None
-        sink: Sink = plugin.factory(**values)
+        sink: Sink = plugin.factory(**plugin.values(options))
+    except InvalidInput:
+        raise
     except (Exception, SystemExit) as error:
         raise InvalidInput(explain(error, options).removeprefix("ValueError: ")) from None
     return sink

@@ -1,44 +1,66 @@
-"""Learn a graph with the plugins."""
+"""The search that a warm-up runs, and that proposes challengers."""
 
 import logging
 from collections.abc import Sequence
 
-from prequent.network.compiled import Codes
-from prequent.network.graph import Edge, parents_from_edges
-from prequent.plugin import Dataset
+from prequent.learning.challenger import DECISIVE
+from prequent.learning.design import Design
+from prequent.network.compiled import Codes, Floats
+from prequent.network.graph import Edge
+from prequent.plugin import Knowledge, Walk
 from prequent.plugin.registry import Registry
+from prequent.service.searching import DEFAULT_SEARCH, FILLING_SEARCH, Method, Plan
+from prequent.structure.graphs import arcs
+from prequent.structure.material import context_of, dataset_of
+from prequent.structure.problem import Effort
+from prequent.structure.rules import named_graph
 
-SEARCH, SCORE = "hill_climbing", "bic"
-DECISIVE_NATS = 20.0
+_MOST_PARENTS = 6
+_MOST_WORK = 3e9
+_FILLING_ROUNDS = 4
 _logger = logging.getLogger(__name__)
 
 
 def find_edges(
     registry: Registry,
-    names: Sequence[str],
+    design: Design,
     codes: Codes,
-    children: int,
+    weights: Floats | None,
     present: Sequence[Edge] | None,
+    is_thorough: bool,
 ) -> Sequence[Edge]:
     """A failure costs the model its new edges, and not its rows."""
     try:
-        data = Dataset(names, codes.max(axis=1) + 1, codes, context=len(names) - children)
-        score = registry.create("score", SCORE)
-        found = registry.create("search", SEARCH).search(data, score)
-        edges = [
-            (names[p], child)
-            for child, own in zip(names[:children], found, strict=False)
-            for p in own
-        ]
-
-        def total(graph: Sequence[Edge]) -> float:
-            parents = parents_from_edges(names, graph)[:children]
-            return float(sum(score.family(data, node, own) for node, own in enumerate(parents)))
-
-        gain = total(edges) - total(present or ())
+        return _find_edges(registry, design, codes, weights, present, is_thorough)
     except Exception:
-        _logger.exception(
-            "the search %r with %r failed, so the graph stays as it was", SEARCH, SCORE
-        )
+        _logger.exception("the search %r failed, so the graph stays as it was", DEFAULT_SEARCH)
         return present or ()
-    return edges if present is None or gain > DECISIVE_NATS else present
+
+
+def _find_edges(
+    registry: Registry,
+    design: Design,
+    codes: Codes,
+    weights: Floats | None,
+    present: Sequence[Edge] | None,
+    is_thorough: bool,
+) -> Sequence[Edge]:
+    data = dataset_of(design, codes, weights)
+    most = max(_MOST_PARENTS, *map(len, named_graph(data.names, present or (), "the graph")))
+    # Among so many possible edges, BIC alone would take some by chance.
+    known = Knowledge(max_parents=most, edge_probability=1 / (len(data.names) + 1))
+    search = (
+        (DEFAULT_SEARCH, "", {})
+        if data.is_filled is None
+        else (FILLING_SEARCH, "", {"rounds": _FILLING_ROUNDS})
+    )
+    method = Method(registry, Plan(*search, known, present or ()))
+    problem = method.problem(data, context_of(design, data), Effort(most_work=_MOST_WORK))
+    if present is not None:
+        problem.refill(problem.start, 2 * _FILLING_ROUNDS)
+        if not is_thorough and Walk(problem).gains().max() < DECISIVE:
+            return present
+    found = method.find(problem)
+    if present is not None and problem.total(found) - problem.total(problem.start) < DECISIVE:
+        return present
+    return [(data.names[parent], data.names[child]) for parent, child in arcs(found)]

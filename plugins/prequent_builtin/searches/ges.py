@@ -1,0 +1,75 @@
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from prequent.plugin import LEAST_GAIN, Dag, Family, Pattern, Problem, Search, graphs
+
+Operator = tuple[float, int, int, Family]
+"""A loss, a child, the parent that it takes or drops, and the neighbours that become parents."""
+
+
+@dataclass(frozen=True)
+class GES(Search):
+    """Adds and then removes edges, in whichever equivalent graph gains most (Chickering, 2002)."""
+
+    def search(self, problem: Problem) -> Dag:
+        graph, before = problem.start, None
+        while graph is not before:
+            before = graph
+            for adds in (True, False):
+                while problem.go_on() and (following := _step(problem, graph, adds)):
+                    graph = following
+        return graph
+
+
+def _step(problem: Problem, graph: Dag, adds: bool) -> Dag | None:
+    pattern, here = problem.pattern(graph), problem.total(graph)
+    for _, child, parent, inward in sorted(_operators(problem, pattern, adds), key=lambda o: o[:3]):
+        if adds and _has_open_path(pattern, child, parent, inward):
+            continue
+        turned = pattern.copy()
+        for other in pattern.undirected[child]:
+            turned.orient(*((other, child) if other in inward else (child, other)))
+        following = turned.extension()
+        following[child] ^= {parent}
+        # Equivalent graphs can differ under a parent limit, a prior or a score such as K2.
+        if problem.total(following) > here + LEAST_GAIN and graphs.is_acyclic(following):
+            return following
+    return None
+
+
+def _operators(problem: Problem, pattern: Pattern, adds: bool) -> Iterator[Operator]:
+    for child in range(problem.nodes):
+        lines = pattern.undirected[child]
+        for inward in _cliques(pattern, sorted(lines), frozenset()):
+            parents = inward | pattern.parents[child]
+            gains = problem.gains(child, parents)
+            for other in np.flatnonzero(gains > LEAST_GAIN).tolist() if adds else sorted(parents):
+                if adds:
+                    fits = (
+                        other not in pattern.adjacent[child]
+                        and lines & pattern.adjacent[other] <= inward
+                    )
+                else:
+                    fits = gains[other] > LEAST_GAIN
+                if fits:
+                    yield -round(float(gains[other]), 6), child, other, inward
+
+
+def _cliques(pattern: Pattern, among: list[int], chosen: Family) -> Iterator[Family]:
+    yield chosen
+    for at, node in enumerate(among):
+        later = [other for other in among[at + 1 :] if other in pattern.adjacent[node]]
+        yield from _cliques(pattern, later, chosen | {node})
+
+
+def _has_open_path(pattern: Pattern, child: int, parent: int, blocked: Family) -> bool:
+    """Whether a path of lines and forward arrows leads from the child to the parent."""
+    found, waiting = {parent, *blocked}, [parent]
+    while waiting and child not in found:
+        node = waiting.pop()
+        fresh = (pattern.parents[node] | pattern.undirected[node]) - found
+        found |= fresh
+        waiting += fresh
+    return child in found

@@ -1,0 +1,97 @@
+"""The calls that search for graphs, set them and ask about them."""
+
+import hashlib
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from google.protobuf import json_format
+
+from prequent.api import convert
+from prequent.api.job_handlers import to_job
+from prequent.errors import InvalidInput
+from prequent.network.graph import Edge
+from prequent.plugin import Knowledge
+from prequent.service import graph_questions, regraph, search_job
+from prequent.service.graph_questions import chosen_edges
+from prequent.service.host import Host
+from prequent.service.jobs import Order
+from prequent.service.search_rows import Source
+from prequent.service.searching import DEFAULT_SEARCH, Plan
+from prequent.service.service import Service
+from prequent_client.v1 import jobs_pb2, models_pb2, structure_pb2
+
+
+class StructureHandlers:
+    _service: Service
+
+    async def Search(self, request: structure_pb2.SearchRequest) -> jobs_pb2.Job:
+        service, host = self._service, await self._model_host(request.model)
+        start = await chosen_edges(host, request.start) if request.HasField("start") else ()
+        asked = search_job.Request(
+            _plan(request, start),
+            _source(request.source),
+            bootstrap=request.bootstrap,
+            apply=request.apply,
+            **_given(request, "time_limit", "chains"),
+        )
+        prepare = partial(search_job.prepare, service.registry, service.workers, asked)
+        # The request may hold rows, which are not to be stored.
+        digest = hashlib.sha256(request.SerializeToString(deterministic=True)).digest()
+        order = Order(search_job.KIND, request.request_id, digest, prepare)
+        return to_job(host, await service.jobs.start(host, order))
+
+    async def SetGraph(self, request: structure_pb2.SetGraphRequest) -> models_pb2.Model:
+        host = await self._model_host(request.name)
+        await regraph.set_graph(host, await chosen_edges(host, request.graph))
+        return await self._service.read(host, partial(convert.description, host.record))
+
+    async def AnalyzeGraph(
+        self, request: structure_pb2.AnalyzeGraphRequest
+    ) -> structure_pb2.GraphAnalysis:
+        host = await self._model_host(request.model)
+        edges = await chosen_edges(host, request.graph)
+        other = await chosen_edges(host, request.other) if request.HasField("other") else None
+        return await self._service.read(
+            host, lambda model: graph_questions.analyze(model.learner.design, edges, other, request)
+        )
+
+    async def TestIndependence(
+        self, request: structure_pb2.TestIndependenceRequest
+    ) -> structure_pb2.Independence:
+        host, source = await self._model_host(request.model), _source(request.source)
+        return await graph_questions.test_independence(
+            self._service.reasoner, host, source, request
+        )
+
+    async def _model_host(self, resource: str) -> Host:
+        return await self._service.host(convert.model_id(resource))
+
+
+def _given(message: Any, *fields: str) -> dict[str, Any]:
+    return {name: getattr(message, name) for name in fields if message.HasField(name)}
+
+
+def _edges(given: Iterable[models_pb2.Edge]) -> list[Edge]:
+    return [(edge.parent, edge.child) for edge in given]
+
+
+def _source(given: structure_pb2.RowSource) -> Source:
+    return Source(given.rows, given.first_row, given.columns[:], **_given(given, "lags"))
+
+
+def _plan(request: structure_pb2.SearchRequest, start: Iterable[Edge]) -> Plan:
+    known = Knowledge(
+        _edges(request.required),
+        _edges(request.forbidden),
+        [tier.nodes[:] for tier in request.tiers],
+        edge_probabilities={(p.first, p.second): p.probability for p in request.edge_probabilities},
+        parent_counts=request.parent_count_prior[:],
+        **_given(request, "max_parents", "edge_probability"),
+    )
+    try:
+        options = json_format.MessageToDict(request.options)
+    except ValueError:
+        raise InvalidInput("an option is NaN or infinite") from None
+    chosen = (request.search or DEFAULT_SEARCH, request.score, options, known, list(start))
+    return Plan(*chosen, request.seed, **_given(request, "block_rows", "draws"))

@@ -1,0 +1,78 @@
+"""A graph on trial: found on recent rows, then scored beside the present one on new rows."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+from prequent.learning import encoder, versions
+from prequent.learning.batch import Batch
+from prequent.learning.context import Context
+from prequent.learning.design import Design
+from prequent.learning.learner import Learner
+from prequent.learning.node_monitors import Schedule
+from prequent.learning.spec import Options
+from prequent.learning.tables import Tables
+from prequent.network.compiled import Floats
+from prequent.network.graph import Edge
+
+DECISIVE = math.log(100)
+"""A Bayes factor of 100, by Jeffreys' scale."""
+_LONGEST_TRIAL = 16_000
+_SIMPLER_TRIAL, _SIMPLER_MARGIN = 2_000, 1.0
+
+
+@dataclass(frozen=True)
+class Challenger:
+    edges: tuple[Edge, ...]
+    proposed_at: int
+    scored_to: int
+    rows: int = 0
+    """How many rows it has been scored on."""
+    log_bayes_factor: float = 0.0
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Challenger":
+        return replace(cls(**data), edges=tuple(map(tuple, data["edges"])))
+
+    def tried(self, design: Design, window: Batch, rows: int) -> "Challenger":
+        """After the window's last rows. Both graphs learn it alike, so neither has a head start."""
+        fresh = min(rows - self.scored_to, window.size // 2)
+        present, own = (
+            _scores(each, window)[window.size - fresh :].sum()
+            for each in (design, design.with_edges(self.edges))
+        )
+        factor = self.log_bayes_factor + float(present - own)
+        return replace(self, scored_to=rows, rows=self.rows + fresh, log_bayes_factor=factor)
+
+    def has_won(self, design: Design) -> bool:
+        """Needless edges cost too little to lose decisively, so a simpler graph need only draw."""
+        has_drawn = self.rows >= _SIMPLER_TRIAL and self.log_bayes_factor > -_SIMPLER_MARGIN
+        is_simpler = design.with_edges(self.edges).graph.cells < design.graph.cells
+        return self.log_bayes_factor >= DECISIVE or (has_drawn and is_simpler)
+
+    @property
+    def verdict(self) -> str:
+        quality = "better" if self.log_bayes_factor >= DECISIVE else "simpler"
+        factor = f"{self.log_bayes_factor:,.1f}"
+        return f"a {quality} graph, with a log Bayes factor of {factor} on {self.rows:,} new rows"
+
+    @property
+    def has_lost(self) -> bool:
+        return self.log_bayes_factor <= -DECISIVE or self.rows >= _LONGEST_TRIAL
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What the log holds: the challenger from a row on."""
+
+    starts_at: int
+    challenger: Challenger | None
+
+
+def _scores(design: Design, window: Batch) -> Floats:
+    # These forget at need, so a table that the window's first rows made stale decides nothing.
+    options = Options(forgetting="auto")
+    run, _ = versions.to_run(
+        design, Context(design), window, encoder.settled_codes(design, window), 0
+    )
+    return Learner(design, Tables(design.graph, options), Schedule(0, 0)).learn_unscored(run)

@@ -1,0 +1,165 @@
+"""The job that searches for a graph."""
+
+import asyncio
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from prequent.errors import InvalidInput
+from prequent.learning.model import Model, Rollback
+from prequent.plugin import Dataset, GraphScore
+from prequent.plugin.registry import Registry
+from prequent.service import regraph, search_rows
+from prequent.service.jobs import Change, Run, Work
+from prequent.service.search_rows import Source
+from prequent.service.searching import Findings, Found, Method, Plan, run_parts
+from prequent.service.workers import CORES, Workers
+from prequent.service.working import WorkingState
+from prequent.structure import uncertainty
+from prequent.structure.graphs import arcs
+from prequent.structure.material import context_of
+from prequent.structure.uncertainty import Tally
+from prequent_client.v1.jobs_pb2 import JobResult
+from prequent_client.v1.structure_pb2 import SearchResult
+
+KIND = "search"
+_GRACE_SECONDS = 15.0
+"""A search that is this far past its time limit, and half as long again, has hung."""
+_LEAST_DRAWS = 20
+_MIXED_RHAT, _MIXED_SPREAD = 1.1, 0.25
+
+
+@dataclass(frozen=True)
+class Request:
+    plan: Plan
+    source: Source
+    time_limit: float = 600.0
+    bootstrap: int = 0
+    chains: int = 4
+    apply: bool = False
+
+    def __post_init__(self) -> None:
+        for name, value, low, high in (
+            ("time_limit", self.time_limit, 0.001, 604_800),
+            ("bootstrap", self.bootstrap, 0, 100_000),
+            ("block_rows", self.plan.block_rows, 1, math.inf),
+            ("chains", self.chains, 1, 64),
+            ("draws", self.plan.draws, _LEAST_DRAWS, 1_000_000),
+        ):
+            if not low <= value <= high:
+                raise InvalidInput(f"{name} is {value:g}, but must be from {low:g} to {high:,}")
+        if self.apply and self.source.columns:
+            raise InvalidInput("a search of some `columns` cannot be applied to the whole model")
+
+
+def prepare(registry: Registry, workers: Workers, request: Request, model: Model) -> Work:
+    method = Method(registry, request.plan)
+    if method.is_sampler and request.bootstrap:
+        raise InvalidInput(f"{method.search} gives probabilities itself, so takes no `bootstrap`")
+    search_rows.check(request.source, model)
+    if request.apply:
+        regraph.check(model)
+    return partial(_work, workers, method, request)
+
+
+async def _work(workers: Workers, method: Method, request: Request, run: Run) -> JobResult | Change:
+    run.report(0.0, "reading the rows")
+    plan = method.plan
+    named = (name for edges in (plan.start, plan.knowledge.required) for name, _ in edges)
+    design, data, first_row = await search_rows.read(run.host, request.source, {*named})
+    if plan.block_rows > data.rows:
+        raise InvalidInput(f"block_rows is {plan.block_rows:,}, but there are {data.rows:,} rows")
+    parts = range(request.chains if method.is_sampler else 1 + request.bootstrap)
+    shares = [0.0] * min(CORES, len(parts))
+
+    def report(lane: int, share: float) -> None:
+        shares[lane] = min(max(shares[lane], share), 1.0)
+        run.report(sum(shares) / len(shares), f"searching {data.rows:,} rows")
+
+    def call(lane: int) -> "asyncio.Task[Findings]":
+        own = (plan, data, context_of(design, data), parts[lane :: len(shares)], request.time_limit)
+        limits = {"who": str(method), "seconds": 1.5 * request.time_limit + _GRACE_SECONDS}
+        return asyncio.create_task(
+            workers.call(run_parts, *own, report=partial(report, lane), **limits)  # type: ignore[arg-type]
+        )
+
+    report(0, 0.0)
+    calls = list(map(call, range(len(shares))))
+    try:
+        lanes = await asyncio.gather(*calls)
+    finally:
+        for own in calls:
+            own.cancel()
+    describe = partial(_result, method, data, first_row, lanes)
+    result = await run.compute(describe) if len(parts) > 1 else describe()
+    if not request.apply:
+        return JobResult(search=result)
+
+    run.report(1.0, "rebuilding the tables")
+    edges = [(edge.parent, edge.child) for edge in result.graph.edges]
+    is_learned = plan.search != "given"
+    rebuilt = await regraph.rebuild(run.host, edges, f"found by {method}", is_learned)
+
+    async def change(state: WorkingState) -> tuple[Rollback, JobResult]:
+        result.applied_at = state.model.rows
+        return await rebuilt.catch_up(state), JobResult(search=result)
+
+    return change
+
+
+def _result(
+    method: Method, data: Dataset, first_row: int, lanes: Sequence[Findings]
+) -> SearchResult:
+    found = [own for _, own in sorted(item for lane in lanes for item in lane.found.items())]
+    best, names = max(found, key=lambda own: own.score + own.log_prior), data.names
+    result = SearchResult(
+        search=method.search.name,
+        score_name=method.score.name,
+        score=best.score,
+        log_prior=best.log_prior,
+        first_row=first_row,
+        rows=data.rows,
+        stopped="time_limit" if any(lane.is_cut_short for lane in lanes) else "finished",
+        notes=dict.fromkeys(note for lane in lanes for note in lane.notes),
+    )
+    result.graph.SetInParent()
+    for edges, own in ((result.graph.edges, arcs(best.graph)), (result.undirected, best.lines)):
+        for parent, child in own:
+            edges.add(parent=names[parent], child=names[child])
+    if not issubclass(method.score.factory, GraphScore):
+        result.node_scores.update(zip(names, best.node_scores, strict=True))
+
+    tally = Tally.joined(
+        [*(lane.replicates for lane in lanes), *(f.tally for f in found if f.tally)]
+    )
+    result.graphs = tally.graphs
+    for a, b in sorted(tally.halves):
+        result.edge_probabilities.add(
+            first=names[a], second=names[b], probability=tally.edge_share((a, b))
+        )
+    for (a, b), count in sorted(tally.blankets.items()):
+        if a < b:
+            result.blanket_probabilities.add(
+                first=names[a], second=names[b], probability=count / tally.graphs
+            )
+    _diagnose(found, result)
+    return result
+
+
+def _diagnose(chains: Sequence[Found], result: SearchResult) -> None:
+    traces = [
+        own.trace for own in chains if own.trace is not None and len(own.trace) >= _LEAST_DRAWS
+    ]
+    if not traces:
+        return
+    checks = result.diagnostics
+    checks.geweke.extend(map(uncertainty.geweke, traces))
+    checks.gelman_rubin = uncertainty.gelman_rubin(traces)
+    checks.edge_spread = uncertainty.edge_spread(
+        [c.tally for c in chains if c.tally and c.tally.graphs]
+    )
+    if checks.gelman_rubin > _MIXED_RHAT or checks.edge_spread > _MIXED_SPREAD:
+        result.notes.append(
+            "the chains disagree, so the probabilities are unsure; take more `draws`"
+        )

@@ -1,0 +1,92 @@
+"""The rows that a search or a test of independence reads: retained, or sent with the request."""
+
+import asyncio
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prequent.errors import InvalidInput
+from prequent.learning import designing, encoder, warmup
+from prequent.learning.batch import Batch, concatenate
+from prequent.learning.design import Design
+from prequent.learning.encoder import Screening
+from prequent.learning.model import Model
+from prequent.network.priors import Network
+from prequent.plugin import Dataset
+from prequent.service import entries
+from prequent.service.host import Host
+from prequent.service.retained import Retained, code_batches, read_retained
+from prequent.structure.material import dataset_of
+from prequent_client.v1.rows_pb2 import Rows
+
+
+@dataclass(frozen=True)
+class Source:
+    uploaded: Sequence[Rows] = ()
+    first_row: int = 0
+    columns: Sequence[str] = ()
+    lags: bool | None = None
+    """Whether previous values and the calendar may be parents. By default, if the graph has any."""
+
+
+def check(source: Source, model: Model) -> None:
+    if source.first_row < 0:
+        raise InvalidInput(f"first_row is {source.first_row:,}, but rows count from 0")
+    if not (source.uploaded or model.learner.tables.options.retain_rows):
+        raise InvalidInput("the model's `retain_rows` is 0, so send the rows with the request")
+
+
+async def read(host: Host, source: Source, named: Collection[str]) -> tuple[Design, Dataset, int]:
+    """Also gives the number of the first row. Context that is `named` is there in any case."""
+    if source.uploaded:
+        return await asyncio.to_thread(_uploaded, (await host.view()).model, source, named)
+    return await asyncio.to_thread(_retained, await read_retained(host), source, named)
+
+
+def _retained(
+    retained: Retained, source: Source, named: Collection[str]
+) -> tuple[Design, Dataset, int]:
+    model, numbers = retained.model, np.arange(retained.first_row, retained.model.rows)
+    is_wanted = (numbers >= source.first_row) & model.is_kept(numbers)
+    design = _offered(model.design, source, named)
+    codes, weights, _ = code_batches(design, retained.batches(), retained.size)
+    if not is_wanted.all():
+        codes, weights = codes.compress(is_wanted, axis=1), weights[is_wanted]
+    if not weights.any():
+        raise InvalidInput(f"the model retains no rows from row {source.first_row:,} on")
+    data = dataset_of(design, codes, weights, source.columns, _prior(model))
+    return design, data, int(numbers[is_wanted.argmax()])
+
+
+def _uploaded(model: Model, source: Source, named: Collection[str]) -> tuple[Design, Dataset, int]:
+    batches: list[Batch] = []
+    for rows in source.uploaded:
+        screening = Screening(first_index=sum(batch.size for batch in batches))
+        batch = entries.to_batch_for(model, rows, screening).without(frozenset(model.spec.ignore))
+        if model.warmup:
+            warmup.screen(model.spec, batch, screening)
+        else:
+            encoder.check_columns(batch, model.design.known_columns)
+            encoder.encode(model.design, batch, screening)
+        batches.append(batch)
+    if (size := sum(batch.size for batch in batches)) <= source.first_row:
+        raise InvalidInput(f"the request has no rows from row {source.first_row:,} on")
+    design = model.design
+    if model.warmup:
+        batches = [concatenate(batches)]
+        design = designing.first_design(model.spec, batches[0], lambda *_: ())
+    design = _offered(design, source, named)
+    codes, weights, _ = code_batches(design, batches, size)
+    own = codes[:, source.first_row :], weights[source.first_row :]
+    return design, dataset_of(design, *own, source.columns, _prior(model)), source.first_row
+
+
+def _offered(design: Design, source: Source, named: Collection[str]) -> Design:
+    has_context = len(design.variables) > len(design.coders)
+    offers_all = has_context if source.lags is None else source.lags
+    return replace(design, edges=()).with_context(None if offers_all else [*named, *source.columns])
+
+
+def _prior(model: Model) -> Network | None:
+    return model.learner.tables.prior_network() if model.spec.options.prior == "network" else None

@@ -1,0 +1,1 @@
+"""Structure learning: counting, the score cache, graph moves and what is known of graphs."""

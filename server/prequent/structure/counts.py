@@ -1,0 +1,95 @@
+"""The count tables of many families, and the sums over them that scores are made of."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from prequent.network.compiled import Floats, Integers, inlined, kernel
+
+_WHOLE = np.arange(1 << 15, dtype=np.float64)
+_X_LOG_X = _WHOLE * np.log(np.maximum(_WHOLE, 1))
+
+
+class FamilyCounts(NamedTuple):
+    """The count tables of one node under several sets of parents, stacked."""
+
+    table: Floats
+    """Parent configurations by states. The last parent varies fastest."""
+    bounds: Integers
+    """The row of `table` at which each family begins, and then its length."""
+
+    @property
+    def configurations(self) -> Integers:
+        return self.bounds[1:] - self.bounds[:-1]
+
+    @property
+    def states(self) -> int:
+        return int(self.table.shape[1])
+
+    @property
+    def parameters(self) -> Integers:
+        """How many of each family's probabilities are free."""
+        return self.configurations * (self.states - 1)
+
+    def total(self, by_configuration: ArrayLike) -> Floats:
+        """Sum one value for each row of `table` into one for each family."""
+        return np.add.reduceat(np.asarray(by_configuration, np.float64), self.bounds[:-1])
+
+    def spread(self, by_family: ArrayLike) -> Floats:
+        """Repeat one value for each family, as a column beside the rows of `table`."""
+        return np.repeat(np.asarray(by_family, np.float64), self.configurations)[:, None]
+
+    def log_likelihood(self) -> Floats:
+        """Each family's, under the probabilities that fit it best."""
+        return _log_likelihood(self.table, self.bounds, _X_LOG_X)
+
+    def log_marginal(self, prior: ArrayLike) -> Floats:
+        """Each family's log marginal likelihood. The Dirichlet counts broadcast against `table`."""
+        alphas = np.empty_like(self.table)
+        alphas[:] = prior
+        return _log_marginal(self.table, self.bounds, alphas)
+
+
+@inlined
+def _x_log_x(count: float, known: Floats) -> float:
+    whole = np.uint32(min(count, len(known) - 1))
+    return known[whole] if whole == count else count * math.log(count)
+
+
+@kernel
+def _log_likelihood(table: Floats, bounds: Integers, known: Floats) -> Floats:
+    sums = np.empty(len(bounds) - 1)
+    for family in range(len(sums)):
+        total = 0.0
+        for row in range(bounds[family], bounds[family + 1]):
+            rows = fit = 0.0
+            for state in range(table.shape[1]):
+                rows += table[row, state]
+                fit += _x_log_x(table[row, state], known)
+            total += fit - _x_log_x(rows, known)
+        sums[family] = total
+    return sums
+
+
+@kernel
+def _log_marginal(table: Floats, bounds: Integers, alphas: Floats) -> Floats:
+    sums = np.zeros(len(bounds) - 1)
+    # Most priors are the same from cell to cell, so the last two gamma functions are kept.
+    alpha, at_alpha, mass, at_mass = 1.0, 0.0, 1.0, 0.0
+    for family in range(len(sums)):
+        for row in range(bounds[family], bounds[family + 1]):
+            rows, prior, fit = 0.0, 0.0, 0.0
+            for state in range(table.shape[1]):
+                count, own = table[row, state], alphas[row, state]
+                rows, prior = rows + count, prior + own
+                if count > 0:
+                    if own != alpha:
+                        alpha, at_alpha = own, math.lgamma(own)
+                    fit += math.lgamma(own + count) - at_alpha
+            if rows > 0:
+                if prior != mass:
+                    mass, at_mass = prior, math.lgamma(prior)
+                sums[family] += fit + at_mass - math.lgamma(prior + rows)
+    return sums

@@ -1,0 +1,51 @@
+"""Turn a model's codes into the dataset that a search sees."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from prequent.errors import InvalidInput, quoted, suggestion
+from prequent.learning.columns import Category
+from prequent.learning.design import Design
+from prequent.network.cells import SET, STATE_BITS
+from prequent.network.compiled import Codes, Floats
+from prequent.network.priors import Network
+from prequent.structure.dataset import Dataset
+from prequent.structure.filling import first_fill
+
+
+def dataset_of(
+    design: Design,
+    codes: Codes,
+    weights: Floats | None,
+    wanted: Collection[str] = (),
+    prior: Network | None = None,
+) -> Dataset:
+    """The nodes are in the order of their names, so that the columns' order decides nothing."""
+    known = {variable.name: node for node, variable in enumerate(design.variables)}
+    for name in sorted(set(wanted) - known.keys()):
+        raise InvalidInput(f"the model has no node {quoted(name)}{suggestion(name, known)}")
+    names = sorted(set(wanted) or known)
+    nodes = np.array([known[name] for name in names])
+    codes, is_set, is_blank = codes[nodes], None, None
+    if codes.max() >= SET:
+        is_set = codes >= SET
+        np.bitwise_and(codes, STATE_BITS, out=codes, where=is_set)
+        is_set[nodes >= len(design.coders)] = False
+    if codes.min() < 0:
+        is_blank = codes < 0
+        first_fill(codes, np.random.default_rng(0))
+    sizes = [len(design.variables[node].states) for node in nodes]
+    for at, node in enumerate(nodes.tolist()):
+        coder = design.coders[node] if node < len(design.coders) else None
+        if not isinstance(coder, Category) or coder.is_open:
+            # Only the states that occurred: spare ones would inflate the penalties.
+            numbers = np.cumsum(np.bincount(codes[at]) > 0, dtype=np.int16)
+            codes[at], sizes[at] = (numbers - 1).take(codes[at]), int(numbers[-1])
+    return Dataset(
+        names, sizes, codes, weights=weights, is_set=is_set, is_filled=is_blank, prior=prior
+    )
+
+
+def context_of(design: Design, data: Dataset) -> list[str]:
+    return [name for name in data.names if name not in design.columns]
