@@ -41,9 +41,9 @@ def _forecast(
         at, state = configurations[row], states[row]
         if weights[row]:
             product *= (counts[at, state] + each * gain) / (counts[at, -1] + ess * gain)
-            counts[at, state] += weights[row] * gain
-            counts[at, -1] += weights[row] * gain
         gain *= growth
+        counts[at, state] += weights[row] * gain
+        counts[at, -1] += weights[row] * gain
         if product < 1 / _LARGE:
             total, product = total + math.log(product), 1.0
         if gain > _LARGE:

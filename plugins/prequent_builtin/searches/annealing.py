@@ -15,9 +15,9 @@ class Annealing(Search):
     takes_graph_scores = True
 
     moves: AtLeastOne = 10_000
-    first_temperature: Positive = 10.0
+    first_temperature: Positive = 100.0
     """In nats."""
-    last_temperature: Positive = 0.5
+    last_temperature: Positive = 1.0
     v_structure_share: Share = 0.2
 
     def search(self, problem: Problem) -> Dag:

@@ -1,10 +1,9 @@
-from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
 
 from prequent.plugin import LEAST_GAIN, Dag, Move, Problem, Search, Walk
-from prequent_builtin.options import Count
+from prequent_builtin.options import AtLeastOne, Count
 
 
 @dataclass(frozen=True)
@@ -13,25 +12,28 @@ class Tabu(Search):
 
     takes_graph_scores = True
 
-    tenure: Count = 30
-    """For how many moves a pair of nodes is left alone, unless that would beat the best graph."""
+    tenure: AtLeastOne = 50
+    """The most moves for which a pair of nodes is left alone, unless that beats the best graph."""
     patience: Count = 300
     """It ends after so many moves with no better graph."""
 
     def search(self, problem: Problem) -> Dag:
-        walk, recent = Walk(problem), deque[Move](maxlen=min(self.tenure, problem.nodes))
+        walk, barred_for = Walk(problem), dict[Move, int]()
         best, above_best, stale = walk.graph, 0.0, 0
+        longest = min(self.tenure, problem.nodes * (problem.nodes - 1) // 2)
         while stale <= self.patience and problem.go_on():
             gains = walk.gains()
-            for child, parent in recent:
-                for move in ((child, parent), (parent, child)):
-                    if above_best + gains[move] < LEAST_GAIN:
-                        gains[move] = -np.inf
-            move, gain = walk.best(gains)
-            if gain == -np.inf:
-                break
-            recent.append(walk.make(move))
-            above_best, stale = above_best + gain, stale + 1
-            if above_best >= LEAST_GAIN:
-                best, above_best, stale = walk.graph, 0.0, 0
+            for move in barred_for:
+                if above_best + gains[move] < LEAST_GAIN:
+                    gains[move] = -np.inf
+            barred_for = {move: left - 1 for move, left in barred_for.items() if left > 1}
+            (child, parent), gain = walk.best(gains)
+            stale += 1
+            if gain > -np.inf:
+                walk.make((child, parent))
+                # With a fixed tenure the walk can go round in a circle.
+                tenure = int(problem.random.integers(longest)) + 1
+                barred_for[child, parent] = barred_for[parent, child] = tenure
+                if (above_best := above_best + gain) >= LEAST_GAIN:
+                    best, above_best, stale = walk.graph, 0.0, 0
         return best

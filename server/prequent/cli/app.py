@@ -18,6 +18,7 @@ from prequent.cli import (
     row_queries,
     rows,
     serve,
+    structure,
     transfer,
     watch,
 )
@@ -58,6 +59,10 @@ for command in (
     alerts.acknowledge,
     alerts.versions,
     comparing.compare,
+    structure.search,
+    structure.graph,
+    structure.set_graph,
+    structure.independence,
     jobs.fit,
     jobs.jobs,
     jobs.cancel,

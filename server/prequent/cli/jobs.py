@@ -58,7 +58,7 @@ def jobs(
         )
         say_table(["job", "kind", "state", "started (UTC)", "latest"], rows)
     else:
-        say("No jobs. `prequent fit` starts one.")
+        say("No jobs. `prequent search` and `prequent fit` start one.")
 
 
 def cancel(

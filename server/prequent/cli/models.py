@@ -91,7 +91,7 @@ def show(
     """Show a model's options, columns and graph."""
     with connect(server) as client:
         info = client.model(name).info()
-    (say_json if as_json else _say_model)(info)
+    (say_json if as_json else say_model)(info)
 
 
 def finish_warmup(
@@ -100,7 +100,7 @@ def finish_warmup(
     """End the warm-up now, with the rows so far."""
     with connect(server) as client, progress("Learning the graph"):
         info = client.model(name).finish_warmup()
-    (say_json if as_json else _say_model)(info)
+    (say_json if as_json else say_model)(info)
 
 
 def rollback(
@@ -112,7 +112,7 @@ def rollback(
     """Take the tables and graph back to before a row."""
     with connect(server) as client, progress("Replaying the rows"):
         info = client.model(name).rollback(to_row)
-    (say_json if as_json else _say_model)(info)
+    (say_json if as_json else say_model)(info)
 
 
 def delete(
@@ -134,7 +134,7 @@ def headline(info: "ModelInfo") -> str:
     return f"{info.name}: {', '.join(counted(*size) for size in sizes)}."
 
 
-def _say_model(info: "ModelInfo") -> None:
+def say_model(info: "ModelInfo") -> None:
     say(headline(info), "bold")
     for option, value in info.options.items():
         if value or value == 0:
@@ -147,6 +147,11 @@ def _say_model(info: "ModelInfo") -> None:
     if not info.warming_up:
         say_warnings(info.warnings)
         say_graph(list(info.variables), info.edges, info.kinds)
+    if own := info.challenger:
+        say(
+            f"A graph with {counted(len(own.edges), 'edge')} is on trial since row "
+            f"{own.proposed_at:,}; its log Bayes factor is {own.log_bayes_factor:,.1f}."
+        )
 
 
 def _some(states: list[str]) -> str:

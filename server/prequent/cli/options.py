@@ -119,7 +119,7 @@ def model_options(
     return {
         "network": network,
         "variables": {name: [s.strip() for s in text.split(",")] for name, text in states.items()},
-        "edges": [] if no_edges else list(map(_edge, edges)) if edges else None,
+        "edges": [] if no_edges else list(map(edge, edges)) if edges else None,
         "prior": prior,
         "ess": ess,
         "forgetting": None if forgetting is None else _number_or_word(forgetting),
@@ -149,10 +149,10 @@ def assignments(flag: str, texts: Sequence[str] | None, example: str) -> dict[st
     return assigned
 
 
-def _edge(text: str) -> tuple[str, str]:
+def edge(text: str, flag: str = "--edge") -> tuple[str, str]:
     ends = [end.strip() for end in text.split("->")]
     if len(ends) != 2 or not all(ends):
-        raise InvalidInput(f"--edge is written like 'rain->wet', in quotes, not {quoted(text)}")
+        raise InvalidInput(f"{flag} is written like 'rain->wet', in quotes, not {quoted(text)}")
     return ends[0], ends[1]
 
 
@@ -167,7 +167,7 @@ def _kind_or_edges(name: str, text: str) -> str | list[float]:
     if text.isalpha():
         return text
     try:
-        return [float(edge) for edge in text.split(",")]
+        return [float(bound) for bound in text.split(",")]
     except ValueError:
         raise InvalidInput(
             f"--column {name} takes category, number or bin edges such as 0,10,50, "

@@ -83,6 +83,8 @@ def say_json(value: object) -> None:
 def _jsonable(value: Any) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else None
+    if isinstance(value, dict) and isinstance(next(iter(value), None), tuple):
+        return [[*key, _jsonable(item)] for key, item in value.items()]
     if isinstance(value, dict):
         return {key: _jsonable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

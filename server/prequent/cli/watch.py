@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,7 @@ from prequent.errors import InvalidInput, quoted, suggestion
 if TYPE_CHECKING:
     from prequent.cli.feeding import Tally
     from prequent.cli.files import Batch, Source
-    from prequent_client import Alert, ModelInfo, TargetMonitor
+    from prequent_client import Alert, Model
     from prequent_client.operations import ModelOptions
 
 _INCIDENTS_EXPLAINED = 20
@@ -71,8 +72,11 @@ def watch(
         ignore=ignore,
         columns=columns,
     )
-    with open_source(file, Layout(delimiter, decimal, header_line, encoding)) as source:
-        tally, info, forecasts = _run(source, options)
+    with (
+        open_source(file, Layout(delimiter, decimal, header_line, encoding)) as source,
+        fed_locally(source, options, "Watching") as (model, tally),
+    ):
+        info, forecasts = model.info(), model.monitors().target if target else None
     ignored = info.ignored | tally.unknown_columns
     if as_json:
         found: dict[str, object] = {"ignored": ignored, "edges": info.edges, "alerts": tally.alerts}
@@ -90,28 +94,29 @@ def watch(
         _say_changes(tally.alerts, tally.scored)
 
 
-def _run(
-    source: "Source", options: "ModelOptions"
-) -> tuple["Tally", "ModelInfo", "TargetMonitor | None"]:
+@contextmanager
+def fed_locally(
+    source: "Source", options: "ModelOptions", doing: str
+) -> Iterator[tuple["Model", "Tally"]]:
+    """A model, on a server in this process, that has learned the whole file."""
     from prequent.cli.feeding import Feeder
     from prequent.learning.spec import Options
 
-    warmup = Options(warmup=options["warmup"] or Options.warmup).warmup
-    with progress("Watching") as advance:
-        batches = source.batches()
-        head, rows = _read_ahead(batches, 2 * warmup)
-        if not any(batch.lines or batch.malformed for batch in head):
-            raise InvalidInput(f"{source.name} has no rows")
-        _check_names(head, options)
-        options["warmup"] = max(min(warmup, rows // 2), 1)
-        with prequent.local() as client:
-            model = client.create_model("watch", **options)
+    warmup = Options(warmup=options.get("warmup") or Options.warmup).warmup
+    with ExitStack() as stack:
+        with progress(doing) as advance:
+            batches = source.batches()
+            head, rows = _read_ahead(batches, 2 * warmup)
+            if not any(batch.lines or batch.malformed for batch in head):
+                raise InvalidInput(f"{source.name} has no rows")
+            _check_names(head, options)
+            options["warmup"] = max(min(warmup, rows // 2), 1)
+            model = stack.enter_context(prequent.local()).create_model("file", **options)
             feeder = Feeder(model, source)
             for _ in feeder.feed(chain(head, batches)):
                 advance(feeder.tally.rows, source.share)
-            # Rows that were set aside can leave the warm-up short.
-            info = model.finish_warmup()
-            return feeder.tally, info, model.monitors().target if options["target"] else None
+            model.finish_warmup()  # rows that were set aside can leave it short
+        yield model, feeder.tally
 
 
 def _read_ahead(batches: Iterator["Batch"], wanted: int) -> tuple[list["Batch"], int]:
@@ -127,7 +132,7 @@ def _read_ahead(batches: Iterator["Batch"], wanted: int) -> tuple[list["Batch"],
 def _check_names(head: Sequence["Batch"], options: "ModelOptions") -> None:
     """The server cannot tell a misspelt name from a column that has yet to come."""
     present = {name for batch in head for name in batch.columns}
-    for flag, names in (("--ignore", options["ignore"]), ("--column", options["columns"])):
+    for flag, names in (("--ignore", options.get("ignore")), ("--column", options.get("columns"))):
         for name in names or ():
             if name not in present:
                 hint = suggestion(name, sorted(present))

@@ -5,6 +5,7 @@ A plugin is a dataclass. Its fields, each with a type and a default, are its opt
 
 from prequent.errors import InvalidInput
 from prequent.network.compiled import Floats, Integers, kernel
+from prequent.plugin.checks import check_score, check_search, check_sink
 from prequent.plugin.hooks import Register, hookimpl
 from prequent.plugin.sinks import AlertEvent, Sink
 from prequent.structure import graphs
@@ -41,6 +42,9 @@ __all__ = [
     "Sink",
     "TestName",
     "Walk",
+    "check_score",
+    "check_search",
+    "check_sink",
     "graphs",
     "hookimpl",
     "independence",

@@ -12,7 +12,7 @@ from prequent.learning.batch import Batch, concatenate
 from prequent.learning.design import Design
 from prequent.learning.encoder import Screening
 from prequent.learning.model import Model
-from prequent.network.priors import Network
+from prequent.network.compiled import Codes, Floats, Integers
 from prequent.plugin import Dataset
 from prequent.service import entries
 from prequent.service.host import Host
@@ -48,15 +48,9 @@ def _retained(
     retained: Retained, source: Source, named: Collection[str]
 ) -> tuple[Design, Dataset, int]:
     model, numbers = retained.model, np.arange(retained.first_row, retained.model.rows)
-    is_wanted = (numbers >= source.first_row) & model.is_kept(numbers)
     design = _offered(model.design, source, named)
-    codes, weights, _ = code_batches(design, retained.batches(), retained.size)
-    if not is_wanted.all():
-        codes, weights = codes.compress(is_wanted, axis=1), weights[is_wanted]
-    if not weights.any():
-        raise InvalidInput(f"the model retains no rows from row {source.first_row:,} on")
-    data = dataset_of(design, codes, weights, source.columns, _prior(model))
-    return design, data, int(numbers[is_wanted.argmax()])
+    coded = code_batches(design, retained.batches(), retained.size)
+    return _chosen(model, design, coded, np.where(model.is_kept(numbers), numbers, -1), source)
 
 
 def _uploaded(model: Model, source: Source, named: Collection[str]) -> tuple[Design, Dataset, int]:
@@ -70,23 +64,36 @@ def _uploaded(model: Model, source: Source, named: Collection[str]) -> tuple[Des
             encoder.check_columns(batch, model.design.known_columns)
             encoder.encode(model.design, batch, screening)
         batches.append(batch)
-    if (size := sum(batch.size for batch in batches)) <= source.first_row:
-        raise InvalidInput(f"the request has no rows from row {source.first_row:,} on")
+    if not (size := sum(batch.size for batch in batches)):
+        raise InvalidInput("the request has no rows")
     design = model.design
     if model.warmup:
         batches = [concatenate(batches)]
         design = designing.first_design(model.spec, batches[0], lambda *_: ())
     design = _offered(design, source, named)
-    codes, weights, _ = code_batches(design, batches, size)
-    own = codes[:, source.first_row :], weights[source.first_row :]
-    return design, dataset_of(design, *own, source.columns, _prior(model)), source.first_row
+    return _chosen(model, design, code_batches(design, batches, size), np.arange(size), source)
+
+
+def _chosen(
+    model: Model,
+    design: Design,
+    coded: tuple[Codes, Floats, Floats],
+    numbers: Integers,
+    source: Source,
+) -> tuple[Design, Dataset, int]:
+    """`numbers` are the rows', and are negative for those that were rolled back."""
+    codes, weights, _ = coded
+    is_wanted = numbers >= source.first_row
+    if not is_wanted.all():
+        codes, weights = codes.compress(is_wanted, axis=1), weights[is_wanted]
+    if not weights.any():
+        raise InvalidInput(f"there are no rows from row {source.first_row:,} on that have weight")
+    prior = model.learner.tables.prior_network() if model.spec.options.prior == "network" else None
+    data = dataset_of(design, codes, weights, source.columns, prior)
+    return design, data, int(numbers[is_wanted.argmax()])
 
 
 def _offered(design: Design, source: Source, named: Collection[str]) -> Design:
     has_context = len(design.variables) > len(design.coders)
     offers_all = has_context if source.lags is None else source.lags
     return replace(design, edges=()).with_context(None if offers_all else [*named, *source.columns])
-
-
-def _prior(model: Model) -> Network | None:
-    return model.learner.tables.prior_network() if model.spec.options.prior == "network" else None

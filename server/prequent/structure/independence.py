@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -42,9 +43,10 @@ def independence(
     if test != "permutation":
         return Tested(statistics, degrees, np.where(degrees, chdtrc(degrees, statistics), 1.0))
     random = random or np.random.default_rng(0)
+    tables = (counts.table[first:end] for first, end in pairwise(counts.bounds))
     p_values = [
         _permuted(table.reshape(-1, size, counts.states), permutations, random)
-        for table, size in zip(np.split(counts.table, counts.bounds[1:-1]), sizes, strict=True)
+        for table, size in zip(tables, sizes, strict=True)
     ]
     return Tested(statistics, degrees, np.array(p_values))
 
