@@ -1,6 +1,11 @@
-"""Evidence of change: challengers bet against a reference that never forgets."""
+"""Evidence of change: challengers bet against a reference that never forgets.
 
-import math
+Each challenger adds up its likelihood ratios for a change at every row so far (the Shiryaev-Roberts
+statistic), and a node's evidence is their weighted mean. Without a change it gains at most 1 a row
+on average, which is what bounds false alerts.
+"""
+
+import numpy as np
 
 from prequent.inference.local import ZERO_SCORED_AT
 from prequent.learning import lanes
@@ -14,11 +19,10 @@ from prequent.learning.layout import (
     FIRST_MEMORY,
     FIRST_RECORD,
     LAST_CROSSING,
+    MARGINAL_END,
     MEMORIES,
     ONSET,
     PRIOR,
-    RECENT_RARITIES,
-    RECENT_ROWS,
     REFERENCE,
     STATES,
     UNIFORM,
@@ -26,12 +30,18 @@ from prequent.learning.layout import (
 from prequent.network.compiled import Floats, Integers, inlined, kernel
 
 # A memory leans on the reference as on this many rows.
-_LEANS = (4.0, 10.0, 30.0, 100.0, 400.0)
-_UNIFORM_SHARES = (0.03, 0.25)
-# One challenger bets that this share of rows fall in cells that have hardly been seen. Pooled over
-# a table's configurations, those can be far rarer than any one configuration's counts could show.
-_RARE_SHARE, _RARE_BELOW, _RARITY_KEPT = 0.1, 1.5, 1 - 1 / 10_000
-_STIRRING = math.e
+_LEANS = (2.0, 4.0, 10.0, 30.0, 100.0)
+# The others bet that these shares of the rows are noise: any state alike, or drawn from the node's
+# marginal whatever its parents. The marginal is nearer to the table, so it takes more to matter.
+_UNIFORM_SHARES = (0.03, 0.1, 0.3)
+_MARGINAL_SHARES = (0.05, 0.15, 0.45)
+_SHARES = len(_UNIFORM_SHARES)
+# Bold bets overshoot the level, and so raise fewer false alerts than their weights allow.
+_PARTS = (1, 2, 8, 1, 2, 4, 8, 4, 2, 1, 1)  # uniform, then marginal, then the memories
+WEIGHTS = tuple(part / sum(_PARTS) for part in _PARTS)
+_LOWEST_LEVEL = 2_048.0
+_MOST_IDLE, _IDLE_SHARE = 4_096.0, 1 / 16
+_MARGINALS_EVERY = 4_096
 
 
 def threshold(rows_per_false_alert: float, nodes: int) -> float:
@@ -42,73 +52,113 @@ def threshold(rows_per_false_alert: float, nodes: int) -> float:
 def crossing_level(threshold: float) -> float:
     """The evidence at which a mechanism's challengers win.
 
-    The safe bound is the threshold times their number. But they overlap, and evidence overshoots,
-    by so much that a lower level holds the budget: docs/performance.md has the simulated rates.
+    The threshold itself would hold the budget, but leave none of it to the tests of raw values. The
+    lowest level is one that the rows between two calls of `settle` cannot reach by number alone.
     """
-    return threshold / 4
+    return max(1.5 * threshold, _LOWEST_LEVEL)
 
 
 @inlined
-def _bet(state: Floats, challenger: int, ratio: Lanes) -> Lanes:
-    evidence = lanes.maximum(load(state, (EVIDENCE + challenger) * WIDTH), 1.0) * ratio
+def _bet(state: Floats, challenger: int, ratio: Lanes, present: Lanes, pooled: Lanes) -> Lanes:
+    """The 1 that is added stands for a change at the next row."""
+    evidence = multiply_add(load(state, (EVIDENCE + challenger) * WIDTH), ratio, present)
     store(state, (EVIDENCE + challenger) * WIDTH, evidence)
-    return evidence
+    return multiply_add(evidence, WEIGHTS[challenger], pooled)
 
 
 @inlined
 def challenge(
-    state: Floats, cell: Cell, totals: Cell, gain: Floats, present: Lanes, tests_prior: bool
+    state: Floats,
+    cell: Cell,
+    totals: Cell,
+    marginal: Lanes,
+    gain: Floats,
+    present: Lanes,
+    tests_prior: bool,
 ) -> Lanes:
-    """Add the observed cells to each challenger's evidence, and return the strongest."""
-    uniform = lanes.where_above(present, 0.0, load(state, UNIFORM * WIDTH), 1.0)
+    """Add the observed cells to each challenger's evidence, and return the nodes' evidence."""
     if tests_prior:
-        mass, whole = cell[PRIOR], totals[PRIOR]
-        guarded = lanes.maximum(mass, whole * ZERO_SCORED_AT)
+        rarity = totals[PRIOR] / lanes.maximum(cell[PRIOR], totals[PRIOR] * ZERO_SCORED_AT)
     else:
-        # The guard keeps a challenger from winning only because it sharpens faster.
-        mass, whole = cell[REFERENCE] + uniform, totals[REFERENCE] + 1.0
-        guarded = cell[REFERENCE] + 1.0
-    per_guarded = lanes.spread(1.0) / guarded
-    reference, rarity = mass * per_guarded, whole * per_guarded
-    rows, rarities = load(state, RECENT_ROWS * WIDTH), load(state, RECENT_RARITIES * WIDTH)
-    is_rare = lanes.where_above(cell[REFERENCE], _RARE_BELOW, 0.0, present)
-    store(state, RECENT_ROWS * WIDTH, multiply_add(rows, _RARITY_KEPT, present))
-    store(state, RECENT_RARITIES * WIDTH, multiply_add(rarities, _RARITY_KEPT, is_rare))
-    if_rare = (rows + 1.0) * (0.0 if tests_prior else _RARE_SHARE) / (rarities + 1.0)
-    ratio = lanes.where_above(is_rare, 0.0, if_rare, multiply_add(present, -_RARE_SHARE, 1.0))
-    strongest = _bet(state, CHALLENGERS - 1, ratio)
-    for share in range(len(_UNIFORM_SHARES)):
-        ratio = multiply_add(uniform * rarity - reference, _UNIFORM_SHARES[share], reference)
-        strongest = lanes.maximum(strongest, _bet(state, MEMORIES + share, ratio))
+        # Counting the row itself keeps a challenger from winning only because it sharpens faster.
+        rarity = (totals[REFERENCE] + 1.0) / (cell[REFERENCE] + 1.0)
+    pooled = lanes.spread(0.0)
+    to_uniform = multiply_add(load(state, UNIFORM * WIDTH), rarity, -1.0) * present
+    to_marginal = multiply_add(marginal, rarity, -1.0) * present
+    for share in range(_SHARES):
+        ratio = multiply_add(to_uniform, _UNIFORM_SHARES[share], 1.0)
+        pooled = _bet(state, share, ratio, present, pooled)
+    for share in range(_SHARES):
+        ratio = multiply_add(to_marginal, _MARGINAL_SHARES[share], 1.0)
+        pooled = _bet(state, _SHARES + share, ratio, present, pooled)
     for memory in range(MEMORIES):
         field = FIRST_MEMORY + memory
         lean = _LEANS[memory] * peek(gain, field)
-        ratio = multiply_add(cell[field], rarity, reference * lean) / (totals[field] + lean)
-        strongest = lanes.maximum(strongest, _bet(state, memory, ratio))
-    return strongest
+        ratio = multiply_add(cell[field], rarity, lean) / (totals[field] + lean)
+        pooled = _bet(state, 2 * _SHARES + memory, ratio, present, pooled)
+    return pooled
 
 
 @inlined
-def note_calm(state: Floats, row: int) -> None:
-    """Move the onset up to `row` for each challenger that has next to no evidence."""
+def settle(state: Floats, row: int, rows: int, level: float) -> None:
+    """Every so many `rows`, move the onset up to `row` for each challenger that is not winning.
+
+    One that agrees with the reference gains 1 a row and never loses. Past a point those gains are
+    taken back, or a constant column would cross in the end.
+    """
+    idle = min(_MOST_IDLE, level * _IDLE_SHARE)
     for challenger in range(CHALLENGERS):
-        evidence, at = load(state, (EVIDENCE + challenger) * WIDTH), (ONSET + challenger) * WIDTH
-        store(state, at, lanes.where_above(evidence, _STIRRING, load(state, at), row))
+        at, onset_at = (EVIDENCE + challenger) * WIDTH, (ONSET + challenger) * WIDTH
+        evidence, onset = load(state, at), load(state, onset_at)
+        evidence = lanes.where_above(evidence, idle, lanes.maximum(evidence - rows, idle), evidence)
+        store(state, at, evidence)
+        store(state, onset_at, lanes.where_above(evidence + onset, row + 1, onset, row))
 
 
 @inlined
-def strongest_evidence(state: Floats, lane: int) -> float:
-    strongest = 1.0
+def pool(state: Floats) -> Lanes:
+    """The nodes' evidence, as `challenge` returned it to the last bit."""
+    pooled = lanes.spread(0.0)
     for challenger in range(CHALLENGERS):
-        strongest = max(strongest, state[EVIDENCE + challenger, lane])
-    return strongest
+        own = load(state, (EVIDENCE + challenger) * WIDTH)
+        pooled = multiply_add(own, WEIGHTS[challenger], pooled)
+    return pooled
+
+
+@kernel
+def pooled_evidence(states: Floats) -> Floats:
+    """The evidence of each lane of some groups."""
+    pooled = np.empty((len(states), WIDTH))
+    for group in range(len(states)):
+        store(pooled, group * WIDTH, pool(states[group]))
+    return pooled
+
+
+@inlined
+def marginals_are_due(rows: int) -> bool:
+    return rows % _MARGINALS_EVERY == 0 or rows & (rows - 1) == 0
+
+
+@kernel
+def count_marginal(records: Floats, seat: Integers, lane: int) -> None:
+    """Bring a node's marginal up to date with its reference."""
+    states, record, rows = seat[STATES], seat[FIRST_RECORD], 1.0
+    marginal = records[seat[MARGINAL_END] - states : seat[MARGINAL_END], lane]
+    marginal[:] = 1 / states
+    for _ in range(seat[CONFIGURATIONS]):
+        if records[record + states, REFERENCE] > 0:
+            rows += records[record + states, REFERENCE]
+            for own in range(states):
+                marginal[own] += records[record + own, REFERENCE]
+        record += states + EXTRA_RECORDS
+    for own in range(states):
+        marginal[own] /= rows
 
 
 @kernel
 def restart(records: Floats, state: Floats, seat: Integers, lane: int, row: int) -> None:
     """Begin a node's reference and evidence anew, after its evidence crossed at `row`."""
     state[LAST_CROSSING, lane] = row
-    state[RECENT_ROWS, lane] = state[RECENT_RARITIES, lane] = 0.0
     for challenger in range(CHALLENGERS):
         state[EVIDENCE + challenger, lane] = 1.0
         state[ONSET + challenger, lane] = row + 1

@@ -32,12 +32,11 @@ def forecast(state: Floats, cell: Cell, totals: Cell, gain: Floats, work: Floats
     for memory in range(MEMORIES):
         field, part = FIRST_MEMORY + memory, 1 + memory
         lean = LEANS[memory] * peek(gain, field)
-        per_visit = lanes.spread(1.0) / (totals[field] + lean)
-        weight = load(state, (MIXTURE + part) * WIDTH)
-        earned = weight * (multiply_add(bayes, lean, cell[field]) * per_visit)
+        per_visit = load(state, (MIXTURE + part) * WIDTH) / (totals[field] + lean)
+        earned = multiply_add(bayes, lean, cell[field]) * per_visit
         chance = chance + earned
-        leaning = multiply_add(weight * per_visit, lean, leaning)
-        store(work, part * WIDTH, weight * per_visit)
+        leaning = multiply_add(per_visit, lean, leaning)
+        store(work, part * WIDTH, per_visit)
         store(work, (WIDTH + part) * WIDTH, earned)
     store(work, 0, leaning * per_mass)
     return chance

@@ -19,29 +19,32 @@ from prequent.learning.forecast import (
 )
 from prequent.learning.lanes import WIDTH, Lanes, gather, load, multiply_add, peek, store
 from prequent.learning.layout import (
+    BLOCK,
     CONFIGURATIONS,
     COUNT,
     EXTRA_RECORDS,
     FIRST_MEMORY,
     FIRST_RECORD,
     LAST_CROSSING,
+    MARGINAL_END,
     PRIOR,
     REFERENCE,
+    RUN,
     SCORE,
     SKIPPED_CELL,
     STATES,
     SUMS,
+    TURN,
     Offsets,
     add_to_cell,
     locate,
+    marginal_of,
 )
 from prequent.learning.reading import tabulate
 from prequent.network.compiled import Codes, Floats, Integers, inlined, kernel, subroutine
 
 # The entries of `settings`.
 LEARNS, MIXES, TESTS_PRIOR, THRESHOLD, UNREPORTED_GAP = range(5)
-BLOCK = 128
-"""Rows are located, and their logarithms taken, this many at a time."""
 
 _IS_COUNT = (np.arange(WIDTH) == COUNT) * 1.0
 _IS_REFERENCE = (np.arange(WIDTH) == REFERENCE) * 1.0
@@ -73,8 +76,8 @@ def _step_through(
     records: Floats,
     state: Floats,
     settings: Floats,
+    marginal_end: int,
     offsets: Offsets,
-    block: int,
     rounds: int,
     gains: Floats,
     weights: Floats,
@@ -93,11 +96,12 @@ def _step_through(
     learning = _learning_fields(settings)
     for row in range(start, stop):
         gain, out = gains[row], row * rounds * WIDTH
-        totals = gather(records, offsets, row, block)
-        cell = gather(records, offsets, WIDTH * block + row, block)
+        totals = gather(records, offsets, row, RUN)
+        cell = gather(records, offsets, TURN + row, RUN)
         present = lanes.where_above(totals[REFERENCE], -1.0, 1.0, 0.0)
         chance = forecast(state, cell, totals, gain, work)
-        strongest = evidence.challenge(state, cell, totals, gain, present, tests_prior)
+        marginal = marginal_of(records, marginal_end, offsets, row)
+        pooled = evidence.challenge(state, cell, totals, marginal, gain, present, tests_prior)
         if mixes:
             reweigh(state, chance, work)
         scored = lanes.where_above(cell[PRIOR], 0.0, chance, lanes.maximum(chance, ZERO_SCORED_AT))
@@ -106,7 +110,7 @@ def _step_through(
         store(chances, out, present)
         store(chances, out + WIDTH, scored)
         for turn in range(2, rounds):
-            other = gather(records, offsets, turn * WIDTH * block + row, block)
+            other = gather(records, offsets, turn * TURN + row, RUN)
             store(chances, out + turn * WIDTH, forecast_other(other, gain, work))
 
         # The reference ignores row weights, or weights that depend on the state would look like
@@ -114,9 +118,9 @@ def _step_through(
         newest = learning * load(gain, WIDTH)
         added = multiply_add(newest, peek(weights, row), load(_IS_REFERENCE, 0))
         for lane in range(WIDTH):
-            at = lane * block + row
-            add_to_cell(records, peek(offsets, WIDTH * block + at), peek(offsets, at), added)
-        if lanes.any_above(strongest, threshold):
+            at = lane * RUN + row
+            add_to_cell(records, peek(offsets, TURN + at), peek(offsets, at), added)
+        if lanes.any_above(pooled, threshold):
             return row + 1, True
     return stop, False
 
@@ -133,7 +137,6 @@ def _monitor(
     records: Floats,
     state: Floats,
     offsets: Offsets,
-    block: int,
     rounds: int,
     chances: Floats,
     scores: Floats,
@@ -158,7 +161,7 @@ def _monitor(
             store(state, field * WIDTH, load(state, field * WIDTH) + sums[field])
         by_lane = lanes.transpose((*sums, zero, zero, zero, zero))
         for lane in range(WIDTH):
-            monitor = peek(offsets, lane * block + row) + WIDTH
+            monitor = peek(offsets, lane * RUN + row) + WIDTH
             store(records, monitor, load(records, monitor) + by_lane[lane])
         scores[row] = lanes.total(sums[SCORE])
 
@@ -176,16 +179,19 @@ def _close_block(
     """Do a group's periodic work after `done` rows, and say whether it has a crossing to report."""
     period, must_report = len(gains) - 1, False
     if done % BLOCK == 0:
-        evidence.note_calm(state, done)
+        evidence.settle(state, done, BLOCK, settings[THRESHOLD])
+    pooled = evidence.pool(state)
     for lane in range(WIDTH):
-        strongest = evidence.strongest_evidence(state, lane)
+        own_evidence = lanes.lane_of(pooled, lane)
+        if done % BLOCK == 0 and evidence.marginals_are_due(done):
+            evidence.count_marginal(records, seats[lane], lane)
         if done % period == 0:
             _rescale(records, seats[lane], gains[period])
         if len(history):
             for field in range(SUMS):
                 history[lane, field] = state[field, lane]
-            history[lane, SUMS] = np.log(strongest)
-        if strongest > settings[THRESHOLD]:
+            history[lane, SUMS] = np.log(max(own_evidence, 1.0))
+        if own_evidence > settings[THRESHOLD]:
             if done - 1 - state[LAST_CROSSING, lane] > settings[UNREPORTED_GAP]:
                 must_report = True
             else:
@@ -223,7 +229,7 @@ def learn(
     Groups run one after another, unless blanks tie them together row by row; the blanks' part of
     each score then goes to the last row of `scores`. Returns early, with True, when a node's
     evidence crossed at the row before its group's progress: the caller restarts it and calls again.
-    At each row count in `marks`, `history` gets the monitors' sums and the strongest log evidence.
+    At each row count in `marks`, `history` gets the monitors' sums and the log evidence.
     Before each row in `sampled`, `tables` gets the forecast tables.
     """
     period, stop, links = len(gains) - 1, codes.shape[1], Links(link_nodes, link_relatives)
@@ -232,7 +238,7 @@ def learn(
     widths = rounds[first_group:last_group].sum() if has_blanks else rounds[last_group - 1]
     block = max(min(BLOCK, 32 * BLOCK // widths, stop), 1)
     found, row = np.empty(block, np.int32), np.empty(len(codes), np.int16)
-    offsets = np.empty(widths * WIDTH * block, np.int32)
+    offsets = np.empty(widths * TURN, np.int32)
     chances, work = lanes.scratch(widths * WIDTH * block), lanes.scratch(2 * WIDTH * WIDTH)
     nodes, cells = len(codes) * has_blanks, tables.shape[1] * has_blanks
     space, spare = workspace(nodes, cells, MOST_STEPS * has_blanks), blanks.scratch(nodes, cells)
@@ -244,9 +250,9 @@ def learn(
             rows = min(block, BLOCK - (first_row + at) % BLOCK, stop - at)
             own_gains, own_weights = gains[(first_row + at) % period :], weights[at:]
             for seat in range(lead * WIDTH, (lead + span) * WIDTH):
-                runs, turns = offsets[base + seat % WIDTH * block :], rounds[seat // WIDTH] - 1
-                locate(seats[seat], parents, codes, at, turns, found[:rows], runs, WIDTH * block)
-                base += (turns + 1) * WIDTH * block * (seat % WIDTH == WIDTH - 1)
+                runs, turns = offsets[base + seat % WIDTH * RUN :], rounds[seat // WIDTH] - 1
+                locate(seats[seat], parents, codes, at, turns, found[:rows], runs)
+                base += (turns + 1) * TURN * (seat % WIDTH == WIDTH - 1)
 
             taken, crossed = 0, False
             while taken < rows and not crossed:
@@ -284,18 +290,18 @@ def learn(
                         records,
                         states[group],
                         settings,
+                        seats[group * WIDTH, MARGINAL_END],
                         offsets[base:],
-                        block,
                         rounds[group],
                         own_gains,
                         own_weights,
-                        chances[base:],
+                        chances[base // RUN * block :],
                         work,
                         flags[at:],
                         taken,
                         until,
                     )
-                    crossed, base = crossed or crossing, base + rounds[group] * WIDTH * block
+                    crossed, base = crossed or crossing, base + rounds[group] * TURN
                 taken = until
 
             done, base, must_report = first_row + at + taken, 0, False
@@ -306,13 +312,18 @@ def learn(
                 state, first = states[group], group * WIDTH
                 own_scores = scores[group, at : at + taken]
                 _monitor(
-                    records, state, offsets[base:], block, rounds[group], chances[base:], own_scores
+                    records,
+                    state,
+                    offsets[base:],
+                    rounds[group],
+                    chances[base // RUN * block :],
+                    own_scores,
                 )
                 point = history[mark * is_mark, first : first + WIDTH * is_mark]
                 must_report |= _close_block(
                     records, state, seats[first:], settings, gains, done, point
                 )
-                progress[group], base = at + taken, base + rounds[group] * WIDTH * block
+                progress[group], base = at + taken, base + rounds[group] * TURN
             if must_report:
                 return True
     return False

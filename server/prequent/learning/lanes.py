@@ -160,6 +160,20 @@ def _peek(typing_context: Any, array: Any, offset: Any) -> Any:
     return array.dtype(array, types.intp), generate
 
 
+def _with_lane(typing_context: Any, value: Any, lane: Any, number: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        return builder.insert_element(operands[0], operands[2], operands[1])
+
+    return _LANES(_LANES, types.intp, types.float64), generate
+
+
+def _lane_of(typing_context: Any, value: Any, lane: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        return builder.extract_element(*operands)
+
+    return types.float64(_LANES, types.intp), generate
+
+
 def _transpose(typing_context: Any, rows: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
         values = cgutils.unpack_tuple(builder, operands[0])
@@ -177,6 +191,8 @@ def _transpose(typing_context: Any, rows: Any) -> Any:
     return rows(rows), generate
 
 
+with_lane = intrinsic(_with_lane)
+lane_of = intrinsic(_lane_of)
 transpose = intrinsic(_transpose)
 # These address a contiguous array by flat offset, whatever its shape.
 load = intrinsic(_load)

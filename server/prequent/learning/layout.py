@@ -3,6 +3,7 @@
 A cell is a record of eight floats: its prior, its counts, the reference's counts, and five memories
 that fade at different speeds. A parent configuration is its cells, a record of their totals, and a
 record for its monitor. Nodes sit in groups of eight, one to a lane, narrowest first.
+After the tables come the marginals: for each group, a record to a state and a field to a node.
 """
 
 import math
@@ -11,7 +12,7 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from prequent.learning.lanes import WIDTH, Lanes, load, store
+from prequent.learning.lanes import WIDTH, Lanes, load, peek, spread, store, with_lane
 from prequent.network.cells import SET, STATE_BITS
 from prequent.network.compiled import Codes, Floats, Integers, inlined
 from prequent.network.graph import Graph
@@ -26,17 +27,25 @@ EXTRA_RECORDS = 2  # the totals and the monitor
 ROWS, SCORE, EXPECTED, VARIANCE = range(4)
 SUMS = 4
 # The other rows of a group's state. The mixture is the Bayes forecast's weight, then the memories'.
-UNIFORM, LAST_CROSSING, RECENT_ROWS, RECENT_RARITIES, MIXTURE = range(SUMS, SUMS + 5)
+UNIFORM, LAST_CROSSING, MIXTURE = range(SUMS, SUMS + 3)
 EVIDENCE = MIXTURE + 1 + MEMORIES
-CHALLENGERS = 8
+CHALLENGERS = 11
 ONSET = EVIDENCE + CHALLENGERS
 STATE_ROWS = ONSET + CHALLENGERS
 # The columns of `seats`, which has a row for each lane of each group. An empty seat's node is -1.
 NODE, STATES, FIRST_RECORD, CONFIGURATIONS, FIRST_PARENT, PARENTS, FIRST_CHANCE = range(7)
+# A group's marginals all end at this record, so a state is as far before it as before its totals.
+MARGINAL_END = 7
 # Each seat's table follows four stand-in records. An empty cell pads a narrow node in a wide group,
 # and a certain one-state configuration takes the place of a family that is skipped.
 EMPTY_CELL, SKIPPED_CELL, SKIPPED_TOTALS = -4, -3, -2
 STAND_INS = 4
+BLOCK = 128
+"""Rows are located, and their logarithms taken, at most this many at a time."""
+# A block's offsets are a run for each lane of each turn. Fixed strides spare the kernel registers,
+# and an odd number of cache lines keeps the runs from evicting each other.
+RUN = BLOCK + 16
+TURN = WIDTH * RUN
 
 
 def seat_nodes(graph: Graph) -> tuple[Integers, Integers, int]:
@@ -57,7 +66,11 @@ def seat_nodes(graph: Graph) -> tuple[Integers, Integers, int]:
         )
         parents += [(parent, graph.sizes[parent]) for parent in graph.parents[node]]
         records += rows * (states + EXTRA_RECORDS)
-    return np.array(seats, np.int64), np.array(parents, np.int64).reshape(-1, 2), records
+    ends = records + np.cumsum([seat[STATES] for seat in seats[WIDTH - 1 :: WIDTH]], dtype=np.int64)
+    seated = np.column_stack(
+        [np.array(seats, np.int64).reshape(-1, MARGINAL_END), ends.repeat(WIDTH)]
+    )
+    return seated, np.array(parents, np.int64).reshape(-1, 2), int(ends.max(initial=records))
 
 
 @inlined
@@ -69,9 +82,8 @@ def locate(
     rounds: int,
     found: Offsets,
     offsets: Offsets,
-    stride: int,
 ) -> None:
-    """Find the records that one seat uses on a run of rows, one run of offsets every `stride`.
+    """Find the records that one seat uses on a run of rows, one run of offsets every `TURN`.
 
     The runs are the totals, the observed cell, and then each other cell in turn. A family is
     skipped if it has a blank, or if its own cell was set.
@@ -95,13 +107,24 @@ def locate(
         found[row] = base if present else np.int32(-1)
         totals[row] = np.int32(base + states * WIDTH) if present else stand_in
     for turn in range(rounds):
-        cells, live = offsets[(turn + 1) * stride :], turn < states
+        cells, live = offsets[(turn + 1) * TURN :], turn < states
         stand_in = np.int32((first + (EMPTY_CELL if turn else SKIPPED_CELL)) * WIDTH)
         for row in range(rows):
             state = np.int32(own[row] + turn)
             state = np.int32(state - states) if state >= states else state
             cell = np.int32(found[row] + state * WIDTH)
             cells[row] = cell if live & (found[row] >= 0) else stand_in
+
+
+@inlined
+def marginal_of(records: Floats, end: int, offsets: Offsets, row: int) -> Lanes:
+    """The marginal chance of each lane's observed state, given the offsets that `locate` found."""
+    marginal = spread(0.0)
+    for lane in range(WIDTH):
+        at = lane * RUN + row
+        before_totals = peek(offsets, at) - peek(offsets, TURN + at)
+        marginal = with_lane(marginal, lane, peek(records, end * WIDTH + lane - before_totals))
+    return marginal
 
 
 @inlined

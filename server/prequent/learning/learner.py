@@ -217,10 +217,8 @@ class Learner:
     ) -> list[Finding]:
         findings = []
         while step(groups.start, groups.stop, has_blanks):
-            own = self.tables.states[groups.start : groups.stop, layout.EVIDENCE : layout.ONSET]
-            for group, lane in np.argwhere(
-                own.max(axis=1) > self._settings[kernel.THRESHOLD]
-            ).tolist():
+            pooled = evidence.pooled_evidence(self.tables.states[groups.start : groups.stop])
+            for group, lane in np.argwhere(pooled > self._settings[kernel.THRESHOLD]).tolist():
                 group += groups.start
                 findings.append(
                     self._restart(group, lane, self.tables.rows + int(progress[group]) - 1)
@@ -234,13 +232,13 @@ class Learner:
         node, states = int(seat[layout.NODE]), int(seat[layout.STATES])
         is_misfit = bool(self._settings[kernel.TESTS_PRIOR])
         counted = tables.block(node)[:, :states, layout.REFERENCE] + 1 / states
-        winner = int(state[layout.EVIDENCE : layout.ONSET].argmax())
+        parts = state[layout.EVIDENCE : layout.ONSET] * evidence.WEIGHTS
         finding = Finding(
             row,
             node,
             MISFIT if is_misfit else MECHANISM,
-            int(state[layout.ONSET + winner]),
-            math.log(state[layout.EVIDENCE + winner]),
+            int(state[layout.ONSET + parts.argmax()]),
+            math.log(parts.sum()),
             reference=tables.prior(node).copy() if is_misfit else counted,
             gap=row - state[layout.LAST_CROSSING],
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from prequent.learning.kernel import BLOCK
+from prequent.learning.layout import BLOCK
 from prequent.network.compiled import Integers
 
 _POINTS_PER_DOUBLING = 16

@@ -10,6 +10,7 @@ from prequent.learning import layout
 from prequent.learning.alerting import missing
 from prequent.learning.designing import window_rows
 from prequent.learning.encoder import to_codes
+from prequent.learning.lanes import WIDTH
 from prequent.learning.layout import COUNT, PRIOR, REFERENCE
 from prequent.learning.learner import Learner, Run
 from prequent.learning.model import Model
@@ -112,6 +113,10 @@ def _check_tables(tables: Tables, fresh: Tables) -> None:
         and _adds_up(totals, cell),
         "the padding between its tables is damaged",
     )
+    marginals = tables.records[
+        tables.seats[0, layout.MARGINAL_END] - tables.seats[WIDTH - 1, layout.STATES] :
+    ]
+    require(((marginals >= 0) & (marginals <= 1)).all(), "its marginals are damaged")
 
 
 def _check_states(tables: Tables, fresh: Tables) -> None:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from prequent.inference import links
 from prequent.inference.local import ZERO_SCORED_AT
-from prequent.learning import fading, lanes, layout, reading
+from prequent.learning import evidence, fading, lanes, layout, reading
 from prequent.learning.forecast import LEANS, LOWEST_CHANCE
 from prequent.learning.lanes import WIDTH
 from prequent.learning.layout import COUNT, FIRST_MEMORY, PRIOR, REFERENCE, SUMS
@@ -85,6 +85,11 @@ class Tables:
         block[:, :-1] *= self.gain / donor.gain
         state[layout.LAST_CROSSING] += self.rows - donor.rows
         state[layout.ONSET :] += self.rows - donor.rows
+        self._count_marginal(node)
+
+    def _count_marginal(self, node: int) -> None:
+        seat = self.seat_of[node]
+        evidence.count_marginal(self.records, self.seats[seat], seat % WIDTH)
 
     def pass_time(self, half_lives: Floats) -> int:
         """Set the counts' gains for the next rows, given the time before each; say for how many."""
@@ -123,13 +128,14 @@ class Tables:
             new[..., -1, :] = old[..., -1, :]
             wider.state(node)[:] = self.state(node)
             wider.state(node)[layout.UNIFORM] = 1 / graph.sizes[node]
+            wider._count_marginal(node)
         return wider
 
     def mechanisms(self) -> Floats:
-        """Each node's monitor sums, then the log of its strongest evidence."""
+        """Each node's monitor sums, then the log of its evidence."""
         by_node = self.states.transpose(0, 2, 1).reshape(-1, layout.STATE_ROWS)[self.seat_of]
-        strongest = by_node[:, layout.EVIDENCE : layout.ONSET].max(axis=1, initial=1.0)
-        return np.column_stack([by_node[:, :SUMS], np.log(strongest)])
+        pooled = evidence.pooled_evidence(self.states).ravel()[self.seat_of]
+        return np.column_stack([by_node[:, :SUMS], np.log(pooled.clip(min=1.0))])
 
     def table(self, node: int, configurations: slice, level: float) -> TableRows:
         from scipy.special import betaincinv
