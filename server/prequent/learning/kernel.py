@@ -98,9 +98,17 @@ def _step_through(
         gain, out = gains[row], row * rounds * WIDTH
         totals = gather(records, offsets, row, RUN)
         cell = gather(records, offsets, TURN + row, RUN)
+        marginal = marginal_of(records, marginal_end, offsets, row)
+        # Learning here, with the old values in hand, lets the next row start sooner. The reference
+        # ignores row weights, or weights that depend on the state would look like a change.
+        newest = learning * load(gain, WIDTH)
+        added = multiply_add(newest, peek(weights, row), load(_IS_REFERENCE, 0))
+        for lane in range(WIDTH):
+            at = lane * RUN + row
+            add_to_cell(records, peek(offsets, TURN + at), peek(offsets, at), added)
+
         present = lanes.where_above(totals[REFERENCE], -1.0, 1.0, 0.0)
         chance = forecast(state, cell, totals, gain, work)
-        marginal = marginal_of(records, marginal_end, offsets, row)
         pooled = evidence.challenge(state, cell, totals, marginal, gain, present, tests_prior)
         if mixes:
             reweigh(state, chance, work)
@@ -112,14 +120,6 @@ def _step_through(
         for turn in range(2, rounds):
             other = gather(records, offsets, turn * TURN + row, RUN)
             store(chances, out + turn * WIDTH, forecast_other(other, gain, work))
-
-        # The reference ignores row weights, or weights that depend on the state would look like
-        # a change.
-        newest = learning * load(gain, WIDTH)
-        added = multiply_add(newest, peek(weights, row), load(_IS_REFERENCE, 0))
-        for lane in range(WIDTH):
-            at = lane * RUN + row
-            add_to_cell(records, peek(offsets, TURN + at), peek(offsets, at), added)
         if lanes.any_above(pooled, threshold):
             return row + 1, True
     return stop, False
