@@ -7,7 +7,7 @@ import numpy as np
 
 from prequent.errors import InvalidInput, quoted
 from prequent.learning import layout
-from prequent.learning.alerting import missing
+from prequent.learning.alerting import missing, swaps
 from prequent.learning.designing import window_rows
 from prequent.learning.encoder import to_codes
 from prequent.learning.lanes import WIDTH
@@ -57,6 +57,11 @@ def check_model(model: Model, fresh_model: Model) -> None:
         and _are_states(lagged, sizes[model.design.lagged_nodes])
         and (lagged < SET).all(),
         "a recent row has a state that its column lacks",
+    )
+    labels = learner.watch.swaps[:, swaps.LABEL_ROW].T
+    require(
+        ((labels >= -1) & (labels < sizes[: labels.shape[1]])).all(),
+        "it tests a label that its column lacks",
     )
     counted = (learner.watch.births, learner.watch.repeats, model.context.slots[:, -1])
     require(

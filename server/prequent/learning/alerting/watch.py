@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from prequent.learning.alerting import missing, raw, restless
+from prequent.learning.alerting import missing, raw, restless, swaps
 from prequent.learning.alerting.alert import MECHANISM, Alert, Finding
 from prequent.learning.alerting.casebook import Casebook
 from prequent.learning.alerting.recent import Recent, new_rings, remember
@@ -24,7 +24,7 @@ _RESTLESS_INCIDENTS = 6
 
 
 class Watch:
-    ARRAYS = ("ring", "time_ring", "missing", "raw", "births", "restless", "repeats")
+    ARRAYS = ("ring", "time_ring", "missing", "raw", "births", "restless", "swaps", "repeats")
     """All that a snapshot needs, with `is_restless` and the casebook."""
 
     def __init__(self, design: Design, threshold: float) -> None:
@@ -33,6 +33,7 @@ class Watch:
         self.ring, self.time_ring = new_rings(len(design.graph.names))
         self.missing, self.raw = missing.new_state(columns), raw.new_state(columns)
         self.births, self.restless = raw.new_births(design.coders), restless.new_state(columns)
+        self.swaps = swaps.new_state(columns)
         self.repeats = np.zeros(columns, np.int64)
         """How many times running each mechanism's evidence has crossed soon after its last."""
         self.is_restless = False
@@ -79,7 +80,7 @@ class Watch:
         recent = Recent(design.graph, self.ring, self.time_ring, codes, times, first_row)
         stop, limit = first_row + codes.shape[1], self.threshold
         if self.is_restless:
-            findings = [*findings, *self._advance_restless(recent, first_row, stop)]
+            findings = [*findings, *self._advance_restless(design, recent, first_row, stop)]
         queue = [(*_order(finding, design), finding) for finding in findings]
         heapq.heapify(queue)
         alerts: list[Alert] = []
@@ -88,7 +89,7 @@ class Watch:
             alerts += self.casebook.catch_up(design, recent, finding.row, self.is_restless)
             if finding.kind == MECHANISM and finding.reference is not None:
                 if not self.is_restless and self._shows_restlessness(finding, scored_from):
-                    for later in self._turn_restless(recent, finding.row + 1, stop):
+                    for later in self._turn_restless(design, recent, finding.row + 1, stop):
                         heapq.heappush(queue, (*_order(later, design), later))
                 # Where rows follow the ones before, a slow change is only their usual drift.
                 is_drift = design.follows_itself and finding.row - finding.onset > _SUDDEN
@@ -120,20 +121,22 @@ class Watch:
             or self.casebook.recent_incidents(crossing.row) >= _RESTLESS_INCIDENTS
         )
 
-    def _turn_restless(self, recent: Recent, row: int, stop: int) -> list[Finding]:
+    def _turn_restless(self, design: Design, recent: Recent, row: int, stop: int) -> list[Finding]:
         """The recent rows show what is usual."""
         self.is_restless, start = True, recent.earliest(row - 1)
-        self.restless = restless.new_state(len(self.restless))
-        self._windows = restless.Windows(recent, len(self.restless))
-        self._windows.advance(self.restless, recent, start, row, np.inf)
-        return self._windows.advance(self.restless, recent, row, stop, self.threshold)
+        columns = len(design.coders)
+        self.restless, self.swaps = state = restless.new_state(columns), swaps.new_state(columns)
+        self._windows = restless.Windows(design, recent)
+        self._windows.advance(*state, recent, start, row, np.inf)
+        return self._windows.advance(*state, recent, row, stop, self.threshold)
 
-    def _advance_restless(self, recent: Recent, start: int, stop: int) -> list[Finding]:
+    def _advance_restless(
+        self, design: Design, recent: Recent, start: int, stop: int
+    ) -> list[Finding]:
         if self._windows is None or self._windows.graph is not recent.graph:
-            self._windows = restless.Windows(recent, len(self.restless))
-            spare = restless.new_state(len(self.restless))
-            self._windows.advance(spare, recent, recent.earliest(start - 1), start, np.inf)
-        return self._windows.advance(self.restless, recent, start, stop, self.threshold)
+            self._windows = restless.Windows(design, recent)
+            self._windows.refill(recent, start)
+        return self._windows.advance(self.restless, self.swaps, recent, start, stop, self.threshold)
 
 
 def _order(finding: Finding, design: Design) -> tuple[int, bool, float, str, str, int]:
