@@ -33,9 +33,9 @@ from prequent.network.compiled import Floats, Integers, inlined, kernel
 _LEANS = (2.0, 4.0, 10.0, 30.0, 100.0)
 # The others bet that these shares of the rows are noise: any state alike, or drawn from the node's
 # marginal whatever its parents. The marginal is nearer to the table, so it takes more to matter.
-_UNIFORM_SHARES = (0.03, 0.1, 0.3)
-_MARGINAL_SHARES = (0.05, 0.15, 0.45)
-_SHARES = len(_UNIFORM_SHARES)
+UNIFORM_SHARES = (0.03, 0.1, 0.3)
+MARGINAL_SHARES = (0.05, 0.15, 0.45)
+_SHARES = len(UNIFORM_SHARES)
 # Bold bets overshoot the level, and so raise fewer false alerts than their weights allow.
 _PARTS = (1, 2, 8, 1, 2, 4, 8, 4, 2, 1, 1)  # uniform, then marginal, then the memories
 WEIGHTS = tuple(part / sum(_PARTS) for part in _PARTS)
@@ -86,10 +86,10 @@ def challenge(
     to_uniform = multiply_add(load(state, UNIFORM * WIDTH), rarity, -1.0) * present
     to_marginal = multiply_add(marginal, rarity, -1.0) * present
     for share in range(_SHARES):
-        ratio = multiply_add(to_uniform, _UNIFORM_SHARES[share], 1.0)
+        ratio = multiply_add(to_uniform, UNIFORM_SHARES[share], 1.0)
         pooled = _bet(state, share, ratio, present, pooled)
     for share in range(_SHARES):
-        ratio = multiply_add(to_marginal, _MARGINAL_SHARES[share], 1.0)
+        ratio = multiply_add(to_marginal, MARGINAL_SHARES[share], 1.0)
         pooled = _bet(state, _SHARES + share, ratio, present, pooled)
     for memory in range(MEMORIES):
         field = FIRST_MEMORY + memory

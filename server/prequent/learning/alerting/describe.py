@@ -6,6 +6,7 @@ import numpy as np
 
 from prequent.learning.alerting.alert import MISFIT, Finding
 from prequent.learning.alerting.recent import Recent
+from prequent.learning.evidence import MARGINAL_SHARES, UNIFORM_SHARES
 from prequent.network.compiled import Floats, Integers, kernel
 from prequent.network.graph import Graph
 
@@ -19,11 +20,14 @@ def _onset_evidence(before: Floats, cells: Integers, is_fixed: bool) -> Floats:
     """The log Bayes factor for a change at each of the recent rows, whose cells are given.
 
     Going back in time, each row moves from `before`, unless that is fixed, to a table of its own.
+    A wide table is slow to learn, which would date a faint change late, so the challengers' bets on
+    noise are tried too.
     """
     states = before.shape[1]
     before, after = before.copy(), np.zeros(before.shape)
     before_totals, after_totals = before.sum(axis=1), np.zeros(len(before))
-    evidence, running = np.empty(len(cells)), 0.0
+    marginal, shares = before.sum(axis=0) / before_totals.sum(), len(UNIFORM_SHARES)
+    evidence, running = np.empty(len(cells)), np.zeros(1 + 2 * shares)
     for row in range(len(cells) - 1, -1, -1):
         if cells[row] >= 0:
             parents, state = divmod(cells[row], states)
@@ -33,10 +37,15 @@ def _onset_evidence(before: Floats, cells: Integers, is_fixed: bool) -> Floats:
             old = max(before[parents, state] / before_totals[parents], 1e-12)
             leaned = _LEAN * ((1 - _UNIFORM_SHARE) * old + _UNIFORM_SHARE / states)
             new = (after[parents, state] + leaned) / (after_totals[parents] + _LEAN)
-            running += np.log(new / old)
+            running[-1] += np.log(new / old)
+            for bet in range(shares):
+                running[bet] += np.log1p(UNIFORM_SHARES[bet] * (1 / states / old - 1))
+                running[shares + bet] += np.log1p(
+                    MARGINAL_SHARES[bet] * (marginal[state] / old - 1)
+                )
             after[parents, state] += 1
             after_totals[parents] += 1
-        evidence[row] = running
+        evidence[row] = running.max()
     return evidence
 
 
