@@ -71,5 +71,7 @@ def test_swapped_labels_are_named_where_every_table_drifts(create, seed):
     whole.observe(frame)
     for start in range(0, len(frame), 777):
         pieces.observe(frame[start : start + 777])
-    assert "kind" in [alert.node for alert in whole.alerts() if alert.row >= 11_000]
+    (alert,) = [alert for alert in whole.alerts() if alert.row >= 11_000]
+    assert (alert.node, alert.kind) == ("kind", "recording")
+    assert alert.changed_at == pytest.approx(11_000, abs=100)
     assert whole.alerts() == pieces.alerts()

@@ -53,3 +53,5 @@ class Finding:
     gap: float = float("inf")
     """The rows since this mechanism's evidence last crossed."""
     has_ended: bool = False
+    is_dated: bool = False
+    """Whether the onset rests on more than the node's own table, and so is not to be bettered."""

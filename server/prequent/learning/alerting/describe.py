@@ -56,7 +56,7 @@ def date(recent: Recent, finding: Finding, not_before: int) -> int:
     for the recent rows to show.
     """
     row, stirred_at, node = finding.row, finding.onset, finding.node
-    if stirred_at < recent.earliest(row):
+    if finding.is_dated or stirred_at < recent.earliest(row):
         return stirred_at
     # A much earlier change would have stirred the evidence earlier.
     start = stirred_at - max(2 * (row - stirred_at), _LEAST_SLACK)

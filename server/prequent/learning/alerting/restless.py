@@ -62,7 +62,7 @@ class Windows:
         """`pairs` is the state of the test for swapped labels."""
         codes = recent.read(list(range(len(self.sizes))), start, stop).T.copy()
         cells, steady = self._cells_of(recent, start, stop), np.log(threshold)
-        events = np.empty((len(state) * _TESTS * (1 + len(codes) // _FOUND_APART), 4))
+        events = np.empty((len(state) * _TESTS * (1 + len(codes) // _FOUND_APART), 5))
         found = _advance(
             state,
             pairs,
@@ -76,8 +76,8 @@ class Windows:
             events,
         )
         return [
-            Finding(int(row), int(node), MECHANISM, int(onset), value)
-            for row, node, onset, value in events[:found].tolist()
+            Finding(int(row), int(node), MECHANISM, int(onset), value, is_dated=test == _SWAP)
+            for row, node, test, onset, value in events[:found].tolist()
         ]
 
     @property
@@ -161,7 +161,7 @@ def _advance(
     steady: float,
     events: Floats,
 ) -> int:
-    """Write each finding's row, node, onset and evidence to `events`, and say how many."""
+    """Write each finding's row, node, test, onset and evidence to `events`; say how many."""
     found, young, old = 0, counts[0], counts[1]
     for at in range(len(cells)):
         row = first_row + at
@@ -190,7 +190,7 @@ def _advance(
             for test in range(_TESTS):
                 own = state[node, test]
                 if _is_found(own, row, _BEYOND_STEADY[test] * steady):
-                    events[found, 0], events[found, 1] = row, node
-                    events[found, 2] = max(own[_ONSET], row - _EPOCH)
-                    events[found, 3], found = own[_EVIDENCE], found + 1
+                    events[found, 0], events[found, 1], events[found, 2] = row, node, test
+                    events[found, 3] = max(own[_ONSET], row - _EPOCH)
+                    events[found, 4], found = own[_EVIDENCE], found + 1
     return found
