@@ -2,10 +2,14 @@ from dataclasses import dataclass
 
 from prequent.plugin import Dag, GraphScore, Problem, Search
 from prequent_builtin.searches.exact import Exact
+from prequent_builtin.options import Count
+from prequent_builtin.searches.ges import GES
 from prequent_builtin.searches.hill_climbing import HillClimbing
 from prequent_builtin.searches.order_search import OrderSearch
 
 _MOST_EXACT_NODES = 10
+_MOST_PATIENCE = 120
+"""In shakes, so that a wide problem ends in reasonable time."""
 
 
 @dataclass(frozen=True)
@@ -14,10 +18,17 @@ class Auto(Search):
 
     takes_graph_scores = True
 
+    ges_above: Count = 120
+    """On more nodes than this, `ges` finds the starting graph."""
+
     def search(self, problem: Problem) -> Dag:
         if isinstance(problem.scorer, GraphScore):
             return HillClimbing().search(problem)
-        return (Exact() if problem.nodes <= _MOST_EXACT_NODES else OrderSearch()).search(problem)
+        if problem.nodes <= _MOST_EXACT_NODES:
+            return Exact().search(problem)
+        if problem.nodes > self.ges_above:
+            problem = problem.starting_at(GES().search(problem))
+        return OrderSearch(patience=min(1, _MOST_PATIENCE / problem.nodes)).search(problem)
 
 
 @dataclass(frozen=True)

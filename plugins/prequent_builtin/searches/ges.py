@@ -1,10 +1,14 @@
-from collections.abc import Iterator
+import functools
+import heapq
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from prequent.plugin import LEAST_GAIN, Dag, Family, Pattern, Problem, Search, graphs
 
+Ranked = Callable[[int, Family], list[tuple[float, int]]]
+"""For a family, the loss and the node of each change that gains, best first."""
 Operator = tuple[float, int, int, Family]
 """A loss, a child, the parent that it takes or drops, and the neighbours that become parents."""
 
@@ -14,18 +18,29 @@ class GES(Search):
     """Adds and then removes edges, in whichever equivalent graph gains most (Chickering, 2002)."""
 
     def search(self, problem: Problem) -> Dag:
+        @functools.lru_cache(20 * problem.nodes)
+        def ranked(child: int, parents: Family) -> list[tuple[float, int]]:
+            gains = problem.gains(child, parents)
+            others = np.flatnonzero(gains > LEAST_GAIN)
+            return sorted(zip((-gains[others]).round(6).tolist(), others.tolist(), strict=True))
+
         graph, before = problem.start, None
         while graph is not before:
             before = graph
             for adds in (True, False):
-                while problem.go_on() and (following := _step(problem, graph, adds)):
+                while problem.go_on() and (following := _step(problem, ranked, graph, adds)):
                     graph = following
         return graph
 
 
-def _step(problem: Problem, graph: Dag, adds: bool) -> Dag | None:
+def _step(problem: Problem, ranked: Ranked, graph: Dag, adds: bool) -> Dag | None:
     pattern, here = problem.pattern(graph), problem.total(graph)
-    for _, child, parent, inward in sorted(_operators(problem, pattern, adds), key=lambda o: o[:3]):
+    operators = (
+        _operators(pattern, ranked, child, inward, adds)
+        for child, lines in enumerate(pattern.undirected)
+        for inward in _cliques(pattern, sorted(lines), frozenset())
+    )
+    for _, child, parent, inward in heapq.merge(*operators):
         if adds and _has_open_path(pattern, child, parent, inward):
             continue
         turned = pattern.copy()
@@ -39,22 +54,14 @@ def _step(problem: Problem, graph: Dag, adds: bool) -> Dag | None:
     return None
 
 
-def _operators(problem: Problem, pattern: Pattern, adds: bool) -> Iterator[Operator]:
-    for child in range(problem.nodes):
-        lines = pattern.undirected[child]
-        for inward in _cliques(pattern, sorted(lines), frozenset()):
-            parents = inward | pattern.parents[child]
-            gains = problem.gains(child, parents)
-            for other in np.flatnonzero(gains > LEAST_GAIN).tolist() if adds else sorted(parents):
-                if adds:
-                    fits = (
-                        other not in pattern.adjacent[child]
-                        and lines & pattern.adjacent[other] <= inward
-                    )
-                else:
-                    fits = gains[other] > LEAST_GAIN
-                if fits:
-                    yield -round(float(gains[other]), 6), child, other, inward
+def _operators(
+    pattern: Pattern, ranked: Ranked, child: int, inward: Family, adds: bool
+) -> Iterator[Operator]:
+    parents, lines = inward | pattern.parents[child], pattern.undirected[child]
+    for loss, other in ranked(child, parents):
+        is_new = other not in pattern.adjacent[child]
+        if (is_new and lines & pattern.adjacent[other] <= inward) if adds else other in parents:
+            yield loss, child, other, inward
 
 
 def _cliques(pattern: Pattern, among: list[int], chosen: Family) -> Iterator[Family]:
