@@ -2,7 +2,7 @@
 
 import argparse
 
-from bench import calls, em, endurance, inference, ingest, prediction, quality
+from bench import calls, em, endurance, inference, ingest, prediction, quality, structure
 
 TASKS = {
     task.__name__: task
@@ -17,6 +17,11 @@ TASKS = {
         prediction.prediction,
         prediction.steady_prediction,
         em.em,
+        structure.hill_climbing,
+        structure.bootstrap,
+        structure.default_search,
+        structure.large_searches,
+        structure.sachs,
         endurance.endurance,
         quality.changes,
         quality.steady,

@@ -1,6 +1,5 @@
 """How soon and how truly changes are named, and how seldom nothing is."""
 
-import os
 import tempfile
 import uuid
 from collections import Counter
@@ -12,13 +11,12 @@ import pandas as pd
 
 import prequent
 from bench.faults import FAULTS, plant, told_evidence
-from bench.support import DATA, draw_codes, load_network, network_path, to_frame
+from bench.support import DATA, SEED, draw_codes, load_network, network_path, to_frame
 from prequent.network.priors import Network
 from prequent_client import Alert, Client, Model
 
 NETWORKS = ("alarm", "insurance", "hailfinder", "hepar2")
 STREAMS = ("elec2", "elec2_raw", "bank", "noaa_weather", "bike_sharing_hour", "airlines_2007_part")
-SEED = int(os.environ.get("PREQUENT_BENCH_SEED", "2027"))
 STEADY = 20_000
 BUDGET = 1_000_000
 _PLANTINGS = 4

@@ -21,6 +21,7 @@ from prequent.network.priors import Network
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("PREQUENT_TEST_DATA", ROOT.parent / "shared" / "data"))
+SEED = int(os.environ.get("PREQUENT_BENCH_SEED", "2027"))
 REPEATS = 5
 
 

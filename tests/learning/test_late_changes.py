@@ -130,3 +130,14 @@ def test_one_change_under_a_learned_graph_is_one_alert(create, seed):
     model.observe(to_frame(network, draw_codes(changed, 6_000, random)))
     near = {"LVEDVOLUME", "CVP", "PCWP", "HYPOVOLEMIA", "LVFAILURE", "STROKEVOLUME"}
     assert [alert.node for alert in model.alerts() if alert.node in near] == ["LVEDVOLUME"]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_learned_arrow_stands_when_only_its_own_table_moves(create, data, seed):
+    source, random = create(network=data / "networks/alarm.bif"), np.random.default_rng(seed)
+    names = ["PVSAT", "FIO2", "VENTALV", "VENTLUNG", "INTUBATION", "ARTCO2"]
+    frame = source.sample(22_000, seed=seed).to_pandas()[names]
+    is_loose = (frame.index >= 20_000) & (random.random(len(frame)) < 0.3)
+    frame["PVSAT"] = frame["PVSAT"].mask(is_loose, random.permutation(frame["PVSAT"]))
+    (model := create()).observe(frame)
+    assert [alert.node for alert in model.alerts()] == ["PVSAT"]

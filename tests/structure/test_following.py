@@ -117,7 +117,7 @@ def test_new_tables_are_those_of_the_retained_rows(db):
         model = fed(create, frame, edges=edges[:1], retain_rows=1_000)
         before = model.monitors()
         assert [model.set_edges(edges).version for _ in range(2)] == [2, 2]
-        assert (model.monitors().total, model.alerts()) == (before.total, [])
+        assert (model.monitors().total.score, model.alerts()) == (before.total.score, [])
         expected = [
             fed(create, own, edges=edges).table(node).counts.tolist()
             for own, node in ((frame, "b"), (frame[2_000:], "d"))

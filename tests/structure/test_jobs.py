@@ -62,7 +62,7 @@ def model(create):
         ({"method": "hill_climb"}, "did you mean 'hill_climbing'"),
         ({"score": "bdue"}, "did you mean 'bde"),
         ({"method": "tabu", "tenur": 3}, "has an option 'tenur'; did you mean 'tenure'"),
-        ({"method": "tabu", "tenure": -1}, "'tabu' cannot take that `tenure`: .* 0"),
+        ({"method": "tabu", "tenure": -1}, "'tabu' cannot take that `tenure`: .* 1"),
         ({"method": "pc", "test": "t"}, "`test`: .*'g2'"),
         ({"score": "bdeu", "ess": 0}, "'bdeu' cannot take that `ess`"),
         ({"score": "bdeu", "ess": float("nan")}, "NaN"),

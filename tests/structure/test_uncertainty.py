@@ -28,7 +28,7 @@ def test_gelman_rubin_follows_its_formula():
 
 def test_edge_strength_is_high_for_true_edges_and_shares_an_open_direction(known):
     model, _ = known["asia"]
-    found = model.search("tabu", patience=30, bootstrap=40, seed=1).result()
+    found = model.search(bootstrap=40, seed=1).result()
     assert found.graphs == 40
     assert found.edge_probabilities["L", "E"] > 0.9
     assert found.strength("S", "B") == 1

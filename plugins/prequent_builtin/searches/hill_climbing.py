@@ -32,7 +32,7 @@ class HillClimbing(Search):
 
 
 def climb(walk: Walk) -> Dag:
-    while walk.problem.go_on():
+    while walk.problem.go_on(is_essential=True):
         move, gain = walk.best(walk.gains())
         if gain < LEAST_GAIN:
             break

@@ -29,6 +29,8 @@ class OrderSearch(Search):
 
     def search(self, problem: Problem) -> Dag:
         climbed = climb(Walk(problem))
+        if not problem.go_on():
+            return climbed
         order = _Order(problem.restricted(allowed=self._likely(problem, climbed), start=climbed))
         order.settle(range(problem.nodes))
         patience = round(self.patience * max(problem.nodes, _FEWEST_SHAKES))

@@ -1,16 +1,16 @@
 from dataclasses import dataclass
 
-from prequent.plugin import Dag, Problem, Search, Walk
+from prequent.plugin import Dag, Problem, Walk
 from prequent_builtin.options import AtLeastOne
 from prequent_builtin.searches.auto import Auto
 from prequent_builtin.searches.hill_climbing import climb
 
 
 @dataclass(frozen=True)
-class StructuralEM(Search):
+class StructuralEM(Auto):
     """Draws the blank cells and improves the graph, in turn (Friedman, 1997)."""
 
-    takes_graph_scores = fills_blanks = True
+    fills_blanks = True
 
     rounds: AtLeastOne = 12
     sweeps: AtLeastOne = 2
@@ -24,6 +24,6 @@ class StructuralEM(Search):
             # Draws bear out the graph that they came from, so wrong arrows must go early.
             is_thorough = round_ % 4 == 3
             here = problem.starting_at(graph)
-            graph = Auto().search(here) if is_thorough else climb(Walk(here))
+            graph = super().search(here) if is_thorough else climb(Walk(here))
             problem.refill(graph, self.sweeps)
-        return Auto().search(problem.starting_at(graph))
+        return super().search(problem.starting_at(graph))

@@ -26,8 +26,8 @@ from prequent.network.graph import MAX_NAME_LENGTH, MAX_VARIABLES, Edge
 
 FindEdges = Callable[[Design, Codes, Floats | None, Sequence[Edge] | None, bool], Sequence[Edge]]
 """Learns a graph over a design's nodes from their codes and weights. Given the present edges too,
-it returns them unless others are decisively better. Unless it is to be thorough, it does not
-search where no single move would gain that much."""
+it returns them unless others are decisively better. Unless it is to be thorough, it searches
+only if some single move would gain much."""
 
 _MOST_WINDOW_ROWS = 16_000
 _MOST_WINDOW_CELLS = 1_000_000

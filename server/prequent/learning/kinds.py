@@ -13,6 +13,7 @@ from prequent.learning.columns import (
     Coder,
     state_name,
     to_number,
+    to_numbers,
 )
 from prequent.network.compiled import Floats
 from prequent_client.values import spelling
@@ -34,6 +35,13 @@ _ZERO_PADDED = re.compile(r"0\d+")
 
 def infer_column(name: str, column: Column, kind: str | None) -> Coder | str:
     """The column's coder, or the reason to leave it out. A `kind` overrules the inference."""
+    if kind == "number":
+        numbers = to_numbers(name, column)
+        return (
+            quantile_bins(name, known)
+            if len(known := numbers[np.isfinite(numbers)])
+            else Bins(name, ())
+        )
     labels, positions = distinct(name, column)
     used, first, positions = np.unique(positions, return_index=True, return_inverse=True)
     names = [state_name(labels[position] or "") for position in used]
@@ -48,8 +56,6 @@ def infer_column(name: str, column: Column, kind: str | None) -> Coder | str:
 
     numbers = np.array([to_number(value) for value in names], float)[positions]
     numbers = numbers[np.isfinite(numbers)]
-    if kind == "number":
-        return quantile_bins(name, numbers) if len(numbers) else Bins(name, ())
     rows = counts.total()
     if sum(n for value, n in counts.items() if _TIMESTAMP.fullmatch(value)) >= _MOSTLY * rows:
         return TIMESTAMP

@@ -39,25 +39,27 @@ def review(
     design, rows = learner.design, learner.tables.rows
     recent = learner.watch.latest(rows)
     later = designing.refit(spec, design, lambda: window.batch, recent, rows, find_edges)
-    if later and (later.edges != design.edges or later.columns.keys() != design.columns.keys()):
-        now = None
-    elif (now := challenger) and designing.fits(
-        rival := (later or design).regraphed(now.edges), spec
-    ):
-        now = now.tried(later or design, window.batch, rows)
-        if now.has_won(later or design):
-            reason = f"{f'{later.reason}, and ' if later else ''}{now.verdict}"
-            later = replace(
-                rival, is_learned=True, version=design.version + 1, starts_at=rows, reason=reason
-            )
-        if (later and later.edges == rival.edges) or now.has_lost:
-            now = None
-    else:
+    now = None
+    if challenger and (not later or (later.edges, later.columns) == (design.edges, design.columns)):
+        now = _tried(spec, later or design, challenger, window, rows)
+    if now and now.has_won(present := later or design):
+        reason = f"{later.reason}, and {now.verdict}" if later else now.verdict
+        later = replace(present.regraphed(now.edges), version=design.version + 1, starts_at=rows)
+        later, now = replace(later, is_learned=True, reason=reason), None
+    elif now and now.has_lost:
         now = None
     if designing.follows_rows(spec, design):
         now = _proposed(later or design, learner, window, now, find_edges)
     changes: list[Design | Trial] = [later] if later else []
     return changes + [Trial(rows, now)] * (now != challenger)
+
+
+def _tried(
+    spec: Spec, design: Design, challenger: Challenger, window: Window, rows: int
+) -> Challenger | None:
+    """None if new states have made its tables too large."""
+    fits = designing.fits(design.with_edges(challenger.edges), spec)
+    return challenger.tried(design, window.batch, rows) if fits else None
 
 
 def _proposed(
@@ -72,18 +74,23 @@ def _proposed(
     calm = rows - max(onsets, default=0)
     # Rows from before a change would vote for the old graph.
     read = min(calm if calm >= _FEWEST_ROWS else rows, window.rows)
-    was_calm = calm - _period(rows - 1)
-    has_doubled = (calm // _FEWEST_ROWS).bit_length() > (
-        max(was_calm, 0) // _FEWEST_ROWS
-    ).bit_length()
-    follows_alert = bool(onsets) and has_doubled and was_calm < window.most_rows
+    was_calm = max(calm - _period(rows - 1), 0)
+    doublings = [(own // _FEWEST_ROWS).bit_length() for own in (was_calm, calm)]
+    follows_alert = bool(onsets) and doublings[0] < doublings[1] and was_calm < window.most_rows
     is_thorough = designing.is_doubling(rows) and rows <= _THOROUGH_WINDOWS * window.most_rows
-    spacing = (1_000 << (rows // 1_000).bit_length() - 1) // _LOOKS_IN_A_DOUBLING
-    is_look = not now and rows % min(max(spacing, 4_000), _MOST_ROWS_BETWEEN_LOOKS) == 0
+    is_look = not now and rows % _spacing(rows, len(design.coders)) == 0
     if not (follows_alert or is_thorough or is_look):
         return now
     batch = window.batch.slice(window.rows - read, window.rows)
-    edges = designing.search(design, batch, find_edges, design.edges, is_thorough)
+    edges = designing.search(design, batch, find_edges, design.edges, is_thorough or follows_alert)
     if set(edges) == set(design.edges) or (now and set(edges) == set(now.edges)):
         return now
     return Challenger(tuple(edges), rows, rows)
+
+
+def _spacing(rows: int, columns: int) -> int:
+    """The rows between quick looks. A look reads each pair of columns, so wide models get fewer."""
+    wanted = max(
+        min(rows // _LOOKS_IN_A_DOUBLING, _MOST_ROWS_BETWEEN_LOOKS), columns**2 // 4, 4_000
+    )
+    return 1_000 << (wanted // 1_000).bit_length() - 1

@@ -71,7 +71,7 @@ def check_set_cells_are_left_out(score: Score) -> None:
     data, totals = sample_data(), []
     is_set = np.zeros(data.codes.shape, np.bool_)
     is_set[3, ::2] = True
-    for codes in (data.codes, np.where(is_set, 0, data.codes)):
+    for codes in (data.codes, data.codes * ~is_set):
         own = Dataset(data.names, data.sizes, codes, is_set=is_set)
         totals.append(_total(score, own, [[], [], [0, 1], [0, 2]]))
     require(np.isclose(*totals), "a set cell must not count at its own node; see `weights_at`")

@@ -18,6 +18,8 @@ from prequent.structure.rules import named_graph
 _MOST_PARENTS = 6
 _MOST_WORK = 3e9
 _FILLING_ROUNDS = 4
+_STALE_NATS = 20.0
+"""Edges that are barely worth their place gain or lose less than this from window to window."""
 _logger = logging.getLogger(__name__)
 
 
@@ -49,16 +51,16 @@ def _find_edges(
     most = max(_MOST_PARENTS, *map(len, named_graph(data.names, present or (), "the graph")))
     # Among so many possible edges, BIC alone would take some by chance.
     known = Knowledge(max_parents=most, edge_probability=1 / (len(data.names) + 1))
-    search = (
-        (DEFAULT_SEARCH, "", {})
-        if data.is_filled is None
-        else (FILLING_SEARCH, "", {"rounds": _FILLING_ROUNDS})
-    )
-    method = Method(registry, Plan(*search, known, present or ()))
+    options = {"ges_above": len(data.names)}  # it would spend all the work that is allowed
+    if data.is_filled is None:
+        method = Method(registry, Plan(DEFAULT_SEARCH, "", options, known, present or ()))
+    else:
+        options["rounds"] = _FILLING_ROUNDS
+        method = Method(registry, Plan(FILLING_SEARCH, "", options, known, present or ()))
     problem = method.problem(data, context_of(design, data), Effort(most_work=_MOST_WORK))
     if present is not None:
         problem.refill(problem.start, 2 * _FILLING_ROUNDS)
-        if not is_thorough and Walk(problem).gains().max() < DECISIVE:
+        if not is_thorough and Walk(problem).gains().max() < _STALE_NATS:
             return present
     found = method.find(problem)
     if present is not None and problem.total(found) - problem.total(problem.start) < DECISIVE:

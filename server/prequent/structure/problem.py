@@ -100,13 +100,16 @@ class Problem:
         self.data = filling.refilled(self.data, graph, sweeps, self.random)
         self._forget()
 
-    def go_on(self, progress: float = 0.0) -> bool:
-        """Report the share that is done. After False, return the best graph so far."""
+    def go_on(self, progress: float = 0.0, *, is_essential: bool = False) -> bool:
+        """Report the share that is done. After False, return the best graph so far.
+
+        An essential step, without which the graph would be poor, yields only to the time limit.
+        """
         effort = self.effort
         effort.report(progress)
         effort.work += _WORK_OF_A_STEP
-        effort.is_cut_short |= effort.work > effort.most_work or time.time() > effort.deadline
-        return not effort.is_cut_short
+        effort.is_cut_short |= time.time() > effort.deadline
+        return not effort.is_cut_short and (is_essential or effort.work <= effort.most_work)
 
     def note(self, remark: str) -> None:
         """Tell the user of something that qualifies the result."""

@@ -76,7 +76,10 @@ class Inquiry:
         than the one that really changed, so each suspect is tried under a few of its neighbours.
         """
         suspects = suspects[:_MOST_SUSPECTS]
-        best, most = None, max(map(self.table_change, suspects)) + _CHANGE_COST
+        changes = list(map(self.table_change, suspects))
+        if sum(change > 0 for change in changes) < 2:
+            return None  # a wrong arrow spreads one change over several tables
+        best, most = None, max(changes) + _CHANGE_COST
         for node in suspects:
             children = [own for own in self._design.families_of(node) if own != node]
             spouses = [
