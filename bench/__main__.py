@@ -2,7 +2,7 @@
 
 import argparse
 
-from bench import calls, em, endurance, inference, ingest, prediction, quality
+from bench import calls, em, endurance, imputing, inference, ingest, prediction, quality
 
 TASKS = {
     task.__name__: task
@@ -17,6 +17,8 @@ TASKS = {
         prediction.prediction,
         prediction.steady_prediction,
         em.em,
+        imputing.imputing_alarm,
+        imputing.imputing_tables,
         endurance.endurance,
         quality.changes,
         quality.steady,

@@ -26,8 +26,16 @@ from prequent_client.errors import (
     UnavailableError,
     WarmingUpError,
 )
+from prequent_client.imputations import (
+    BlankPredictor,
+    ColumnMissingness,
+    Imputation,
+    Missingness,
+    MultipleImputation,
+)
 from prequent_client.job_calls import EmFit, JobStatus
 from prequent_client.jobs import AsyncJob, Job
+from prequent_client.pooling import Pooled, pool
 from prequent_client.results import (
     Alert,
     BadRow,
@@ -62,9 +70,11 @@ __all__ = [
     "AsyncWriter",
     "BadRow",
     "BayesFactor",
+    "BlankPredictor",
     "CalibrationBand",
     "Challenger",
     "Client",
+    "ColumnMissingness",
     "Comparison",
     "Cpdag",
     "DeadlineExceededError",
@@ -75,6 +85,7 @@ __all__ = [
     "ExplainedCell",
     "Explanation",
     "GraphDifference",
+    "Imputation",
     "Incident",
     "Independence",
     "InvalidArgumentError",
@@ -84,14 +95,17 @@ __all__ = [
     "JobStatus",
     "LimitExceededError",
     "MemberMonitor",
+    "Missingness",
     "Model",
     "ModelInfo",
     "ModelSummary",
     "Monitor",
     "Monitors",
     "MostProbable",
+    "MultipleImputation",
     "NotFoundError",
     "Plugin",
+    "Pooled",
     "Posteriors",
     "Prediction",
     "PrequentError",
@@ -105,4 +119,5 @@ __all__ = [
     "Version",
     "WarmingUpError",
     "Writer",
+    "pool",
 ]

@@ -18,6 +18,7 @@ from prequent_client.comparing import CompareOptions, Comparison
 from prequent_client.delivery import DEFAULT_RETRY_FOR, Producers, Retries, Upload, channel_options
 from prequent_client.errors import from_rpc_error
 from prequent_client.files import FilePath
+from prequent_client.imputing import AsyncImputeMethods
 from prequent_client.interventions import Do
 from prequent_client.jobs import AsyncJobMethods
 from prequent_client.merging import AsyncMerger
@@ -122,7 +123,9 @@ async def _whole(call: Any) -> Any:
         call.cancel()
 
 
-class AsyncModel(AsyncQueries, AsyncJobMethods, AsyncAlertMethods, AsyncStructureMethods):
+class AsyncModel(
+    AsyncQueries, AsyncJobMethods, AsyncAlertMethods, AsyncStructureMethods, AsyncImputeMethods
+):
     def __init__(self, client: AsyncClient, name: str) -> None:
         self._client, self.name = client, name
         self._merger = client._mergers.setdefault(name, AsyncMerger(self._upload))

@@ -20,6 +20,7 @@ from prequent_client.delivery import DEFAULT_RETRY_FOR, Producers, Retries, Uplo
 from prequent_client.errors import from_rpc_error
 from prequent_client.files import FilePath
 from prequent_client.hotline import Hotline
+from prequent_client.imputing import ImputeMethods
 from prequent_client.interventions import Do
 from prequent_client.jobs import JobMethods
 from prequent_client.merging import Merger
@@ -135,7 +136,7 @@ def _whole(reply: Any) -> Any:
         return list(reply)
 
 
-class Model(Queries, JobMethods, AlertMethods, StructureMethods):
+class Model(Queries, JobMethods, AlertMethods, StructureMethods, ImputeMethods):
     """A model on a server. Get one from `Client.create_model` or `Client.model`."""
 
     def __init__(self, client: Client, name: str) -> None:

@@ -35,7 +35,7 @@ _PLAIN_OPTIONS = (
 
 
 @contextmanager
-def _checking(option: str) -> Iterator[None]:
+def checking(option: str) -> Iterator[None]:
     try:
         yield
     except InvalidArgumentError:
@@ -50,7 +50,7 @@ def _names(nodes: Nodes) -> list[str]:
 
 def _choose(choice: structure_pb2.GraphChoice, given: GraphChoice, option: str) -> None:
     choice.SetInParent()
-    with _checking(option):
+    with checking(option):
         if isinstance(given, Integral):
             choice.version = int(given)
         elif isinstance(given, str):
@@ -74,44 +74,44 @@ def _take_source(source: structure_pb2.RowSource, options: dict[str, Any]) -> No
                 )
     elif weights is not None or do is not None:
         raise InvalidArgumentError("`weights` and `do` describe `rows`, which were not given")
-    with _checking("columns"):
+    with checking("columns"):
         source.columns.extend(_names(options.pop("columns", ())))
-    _take_plain(source, options, "first_row", "lags")
+    take_plain(source, options, "first_row", "lags")
 
 
-def _take_plain(message: Any, options: dict[str, Any], *names: str) -> None:
+def take_plain(message: Any, options: dict[str, Any], *names: str) -> None:
     for name in options.keys() & names:
-        with _checking(name):
+        with checking(name):
             setattr(message, name, options.pop(name))
 
 
-def _as_json(value: Any) -> Any:
+def as_json(value: Any) -> Any:
     if isinstance(value, Mapping):
-        return {key: _as_json(own) for key, own in value.items()}
+        return {key: as_json(own) for key, own in value.items()}
     if isinstance(value, Iterable) and not isinstance(value, str):
-        return list(map(_as_json, value))
+        return list(map(as_json, value))
     return value.item() if isinstance(value, np.generic) else value
 
 
 def search(model: str, method: str | None, given: Mapping[str, Any]) -> Operation[JobStatus]:
     options = {name: value for name, value in given.items() if value is not None}
-    with _checking("method"):
+    with checking("method"):
         request = structure_pb2.SearchRequest(
             model=resource(model), request_id=uuid.uuid4().hex, search=method
         )
     _take_source(request.source, options)
-    _take_plain(request, options, *_PLAIN_OPTIONS)
+    take_plain(request, options, *_PLAIN_OPTIONS)
     if "start" in options:
         _choose(request.start, options.pop("start"), "start")
     for name in ("required", "forbidden"):
-        with _checking(name):
+        with checking(name):
             getattr(request, name).extend(to_edges(options.pop(name, ())))
-    with _checking("tiers"):
+    with checking("tiers"):
         for tier in options.pop("tiers", ()):
             request.tiers.add(nodes=_names(tier))
-    with _checking("parent_count_prior"):
+    with checking("parent_count_prior"):
         request.parent_count_prior.extend(options.pop("parent_count_prior", ()))
-    with _checking("edge_prior"):
+    with checking("edge_prior"):
         prior = options.pop("edge_prior", {})
         for edge, chance in prior.items() if isinstance(prior, Mapping) else [(None, prior)]:
             if edge is None:
@@ -122,8 +122,8 @@ def search(model: str, method: str | None, given: Mapping[str, Any]) -> Operatio
                     first=own.parent, second=own.child, probability=chance
                 )
     for name, value in (options.pop("options", {}) | options).items():
-        with _checking(name):
-            request.options[name] = _as_json(value)
+        with checking(name):
+            request.options[name] = as_json(value)
     return JobStatus.of((yield "Search", request))
 
 
@@ -141,7 +141,7 @@ def _analysis(
     if other is not None:
         _choose(request.other, other, "other")
     for role, own in nodes.items():
-        with _checking(role):
+        with checking(role):
             getattr(request, role).extend(_names(own))
     reply: structure_pb2.GraphAnalysis = yield "AnalyzeGraph", request
     return reply
@@ -174,12 +174,12 @@ def test_independence(
     model: str, a: str, b: str, given: Nodes, chosen: Mapping[str, Any]
 ) -> Operation[Independence]:
     options = {name: value for name, value in chosen.items() if value is not None}
-    with _checking("given"):
+    with checking("given"):
         request = structure_pb2.TestIndependenceRequest(
             model=resource(model), first=a, second=b, given=_names(given)
         )
     _take_source(request.source, options)
-    _take_plain(request, options, "test", "permutations", "seed")
+    take_plain(request, options, "test", "permutations", "seed")
     if options:
         raise InvalidArgumentError(f"test_independence has no option {min(options)!r}")
     found = yield "TestIndependence", request

@@ -1,6 +1,7 @@
 """The plugins that ship with Prequent. They load through the same entry point as anyone's."""
 
 from prequent.plugin import Register, hookimpl
+from prequent_builtin.imputers import blanket, donors, marginal, network, regression
 from prequent_builtin.scores import conditional, dirichlet, likelihood, nml, prequential
 from prequent_builtin.searches import (
     annealing,
@@ -62,6 +63,23 @@ def prequent_searches(register: Register) -> None:
     register("mcmc", mcmc.MetropolisHastings)
     register("tempered_mcmc", mcmc.Tempered)
     register("order_mcmc", order_mcmc.OrderMCMC)
+
+
+@hookimpl
+def prequent_imputers(register: Register) -> None:
+    register("most_probable", network.MostProbable)
+    register("posterior_draw", network.PosteriorDraw)
+    register("data_augmentation", network.DataAugmentation)
+    register("bound_and_collapse", network.BoundAndCollapse)
+    register("complete_cases", network.CompleteCases)
+    register("markov_blanket", blanket.MarkovBlanket)
+    register("blank_state", blanket.BlankState)
+    register("mode_or_mean", marginal.ModeOrMean)
+    register("random_draw", marginal.RandomDraw)
+    register("hot_deck", donors.HotDeck)
+    register("nearest_neighbours", donors.NearestNeighbours)
+    register("stochastic_regression", regression.StochasticRegression)
+    register("chained_equations", regression.ChainedEquations)
 
 
 @hookimpl

@@ -6,6 +6,7 @@ import warnings
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 from prequent_client.v1 import alerts_pb2 as prequent_dot_v1_dot_alerts__pb2
 from prequent_client.v1 import comparison_pb2 as prequent_dot_v1_dot_comparison__pb2
+from prequent_client.v1 import imputation_pb2 as prequent_dot_v1_dot_imputation__pb2
 from prequent_client.v1 import jobs_pb2 as prequent_dot_v1_dot_jobs__pb2
 from prequent_client.v1 import models_pb2 as prequent_dot_v1_dot_models__pb2
 from prequent_client.v1 import monitors_pb2 as prequent_dot_v1_dot_monitors__pb2
@@ -136,6 +137,21 @@ class PrequentStub(object):
                 '/prequent.v1.Prequent/Sample',
                 request_serializer=prequent_dot_v1_dot_queries__pb2.SampleRequest.SerializeToString,
                 response_deserializer=prequent_dot_v1_dot_queries__pb2.SampleResponse.FromString,
+                _registered_method=True)
+        self.Impute = channel.unary_stream(
+                '/prequent.v1.Prequent/Impute',
+                request_serializer=prequent_dot_v1_dot_imputation__pb2.ImputeRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_imputation__pb2.ImputeResponse.FromString,
+                _registered_method=True)
+        self.PoolEstimates = channel.unary_unary(
+                '/prequent.v1.Prequent/PoolEstimates',
+                request_serializer=prequent_dot_v1_dot_imputation__pb2.PoolEstimatesRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_imputation__pb2.PooledEstimate.FromString,
+                _registered_method=True)
+        self.ReportMissingness = channel.unary_unary(
+                '/prequent.v1.Prequent/ReportMissingness',
+                request_serializer=prequent_dot_v1_dot_imputation__pb2.ReportMissingnessRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_imputation__pb2.MissingnessReport.FromString,
                 _registered_method=True)
         self.GetTable = channel.unary_unary(
                 '/prequent.v1.Prequent/GetTable',
@@ -366,6 +382,27 @@ class PrequentServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Impute(self, request, context):
+        """Fills the blank cells of a batch, in as many replies as it takes.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PoolEstimates(self, request, context):
+        """Pools the estimates from several imputed copies by Rubin's rules.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReportMissingness(self, request, context):
+        """Says which columns predict each column's blanks.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetTable(self, request, context):
         """Reads a node's table and its configuration monitors.
         """
@@ -591,6 +628,21 @@ def add_PrequentServicer_to_server(servicer, server):
                     servicer.Sample,
                     request_deserializer=prequent_dot_v1_dot_queries__pb2.SampleRequest.FromString,
                     response_serializer=prequent_dot_v1_dot_queries__pb2.SampleResponse.SerializeToString,
+            ),
+            'Impute': grpc.unary_stream_rpc_method_handler(
+                    servicer.Impute,
+                    request_deserializer=prequent_dot_v1_dot_imputation__pb2.ImputeRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_imputation__pb2.ImputeResponse.SerializeToString,
+            ),
+            'PoolEstimates': grpc.unary_unary_rpc_method_handler(
+                    servicer.PoolEstimates,
+                    request_deserializer=prequent_dot_v1_dot_imputation__pb2.PoolEstimatesRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_imputation__pb2.PooledEstimate.SerializeToString,
+            ),
+            'ReportMissingness': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReportMissingness,
+                    request_deserializer=prequent_dot_v1_dot_imputation__pb2.ReportMissingnessRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_imputation__pb2.MissingnessReport.SerializeToString,
             ),
             'GetTable': grpc.unary_unary_rpc_method_handler(
                     servicer.GetTable,
@@ -1176,6 +1228,87 @@ class Prequent(object):
             '/prequent.v1.Prequent/Sample',
             prequent_dot_v1_dot_queries__pb2.SampleRequest.SerializeToString,
             prequent_dot_v1_dot_queries__pb2.SampleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Impute(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/prequent.v1.Prequent/Impute',
+            prequent_dot_v1_dot_imputation__pb2.ImputeRequest.SerializeToString,
+            prequent_dot_v1_dot_imputation__pb2.ImputeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PoolEstimates(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/PoolEstimates',
+            prequent_dot_v1_dot_imputation__pb2.PoolEstimatesRequest.SerializeToString,
+            prequent_dot_v1_dot_imputation__pb2.PooledEstimate.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReportMissingness(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/ReportMissingness',
+            prequent_dot_v1_dot_imputation__pb2.ReportMissingnessRequest.SerializeToString,
+            prequent_dot_v1_dot_imputation__pb2.MissingnessReport.FromString,
             options,
             channel_credentials,
             insecure,

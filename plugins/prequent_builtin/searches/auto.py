@@ -1,8 +1,8 @@
 from dataclasses import dataclass
 
 from prequent.plugin import Dag, GraphScore, Problem, Search
-from prequent_builtin.searches.exact import Exact
 from prequent_builtin.options import Count
+from prequent_builtin.searches.exact import Exact
 from prequent_builtin.searches.ges import GES
 from prequent_builtin.searches.hill_climbing import HillClimbing
 from prequent_builtin.searches.order_search import OrderSearch

@@ -33,7 +33,7 @@ class StructureHandlers:
             _source(request.source),
             bootstrap=request.bootstrap,
             apply=request.apply,
-            **_given(request, "time_limit", "chains"),
+            **given_fields(request, "time_limit", "chains"),
         )
         prepare = partial(search_job.prepare, service.registry, service.workers, asked)
         # The request may hold rows, which are not to be stored.
@@ -68,8 +68,15 @@ class StructureHandlers:
         return await self._service.host(convert.model_id(resource))
 
 
-def _given(message: Any, *fields: str) -> dict[str, Any]:
+def given_fields(message: Any, *fields: str) -> dict[str, Any]:
     return {name: getattr(message, name) for name in fields if message.HasField(name)}
+
+
+def plugin_options(options: Any) -> dict[str, Any]:
+    try:
+        return json_format.MessageToDict(options)
+    except ValueError:
+        raise InvalidInput("an option is NaN or infinite") from None
 
 
 def _edges(given: Iterable[models_pb2.Edge]) -> list[Edge]:
@@ -77,7 +84,7 @@ def _edges(given: Iterable[models_pb2.Edge]) -> list[Edge]:
 
 
 def _source(given: structure_pb2.RowSource) -> Source:
-    return Source(given.rows, given.first_row, given.columns[:], **_given(given, "lags"))
+    return Source(given.rows, given.first_row, given.columns[:], **given_fields(given, "lags"))
 
 
 def _plan(request: structure_pb2.SearchRequest, start: Iterable[Edge]) -> Plan:
@@ -87,11 +94,8 @@ def _plan(request: structure_pb2.SearchRequest, start: Iterable[Edge]) -> Plan:
         [tier.nodes[:] for tier in request.tiers],
         edge_probabilities={(p.first, p.second): p.probability for p in request.edge_probabilities},
         parent_counts=request.parent_count_prior[:],
-        **_given(request, "max_parents", "edge_probability"),
+        **given_fields(request, "max_parents", "edge_probability"),
     )
-    try:
-        options = json_format.MessageToDict(request.options)
-    except ValueError:
-        raise InvalidInput("an option is NaN or infinite") from None
+    options = plugin_options(request.options)
     chosen = (request.search or DEFAULT_SEARCH, request.score, options, known, list(start))
-    return Plan(*chosen, request.seed, **_given(request, "block_rows", "draws"))
+    return Plan(*chosen, request.seed, **given_fields(request, "block_rows", "draws"))

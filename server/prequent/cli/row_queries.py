@@ -64,7 +64,7 @@ def posteriors(
                     ("probability", chances),
                 ]
             )
-    _finish(feeder.tally, "posteriors", rows, as_json)
+    finish(feeder.tally, "posteriors", rows, as_json)
 
 
 def predict(
@@ -123,7 +123,7 @@ def predict(
                 f"p({s})": own for s, own in zip(classes, found.probabilities.T, strict=True)
             }
             output.write([(heading, own[kept]) for heading, own in columns.items()])
-    _finish(feeder.tally, "predictions", rows, as_json)
+    finish(feeder.tally, "predictions", rows, as_json)
 
 
 def explain(
@@ -173,7 +173,7 @@ def _answers(
                 yield batch.lines, kept, found
 
 
-def _finish(tally: "Tally", key: str, rows: list[dict[str, Any]], as_json: bool) -> None:
+def finish(tally: "Tally", key: str, rows: list[dict[str, Any]], as_json: bool) -> None:
     if as_json:
         counts = tally.as_json()
         shown = ("rows", "accepted", "set_aside", "bad_rows", "unknown_columns")

@@ -18,7 +18,7 @@ Integers = NDArray[np.int64]
 Codes = NDArray[np.int16]
 """State numbers, one array row for each variable. Negative codes mark cells with no state."""
 
-_LAYERS = ("network", "inference", "learning", "structure")
+_LAYERS = ("network", "inference", "learning", "structure", "imputation")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 

@@ -4,9 +4,14 @@ A plugin is a dataclass. Its fields, each with a type and a default, are its opt
 """
 
 from prequent.errors import InvalidInput
+from prequent.imputation.background import Background
+from prequent.imputation.cells import Cells, Gaps, Scale
+from prequent.imputation.completion import complete
+from prequent.imputation.filled import Fill, Filled, Imputer
 from prequent.network.compiled import Floats, Integers, kernel
 from prequent.plugin.checks import check_score, check_search, check_sink
 from prequent.plugin.hooks import Register, hookimpl
+from prequent.plugin.imputer_checks import check_imputer
 from prequent.plugin.sinks import AlertEvent, Sink
 from prequent.structure import graphs
 from prequent.structure.counts import FamilyCounts
@@ -22,12 +27,18 @@ from prequent.structure.walk import Move, Walk
 __all__ = [
     "LEAST_GAIN",
     "AlertEvent",
+    "Background",
+    "Cells",
     "Dag",
     "Dataset",
     "Family",
     "FamilyCounts",
+    "Fill",
+    "Filled",
     "Floats",
+    "Gaps",
     "GraphScore",
+    "Imputer",
     "Integers",
     "InvalidInput",
     "Knowledge",
@@ -37,14 +48,17 @@ __all__ = [
     "Register",
     "Rules",
     "Sampler",
+    "Scale",
     "Score",
     "Search",
     "Sink",
     "TestName",
     "Walk",
+    "check_imputer",
     "check_score",
     "check_search",
     "check_sink",
+    "complete",
     "graphs",
     "hookimpl",
     "independence",

@@ -24,5 +24,10 @@ def prequent_searches(register: Register) -> None:
 
 
 @_hookspec
+def prequent_imputers(register: Register) -> None:
+    """Register subclasses of `Imputer`."""
+
+
+@_hookspec
 def prequent_sinks(register: Register) -> None:
     """Register subclasses of `Sink`."""

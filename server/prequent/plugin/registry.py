@@ -14,6 +14,7 @@ import pluggy
 from pydantic import TypeAdapter, ValidationError
 
 from prequent.errors import InvalidInput, PluginError, PrequentError, quoted, suggestion
+from prequent.imputation.filled import Imputer
 from prequent.plugin import hooks
 from prequent.plugin.sinks import Sink
 from prequent.structure.protocols import Score, Search
@@ -22,6 +23,7 @@ _logger = logging.getLogger(__name__)
 _KINDS: dict[str, tuple[str, type]] = {
     "score": ("prequent_scores", Score),
     "search": ("prequent_searches", Search),
+    "imputer": ("prequent_imputers", Imputer),
     "sink": ("prequent_sinks", Sink),
 }
 

@@ -1,6 +1,6 @@
 """A batch whose rows are each a query, answered a page at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from prequent.errors import InvalidInput
 from prequent.inference.batch import OnRefusal
+from prequent.inference.interventions import by_intervention, cut_off
 from prequent.learning.context import hash_keys
 from prequent.learning.design import lag_name
 from prequent.learning.encoder import Screening
@@ -62,10 +63,10 @@ class AskedRows:
             reasons.append((index, str(error)))
 
         codes = self.codes[:, page]
-        for rows, set_nodes in _by_intervention(codes, np.flatnonzero(self._is_good[page])):
+        for rows, set_nodes in by_intervention(codes, np.flatnonzero(self._is_good[page])):
             own = codes[:, rows]
             own[set_nodes] -= SET
-            answers[rows] = infer(_cut_off(self._network, set_nodes), own, partial(refuse, rows))
+            answers[rows] = infer(cut_off(self._network, set_nodes), own, partial(refuse, rows))
         return Page(answers, sorted(reasons))
 
     def forecast(self, page: slice, predictor: Predictor) -> Page:
@@ -79,25 +80,3 @@ class AskedRows:
         first = self._screening.first_index + page.start
         answers = np.full((page.stop - page.start, width), np.nan)
         return answers, [each for each in self._reasons if 0 <= each[0] - first < len(answers)]
-
-
-def _by_intervention(
-    codes: Codes, rows: NDArray[np.intp]
-) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
-    """The groups of rows in which the same nodes are set, each with those nodes."""
-    is_set = (codes >= SET)[:, rows]
-    nodes = np.flatnonzero(is_set.any(axis=1))
-    if not len(nodes):
-        yield rows, nodes
-        return
-    patterns, groups = np.unique(is_set[nodes].T, axis=0, return_inverse=True)
-    for group, pattern in enumerate(patterns):
-        yield rows[groups.ravel() == group], nodes[pattern]
-
-
-def _cut_off(network: Network, nodes: NDArray[np.intp]) -> Network:
-    """A flat table says nothing of a node's parents, and keeps the graph's planned tree."""
-    tables = list(network.tables)
-    for node in nodes:
-        tables[node] = np.full_like(tables[node], 1 / network.graph.sizes[node])
-    return Network(network.graph, tuple(tables))

@@ -69,7 +69,7 @@ def to_costs(coder: Coder, matrix: Floats, named: Sequence[queries_pb2.Cost]) ->
         raise InvalidInput("give `cost_matrix` or `costs`, not both")
     costs = 1 - np.eye(states)
     for each in named:
-        costs[_own_state(coder, each.truth), _own_state(coder, each.decision)] = each.cost
+        costs[own_state(coder, each.truth), own_state(coder, each.decision)] = each.cost
     return costs
 
 
@@ -104,7 +104,7 @@ def _state(coder: Coder, value: str) -> int:
     return code
 
 
-def _own_state(coder: Coder, value: str) -> int:
+def own_state(coder: Coder, value: str) -> int:
     """For keys that name states. There an unseen value is a slip, and does not mean "other"."""
     if coder.code(value) == UNKNOWN and value not in coder.states:
         raise _no_state(coder, value)
@@ -123,7 +123,7 @@ def _in_state_order(coder: Coder, likelihood: queries_pb2.Likelihood) -> Floats:
     values = np.array(likelihood.values[:])
     if not likelihood.states:
         return values
-    codes = [_own_state(coder, state) for state in likelihood.states]
+    codes = [own_state(coder, state) for state in likelihood.states]
     if len(codes) != len(values) or sorted(codes) != list(range(len(coder.states))):
         raise InvalidInput(
             f"the soft evidence on {quoted(coder.name)} needs one likelihood for each of its "

@@ -81,12 +81,13 @@ def code_batches(
     return codes, weights, times
 
 
-async def read_retained(host: Host) -> Retained:
+async def read_retained(host: Host, most_rows: int = 2**62) -> Retained:
     """A committed state and its rows. A warm-up's are all there, whatever `retain_rows` is."""
     with host.upkeep.keeping_rows():
         view = await host.view()
         model, stop = view.model, view.model.rows
-        start = 0 if model.warmup else max(stop - model.spec.options.retain_rows, 0)
+        wanted = min(model.spec.options.retain_rows, most_rows)
+        start = 0 if model.warmup else max(stop - wanted, 0)
         query = partial(queries.rows_between, host.record.id, entries.ROWS, start, stop)
         found = await host.store.read(query) if start < stop else []
     host.check_open()  # a deletion may have taken rows from under the query

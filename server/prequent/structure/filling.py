@@ -29,13 +29,13 @@ def refilled(data: Dataset, graph: Dag, sweeps: int, random: Generator) -> Datas
     for _ in range(sweeps):
         counts = [data.counts(node, own) + 1 / data.sizes[node] for node, own in enumerate(parents)]
         logs = np.concatenate([np.log(own / own.sum(1, keepdims=True)).ravel() for own in counts])
-        _sweep(layout, logs, random, rows, is_blank, is_scored)
+        gibbs_sweep(layout, logs, random, rows, is_blank, is_scored)
         data = data.with_codes(rows.T)
     return data
 
 
 @kernel
-def _sweep(
+def gibbs_sweep(
     layout: Layout, logs: Floats, random: Generator, rows: Codes, is_blank: Flags, is_scored: Flags
 ) -> None:
     chances, blanks = np.empty(layout.sizes.max()), np.empty(rows.shape[1], np.int64)

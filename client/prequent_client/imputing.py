@@ -1,0 +1,151 @@
+"""A model's methods for blank cells, and their requests, which both clients share."""
+
+import secrets
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from prequent_client import frames
+from prequent_client.chunks import Chunks
+from prequent_client.errors import InvalidArgumentError, LimitExceededError
+from prequent_client.imputations import Imputation, Missingness, MultipleImputation, Place
+from prequent_client.operations import Operation, resource
+from prequent_client.refilling import readable_twice
+from prequent_client.structure_calls import as_json, checking, take_plain
+from prequent_client.v1 import imputation_pb2
+from prequent_client.values import label
+from prequent_client.wire import MAX_MESSAGE_BYTES
+
+if TYPE_CHECKING:
+    from prequent_client.async_client import AsyncClient
+    from prequent_client.client import Client
+
+
+class ImputeMethods:
+    _client: "Client"
+    name: str
+
+    def impute(self, rows: Any, method: str | None = None, **options: Any) -> Imputation:
+        """Fill the blank cells, and learn nothing. docs/imputing.md lists methods and options.
+
+        `.rows` is of the kind that went in, and `.probabilities` has each filled cell's.
+        """
+        return self._client._run(_impute(self.name, rows, method, None, options))[0]
+
+    def impute_multiple(
+        self, rows: Any, method: str | None = None, *, copies: int = 20, **options: Any
+    ) -> MultipleImputation:
+        """Several drawn copies, whose `pool` gives standard errors that allow for the blanks."""
+        return self._client._run(_impute(self.name, rows, method, copies, options))
+
+    def missingness(
+        self, rows: Any = None, *, level: float = 0.01, skip_bad_rows: bool = False
+    ) -> Missingness:
+        """Which columns predict each column's blanks, in the retained rows or in `rows`."""
+        return self._client._run(_missingness(self.name, rows, level, skip_bad_rows))
+
+
+class AsyncImputeMethods:
+    _client: "AsyncClient"
+    name: str
+
+    async def impute(self, rows: Any, method: str | None = None, **options: Any) -> Imputation:
+        return (await self._client._run(_impute(self.name, rows, method, None, options)))[0]
+
+    async def impute_multiple(
+        self, rows: Any, method: str | None = None, *, copies: int = 20, **options: Any
+    ) -> MultipleImputation:
+        return await self._client._run(_impute(self.name, rows, method, copies, options))
+
+    async def missingness(
+        self, rows: Any = None, *, level: float = 0.01, skip_bad_rows: bool = False
+    ) -> Missingness:
+        return await self._client._run(_missingness(self.name, rows, level, skip_bad_rows))
+
+
+def _impute(
+    model: str, rows: Any, method: str | None, copies: int | None, given: Mapping[str, Any]
+) -> Operation[MultipleImputation]:
+    options = {name: value for name, value in given.items() if value is not None}
+    start, rows = _start(options.pop("after", None)), readable_twice(rows)
+    chunks = Chunks(rows, first_index=start.rows, do=options.pop("do", None))
+    request = _request(model, method, copies, {"seed": start.seed} | options)
+    request.context = start.context
+    by_copy: list[list[imputation_pb2.ImputeResponse]] = []
+    for chunk, (first, _) in enumerate(chunks.bounds):
+        request.ClearField("rows")
+        request.first_index = start.rows + first
+        chunks.fill(chunk, request.rows)
+        replies = yield "Impute", request
+        request.context, request.method = replies[0].context, replies[0].method
+        by_copy = by_copy or [[] for _ in range(copies or 1)]
+        for reply in replies:
+            by_copy[reply.copy].append(reply)
+    end = Place(start.rows + chunks.size, request.seed, request.context)
+    return MultipleImputation(
+        [Imputation(rows, chunks.size, own, request.method, end) for own in by_copy]
+    )
+
+
+def _start(after: object) -> Place:
+    if after is None:
+        return Place(0, secrets.randbits(32), b"")
+    if not isinstance(last := after[0] if type(after) is MultipleImputation else after, Imputation):
+        raise InvalidArgumentError("`after` takes the result of an earlier imputation")
+    return last._end
+
+
+def _request(
+    model: str, method: str | None, copies: int | None, options: dict[str, Any]
+) -> imputation_pb2.ImputeRequest:
+    with checking("method"):
+        request = imputation_pb2.ImputeRequest(model=resource(model), method=method)
+    if copies is not None:
+        with checking("copies"):
+            request.copies = copies
+        if copies < 2:
+            raise InvalidArgumentError("multiple imputation needs at least 2 copies")
+    take_plain(request, options, "seed", "reference_rows", "time_limit", "skip_bad_rows")
+    with checking("columns"):
+        request.columns.extend(map(frames.column_name, _several(options.pop("columns", ()))))
+    with checking("rule_out"):
+        for rule in _rules(options.pop("rule_out", ())):
+            message = request.rule_out.add()
+            for name, values in rule.items():
+                labels = [label(value) or "" for value in _several(values)]
+                message.columns.add(column=frames.column_name(name), values=labels)
+    for name, value in (options.pop("options", {}) | options).items():
+        with checking(name):
+            request.options[name] = as_json(value)
+    return request
+
+
+def _several(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def _rules(given: Any) -> list[Mapping[Any, Any]]:
+    """A dict rules out each column's values. In a list, each dict is one combination."""
+    if isinstance(given, Mapping):
+        return [{name: values} for name, values in given.items()]
+    rules = list(given)
+    if not all(isinstance(rule, Mapping) for rule in rules):
+        raise TypeError("it takes a dict from columns to values, or a list of such dicts")
+    return rules
+
+
+def _missingness(
+    model: str, rows: Any, level: float, skip_bad_rows: bool
+) -> Operation[Missingness]:
+    with checking("level"):
+        request = imputation_pb2.ReportMissingnessRequest(
+            model=resource(model), level=level, skip_bad_rows=skip_bad_rows
+        )
+    if rows is not None:
+        chunks = Chunks(rows)
+        for chunk in range(len(chunks.bounds)):
+            chunks.fill(chunk, request.rows.add())
+            if request.ByteSize() > MAX_MESSAGE_BYTES:
+                raise LimitExceededError(
+                    f"these rows take over {MAX_MESSAGE_BYTES >> 20} MiB; send a sample of them"
+                )
+    return Missingness.of((yield "ReportMissingness", request))

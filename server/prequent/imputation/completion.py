@@ -1,0 +1,159 @@
+"""Fill all of a row's blanks together, from a network: with the likeliest states, or a draw."""
+
+import functools
+import math
+
+import numpy as np
+
+from prequent.errors import InvalidInput, LimitExceeded
+from prequent.imputation.cells import Gaps, Keys, uniform
+from prequent.imputation.filled import Filled
+from prequent.inference import batch, queries, sampling
+from prequent.inference.evidence import given_row
+from prequent.inference.interventions import by_intervention, cut_off
+from prequent.inference.junction import MOST_CELLS, flatten
+from prequent.inference.layout import Layout
+from prequent.inference.passes import (
+    HALF,
+    KEPT_CELLS,
+    LOG_MAX,
+    LOG_SUM,
+    LOW_HALF,
+    ORIGIN,
+    OVER_BUDGET,
+    RECORD_WIDTH,
+    RESULT_AT,
+    ROOM,
+    STEPS,
+    SUMMED_CELLS,
+    at,
+    solve,
+)
+from prequent.inference.rows import RowPlan, by_rows
+from prequent.network.cells import BLANK, SET
+from prequent.network.compiled import Codes, Floats, Integers, inlined, kernel
+from prequent.network.graph import Graph, Variable
+from prequent.network.priors import Network
+
+_IMPOSSIBLE = "the tables give it probability 0, however its blanks are filled"
+_KEPT = 0
+_RULE = Variable("rule_out", ("kept", "broken"))
+
+
+def complete(network: Network, gaps: Gaps, *, draw: bool = False, medians: bool = True) -> Filled:
+    """Exact, under the rules. Each cell's probability is its own, given the observed cells.
+
+    With `medians`, a number that is not drawn gets its posterior median. Bins hold about equal
+    shares of the rows, so the likeliest one can be anywhere.
+    """
+    filled, (guarded, codes) = Filled(gaps), _with_rules(network, gaps)
+    reason = _IMPOSSIBLE + (" within `rule_out`" if gaps.rules else "")
+    marginals = {node: np.zeros((gaps.rows, gaps.sizes[node])) for node in filled.blanks}
+    marked = np.where(gaps.is_set, SET, gaps.codes)
+    for rows, set_nodes in by_intervention(marked, np.arange(gaps.rows)):
+        own, evidence = cut_off(guarded, set_nodes), codes.take(rows, axis=1)
+        try:
+            by_node = batch.posteriors(own, evidence, on_refusal=_pass_over_impossible)
+            is_possible = ~np.isnan(by_node[0][:, 0])
+            filled.refuse(rows[~is_possible], reason)
+            kept = rows[is_possible]
+            codes[:, kept] = _joint_states(own, evidence[:, is_possible], gaps.keys[kept], draw)
+        except LimitExceeded:
+            raise LimitExceeded(
+                f"the graph is too dense to fill these rows exactly, within {MOST_CELLS:,} cells; "
+                "use the imputer 'markov_blanket', or remove edges or states"
+            ) from None
+        for node, chances in marginals.items():
+            chances[kept] = by_node[node][is_possible]
+    for node, rows in filled.blanks.items():
+        states = codes[node, rows]
+        put = filled.put_drawn if draw else filled.put
+        put(node, states, marginals[node][rows, states].clip(0, 1))
+    if medians and not draw:
+        for node in sorted(filled.blanks.keys() & gaps.scales.keys()):
+            filled.choose(node, marginals[node][filled.blanks[node]])
+    return filled
+
+
+def _pass_over_impossible(_: int, error: InvalidInput) -> None:
+    if isinstance(error, LimitExceeded):
+        raise error
+
+
+def _with_rules(network: Network, gaps: Gaps) -> tuple[Network, Codes]:
+    """Each rule becomes a child of its nodes, which is seen to be kept wherever one is blank."""
+    graph, tables, codes = network.graph, list(network.tables), [gaps.codes]
+    for rule in gaps.rules:
+        is_broken = np.ravel(functools.reduce(np.multiply.outer, rule.values()))
+        tables.append(np.column_stack([~is_broken, is_broken]).astype(np.float64))
+        codes.append(np.where((gaps.codes[list(rule)] < 0).any(axis=0), _KEPT, BLANK)[None])
+    variables = graph.variables + (_RULE,) * len(gaps.rules)
+    guarded = Graph(variables, (*graph.parents, *map(tuple, gaps.rules)))
+    return Network(guarded, tuple(tables)), np.concatenate(codes, dtype=np.int16)
+
+
+def _joint_states(network: Network, codes: Codes, keys: Keys, draw: bool) -> Codes:
+    """A state for every node. Each row must be possible."""
+    plan, rows = RowPlan(network.graph, MOST_CELLS), by_rows(codes, slice(None))
+    totals = np.full(len(rows), OVER_BUDGET)
+    if len(plan.plan):
+        tables = plan.plan, plan.layout, flatten(network.tables)
+        _fill_rows(*tables, rows, keys, draw, np.empty(plan.work_size), totals)
+    for row in np.flatnonzero(totals == OVER_BUDGET).tolist():
+        given = given_row(rows[row])
+        if draw:
+            drawn = sampling.sample(network, 1, given, method="gibbs", seed=int(keys[row]))
+            rows[row] = drawn.codes[:, 0]
+        else:
+            rows[row] = queries.most_probable(network, given).codes
+    return rows.T
+
+
+@inlined
+def _draw_back(plan: Integers, work: Floats, key: np.uint64) -> None:
+    """After a way up in logarithms, hand each result's whole posterior to one drawn product."""
+    slots, room = work.view(np.int64), plan[ROOM]
+    offsets, record = 2 * room, 3 * room + RECORD_WIDTH * plan[STEPS]
+    root = slots[record + RESULT_AT]
+    for cell in range(root):
+        work[at(room + cell)] = 0.0
+    work[room + root] = 1.0
+    for step in range(plan[STEPS]):
+        result, summed = slots[record + RESULT_AT], slots[record + SUMMED_CELLS]
+        cell, last = result, result + slots[record + KEPT_CELLS] - 1
+        while cell < last and work[at(room + cell)] == 0:
+            cell += 1
+        pair, rest, drawn = slots[record + ORIGIN] + slots[offsets + cell], uniform(key, step), 0
+        for slot in range(offsets + result - summed, offsets + result):
+            term = pair + slots[at(slot)]
+            share = math.exp(work[term & LOW_HALF] + work[(term >> HALF) & LOW_HALF] - work[cell])
+            if share > 0 and rest >= 0:
+                drawn, rest = term, rest - share
+        work[room + (drawn & LOW_HALF)] = work[room + ((drawn >> HALF) & LOW_HALF)] = 1.0
+        record -= RECORD_WIDTH
+
+
+@kernel
+def _fill_rows(
+    plan: Integers,
+    layout: Layout,
+    chances: Floats,
+    rows: Codes,
+    keys: Keys,
+    draw: bool,
+    work: Floats,
+    totals: Floats,
+) -> None:
+    for index in range(len(rows)):
+        row = rows[index]
+        totals[index] = solve(
+            plan, chances, row, work, LOG_SUM if draw else LOG_MAX, np.bool_(not draw)
+        )
+        if not math.isfinite(totals[index]):
+            continue
+        if draw:
+            _draw_back(plan, work, keys[index])
+        for node in range(len(row)):
+            if row[node] < 0:
+                table = work[plan[ROOM] :][layout.starts[node] : layout.starts[node + 1]]
+                row[node] = table.argmax() % layout.sizes[node]

@@ -1,0 +1,114 @@
+"""Which columns predict each column's blanks. If any does, they are not completely at random."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from prequent.inference.effort import spend
+from prequent.inference.layout import Flags
+from prequent.learning.design import Design
+from prequent.network.cells import STATE_BITS
+from prequent.network.compiled import Codes
+from prequent.structure.dataset import Dataset
+from prequent.structure.independence import independence
+from prequent.structure.material import dataset_of
+
+MOST_PREDICTORS = 3
+_MOST_COMPANIONS = 5
+_SPARSE_EXCESS = 1.5
+"""In a table of many small counts, G2 can reach 1.4 times its degrees by chance alone."""
+_MOST_TESTED_CELLS = 100_000
+_LEAST_SHOWN_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Predictor:
+    column: str
+    p_value: float
+    explained: float
+    state: str
+    blank_share_in_state: float
+    blank_share_elsewhere: float
+
+
+@dataclass(frozen=True)
+class ColumnReport:
+    name: str
+    blanks: int
+    verdict: str
+    predictors: Sequence[Predictor] = ()
+    blank_with: Sequence[str] = ()
+
+
+def report(design: Design, codes: Codes, level: float) -> list[ColumnReport]:
+    """For each column that has blanks. `level` bounds the chance of any false MAR verdict."""
+    if codes.min(initial=0) >= 0:
+        return []
+    # A predictor's own blanks get random states, which say nothing. As a state of their own they
+    # would pass off columns that merely go blank together as MAR.
+    values = dataset_of(design, np.where(codes < 0, codes, codes & STATE_BITS), None)
+    is_blank = codes[[design.columns[name] for name in values.names]] < 0
+    blanks, columns = is_blank.sum(axis=1), len(values.names)
+    partial = np.flatnonzero((blanks > 0) & (blanks < values.rows)).tolist()
+    flags = {node: columns + place for place, node in enumerate(partial)}
+    data = Dataset(
+        [*values.names, *(values.names[node] for node in partial)],
+        [*values.sizes, *[2] * len(partial)],
+        np.vstack([values.codes, is_blank[partial]]),
+    )
+    tests, reports = len(partial) * max(columns - 1, 1), []
+    for node in np.flatnonzero(blanks).tolist():
+        name, count = values.names[node], int(blanks[node])
+        if node not in flags:
+            reports.append(ColumnReport(name, count, "always_blank"))
+            continue
+        entropy = -sum(n * math.log(n / values.rows) for n in (count, values.rows - count))
+        chosen: list[int] = []
+        predictors = []
+        while len(chosen) < MOST_PREDICTORS:
+            others = [other for other in range(columns) if other not in (node, *chosen)]
+            if not (found := _linked(data, flags[node], others, chosen, level / tests)):
+                break
+            other, statistic, p_value = found[0]
+            own = design.columns[values.names[other]]
+            contrast = _contrast(design.coders[own].states, codes[own], is_blank[node])
+            explained = min(statistic / 2 / entropy, 1.0)
+            predictors.append(Predictor(values.names[other], p_value * tests, explained, *contrast))
+            chosen.append(other)
+        others = [flag for other, flag in flags.items() if other != node]
+        companions = [
+            data.names[flag]
+            for flag, _, _ in _linked(data, flags[node], others, [], level / tests)
+            if data.codes[flag, is_blank[node]].mean() > data.codes[flag].mean()
+        ]
+        verdict = "MAR" if predictors else "MCAR"
+        reports.append(
+            ColumnReport(name, count, verdict, predictors, companions[:_MOST_COMPANIONS])
+        )
+    return reports
+
+
+def _linked(
+    data: Dataset, flag: int, others: list[int], given: list[int], level: float
+) -> list[tuple[int, float, float]]:
+    """Those that the flag depends on, with G2 and its p-value, best first by AIC."""
+    spend()
+    strata = data.sizes[given].prod()
+    others = [other for other in others if strata * data.sizes[other] <= _MOST_TESTED_CELLS]
+    if not others:
+        return []
+    statistics, degrees, p_values = independence(data, flag, others, given)
+    is_linked = (p_values < level) & (statistics > _SPARSE_EXCESS * degrees)
+    order = np.argsort(2 * degrees - statistics, kind="stable")
+    return [(others[n], float(statistics[n]), float(p_values[n])) for n in order[is_linked[order]]]
+
+
+def _contrast(states: Sequence[str], codes: Codes, is_blank: Flags) -> tuple[str, float, float]:
+    """The state under which blanks are commonest, with their share there and under the others."""
+    seen = codes[codes >= 0] & STATE_BITS
+    rows, blanks = np.bincount(seen), np.bincount(seen, is_blank[codes >= 0])
+    state = int(np.argmax(blanks / np.maximum(rows, _LEAST_SHOWN_ROWS)))
+    elsewhere = (blanks.sum() - blanks[state]) / max(rows.sum() - rows[state], 1)
+    return states[state], float(blanks[state] / max(rows[state], 1)), float(elsewhere)

@@ -1,0 +1,184 @@
+"""From a model, its retained rows and a request's rows, to the task that an imputer is given."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from google.protobuf.message import DecodeError
+
+from prequent.errors import InvalidInput, LimitExceeded, quoted, suggestion
+from prequent.imputation.background import Background
+from prequent.imputation.cells import Cells, Rule, Scale
+from prequent.imputation.running import Task
+from prequent.learning.batch import Batch, concatenate
+from prequent.learning.columns import Bins, Category, to_numbers
+from prequent.learning.context import hash_keys
+from prequent.learning.design import Design
+from prequent.learning.encoder import Encoded, Screening, is_open
+from prequent.learning.model import Model
+from prequent.network.cells import SET, STATE_BITS
+from prequent.network.compiled import Codes, Floats
+from prequent.network.graph import Graph
+from prequent.network.priors import Network
+from prequent.service import entries
+from prequent.service.naming import numbers_in_bins, own_state
+from prequent.service.retained import Retained, code_batches
+
+MOST_RULES = 200
+MOST_RULE_CELLS = 1_000_000
+
+NamedRule = Mapping[str, Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Asked:
+    """A request's rows."""
+
+    encoded: Encoded
+    size: int
+    context: bytes
+    """The last row of each key, from which the next batch takes its previous values."""
+
+    @classmethod
+    def of(cls, model: Model, batch: Batch, screening: Screening, context: bytes) -> "Asked":
+        encoded, design = model.encode(batch, screening), model.design
+        if not design.lags:
+            return cls(encoded, batch.size, b"")
+        rows, unread = encoded.batch, design.unwatched_columns
+        if context:
+            try:
+                earlier = entries.to_rows(context)
+            except DecodeError:
+                raise InvalidInput("`context` is not from an earlier reply") from None
+            rows = concatenate([earlier.without(unread), rows.without(unread)])
+            encoded.codes[:] = model.encode(rows, Screening()).codes[:, earlier.size :]
+        keys = hash_keys(design, rows)
+        keys = np.zeros(rows.size, np.int64) if keys is None else keys
+        last = np.sort(rows.size - 1 - np.unique(keys[::-1], return_index=True)[1])
+        last = last[-len(model.context.slots) :]  # the model itself remembers no more keys
+        return cls(encoded, batch.size, entries.to_entry(rows.without(unread).take(last))[1])
+
+
+class Nodes:
+    """A design's nodes in the order of their names, so that the columns' order decides nothing."""
+
+    def __init__(self, design: Design) -> None:
+        self.design, names = design, design.graph.names
+        self.order = sorted(range(len(names)), key=names.__getitem__)
+        self.place = {node: place for place, node in enumerate(self.order)}
+        self.coders = [design.coder(node) for node in self.order]
+        self.binned = {n: own for n, own in enumerate(self.coders) if isinstance(own, Bins)}
+
+    def column(self, name: str) -> int:
+        design = self.design
+        if name in design.ignored:
+            raise InvalidInput(f"the model leaves out {quoted(name)}: {design.ignored[name]}")
+        if name not in design.columns:
+            hint = suggestion(name, design.columns)
+            raise InvalidInput(f"the model has no column {quoted(name)}{hint}")
+        return self.place[design.columns[name]]
+
+    def network(self, network: Network) -> Network:
+        graph = network.graph
+        variables = tuple(graph.variables[node] for node in self.order)
+        parents = tuple(tuple(map(self.place.__getitem__, graph.parents[n])) for n in self.order)
+        return Network(
+            Graph(variables, parents),
+            tuple(network.tables[node] for node in self.order),
+            {place: network.experience[node] for node, place in self.place.items()},
+        )
+
+    def numbers(self, batches: Sequence[Batch]) -> dict[int, Floats]:
+        numbers = {}
+        for node, bins in self.binned.items():
+            parts = (to_numbers(bins.name, batch.column(bins.name)) for batch in batches)
+            own = np.concatenate([np.empty(0), *parts])
+            numbers[node] = np.where(np.isfinite(own), own, np.nan)
+        return numbers
+
+    def cells(self, codes: Codes, numbers: dict[int, Floats], scales: dict[int, Scale]) -> Cells:
+        codes = codes[self.order]
+        is_set = codes >= SET
+        np.bitwise_and(codes, STATE_BITS, out=codes, where=is_set)
+        is_set[np.array(self.order) >= len(self.design.coders)] = False  # context has no parents
+        return Cells(tuple(len(own.states) for own in self.coders), scales, codes, numbers, is_set)
+
+
+def to_task(
+    nodes: Nodes,
+    retained: Retained,
+    asked: Asked,
+    first_index: int,
+    columns: Iterable[str],
+    rule_out: Sequence[NamedRule],
+    seed: int,
+) -> Task:
+    known = _background(nodes, retained)
+    scales, encoded = dict(known.reference.scales), asked.encoded
+    # A column that has never held a value has none to give.
+    wanted = set(map(nodes.column, columns or nodes.design.columns)) - {
+        node
+        for node, coder in enumerate(nodes.coders)
+        if (not coder.values if isinstance(coder, Category) else not coder.edges)
+        and not (node in scales and len(scales[node].seen))
+    }
+    return Task(
+        known,
+        nodes.cells(encoded.codes, nodes.numbers([encoded.batch]), scales),
+        first_index + np.asarray(encoded.positions, np.int64),
+        sorted(wanted),
+        _rules(nodes, rule_out, scales),
+        seed,
+    )
+
+
+def _background(nodes: Nodes, retained: Retained) -> Background:
+    model, batches = retained.model, list(retained.batches())
+    codes, weights, _ = code_batches(nodes.design, batches, retained.size)
+    kept = np.flatnonzero(model.is_kept(np.arange(retained.first_row, model.rows)) & (weights > 0))
+    numbers = {node: own[kept] for node, own in nodes.numbers(batches).items()}
+    scales = {
+        node: Scale(bins, np.sort(own[~np.isnan(own)]), np.array(numbers_in_bins(bins)))
+        for (node, bins), own in zip(nodes.binned.items(), numbers.values(), strict=True)
+    }
+    tables = model.learner.tables
+    return Background(
+        nodes.network(tables.network),
+        [tables.prior(node).copy() for node in nodes.order],
+        nodes.cells(codes.take(kept, axis=1), numbers, scales),
+        weights[kept],
+        np.random.default_rng(0),
+    )
+
+
+def _rules(nodes: Nodes, named: Sequence[NamedRule], scales: Mapping[int, Scale]) -> list[Rule]:
+    """The caller's rules, and those against states that stand for no value."""
+    if len(named) > MOST_RULES:
+        raise LimitExceeded(f"`rule_out` has {len(named):,} rules; the limit is {MOST_RULES}")
+    alone = {}
+    for node, coder in enumerate(nodes.coders):
+        states = alone[node] = np.zeros(len(coder.states), np.bool_)
+        states[-1] = is_open(coder) and len(states) > 1
+        if node in scales and len(seen := scales[node].seen):
+            # A number beyond all that were seen would be made up, and might be a negative age.
+            lowest, highest = scales[node].states_of(seen[[0, -1]])
+            states[:lowest] = states[highest + 1 :] = True
+    joint = []
+    for given in named:
+        rule = {}
+        for name, values in sorted(given.items()):
+            coder = nodes.coders[node := nodes.column(name)]
+            rule[node] = np.isin(range(len(coder.states)), [own_state(coder, v) for v in values])
+        if len(rule) > 1:
+            joint.append(rule)
+        elif rule:
+            alone[node] |= rule[node]
+            if alone[node].all():
+                raise InvalidInput(f"`rule_out` leaves no value for {quoted(name)}")
+    if (cells := sum(math.prod(map(len, rule.values())) for rule in joint)) > MOST_RULE_CELLS:
+        raise LimitExceeded(
+            f"the columns in `rule_out` have {cells:,} combinations of states, and the limit is "
+            f"{MOST_RULE_CELLS:,}; name fewer columns in each rule"
+        )
+    return [*({node: states} for node, states in alone.items() if states.any()), *joint]
