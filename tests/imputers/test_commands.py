@@ -22,6 +22,7 @@ def test_impute_prints_every_row_and_column(cli, write, staff):
     assert 18 <= int(rows.age[1]) < 30 and float(rows.pay[1]) == pytest.approx(10, abs=1)
     assert rows.kids[0] in ("0", "1") and float(rows["p(job)"][0]) > 0.9 and not rows["p(job)"][1]
     assert rows.iloc[2, :7].tolist() == ["009", "old", "clerk", "", "x", "", ""]
+    assert "'note' is passed through" in result.err
     assert "line 4: column 'age' holds 'old'" in result.err
 
 
@@ -56,4 +57,5 @@ def test_missingness(cli, write, staff, people):
     assert "job (100% blank at boss, else 0%)" in cli("missingness", staff.name, path).out
     found = cli("missingness", staff.name, path, "--json").json
     assert found["columns"]["kids"]["predictors"][0]["explained"] == pytest.approx(1)
+    assert "has no rows" in cli("missingness", staff.name, write("age,job\n")).error
     assert cli("missingness", staff.name).out == "600 of 600 rows have no blank.\n"

@@ -62,6 +62,7 @@ class Feeder:
         self, model: Model, source: Source, *, learn: bool = True, weights: str | None = None
     ) -> None:
         self.tally = Tally()
+        self.fate_of_unknown_columns = "is dropped"
         self._model, self._source, self._learn, self._weights = model, source, learn, weights
         self._cleaner = Cleaner(source)
         self._info = model.info()
@@ -118,7 +119,7 @@ class Feeder:
                 if is_new and name not in known and name != self._weights:
                     reason = f"the model has no such column{suggestion(name, sorted(known))}"
                     self.tally.unknown_columns[name] = reason
-                    note(f"Column {quoted(name)} is dropped: {reason}")
+                    note(f"Column {quoted(name)} {self.fate_of_unknown_columns}: {reason}")
         unused = {*self.tally.unknown_columns, *info.options["ignore"]}
         columns = {n: c for n, c in batch.columns.items() if n == self._weights or n not in unused}
         if not columns.keys() - {self._weights}:

@@ -89,6 +89,7 @@ def impute(
         progress("Filling") as advance,
     ):
         feeder = Feeder(model := client.model(name), source, learn=False)
+        feeder.fate_of_unknown_columns = "is passed through"
         tally, info = feeder.tally, model.info()
         fillable = columns or [key for key, kind in info.kinds.items() if kind != "context"]
         for raw, batch in _with_originals(feeder, source):
@@ -198,7 +199,8 @@ def pool(
         for batch in source.batches():
             for problem in batch.malformed:
                 raise InvalidInput(f"{source.unit} {problem.line:,}: {problem.reason}")
-            cells = {k: own.to_pylist() for k, own in cleaner.clean(batch, {}).columns.items()}
+            columns = cleaner.clean(batch, {}).columns
+            cells = {key.lower(): own.to_pylist() for key, own in columns.items()}
             for row, line in enumerate(batch.lines):
                 try:
                     pair = float(cells["estimate"][row]), float(cells["variance"][row])
@@ -209,10 +211,14 @@ def pool(
                 terms[str(cells["term"][row]) if "term" in cells else "all"].append(pair)
     if not terms:
         raise InvalidInput(f"{source.name} has no estimates")
-    pooled = {
-        term: prequent_client.pool(*zip(*own, strict=True), degrees=degrees, level=level)
-        for term, own in terms.items()
-    }
+    pooled = {}
+    for term, own in terms.items():
+        try:
+            pooled[term] = prequent_client.pool(
+                *zip(*own, strict=True), degrees=degrees, level=level
+            )
+        except prequent_client.InvalidArgumentError as error:
+            raise InvalidInput(f"term {quoted(term)}: {error}") from None
     if as_json:
         say_json(pooled)
         return
@@ -254,6 +260,8 @@ def missingness(
             with open_source(file, Layout(delimiter, decimal, header_line, encoding)) as source:
                 feeder = Feeder(model, source, learn=False)
                 parts = [Batch(len(b.lines), b.columns) for b, _ in _counted(feeder, source)]
+            if not parts:
+                raise InvalidInput(f"{source.name} has no rows")
             rows, malformed = concatenate(parts).columns, feeder.tally.set_aside
         found = model.missingness(rows, level=level, skip_bad_rows=True)
     found = replace(found, set_aside=found.set_aside + malformed)
