@@ -166,3 +166,10 @@ def test_a_column_that_never_held_a_value_stays_blank(create):
     model = create(columns={"kind": "category", "size": "number"}, edges=[], warmup=30)
     model.observe({"a": list("xxy") * 10, "kind": [None] * 30, "size": [None] * 30})
     assert model.impute({"kind": None}).rows == {"kind": None, "a": "x"}
+
+
+def test_an_unknown_previous_value_does_not_hide_the_other_parents(create):
+    model = create(variables={"a": [0, 1], "b": [0, 1]}, edges=[("a", "b"), ("b[t-1]", "b")])
+    model.observe(dict.fromkeys("ab", [0, 0, 1, 1] * 50))
+    found = model.impute({"a": [1] * 4})
+    assert found.rows["b"] == [1] * 4 and found.probabilities["b"].min() > 0.95

@@ -17,7 +17,7 @@ from prequent.learning.context import hash_keys
 from prequent.learning.design import Design
 from prequent.learning.encoder import Encoded, Screening, is_open
 from prequent.learning.model import Model
-from prequent.network.cells import SET, STATE_BITS
+from prequent.network.cells import BLANK, SET, STATE_BITS
 from prequent.network.compiled import Codes, Floats
 from prequent.network.graph import Graph
 from prequent.network.priors import Network
@@ -53,6 +53,9 @@ class Asked:
                 raise InvalidInput("`context` is not from an earlier reply") from None
             rows = concatenate([earlier.without(unread), rows.without(unread)])
             encoded.codes[:] = model.encode(rows, Screening()).codes[:, earlier.size :]
+        # The state "unknown" may never have been learned, so such a previous value is a blank.
+        previous = encoded.codes[len(design.coders) :][: len(design.lags)]
+        previous[previous == SET] = BLANK
         keys = hash_keys(design, rows)
         keys = np.zeros(rows.size, np.int64) if keys is None else keys
         last = np.sort(rows.size - 1 - np.unique(keys[::-1], return_index=True)[1])
