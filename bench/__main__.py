@@ -2,7 +2,7 @@
 
 import argparse
 
-from bench import calls, em, endurance, inference, ingest, prediction, quality, structure
+from bench import calls, em, endurance, imputing, inference, ingest, prediction, quality, structure
 
 TASKS = {
     task.__name__: task
@@ -22,6 +22,8 @@ TASKS = {
         structure.default_search,
         structure.large_searches,
         structure.sachs,
+        imputing.imputing_alarm,
+        imputing.imputing_tables,
         endurance.endurance,
         quality.changes,
         quality.steady,

@@ -4,6 +4,8 @@ from pathlib import Path
 import numpy as np
 
 import prequent
+from prequent.plugin import Score, Search, check_score, check_search, hooks
+from prequent.plugin.registry import Registry
 from prequent_builtin.searches.auto import Auto
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -17,14 +19,16 @@ def install(folder, package, source):
 
 
 def test_the_documented_plugin_loads_and_broken_ones_are_named(tmp_path, monkeypatch):
-    documented = re.search(r"```python\n(.*?)```", (DOCS / "plugins.md").read_text(), re.S)[1]
+    documented = re.search(r"```python\n(.*?)```", (DOCS / "plugins/scores.md").read_text(), re.S)[
+        1
+    ]
     hook = "from prequent.plugin import hookimpl\n@hookimpl\ndef prequent_{}(register):\n    {}\n"
     broken = {
         "a_crash": ("raise RuntimeError('no luck')", "RuntimeError: no luck"),
         "an_exit": ("raise SystemExit(3)", "SystemExit"),
         "a_typo": (hook.format("scoers", "pass"), "prequent_scoers"),
         "a_misfit": (hook.format("searches", "register('odd', int)"), "not a subclass of Search"),
-        "a_thief": (documented.replace('"my_aic"', '"bic"'), "already belongs to prequent"),
+        "a_thief": (documented.replace('"penalised"', '"bic"'), "already belongs to prequent"),
     }
     install(tmp_path, "my_scores", documented)
     for package, (source, _) in broken.items():
@@ -34,8 +38,8 @@ def test_the_documented_plugin_loads_and_broken_ones_are_named(tmp_path, monkeyp
         listed = client.plugins()
     loaded = {(plugin.kind, plugin.name): plugin for plugin in listed}
     assert loaded["score", "bic"].package == loaded["search", "hill_climbing"].package == "prequent"
-    assert loaded["score", "my_aic"].package == "my_scores"
-    assert [vars(o) for o in loaded["score", "my_aic"].options] == [
+    assert loaded["score", "penalised"].package == "my_scores"
+    assert [vars(o) for o in loaded["score", "penalised"].options] == [
         {"name": "penalty", "type": "float", "default": "1.0"}
     ]
     for package, (_, reason) in broken.items():
@@ -49,3 +53,55 @@ def test_a_failing_search_costs_the_edges_and_not_the_rows(create, monkeypatch, 
     assert model.edges == []
     assert np.isfinite(result.log_score[50:]).all()
     assert "'auto'" in caplog.text
+
+
+@pytest.mark.parametrize("hook", [name for name in dir(hooks) if name.startswith("prequent_")])
+def test_each_hook_has_a_page_whose_plugin_conforms(hook, tmp_path, monkeypatch):
+    kinds, registered = hook.removeprefix("prequent_"), {}
+    source = re.search(r"```python\n(.*?)```", (DOCS / f"plugins/{kinds}.md").read_text(), re.S)[1]
+    exec(source, written := {"__name__": __name__})
+    written[hook](registered.__setitem__)
+    monkeypatch.chdir(tmp_path)
+    [factory] = registered.values()
+    getattr(prequent.plugin, "check_" + re.sub("(?<=ch)es$|s$", "", kinds))(factory())
+    assert f"`{hook}`" in (DOCS / "plugins.md").read_text()
+
+
+def test_the_manual_names_every_score_and_search_with_its_options():
+    manual = (DOCS / "structure.md").read_text()
+    for (kind, name), plugin in Registry.load().plugins.items():
+        if kind in ("score", "search") and plugin.package == "prequent":
+            for word in (name, *(option.name for option in plugin.options)):
+                assert f"`{word}`" in manual
+
+
+def test_the_log_sink_conforms():
+    prequent.plugin.check_sink(Registry.load().find("sink", "log").create())
+
+
+class Ordered(Score):
+    def family(self, data, node, parents):
+        return float(np.dot(parents, range(len(parents))))
+
+
+class Careless(Score):
+    def family(self, data, node, parents):
+        return float(data.codes[node].sum())
+
+
+class Lawless(Search):
+    def search(self, problem):
+        return [[], [], [], [2]]
+
+
+@pytest.mark.parametrize(
+    ("check", "plugin", "rule"),
+    [
+        (check_score, Ordered(), "any order of the parents"),
+        (check_score, Careless(), "set cell"),
+        (check_search, Lawless(), "must keep the rules"),
+    ],
+)
+def test_the_checks_name_the_broken_rule(check, plugin, rule):
+    with pytest.raises(AssertionError, match=rule):
+        check(plugin)

@@ -74,7 +74,10 @@ def check_set_cells_are_left_out(score: Score) -> None:
     for codes in (data.codes, data.codes * ~is_set):
         own = Dataset(data.names, data.sizes, codes, is_set=is_set)
         totals.append(_total(score, own, [[], [], [0, 1], [0, 2]]))
-    require(np.isclose(*totals), "a set cell must not count at its own node; see `weights_at`")
+    require(
+        np.isclose(totals[0], totals[1]),
+        "a set cell must not count at its own node; see `weights_at`",
+    )
 
 
 class _Penalised(Score):
