@@ -2,6 +2,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import prequent
 from prequent.plugin import Score, Search, check_score, check_search, hooks
