@@ -2,7 +2,18 @@
 
 import argparse
 
-from bench import calls, em, endurance, imputing, inference, ingest, prediction, quality, structure
+from bench import (
+    calls,
+    em,
+    endurance,
+    imputing,
+    inference,
+    ingest,
+    outliers,
+    prediction,
+    quality,
+    structure,
+)
 
 TASKS = {
     task.__name__: task
@@ -30,6 +41,9 @@ TASKS = {
         quality.calibration,
         quality.streams,
         quality.planted,
+        outliers.outliers,
+        outliers.swapped_cells,
+        outliers.tails,
     )
 }
 

@@ -12,6 +12,13 @@ from prequent_client.async_client import AsyncClient, AsyncModel
 from prequent_client.bulk_answers import Posteriors, Prediction, Sample
 from prequent_client.client import Client, Model
 from prequent_client.comparing import BayesFactor, Comparison
+from prequent_client.detections import (
+    AttachedDetector,
+    Detection,
+    RareSearch,
+    StrangeRow,
+    StrangeRows,
+)
 from prequent_client.ensembles import EnsembleMonitor, MemberMonitor
 from prequent_client.errors import (
     AlreadyExistsError,
@@ -68,6 +75,7 @@ __all__ = [
     "AsyncJob",
     "AsyncModel",
     "AsyncWriter",
+    "AttachedDetector",
     "BadRow",
     "BayesFactor",
     "BlankPredictor",
@@ -78,6 +86,7 @@ __all__ = [
     "Comparison",
     "Cpdag",
     "DeadlineExceededError",
+    "Detection",
     "Diagnostics",
     "EmFit",
     "EnsembleMonitor",
@@ -109,10 +118,13 @@ __all__ = [
     "Posteriors",
     "Prediction",
     "PrequentError",
+    "RareSearch",
     "Sample",
     "Scores",
     "SearchResult",
     "SequenceError",
+    "StrangeRow",
+    "StrangeRows",
     "Table",
     "TargetMonitor",
     "UnavailableError",

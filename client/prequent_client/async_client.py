@@ -16,6 +16,7 @@ from prequent_client.buffer import DEFAULT_LINGER
 from prequent_client.chunks import Chunks
 from prequent_client.comparing import CompareOptions, Comparison
 from prequent_client.delivery import DEFAULT_RETRY_FOR, Producers, Retries, Upload, channel_options
+from prequent_client.detecting import AsyncDetectorMethods
 from prequent_client.errors import from_rpc_error
 from prequent_client.files import FilePath
 from prequent_client.imputing import AsyncImputeMethods
@@ -124,7 +125,12 @@ async def _whole(call: Any) -> Any:
 
 
 class AsyncModel(
-    AsyncQueries, AsyncJobMethods, AsyncAlertMethods, AsyncStructureMethods, AsyncImputeMethods
+    AsyncQueries,
+    AsyncJobMethods,
+    AsyncAlertMethods,
+    AsyncStructureMethods,
+    AsyncImputeMethods,
+    AsyncDetectorMethods,
 ):
     def __init__(self, client: AsyncClient, name: str) -> None:
         self._client, self.name = client, name

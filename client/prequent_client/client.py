@@ -17,6 +17,7 @@ from prequent_client.buffer import DEFAULT_LINGER
 from prequent_client.chunks import Chunks
 from prequent_client.comparing import CompareOptions, Comparison
 from prequent_client.delivery import DEFAULT_RETRY_FOR, Producers, Retries, Upload, channel_options
+from prequent_client.detecting import DetectorMethods
 from prequent_client.errors import from_rpc_error
 from prequent_client.files import FilePath
 from prequent_client.hotline import Hotline
@@ -136,7 +137,7 @@ def _whole(reply: Any) -> Any:
         return list(reply)
 
 
-class Model(Queries, JobMethods, AlertMethods, StructureMethods, ImputeMethods):
+class Model(Queries, JobMethods, AlertMethods, StructureMethods, ImputeMethods, DetectorMethods):
     """A model on a server. Get one from `Client.create_model` or `Client.model`."""
 
     def __init__(self, client: Client, name: str) -> None:

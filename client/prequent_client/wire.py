@@ -15,6 +15,10 @@ PIECE_BYTES = 1 << 20
 """A file travels in pieces of this size."""
 KEEPALIVE_MS = 30_000
 STATE_CODE = np.dtype("<i2")
+BLAMED_CELLS = 3
+"""How many of each row's cells a detector blames, unless asked for another number."""
+MOST_POOL_ROWS = 10_000
+"""How many rows a search for a rare class may choose among."""
 REPLIES_KEPT = 64
 """How many of a producer's last batches can be sent again for their first reply."""
 

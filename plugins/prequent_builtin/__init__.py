@@ -1,6 +1,15 @@
 """The plugins that ship with Prequent. They load through the same entry point as anyone's."""
 
 from prequent.plugin import Register, hookimpl
+from prequent_builtin.detectors import (
+    depth,
+    ellipsoids,
+    neighbours,
+    rare,
+    reconstruction,
+    surprise,
+    svm,
+)
 from prequent_builtin.imputers import blanket, donors, marginal, network, regression
 from prequent_builtin.scores import conditional, dirichlet, likelihood, nml, prequential
 from prequent_builtin.searches import (
@@ -80,6 +89,31 @@ def prequent_imputers(register: Register) -> None:
     register("nearest_neighbours", donors.NearestNeighbours)
     register("stochastic_regression", regression.StochasticRegression)
     register("chained_equations", regression.ChainedEquations)
+
+
+@hookimpl
+def prequent_detectors(register: Register) -> None:
+    register("auto", surprise.Auto)
+    register("surprise", surprise.Surprise)
+    register("conditional", surprise.Conditional)
+    register("conflict", surprise.Conflict)
+    register("window", surprise.Window)
+    register("mahalanobis", ellipsoids.Mahalanobis)
+    register("mcd", ellipsoids.MCD)
+    register("mve", ellipsoids.MVE)
+    register("bacon", ellipsoids.BACON)
+    register("depth", depth.Depth)
+    register("distance", neighbours.DistanceBased)
+    register("lof", neighbours.LOF)
+    register("cof", neighbours.COF)
+    register("loci", neighbours.LOCI)
+    register("pca", reconstruction.PCA)
+    register("gha", reconstruction.GHA)
+    register("kernel_pca", reconstruction.KernelPCA)
+    register("autoencoder", reconstruction.Autoencoder)
+    register("one_class_svm", svm.OneClassSVM)
+    register("palm", rare.PALM)
+    register("nndb", rare.NNDB)
 
 
 @hookimpl

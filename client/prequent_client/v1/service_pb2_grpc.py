@@ -6,6 +6,7 @@ import warnings
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 from prequent_client.v1 import alerts_pb2 as prequent_dot_v1_dot_alerts__pb2
 from prequent_client.v1 import comparison_pb2 as prequent_dot_v1_dot_comparison__pb2
+from prequent_client.v1 import detectors_pb2 as prequent_dot_v1_dot_detectors__pb2
 from prequent_client.v1 import imputation_pb2 as prequent_dot_v1_dot_imputation__pb2
 from prequent_client.v1 import jobs_pb2 as prequent_dot_v1_dot_jobs__pb2
 from prequent_client.v1 import models_pb2 as prequent_dot_v1_dot_models__pb2
@@ -152,6 +153,36 @@ class PrequentStub(object):
                 '/prequent.v1.Prequent/ReportMissingness',
                 request_serializer=prequent_dot_v1_dot_imputation__pb2.ReportMissingnessRequest.SerializeToString,
                 response_deserializer=prequent_dot_v1_dot_imputation__pb2.MissingnessReport.FromString,
+                _registered_method=True)
+        self.Detect = channel.unary_stream(
+                '/prequent.v1.Prequent/Detect',
+                request_serializer=prequent_dot_v1_dot_detectors__pb2.DetectRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_detectors__pb2.DetectResponse.FromString,
+                _registered_method=True)
+        self.SuggestLabels = channel.unary_unary(
+                '/prequent.v1.Prequent/SuggestLabels',
+                request_serializer=prequent_dot_v1_dot_detectors__pb2.SuggestLabelsRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_detectors__pb2.SuggestLabelsResponse.FromString,
+                _registered_method=True)
+        self.AttachDetector = channel.unary_unary(
+                '/prequent.v1.Prequent/AttachDetector',
+                request_serializer=prequent_dot_v1_dot_detectors__pb2.AttachDetectorRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_detectors__pb2.AttachedDetector.FromString,
+                _registered_method=True)
+        self.DetachDetector = channel.unary_unary(
+                '/prequent.v1.Prequent/DetachDetector',
+                request_serializer=prequent_dot_v1_dot_detectors__pb2.DetachDetectorRequest.SerializeToString,
+                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                _registered_method=True)
+        self.ListDetectors = channel.unary_unary(
+                '/prequent.v1.Prequent/ListDetectors',
+                request_serializer=prequent_dot_v1_dot_detectors__pb2.ListDetectorsRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_detectors__pb2.ListDetectorsResponse.FromString,
+                _registered_method=True)
+        self.ListStrangeRows = channel.unary_unary(
+                '/prequent.v1.Prequent/ListStrangeRows',
+                request_serializer=prequent_dot_v1_dot_detectors__pb2.ListStrangeRowsRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_detectors__pb2.ListStrangeRowsResponse.FromString,
                 _registered_method=True)
         self.GetTable = channel.unary_unary(
                 '/prequent.v1.Prequent/GetTable',
@@ -403,6 +434,48 @@ class PrequentServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Detect(self, request, context):
+        """Says how strange each row of a batch is, in as many replies as it takes.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SuggestLabels(self, request, context):
+        """Says which rows to label next, in search of a rare class.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AttachDetector(self, request, context):
+        """Has a detector score every row that the model learns from now on.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DetachDetector(self, request, context):
+        """Removes an attached detector, and the rows that it kept.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListDetectors(self, request, context):
+        """Lists a model's attached detectors.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListStrangeRows(self, request, context):
+        """Lists the strangest recent rows that an attached detector has seen.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetTable(self, request, context):
         """Reads a node's table and its configuration monitors.
         """
@@ -643,6 +716,36 @@ def add_PrequentServicer_to_server(servicer, server):
                     servicer.ReportMissingness,
                     request_deserializer=prequent_dot_v1_dot_imputation__pb2.ReportMissingnessRequest.FromString,
                     response_serializer=prequent_dot_v1_dot_imputation__pb2.MissingnessReport.SerializeToString,
+            ),
+            'Detect': grpc.unary_stream_rpc_method_handler(
+                    servicer.Detect,
+                    request_deserializer=prequent_dot_v1_dot_detectors__pb2.DetectRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_detectors__pb2.DetectResponse.SerializeToString,
+            ),
+            'SuggestLabels': grpc.unary_unary_rpc_method_handler(
+                    servicer.SuggestLabels,
+                    request_deserializer=prequent_dot_v1_dot_detectors__pb2.SuggestLabelsRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_detectors__pb2.SuggestLabelsResponse.SerializeToString,
+            ),
+            'AttachDetector': grpc.unary_unary_rpc_method_handler(
+                    servicer.AttachDetector,
+                    request_deserializer=prequent_dot_v1_dot_detectors__pb2.AttachDetectorRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_detectors__pb2.AttachedDetector.SerializeToString,
+            ),
+            'DetachDetector': grpc.unary_unary_rpc_method_handler(
+                    servicer.DetachDetector,
+                    request_deserializer=prequent_dot_v1_dot_detectors__pb2.DetachDetectorRequest.FromString,
+                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
+            'ListDetectors': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListDetectors,
+                    request_deserializer=prequent_dot_v1_dot_detectors__pb2.ListDetectorsRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_detectors__pb2.ListDetectorsResponse.SerializeToString,
+            ),
+            'ListStrangeRows': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListStrangeRows,
+                    request_deserializer=prequent_dot_v1_dot_detectors__pb2.ListStrangeRowsRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_detectors__pb2.ListStrangeRowsResponse.SerializeToString,
             ),
             'GetTable': grpc.unary_unary_rpc_method_handler(
                     servicer.GetTable,
@@ -1309,6 +1412,168 @@ class Prequent(object):
             '/prequent.v1.Prequent/ReportMissingness',
             prequent_dot_v1_dot_imputation__pb2.ReportMissingnessRequest.SerializeToString,
             prequent_dot_v1_dot_imputation__pb2.MissingnessReport.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Detect(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/prequent.v1.Prequent/Detect',
+            prequent_dot_v1_dot_detectors__pb2.DetectRequest.SerializeToString,
+            prequent_dot_v1_dot_detectors__pb2.DetectResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SuggestLabels(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/SuggestLabels',
+            prequent_dot_v1_dot_detectors__pb2.SuggestLabelsRequest.SerializeToString,
+            prequent_dot_v1_dot_detectors__pb2.SuggestLabelsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AttachDetector(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/AttachDetector',
+            prequent_dot_v1_dot_detectors__pb2.AttachDetectorRequest.SerializeToString,
+            prequent_dot_v1_dot_detectors__pb2.AttachedDetector.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DetachDetector(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/DetachDetector',
+            prequent_dot_v1_dot_detectors__pb2.DetachDetectorRequest.SerializeToString,
+            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListDetectors(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/ListDetectors',
+            prequent_dot_v1_dot_detectors__pb2.ListDetectorsRequest.SerializeToString,
+            prequent_dot_v1_dot_detectors__pb2.ListDetectorsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListStrangeRows(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/ListStrangeRows',
+            prequent_dot_v1_dot_detectors__pb2.ListStrangeRowsRequest.SerializeToString,
+            prequent_dot_v1_dot_detectors__pb2.ListStrangeRowsResponse.FromString,
             options,
             channel_credentials,
             insecure,

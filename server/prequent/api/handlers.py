@@ -10,6 +10,7 @@ from google.protobuf import empty_pb2
 from prequent.api import convert
 from prequent.api.alert_handlers import AlertHandlers
 from prequent.api.comparison_handlers import ComparisonHandlers
+from prequent.api.detector_handlers import DetectorHandlers
 from prequent.api.impute_handlers import ImputeHandlers
 from prequent.api.job_handlers import JobHandlers
 from prequent.api.paging import DEFAULT_PAGE, page_number, page_size
@@ -37,6 +38,7 @@ class Handlers(
     TransferHandlers,
     AlertHandlers,
     ComparisonHandlers,
+    DetectorHandlers,
     StructureHandlers,
     ImputeHandlers,
 ):

@@ -13,9 +13,9 @@ from prequent.errors import InvalidInput, quoted
 if TYPE_CHECKING:
     from prequent.cli.feeding import Feeder, Tally
     from prequent.cli.files import Source
-    from prequent_client import Posteriors, Prediction
+    from prequent_client import Detection, Posteriors, Prediction
 
-_Found = TypeVar("_Found", "Posteriors", "Prediction")
+_Found = TypeVar("_Found", "Posteriors", "Prediction", "Detection")
 _REASONS_SHOWN = 5
 
 

@@ -10,6 +10,8 @@ from prequent.imputation.completion import complete
 from prequent.imputation.filled import Fill, Filled, Imputer
 from prequent.network.compiled import Floats, Integers, kernel
 from prequent.plugin.checks import check_score, check_search, check_sink
+from prequent.plugin.detector_checks import check_detector
+from prequent.plugin.detectors import Detector, LabelSeeker, Observations
 from prequent.plugin.hooks import Register, hookimpl
 from prequent.plugin.imputer_checks import check_imputer
 from prequent.plugin.sinks import AlertEvent, Sink
@@ -31,6 +33,7 @@ __all__ = [
     "Cells",
     "Dag",
     "Dataset",
+    "Detector",
     "Family",
     "FamilyCounts",
     "Fill",
@@ -42,7 +45,9 @@ __all__ = [
     "Integers",
     "InvalidInput",
     "Knowledge",
+    "LabelSeeker",
     "Move",
+    "Observations",
     "Pattern",
     "Problem",
     "Register",
@@ -54,6 +59,7 @@ __all__ = [
     "Sink",
     "TestName",
     "Walk",
+    "check_detector",
     "check_imputer",
     "check_score",
     "check_search",

@@ -29,5 +29,10 @@ def prequent_imputers(register: Register) -> None:
 
 
 @_hookspec
+def prequent_detectors(register: Register) -> None:
+    """Register subclasses of `Detector`."""
+
+
+@_hookspec
 def prequent_sinks(register: Register) -> None:
     """Register subclasses of `Sink`."""

@@ -16,6 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 from prequent.errors import InvalidInput, PluginError, PrequentError, quoted, suggestion
 from prequent.imputation.filled import Imputer
 from prequent.plugin import hooks
+from prequent.plugin.detectors import Detector
 from prequent.plugin.sinks import Sink
 from prequent.structure.protocols import Score, Search
 
@@ -24,6 +25,7 @@ _KINDS: dict[str, tuple[str, type]] = {
     "score": ("prequent_scores", Score),
     "search": ("prequent_searches", Search),
     "imputer": ("prequent_imputers", Imputer),
+    "detector": ("prequent_detectors", Detector),
     "sink": ("prequent_sinks", Sink),
 }
 

@@ -54,6 +54,8 @@ class Host:
         self.closed_by: PrequentError | None = None
         self.news = asyncio.Event()
         """Set, and then replaced, when an alert event is committed or the host closes."""
+        self.listeners: set[asyncio.Event] = set()
+        """Each is set when the log grows or the host closes."""
         self._committed_event = 0
         self._state: WorkingState | None = None
         self._jobs: deque[_Job] = deque()
@@ -125,7 +127,8 @@ class Host:
     def close(self, reason: PrequentError) -> None:
         """Take no more jobs, and wake whoever waits for alerts."""
         self.closed_by = reason
-        self.news.set()
+        for event in (self.news, *self.listeners):
+            event.set()
 
     async def _copy(self, state: WorkingState) -> tuple[View, Inserts]:
         def copy() -> Model:
@@ -182,7 +185,10 @@ class Host:
         return state
 
     def _publish(self, position: int, last_event: int) -> None:
-        self.committed_position = max(self.committed_position, position)
+        if position > self.committed_position:
+            self.committed_position = position
+            for listener in self.listeners:
+                listener.set()
         if last_event > self._committed_event:
             self._committed_event = last_event
             news, self.news = self.news, asyncio.Event()

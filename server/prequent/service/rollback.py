@@ -26,7 +26,10 @@ async def roll_back(host: Host, to_row: int) -> None:
     await host.submit(apply)
 
 
-async def model_before(host: Host, row: int) -> Model:
+async def model_before(host: Host, row: int, *, with_changes: bool = False) -> Model:
+    """`with_changes` takes in a new graph, a fit or a rollback that came just before the row,
+    which must then be in the log.
+    """
     with host.upkeep.keeping_rows():
         await host.upkeep.finish()
         now = (await host.view()).model
@@ -38,17 +41,18 @@ async def model_before(host: Host, row: int) -> Model:
             )
         position, data = found
         model = await asyncio.to_thread(snapshot.load, data)
-        while model.rows < row or model.warmup:
+        while model.rows < row or model.warmup or with_changes:
             page = await host.store.read(partial(queries.log_after, host.record.id, position))
             host.check_open()
-            await asyncio.to_thread(_replay, model, page, row)
-            position = page[-1].position
+            await asyncio.to_thread(_replay, model, page, row, with_changes)
+            position, with_changes = page[-1].position, with_changes and page[-1].rows_after <= row
     return model
 
 
-def _replay(model: Model, page: Sequence[Any], row: int) -> None:
+def _replay(model: Model, page: Sequence[Any], row: int, with_changes: bool) -> None:
     for entry in page:
-        if model.rows == row and not model.warmup:
+        is_change = with_changes and entry.kind != entries.ROWS and entry.rows_after == row
+        if model.rows == row and not (model.warmup or is_change):
             return
         event = entries.to_event(entry.kind, entry.payload)
         if isinstance(event, Batch):

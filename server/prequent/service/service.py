@@ -18,6 +18,8 @@ from prequent.learning.model import Model
 from prequent.learning.spec import Options, Spec
 from prequent.plugin.registry import Registry
 from prequent.service import structure, versions
+from prequent.service.attached import AttachedDetectors
+from prequent.service.detecting import Detecting
 from prequent.service.host import Host
 from prequent.service.housekeeping import Housekeeper
 from prequent.service.jobs import Jobs
@@ -57,6 +59,8 @@ class Service:
         self._is_stopping = False
         self._housekeeper = Housekeeper(self._context, self._hosts, self.host)
         self.jobs = Jobs(self._context)
+        self.detecting = Detecting(registry, self.workers)
+        self.attached = AttachedDetectors(self._store, self.detecting, self.host)
         self.importing = asyncio.Lock()
         """Held while a file is in memory."""
 
@@ -71,6 +75,7 @@ class Service:
             await asyncio.to_thread(_load_kernels)
             await service._housekeeper.start()
             await service.jobs.interrupt_orphans()
+            await service.attached.start()
         except BaseException:
             await service.close()
             raise
@@ -86,6 +91,7 @@ class Service:
     async def close(self) -> None:
         self.stop_taking_work()
         await self.jobs.close()
+        await self.attached.close()
         for host in list(self._hosts.values()):
             await host.drain()
         await self._housekeeper.finish()

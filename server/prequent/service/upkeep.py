@@ -24,6 +24,8 @@ class Upkeep:
         self._dump_seconds = 0.0
         self._task: asyncio.Task[None] | None = None
         self._readers = 0
+        self.wanted_from: dict[object, int] = {}
+        """The first row that each follower of the log still needs. The byte caps overrule it."""
 
     @contextmanager
     def keeping_rows(self) -> Iterator[None]:
@@ -70,7 +72,8 @@ class Upkeep:
                     await retention.compact(*own, after, position, [entries.ROWS], entries.merge)
             await retention.prune_receipts(*own, floors)
             if not self._readers:
-                retain_rows = frozen.spec.options.retain_rows
+                wanted = (frozen.rows - row for row in self.wanted_from.values())
+                retain_rows = max([frozen.spec.options.retain_rows, *wanted])
                 self._allowance = await retention.trim(*own, retain_rows, state.context.caps)
         except PrequentError as error:
             _logger.warning("upkeep of model %d stopped: %s", state.model_id, error)

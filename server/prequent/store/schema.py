@@ -118,6 +118,24 @@ jobs = sa.Table(
     sa.Column("ended_at", sa.Double),  # NULL until the job is done
     *_required(sa.LargeBinary, "request", "payload"),
 )
+detectors = sa.Table(
+    "detectors",
+    metadata,
+    _model_id(),
+    sa.Column("name", sa.Text, primary_key=True),
+    *_required(sa.JSON, "settings"),
+    *_required(sa.BigInteger, "first_row", "fitted_at", "next_row", "rows_scored"),
+    *_required(sa.Text, "error"),
+)
+strange_rows = sa.Table(
+    "strange_rows",
+    metadata,
+    _model_id(),
+    sa.Column("detector", sa.Text, primary_key=True),
+    sa.Column("row_number", sa.BigInteger, primary_key=True),
+    *_required(sa.Double, "score", "tail"),
+    *_required(sa.JSON, "blamed", "cells"),
+)
 monitor_history = sa.Table(
     "monitor_history",
     metadata,

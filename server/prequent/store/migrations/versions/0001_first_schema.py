@@ -66,6 +66,21 @@ def upgrade() -> None:
         payload=blob,
     )
     _create_for_model(
+        "detectors",
+        {"name": text},
+        settings=sa.JSON,
+        **dict.fromkeys(("first_row", "fitted_at", "next_row", "rows_scored"), big),
+        error=text,
+    )
+    _create_for_model(
+        "strange_rows",
+        {"detector": text, "row_number": big},
+        score=real,
+        tail=real,
+        blamed=sa.JSON,
+        cells=sa.JSON,
+    )
+    _create_for_model(
         "monitor_history",
         {"rows_after": big, "node": text},
         rows_scored=big,

@@ -1,0 +1,1 @@
+"""Detectors. Those that need scikit-learn or SciPy import it when they are fitted."""

@@ -1,0 +1,133 @@
+"""The calls of detectors.proto."""
+
+from collections.abc import AsyncIterator
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from google.protobuf import empty_pb2, json_format
+from numpy.typing import NDArray
+
+from prequent.api import convert
+from prequent.api.answers import fields_set
+from prequent.errors import InvalidInput
+from prequent.learning.encoder import Screening
+from prequent.service.attached import Standing
+from prequent.service.detecting import DEFAULT_DETECTOR, DEFAULT_SEEKER, Choice
+from prequent.service.follower import Settings
+from prequent.service.service import Service
+from prequent_client.v1 import detectors_pb2
+from prequent_client.wire import STATE_CODE, set_doubles
+
+_PAGE_BYTES = 2 << 20
+_LISTED_ROWS, _WAIT_SECONDS = 10, 30.0
+
+
+class DetectorHandlers:
+    _service: Service
+
+    async def Detect(
+        self, request: detectors_pb2.DetectRequest
+    ) -> AsyncIterator[detectors_pb2.DetectResponse]:
+        host = await self._service.host(convert.model_id(request.model))
+        choice = _choice(request.detector, DEFAULT_DETECTOR)
+        screening = Screening(request.skip_bad_rows, request.first_index)
+        found = await self._service.detecting.detect(
+            host, choice, request.rows, screening, request.preceding
+        )
+        accepted, verdicts = found.accepted, found.verdicts
+        size = accepted.batch.size + accepted.set_aside
+
+        def with_gaps(own: NDArray[Any], gap: float) -> NDArray[Any]:
+            if not accepted.set_aside:
+                return own
+            whole = np.full((size, *own.shape[1:]), gap, own.dtype)
+            whole[list(accepted.positions)] = own
+            return whole
+
+        score, tail = with_gaps(verdicts.score, np.nan), with_gaps(verdicts.tail, np.nan)
+        blamed, shares = with_gaps(verdicts.blamed, -1), with_gaps(verdicts.shares, 0)
+        step = _PAGE_BYTES // (16 + 10 * choice.blamed_cells)
+        for start in range(0, size or 1, step):
+            page = slice(start, start + step)
+            reply = detectors_pb2.DetectResponse(
+                blamed=blamed[page].astype(STATE_CODE).tobytes(), history=found.history
+            )
+            for field, own in (("score", score), ("tail", tail), ("shares", shares)):
+                set_doubles(reply, field, own[page].ravel())
+            if not start:
+                reply.columns.extend(found.columns)
+                for index, reason in accepted.reasons:
+                    reply.bad_rows.add(index=index, reason=reason)
+            yield reply
+
+    async def SuggestLabels(
+        self, request: detectors_pb2.SuggestLabelsRequest
+    ) -> detectors_pb2.SuggestLabelsResponse:
+        host = await self._service.host(convert.model_id(request.model))
+        choice = _choice(request.detector, DEFAULT_SEEKER)
+        rows = await self._service.detecting.suggest(
+            host, choice, request.rows, request.labelled, request.count or 1
+        )
+        return detectors_pb2.SuggestLabelsResponse(rows=rows)
+
+    async def AttachDetector(
+        self, request: detectors_pb2.AttachDetectorRequest
+    ) -> detectors_pb2.AttachedDetector:
+        host, given = await self._service.host(convert.model_id(request.model)), request.attached
+        choice = _choice(given.detector, DEFAULT_DETECTOR)
+        settings = Settings(choice, **fields_set(given, "refit_rows", "recent_rows"))
+        name = given.id or choice.method
+        return _attached(await self._service.attached.attach(host, name, settings))
+
+    async def DetachDetector(self, request: detectors_pb2.DetachDetectorRequest) -> empty_pb2.Empty:
+        host = await self._service.host(convert.model_id(request.model))
+        await self._service.attached.detach(host, request.id)
+        return empty_pb2.Empty()
+
+    async def ListDetectors(
+        self, request: detectors_pb2.ListDetectorsRequest
+    ) -> detectors_pb2.ListDetectorsResponse:
+        host = await self._service.host(convert.model_id(request.model))
+        standings = await self._service.attached.standings(host)
+        return detectors_pb2.ListDetectorsResponse(detectors=map(_attached, standings))
+
+    async def ListStrangeRows(
+        self, request: detectors_pb2.ListStrangeRowsRequest
+    ) -> detectors_pb2.ListStrangeRowsResponse:
+        host = await self._service.host(convert.model_id(request.model))
+        seconds = request.wait_seconds if request.HasField("wait_seconds") else _WAIT_SECONDS
+        standing, rows = await self._service.attached.strangest(
+            host, request.id, request.count or _LISTED_ROWS, seconds
+        )
+        reply = detectors_pb2.ListStrangeRowsResponse(attached=_attached(standing))
+        for r in rows:
+            reply.rows.add(
+                row=r.row_number, score=r.score, tail=r.tail, blamed=r.blamed, cells=r.cells
+            )
+        return reply
+
+
+def _choice(given: detectors_pb2.DetectorChoice, by_default: str) -> Choice:
+    try:
+        options = json_format.MessageToDict(given.options)
+    except ValueError:
+        raise InvalidInput("an option is NaN or infinite") from None
+    limits = fields_set(given, "reference_rows", "time_limit", "blamed_cells")
+    return Choice(given.method or by_default, options, given.seed, **limits)
+
+
+def _attached(standing: Standing) -> detectors_pb2.AttachedDetector:
+    progress = standing.progress
+    settings = Settings.from_json(progress.settings)
+    return detectors_pb2.AttachedDetector(
+        id=progress.name,
+        detector=detectors_pb2.DetectorChoice(**asdict(settings.choice)),
+        refit_rows=settings.refit_rows,
+        recent_rows=settings.recent_rows,
+        first_row=progress.first_row,
+        rows_scored=progress.rows_scored,
+        rows_skipped=standing.rows_skipped,
+        rows_behind=standing.rows_behind,
+        error=progress.error,
+    )

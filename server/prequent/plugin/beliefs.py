@@ -1,0 +1,93 @@
+"""A network over one row's columns, and how surprised it is by rows and by their cells."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from prequent.inference import sampling
+from prequent.inference.junction import flatten, marginals
+from prequent.inference.links import link
+from prequent.inference.local import ZERO_SCORED_AT
+from prequent.learning import node_monitors, reading
+from prequent.learning.layout import SCORE, SUMS
+from prequent.network.cells import BLANK, SET, STATE_BITS
+from prequent.network.compiled import Codes, Floats
+from prequent.network.graph import Graph
+from prequent.network.priors import Network
+
+_COPIED_CELLS = 250_000
+_MARGINAL_DRAWS = 10_000
+
+
+class Beliefs:
+    """The posterior mean tables. All `codes` here are rows by columns, and may carry `SET`."""
+
+    def __init__(self, graph: Graph, priors: Sequence[Floats], counts: Sequence[Floats]) -> None:
+        self.graph, self._priors, self._counts = graph, priors, counts
+
+    @cached_property
+    def network(self) -> Network:
+        masses = (prior + own for prior, own in zip(self._priors, self._counts, strict=True))
+        tables = (own / own.sum(axis=1, keepdims=True) for own in masses)
+        return Network(self.graph, tuple(np.maximum(own, ZERO_SCORED_AT) for own in tables))
+
+    def without_each(self, parts: Sequence[Codes]) -> list["Beliefs"]:
+        """For each part of the rows that were learned, the beliefs had it never come."""
+        remaining: list[list[Floats]] = [[] for _ in parts]
+        for node, counts in enumerate(self._counts):
+            tallies = [self._tally(node, part) for part in parts]
+            # Rows that have faded, or came before this table was built, count for less than 1.
+            worth = np.minimum(counts / np.maximum(sum(tallies), 1), 1)
+            for own, tally in zip(remaining, tallies, strict=True):
+                own.append(np.maximum(counts - worth * tally, 0))
+        return [Beliefs(self.graph, self._priors, own) for own in remaining]
+
+    def draw(self, rows: int) -> Codes:
+        return sampling.sample(self.network, rows).codes.T
+
+    def surprise(self, codes: Codes) -> Floats:
+        scores, flags = np.zeros(len(codes)), np.zeros(len(codes), np.uint8)
+        chances = flatten(self.network.tables)
+        reading.score(link(self.graph), chances, -np.log(chances), codes.copy(), scores, flags)
+        return scores
+
+    def conditional_surprise(self, codes: Codes) -> Floats:
+        # The monitors' kernel takes a copy of the tables for each row, so a few rows go at a time.
+        step = min(max(_COPIED_CELLS // self.graph.cells, 1), max(len(codes), 1))
+        tables = np.tile(flatten(self.network.tables), (step, 1))
+        links, no_plan, surprises = link(self.graph), np.zeros(0, np.int64), np.empty(codes.shape)
+        for start in range(0, len(codes), step):
+            rows = codes[start : start + step].copy()
+            sums = np.zeros((len(rows), 2, rows.shape[1], SUMS))
+            node_monitors.measure(links, no_plan, 0, tables, rows, sums)
+            surprises[start : start + step] = sums[:, node_monitors.CONDITIONAL, :, SCORE]
+        return np.maximum(surprises, 0)
+
+    def marginal_surprise(self, codes: Codes) -> Floats:
+        starts = np.cumsum([0, *self.graph.sizes[:-1]])
+        is_scored = (codes >= 0) & (codes < SET)
+        return np.where(is_scored, -np.log(self._marginals)[starts + codes * is_scored], 0.0)
+
+    @cached_property
+    def _marginals(self) -> Floats:
+        """Every column's distribution, end to end."""
+        nodes = range(len(self.graph.sizes))
+        if tree := node_monitors.tree_for(self.graph):
+            nothing, exact = np.full(len(nodes), BLANK, np.int16), np.empty(sum(self.graph.sizes))
+            work = np.empty(tree.work_size)
+            marginals(tree.plan, flatten(self.network.tables), nothing, work, exact)
+            return exact
+        # Averaging a table over its drawn parents leaves no rare state at zero.
+        drawn, found = self.draw(_MARGINAL_DRAWS), []
+        for node in nodes:
+            visits = self._tally(node, drawn).sum(axis=1)
+            found.append(visits @ self.network.tables[node] / _MARGINAL_DRAWS)
+        return flatten(found)
+
+    def _tally(self, node: int, codes: Codes) -> Floats:
+        family = codes[:, [*self.graph.parents[node], node]]
+        family = family[(family >= 0).all(axis=1) & (family[:, -1] < SET)] & STATE_BITS
+        cells = np.ravel_multi_index(tuple(family.T), self.graph.shape(node))
+        counts = self._counts[node]
+        return np.bincount(cells, minlength=counts.size).reshape(counts.shape).astype(np.float64)

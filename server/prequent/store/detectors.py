@@ -1,0 +1,92 @@
+"""Attached detectors: how far each has come, and the strangest rows that it has kept."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from prequent.errors import NotFound
+from prequent.store.schema import detectors, log, models, strange_rows
+
+
+@dataclass(frozen=True)
+class Progress:
+    model_id: int
+    name: str
+    settings: Mapping[str, Any]
+    first_row: int
+    fitted_at: int
+    """The present fit knows only the rows before this one."""
+    next_row: int
+    rows_scored: int = 0
+    error: str = ""
+
+
+def everywhere(connection: sa.Connection) -> list[tuple[str, Progress]]:
+    """Every attached detector, with its model's name."""
+    query = sa.select(models.c.name, *detectors.c).join_from(detectors, models)
+    found = connection.execute(query.where(models.c.name.is_not(None)))
+    return [(model, Progress(*columns)) for model, *columns in found]
+
+
+def of_model(model_id: int, connection: sa.Connection) -> list[Progress]:
+    query = detectors.select().filter_by(model_id=model_id).order_by(detectors.c.name)
+    return [Progress(*columns) for columns in connection.execute(query)]
+
+
+def has_row(model_id: int, row: int, connection: sa.Connection) -> bool:
+    """Whether the row has come. A log that was trimmed to nothing says no until the next one."""
+    last = sa.select(log.c.rows_after).filter_by(model_id=model_id).order_by(log.c.position.desc())
+    return bool((connection.scalar(last.limit(1)) or 0) > row)
+
+
+def add(progress: Progress, connection: sa.Connection) -> None:
+    _check_model(progress.model_id, connection)
+    connection.execute(detectors.insert(), asdict(progress))
+
+
+def remove(model_id: int, name: str, connection: sa.Connection) -> None:
+    connection.execute(strange_rows.delete().filter_by(model_id=model_id, detector=name))
+    connection.execute(detectors.delete().filter_by(model_id=model_id, name=name))
+
+
+def ranks(progress: Progress, connection: sa.Connection) -> list[tuple[int, float, float]]:
+    """The number, score and tail probability of each row that is kept."""
+    query = sa.select(strange_rows.c.row_number, strange_rows.c.score, strange_rows.c.tail)
+    return [tuple(row) for row in connection.execute(query.where(_kept_by(progress)))]
+
+
+def advance(
+    progress: Progress,
+    added: Sequence[Mapping[str, Any]],
+    dropped: Sequence[int],
+    connection: sa.Connection,
+) -> None:
+    """The cursor and the rows change together, so that no row is judged twice or never."""
+    _check_model(progress.model_id, connection)
+    own = detectors.update().filter_by(model_id=progress.model_id, name=progress.name)
+    connection.execute(own.values(asdict(progress)))
+    if dropped:
+        is_dropped = strange_rows.c.row_number.in_(dropped)
+        connection.execute(strange_rows.delete().where(_kept_by(progress), is_dropped))
+    if added:
+        owned = strange_rows.insert().values(model_id=progress.model_id, detector=progress.name)
+        connection.execute(owned, added)
+
+
+def strangest(progress: Progress, count: int, connection: sa.Connection) -> Sequence[sa.Row[Any]]:
+    order = (strange_rows.c.tail, strange_rows.c.score.desc(), strange_rows.c.row_number.desc())
+    query = strange_rows.select().where(_kept_by(progress)).order_by(*order)
+    return connection.execute(query.limit(count)).all()
+
+
+def _kept_by(progress: Progress) -> sa.ColumnElement[bool]:
+    columns = strange_rows.c
+    return (columns.model_id == progress.model_id) & (columns.detector == progress.name)
+
+
+def _check_model(model_id: int, connection: sa.Connection) -> None:
+    """A row written behind a purge would keep the model from ever going."""
+    if connection.scalar(sa.select(models.c.name).filter_by(id=model_id)) is None:
+        raise NotFound("the model was deleted")
