@@ -41,8 +41,8 @@ class PALM(OnPoints):
         repeats = np.array([np.unique(points[:, a], return_counts=True)[1].max() for a in axes])
         axes = axes[repeats < size] if (repeats < size).any() else axes
         numbers = points[:, axes]
-        seeds = random.permutation(len(numbers))[: self.starts]
-        groups = (self._settle(numbers, numbers[seed], size) for seed in seeds)
+        seeds = np.resize(random.permutation(len(numbers)), self.starts)
+        groups = (self._settle(numbers, numbers[seed], size, random) for seed in seeds)
         _, chosen, self._centre = min(groups, key=lambda group: group[0])
         self._axes = axes[chosen]
 
@@ -54,9 +54,13 @@ class PALM(OnPoints):
         blame[:, self.space.column_of[self._axes]] = 1.0
         return blame
 
-    def _settle(self, numbers: Floats, start: Floats, size: int) -> tuple[float, Integers, Floats]:
+    def _settle(
+        self, numbers: Floats, start: Floats, size: int, random: np.random.Generator
+    ) -> tuple[float, Integers, Floats]:
         """The objective, the columns and the centre of the group that grows from one row."""
         reach = np.partition(np.abs(numbers - start), size - 1, axis=0)[size - 1]
+        # The columns in which the row has close neighbours come first, but not always.
+        reach *= random.lognormal(0, 0.5, len(reach))
         chosen, centre, least = np.argsort(reach)[: self.columns], start, np.inf
         for _ in range(_MOST_STEPS):
             squares = np.square(numbers[:, chosen] - centre[chosen]).sum(axis=1)

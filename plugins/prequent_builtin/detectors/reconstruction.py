@@ -44,7 +44,8 @@ class _Squeezing(ByAxis):
 
     def terms(self, points: Floats) -> Floats:
         centred = points - self._mean
-        return np.square(centred - self.rebuild(centred) if self._count else centred)
+        lost: Floats = centred - self.rebuild(centred) if self._count else centred
+        return lost * lost
 
     def learn(self, centred: Floats, random: np.random.Generator) -> None:
         raise NotImplementedError

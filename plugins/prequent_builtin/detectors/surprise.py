@@ -109,7 +109,9 @@ class Auto(_OfNetwork):
         for column, tails, own in zip(
             rows.number_columns, self._tails, rows.numbers.T, strict=True
         ):
-            found[:, column] = tails.surprise(own) * ~rows.is_set[:, column]
+            # A bin that is rarer than the two deciles has charged for some of the distance.
+            charged = (rows.marginal_surprise[:, column] + np.log(2 * _TAIL_SHARE)).clip(0)
+            found[:, column] = (tails.surprise(own) - charged).clip(0) * ~rows.is_set[:, column]
         return found
 
 

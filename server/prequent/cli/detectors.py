@@ -1,9 +1,7 @@
 """The commands that find strange rows."""
 
-import json
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -11,6 +9,7 @@ from typer import Argument, Option
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
 from prequent.cli.row_queries import _answers, _finish
+from prequent.cli.structure import _value
 from prequent.cli.terminal import counted, note, say, say_json, say_table
 from prequent.errors import InvalidInput, LimitExceeded
 
@@ -246,11 +245,8 @@ def _confirmed(question: str) -> bool:
 
 
 def _chosen(options: Sequence[str] | None, **own: object) -> dict[str, Any]:
-    values: dict[str, Any] = opt.assignments("--option", options, "neighbours=10")
-    for key, text in values.items():
-        with suppress(ValueError):  # what is not JSON is text
-            values[key] = json.loads(text)
-    return {"options": values, **own}
+    texts = opt.assignments("--option", options, "neighbours=10")
+    return {"options": {key: _value(text) for key, text in texts.items()}, **own}
 
 
 def _cells(values: dict[str, Any], names: Sequence[str]) -> str:

@@ -118,7 +118,8 @@ class AttachedDetectors:
                 if (progress := next((own for own in found if own.name == name), None)) is None:
                     if len(found) >= MOST_ATTACHED:
                         raise LimitExceeded(f"a model takes at most {MOST_ATTACHED} detectors")
-                    progress = Progress(host.record.id, name, wanted, *[model.rows] * 3)
+                    row = model.rows
+                    progress = Progress(host.record.id, name, wanted, row, row, row)
                     await self._store.write(partial(detectors.add, progress))
                 elif progress.settings != wanted:
                     raise AlreadyExists(

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from prequent.errors import NotFound
-from prequent.store.schema import detectors, log, models, strange_rows
+from prequent.store.schema import detectors, log, models, snapshots, strange_rows
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,13 @@ def of_model(model_id: int, connection: sa.Connection) -> list[Progress]:
 
 
 def has_row(model_id: int, row: int, connection: sa.Connection) -> bool:
-    """Whether the row has come. A log that was trimmed to nothing says no until the next one."""
-    last = sa.select(log.c.rows_after).filter_by(model_id=model_id).order_by(log.c.position.desc())
-    return bool((connection.scalar(last.limit(1)) or 0) > row)
+    """Whether the row has come, though it may have left the log since."""
+
+    def rows_in(table: sa.Table) -> int:
+        query = sa.select(table.c.rows_after).filter_by(model_id=model_id)
+        return connection.scalar(query.order_by(table.c.position.desc()).limit(1)) or 0
+
+    return (rows_in(log) or rows_in(snapshots)) > row
 
 
 def add(progress: Progress, connection: sa.Connection) -> None:

@@ -1,0 +1,9 @@
+import pytest
+
+from tests.cli.conftest import cli, write  # noqa: F401
+from tests.detectors.support import fed, orders
+
+
+@pytest.fixture(scope="session")
+def shop(create):
+    return fed(create(), orders(3_000))

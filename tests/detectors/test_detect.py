@@ -1,0 +1,239 @@
+"""`detect` and the search for a rare class, through a server."""
+
+import csv
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.ensemble import IsolationForest
+from sklearn.metrics import roc_auc_score
+
+from bench.outliers import swap_cells
+from prequent_client import (
+    AsyncClient,
+    InvalidArgumentError,
+    LimitExceededError,
+    WarmingUpError,
+)
+from tests.detectors.support import DETECTORS, fed, mismatched, orders
+from tests.inference.cases import dense_network
+
+ROWS = mismatched(orders(200, 1), 17)
+
+
+@pytest.fixture(scope="module")
+def alarm(create, data):
+    return create(network=data / "networks" / "alarm.bif")
+
+
+def test_the_default_finds_and_blames_a_broken_pair_and_a_wild_number(shop):
+    rows = ROWS.copy()
+    rows.loc[90, "price"] *= 1_000
+    before, found = shop.monitors(), shop.detect(rows)
+    assert set(found.strangest(2)) == {17, 90}
+    assert found.tail[[17, 90]].max() < 0.003
+    assert set(found.blamed[17, :2]) == {"country", "currency"}
+    assert found.blame(90)["price"] > 0.8
+    assert shop.monitors() == before
+
+
+@pytest.mark.parametrize("size", [150, 900])
+def test_a_short_table_shows_the_outliers_that_it_holds(create, size):
+    frame = mismatched(orders(size), 5)
+    frame.loc[9, "weight"] = 5_000
+    (model := create()).observe(frame)
+    with pytest.raises(WarmingUpError, match="warming up"):
+        model.detect(frame)
+    model.finish_warmup()
+    strangest = model.detect(frame).strangest(4)
+    assert strangest[0] == 9
+    assert 5 in strangest
+
+
+@pytest.mark.parametrize("name", sorted(DETECTORS.keys() - {"autoencoder", "loci", "mve"}))
+def test_tail_probabilities_are_calibrated(shop, name):
+    found = shop.detect(orders(1_500, 2), name, **({"window": 3} if name == "window" else {}))
+    # Where scores tie, a tail probability errs on the high side.
+    least = 0.02 if name in ("conditional", "conflict", "nndb") else 0.06
+    assert least < (found.tail <= 0.1).mean() < 0.14
+    assert (np.diff(found.tail[np.argsort(found.score)]) <= 0).all()
+
+
+def test_on_alarm_the_default_is_calibrated_and_sees_swaps_that_a_forest_misses(alarm, create):
+    steady = alarm.sample(30_000, seed=1).to_pandas()
+    model = fed(create(), steady[:8_000])
+    for own in (alarm, model):
+        assert 0.007 < (own.detect(steady[8_000:]).tail < 0.01).mean() < 0.013
+    rows, swapped = swap_cells(steady[-3_000:].reset_index(drop=True), 0.1, seed=0)
+    found, is_swapped, one_hot = model.detect(rows), swapped.astype(bool), pd.get_dummies(rows)
+    forest = -IsolationForest(random_state=0).fit(one_hot).score_samples(one_hot)
+    assert roc_auc_score(is_swapped, found.score) > roc_auc_score(is_swapped, forest) + 0.15
+    assert (found.blamed[:, 0] == swapped)[is_swapped & (found.tail < 0.01)].mean() > 0.7
+
+
+def test_tables_do_not_flatter_the_rows_that_calibrate(create):
+    """A table with more cells than rows fits those rows far better than new ones."""
+    states = {name: list(range(8)) for name in "abc"}
+    frame = pd.DataFrame(np.random.default_rng(0).integers(8, size=(3_300, 3)), columns=[*states])
+    model = fed(create(variables=states, edges=[("a", "c"), ("b", "c")]), frame[:300])
+    assert (model.detect(frame[300:], "surprise").tail < 0.1).mean() < 0.14
+
+
+def test_a_rows_weight_counts_in_the_tail_probability(create):
+    model = create(variables={"a": ["x", "y"]})
+    model.observe({"a": ["x", "y"] * 200}, weights=[19, 1] * 200)
+    assert model.detect({"a": ["x", "y"]}).tail == pytest.approx([1, 0.05], abs=0.005)
+
+
+def test_the_networks_detectors_agree_with_score_and_explain(alarm):
+    rows, random = alarm.sample(12, seed=2)[:], np.random.default_rng(0)
+    rows = [{k: v for k, v in row.items() if random.random() > 0.2} for row in rows]
+    explained = list(map(alarm.explain, rows))
+    worst = [max(own.items(), key=lambda pair: pair[1].surprise) for own in explained]
+    conditional = alarm.detect(rows, "conditional")
+    assert conditional.score == pytest.approx([cell.surprise for _, cell in worst])
+    assert conditional.blamed[:, 0].tolist() == [name for name, _ in worst]
+    assert alarm.detect(rows, "conflict").score == pytest.approx([e.conflict for e in explained])
+    assert alarm.detect(rows, "surprise").score == pytest.approx(alarm.score(rows).log_score)
+
+
+def test_a_cell_that_was_set_is_not_strange(shop):
+    rows = ROWS[17:18]
+    assert shop.detect(rows).tail[0] < 0.003
+    found = shop.detect(rows, do={"country": True, "currency": True})
+    assert found.tail[0] > 0.05
+    assert {"country", "currency"}.isdisjoint(found.blame(0))
+
+
+def test_a_graph_too_dense_for_a_junction_tree_has_its_marginals_drawn(create):
+    graph = dense_network().graph
+    variables = {variable.name: variable.states for variable in graph.variables}
+    model = create(variables=variables, edges=graph.edges, node_monitors="off")
+    model.observe(rows := model.sample(20, seed=0), weights=1e-9)
+    assert model.detect(rows, "conflict").score == pytest.approx(0, abs=1e-4)
+
+
+def test_the_window_is_a_z_score_and_sees_a_run_of_rows_that_are_each_plain(shop):
+    rows = orders(200, 3)
+    rows.loc[120:159, "gift"] = "yes"
+    surprise, found = shop.detect(rows, "surprise"), shop.detect(rows, "window", window=40)
+    sums = np.convolve(surprise.score, np.ones(40), "valid")
+    assert np.corrcoef(found.score[39:], sums)[0, 1] == pytest.approx(1)
+    assert found.tail[159] < 0.002 < 0.1 < np.median(surprise.tail[120:160])
+    assert found.blamed[159, 0] == "gift"
+
+
+@settings(max_examples=12)
+@given(
+    name=st.sampled_from(["auto", "window", "lof", "pca"]),
+    chunk_rows=st.integers(7, 120),
+    order=st.permutations(list(ROWS)),
+)
+def test_chunks_and_column_order_change_nothing(shop, name, chunk_rows, order):
+    whole = shop.detect(ROWS, name)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("prequent_client.chunks.MAX_ROWS", chunk_rows)
+        cut = shop.detect(ROWS[50:][order], name, preceding=ROWS[:50])
+    assert cut.score == pytest.approx(whole.score[50:], rel=1e-9)
+    assert cut.tail.tolist() == whole.tail[50:].tolist()
+    assert cut.blamed.tolist() == whole.blamed[50:].tolist()
+
+
+def test_blank_new_infinite_and_bad_cells(shop):
+    rows = [{}, {"country": "fr"}, {"price": np.inf}, {"price": "cheap"}, {"gift": "no"}]
+    with pytest.raises(InvalidArgumentError, match="row 3: column 'price' holds 'cheap'"):
+        shop.detect(rows)
+    found = shop.detect(rows, skip_bad_rows=True)
+    assert np.isfinite(found.score).tolist() == [True, True, True, False, True]
+    assert [list(found.blame(row)) for row in range(4)] == [[], ["country"], ["price"], []]
+    assert [bad.index for bad in found.bad_rows] == [3]
+    assert len(shop.detect(ROWS[:0])) == 0
+    assert shop.detect(ROWS, blamed_cells=20).shares.sum(axis=1) == pytest.approx(1)
+
+
+def test_reference_rows_and_a_rollback_decide_what_is_usual(create):
+    model, dear = fed(create(), orders(500)), orders(500, 1).assign(price=lambda f: f.price + 50)
+    model.observe(dear)
+    cheap = orders(50, 2)
+    assert np.median(model.detect(cheap, "mahalanobis").tail) > 0.2
+    assert model.detect(cheap, "mahalanobis", reference_rows=500).tail.max() < 0.01
+    model.rollback(500)
+    assert model.detect(dear, "mahalanobis").tail.max() < 0.01
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"method": "loff"}, "did you mean 'lof'"),
+        ({"method": "lof", "neighbors": 5}, "did you mean 'neighbours'"),
+        ({"method": "lof", "neighbours": 0}, "cannot take that `neighbours`"),
+        ({"method": "pca", "components": np.nan}, "NaN"),
+        ({"time_limit": np.nan}, "`time_limit` is nan"),
+        ({"blamed_cells": 21}, "from 0 to 20"),
+        ({"reference_rows": -1}, "`reference_rows` is -1"),
+        ({"seed": "one"}, "`seed` is of the wrong kind"),
+    ],
+)
+def test_bad_options_are_named(shop, options, words):
+    with pytest.raises(InvalidArgumentError, match=words):
+        shop.detect(ROWS, **options)
+
+
+def with_rare_class():
+    """Rows 600 to 611 are a tight group, well inside the others."""
+    random = np.random.default_rng(0)
+    points = np.vstack([random.normal(size=(600, 2)), random.normal([1, 0.5], 0.02, (12, 2))])
+    return pd.DataFrame(points, columns=["x", "y"])
+
+
+async def test_the_labelling_loop_finds_a_rare_class_in_a_few_questions(client, create):
+    model = fed(create(), pool := with_rare_class())
+    found = model.find_rare(pool, lambda row: row >= 600, share=0.02)
+    assert found.row >= 600
+    assert len(found.asked) <= 3  # at random it would take 47
+    none = model.find_rare(pool, lambda row: False, budget=6, share=0.02)
+    assert (none.row, len(set(none.asked))) == (None, 6)
+    assert model.suggest_labels(pool, none.asked[:4], 2, share=0.02) == none.asked[4:]
+
+    async def is_rare(row):
+        return row >= 600
+
+    async with AsyncClient(client.address) as other:
+        twin = await other.model(model.name)
+        assert await twin.find_rare(pool, is_rare, share=0.02) == found
+        assert (await twin.detect(pool)).score.tolist() == model.detect(pool).score.tolist()
+
+
+def test_what_a_method_cannot_do_is_named(shop, create):
+    with pytest.raises(InvalidArgumentError, match="'lof' asks for no labels"):
+        shop.suggest_labels(ROWS, method="lof")
+    with pytest.raises(InvalidArgumentError, match="`labelled` is 200"):
+        shop.suggest_labels(ROWS, [200])
+    with pytest.raises(LimitExceededError, match="10,000"):
+        shop.suggest_labels(orders(10_001))
+    with pytest.raises(
+        InvalidArgumentError, match="'palm' cannot run: it needs a column of numbers"
+    ):
+        create(variables={"a": [0, 1]}).detect({"a": [0]}, "palm")
+
+
+def test_the_detect_command(shop, cli, write):
+    path, found = write(ROWS.to_csv(index=False)), shop.detect(ROWS, "lof", neighbours=5)
+    listed = cli("detect", shop.name, path, "--method=lof", "--option=neighbours=5", "--json").json
+    assert [own["score"] for own in listed["detections"]] == pytest.approx(found.score)
+    rows = list(csv.DictReader(io.StringIO(cli("detect", shop.name, path, "--below", 0.003).out)))
+    [strange] = [row for row in rows if row["line"] == "19"]
+    assert len(rows) < 4
+    assert {strange["blamed_1"], strange["blamed_2"]} == {"country", "currency"}
+
+
+def test_the_find_rare_command(create, cli, write, monkeypatch):
+    model = fed(create(), pool := with_rare_class())
+    command = ("find-rare", model.name, write(pool.to_csv(index=False)), "--json")
+    lines = [row + 2 for row in model.suggest_labels(pool, count=2)]
+    monkeypatch.setattr("sys.stdin", io.StringIO("n\nperhaps\nYes\n"))
+    assert cli(*command).json == {"line": lines[1], "asked": lines}
+    assert "the input ended" in cli(*command).err
