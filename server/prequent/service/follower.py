@@ -7,6 +7,7 @@ number. The log holds both, so nothing of a fit is stored, and a restart makes t
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -26,7 +27,8 @@ from prequent.store.detectors import Progress
 
 _FEWEST_REFIT_ROWS = 100
 _TURN_ROWS, _TURN_CELLS = 50_000, 4_000_000
-_GATHERING_SECONDS = 0.2
+_GATHERING_SECONDS = 1.0
+"""Rows that trickle in are scored together, or each would cost ingest a second commit."""
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.5, 60.0
 _logger = logging.getLogger(__name__)
 
@@ -59,7 +61,7 @@ class Follower:
         self._detecting, self._find, self._room = detecting, find, room
         self._fit: tuple[int, Design, Reference] | None = None
         self._history = MOST_HISTORY
-        self._news, self._moved = asyncio.Event(), asyncio.Event()
+        self._news, self._moved, self._hurry = asyncio.Event(), asyncio.Event(), asyncio.Event()
         self._follow(host)
         self.task = asyncio.create_task(self._run())
         self.task.add_done_callback(lambda _: self._leave())
@@ -67,7 +69,7 @@ class Follower:
     async def reach(self, row: int) -> None:
         """Return once every row before this one is dealt with, or none ever will be."""
         while self.progress.next_row < row and not self.task.done():
-            self._news.set()
+            self._hurry.set()
             await self._moved.wait()
 
     @property
@@ -103,7 +105,10 @@ class Follower:
                     self._follow(host)
                 if not await self._take_turn():
                     await self._news.wait()
-                    await asyncio.sleep(_GATHERING_SECONDS)  # or each row would cost a commit
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(_GATHERING_SECONDS):
+                            await self._hurry.wait()
+                    self._hurry.clear()
                 pause = _FIRST_PAUSE_SECONDS
             except NotFound:
                 return
@@ -128,7 +133,7 @@ class Follower:
             return await self._prepare()
         else:
             try:
-                await self._judge(*self._fit[1:])
+                return await self._judge(*self._fit[1:])
             except (Unavailable, NotFound, StoreError):
                 raise
             except Exception as error:
@@ -156,7 +161,8 @@ class Follower:
         self._fit = now.fitted_at, model.design, reference
         return True
 
-    async def _judge(self, design: Design, reference: Reference) -> None:
+    async def _judge(self, design: Design, reference: Reference) -> bool:
+        """False if it has reached the end of the log."""
         host, now, choice = self._host, self.progress, self._settings.choice
         most = min(_TURN_ROWS, _TURN_CELLS // len(design.coders))
         first, stop = now.next_row, min(now.next_row + most, self._refit_at)
@@ -165,7 +171,7 @@ class Follower:
         found = await asyncio.to_thread(list, picked(logged, np.arange(start, stop)))
         if not found or (lead := first - int(found[0][0][0])) < 0:
             self._fit = None  # the rows have left the log
-            return
+            return True
         cells = await asyncio.to_thread(Cells.of, design, (batch for _, batch in found))
         async with self._room:
             verdicts, self._history = await self._detecting.judge(choice, reference, cells, lead)
@@ -179,6 +185,7 @@ class Follower:
         size = len(verdicts.score)
         later = replace(now, next_row=first + size, rows_scored=now.rows_scored + size, error="")
         await self._save(later, *await asyncio.to_thread(select))
+        return later.next_row == stop
 
     async def _give_up(self, error: Exception) -> None:
         """Pass over the rows until the next fit, so that a broken plugin costs one call a fit."""
