@@ -40,17 +40,16 @@ def test_the_default_finds_and_blames_a_broken_pair_and_a_wild_number(shop):
     assert shop.monitors() == before
 
 
-@pytest.mark.parametrize("size", [150, 900])
-def test_a_short_table_shows_the_outliers_that_it_holds(create, size):
+@pytest.mark.parametrize(("size", "expected"), [(40, [9]), (900, [9, 5])])
+def test_a_short_table_shows_the_outliers_that_it_holds(create, size, expected):
+    """A pair that comes once is only remarkable among many rows."""
     frame = mismatched(orders(size), 5)
     frame.loc[9, "weight"] = 5_000
     (model := create()).observe(frame)
     with pytest.raises(WarmingUpError, match="warming up"):
         model.detect(frame)
     model.finish_warmup()
-    strangest = model.detect(frame).strangest(4)
-    assert strangest[0] == 9
-    assert 5 in strangest
+    assert model.detect(frame).strangest(len(expected)).tolist() == expected
 
 
 @pytest.mark.parametrize("name", sorted(DETECTORS.keys() - {"autoencoder", "loci", "mve"}))

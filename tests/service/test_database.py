@@ -73,6 +73,9 @@ async def test_every_statement_compiles_for_postgresql(db):
         await server.tidy("lawn")
         await server.run_housekeeping()
         await model.alerts()
+        await model.attach_detector()
+        await model.observe(DRY)
+        await model.strangest()
         await server.client.list_models()
         await server.client.delete_model("lawn")
     for table in schema.metadata.tables:

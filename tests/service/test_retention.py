@@ -112,6 +112,9 @@ async def test_a_deleted_model_is_purged(db, is_cut_short):
         await model.observe(bulky(3000))
         await server.run_housekeeping()
         await (await model.fit_em()).result()
+        await model.attach_detector()
+        await model.observe(bulky(10))
+        await model.strangest()
         assert all(sql(db, f"SELECT 1 FROM {table}") for table in schema.metadata.tables)
         if not is_cut_short:
             await server.client.delete_model("lawn")
