@@ -35,7 +35,7 @@ class Posteriors:
             if [node.name for node in nodes] != names:
                 raise PrequentError("the model's columns changed during the call; ask again")
             stops = np.cumsum([len(node.states) for node in nodes])
-            whole = _doubles(pages, "probabilities").reshape(-1, stops[-1])
+            whole = doubles_of(pages, "probabilities").reshape(-1, stops[-1])
             for node, own in zip(nodes, np.split(whole, stops[:-1], axis=1), strict=True):
                 parts[node.name].append((node.states[:], own))
         joined = {name: _joined(own) for name, own in parts.items()}
@@ -44,7 +44,7 @@ class Posteriors:
             {name: states for name, (states, _) in joined.items()},
             {name: chances for name, (_, chances) in joined.items()},
             dict(zip(names, blank.reshape(-1, len(names)).T, strict=True)),
-            _bad_rows(batches),
+            bad_rows_of(batches),
         )
 
     @property
@@ -93,13 +93,13 @@ class Prediction:
         parts, decisions = [], []
         for pages in batches:
             states = pages[0].target.states[:]
-            parts.append((states, _doubles(pages, "probabilities").reshape(-1, len(states))))
+            parts.append((states, doubles_of(pages, "probabilities").reshape(-1, len(states))))
             codes = np.frombuffer(b"".join(page.decisions for page in pages), STATE_CODE)
             decisions.append(np.array([*states, None], object)[codes])
         classes, chances = _joined(parts)
         every_page = [page for pages in batches for page in pages]
-        costs = _doubles(every_page, "expected_costs") if has_costs else None
-        return cls(np.concatenate(decisions), chances, classes, costs, _bad_rows(batches))
+        costs = doubles_of(every_page, "expected_costs") if has_costs else None
+        return cls(np.concatenate(decisions), chances, classes, costs, bad_rows_of(batches))
 
     @property
     def is_set_aside(self) -> NDArray[np.bool_]:
@@ -139,7 +139,7 @@ class Sample:
                 n.name: np.array(n.numbers[:]) if n.numbers else np.array(n.states[:], object)
                 for n in nodes
             },
-            _doubles(pages, "weights") if pages[0].weights else None,
+            doubles_of(pages, "weights") if pages[0].weights else None,
             seed,
             pages[0].caution,
         )
@@ -197,11 +197,11 @@ def _column(columns: dict[str, NDArray[Any]], name: str) -> NDArray[Any]:
     return columns[name]
 
 
-def _doubles(pages: Sequence[Any], field: str) -> Floats:
+def doubles_of(pages: Sequence[Any], field: str) -> Floats:
     return np.concatenate([get_doubles(page, field) for page in pages])
 
 
-def _bad_rows(batches: Sequence[Sequence[Any]]) -> list[BadRow]:
+def bad_rows_of(batches: Sequence[Sequence[Any]]) -> list[BadRow]:
     return [BadRow(bad.index, bad.reason) for own in batches for p in own for bad in p.bad_rows]
 
 

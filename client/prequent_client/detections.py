@@ -8,7 +8,7 @@ import numpy as np
 from google.protobuf import json_format
 from numpy.typing import NDArray
 
-from prequent_client.bulk_answers import _bad_rows, _doubles
+from prequent_client.bulk_answers import bad_rows_of, doubles_of
 from prequent_client.results import BadRow, Floats
 from prequent_client.v1 import detectors_pb2
 from prequent_client.wire import STATE_CODE
@@ -33,16 +33,16 @@ class Detection:
         cls, batches: Sequence[Sequence[detectors_pb2.DetectResponse]], places: int
     ) -> "Detection":
         pages = [page for own in batches for page in own]
-        score, blamed = _doubles(pages, "score"), []
+        score, blamed = doubles_of(pages, "score"), []
         for own in batches:
             codes = np.frombuffer(b"".join(page.blamed for page in own), STATE_CODE)
             blamed.append(np.array([*own[0].columns, None], object)[codes])
         return cls(
             score,
-            _doubles(pages, "tail"),
+            doubles_of(pages, "tail"),
             np.concatenate(blamed).reshape(len(score), places),
-            _doubles(pages, "shares").reshape(len(score), places),
-            _bad_rows(batches),
+            doubles_of(pages, "shares").reshape(len(score), places),
+            bad_rows_of(batches),
             pages[0].history,
         )
 

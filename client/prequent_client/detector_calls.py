@@ -7,7 +7,7 @@ from prequent_client.chunks import Chunks
 from prequent_client.detections import AttachedDetector, Detection, StrangeRows
 from prequent_client.errors import LimitExceededError
 from prequent_client.operations import Operation, resource
-from prequent_client.structure_calls import _as_json, _checking, _take_plain
+from prequent_client.structure_calls import as_json, checking, take_plain
 from prequent_client.v1 import detectors_pb2
 from prequent_client.wire import BLAMED_CELLS, MOST_POOL_ROWS
 
@@ -17,12 +17,12 @@ Options = Mapping[str, Any]
 def _choose(choice: detectors_pb2.DetectorChoice, method: str | None, given: Options) -> None:
     """Keywords that are not the call's own go to the plugin, as does all of `options`."""
     options = _given({**given, "method": method})
-    _take_plain(choice, options, "method", "seed", "reference_rows", "time_limit", "blamed_cells")
-    with _checking("options"):
+    take_plain(choice, options, "method", "seed", "reference_rows", "time_limit", "blamed_cells")
+    with checking("options"):
         options = {**options.pop("options", {}), **options}
     for name, value in options.items():
-        with _checking(name):
-            choice.options[name] = _as_json(value)
+        with checking(name):
+            choice.options[name] = as_json(value)
 
 
 def _given(options: Options) -> dict[str, Any]:
@@ -31,7 +31,7 @@ def _given(options: Options) -> dict[str, Any]:
 
 def detect(model: str, rows: Any, method: str | None, given: Options) -> Operation[Detection]:
     options, request = _given(given), detectors_pb2.DetectRequest(model=resource(model))
-    _take_plain(request, options, "skip_bad_rows")
+    take_plain(request, options, "skip_bad_rows")
     chunks, preceding = Chunks(rows, do=options.pop("do", None)), options.pop("preceding", None)
     _choose(request.detector, method, options)
     earlier = [] if preceding is None else _each_chunk(Chunks(preceding))
@@ -69,8 +69,8 @@ def suggest_labels(
             f"the pool has {chunks.size:,} rows, and the limit is {MOST_POOL_ROWS:,}; "
             "send a sample of them"
         )
-    _take_plain(request, {"count": count}, "count")
-    with _checking("labelled"):
+    take_plain(request, {"count": count}, "count")
+    with checking("labelled"):
         request.labelled.extend(labelled)
     _choose(request.detector, method, given)
     for chunk in range(len(chunks.bounds)):
@@ -83,13 +83,13 @@ def attach(
 ) -> Operation[AttachedDetector]:
     request = detectors_pb2.AttachDetectorRequest(model=resource(model))
     options = _given({**given, "id": name})
-    _take_plain(request.attached, options, "id", "refit_rows", "recent_rows")
+    take_plain(request.attached, options, "id", "refit_rows", "recent_rows")
     _choose(request.attached.detector, method, options)
     return AttachedDetector.of((yield "AttachDetector", request))
 
 
 def detach(model: str, name: str | None) -> Operation[None]:
-    with _checking("name"):
+    with checking("name"):
         request = detectors_pb2.DetachDetectorRequest(model=resource(model), id=name)
     yield "DetachDetector", request
 
@@ -104,5 +104,5 @@ def strangest(
 ) -> Operation[StrangeRows]:
     request = detectors_pb2.ListStrangeRowsRequest(model=resource(model))
     options = _given({"count": count, "id": name, "wait_seconds": wait})
-    _take_plain(request, options, *options)
+    take_plain(request, options, *options)
     return StrangeRows((yield "ListStrangeRows", request))

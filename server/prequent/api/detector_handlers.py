@@ -5,12 +5,12 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-from google.protobuf import empty_pb2, json_format
+from google.protobuf import empty_pb2
 from numpy.typing import NDArray
 
 from prequent.api import convert
 from prequent.api.answers import fields_set
-from prequent.errors import InvalidInput
+from prequent.api.structure_handlers import plugin_options
 from prequent.learning.encoder import Screening
 from prequent.service.attached import Standing
 from prequent.service.detecting import DEFAULT_DETECTOR, DEFAULT_SEEKER, Choice
@@ -109,10 +109,7 @@ class DetectorHandlers:
 
 
 def _choice(given: detectors_pb2.DetectorChoice, by_default: str) -> Choice:
-    try:
-        options = json_format.MessageToDict(given.options)
-    except ValueError:
-        raise InvalidInput("an option is NaN or infinite") from None
+    options = plugin_options(given.options)
     limits = fields_set(given, "reference_rows", "time_limit", "blamed_cells")
     return Choice(given.method or by_default, options, given.seed, **limits)
 

@@ -8,8 +8,7 @@ from typer import Argument, Option
 
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
-from prequent.cli.row_queries import _answers, _finish
-from prequent.cli.structure import _value
+from prequent.cli.row_queries import answers, finish
 from prequent.cli.terminal import counted, note, say, say_json, say_table
 from prequent.errors import InvalidInput, LimitExceeded
 
@@ -81,7 +80,7 @@ def detect(
         connect(server) as client,
     ):
         feeder = Feeder(model := client.model(name), source, learn=False)
-        for lines, _, found in _answers(feeder, source, ask):
+        for lines, _, found in answers(feeder, source, ask):
             shown = np.flatnonzero(found.tail <= below)
             columns = {source.unit: np.asarray(lines), "score": found.score, "tail": found.tail}
             if as_json:
@@ -92,7 +91,7 @@ def detect(
                 continue
             columns |= {f"blamed_{place}": own for place, own in enumerate(found.blamed.T, 1)}
             output.write([(heading, own[shown]) for heading, own in columns.items()])
-    _finish(feeder.tally, "detections", rows, as_json)
+    finish(feeder.tally, "detections", rows, as_json)
 
 
 def attach(
@@ -211,7 +210,7 @@ def find_rare(
     else:
         outcome = "No rare row was found" if line is None else f"A rare row is at {unit} {line:,}"
         say(f"{outcome}, after {counted(len(found.asked), 'question')}.")
-    _finish(feeder.tally, "", [], as_json=False)
+    finish(feeder.tally, "", [], as_json=False)
 
 
 def _pool(feeder: "Feeder", source: "Source", model: Any) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -228,7 +227,7 @@ def _pool(feeder: "Feeder", source: "Source", model: Any) -> Iterator[tuple[int,
         found: Detection = model.detect(columns, "surprise", skip_bad_rows=True, blamed_cells=0)
         return found
 
-    for lines, kept, _ in _answers(feeder, source, screen):
+    for lines, kept, _ in answers(feeder, source, screen):
         if feeder.tally.accepted > MOST_POOL_ROWS:
             raise LimitExceeded(f"{source.name} has over {MOST_POOL_ROWS:,} rows; use a sample")
         rows = pa.table(latest).take(kept).to_pylist()
@@ -245,8 +244,7 @@ def _confirmed(question: str) -> bool:
 
 
 def _chosen(options: Sequence[str] | None, **own: object) -> dict[str, Any]:
-    texts = opt.assignments("--option", options, "neighbours=10")
-    return {"options": {key: _value(text) for key, text in texts.items()}, **own}
+    return {"options": opt.plugin_options(options), **own}
 
 
 def _cells(values: dict[str, Any], names: Sequence[str]) -> str:

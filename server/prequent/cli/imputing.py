@@ -1,10 +1,8 @@
 """The commands that fill a file's blank cells, pool what the copies show, and report on blanks."""
 
-import json
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -72,7 +70,7 @@ def impute(
     from prequent.cli.files import Layout, Problem, open_source
 
     options: dict[str, Any] = {
-        "options": _settings(settings),
+        "options": opt.plugin_options(settings),
         "rule_out": [
             opt.assignments("--rule-out", own.split("&"), "rain=yes") for own in rule_out or ()
         ],
@@ -125,15 +123,6 @@ def impute(
                     shown += [(f"p({key})", copy.probabilities.get(key, blank)) for key in fillable]
                 output.write(shown)
     finish(tally, "imputed", rows, as_json)
-
-
-def _settings(texts: Sequence[str] | None) -> dict[str, object]:
-    settings: dict[str, object] = {}
-    for key, text in opt.assignments("--option", texts, "neighbours=10").items():
-        settings[key] = text
-        with suppress(ValueError):
-            settings[key] = json.loads(text)
-    return settings
 
 
 def _with_originals(feeder: "Feeder", source: "Source") -> Iterator[tuple["Batch", "Batch"]]:

@@ -1,6 +1,8 @@
 """The arguments and flags that several commands take, and what their texts mean."""
 
+import json
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -147,6 +149,15 @@ def assignments(flag: str, texts: Sequence[str] | None, example: str) -> dict[st
             raise InvalidInput(f"{flag} names {quoted(name)} twice")
         assigned[name] = value
     return assigned
+
+
+def plugin_options(texts: Sequence[str] | None) -> dict[str, object]:
+    settings: dict[str, object] = {}
+    for key, text in assignments("--option", texts, "neighbours=10").items():
+        settings[key] = text
+        with suppress(ValueError):
+            settings[key] = json.loads(text)
+    return settings
 
 
 def edge(text: str, flag: str = "--edge") -> tuple[str, str]:

@@ -45,7 +45,7 @@ def posteriors(
         connect(server) as client,
     ):
         feeder = Feeder(model := client.model(name), source, learn=False)
-        for lines, kept, found in _answers(
+        for lines, kept, found in answers(
             feeder, source, lambda columns: model.posteriors(columns, nodes, skip_bad_rows=True)
         ):
             if as_json:
@@ -100,7 +100,7 @@ def predict(
         connect(server) as client,
     ):
         feeder = Feeder(model := client.model(name), source, learn=False)
-        for lines, kept, found in _answers(
+        for lines, kept, found in answers(
             feeder,
             source,
             lambda columns: model.predict(columns, target, costs=named_costs, skip_bad_rows=True),
@@ -154,7 +154,7 @@ def explain(
         say("The row hits a probability of zero, which counts here as 1e-12.")
 
 
-def _answers(
+def answers(
     feeder: "Feeder", source: "Source", ask: Callable[[dict[str, Any]], _Found]
 ) -> Iterator[tuple[Sequence[int], list[int], _Found]]:
     """For each batch: its lines, the rows that could be answered, and the answer."""
