@@ -229,8 +229,9 @@ def test_the_detect_command(shop, cli, write):
     assert {strange["blamed_1"], strange["blamed_2"]} == {"country", "currency"}
 
 
-def test_a_window_spans_the_batches_of_a_long_file(shop, cli, write):
-    rows = orders(70_000, 4).round(3)
+def test_a_window_spans_the_batches_of_a_file(shop, cli, write, monkeypatch):
+    monkeypatch.setattr("prequent.cli.files.source._BLOCK_BYTES", 8_000)
+    rows = orders(1_500, 4).round(3)
     out = cli("detect", shop.name, write(rows.to_csv(index=False)), "--method=window").out
     assert np.allclose(pd.read_csv(io.StringIO(out)).score, shop.detect(rows, "window").score)
 
