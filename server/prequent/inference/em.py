@@ -5,7 +5,6 @@ the objective `sum of weight x ln P(row) + sum of prior x ln(table)`, which neve
 """
 
 import enum
-import functools
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
@@ -15,7 +14,7 @@ import numpy as np
 
 from prequent.errors import InvalidInput
 from prequent.inference.evidence import check_tables
-from prequent.inference.expectation import Expectation, Expected
+from prequent.inference.expectation import Counter, Expectation, Expected, split
 from prequent.inference.junction import MOST_CELLS, flatten
 from prequent.inference.layout import Flags
 from prequent.network.compiled import Codes, Floats
@@ -65,18 +64,20 @@ def fit(
     keep_going: Callable[[Progress], bool] = lambda _: True,
     executor: Executor | None = None,
     most_cells: int = MOST_CELLS,
+    counter: Counter | None = None,
 ) -> Fit:
     """Run passes until one gains no more than `tolerance` nats for each unit of row weight.
 
     `codes` and `intervened` are nodes by rows. A set cell is neither scored nor learned at its own
     node, and a blank with no scored descendant gains no counts. `keep_going` is called on the
-    caller's thread after each chunk of rows, and cancels the run by returning False.
+    caller's thread after each chunk of rows, and cancels the run by returning False. Rows that
+    depend on each other bring their own `counter`, which has their weights and set cells.
     """
     if most_passes < 1 or not tolerance >= 0:
         raise InvalidInput("EM needs at least one pass, and a tolerance that is not negative")
     check_tables(start.graph, start.tables, "starting probabilities")
     check_tables(start.graph, prior, "prior counts")
-    data = Expectation(start.graph, codes, weights, intervened, most_cells)
+    data: Counter = counter or Expectation(start.graph, codes, weights, intervened, most_cells)
     alphas, objectives = flatten(prior), list[float]()
     pulled = alphas > 0
     hidden = np.flatnonzero(codes.max(axis=1, initial=-1) < 0).tolist()
@@ -87,13 +88,13 @@ def fit(
 
     def one_pass() -> Expected | None:
         counts, log_likelihood, impossible = np.zeros_like(alphas), 0.0, 0
-        count = functools.partial(data.count, chances)
-        with closing(data.plan.map(count, data.rows, executor)) as results:
-            for chunk, part in results:
-                counts += part.counts
-                log_likelihood += part.log_likelihood
-                impossible += part.impossible_rows
-                if not keep_going(Progress(tuple(objectives), chunk.stop)):
+        with closing(data.parts(chances, executor)) as results:
+            for rows_done, part in results:
+                if part:
+                    counts += part.counts
+                    log_likelihood += part.log_likelihood
+                    impossible += part.impossible_rows
+                if not keep_going(Progress(tuple(objectives), rows_done)):
                     return None
         return Expected(counts, log_likelihood, impossible)
 
@@ -105,7 +106,7 @@ def fit(
         last = expected
         logs = np.log(np.maximum(chances[pulled], np.finfo(np.float64).tiny))
         objectives.append(last.log_likelihood + float((alphas[pulled] * logs).sum()))
-        tables = tuple(map(_normalised, data.tables(alphas + last.counts), start.tables))
+        tables = tuple(map(_normalised, split(start.graph, alphas + last.counts), start.tables))
         chances = flatten(tables)
         if (
             len(objectives) > 1
@@ -113,7 +114,8 @@ def fit(
         ):
             stopped = Stop.CONVERGED
             break
-    return Fit(data.tables(last.counts), tables, tuple(objectives), stopped, last.impossible_rows)
+    counts = split(start.graph, last.counts)
+    return Fit(counts, tables, tuple(objectives), stopped, last.impossible_rows)
 
 
 def _normalised(table: Floats, otherwise: Floats) -> Floats:

@@ -1,7 +1,12 @@
 """The expected counts of rows with blank cells: one pass of EM."""
 
 import math
+from collections.abc import Generator
+from concurrent.futures import Executor
+from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
 
 import numpy as np
 
@@ -23,6 +28,24 @@ class Expected:
     """Laid out as `chances`."""
     log_likelihood: float
     impossible_rows: int
+
+
+class Counter(Protocol):
+    """Whatever can give the expected counts of some rows."""
+
+    weights: Floats
+
+    def parts(
+        self, chances: Floats, executor: Executor | None
+    ) -> Generator[tuple[int, Expected | None], None, None]:
+        """Now and then, how many rows are done, and anything to add to the sum."""
+
+
+def split(graph: Graph, flat: Floats) -> tuple[Floats, ...]:
+    """Views of an array that is laid out as `chances`."""
+    stops = np.cumsum([math.prod(graph.shape(node)) for node in range(len(graph.sizes))])
+    parts = np.split(flat, stops[:-1])
+    return tuple(p.reshape(-1, size) for p, size in zip(parts, graph.sizes, strict=True))
 
 
 class Expectation:
@@ -53,9 +76,13 @@ class Expectation:
         self._most_cells, self.plan = most_cells, RowPlan(graph, most_cells)
 
     def tables(self, flat: Floats) -> tuple[Floats, ...]:
-        """Views of an array that is laid out as `chances`."""
-        parts = np.split(flat, self.plan.layout.starts[1:-1])
-        return tuple(p.reshape(-1, size) for p, size in zip(parts, self._graph.sizes, strict=True))
+        return split(self._graph, flat)
+
+    def parts(
+        self, chances: Floats, executor: Executor | None
+    ) -> Generator[tuple[int, Expected | None], None, None]:
+        with closing(self.plan.map(partial(self.count, chances), self.rows, executor)) as results:
+            yield from ((chunk.stop, part) for chunk, part in results)
 
     def count(self, chances: Floats, chunk: slice) -> Expected:
         rows, weights = by_rows(self._codes, chunk), self.weights[chunk]

@@ -6,7 +6,7 @@ from prequent.inference import factors
 from prequent.inference.factors import FIRST_VALUE, VALUES, Workspace, find_factors
 from prequent.inference.links import Links
 from prequent.inference.local import sum_out
-from prequent.learning import lanes
+from prequent.learning import beliefs, lanes
 from prequent.learning.forecast import LOWEST_CHANCE, forecast
 from prequent.learning.lanes import WIDTH, Lanes, load, store
 from prequent.learning.layout import (
@@ -63,37 +63,27 @@ def _forecast_values(
 
 
 @inlined
-def scratch(nodes: int, cells: int) -> tuple[Offsets, Floats, Floats, Floats]:
+def scratch(nodes: int, cells: int, believed: int) -> tuple[Offsets, Floats, Floats, Floats]:
     return (
         np.empty(3 * (cells + WIDTH), np.int32),
         lanes.scratch(nodes * WIDTH),
         lanes.scratch((cells + WIDTH) * WIDTH),
-        lanes.scratch(_FORECAST_WORK + (MIXTURE + 1 + MEMORIES) * WIDTH),
+        lanes.scratch(_FORECAST_WORK + (MIXTURE + 1 + MEMORIES) * WIDTH + believed),
     )
 
 
-@subroutine
-def learn_blanks(
+@inlined
+def _forecast_families(
     records: Floats,
     states: Floats,
     seats: Integers,
     seat_of: Integers,
-    links: Links,
-    row: Codes,
     gain: Floats,
-    added: Floats,
-    mixes: bool,
+    families: int,
+    values: int,
     space: Workspace,
     spare: tuple[Offsets, Floats, Floats, Floats],
-) -> tuple[float, int]:
-    """Learn the families that have a blank. Returns their part of the row's score, and its flags.
-
-    `added` is what a whole row would add to a cell's fields. Under `auto`, each family's mixture
-    also takes its posterior given the observed cells.
-    """
-    blanks, families, values = find_factors(links, row, -1, space)
-    if not families:
-        return 0.0, 0
+) -> None:
     offsets, weights, shares, work = spare
     capacity = len(offsets) // 3
     for family in range(families):
@@ -114,10 +104,58 @@ def learn_blanks(
             offsets[run * capacity + padding] = offsets[run * capacity]
     _forecast_values(records, weights, offsets, capacity, values, gain, space, shares, work)
 
-    surprise, flags = sum_out(space, blanks, families, values)
+
+@subroutine
+def learn_blanks(
+    records: Floats,
+    states: Floats,
+    seats: Integers,
+    seat_of: Integers,
+    links: Links,
+    row: Codes,
+    chain: tuple[int, int],
+    belief: Floats,
+    gain: Floats,
+    added: Floats,
+    mixes: bool,
+    space: Workspace,
+    spare: tuple[Offsets, Floats, Floats, Floats],
+) -> tuple[float, int]:
+    """Learn the families that have a blank. Returns their part of the row's score, and its flags.
+
+    `added` is what a whole row would add to a cell's fields. Under `auto`, each family's mixture
+    also takes its posterior given the observed cells. `chain` has the nodes of a hidden Markov
+    model's state and its lag, or else -1s; the key's `belief` then moves on to this row's state.
+    """
+    state, lag = chain
+    is_believed = state >= 0 and row[state] < 0
+    blanks, families, values = find_factors(links, row, -1, space)
+    # A state that nothing in the row depends on is not learned, but its belief must still move on.
+    is_unseen = is_believed and not space.marks[state, factors.HAS_FACTOR]
+    if not (families or is_unseen):
+        return 0.0, 0
+    offsets, _, shares, work = spare
+    capacity, moved = len(offsets) // 3, work[len(work) - len(belief) :]
+    surprise, flags = 0.0, 0
+    for turn in range(0 if is_unseen else 1, 2):
+        if is_unseen:
+            blanks, families, values = find_factors(links, row, -1 if turn else state, space)
+        if families:
+            _forecast_families(records, states, seats, seat_of, gain, families, values, space, spare)
+            if lag >= 0:
+                beliefs.put_in_sum(belief, lag, space)
+            surprise, flags = sum_out(space, blanks, families, values)
+        else:
+            surprise, flags = 0.0, 0
+        if is_believed and space.marks[state, factors.HAS_FACTOR]:
+            beliefs.take_marginal(space, state, moved)
+    for own in range(len(belief) * is_believed):
+        belief[own] = moved[own]
 
     whole: Lanes = load(added, 0)
     for family in range(families):
+        if space.factors[family, factors.NODE] == lag:
+            continue
         mixture, first = lanes.spread(0.0), space.factors[family, FIRST_VALUE]
         for value in range(first, first + space.factors[family, VALUES]):
             posterior = space.posteriors[value]

@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from prequent.learning.times import read_times
 from prequent.network.cells import BLANK, SET, STATE_BITS
 from prequent.network.compiled import Codes, Floats, Integers, kernel
 from prequent_client.values import spelling
+
+NO_SLOTS: Integers = np.zeros(0, np.int64)
 
 _WAYS = 4
 _MOST_KEYS = 1 << 17
@@ -29,32 +32,59 @@ def hash_keys(design: Design, batch: Batch) -> Integers | None:
     return np.take(np.frombuffer(b"".join(digests), np.int64), positions)
 
 
+class Followed(NamedTuple):
+    codes: Codes
+    """The rows' codes, with the context's beneath."""
+    times: Floats | None
+    backward_rows: int
+    """How many rows were earlier in time than the row before them."""
+    slots: Integers
+    """In a hidden Markov model, where each row's key is remembered. Otherwise empty."""
+
+
 class Context:
     """Each key's last row. A new key takes the place of the longest unused of four."""
 
     def __init__(self, design: Design) -> None:
         lags = len(design.lags)
-        most = min(_MOST_KEYS, _MOST_HELD_CELLS // max(lags, 1))
+        states = len(design.coders[design.chain.state].states) if design.chain else 0
+        most = min(_MOST_KEYS, _MOST_HELD_CELLS // max(lags, states, 1))
         slots = _WAYS if design.key is None else most - most % _WAYS
         self.slots: Integers = np.zeros((slots, 2), np.int64)
         self.last_codes: Codes = np.full((slots, lags), BLANK, np.int16)
         self.last_times: Floats = np.full(slots, -np.inf)
+        self.beliefs: Floats = np.zeros((slots, states))
+        """A hidden Markov model's state where it was blank in the last row. The learner sets it."""
 
     def copy(self) -> "Context":
+        twin = self.lookahead()
+        twin.beliefs = self.beliefs.copy()
+        return twin
+
+    def lookahead(self) -> "Context":
+        """A twin to move on past rows that are only read. Nothing writes to its beliefs."""
         twin = copy.copy(self)
-        vars(twin).update({name: array.copy() for name, array in vars(self).items()})
+        for name in ("slots", "last_codes", "last_times"):
+            setattr(twin, name, getattr(self, name).copy())
         return twin
 
     def extend(
         self, design: Design, batch: Batch, codes: Codes, first_row: int
     ) -> tuple[Codes, Floats | None, int]:
-        """Move on past these rows.
+        """As `follow`, for a caller that has no use for the slots."""
+        return self.follow(design, batch, codes, first_row)[:3]
 
-        Returns their codes with the context's beneath, their instants, and how many were earlier
-        than the row before them.
-        """
+    def believing(self, design: Design) -> np.ndarray:
+        """Which slots hold a belief, because their key's last state was blank."""
+        assert design.chain
+        last_states = self.last_codes[:, design.chain.lag - len(design.coders)]
+        return np.asarray((self.slots[:, _USED_AT] > 0) & (last_states == BLANK))
+
+    def follow(self, design: Design, batch: Batch, codes: Codes, first_row: int) -> Followed:
+        """Move on past these rows."""
         if not design.lags and design.time is None:
-            return codes, None, 0
+            return Followed(codes, None, 0, NO_SLOTS)
+        slots = np.empty(batch.size, np.int64) if design.chain else NO_SLOTS
         times = None if design.time is None else read_times(design.time, batch.column(design.time))
         keys = hash_keys(design, batch)
         extended = np.empty((len(design.graph.names), batch.size), np.int16)
@@ -69,12 +99,14 @@ class Context:
             extended,
             len(codes),
             first_row,
+            design.chain.lag if design.chain else -1,
+            slots,
         )
         for position, field in enumerate(design.calendar, len(codes) + len(design.lags)):
             assert times is not None
             own = times[1] // 3600 % 24 if field == "hour" else (times[1] // 86_400 + _THURSDAY) % 7
             extended[position] = SET + np.nan_to_num(own + 1)
-        return extended, None if times is None else times[0], backwards
+        return Followed(extended, None if times is None else times[0], backwards, slots)
 
 
 @kernel
@@ -88,6 +120,8 @@ def _look_back(
     codes: Codes,
     first_lag: int,
     first_row: int,
+    carried_lag: int,
+    row_slots: Integers,
 ) -> int:
     backwards = 0
     for row in range(len(keys)):
@@ -105,6 +139,10 @@ def _look_back(
             codes[first_lag + lag, row] = SET + (last_codes[slot, lag] + 1 if is_known else 0)
             own = codes[lagged[lag], row]
             last_codes[slot, lag] = own & STATE_BITS if own >= 0 else BLANK
+        if carried_lag >= 0:
+            row_slots[row] = slot
+            if is_known and codes[carried_lag, row] == SET:
+                codes[carried_lag, row] = BLANK  # the key's belief stands in for it
         if not is_known:
             last_times[slot] = -np.inf
         if not np.isnan(times[row]):

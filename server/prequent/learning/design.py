@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,13 @@ CALENDAR = {
 
 def lag_name(column: str) -> str:
     return f"{column}[t-1]"
+
+
+class Chain(NamedTuple):
+    """The nodes of a hidden Markov model's state, and of that state in the row before."""
+
+    state: int
+    lag: int
 
 
 @dataclass(frozen=True)
@@ -96,6 +103,28 @@ class Design:
             for parent in parents:
                 children[parent].append(child)
         return children
+
+    @cached_property
+    def chained_columns(self) -> list[str]:
+        """The declared variables that depend on their own past, and that other columns depend on."""
+        edges = frozenset(() if self.is_learned else self.edges)
+        parents = {parent for parent, _ in edges}
+        return sorted(
+            name
+            for name in self.lags
+            if (lag_name(name), name) in edges
+            and name in parents
+            and isinstance(coder := self.coders[self.columns[name]], Category)
+            and not coder.is_open
+        )
+
+    @cached_property
+    def chain(self) -> Chain | None:
+        """None unless this is a hidden Markov model."""
+        if len(self.chained_columns) != 1:
+            return None
+        [name] = self.chained_columns
+        return Chain(self.columns[name], len(self.coders) + self.lags.index(name))
 
     @property
     def follows_itself(self) -> bool:

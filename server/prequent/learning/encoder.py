@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from prequent.errors import InvalidInput, quoted, suggestion
 from prequent.learning.batch import Batch, distinct
 from prequent.learning.columns import MAX_INFERRED_STATES, UNKNOWN, Category, Coder, state_name
+from prequent.learning.context import NO_SLOTS
 from prequent.learning.design import Design
 from prequent.network.cells import BLANK, SET
-from prequent.network.compiled import Codes
+from prequent.network.compiled import Codes, Integers
 from prequent_client.values import spelling
 
 # An inferred category stops taking new states at these sizes.
@@ -49,6 +50,8 @@ class Encoded:
     """Where the accepted rows stood in the batch that came."""
     set_aside: int = 0
     reasons: list[tuple[int, str]] = field(default_factory=list)
+    slots: Integers = field(default_factory=lambda: NO_SLOTS)
+    """Where each accepted row's key is remembered, once context has been added to the codes."""
 
 
 def check_columns(batch: Batch, known: frozenset[str]) -> None:

@@ -4,13 +4,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from prequent.errors import InvalidInput
 from prequent.inference import em
 from prequent.learning.columns import has_only_grown
 from prequent.learning.model import Counts, Model
-from prequent.network.cells import SET
-from prequent.network.compiled import Codes, Floats
+from prequent.learning.sequences.baum_welch import BaumWelch
+from prequent.learning.sequences.following import carries_beliefs
+from prequent.learning.sequences.sequences import Sequences
+from prequent.network.cells import BLANK, SET
+from prequent.network.compiled import Codes, Floats, Integers
 
 MOST_PASSES = 10_000
 
@@ -35,31 +39,49 @@ def fit_latest_rows(
     codes: Codes,
     weights: Floats,
     times: Floats,
+    slots: Integers,
     options: EmOptions,
     keep_going: Callable[[em.Progress], bool],
 ) -> em.Fit:
-    """The rows are the last that `view` learned. Their codes lose the marks of set cells."""
+    """The rows are the last that `view` learned. Their codes are overwritten."""
     tables = view.learner.tables
     if view.undone:
         is_kept = view.is_kept(np.arange(view.rows - len(weights), view.rows))
         if not is_kept.any():
             raise InvalidInput("EM needs rows, but a rollback has undone all that are retained")
         codes, weights, times = codes.compress(is_kept, axis=1), weights[is_kept], times[is_kept]
-    is_set = codes >= SET
-    codes[is_set] -= SET
+        if chain := view.design.chain:
+            slots = _restart_after_gaps(codes[chain.lag], slots, is_kept)
     latest = np.fmax.accumulate(times)
     waited = np.nan_to_num(view.learner.latest_time - latest, nan=np.inf).clip(0, 1e18)
+    weights = weights * _fading(view, np.arange(len(weights))[::-1], waited)
+    counter, is_set = None, None
+    if carries_beliefs(view.design, codes):
+        counter = BaumWelch(Sequences(view.design, codes, slots), weights)
+    else:
+        is_set = codes >= SET
+        codes[is_set] -= SET
     return em.fit(
         tables.network,
         [tables.prior(node) for node in range(len(codes))],
         codes,
-        weights=weights * _fading(view, np.arange(len(weights))[::-1], waited),
+        weights=weights,
         intervened=is_set,
         most_passes=options.max_passes,
         tolerance=options.tolerance,
         seed=options.seed,
         keep_going=keep_going,
+        counter=counter,
     )
+
+
+def _restart_after_gaps(lags: Codes, slots: Integers, is_kept: NDArray[np.bool_]) -> Integers:
+    """The kept rows' slots. A row whose belief came from an undone one starts a new sequence."""
+    order = np.argsort(slots, kind="stable")
+    follows_undone = np.zeros(len(slots), np.bool_)
+    follows_undone[order[1:]] = ~is_kept[order[:-1]]
+    lags[follows_undone[is_kept] & (lags == BLANK)] = SET
+    return slots[is_kept]
 
 
 def catch_up(fitted: Sequence[Floats], view: Model, now: Model) -> Counts:

@@ -19,6 +19,7 @@ from prequent.learning.encoder import Encoded, Screening
 from prequent.learning.ensemble import members
 from prequent.learning.ensemble.ensemble import Ensemble
 from prequent.learning.learner import Learner, Scored
+from prequent.learning.sequences import following
 from prequent.learning.spec import Spec
 from prequent.learning.tables import Tables
 from prequent.learning.target.checks import check_target
@@ -142,6 +143,8 @@ class Model:
         twin._learner, twin.context = self._learner and self._learner.copy(), self.context.copy()
         twin.predictor, twin._coming = self.predictor and self.predictor.copy(), {}
         twin.ensemble = self.ensemble and self.ensemble.copy()
+        if twin._learner and twin.design.chain:
+            following.count_beliefs(twin.learner, twin.context)
         return twin
 
     def observe(
@@ -163,14 +166,16 @@ class Model:
         design = self.learner.design
         encoded = _encode(design, batch, screening)
         codes = encoder.settle(design, encoded.batch, encoded.codes)
-        if len(design.graph.names) > len(codes):
-            codes = self.context.copy().extend(design, encoded.batch, codes, self.rows)[0]
-        return replace(encoded, codes=codes)
+        if len(design.graph.names) == len(codes):
+            return replace(encoded, codes=codes)
+        followed = self.context.lookahead().follow(design, encoded.batch, codes, self.rows)
+        return replace(encoded, codes=followed.codes, slots=followed.slots)
 
     def score(self, batch: Batch, screening: Screening) -> Outcome:
         encoded = self.encode(batch, screening)
         combined = self.ensemble.score(encoded.batch, encoded.codes) if self.ensemble else None
-        scored = Scored(*self.learner.tables.score(encoded.codes), (), combined)
+        own = (self.design, self.learner.tables, self.context, encoded.codes, encoded.slots)
+        scored = Scored(*following.score(*own), (), combined)
         keys = hash_keys(self.design, encoded.batch)
         target = self.predictor.score(encoded.batch, keys) if self.predictor else None
         return Outcome(self.rows, scored, encoded.set_aside, encoded.reasons, (), target)

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prequent.inference import factors
 from prequent.inference.factors import MOST_STEPS, Workspace, find_factors, workspace
 from prequent.inference.junction import JunctionTree, marginals, plan_tree
 from prequent.inference.links import FIRST_CHANCE, FIRST_CHILD, LAST_CHILD, SIZE, Links, find_row
 from prequent.inference.local import ZERO_SCORED_AT, look_up, sum_out
 from prequent.learning import lanes
+from prequent.learning.beliefs import take_marginal
 from prequent.learning.forecast import LOWEST_CHANCE
 from prequent.learning.lanes import WIDTH
 from prequent.learning.layout import EXPECTED, ROWS, SCORE, VARIANCE
@@ -91,11 +91,7 @@ def _by_elimination(
     row[node] = observed
     look_up(links, chances, space, families)
     sum_out(space, blanks, families, values)
-    own = space.factors[space.marks[node, factors.HAS_FACTOR] - 1]
-    for state in range(len(out)):
-        out[state] = 0.0
-    for value in range(own[factors.FIRST_VALUE], own[factors.FIRST_VALUE] + own[factors.VALUES]):
-        out[space.states[value]] += space.posteriors[value]
+    take_marginal(space, node, out)
 
 
 @inlined

@@ -11,6 +11,7 @@ from prequent.learning.columns import Bins, has_only_grown, to_numbers
 from prequent.learning.context import Context
 from prequent.learning.design import Design
 from prequent.learning.learner import Learner, Run
+from prequent.learning.sequences.following import refilter
 from prequent.learning.spec import Options
 from prequent.learning.tables import Tables
 from prequent.network.compiled import Codes, Floats
@@ -22,12 +23,12 @@ def to_run(
     design: Design, context: Context, batch: Batch, codes: Codes, first_row: int
 ) -> tuple[Run, int]:
     """Moves the context on. Also says how many of the rows ran backwards in time."""
-    codes, times, backward_rows = context.extend(design, batch, codes, first_row)
+    codes, times, backward_rows, slots = context.follow(design, batch, codes, first_row)
     numbers = np.empty((len(design.measured), batch.size))
     for own, name in zip(numbers, design.measured, strict=True):
         own[:] = to_numbers(name, batch.column(name)).clip(-_LARGEST, _LARGEST)
     weights = np.ones(batch.size) if batch.weights is None else batch.weights
-    return Run(codes, weights, numbers, times), backward_rows
+    return Run(codes, weights, numbers, times, slots, context.beliefs), backward_rows
 
 
 def rebuild(
@@ -51,6 +52,7 @@ def rebuild(
         # A table that the file did not give cannot misfit.
         learner.misfits = earlier.misfits | (design.columns.keys() - kept if given else set())
         keep_account(learner, earlier)
+        refilter(design, learner.tables, context, run.codes, run.slots)
     return learner, context, backward_rows
 
 
@@ -74,7 +76,8 @@ def restore(
     learner.watch.time_ring = now.watch.time_ring
     keep_tables(learner, earlier)
     keep_account(learner, now)
-    if design.lags == now.design.lags and all(
+    is_alike = (design.lags, design.chain) == (now.design.lags, now.design.chain)
+    if is_alike and all(
         has_only_grown(design.coders[old], now.design.coders[new])
         for old, new in zip(design.lagged_nodes, now.design.lagged_nodes, strict=True)
     ):
@@ -84,7 +87,8 @@ def restore(
     else:
         context = Context(design)
         codes = encoder.settled_codes(design, window)
-        context.extend(design, window, codes, rows - window.size)
+        followed = context.follow(design, window, codes, rows - window.size)
+        refilter(design, learner.tables, context, followed.codes, followed.slots)
     return learner, context
 
 

@@ -26,6 +26,7 @@ from prequent.learning.design import Design
 from prequent.learning.ensemble import storage
 from prequent.learning.learner import Learner
 from prequent.learning.model import Model
+from prequent.learning.sequences.following import has_sound_beliefs
 from prequent.learning.soundness import MOST_ROWS, check_model, require
 from prequent.learning.spec import Spec
 from prequent.learning.tables import Tables
@@ -82,6 +83,8 @@ def load(data: bytes, is_member: bool = False) -> Model:
         model = snapshot.load(data)
         if not model.warmup:
             check_model(model, fresh)
+            is_sound = not model.design.chain or has_sound_beliefs(model.design, model.context)
+            require(is_sound, "its beliefs about the hidden state are no distributions")
         if model.predictor:
             target.check_predictor(model.predictor)
     except InvalidInput:

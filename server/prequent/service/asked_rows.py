@@ -1,6 +1,6 @@
 """A batch whose rows are each a query, answered a page at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,6 +14,7 @@ from prequent.learning.context import hash_keys
 from prequent.learning.design import lag_name
 from prequent.learning.encoder import Screening
 from prequent.learning.model import Model
+from prequent.learning.sequences import following
 from prequent.learning.target.predictor import Predictor
 from prequent.network.cells import BLANK, SET
 from prequent.network.compiled import Codes, Floats
@@ -42,15 +43,22 @@ class AskedRows:
         self.size, self.codes = batch.size, encoded.codes
         self._network, self._screening = model.learner.tables.network, screening
         self._batch, self._design, self._reasons = batch, model.design, encoded.reasons
+        chain = model.design.chain
         self._is_good = np.full(batch.size, not encoded.set_aside)
         if encoded.set_aside:
             self._is_good[list(encoded.positions)] = True
             self.codes = np.full((len(encoded.codes), batch.size), BLANK, np.int16)
             self.codes[:, self._is_good] = encoded.codes
-        if unread in model.design.lags:
+        if unread in model.design.lags and not (chain and unread == model.design.graph.names[chain.state]):
             # The state "unknown" may never have been learned, so sum the previous value out.
             previous = self.codes[model.design.graph.node(lag_name(unread))]
             previous[previous == SET] = BLANK
+        self._previous_states: Floats | None = None
+        if following.carries_beliefs(model.design, encoded.codes):
+            own = (model.design, model.learner.tables, model.context)
+            found = following.previous_states(*own, self.codes[:, self._is_good], encoded.slots)
+            self._previous_states = np.zeros((batch.size, found.shape[1]))
+            self._previous_states[self._is_good] = found
 
     def answer(self, page: slice, width: int, infer: Infer) -> Page:
         first = self._screening.first_index + page.start
@@ -62,12 +70,31 @@ class AskedRows:
                 raise type(error)(f"row {index}: {error}") from None
             reasons.append((index, str(error)))
 
-        codes = self.codes[:, page]
-        for rows, set_nodes in by_intervention(codes, np.flatnonzero(self._is_good[page])):
-            own = codes[:, rows]
-            own[set_nodes] -= SET
-            answers[rows] = infer(cut_off(self._network, set_nodes), own, partial(refuse, rows))
-        return Page(answers, sorted(reasons))
+        answers[self._is_good[page]] = 0.0
+        for codes, asked, shares in self._cases(page):
+            for rows, set_nodes in by_intervention(codes, asked):
+                own = codes[:, rows]
+                own[set_nodes] -= SET
+                found = infer(cut_off(self._network, set_nodes), own, partial(refuse, rows))
+                answers[rows] += shares[rows, None] * found
+        return Page(answers, sorted(dict(reasons).items()))
+
+    def _cases(self, page: slice) -> Iterator[tuple[Codes, NDArray[np.intp], Floats]]:
+        """Codes, the rows to ask about under them, and their shares in those rows' answers.
+
+        A row whose previous state is a belief is asked once for each state that it may have been.
+        """
+        codes, is_good = self.codes[:, page], self._is_good[page]
+        if self._previous_states is None:
+            yield codes, np.flatnonzero(is_good), np.ones(len(is_good))
+            return
+        assert self._design.chain
+        lag = self._design.chain.lag
+        yield codes, np.flatnonzero(is_good & (codes[lag] >= 0)), np.ones(len(is_good))
+        for state, shares in enumerate(self._previous_states[page].T):
+            supposed = codes.copy()
+            supposed[lag] = SET + 1 + state
+            yield supposed, np.flatnonzero(shares), shares
 
     def forecast(self, page: slice, predictor: Predictor) -> Page:
         answers, reasons = self._unanswered(page, len(predictor.states))

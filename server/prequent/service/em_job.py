@@ -64,7 +64,7 @@ def _fit(retained: Retained, options: EmOptions, run: Run) -> em.Fit:
         passes = len(progress.objectives) + progress.rows_done / retained.size
         return run.report(passes / options.max_passes, _activity(progress.objectives))
 
-    return fit_latest_rows(retained.model, *retained.coded(), options, keep_going)
+    return fit_latest_rows(retained.model, *retained.followed(), options, keep_going)
 
 
 def _activity(objectives: tuple[float, ...]) -> str:

@@ -28,7 +28,22 @@ def to_given(model: Model, message: queries_pb2.Given) -> Given:
     for name, value in sorted(message.interventions.items()):
         node = graph.node(name)
         do[node] = _state(design.coder(node), value)
-    return Given(to_evidence(model, message.evidence), soft, do)
+    evidence = to_evidence(model, message.evidence)
+    if design.chain and design.key in message.evidence:
+        lag = design.chain.lag
+        if not any(lag in own for own in (evidence, soft, do)):
+            soft |= _belief_as_evidence(model, message.evidence[design.key], lag)
+    return Given(evidence, soft, do)
+
+
+def _belief_as_evidence(model: Model, key: str, lag: int) -> dict[int, Floats]:
+    """The likelihood that turns the previous state's usual distribution into this key's."""
+    assert model.design.key
+    row = model.encode(Batch(1, {model.design.key: [key]}), Screening())
+    if row.codes[lag, 0] != BLANK:
+        return {}
+    belief = np.append(0.0, model.context.beliefs[row.slots[0]])
+    return {lag: belief / model.learner.tables.network.tables[lag][0]}
 
 
 def to_evidence(model: Model, values: Mapping[str, str]) -> dict[int, int]:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from prequent.learning.batch import Batch, concatenate
 from prequent.learning.context import Context
 from prequent.learning.design import Design
 from prequent.learning.model import Model
-from prequent.network.compiled import Codes, Floats
+from prequent.network.compiled import Codes, Floats, Integers
 from prequent.service import entries
 from prequent.service.host import Host, View
 from prequent.store import queries
@@ -53,32 +54,50 @@ class Retained:
         return concatenate([batch.without(ignored) for batch in self.batches()])
 
     def coded(self) -> tuple[Codes, Floats, Floats]:
-        return code_batches(self.model.design, self.batches(), self.size)
+        return self.followed()[:3]
+
+    def followed(self) -> "CodedRows":
+        return follow_batches(self.model.design, self.batches(), self.size)
+
+
+class CodedRows(NamedTuple):
+    codes: Codes
+    """Nodes by rows. A set cell has `SET` added."""
+    weights: Floats
+    times: Floats
+    slots: Integers
+    """In a hidden Markov model, what tells the rows' keys apart. Otherwise empty."""
 
 
 def code_batches(
     design: Design, batches: Iterable[Batch], size: int
 ) -> tuple[Codes, Floats, Floats]:
-    """The codes of rows that were accepted, as nodes by rows, and the rows' weights and times.
+    """As `follow_batches`, for a caller that has no use for the slots."""
+    return follow_batches(design, batches, size)[:3]
 
-    A set cell has `SET` added.
-    """
+
+def follow_batches(
+    design: Design, batches: Iterable[Batch], size: int, after: Model | None = None
+) -> CodedRows:
+    """Rows that were accepted, read as the first of a stream, or as the next of a model's."""
     if (nodes := len(design.variables)) * size > MAX_CODED_CELLS:
         raise LimitExceeded(
             f"the {size:,} rows by {nodes:,} columns are over the limit of "
             f"{MAX_CODED_CELLS:,} cells; use a model with a smaller `retain_rows`"
         )
     codes, weights, start = np.empty((nodes, size), np.int16), np.ones(size), 0
-    context, times = Context(design), np.full(size, np.nan)
+    context, first_row = (after.context.lookahead(), after.rows) if after else (Context(design), 0)
+    times, slots = np.full(size, np.nan), np.empty(size if design.chain else 0, np.int64)
     for batch in batches:
         own, start = slice(start, start + batch.size), start + batch.size
         # Not `Model.encode`: it would refuse the text that a warm-up let into a number column.
         columns = encoder.settled_codes(design, batch)
-        codes[:, own], instants, _ = context.extend(design, batch, columns, own.start)
-        times[own] = np.nan if instants is None else instants
+        followed = context.follow(design, batch, columns, first_row + own.start)
+        codes[:, own], slots[own] = followed.codes, followed.slots
+        times[own] = np.nan if followed.times is None else followed.times
         if batch.weights is not None:
             weights[own] = batch.weights
-    return codes, weights, times
+    return CodedRows(codes, weights, times, slots)
 
 
 async def read_retained(host: Host, most_rows: int = 2**62) -> Retained:

@@ -15,6 +15,7 @@ from prequent.learning.encoder import NewState
 from prequent.learning.ensemble import members, weighting
 from prequent.learning.ensemble.plan import Plan
 from prequent.learning.learner import Learner
+from prequent.learning.sequences import following
 from prequent.learning.spec import Spec
 from prequent.learning.tables import Tables
 from prequent.network.compiled import Codes, Floats
@@ -108,8 +109,8 @@ class Ensemble:
         for own in self.forecasters:
             design, tables = own.learner.design, own.learner.tables
             columns = codes[: len(design.coders)]
-            extended, _, _ = own.context.copy().extend(design, batch, columns, tables.rows)
-            scores.append(tables.score(extended)[0])
+            ahead = own.context.lookahead().follow(design, batch, columns, tables.rows)
+            scores.append(following.score(design, tables, own.context, ahead.codes, ahead.slots)[0])
         return self._mix(self.ledger.copy(), np.array(scores), learns=False)
 
     def _mix(self, ledger: Floats, scores: Floats, learns: bool) -> Floats:
@@ -132,7 +133,7 @@ class Ensemble:
             design = earlier.design.with_edges(edges)
             tables = Tables(design.graph, earlier.tables.options, rows=earlier.tables.rows)
             own.learner = Learner(design, tables)
-            if design.lags != earlier.design.lags:
+            if (design.lags, design.chain) != (earlier.design.lags, earlier.design.chain):
                 own.context = Context(design)
             own.learner.latest_time = earlier.latest_time
             versions.keep_tables(own.learner, earlier)

@@ -1,0 +1,1 @@
+"""Whole sequences under a hidden Markov model: filtering, smoothing, paths and Baum-Welch."""

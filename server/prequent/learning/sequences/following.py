@@ -1,0 +1,62 @@
+"""Read rows as if they came next, where a blank previous state is its key's belief."""
+
+import numpy as np
+
+from prequent.inference.junction import flatten
+from prequent.learning.context import Context
+from prequent.learning.design import Design
+from prequent.learning.learner import Learner
+from prequent.learning.sequences.sequences import Sequences
+from prequent.learning.sequences.steps import Flags
+from prequent.learning.tables import Tables
+from prequent.network.cells import BLANK
+from prequent.network.compiled import Codes, Floats, Integers
+
+
+def carries_beliefs(design: Design, codes: Codes) -> bool:
+    return design.chain is not None and bool(codes[design.chain.lag].min(initial=0) == BLANK)
+
+
+def score(
+    design: Design, tables: Tables, context: Context, codes: Codes, slots: Integers
+) -> tuple[Floats, Flags]:
+    """Each row's surprise and flags, under any model."""
+    if not carries_beliefs(design, codes):
+        return tables.score(codes)
+    filtered = Sequences(design, codes, slots, context.beliefs).filter(tables.chances)
+    return filtered.scores, filtered.flags
+
+
+def previous_states(
+    design: Design, tables: Tables, context: Context, codes: Codes, slots: Integers
+) -> Floats:
+    """For each row whose previous state is blank, that state given the row and all before it."""
+    sequences = Sequences(design, codes, slots, context.beliefs)
+    return sequences.previous_states(flatten(tables.network.tables))
+
+
+def count_beliefs(learner: Learner, context: Context) -> None:
+    """Tell a reader's tables that the recent rows' blank previous states were as the keys' are."""
+    assert learner.design.chain
+    lag, beliefs = learner.design.chain.lag, context.beliefs[context.believing(learner.design)]
+    counts = learner.tables.context_counts[lag]
+    blanks = min(learner.tables.rows, learner.watch.ring.shape[1]) - counts.sum()
+    if len(beliefs) and blanks > 0:
+        counts[1:] += blanks * beliefs.mean(axis=0)
+
+
+def has_sound_beliefs(design: Design, context: Context) -> bool:
+    """Whether they are distributions, as rows would have left them."""
+    sums = context.beliefs[context.believing(design)].sum(axis=1)
+    return bool((context.beliefs >= 0).all() and np.allclose(sums, 1.0))
+
+
+def refilter(
+    design: Design, tables: Tables, context: Context, codes: Codes, slots: Integers
+) -> None:
+    """Give a context that has seen only these rows the beliefs that the tables draw from them."""
+    if design.chain is None or not len(slots):
+        return
+    filtered = Sequences(design, codes, slots).filter(tables.copy().chances)
+    used, from_end = np.unique(slots[::-1], return_index=True)
+    context.beliefs[used] = filtered.beliefs[len(slots) - 1 - from_end]
