@@ -2,7 +2,18 @@
 
 import argparse
 
-from bench import calls, em, endurance, imputing, inference, ingest, prediction, quality, structure
+from bench import (
+    calls,
+    em,
+    endurance,
+    imputing,
+    inference,
+    ingest,
+    prediction,
+    quality,
+    sequences,
+    structure,
+)
 
 TASKS = {
     task.__name__: task
@@ -17,6 +28,7 @@ TASKS = {
         prediction.prediction,
         prediction.steady_prediction,
         em.em,
+        sequences.sequences,
         structure.hill_climbing,
         structure.bootstrap,
         structure.default_search,

@@ -1,6 +1,7 @@
 """The Python client for Prequent."""
 
 from prequent_client.alert_calls import AlertEvent, Incident, Version
+from prequent_client.allocation import Allocation, StratumPlan
 from prequent_client.answers import (
     Answer,
     EvidenceProbability,
@@ -49,6 +50,7 @@ from prequent_client.results import (
     Table,
     TargetMonitor,
 )
+from prequent_client.sequence_calls import StateBeliefs, StatePath
 from prequent_client.structure_results import (
     Challenger,
     Cpdag,
@@ -62,6 +64,7 @@ from prequent_client.writers import AsyncWriter, Writer
 __all__ = [
     "Alert",
     "AlertEvent",
+    "Allocation",
     "AlreadyExistsError",
     "Answer",
     "AsyncClient",
@@ -113,6 +116,9 @@ __all__ = [
     "Scores",
     "SearchResult",
     "SequenceError",
+    "StateBeliefs",
+    "StatePath",
+    "StratumPlan",
     "Table",
     "TargetMonitor",
     "UnavailableError",

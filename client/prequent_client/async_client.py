@@ -33,6 +33,7 @@ from prequent_client.results import (
     Scores,
     Table,
 )
+from prequent_client.sequences import AsyncSequenceMethods
 from prequent_client.structure import AsyncStructureMethods
 from prequent_client.v1 import service_pb2_grpc
 from prequent_client.wire import DEFAULT_ADDRESS
@@ -124,7 +125,12 @@ async def _whole(call: Any) -> Any:
 
 
 class AsyncModel(
-    AsyncQueries, AsyncJobMethods, AsyncAlertMethods, AsyncStructureMethods, AsyncImputeMethods
+    AsyncQueries,
+    AsyncSequenceMethods,
+    AsyncJobMethods,
+    AsyncAlertMethods,
+    AsyncStructureMethods,
+    AsyncImputeMethods,
 ):
     def __init__(self, client: AsyncClient, name: str) -> None:
         self._client, self.name = client, name

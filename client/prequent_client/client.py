@@ -35,6 +35,7 @@ from prequent_client.results import (
     Scores,
     Table,
 )
+from prequent_client.sequences import SequenceMethods
 from prequent_client.structure import StructureMethods
 from prequent_client.v1 import service_pb2_grpc
 from prequent_client.wire import DEFAULT_ADDRESS
@@ -136,7 +137,7 @@ def _whole(reply: Any) -> Any:
         return list(reply)
 
 
-class Model(Queries, JobMethods, AlertMethods, StructureMethods, ImputeMethods):
+class Model(Queries, SequenceMethods, JobMethods, AlertMethods, StructureMethods, ImputeMethods):
     """A model on a server. Get one from `Client.create_model` or `Client.model`."""
 
     def __init__(self, client: Client, name: str) -> None:

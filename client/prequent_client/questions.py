@@ -52,10 +52,10 @@ class SampleOptions(Known, total=False):
 
 
 def query(name: str, nodes: Nodes, evidence: Values, options: QueryOptions) -> Operation[Answer]:
-    with _building("query", options, QueryOptions):
+    with building("query", options, QueryOptions):
         request = queries_pb2.QueryRequest(
             model=resource(name),
-            nodes=_names(nodes),
+            nodes=node_names(nodes),
             given=_given(evidence, options),
             joint=options.get("joint", False),
             fallback=_fallback(options),
@@ -70,7 +70,7 @@ def query(name: str, nodes: Nodes, evidence: Values, options: QueryOptions) -> O
 
 
 def most_probable(name: str, evidence: Values, options: Known) -> Operation[MostProbable]:
-    with _building("most_probable", options, Known):
+    with building("most_probable", options, Known):
         given = _given(evidence, options)
     request = queries_pb2.MostProbableRequest(model=resource(name), given=given)
     return MostProbable((yield "MostProbable", request))
@@ -79,7 +79,7 @@ def most_probable(name: str, evidence: Values, options: Known) -> Operation[Most
 def evidence_probability(
     name: str, evidence: Values, options: EstimateOptions
 ) -> Operation[EvidenceProbability]:
-    with _building("evidence_probability", options, EstimateOptions):
+    with building("evidence_probability", options, EstimateOptions):
         request = queries_pb2.EvidenceProbabilityRequest(
             model=resource(name), given=_given(evidence, options), fallback=_fallback(options)
         )
@@ -93,7 +93,7 @@ def explain(name: str, row: Any) -> Operation[Explanation]:
 
 def sample(name: str, rows: int, options: SampleOptions) -> Operation[Sample]:
     seed = options.get("seed")
-    with _building("sample", options, SampleOptions):
+    with building("sample", options, SampleOptions):
         request = queries_pb2.SampleRequest(
             model=resource(name),
             rows=rows,
@@ -109,9 +109,9 @@ def sample(name: str, rows: int, options: SampleOptions) -> Operation[Sample]:
 def posteriors(
     name: str, rows: Any, nodes: Nodes, do: Do, skip_bad_rows: bool
 ) -> Operation[Posteriors]:
-    with _building("posteriors"):
+    with building("posteriors"):
         request = queries_pb2.PosteriorsRequest(
-            model=resource(name), nodes=_names(nodes), skip_bad_rows=skip_bad_rows
+            model=resource(name), nodes=node_names(nodes), skip_bad_rows=skip_bad_rows
         )
     return Posteriors.of((yield from _each_batch("Posteriors", request, Chunks(rows, do=do))))
 
@@ -119,7 +119,7 @@ def posteriors(
 def predict(
     name: str, rows: Any, target: str, costs: Costs, do: Do, skip_bad_rows: bool
 ) -> Operation[Prediction]:
-    with _building("predict"):
+    with building("predict"):
         request = queries_pb2.PredictRequest(
             model=resource(name), target=frames.column_name(target), skip_bad_rows=skip_bad_rows
         )
@@ -140,7 +140,7 @@ def _each_batch(method: str, request: Any, chunks: Chunks) -> Operation[list[Any
 
 
 @contextmanager
-def _building(call: str, options: Iterable[str] = (), allowed: type = Known) -> Iterator[None]:
+def building(call: str, options: Iterable[str] = (), allowed: type = Known) -> Iterator[None]:
     """Refuse unknown keywords, and arguments of the wrong type."""
     if unknown := set(options) - allowed.__annotations__.keys():
         known = ", ".join(allowed.__annotations__)
@@ -153,7 +153,7 @@ def _building(call: str, options: Iterable[str] = (), allowed: type = Known) -> 
         raise InvalidArgumentError(f"an argument of {call} has the wrong form: {error}") from None
 
 
-def _names(nodes: Nodes) -> list[str]:
+def node_names(nodes: Nodes) -> list[str]:
     if nodes is None:
         return []
     return [frames.column_name(node) for node in ([nodes] if isinstance(nodes, str) else nodes)]

@@ -5,6 +5,7 @@ import warnings
 
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 from prequent_client.v1 import alerts_pb2 as prequent_dot_v1_dot_alerts__pb2
+from prequent_client.v1 import allocation_pb2 as prequent_dot_v1_dot_allocation__pb2
 from prequent_client.v1 import comparison_pb2 as prequent_dot_v1_dot_comparison__pb2
 from prequent_client.v1 import imputation_pb2 as prequent_dot_v1_dot_imputation__pb2
 from prequent_client.v1 import jobs_pb2 as prequent_dot_v1_dot_jobs__pb2
@@ -13,6 +14,7 @@ from prequent_client.v1 import monitors_pb2 as prequent_dot_v1_dot_monitors__pb2
 from prequent_client.v1 import plugins_pb2 as prequent_dot_v1_dot_plugins__pb2
 from prequent_client.v1 import queries_pb2 as prequent_dot_v1_dot_queries__pb2
 from prequent_client.v1 import rows_pb2 as prequent_dot_v1_dot_rows__pb2
+from prequent_client.v1 import sequences_pb2 as prequent_dot_v1_dot_sequences__pb2
 from prequent_client.v1 import structure_pb2 as prequent_dot_v1_dot_structure__pb2
 from prequent_client.v1 import transfer_pb2 as prequent_dot_v1_dot_transfer__pb2
 from prequent_client.v1 import versions_pb2 as prequent_dot_v1_dot_versions__pb2
@@ -137,6 +139,16 @@ class PrequentStub(object):
                 '/prequent.v1.Prequent/Sample',
                 request_serializer=prequent_dot_v1_dot_queries__pb2.SampleRequest.SerializeToString,
                 response_deserializer=prequent_dot_v1_dot_queries__pb2.SampleResponse.FromString,
+                _registered_method=True)
+        self.Decode = channel.unary_stream(
+                '/prequent.v1.Prequent/Decode',
+                request_serializer=prequent_dot_v1_dot_sequences__pb2.DecodeRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_sequences__pb2.DecodeResponse.FromString,
+                _registered_method=True)
+        self.Allocate = channel.unary_unary(
+                '/prequent.v1.Prequent/Allocate',
+                request_serializer=prequent_dot_v1_dot_allocation__pb2.AllocateRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_allocation__pb2.Allocation.FromString,
                 _registered_method=True)
         self.Impute = channel.unary_stream(
                 '/prequent.v1.Prequent/Impute',
@@ -377,6 +389,20 @@ class PrequentServicer(object):
 
     def Sample(self, request, context):
         """Draws rows from the model, in as many replies as it takes.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Decode(self, request, context):
+        """Gives a hidden Markov model's state in each row of some sequences, in as many replies as it takes.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Allocate(self, request, context):
+        """Says which strata to sample next, so as to estimate one column best.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -628,6 +654,16 @@ def add_PrequentServicer_to_server(servicer, server):
                     servicer.Sample,
                     request_deserializer=prequent_dot_v1_dot_queries__pb2.SampleRequest.FromString,
                     response_serializer=prequent_dot_v1_dot_queries__pb2.SampleResponse.SerializeToString,
+            ),
+            'Decode': grpc.unary_stream_rpc_method_handler(
+                    servicer.Decode,
+                    request_deserializer=prequent_dot_v1_dot_sequences__pb2.DecodeRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_sequences__pb2.DecodeResponse.SerializeToString,
+            ),
+            'Allocate': grpc.unary_unary_rpc_method_handler(
+                    servicer.Allocate,
+                    request_deserializer=prequent_dot_v1_dot_allocation__pb2.AllocateRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_allocation__pb2.Allocation.SerializeToString,
             ),
             'Impute': grpc.unary_stream_rpc_method_handler(
                     servicer.Impute,
@@ -1228,6 +1264,60 @@ class Prequent(object):
             '/prequent.v1.Prequent/Sample',
             prequent_dot_v1_dot_queries__pb2.SampleRequest.SerializeToString,
             prequent_dot_v1_dot_queries__pb2.SampleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Decode(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/prequent.v1.Prequent/Decode',
+            prequent_dot_v1_dot_sequences__pb2.DecodeRequest.SerializeToString,
+            prequent_dot_v1_dot_sequences__pb2.DecodeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Allocate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/Allocate',
+            prequent_dot_v1_dot_allocation__pb2.AllocateRequest.SerializeToString,
+            prequent_dot_v1_dot_allocation__pb2.Allocation.FromString,
             options,
             channel_credentials,
             insecure,

@@ -14,6 +14,7 @@ from prequent.api.impute_handlers import ImputeHandlers
 from prequent.api.job_handlers import JobHandlers
 from prequent.api.paging import DEFAULT_PAGE, page_number, page_size
 from prequent.api.query_handlers import QueryHandlers
+from prequent.api.sequence_handlers import SequenceHandlers
 from prequent.api.structure_handlers import StructureHandlers
 from prequent.api.transfer_handlers import TransferHandlers
 from prequent.errors import InvalidInput, Unavailable, quoted
@@ -33,6 +34,7 @@ _WINDOW_BYTES = 12 << 20
 
 class Handlers(
     QueryHandlers,
+    SequenceHandlers,
     JobHandlers,
     TransferHandlers,
     AlertHandlers,

@@ -83,6 +83,10 @@ class Feeder:
             tally.keep_reasons(batch.malformed)
             if batch.lines:
                 yield batch, weights
+        self.require_rows()
+
+    def require_rows(self) -> None:
+        tally = self.tally
         if tally.problems and not tally.accepted:
             first = tally.problems[0]
             raise InvalidInput(

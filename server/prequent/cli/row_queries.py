@@ -173,11 +173,13 @@ def _answers(
                 yield batch.lines, kept, found
 
 
-def finish(tally: "Tally", key: str, rows: list[dict[str, Any]], as_json: bool) -> None:
+def finish(
+    tally: "Tally", key: str, rows: list[dict[str, Any]], as_json: bool, **more: Any
+) -> None:
     if as_json:
         counts = tally.as_json()
         shown = ("rows", "accepted", "set_aside", "bad_rows", "unknown_columns")
-        say_json({field: counts[field] for field in shown} | {key: rows})
+        say_json({field: counts[field] for field in shown} | more | {key: rows})
     if tally.set_aside:
         note(f"{counted(tally.set_aside, 'row')} set aside, with no answer:")
         for problem in tally.problems[:_REASONS_SHOWN]:

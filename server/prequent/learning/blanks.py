@@ -141,7 +141,9 @@ def learn_blanks(
         if is_unseen:
             blanks, families, values = find_factors(links, row, -1 if turn else state, space)
         if families:
-            _forecast_families(records, states, seats, seat_of, gain, families, values, space, spare)
+            _forecast_families(
+                records, states, seats, seat_of, gain, families, values, space, spare
+            )
             if lag >= 0:
                 beliefs.put_in_sum(belief, lag, space)
             surprise, flags = sum_out(space, blanks, families, values)

@@ -106,7 +106,7 @@ class Design:
 
     @cached_property
     def chained_columns(self) -> list[str]:
-        """The declared variables that depend on their own past, and that other columns depend on."""
+        """The declared variables that depend on their own past, and have other children."""
         edges = frozenset(() if self.is_learned else self.edges)
         parents = {parent for parent, _ in edges}
         return sorted(

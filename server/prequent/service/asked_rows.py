@@ -49,7 +49,9 @@ class AskedRows:
             self._is_good[list(encoded.positions)] = True
             self.codes = np.full((len(encoded.codes), batch.size), BLANK, np.int16)
             self.codes[:, self._is_good] = encoded.codes
-        if unread in model.design.lags and not (chain and unread == model.design.graph.names[chain.state]):
+        if unread in model.design.lags and not (
+            chain and unread == model.design.graph.names[chain.state]
+        ):
             # The state "unknown" may never have been learned, so sum the previous value out.
             previous = self.codes[model.design.graph.node(lag_name(unread))]
             previous[previous == SET] = BLANK

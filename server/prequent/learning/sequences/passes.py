@@ -246,7 +246,9 @@ def best_paths(
                 logarithm, flagged = _log_matrix(links, steps, tables[raised], at, scratch)
                 _extend_paths(steps, at, bests, scratch.matrix, 0, len(out))
             else:
-                _extend_paths(steps, at, bests, cells, steps.cells[steps.state, at], steps.lag_stride)
+                _extend_paths(
+                    steps, at, bests, cells, steps.cells[steps.state, at], steps.lag_stride
+                )
             for node in range(len(steps.strides)):
                 cell, stride = steps.cells[node, at], steps.strides[node]
                 if cell == ABSENT or node == steps.state or (stride and is_tangled):
@@ -289,7 +291,11 @@ def trace_back(
         previous, raised = steps.previous[at], flags[at] & IMPOSSIBLE
         if previous == STARTS or previous >= len(path):
             continue
-        table, first, stride = logs[raised], np.int64(steps.cells[steps.state, at]), steps.lag_stride
+        table, first, stride = (
+            logs[raised],
+            np.int64(steps.cells[steps.state, at]),
+            steps.lag_stride,
+        )
         if steps.is_tangled[at]:
             _log_matrix(links, steps, tables[raised], at, scratch)
             table, first, stride = scratch.matrix, np.int64(0), states

@@ -102,7 +102,9 @@ class Sequences:
         rows, is_carried = self.rows, previous >= 0
         # Each row is smoothed as if it were the last, against a copy of the belief before it.
         apart = np.vstack([filtered.beliefs[:rows], filtered.beliefs[previous]])
-        steps = self._steps._replace(previous=np.where(is_carried, rows + np.arange(rows), previous))
+        steps = self._steps._replace(
+            previous=np.where(is_carried, rows + np.arange(rows), previous)
+        )
         shared = (self._links, steps, _with_zeros_raised(chances), self._scratch, filtered.flags)
         for start, stop in self._chunks():
             spend()

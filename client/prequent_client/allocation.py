@@ -1,0 +1,87 @@
+"""The request and the result of `allocate`, for both clients."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypedDict
+
+from prequent_client import frames
+from prequent_client.operations import Operation, resource
+from prequent_client.questions import Nodes, building, node_names
+from prequent_client.v1 import allocation_pb2
+from prequent_client.values import label
+
+
+class AllocateOptions(TypedDict, total=False):
+    """docs/queries.md describes these keywords. A stratum is a tuple of values, or one value."""
+
+    strata: Nodes
+    shares: Mapping[Any, float] | None
+    skip: Iterable[Any] | None
+    values: Mapping[Any, float] | None
+    exploration: float | None
+
+
+@dataclass(frozen=True)
+class StratumPlan:
+    rows: int
+    """How many of the planned rows to take from the stratum."""
+    seen: float
+    variance: float
+    ideal_share: float
+    standard_error: float | None
+    """Once the plan is carried out. None if the stratum would still have no rows."""
+
+
+@dataclass(frozen=True)
+class Allocation:
+    columns: list[str]
+    strata: dict[tuple[str, ...], StratumPlan]
+    next: dict[str, str]
+    """The stratum to sample if only one row were taken, as each column's state."""
+
+    @property
+    def rows(self) -> dict[tuple[str, ...], int]:
+        """The strata that get any rows, with how many."""
+        return {stratum: plan.rows for stratum, plan in self.strata.items() if plan.rows}
+
+    @classmethod
+    def of(cls, m: allocation_pb2.Allocation) -> "Allocation":
+        strata = {
+            tuple(own.stratum.states): StratumPlan(
+                own.rows,
+                own.seen,
+                own.variance,
+                own.ideal_share,
+                own.standard_error if own.HasField("standard_error") else None,
+            )
+            for own in m.strata
+        }
+        first = dict(zip(m.columns, m.strata[m.next].stratum.states, strict=True))
+        return cls(m.columns[:], strata, first)
+
+
+def allocate(name: str, node: str, rows: int, options: AllocateOptions) -> Operation[Allocation]:
+    with building("allocate", options, AllocateOptions):
+        skipped = options.get("skip")
+        request = allocation_pb2.AllocateRequest(
+            model=resource(name),
+            node=frames.column_name(node),
+            rows=rows,
+            strata=node_names(options.get("strata")),
+            skip=map(_stratum, [skipped] if isinstance(skipped, str) else skipped or ()),
+            values={label(state) or "": own for state, own in _items(options.get("values"))},
+            exploration=options.get("exploration"),
+        )
+        for stratum, share in _items(options.get("shares")):
+            request.shares.add(stratum=_stratum(stratum), share=share)
+    return Allocation.of((yield "Allocate", request))
+
+
+def _items(numbers: Mapping[Any, float] | None) -> list[tuple[Any, float]]:
+    """Of a dict or a pandas series."""
+    return [] if numbers is None else [(key, float(own)) for key, own in numbers.items()]
+
+
+def _stratum(values: Any) -> allocation_pb2.Stratum:
+    each = values if isinstance(values, tuple | list) else [values]
+    return allocation_pb2.Stratum(states=[label(value) or "" for value in each])

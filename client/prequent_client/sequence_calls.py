@@ -1,0 +1,125 @@
+"""The requests and results of `filter`, `smooth` and `viterbi`, for both clients."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prequent_client.chunks import Chunks
+from prequent_client.errors import InvalidArgumentError, LimitExceededError
+from prequent_client.interventions import Do
+from prequent_client.operations import Operation, resource
+from prequent_client.questions import building
+from prequent_client.results import BadRow, Floats
+from prequent_client.v1.sequences_pb2 import DecodeRequest, DecodeResponse
+from prequent_client.wire import MAX_MESSAGE_BYTES, STATE_CODE, get_doubles
+
+
+class DecodeOptions(TypedDict, total=False):
+    """docs/sequences.md describes these keywords."""
+
+    resume: bool
+    do: Do
+    skip_bad_rows: bool
+
+
+@dataclass(frozen=True, eq=False)
+class _States:
+    classes: list[str]
+    """The states of the model's state variable."""
+    codes: NDArray[np.int16] = field(repr=False)
+    """Each row's position among `classes`, or -1 if it was set aside."""
+    first_row: int
+    """For retained rows, the number of the first."""
+    bad_rows: list[BadRow]
+    impossible_rows: int
+    approximate_rows: int
+
+    @cached_property
+    def states(self) -> NDArray[np.object_]:
+        """Each row's state by name, or None if it was set aside."""
+        return np.array([*self.classes, None], object)[self.codes]
+
+    @property
+    def is_set_aside(self) -> NDArray[np.bool_]:
+        return self.codes < 0
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+
+@dataclass(frozen=True, eq=False)
+class StatePath(_States):
+    """The likeliest states of all the rows together."""
+
+    log_probability: float
+    """Of the path and the observed cells."""
+
+
+@dataclass(frozen=True, eq=False)
+class StateBeliefs(_States):
+    """`states` has each row's likeliest state, and `result[row]` its `{state: p}`."""
+
+    log_likelihood: float
+    probabilities: Floats = field(repr=False)
+    """Rows by `classes`."""
+    log_score: Floats = field(repr=False)
+    """Each row's -ln p, given its key's earlier rows."""
+
+    def __getitem__(self, row: int) -> dict[str, float]:
+        return dict(zip(self.classes, self.probabilities[row].tolist(), strict=True))
+
+
+def beliefs(name: str, call: str, rows: Any, options: DecodeOptions) -> Operation[StateBeliefs]:
+    pages = yield "Decode", _request(name, call, rows, options)
+    chances, scores = (
+        np.concatenate([get_doubles(page, own) for page in pages])
+        for own in ("probabilities", "log_score")
+    )
+    chances = chances.reshape(-1, len(pages[0].state.states))
+    return StateBeliefs(*_shared(pages), pages[0].log_probability, chances, scores)
+
+
+def viterbi(name: str, rows: Any, options: DecodeOptions) -> Operation[StatePath]:
+    pages = yield "Decode", _request(name, "viterbi", rows, options)
+    return StatePath(*_shared(pages), pages[0].log_probability)
+
+
+def _request(name: str, call: str, rows: Any, options: DecodeOptions) -> DecodeRequest:
+    with building(call, options, DecodeOptions):
+        request = DecodeRequest(
+            model=resource(name),
+            method=call.upper(),
+            resume=options.get("resume"),
+            skip_bad_rows=options.get("skip_bad_rows"),
+        )
+    if rows is None:
+        if options.get("do") is not None:
+            raise InvalidArgumentError("`do` needs rows; the retained ones have their own")
+        return request
+    # Later rows bear on earlier states, so all must travel in one request.
+    chunks, size = Chunks(rows, do=options.get("do")), 0
+    for chunk in range(len(chunks.bounds)):
+        chunks.fill(chunk, part := request.rows.add())
+        if (size := size + part.ByteSize()) > MAX_MESSAGE_BYTES - (1 << 16):
+            raise LimitExceededError(
+                f"the rows take over {MAX_MESSAGE_BYTES:,} bytes; ask about fewer keys at a time"
+            )
+    return request
+
+
+def _shared(
+    pages: Sequence[DecodeResponse],
+) -> tuple[list[str], NDArray[np.int16], int, list[BadRow], int, int]:
+    first = pages[0]
+    return (
+        first.state.states[:],
+        np.frombuffer(b"".join(page.codes for page in pages), STATE_CODE),
+        first.first_row,
+        [BadRow(bad.index, bad.reason) for bad in first.bad_rows],
+        first.impossible_rows,
+        first.approximate_rows,
+    )
