@@ -1,4 +1,4 @@
-"""The requests and results of `filter`, `smooth` and `viterbi`, for both clients."""
+"""The requests and results of `filter`, `smooth`, `viterbi` and `log_likelihood`, for both clients."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -86,6 +86,11 @@ def beliefs(name: str, call: str, rows: Any, options: DecodeOptions) -> Operatio
 def viterbi(name: str, rows: Any, options: DecodeOptions) -> Operation[StatePath]:
     pages = yield "Decode", _request(name, "viterbi", rows, options)
     return StatePath(*_shared(pages), pages[0].log_probability)
+
+
+def log_likelihood(name: str, rows: Any, options: DecodeOptions) -> Operation[float]:
+    pages = yield "Decode", _request(name, "log_likelihood", rows, options)
+    return float(pages[0].log_probability)
 
 
 def _request(name: str, call: str, rows: Any, options: DecodeOptions) -> DecodeRequest:

@@ -28,6 +28,10 @@ class SequenceMethods:
         """The likeliest hidden states of all the rows together."""
         return self._client._run(calls.viterbi(self.name, rows, options))
 
+    def log_likelihood(self, rows: Any = None, **options: Unpack[DecodeOptions]) -> float:
+        """ln P(the observed cells), with a hidden Markov model's states summed out."""
+        return self._client._run(calls.log_likelihood(self.name, rows, options))
+
     def allocate(self, node: str, rows: int = 1, **options: Unpack[AllocateOptions]) -> Allocation:
         """Spread the next rows over the node's parent configurations, or over `strata`."""
         return self._client._run(allocation.allocate(self.name, node, rows, options))
@@ -45,6 +49,9 @@ class AsyncSequenceMethods:
 
     async def viterbi(self, rows: Any = None, **options: Unpack[DecodeOptions]) -> StatePath:
         return await self._client._run(calls.viterbi(self.name, rows, options))
+
+    async def log_likelihood(self, rows: Any = None, **options: Unpack[DecodeOptions]) -> float:
+        return await self._client._run(calls.log_likelihood(self.name, rows, options))
 
     async def allocate(
         self, node: str, rows: int = 1, **options: Unpack[AllocateOptions]

@@ -106,5 +106,6 @@ class Enumeration:
         counts = np.zeros_like(self.tables[name].counts)
         for _, cells, chance in self.worlds:
             for own, configuration, state in cells:
-                counts[configuration, state] += (own == name) * chance / self.total
+                if own == name:
+                    counts[configuration, state] += chance / self.total
         return counts

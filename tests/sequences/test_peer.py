@@ -40,7 +40,9 @@ def test_likelihoods_posteriors_and_paths(create, states, symbols):
 
     likelihood, posteriors = theirs.score_samples(*for_peer(rows))
     smoothed = model.smooth(hidden(mixed))
-    assert_allclose(smoothed.log_likelihood, likelihood, **EXACT)
+    assert_allclose(
+        [smoothed.log_likelihood, model.log_likelihood(hidden(mixed))], likelihood, **EXACT
+    )
     assert_allclose(smoothed.probabilities[in_turn], posteriors, **EXACT)
     assert_array_equal(smoothed.codes[in_turn], posteriors.argmax(axis=1))
 

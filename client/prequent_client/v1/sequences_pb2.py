@@ -26,7 +26,7 @@ from prequent_client.v1 import queries_pb2 as prequent_dot_v1_dot_queries__pb2
 from prequent_client.v1 import rows_pb2 as prequent_dot_v1_dot_rows__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bprequent/v1/sequences.proto\x12\x0bprequent.v1\x1a\x19prequent/v1/queries.proto\x1a\x16prequent/v1/rows.proto\"\xe0\x01\n\rDecodeRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x31\n\x06method\x18\x02 \x01(\x0e\x32!.prequent.v1.DecodeRequest.Method\x12\x1f\n\x04rows\x18\x03 \x03(\x0b\x32\x11.prequent.v1.Rows\x12\x0e\n\x06resume\x18\x04 \x01(\x08\x12\x15\n\rskip_bad_rows\x18\x05 \x01(\x08\"E\n\x06Method\x12\x16\n\x12METHOD_UNSPECIFIED\x10\x00\x12\n\n\x06\x46ILTER\x10\x01\x12\n\n\x06SMOOTH\x10\x02\x12\x0b\n\x07VITERBI\x10\x03\"\xf7\x01\n\x0e\x44\x65\x63odeResponse\x12&\n\x05state\x18\x01 \x01(\x0b\x32\x17.prequent.v1.NodeStates\x12\r\n\x05\x63odes\x18\x02 \x01(\x0c\x12\x15\n\rprobabilities\x18\x03 \x03(\x01\x12\x11\n\tlog_score\x18\x04 \x03(\x01\x12\x17\n\x0flog_probability\x18\x05 \x01(\x01\x12\x11\n\tfirst_row\x18\x06 \x01(\x03\x12%\n\x08\x62\x61\x64_rows\x18\x07 \x03(\x0b\x32\x13.prequent.v1.BadRow\x12\x17\n\x0fimpossible_rows\x18\x08 \x01(\x03\x12\x18\n\x10\x61pproximate_rows\x18\t \x01(\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bprequent/v1/sequences.proto\x12\x0bprequent.v1\x1a\x19prequent/v1/queries.proto\x1a\x16prequent/v1/rows.proto\"\xf4\x01\n\rDecodeRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x31\n\x06method\x18\x02 \x01(\x0e\x32!.prequent.v1.DecodeRequest.Method\x12\x1f\n\x04rows\x18\x03 \x03(\x0b\x32\x11.prequent.v1.Rows\x12\x0e\n\x06resume\x18\x04 \x01(\x08\x12\x15\n\rskip_bad_rows\x18\x05 \x01(\x08\"Y\n\x06Method\x12\x16\n\x12METHOD_UNSPECIFIED\x10\x00\x12\n\n\x06\x46ILTER\x10\x01\x12\n\n\x06SMOOTH\x10\x02\x12\x0b\n\x07VITERBI\x10\x03\x12\x12\n\x0eLOG_LIKELIHOOD\x10\x04\"\xf7\x01\n\x0e\x44\x65\x63odeResponse\x12&\n\x05state\x18\x01 \x01(\x0b\x32\x17.prequent.v1.NodeStates\x12\r\n\x05\x63odes\x18\x02 \x01(\x0c\x12\x15\n\rprobabilities\x18\x03 \x03(\x01\x12\x11\n\tlog_score\x18\x04 \x03(\x01\x12\x17\n\x0flog_probability\x18\x05 \x01(\x01\x12\x11\n\tfirst_row\x18\x06 \x01(\x03\x12%\n\x08\x62\x61\x64_rows\x18\x07 \x03(\x0b\x32\x13.prequent.v1.BadRow\x12\x17\n\x0fimpossible_rows\x18\x08 \x01(\x03\x12\x18\n\x10\x61pproximate_rows\x18\t \x01(\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,9 +34,9 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'prequent_client.v1.sequence
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_DECODEREQUEST']._serialized_start=96
-  _globals['_DECODEREQUEST']._serialized_end=320
+  _globals['_DECODEREQUEST']._serialized_end=340
   _globals['_DECODEREQUEST_METHOD']._serialized_start=251
-  _globals['_DECODEREQUEST_METHOD']._serialized_end=320
-  _globals['_DECODERESPONSE']._serialized_start=323
-  _globals['_DECODERESPONSE']._serialized_end=570
+  _globals['_DECODEREQUEST_METHOD']._serialized_end=340
+  _globals['_DECODERESPONSE']._serialized_start=343
+  _globals['_DECODERESPONSE']._serialized_end=590
 # @@protoc_insertion_point(module_scope)

@@ -16,10 +16,12 @@ class DecodeRequest(_message.Message):
         FILTER: _ClassVar[DecodeRequest.Method]
         SMOOTH: _ClassVar[DecodeRequest.Method]
         VITERBI: _ClassVar[DecodeRequest.Method]
+        LOG_LIKELIHOOD: _ClassVar[DecodeRequest.Method]
     METHOD_UNSPECIFIED: DecodeRequest.Method
     FILTER: DecodeRequest.Method
     SMOOTH: DecodeRequest.Method
     VITERBI: DecodeRequest.Method
+    LOG_LIKELIHOOD: DecodeRequest.Method
     MODEL_FIELD_NUMBER: _ClassVar[int]
     METHOD_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]

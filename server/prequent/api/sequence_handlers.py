@@ -36,8 +36,10 @@ class SequenceHandlers:
 
 
 def _paged(found: decoding.Decoded) -> Paged:
-    is_good = found.asked.is_good
-    places = None if len(found.states) == len(is_good) else np.cumsum(is_good) - 1
+    is_good, states = found.asked.is_good, found.states
+    if states is None:
+        return Paged(0, 1, lambda _: _summary(found))
+    places = None if len(states) == len(is_good) else np.cumsum(is_good) - 1
 
     def of_page(answers: np.ndarray, page: slice, unanswered: float) -> np.ndarray:
         if places is None:
@@ -48,7 +50,7 @@ def _paged(found: decoding.Decoded) -> Paged:
 
     def reply(page: slice) -> sequences_pb2.DecodeResponse:
         message = _summary(found) if page.start == 0 else sequences_pb2.DecodeResponse()
-        message.codes = of_page(found.states, page, BLANK).astype(STATE_CODE).tobytes()
+        message.codes = of_page(states, page, BLANK).astype(STATE_CODE).tobytes()
         for field, own in (("probabilities", found.probabilities), ("log_score", found.scores)):
             if own is not None:
                 set_doubles(message, field, of_page(own, page, np.nan).ravel())

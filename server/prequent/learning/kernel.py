@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from prequent.inference.factors import MOST_STEPS, workspace
 from prequent.inference.links import Links
 from prequent.inference.local import IMPOSSIBLE, ZERO_SCORED_AT
-from prequent.learning import blanks, evidence, lanes
+from prequent.learning import beliefs, blanks, evidence, lanes
 from prequent.learning.forecast import (
     LOWEST_CHANCE,
     forecast,
@@ -220,6 +220,9 @@ def learn(
     flags: NDArray[np.uint8],
     history: Floats,
     tables: Floats,
+    chain: tuple[int, int],
+    slots: Integers,
+    held: Floats,
     first_group: int,
     last_group: int,
     has_blanks: bool,
@@ -231,6 +234,7 @@ def learn(
     evidence crossed at the row before its group's progress: the caller restarts it and calls again.
     At each row count in `marks`, `history` gets the monitors' sums and the log evidence.
     Before each row in `sampled`, `tables` gets the forecast tables.
+    A hidden Markov model gives its `chain`, and each row's slot among the beliefs that are `held`.
     """
     period, stop, links = len(gains) - 1, codes.shape[1], Links(link_nodes, link_relatives)
     rounds = np.maximum(seats[WIDTH - 1 :: WIDTH, STATES], 2)
@@ -241,7 +245,8 @@ def learn(
     offsets = np.empty(widths * TURN, np.int32)
     chances, work = lanes.scratch(widths * WIDTH * block), lanes.scratch(2 * WIDTH * WIDTH)
     nodes, cells = len(codes) * has_blanks, tables.shape[1] * has_blanks
-    space, spare = workspace(nodes, cells, MOST_STEPS * has_blanks), blanks.scratch(nodes, cells)
+    space = workspace(nodes, cells, MOST_STEPS * has_blanks)
+    spare, lag = blanks.scratch(nodes, cells, held.shape[1]), chain[1]
 
     for lead in range(first_group, last_group, span):
         mark = sample = 0
@@ -261,6 +266,8 @@ def learn(
                 if sample < len(sampled) and sampled[sample] == first_row + at + taken:
                     first, last = lead * WIDTH, (lead + span) * WIDTH
                     tabulate(records, states, seats, first, last, own_gains[taken], tables[sample])
+                    if lag >= 0 and codes[lag, at + taken] < 0:
+                        beliefs.put_in_tables(held[slots[at + taken]], lag, links, tables[sample])
                     sample += 1
                 until = (
                     min(sampled[sample] - first_row - at, rows) if sample < len(sampled) else rows
@@ -278,6 +285,8 @@ def learn(
                         seat_of,
                         links,
                         row,
+                        chain,
+                        held[slots[at + taken] if lag >= 0 else 0],
                         own_gains[taken],
                         work,
                         settings[MIXES] > 0,

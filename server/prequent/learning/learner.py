@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from operator import call
 from typing import Any
@@ -16,6 +16,7 @@ from prequent.learning import evidence, kernel, layout, node_monitors
 from prequent.learning.alerting import misfit, missing, raw
 from prequent.learning.alerting.alert import MECHANISM, MISFIT, Alert, Finding
 from prequent.learning.alerting.watch import CALM_CHECKED_EVERY, LONG_CALM, Watch
+from prequent.learning.context import NO_SLOTS
 from prequent.learning.design import Design
 from prequent.learning.hidden import HIDDEN_AFTER_ROWS, break_symmetry
 from prequent.learning.lanes import WIDTH
@@ -62,6 +63,9 @@ class Run:
     numbers: Floats
     """The raw values of the design's measured columns."""
     times: Floats | None = None
+    slots: Integers = field(default_factory=lambda: NO_SLOTS)
+    beliefs: Floats = field(default_factory=lambda: np.zeros((1, 0)))
+    """A hidden Markov model's, which learning moves on. `slots` has each row's place among them."""
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -70,9 +74,8 @@ class Run:
         if rows.indices(len(self)) == (0, len(self), 1):
             return self
         codes, numbers = self.codes[:, rows].copy(), self.numbers[:, rows].copy()
-        return Run(
-            codes, self.weights[rows], numbers, None if self.times is None else self.times[rows]
-        )
+        times = None if self.times is None else self.times[rows]
+        return Run(codes, self.weights[rows], numbers, times, self.slots[rows], self.beliefs)
 
 
 class Learner:
@@ -175,6 +178,8 @@ class Learner:
         model += [tables.seat_of, *tables.links, self._settings, tables.gains]
         given: list[Any] = [codes, run.weights, first_row, marks, sampled]
         given += [progress, scores, flags, history, forecasts]
+        chain = self.design.chain if len(run.slots) else None
+        given += [tuple(chain or (-1, -1)), run.slots, run.beliefs]
         advance = partial(
             self._advance, partial(kernel.learn, *model, *given), progress, has_blanks
         )

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from prequent.errors import InvalidInput
+from prequent.errors import InvalidInput, listed
 from prequent.inference.effort import spend
 from prequent.learning import encoder
 from prequent.learning.encoder import MAX_REASONS, Screening
@@ -37,7 +37,8 @@ class Asked:
 class Decoded:
     asked: Asked
     variable: Variable
-    states: Codes
+    states: Codes | None
+    """None if only the likelihood was asked for."""
     log_probability: float
     flags: Flags
     probabilities: Floats | None = None
@@ -45,8 +46,8 @@ class Decoded:
 
 
 async def decode(reasoner: Reasoner, host: Host, request: DecodeRequest) -> Decoded:
-    if request.method not in (DecodeRequest.FILTER, DecodeRequest.SMOOTH, DecodeRequest.VITERBI):
-        raise InvalidInput("the method must be FILTER, SMOOTH or VITERBI")
+    if not request.method or request.method not in DecodeRequest.Method.values():
+        raise InvalidInput(f"the method must be one of {listed(DecodeRequest.Method.keys()[1:])}")
     model = (await host.view()).model
     check_chain(model.learner.design)
     if request.rows:
@@ -99,8 +100,10 @@ def _decode(model: Model, asked: Asked, request: DecodeRequest) -> Decoded:
     if request.method == DecodeRequest.VITERBI:
         path = sequences.best_path(chances)
         return found(path.states, path.log_probability, path.flags)
-    run = sequences.filter if request.method == DecodeRequest.FILTER else sequences.smooth
+    run = sequences.smooth if request.method == DecodeRequest.SMOOTH else sequences.filter
     filtered = run(chances)
-    beliefs, scores = filtered.beliefs[: sequences.rows], filtered.scores
+    beliefs, likelihood = filtered.beliefs[: sequences.rows], 0.0 - float(filtered.scores.sum())
+    if request.method == DecodeRequest.LOG_LIKELIHOOD:
+        return found(None, likelihood, filtered.flags)
     states = beliefs.argmax(axis=1).astype(np.int16)
-    return found(states, 0.0 - float(scores.sum()), filtered.flags, beliefs, scores)
+    return found(states, likelihood, filtered.flags, beliefs, filtered.scores)

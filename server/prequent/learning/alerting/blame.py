@@ -175,7 +175,8 @@ class Inquiry:
             swap[[a, b]] = b, a
             swapped = if_true
             if lag in rows:
-                previous = np.append(0, swap + 1)[rows[lag] & STATE_BITS].astype(np.int16)
+                previous = np.append(0, swap + 1)[rows[lag].clip(min=0) & STATE_BITS]
+                previous = np.where(rows[lag] < 0, rows[lag], previous).astype(np.int16)
                 swapped = self._log_chances(logs, rows | {lag: previous}, node)
             labels = graph.variables[node].states
             gain = (swapped[numbers, swap[recorded]] - as_recorded).sum() - np.log(len(pairs))

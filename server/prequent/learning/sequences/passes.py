@@ -15,7 +15,6 @@ from prequent.learning.sequences.steps import (
     Flags,
     Scratch,
     Steps,
-    belief_before,
     predict,
     sum_row,
     untangle,
@@ -38,7 +37,8 @@ def _filter_row(
     scratch: Scratch,
 ) -> float:
     """Returns the row's surprise, which is infinite if the chances rule it out."""
-    out, belief = beliefs[at], belief_before(steps, beliefs, at, scratch)
+    out, previous = beliefs[at], steps.previous[at]
+    belief = scratch.certain if previous == STARTS else beliefs[previous]
     is_tangled, own, logarithm = steps.is_tangled[at], steps.codes[steps.state, at], 0.0
     if is_tangled:
         logarithm, flagged = untangle(links, steps, chances, at, scratch)
@@ -165,7 +165,8 @@ def backward(
     """
     predicted, ratios, states = scratch.predicted, scratch.ratios, len(scratch.even)
     for at in range(stop - 1, start - 1, -1):
-        smoothed, belief = beliefs[at], belief_before(steps, beliefs, at, scratch)
+        smoothed, previous = beliefs[at], steps.previous[at]
+        belief = scratch.certain if previous == STARTS else beliefs[previous]
         chances, is_tangled = tables[flags[at] & IMPOSSIBLE], steps.is_tangled[at]
         table, first, stride = chances, np.int64(steps.cells[steps.state, at]), steps.lag_stride
         if is_tangled:
@@ -188,7 +189,7 @@ def backward(
                 for state in range(states):
                     cell = np.uint64(row + state)
                     counts[cell] += table[cell] * ratios[state] * share
-            if steps.previous[at] != STARTS:
+            if previous != STARTS:
                 belief[before] *= total
 
 

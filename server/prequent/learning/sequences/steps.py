@@ -43,6 +43,7 @@ class Scratch(NamedTuple):
     matrix: Floats
     """A tangled step: previous states by states."""
     certain: Floats
+    """The belief where the previous state is known, and a step has one row to start from."""
     even: Floats
     predicted: Floats
     ratios: Floats
@@ -158,13 +159,6 @@ def untangle(
         before = max(lagged - 1, 0) * is_carried
         matrix[before * states + space.states[value]] += space.posteriors[value]
     return np.log(states) * (1 + is_carried) - surprise, flags
-
-
-@inlined
-def belief_before(steps: Steps, beliefs: Floats, at: int, scratch: Scratch) -> Floats:
-    """Where the previous state is known, a step has one row to start from."""
-    previous = steps.previous[at]
-    return scratch.certain if previous == STARTS else beliefs[previous]
 
 
 @inlined
