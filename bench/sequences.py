@@ -51,10 +51,10 @@ def _compare(client: Client, states: int, keys: int) -> Iterator[Comparison]:
     model.observe(rows)  # these are the rows that are retained for Baum-Welch
     moves, shows = (model.table(name).probabilities for name in variables)
 
-    def peer(call: str) -> object:
-        """Its scaled arithmetic is faster than its default, which uses logarithms."""
+    def peer(call: str, arithmetic: str = "scaling") -> object:
+        """Its scaled arithmetic is faster than its default, which is "log"."""
         own = CategoricalHMM(
-            states, n_iter=PASSES, tol=-np.inf, init_params="", implementation="scaling"
+            states, n_iter=PASSES, tol=-np.inf, init_params="", implementation=arithmetic
         )
         own.startprob_, own.transmat_, own.emissionprob_ = moves[0], moves[1:], shows
         return getattr(own, call)(symbols, [ROWS // keys] * keys)
@@ -69,7 +69,7 @@ def _compare(client: Client, states: int, keys: int) -> Iterator[Comparison]:
         return getattr(Sequences(design, codes, slots), call)(chances)
 
     def fit() -> object:
-        return model.fit_em(max_passes=PASSES, tolerance=0, report_only=True).result()
+        return model.fit_em(max_passes=PASSES, tolerance=0, starts=1, report_only=True).result()
 
     def rate(work: Callable[[], object]) -> Callable[[], float]:
         return lambda: ROWS / seconds(work)
@@ -80,10 +80,11 @@ def _compare(client: Client, states: int, keys: int) -> Iterator[Comparison]:
         ("Smoothing", "smooth", partial(model.smooth, rows), "score_samples"),
         ("Viterbi", "best_path", partial(model.viterbi, rows), "decode"),
     ):
-        *ours, other = side_by_side(
-            *map(rate, (partial(local, here), served, partial(peer, theirs)))
-        )
-        for place, own in zip(("in process", "over gRPC"), ours, strict=True):
-            yield Comparison(f"{task}, {shape}, {place}", own, "hmmlearn", other, 1)
+        runs = (partial(local, here), served, partial(peer, theirs), partial(peer, theirs, "log"))
+        own, remote, scaled, usual = side_by_side(*map(rate, runs))
+        yield Comparison(f"{task}, {shape}, in process", own, "hmmlearn", scaled, 1)
+        yield Comparison(f"{task}, {shape}, gRPC", remote, "hmmlearn", scaled, 1)
+        if theirs != "decode":  # which always uses logarithms
+            yield Comparison(f"{task}, {shape}, gRPC", remote, "its default", usual, 1)
     ours_fit, other = side_by_side(rate(fit), rate(partial(peer, "fit")))
     yield Comparison(f"Baum-Welch, {shape}", ours_fit * PASSES, "hmmlearn", other * PASSES, 1)

@@ -22,6 +22,7 @@ class EmOptions(TypedDict, total=False):
     max_passes: int | None
     tolerance: float | None
     seed: int
+    starts: int | None
     report_only: bool
 
 

@@ -1,4 +1,4 @@
-"""The requests and results of `filter`, `smooth`, `viterbi` and `log_likelihood`, for both clients."""
+"""The requests and results of the calls on a hidden Markov model's states, for both clients."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

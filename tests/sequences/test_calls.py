@@ -52,6 +52,15 @@ def test_refusals_name_their_cause(create, chosen, keywords, message):
         create(**options(**chosen)).filter(**keywords)
 
 
+def test_only_a_hidden_markov_model_has_several_starts(create, cli):
+    model, plain = create(**options()), create(**options(edges=[]))
+    for own in (model, plain):
+        own.observe({"symbol": [0, 1, 2]})
+    assert cli("fit", model.name, "--starts", 2, "--json").json["rows"] == 3
+    assert "from 1 to 100" in cli("fit", model.name, "--starts", 101).error
+    assert "only a hidden Markov model" in cli("fit", plain.name, "--starts", 2).error
+
+
 def test_too_many_beliefs_are_refused(taught, monkeypatch):
     monkeypatch.setattr(sequences, "MOST_BELIEF_CELLS", 11)
     with pytest.raises(LimitExceededError, match="4 rows by 3 states"):

@@ -87,7 +87,7 @@ def test_baum_welch_takes_hmmlearns_steps(create, truth):
     # The posterior's mean under a prior of 1 is its mode under a prior of 2.
     priors = dict.fromkeys(("startprob_prior", "transmat_prior", "emissionprob_prior"), 2.0)
     theirs = peer_of(model, n_iter=15, tol=-np.inf, **priors).fit(*for_peer(rows))
-    fit = model.fit_em(max_passes=15, tolerance=0).result()
+    fit = model.fit_em(max_passes=15, tolerance=0, starts=1).result()
     ours = peer_of(model)
     for table in ("startprob_", "transmat_", "emissionprob_"):
         assert_allclose(getattr(ours, table), getattr(theirs, table), **EXACT)
@@ -95,14 +95,25 @@ def test_baum_welch_takes_hmmlearns_steps(create, truth):
     assert (np.diff(fit.objectives) > 0).all()
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_baum_welch_finds_a_loaded_die_with_its_defaults(create, seed):
+def share_learned(truth, rows, log_likelihood):
+    """0 for a model that ignores the order of the rows, and 1 for the true one."""
+    memoryless = np.log(rows.symbol.map(rows.symbol.value_counts(normalize=True))).sum()
+    return (log_likelihood - memoryless) / (truth.score(*for_peer(rows)) - memoryless)
+
+
+@pytest.mark.parametrize("moves", [[[0.95, 0.05], [0.1, 0.9]], [[0.05, 0.95], [0.9, 0.1]]])
+def test_baum_welch_finds_a_loaded_die_with_its_defaults(create, moves):
     dice = np.array([[1 / 6] * 6, [0.1] * 5 + [0.5]])
-    truth = peer(np.array([0.5, 0.5]), np.array([[0.95, 0.05], [0.1, 0.9]]), dice)
+    truth = peer(np.array([0.5, 0.5]), np.array(moves), dice)
     model = create(**options(2, 6, key="key", forgetting="auto"))
-    model.observe(hidden(draw(truth, 20, 1000, seed)))
+    model.observe(hidden(draw(truth, 20, 1000, seed=0)))
     model.fit_em().result()
-    fresh = draw(truth, 20, 1000, seed + 10)
-    best = truth.score(*for_peer(fresh))
-    memoryless = np.log(fresh.symbol.map(fresh.symbol.value_counts(normalize=True))).sum()
-    assert model.filter(hidden(fresh)).log_likelihood > best - 0.15 * (best - memoryless)
+    fresh = draw(truth, 20, 1000, seed=1)
+    assert share_learned(truth, fresh, model.log_likelihood(hidden(fresh))) > 0.9
+
+
+def test_the_stream_alone_parts_states_that_persist(create):
+    truth, model = random_peer(2, 6, seed=7, stays=0.9), create(**options(2, 6, forgetting="auto"))
+    rows = draw(truth, 1, 10_000, seed=0)
+    scores = model.observe({"symbol": rows.symbol}).log_score
+    assert share_learned(truth, rows[5000:], -scores[5000:].sum()) > 0.5

@@ -92,7 +92,7 @@ def test_a_rollback_unlearns_rows_and_baum_welch_leaves_them_out(create, truth):
     model.observe(rows[600:], weights=0)
     clean.observe(rows[600:].assign(key=1), weights=0)
     for own in (model, clean):
-        own.fit_em(max_passes=3).result()
+        own.fit_em(max_passes=3, starts=1).result()
     assert_allclose(model.table("state").counts, clean.table("state").counts)
 
 

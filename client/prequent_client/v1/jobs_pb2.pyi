@@ -68,20 +68,22 @@ class JobResult(_message.Message):
     def __init__(self, fit_em: _Optional[_Union[EmFit, _Mapping]] = ..., search: _Optional[_Union[_structure_pb2.SearchResult, _Mapping]] = ...) -> None: ...
 
 class FitEmRequest(_message.Message):
-    __slots__ = ("model", "request_id", "max_passes", "tolerance", "seed", "report_only")
+    __slots__ = ("model", "request_id", "max_passes", "tolerance", "seed", "report_only", "starts")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     MAX_PASSES_FIELD_NUMBER: _ClassVar[int]
     TOLERANCE_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     REPORT_ONLY_FIELD_NUMBER: _ClassVar[int]
+    STARTS_FIELD_NUMBER: _ClassVar[int]
     model: str
     request_id: str
     max_passes: int
     tolerance: float
     seed: int
     report_only: bool
-    def __init__(self, model: _Optional[str] = ..., request_id: _Optional[str] = ..., max_passes: _Optional[int] = ..., tolerance: _Optional[float] = ..., seed: _Optional[int] = ..., report_only: bool = ...) -> None: ...
+    starts: int
+    def __init__(self, model: _Optional[str] = ..., request_id: _Optional[str] = ..., max_passes: _Optional[int] = ..., tolerance: _Optional[float] = ..., seed: _Optional[int] = ..., report_only: bool = ..., starts: _Optional[int] = ...) -> None: ...
 
 class EmFit(_message.Message):
     __slots__ = ("stopped", "objectives", "first_row", "rows", "impossible_rows", "applied_at")

@@ -24,6 +24,9 @@ def fit(
         float | None, Option(min=0, metavar="NATS", help="Stop at this gain per row (1e-6).")
     ] = None,
     seed: Annotated[int, Option(metavar="N", help="For parting a hidden variable's states.")] = 0,
+    starts: Annotated[
+        int | None, Option(min=1, metavar="N", help="For a hidden Markov model: best of N runs.")
+    ] = None,
     report_only: Annotated[bool, Option("--report-only", help="Leave the model as it is.")] = False,
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
@@ -31,7 +34,11 @@ def fit(
     """Refit the tables to the retained rows by EM."""
     with connect(server) as client:
         job = client.model(name).fit_em(
-            max_passes=max_passes, tolerance=tolerance, seed=seed, report_only=report_only
+            max_passes=max_passes,
+            tolerance=tolerance,
+            seed=seed,
+            starts=starts,
+            report_only=report_only,
         )
         result = follow(job, "Fitting")
     (say_json if as_json else _say_fit)(result)

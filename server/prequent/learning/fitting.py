@@ -2,21 +2,24 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from prequent.errors import InvalidInput
 from prequent.inference import em
+from prequent.learning.challenger import DECISIVE
 from prequent.learning.columns import has_only_grown
 from prequent.learning.model import Counts, Model
-from prequent.learning.sequences.baum_welch import BaumWelch
+from prequent.learning.sequences.baum_welch import BaumWelch, fresh_start
 from prequent.learning.sequences.following import carries_beliefs
 from prequent.learning.sequences.sequences import Sequences
 from prequent.network.cells import BLANK, SET
 from prequent.network.compiled import Codes, Floats, Integers
 
 MOST_PASSES = 10_000
+MOST_STARTS, _USUAL_STARTS = 100, 4
 
 
 @dataclass(frozen=True)
@@ -24,12 +27,15 @@ class EmOptions:
     max_passes: int = 100
     tolerance: float = 1e-6
     seed: int = 0
+    starts: int | None = None
 
     def __post_init__(self) -> None:
         if not 1 <= self.max_passes <= MOST_PASSES:
             raise InvalidInput(
                 f"max_passes is {self.max_passes:,}, but must be from 1 to {MOST_PASSES:,}"
             )
+        if self.starts is not None and not 1 <= self.starts <= MOST_STARTS:
+            raise InvalidInput(f"starts is {self.starts:,}, but must be from 1 to {MOST_STARTS}")
         if not self.tolerance >= 0:
             raise InvalidInput(f"tolerance is {self.tolerance}, but must be 0 or more")
 
@@ -41,16 +47,19 @@ def fit_latest_rows(
     times: Floats,
     slots: Integers,
     options: EmOptions,
-    keep_going: Callable[[em.Progress], bool],
+    keep_going: Callable[[int, int, em.Progress], bool],
 ) -> em.Fit:
-    """The rows are the last that `view` learned. Their codes are overwritten."""
-    tables = view.learner.tables
+    """The rows are the last that `view` learned. Their codes are overwritten.
+
+    `keep_going` is also told how many starts are done, and how many there are.
+    """
+    tables, chain = view.learner.tables, view.design.chain
     if view.undone:
         is_kept = view.is_kept(np.arange(view.rows - len(weights), view.rows))
         if not is_kept.any():
             raise InvalidInput("EM needs rows, but a rollback has undone all that are retained")
         codes, weights, times = codes.compress(is_kept, axis=1), weights[is_kept], times[is_kept]
-        if chain := view.design.chain:
+        if chain:
             slots = _restart_after_gaps(codes[chain.lag], slots, is_kept)
     latest = np.fmax.accumulate(times)
     waited = np.nan_to_num(view.learner.latest_time - latest, nan=np.inf).clip(0, 1e18)
@@ -61,18 +70,34 @@ def fit_latest_rows(
     else:
         is_set = codes >= SET
         codes[is_set] -= SET
-    return em.fit(
-        tables.network,
-        [tables.prior(node) for node in range(len(codes))],
-        codes,
-        weights=weights,
-        intervened=is_set,
-        most_passes=options.max_passes,
-        tolerance=options.tolerance,
-        seed=options.seed,
-        keep_going=keep_going,
-        counter=counter,
-    )
+    starts, best = _starts(view, codes, options), None
+    for number in range(starts):
+        fit = em.fit(
+            fresh_start(tables.network, chain, number) if chain and number else tables.network,
+            [tables.prior(node) for node in range(len(codes))],
+            codes,
+            weights=weights,
+            intervened=is_set,
+            most_passes=options.max_passes,
+            tolerance=options.tolerance,
+            seed=options.seed + number,
+            keep_going=partial(keep_going, number, starts),
+            counter=counter,
+        )
+        if fit.stopped == em.Stop.CANCELLED:
+            return fit
+        # Another start gives the states other meanings, so a mere draw is not enough.
+        if not best or fit.objectives[-1] > best.objectives[-1] + DECISIVE:
+            best = fit
+    assert best
+    return best
+
+
+def _starts(view: Model, codes: Codes, options: EmOptions) -> int:
+    if (chain := view.design.chain) is None:
+        return 1
+    has_meanings = view.spec.options.prior == "network" or codes[chain.state].max() >= 0
+    return options.starts or (1 if has_meanings else _USUAL_STARTS)
 
 
 def _restart_after_gaps(lags: Codes, slots: Integers, is_kept: NDArray[np.bool_]) -> Integers:

@@ -213,7 +213,7 @@ class Learner:
         if tables.rows == HIDDEN_AFTER_ROWS and self._settings[kernel.LEARNS]:
             is_hidden = self.watch.missing[:, missing.BLANKS] == HIDDEN_AFTER_ROWS
             if is_hidden.any():
-                break_symmetry(tables, is_hidden.nonzero()[0].tolist())
+                break_symmetry(tables, is_hidden.nonzero()[0].tolist(), self.design.chain)
         log_score = np.zeros(rows)
         kernel.add_up(log_score, scores)
         return Scored(log_score, flags, alerts)

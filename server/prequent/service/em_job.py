@@ -16,7 +16,8 @@ KIND = "fit_em"
 
 
 def order(request: FitEmRequest) -> Order:
-    given = {n: getattr(request, n) for n in ("max_passes", "tolerance") if request.HasField(n)}
+    optional = ("max_passes", "tolerance", "starts")
+    given = {name: getattr(request, name) for name in optional if request.HasField(name)}
     prepare = partial(_prepare, EmOptions(seed=request.seed, **given), request.report_only)
     return Order(KIND, request.request_id, request.SerializeToString(deterministic=True), prepare)
 
@@ -29,6 +30,8 @@ def _prepare(options: EmOptions, report_only: bool, model: Model) -> Work:
         raise InvalidInput("EM needs the model's rows, but its `retain_rows` is 0")
     if not tables.rows:
         raise InvalidInput("EM needs rows, but the model has observed none")
+    if (options.starts or 1) > 1 and not model.design.chain:
+        raise InvalidInput("only a hidden Markov model can have more `starts` than one")
     return partial(_work, options, report_only)
 
 
@@ -60,9 +63,10 @@ async def _work(options: EmOptions, report_only: bool, run: Run) -> JobResult | 
 
 
 def _fit(retained: Retained, options: EmOptions, run: Run) -> em.Fit:
-    def keep_going(progress: em.Progress) -> bool:
+    def keep_going(done: int, starts: int, progress: em.Progress) -> bool:
         passes = len(progress.objectives) + progress.rows_done / retained.size
-        return run.report(passes / options.max_passes, _activity(progress.objectives))
+        activity = _activity(progress.objectives) + f" of start {done + 1}" * (starts > 1)
+        return run.report((done + passes / options.max_passes) / starts, activity)
 
     return fit_latest_rows(retained.model, *retained.followed(), options, keep_going)
 

@@ -11,6 +11,7 @@ from prequent.inference.links import FIRST_CHANCE, SIZE, Links
 from prequent.inference.local import IMPOSSIBLE
 from prequent.learning.sequences.steps import (
     ABSENT,
+    FEW_STATES,
     STARTS,
     Flags,
     Scratch,
@@ -194,6 +195,12 @@ def backward(
 
 
 @inlined
+def _larger(first: float, second: float) -> float:
+    """One instruction, since unlike `max` it need not care about NaN."""
+    return first if first > second else second
+
+
+@inlined
 def _log_matrix(
     links: Links, steps: Steps, chances: Floats, at: int, scratch: Scratch
 ) -> tuple[float, int]:
@@ -208,18 +215,26 @@ def _extend_paths(
     steps: Steps, at: int, bests: Floats, table: Floats, first: int, stride: int
 ) -> None:
     out, previous = bests[at], steps.previous[at]
-    for state in range(len(out)):
-        out[state] = table[np.uint64(first + state)] if previous == STARTS else -np.inf
     if previous == STARTS:
+        for state in range(len(out)):
+            out[state] = table[np.uint64(first + state)]
         return
+    last, is_held = bests[previous], previous >= len(steps.previous)
+    if is_held or len(out) <= FEW_STATES:
+        for state in range(len(out)):
+            best = last[0] + table[np.uint64(first + state)]
+            for before in range(1, len(out)):
+                own = last[before] + table[np.uint64(first + before * stride + state)]
+                # The state before these rows is no part of the path, so it is summed out.
+                best = np.logaddexp(best, own) if is_held else _larger(best, own)
+            out[state] = best
+        return
+    for state in range(len(out)):
+        out[state] = -np.inf
     for before in range(len(out)):
-        best, row = bests[previous, before], first + before * stride
-        if previous < len(steps.previous):
-            for state in range(len(out)):
-                out[state] = max(out[state], best + table[np.uint64(row + state)])
-        else:  # the state before these rows is no part of the path, so it is summed out
-            for state in range(len(out)):
-                out[state] = np.logaddexp(out[state], best + table[np.uint64(row + state)])
+        best, row = last[before], first + before * stride
+        for state in range(len(out)):
+            out[state] = _larger(out[state], best + table[np.uint64(row + state)])
 
 
 @lean_kernel
@@ -262,7 +277,7 @@ def best_paths(
             best = -np.inf
             for state in range(len(out)):
                 out[state] = out[state] if (own < 0) | is_tangled | (state == own) else -np.inf
-                best = max(best, out[state])
+                best = _larger(best, out[state])
             apart[at], flags[at] = logarithm, flags[at] | flagged
             if best + logarithm > -np.inf and not flagged & IMPOSSIBLE:
                 break
@@ -303,6 +318,5 @@ def trace_back(
         best, chosen = -np.inf, 0
         for before in range(states):
             own = bests[previous, before] + table[np.uint64(first + before * stride + path[at])]
-            if own >= best:
-                best, chosen = own, before
+            best, chosen = _larger(best, own), before if own >= best else chosen
         path[previous] = chosen

@@ -21,6 +21,8 @@ Flags = NDArray[np.uint8]
 STARTS = -1
 """In `previous`: the row needs no belief, since the state before it is known or there is none."""
 ABSENT = -1
+FEW_STATES = 8
+"""Up to here a sum is quicker in a register than in vectors, whose loops are slow to start."""
 
 
 class Steps(NamedTuple):
@@ -164,6 +166,13 @@ def untangle(
 @inlined
 def predict(belief: Floats, table: Floats, first: int, stride: int, out: Floats) -> None:
     # Unsigned indices spare numba its test for negative ones.
+    if len(out) <= FEW_STATES:
+        for state in range(len(out)):
+            total = 0.0
+            for before in range(len(belief)):
+                total += belief[before] * table[np.uint64(first + before * stride + state)]
+            out[state] = total
+        return
     for state in range(len(out)):
         out[state] = belief[0] * table[np.uint64(first + state)]
     for before in range(1, len(belief)):
