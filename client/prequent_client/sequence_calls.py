@@ -98,8 +98,8 @@ def _request(name: str, call: str, rows: Any, options: DecodeOptions) -> DecodeR
         request = DecodeRequest(
             model=resource(name),
             method=call.upper(),
-            resume=options.get("resume"),
-            skip_bad_rows=options.get("skip_bad_rows"),
+            resume=options.get("resume", False),
+            skip_bad_rows=options.get("skip_bad_rows", False),
         )
     if rows is None:
         if options.get("do") is not None:

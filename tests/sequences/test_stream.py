@@ -107,6 +107,24 @@ def test_a_new_graph_gives_each_key_its_belief(create, rows):
     assert model.edges == EDGES[1:]
 
 
+def test_new_bins_leave_the_hidden_states_their_meanings(create):
+    random = np.random.default_rng(0)
+    is_busy = np.cumsum(random.random(8000) < 0.03) % 2
+    loads = is_busy + random.normal(0, 0.3, 8000)
+    loads[3000:] += 5 * is_busy[3000:] * (random.random(5000) < 0.1)  # which overruns the bins
+    edges = [EDGES[0], ("state", "load")]
+    chosen = {"variables": {"state": [0, 1]}, "columns": {"load": "number"}, "edges": edges}
+    model = create(**chosen, warmup=200, forgetting="never")
+    model.observe({"load": loads[:3000]})
+    model.fit_em().result()
+    before = model.viterbi({"load": loads[:3000]}).codes
+    model.observe({"load": loads[3000:]})
+    assert "new states for 'load'" in [version.reason for version in model.versions()]
+    after = model.viterbi({"load": loads}).codes
+    assert (after[:3000] == before).mean() > 0.97
+    assert abs(np.corrcoef(after, is_busy)[0, 1]) > 0.95
+
+
 def test_a_member_may_be_a_hidden_markov_model(create, rows):
     plain = create(**options(key="key"))
     members = [{"name": "hmm", "edges": EDGES}, {"name": "still"}]

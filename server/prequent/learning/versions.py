@@ -11,7 +11,7 @@ from prequent.learning.columns import Bins, has_only_grown, to_numbers
 from prequent.learning.context import Context
 from prequent.learning.design import Design
 from prequent.learning.learner import Learner, Run
-from prequent.learning.sequences.following import refilter
+from prequent.learning.sequences.following import hidden_path, refilter
 from prequent.learning.spec import Options
 from prequent.learning.tables import Tables
 from prequent.network.compiled import Codes, Floats
@@ -48,6 +48,13 @@ def rebuild(
     learner.watch.is_restless = design.follows_itself or bool(earlier and earlier.watch.is_restless)
     learner.learn_unscored(run)
     if earlier:
+        if (path := hidden_path(design, earlier, window)) is not None:
+            # Learned afresh, a changed table would give the hidden states other meanings, or none.
+            assert design.chain
+            codes[design.chain.state] = path
+            taught = Learner(design, Tables(design.graph, options, given, first_row))
+            taught.learn_unscored(to_run(design, Context(design), window, codes, first_row)[0])
+            keep_tables(learner, taught)
         kept = keep_tables(learner, earlier)
         # A table that the file did not give cannot misfit.
         learner.misfits = earlier.misfits | (design.columns.keys() - kept if given else set())

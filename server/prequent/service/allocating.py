@@ -12,7 +12,7 @@ from prequent.learning.columns import Bins, Category, Coder, to_numbers
 from prequent.learning.design import Design, declared_design
 from prequent.learning.model import Model
 from prequent.network.cells import SET, STATE_BITS
-from prequent.network.compiled import Floats, Integers
+from prequent.network.compiled import Floats
 from prequent.service.host import Host
 from prequent.service.naming import numbers_in_bins, own_state
 from prequent.service.reasoner import Reasoner
@@ -76,7 +76,7 @@ class _Question:
             numbers = np.concatenate([np.zeros(0), *raw])[is_usable].clip(-_LARGEST, _LARGEST)
             return self._plan(Spread.of_numbers(strata, self._size, numbers, weights))
         counts = np.bincount(strata * states + own[is_usable], weights, self._size * states)
-        return self._plan(Spread.of_counts(counts.reshape(-1, states) * 1.0, self._values))
+        return self._plan(Spread.of_counts(counts.reshape(-1, states).astype(float), self._values))
 
     def _plan(self, spread: Spread) -> Allocation:
         request, population = self._request, self._population()
@@ -114,7 +114,7 @@ class _Question:
             if population[position] >= 0:
                 raise InvalidInput(f"`shares` names {name} twice")
             population[position] = each.share
-        return np.nan_to_num(population)
+        return np.where(population >= 0, population, 0.0)
 
     def _can_occur(self, seen: Floats) -> np.ndarray:
         """Nobody can sample "unknown" context, or a spare state that has never come."""
@@ -139,7 +139,7 @@ class _Question:
         return int(np.ravel_multi_index(list(map(own_state, coders, stratum.states)), self._shape))
 
     def _stratum(self, position: int) -> Stratum:
-        codes: Sequence[Integers] = np.unravel_index(position, self._shape)
+        codes = np.unravel_index(position, self._shape)
         variables = (self._graph.variables[column] for column in self._columns)
         return Stratum(states=[v.states[int(c)] for v, c in zip(variables, codes, strict=True)])
 

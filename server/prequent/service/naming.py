@@ -29,7 +29,7 @@ def to_given(model: Model, message: queries_pb2.Given) -> Given:
         node = graph.node(name)
         do[node] = _state(design.coder(node), value)
     evidence = to_evidence(model, message.evidence)
-    if design.chain and design.key in message.evidence:
+    if design.chain and design.key and design.key in message.evidence:
         lag = design.chain.lag
         if not any(lag in own for own in (evidence, soft, do)):
             soft |= _belief_as_evidence(model, message.evidence[design.key], lag)

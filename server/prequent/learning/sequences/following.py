@@ -1,10 +1,12 @@
-"""Read rows as if they came next, where a blank previous state is its key's belief."""
+"""What the rest of a model needs in order to treat a blank previous state as its key's belief."""
 
 import numpy as np
 
 from prequent.inference.junction import flatten
+from prequent.learning.batch import Batch
 from prequent.learning.context import Context
 from prequent.learning.design import Design
+from prequent.learning.encoder import settled_codes
 from prequent.learning.learner import Learner
 from prequent.learning.sequences.sequences import Sequences
 from prequent.learning.sequences.steps import Flags
@@ -49,6 +51,19 @@ def has_sound_beliefs(design: Design, context: Context) -> bool:
     """Whether they are distributions, as rows would have left them."""
     sums = context.beliefs[context.believing(design)].sum(axis=1)
     return bool((context.beliefs >= 0).all() and np.allclose(sums, 1.0))
+
+
+def hidden_path(design: Design, earlier: Learner, window: Batch) -> Codes | None:
+    """The earlier version's likeliest states, if both hide the same state in these rows."""
+    before = earlier.design
+    if not (design.chain and before.chain and window.size):
+        return None
+    codes, state = settled_codes(before, window), before.chain.state
+    if design.coders[design.chain.state] != before.coders[state] or codes[state].max() >= 0:
+        return None
+    followed = Context(before).follow(before, window, codes, 0)
+    sequences = Sequences(before, followed.codes, followed.slots)
+    return sequences.best_path(earlier.tables.copy().chances).states
 
 
 def refilter(

@@ -169,10 +169,10 @@ def backward(
         smoothed, previous = beliefs[at], steps.previous[at]
         belief = scratch.certain if previous == STARTS else beliefs[previous]
         chances, is_tangled = tables[flags[at] & IMPOSSIBLE], steps.is_tangled[at]
-        table, first, stride = chances, np.int64(steps.cells[steps.state, at]), steps.lag_stride
+        table, first, stride = chances, int(steps.cells[steps.state, at]), steps.lag_stride
         if is_tangled:
             untangle(links, steps, chances, at, scratch)
-            table, first, stride = scratch.matrix, np.int64(0), states
+            table, first, stride = scratch.matrix, 0, states
         predict(belief, table, first, stride, predicted)
         for state in range(states):
             ratios[state] = smoothed[state] / max(predicted[state], _NEGLIGIBLE)
@@ -309,12 +309,12 @@ def trace_back(
             continue
         table, first, stride = (
             logs[raised],
-            np.int64(steps.cells[steps.state, at]),
+            int(steps.cells[steps.state, at]),
             steps.lag_stride,
         )
         if steps.is_tangled[at]:
             _log_matrix(links, steps, tables[raised], at, scratch)
-            table, first, stride = scratch.matrix, np.int64(0), states
+            table, first, stride = scratch.matrix, 0, states
         best, chosen = -np.inf, 0
         for before in range(states):
             own = bests[previous, before] + table[np.uint64(first + before * stride + path[at])]
