@@ -72,7 +72,7 @@ def scratch(nodes: int, cells: int, believed: int) -> tuple[Offsets, Floats, Flo
     )
 
 
-@inlined
+@subroutine
 def _forecast_families(
     records: Floats,
     states: Floats,
@@ -130,29 +130,27 @@ def learn_blanks(
     state, lag = chain
     is_believed = state >= 0 and row[state] < 0
     blanks, families, values = find_factors(links, row, -1, space)
-    # A state that nothing in the row depends on is not learned, but its belief must still move on.
-    is_unseen = is_believed and not space.marks[state, factors.HAS_FACTOR]
-    if not (families or is_unseen):
-        return 0.0, 0
     offsets, _, shares, work = spare
     capacity, moved = len(offsets) // 3, work[len(work) - len(belief) :]
+    if is_believed and not space.marks[state, factors.HAS_FACTOR]:
+        # Nothing in the row depends on the state, so it is not learned. Its belief still moves on.
+        blanks, families, values = find_factors(links, row, state, space)
+        _forecast_families(records, states, seats, seat_of, gain, families, values, space, spare)
+        beliefs.put_in_sum(belief, lag, space)
+        sum_out(space, blanks, families, values)
+        beliefs.take_marginal(space, state, moved)
+        blanks, families, values = find_factors(links, row, -1, space)
     surprise, flags = 0.0, 0
-    for turn in range(0 if is_unseen else 1, 2):
-        if is_unseen:
-            blanks, families, values = find_factors(links, row, -1 if turn else state, space)
-        if families:
-            _forecast_families(
-                records, states, seats, seat_of, gain, families, values, space, spare
-            )
-            if lag >= 0:
-                beliefs.put_in_sum(belief, lag, space)
-            surprise, flags = sum_out(space, blanks, families, values)
-        else:
-            surprise, flags = 0.0, 0
-        if is_believed and space.marks[state, factors.HAS_FACTOR]:
+    if families:
+        _forecast_families(records, states, seats, seat_of, gain, families, values, space, spare)
+        if lag >= 0:
+            beliefs.put_in_sum(belief, lag, space)
+        surprise, flags = sum_out(space, blanks, families, values)
+    if is_believed:
+        if space.marks[state, factors.HAS_FACTOR]:
             beliefs.take_marginal(space, state, moved)
-    for own in range(len(belief) * is_believed):
-        belief[own] = moved[own]
+        for own in range(len(belief)):
+            belief[own] = moved[own]
 
     whole: Lanes = load(added, 0)
     for family in range(families):
