@@ -61,6 +61,11 @@ def test_only_a_hidden_markov_model_has_several_starts(create, cli):
     assert "only a hidden Markov model" in cli("fit", plain.name, "--starts", 2).error
 
 
+def test_imputing_leaves_the_previous_state_out_of_the_rows(taught):
+    filled = taught.impute(pd.DataFrame(ROWS).assign(state=None)).rows
+    assert (sorted(filled), filled.state.isna().any()) == (["key", "state", "symbol"], False)
+
+
 def test_too_many_beliefs_are_refused(taught, monkeypatch):
     monkeypatch.setattr(sequences, "MOST_BELIEF_CELLS", 11)
     with pytest.raises(LimitExceededError, match="4 rows by 3 states"):
