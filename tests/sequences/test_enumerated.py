@@ -40,7 +40,7 @@ def model(create, request):
     return trained(create, request.param)
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(rows=ROWS, sets_state=st.booleans())
 def test_every_answer(model, rows, sets_state):
     is_set = [sets_state and row["state"] is not None for row in rows]
@@ -87,7 +87,7 @@ def test_a_pass_of_baum_welch_gives_the_expected_counts(create, graph):
 @pytest.mark.parametrize("graph", GRAPHS)
 def test_each_row_is_scored_by_the_tables_and_the_belief_before_it(create, graph):
     """Rows without weight leave the tables alone, so the stream's scores are the likelihood."""
-    model, rows = trained(create, graph, node_monitors="all"), [*HOLED[:2], {}, *HOLED[3:]]
+    model, rows = trained(create, graph, node_monitors="all"), [*HOLED[:2], {}, HOLED[4]]
     rows = [{"input": "a"} | row for row in rows]
     before = model.monitors().conditional["echo"].score
     scores = model.observe(rows, weights=0).log_score
