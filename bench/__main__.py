@@ -12,6 +12,7 @@ from bench import (
     outliers,
     prediction,
     quality,
+    sequences,
     structure,
 )
 
@@ -28,6 +29,7 @@ TASKS = {
         prediction.prediction,
         prediction.steady_prediction,
         em.em,
+        sequences.sequences,
         structure.hill_climbing,
         structure.bootstrap,
         structure.default_search,

@@ -1,6 +1,7 @@
 """The Python client for Prequent."""
 
 from prequent_client.alert_calls import AlertEvent, Incident, Version
+from prequent_client.allocation import Allocation, StratumPlan
 from prequent_client.answers import (
     Answer,
     EvidenceProbability,
@@ -56,6 +57,7 @@ from prequent_client.results import (
     Table,
     TargetMonitor,
 )
+from prequent_client.sequence_calls import StateBeliefs, StatePath
 from prequent_client.structure_results import (
     Challenger,
     Cpdag,
@@ -69,6 +71,7 @@ from prequent_client.writers import AsyncWriter, Writer
 __all__ = [
     "Alert",
     "AlertEvent",
+    "Allocation",
     "AlreadyExistsError",
     "Answer",
     "AsyncClient",
@@ -123,8 +126,11 @@ __all__ = [
     "Scores",
     "SearchResult",
     "SequenceError",
+    "StateBeliefs",
+    "StatePath",
     "StrangeRow",
     "StrangeRows",
+    "StratumPlan",
     "Table",
     "TargetMonitor",
     "UnavailableError",

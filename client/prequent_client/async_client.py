@@ -34,6 +34,7 @@ from prequent_client.results import (
     Scores,
     Table,
 )
+from prequent_client.sequences import AsyncSequenceMethods
 from prequent_client.structure import AsyncStructureMethods
 from prequent_client.v1 import service_pb2_grpc
 from prequent_client.wire import DEFAULT_ADDRESS
@@ -126,6 +127,7 @@ async def _whole(call: Any) -> Any:
 
 class AsyncModel(
     AsyncQueries,
+    AsyncSequenceMethods,
     AsyncJobMethods,
     AsyncAlertMethods,
     AsyncStructureMethods,

@@ -1,6 +1,7 @@
 """The module that the entry point names. Each hook registers a class under a name."""
 
 from prequent.plugin import Register, hookimpl
+from prequent_example.detector import RareValues
 from prequent_example.imputer import RecentMode
 from prequent_example.score import HannanQuinn
 from prequent_example.search import RandomClimb
@@ -19,3 +20,8 @@ def prequent_searches(register: Register) -> None:
 @hookimpl
 def prequent_imputers(register: Register) -> None:
     register("recent_mode", RecentMode)
+
+
+@hookimpl
+def prequent_detectors(register: Register) -> None:
+    register("rare_values", RareValues)
