@@ -123,16 +123,17 @@ def _look_back(
     carried_lag: int,
     row_slots: Integers,
 ) -> int:
-    backwards = 0
+    backwards = slot = 0
     for row in range(len(keys)):
-        slot = first = keys[row] % (len(slots) // _WAYS) * _WAYS
-        is_known = False
-        for way in range(first, first + _WAYS):
-            if slots[way, _USED_AT] and slots[way, _HASH] == keys[row]:
-                slot, is_known = way, True
-                break
-            if slots[way, _USED_AT] < slots[slot, _USED_AT]:
-                slot = way
+        is_known = row > 0 and keys[row] == keys[row - 1]
+        if not is_known:
+            slot = first = keys[row] % (len(slots) // _WAYS) * _WAYS
+            for way in range(first, first + _WAYS):
+                if slots[way, _USED_AT] and slots[way, _HASH] == keys[row]:
+                    slot, is_known = way, True
+                    break
+                if slots[way, _USED_AT] < slots[slot, _USED_AT]:
+                    slot = way
         slots[slot, _HASH], slots[slot, _USED_AT] = keys[row], first_row + row + 1
         for lag in range(len(lagged)):
             # State 0 says that the previous value is unknown.
