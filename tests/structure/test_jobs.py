@@ -68,7 +68,8 @@ def model(create):
         ({"score": "bdeu", "ess": float("nan")}, "NaN"),
         ({"method": "tan"}, "needs the option `target`"),
         ({"method": "tan", "target": "z"}, "no node 'z'"),
-        ({"method": "tan", "target": "a", "required": [("b", "a")]}, "'b' -> 'a'"),
+        ({"method": "tan", "target": "a", "required": [("b", "a")]}, "target has none"),
+        ({"rows": FRAME, "weights": 1e7}, "add up to 5e\\+09"),
         ({"method": "ges", "score": "cll", "target": "a"}, "no sum over families.*hill_climbing"),
         ({"method": "exhaustive"}, "at most 5 nodes"),
         ({"method": "k2", "order": list("abcde")}, "`order` must name 'f' once"),
@@ -193,6 +194,8 @@ def test_previous_values_are_offered_when_asked(create):
     found = model.search(lags=True, apply=True).result()
     assert {("a[t-1]", "a"), ("b[t-1]", "b")} <= set(found.edges) == set(model.edges)
     assert model.score_graph().score == pytest.approx(found.score)
+    assert model.score_graph(found.edges, lags=False).score == pytest.approx(found.score)
+    assert list(found.node_scores) == ["a", "b"]
 
 
 async def test_the_async_client_has_the_same_calls(client, model):

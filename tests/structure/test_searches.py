@@ -88,7 +88,7 @@ def test_exact_searches_match_brute_force(seed, score, has_rules):
         found = make("search", name, **options).search(problem(data, score, **rules))
         assert fits(found), name
         assert totals[tuple(found)] == pytest.approx(
-            max(t for g, t in totals.items() if fits(g)), abs=1e-5
+            max(t for g, t in totals.items() if fits(g)), abs=1e-3
         ), name
 
 
@@ -99,7 +99,7 @@ def test_the_default_search_on_many_nodes_finds_what_the_exact_one_does(seed):
     exact, found = (
         own.total(make("search", name).search(own)) for name in ("exact", "order_search")
     )
-    assert found == pytest.approx(exact, abs=1e-5)
+    assert found == pytest.approx(exact, abs=1e-3)
 
 
 @settings(max_examples=15)
@@ -114,7 +114,7 @@ def test_local_searches_end_where_no_single_move_gains(nodes, seed, name):
     if name == "ges":  # it reverses no edge
         for parent, child in graphs.arcs(found):
             gains[parent, child] = -np.inf
-    assert gains.max() < 1e-5
+    assert gains.max() < 1e-3
 
 
 def test_annealing_finds_a_v_structure_that_no_single_edge_hints_at():
@@ -181,7 +181,7 @@ def test_interventions_direct_what_observation_cannot(create):
         model = fed(create, frame[:1_000])
         assert len(model.search().result().undirected) == 1
         model.observe(frame[1_000:], do=names[1])
-        for name in ("auto", "ges", "hill_climbing", "chow_liu"):
+        for name in ("auto", "ges", "hill_climbing", "chow_liu", "pc"):
             found = model.search(name).result()
             assert (found.edges, found.undirected) == ([tuple(names)], []), name
 

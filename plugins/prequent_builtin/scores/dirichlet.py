@@ -57,6 +57,5 @@ class BDe(BatchScore):
     ess: Positive = 1.0
 
     def families(self, data: Dataset, node: int, parent_sets: Integers) -> Floats:
-        shares = np.concatenate([data.expected(node, own) for own in parent_sets.tolist()])
-        prior = self.ess * np.maximum(shares, _LEAST_SHARE)
+        prior = self.ess * np.maximum(data.expected(node, parent_sets), _LEAST_SHARE)
         return data.count_many(node, parent_sets).log_marginal(prior)

@@ -9,7 +9,8 @@ from prequent_builtin.scores import BatchScore
 
 
 def bic_cost(data: Dataset) -> float:
-    return math.log(max(data.total_weight, 1.0)) / 2
+    """Weights that add up to almost nothing must not make parameters free."""
+    return math.log(max(data.total_weight, min(data.rows, 8), 1)) / 2
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from prequent.plugin import Dag, GraphScore, Problem, Search
 from prequent_builtin.options import Count
 from prequent_builtin.searches.exact import Exact
 from prequent_builtin.searches.ges import GES
-from prequent_builtin.searches.hill_climbing import HillClimbing
+from prequent_builtin.searches.hill_climbing import HillClimbing, better
 from prequent_builtin.searches.order_search import OrderSearch
 
 _MOST_EXACT_NODES = 10
@@ -27,7 +27,8 @@ class Auto(Search):
         if problem.nodes <= _MOST_EXACT_NODES:
             return Exact().search(problem)
         if problem.nodes > self.ges_above:
-            problem = problem.starting_at(GES().search(problem))
+            climbed = HillClimbing().search(problem)  # in case time runs out
+            problem = problem.starting_at(better(problem, climbed, GES().search(problem)))
         return OrderSearch(patience=min(1, _MOST_PATIENCE / problem.nodes)).search(problem)
 
 

@@ -6,8 +6,8 @@ from itertools import product
 
 import numpy as np
 
-from prequent.plugin import Dag, Family, Floats, InvalidInput, Problem, Search, graphs
-from prequent_builtin.searches.hill_climbing import better
+from prequent.plugin import Dag, Family, Floats, InvalidInput, Problem, Search, Walk, graphs
+from prequent_builtin.searches.hill_climbing import better, climb
 from prequent_builtin.searches.subsets import members, over_subsets, subset_scores
 
 _MOST_LISTED_NODES, _MOST_NODES = 5, 22
@@ -55,11 +55,12 @@ class Exact(Search):
 
     def search(self, problem: Problem) -> Dag:
         _check_size(problem, _MOST_NODES, "auto")
-        nodes = range(problem.nodes)
+        nodes, climbed = range(problem.nodes), climb(Walk(problem))  # in case time runs out
         most = problem.most_parents(problem.rules.allowed.sum(axis=1).tolist(), _MOST_FAMILIES)
         others, within = [[n for n in nodes if n != node] for node in nodes], []
         for node in nodes:
-            problem.go_on(node / problem.nodes)
+            if not problem.go_on(node / problem.nodes, is_essential=True):
+                return climbed
             within.append(
                 over_subsets(subset_scores(problem, node, others[node], most), np.maximum)
             )
@@ -68,6 +69,8 @@ class Exact(Search):
         best, last = np.full(1 << problem.nodes, -np.inf), np.zeros(1 << problem.nodes, np.int8)
         best[0], sizes = 0.0, np.bitwise_count(np.arange(len(best)))
         for size in nodes:
+            if not problem.go_on(is_essential=True):
+                return climbed
             layer = np.flatnonzero(sizes == size)
             for node in nodes:
                 rest = layer[layer >> node & 1 == 0]
@@ -80,7 +83,7 @@ class Exact(Search):
             node = int(last[left])
             left ^= 1 << node
             graph[node] = members(_best_subset(within[node], _squeezed(left, node)), others[node])
-        return better(problem, problem.start, graph)
+        return better(problem, climbed, graph)
 
 
 def _squeezed(sets: np.ndarray | int, node: int) -> np.ndarray:

@@ -57,10 +57,10 @@ class Tempered(Sampler):
 
     def sample(self, problem: Problem, draws: int) -> Iterator[Dag]:
         # On many rows, no chain of single moves would reach the likely graphs from afar.
-        first = Auto().search(problem)
+        yield (first := Auto().search(problem))
         heats = np.geomspace(1, self.hottest, self.temperatures).tolist()
         chains = [_Chain(Walk(problem, first), heat) for heat in heats]
-        for draw in range(draws):
+        for draw in range(1, draws):
             for chain in chains:
                 for _ in range(self.thinning):
                     if not problem.go_on(draw / draws):

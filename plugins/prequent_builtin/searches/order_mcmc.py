@@ -28,19 +28,22 @@ class OrderMCMC(Sampler):
 
     def sample(self, problem: Problem, draws: int) -> Iterator[Dag]:
         first, random = Auto().search(problem), problem.random
+        yield first
         among = [self._candidates(problem, first, node) for node in range(problem.nodes)]
         width = max(map(len, among))
         most = max(problem.most_parents(list(map(len, among)), _MOST_FAMILIES), *map(len, first))
         scores = np.full((problem.nodes, 1 << width), -np.inf)
         candidates = np.tile(np.arange(problem.nodes)[:, None], width)  # no node precedes itself
         for node, own in enumerate(among):
+            if not problem.go_on():
+                return
             scores[node, : 1 << len(own)] = subset_scores(problem, node, own, most)
             candidates[node, : len(own)] = own
         sums = np.array([over_subsets(own, np.logaddexp) for own in scores])
         # Subsets that are far less likely than one of their own subsets are never drawn.
         likely = [np.flatnonzero(own > total - 30) for own, total in zip(scores, sums, strict=True)]
         order = np.array(graphs.topological(first))
-        for draw in range(draws):
+        for draw in range(1, draws):
             if not problem.go_on(draw / draws):
                 return
             earlier, graph = _shuffle(order, candidates, sums, self.thinning, random), []

@@ -79,7 +79,7 @@ class _Order:
             queued.remove(node := waiting.popleft())
             spans = [*self._spans(node, 1), *self._spans(node, -1)]
             most = max(spans)[0]
-            ties = [span for span in spans if span[0] > most - LEAST_GAIN]
+            ties = [span for span in spans if span[0] >= most - LEAST_GAIN]
             _, first, last = ties[int(random.random() * len(ties))]
             touched = self._move(node, first + (last - first) * random.random())
             if most > LEAST_GAIN:

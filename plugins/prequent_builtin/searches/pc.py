@@ -1,5 +1,7 @@
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations, count
+from itertools import combinations
 from typing import Annotated
 
 import numpy as np
@@ -36,6 +38,9 @@ class PC(Search):
                 f"alpha={self.alpha:g} needs at least {1 / self.alpha:,.0f} permutations"
             )
         pattern, separations = self._skeleton(problem)
+        if not problem.go_on():
+            problem.note("the tests were not finished, so this is the starting graph")
+            return problem.start
         for a, b in pattern.lines:
             for parent, child in ((a, b), (b, a)):
                 if b in pattern.undirected[a] and problem.rules.fixes(parent, child):
@@ -48,31 +53,61 @@ class PC(Search):
                     for parent in pair & pattern.undirected[child]:
                         pattern.orient(parent, child)
         pattern.close()
+        _direct_by_interventions(problem, pattern)
         return _within_rules(problem, pattern.extension())
 
     def _skeleton(self, problem: Problem) -> tuple[Pattern, Separations]:
-        data, rules, separations = problem.data, problem.rules, Separations()
-        pattern = Pattern(problem.nodes, ((a, b) for a, b in np.argwhere(rules.allowed).tolist()))
-        for size in count():
+        rules, separations, sizes = problem.rules, Separations(), problem.data.sizes
+        fits = sizes * sizes[:, None] <= problem.most_cells
+        if (rules.allowed & ~fits).any():
+            problem.note("pairs of nodes with too many states for one table were left unlinked")
+        pattern = Pattern(
+            problem.nodes, ((a, b) for a, b in np.argwhere(rules.allowed & fits).tolist())
+        )
+        for size in range(rules.max_parents + 1):
             # The neighbours stand still within a level, so that no order of the nodes matters.
-            if size > rules.max_parents or all(len(own) <= size for own in pattern.adjacent):
-                break
-            for node, around in enumerate(map(sorted, pattern.adjacent)):
-                for given in combinations(around, size):
-                    room = problem.most_cells // int(data.sizes[[node, *given]].prod())
-                    others = [n for n in around if n not in given and data.sizes[n] <= room]
-                    if not problem.go_on():
-                        break
-                    tested = independence(
-                        data, node, others, given, self.test, problem.random, self.permutations
-                    )
-                    for other, p_value in zip(others, tested.p_values.tolist(), strict=True):
-                        pair = frozenset((node, other))
-                        if p_value > separations.get(pair, (self.alpha,))[0]:
-                            separations[pair] = p_value, given
-            links = (a for a in pattern.lines if frozenset(a) not in separations)
+            was_tested = False
+            for node, others, given in _questions(problem, pattern, size):
+                test = (self.test, problem.random, self.permutations)
+                p_values = independence(problem.data, node, others, given, *test).p_values
+                for other, p_value in zip(others, p_values.tolist(), strict=True):
+                    pair, was_tested = frozenset((node, other)), True
+                    if p_value > separations.get(pair, (self.alpha,))[0]:
+                        separations[pair] = p_value, given
+            links = (own for own in pattern.lines if frozenset(own) not in separations)
             pattern = Pattern(problem.nodes, [*links, *graphs.arcs(rules.required)])
+            if not was_tested:
+                break
         return pattern, separations
+
+
+def _questions(
+    problem: Problem, pattern: Pattern, size: int
+) -> Iterator[tuple[int, list[int], tuple[int, ...]]]:
+    """Each node, with the neighbours to test it against, and so many others to hold fixed."""
+    sizes = problem.data.sizes.tolist()
+    rows = [problem.data.weights_at(node).sum() for node in range(problem.nodes)]
+    for node, around in enumerate(map(sorted, pattern.adjacent)):
+        # A node that was mostly set has too few rows of its own to show a link.
+        testable = [other for other in around if 2 * rows[node] > rows[other]]
+        for given in combinations(around if testable else (), size):
+            if not problem.go_on():
+                return
+            room = problem.most_cells // math.prod(sizes[own] for own in (node, *given))
+            if others := [own for own in testable if own not in given and sizes[own] <= room]:
+                yield node, others, given
+
+
+def _direct_by_interventions(problem: Problem, pattern: Pattern) -> None:
+    """Setting a cause moves its effect, and not the other way round. The score sees that."""
+
+    def gain(edge: tuple[int, int]) -> float:
+        return float(problem.gains(edge[1], frozenset(pattern.parents[edge[1]]))[edge[0]])
+
+    for a, b in pattern.lines:
+        if b in pattern.undirected[a] and problem.data.set_nodes & {a, b}:
+            pattern.orient(*max((a, b), (b, a), key=gain))
+            pattern.close()
 
 
 def _within_rules(problem: Problem, graph: Dag) -> Dag:

@@ -16,7 +16,7 @@ def subset_scores(problem: Problem, node: int, among: Sequence[int], most: int) 
     bits[list(among)] = 1 << np.arange(len(among))
     for sets, own in problem.families(node, among, most):
         scores[bits[sets].sum(axis=1)] = own
-        if not problem.go_on():
+        if not problem.go_on(is_essential=True):
             break
     return scores
 

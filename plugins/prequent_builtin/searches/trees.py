@@ -50,6 +50,8 @@ class AugmentedNaiveBayes(Search):
 def _naive_bayes(problem: Problem, name: str) -> Problem:
     """The target has no parents, and is a parent of every node that may have it."""
     target, allowed = problem.data.node(name), np.ones_like(problem.rules.allowed)
+    if problem.rules.required[target]:
+        raise InvalidInput(f"`required` gives {name!r} a parent, but this search's target has none")
     allowed[target] = False
     required = [frozenset([target] * may) for may in problem.rules.allowed[:, target].tolist()]
     return problem.restricted(allowed=allowed, required=required)

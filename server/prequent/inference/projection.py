@@ -3,10 +3,13 @@
 import numpy as np
 
 from prequent.errors import LimitExceeded
-from prequent.inference import queries
+from prequent.inference import batch, queries
+from prequent.network.cells import BLANK
 from prequent.network.compiled import Floats
 from prequent.network.graph import Graph
 from prequent.network.priors import Network
+
+_WORTH_A_BATCH = 4
 
 
 def family_joint(network: Network | None, members: dict[str, int]) -> Floats:
@@ -21,6 +24,27 @@ def family_joint(network: Network | None, members: dict[str, int]) -> Floats:
         joint = queries.query(network, nodes, joint=True).probabilities[0]
     joint = joint.reshape(np.where(is_known, shape, 1)) / shape[~is_known].prod()
     return np.broadcast_to(joint, shape).reshape(-1, shape[-1])
+
+
+def family_joints(
+    network: Network | None, shared: dict[str, int], added: dict[str, int]
+) -> list[Floats]:
+    """The same for each family with one added node, before the last of the shared ones."""
+    *parents, child = shared.items()
+    names = network.graph.names if network else ()
+    if not network or len(added) < _WORTH_A_BATCH or not {*shared, *added} <= {*names}:
+        return [family_joint(network, dict([*parents, own, child])) for own in added.items()]
+    # One pass for each cell of the shared nodes gives every other node's distribution there.
+    joint = family_joint(network, shared)
+    cells = np.flatnonzero(joint)
+    codes = np.full((len(names), len(cells)), BLANK, np.int16)
+    codes[list(map(names.index, shared))] = np.unravel_index(cells, list(shared.values()))
+    given, joints = batch.posteriors(network, codes), []
+    for name, size in added.items():
+        own = np.zeros((joint.size, size))
+        own[cells] = joint.ravel()[cells, None] * given[names.index(name)]
+        joints.append(own.reshape(*joint.shape, size).transpose(0, 2, 1).reshape(-1, child[1]))
+    return joints
 
 
 def projected(network: Network, graph: Graph) -> Network:

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from prequent.learning import encoder, versions
 from prequent.learning.batch import Batch
 from prequent.learning.context import Context
@@ -37,11 +39,14 @@ class Challenger:
     def tried(self, design: Design, window: Batch, rows: int) -> "Challenger":
         """After the window's last rows. Both graphs learn it alike, so neither has a head start."""
         fresh = min(rows - self.scored_to, window.size // 2)
-        present, own = (
-            _scores(each, window)[window.size - fresh :].sum()
-            for each in (design, design.with_edges(self.edges))
+        window, new = (
+            replace(window, weights=effective(window.weights)),
+            slice(window.size - fresh, None),
         )
-        factor = self.log_bayes_factor + float(present - own)
+        present, own = (_scores(each, window) for each in (design, design.with_edges(self.edges)))
+        weights = np.ones(fresh) if window.weights is None else window.weights[new]
+        factor = self.log_bayes_factor + float(((present - own)[new] * weights).sum())
+        fresh = int(np.count_nonzero(weights))
         return replace(self, scored_to=rows, rows=self.rows + fresh, log_bayes_factor=factor)
 
     def has_won(self, design: Design) -> bool:
@@ -67,6 +72,14 @@ class Trial:
 
     starts_at: int
     challenger: Challenger | None
+
+
+def effective(weights: Floats | None) -> Floats | None:
+    """Scaled to add up to Kish's effective number of rows, since a weight may have any unit."""
+    if weights is None or not weights.any():
+        return weights
+    shares = weights / weights.max()
+    return np.asarray(shares * (shares.sum() / np.square(shares).sum()))
 
 
 def _scores(design: Design, window: Batch) -> Floats:

@@ -61,6 +61,8 @@ class Rebuilt:
 async def rebuild(host: Host, edges: Sequence[Edge], reason: str, is_learned: bool) -> Rebuilt:
     def build(retained: Retained) -> Model:
         check(twin := retained.model.copy())
+        if twin.rows and not retained.size and set(edges) != set(twin.design.edges):
+            raise InvalidInput("the model retains no rows, so its new tables would be empty")
         twin.regraph(edges, reason, is_learned, _kept_rows(retained))
         return twin
 

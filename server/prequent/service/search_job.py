@@ -6,19 +6,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from prequent.errors import InvalidInput
+from prequent.errors import InvalidInput, listed
 from prequent.learning.model import Model, Rollback
 from prequent.plugin import Dataset, GraphScore
 from prequent.plugin.registry import Registry
 from prequent.service import regraph, search_rows
 from prequent.service.jobs import Change, Run, Work
 from prequent.service.search_rows import Source
-from prequent.service.searching import Findings, Found, Method, Plan, run_parts
+from prequent.service.searching import LEAST_DRAWS, Findings, Found, Method, Plan, run_parts
 from prequent.service.workers import CORES, Workers
 from prequent.service.working import WorkingState
 from prequent.structure import uncertainty
 from prequent.structure.graphs import arcs
-from prequent.structure.material import context_of
+from prequent.structure.material import context_of, hidden_among
 from prequent.structure.uncertainty import Tally
 from prequent_client.v1.jobs_pb2 import JobResult
 from prequent_client.v1.structure_pb2 import SearchResult
@@ -26,7 +26,6 @@ from prequent_client.v1.structure_pb2 import SearchResult
 KIND = "search"
 _GRACE_SECONDS = 15.0
 """A search that is this far past its time limit, and half as long again, has hung."""
-_LEAST_DRAWS = 20
 _MIXED_RHAT, _MIXED_SPREAD = 1.1, 0.25
 
 
@@ -45,7 +44,7 @@ class Request:
             ("bootstrap", self.bootstrap, 0, 100_000),
             ("block_rows", self.plan.block_rows, 1, math.inf),
             ("chains", self.chains, 1, 64),
-            ("draws", self.plan.draws, _LEAST_DRAWS, 1_000_000),
+            ("draws", self.plan.draws, LEAST_DRAWS, 1_000_000),
         ):
             if not low <= value <= high:
                 raise InvalidInput(f"{name} is {value:g}, but must be from {low:g} to {high:,}")
@@ -68,6 +67,12 @@ async def _work(workers: Workers, method: Method, request: Request, run: Run) ->
     plan = method.plan
     named = (name for edges in (plan.start, plan.knowledge.required) for name, _ in edges)
     design, data, first_row = await search_rows.read(run.host, request.source, {*named})
+    present = (await run.host.view()).model.design.edges
+    if hidden := hidden_among(data, (*present, *plan.start, *plan.knowledge.required)):
+        raise InvalidInput(
+            f"no row shows {listed(hidden)}, so its edges cannot be scored; leave it out of "
+            "`columns`, or compare graphs as models that were fed the same rows"
+        )
     if plan.block_rows > data.rows:
         raise InvalidInput(f"block_rows is {plan.block_rows:,}, but there are {data.rows:,} rows")
     parts = range(request.chains if method.is_sampler else 1 + request.bootstrap)
@@ -128,7 +133,7 @@ def _result(
         for parent, child in own:
             edges.add(parent=names[parent], child=names[child])
     if not issubclass(method.score.factory, GraphScore):
-        result.node_scores.update(zip(names, best.node_scores, strict=True))
+        result.node_scores.update(best.node_scores)
 
     tally = Tally.joined(
         [*(lane.replicates for lane in lanes), *(f.tally for f in found if f.tally)]
@@ -144,12 +149,16 @@ def _result(
                 first=names[a], second=names[b], probability=count / tally.graphs
             )
     _diagnose(found, result)
+    if method.is_sampler and not tally.graphs:
+        result.notes.append("the time limit left too few draws to give probabilities")
+    if not 0.5 <= data.total_weight / data.rows <= 2:
+        result.notes.append(f"by their weights, the rows counted as {data.total_weight:,.3g}")
     return result
 
 
 def _diagnose(chains: Sequence[Found], result: SearchResult) -> None:
     traces = [
-        own.trace for own in chains if own.trace is not None and len(own.trace) >= _LEAST_DRAWS
+        own.trace for own in chains if own.trace is not None and len(own.trace) >= LEAST_DRAWS
     ]
     if not traces:
         return

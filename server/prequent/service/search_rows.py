@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prequent.errors import InvalidInput
+from prequent.errors import InvalidInput, LimitExceeded
 from prequent.learning import designing, encoder, warmup
 from prequent.learning.batch import Batch, concatenate
 from prequent.learning.design import Design
@@ -19,6 +19,9 @@ from prequent.service.host import Host
 from prequent.service.retained import Retained, code_batches, read_retained
 from prequent.structure.material import dataset_of
 from prequent_client.v1.rows_pb2 import Rows
+
+MOST_WEIGHT = 1e9
+"""Beyond it, rounding error in a score would pass for a gain."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,11 @@ def _chosen(
         codes, weights = codes.compress(is_wanted, axis=1), weights[is_wanted]
     if not weights.any():
         raise InvalidInput(f"there are no rows from row {source.first_row:,} on that have weight")
+    if (total := weights.sum()) >= MOST_WEIGHT:
+        raise LimitExceeded(
+            f"each weight counts as so many rows, and these add up to {total:.3g}; "
+            f"send the rows with weights that add up to under {MOST_WEIGHT:.0e}"
+        )
     prior = model.learner.tables.prior_network() if model.spec.options.prior == "network" else None
     data = dataset_of(design, codes, weights, source.columns, prior)
     return design, data, int(numbers[is_wanted.argmax()])

@@ -22,6 +22,8 @@ from prequent.structure.rules import named_graph
 from prequent.structure.uncertainty import Tally, resampled_rows
 
 DEFAULT_SEARCH, FILLING_SEARCH = "auto", "structural_em"
+LEAST_DRAWS = 20
+MOST_USUAL_PARENTS = 6
 _BURN_IN_SHARE = 0.25
 
 
@@ -44,7 +46,7 @@ class Found:
     graph: Dag
     lines: Sequence[Arc]
     """The edges whose direction the data leave open."""
-    node_scores: Sequence[float]
+    node_scores: Mapping[str, float]
     score: float
     log_prior: float
     trace: Floats | None = None
@@ -101,32 +103,53 @@ class Method:
     def random(self, *part: int) -> np.random.Generator:
         return np.random.default_rng([self.plan.seed % 2**64, len(part), *part])
 
-    def fill(self, problem: Problem) -> None:
-        """Unless the search does so itself, give the blanks the states that EM ends with."""
-        if problem.data.is_filled is not None:
-            problem.note("blank cells were filled by structural EM, and the score is of those rows")
-            if not self._searcher().fills_blanks:
-                filling = self._registry.find("search", FILLING_SEARCH)
-                with self.blamed(filling):
-                    filling.create().search(problem)
+    def filled(self, data: Dataset, context: Collection[str], effort: Effort) -> Dataset:
+        """Unless the search does so itself, give the blanks the states that EM ends with.
+
+        That is the same whatever the score and the rules, so results can be compared.
+        """
+        if data.is_filled is None:
+            return data
+        effort.notes.append(
+            "blank cells were filled by structural EM, and the score is of those rows"
+        )
+        if self._searcher().fills_blanks:
+            return data
+        known = Knowledge(max_parents=MOST_USUAL_PARENTS)
+        options = {"ges_above": len(data.names)}
+        filling = Method(
+            self._registry, Plan(FILLING_SEARCH, "", options, known, seed=self.plan.seed)
+        )
+        own = Effort((time.time() + effort.deadline) / 2)
+        filling.find(problem := filling.problem(data, context, own))
+        effort.is_cut_short |= own.is_cut_short
+        return problem.data
 
     def find(self, problem: Problem) -> Dag:
         with self.blamed(self.search):
             return self._checked(problem, self._searcher().search(problem))
 
     def describe(self, problem: Problem, graph: Dag, **chain: Any) -> Found:
+        scores, priors = {}, 0.0
         with self.blamed(self.search):
-            priors = [
-                float(np.sum(problem.rules.log_priors(node, np.array([sorted(own)], np.int64))))
-                for node, own in enumerate(graph)
-            ]
-            scores = [problem.score(node, own) - priors[node] for node, own in enumerate(graph)]
-            total = problem.total(graph) - sum(priors)
-        if total == -np.inf:
+            total = problem.total(graph)
+            for node, (name, own) in enumerate(zip(problem.data.names, graph, strict=True)):
+                prior = float(
+                    np.sum(problem.rules.log_priors(node, np.array([sorted(own)], np.int64)))
+                )
+                if name in problem.rules.context:  # it is given, and not modelled
+                    total -= problem.score(node, own)
+                else:
+                    scores[name], total, priors = (
+                        problem.score(node, own) - prior,
+                        total - prior,
+                        priors + prior,
+                    )
+        if not total > -np.inf:
             raise self.search.failure(
                 f"its graph has a table that {self.score} or its size rules out"
             )
-        return Found(graph, problem.pattern(graph).lines, scores, total, sum(priors), **chain)
+        return Found(graph, problem.pattern(graph).lines, scores, total, priors, **chain)
 
     def run_chain(self, problem: Problem) -> Found:
         sampler, burn_in = self._searcher(), round(self.plan.draws * _BURN_IN_SHARE)
@@ -141,6 +164,7 @@ class Method:
                     scores[graph] = problem.total(self._checked(problem, graph))
                 drawn.append(graph)
         kept, tally = drawn[len(drawn) * burn_in // draws :], Tally()
+        kept *= len(kept) >= LEAST_DRAWS
         for graph, times in Counter(kept).items():
             tally.add(graph, times)
         best = max(scores, key=scores.__getitem__, default=problem.start)
@@ -194,7 +218,8 @@ def run_parts(
     """
     method, findings, done = Method(registry, plan), Findings(), 0
     effort = Effort(time.time() + seconds, notes=findings.notes)
-    method.fill(whole := method.problem(data, context, effort))
+    whole = method.problem(data, context, effort)  # this checks the rules, before any long work
+    whole = whole.over(method.filled(data, context, effort), whole.random)
     effort.report = lambda share: report((done + share) / len(parts))
     for done, part in enumerate(parts):  # noqa: B007 (the report reads it)
         random, data = method.random(part), whole.data
@@ -207,7 +232,7 @@ def run_parts(
             findings.found[part] = method.run_chain(problem)
         elif not part:
             findings.found[part] = method.describe(problem, method.find(problem))
-        elif (graph := method.find(problem)) and not effort.is_cut_short:
+        elif (graph := method.find(problem)) and not effort.is_late():
             findings.replicates.add(graph, pattern=problem.pattern(graph))
     findings.is_cut_short = effort.is_cut_short
     return findings

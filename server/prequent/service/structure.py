@@ -3,19 +3,24 @@
 import logging
 from collections.abc import Sequence
 
-from prequent.learning.challenger import DECISIVE
+from prequent.learning.challenger import DECISIVE, effective
 from prequent.learning.design import Design
 from prequent.network.compiled import Codes, Floats
 from prequent.network.graph import Edge
 from prequent.plugin import Knowledge, Walk
 from prequent.plugin.registry import Registry
-from prequent.service.searching import DEFAULT_SEARCH, FILLING_SEARCH, Method, Plan
+from prequent.service.searching import (
+    DEFAULT_SEARCH,
+    FILLING_SEARCH,
+    MOST_USUAL_PARENTS,
+    Method,
+    Plan,
+)
 from prequent.structure.graphs import arcs
-from prequent.structure.material import context_of, dataset_of
+from prequent.structure.material import context_of, dataset_of, hidden_among
 from prequent.structure.problem import Effort
 from prequent.structure.rules import named_graph
 
-_MOST_PARENTS = 6
 _MOST_WORK = 3e9
 _FILLING_ROUNDS = 4
 _STALE_NATS = 20.0
@@ -47,8 +52,12 @@ def _find_edges(
     present: Sequence[Edge] | None,
     is_thorough: bool,
 ) -> Sequence[Edge]:
-    data = dataset_of(design, codes, weights)
-    most = max(_MOST_PARENTS, *map(len, named_graph(data.names, present or (), "the graph")))
+    if weights is not None and not weights.any():
+        return present or ()
+    data = dataset_of(design, codes, effective(weights))
+    if present and design.is_pinned and hidden_among(data, present):
+        return present
+    most = max(MOST_USUAL_PARENTS, *map(len, named_graph(data.names, present or (), "the graph")))
     # Among so many possible edges, BIC alone would take some by chance.
     known = Knowledge(max_parents=most, edge_probability=1 / (len(data.names) + 1))
     options = {"ges_above": len(data.names)}  # it would spend all the work that is allowed

@@ -1,15 +1,16 @@
 """The rows that a score or search works on."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from prequent.errors import InvalidInput, quoted, suggestion
 from prequent.inference.layout import Flags
-from prequent.inference.projection import family_joint
+from prequent.inference.projection import family_joint, family_joints
 from prequent.network.compiled import Codes, Floats, Integers
 from prequent.network.priors import Network
 from prequent.structure.counting import MOST_STATES_IN_BITS, Bits, count_families, pack
@@ -88,9 +89,20 @@ class Dataset:
             numbers += self.codes[parent]
         return numbers
 
-    def expected(self, node: int, parents: Sequence[int]) -> Floats:
-        """The family's joint probabilities under the prior network, shaped like its counts."""
-        return family_joint(self.prior, {self.names[n]: self.sizes[n] for n in (*parents, node)})
+    def expected(self, node: int, parent_sets: Integers) -> Floats:
+        """The families' joint probabilities under the prior network, stacked like their counts."""
+
+        def sized(nodes: Iterable[int]) -> dict[str, int]:
+            return {self.names[own]: int(self.sizes[own]) for own in nodes}
+
+        if not parent_sets.shape[1]:
+            return np.tile(family_joint(self.prior, sized([node])), (len(parent_sets), 1))
+        joints: list[Floats] = []
+        for shared, sets in groupby(parent_sets.tolist(), lambda own: own[:-1]):
+            lasts = [own[-1] for own in sets]
+            found = family_joints(self.prior, sized([*shared, node]), sized(lasts))
+            joints += map(dict(zip(dict.fromkeys(lasts), found, strict=True)).__getitem__, lasts)
+        return np.concatenate(joints)
 
     def take(self, rows: Integers) -> "Dataset":
         """These rows, in this order."""

@@ -1,6 +1,7 @@
 """Turn a model's codes into the dataset that a search sees."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from itertools import compress
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from prequent.learning.columns import Category
 from prequent.learning.design import Design
 from prequent.network.cells import SET, STATE_BITS
 from prequent.network.compiled import Codes, Floats
+from prequent.network.graph import Edge
 from prequent.network.priors import Network
 from prequent.structure.dataset import Dataset
 from prequent.structure.filling import first_fill
@@ -28,6 +30,8 @@ def dataset_of(
     names = sorted(set(wanted) or known)
     nodes = np.array([known[name] for name in names])
     codes, is_set, is_blank = codes[nodes], None, None
+    if weights is not None and not weights.all():
+        codes, weights = codes.compress(weights > 0, axis=1), weights[weights > 0]
     if codes.max() >= SET:
         is_set = codes >= SET
         np.bitwise_and(codes, STATE_BITS, out=codes, where=is_set)
@@ -38,7 +42,8 @@ def dataset_of(
     sizes = [len(design.variables[node].states) for node in nodes]
     for at, node in enumerate(nodes.tolist()):
         coder = design.coders[node] if node < len(design.coders) else None
-        if not isinstance(coder, Category) or coder.is_open:
+        is_declared = isinstance(coder, Category) and not coder.is_open
+        if not (is_declared or (prior and names[at] in prior.graph.names)):
             # Only the states that occurred: spare ones would inflate the penalties.
             numbers = np.cumsum(np.bincount(codes[at]) > 0, dtype=np.int16)
             codes[at], sizes[at] = (numbers - 1).take(codes[at]), int(numbers[-1])
@@ -49,3 +54,14 @@ def dataset_of(
 
 def context_of(design: Design, data: Dataset) -> list[str]:
     return [name for name in data.names if name not in design.columns]
+
+
+def hidden_among(data: Dataset, edges: Iterable[Edge]) -> list[str]:
+    """The ends of these edges that no row shows. Nothing can be learned of their edges."""
+    if data.is_filled is None:
+        return []
+    ends, is_hidden = (
+        {name for edge in edges for name in edge},
+        np.asarray(data.is_filled.all(axis=1)),
+    )
+    return [name for name in compress(data.names, is_hidden) if name in ends]

@@ -20,7 +20,7 @@ from prequent.structure.patterns import Pattern
 from prequent.structure.protocols import GraphScore, Score
 from prequent.structure.rules import Rules
 
-LEAST_GAIN = 1e-6
+LEAST_GAIN = 1e-4
 """Smaller differences between scores may be rounding error."""
 
 _FEWEST_CELLS, _MOST_CELLS = 20_000, 100_000
@@ -44,6 +44,10 @@ class Effort:
     work: float = 0.0
     is_cut_short: bool = False
     notes: list[str] = field(default_factory=list)
+
+    def is_late(self) -> bool:
+        self.is_cut_short |= (is_late := time.time() > self.deadline)
+        return is_late
 
 
 class Problem:
@@ -74,7 +78,7 @@ class Problem:
             rules = replace(rules, required=both)
         if allowed is not None:
             rules = replace(rules, allowed=rules.allowed & allowed)
-        rules.check(rules.required, "`required`, with this search's own edges,")
+        rules.check(rules.required, "`required` under this search's own rules")
         kept = [
             frozenset(parent for parent in own if rules.allowed[node, parent])
             for node, own in enumerate(start or self.start)
@@ -108,8 +112,7 @@ class Problem:
         effort = self.effort
         effort.report(progress)
         effort.work += _WORK_OF_A_STEP
-        effort.is_cut_short |= time.time() > effort.deadline
-        return not effort.is_cut_short and (is_essential or effort.work <= effort.most_work)
+        return not effort.is_late() and (is_essential or effort.work <= effort.most_work)
 
     def note(self, remark: str) -> None:
         """Tell the user of something that qualifies the result."""
@@ -140,8 +143,13 @@ class Problem:
         return found
 
     def gains(self, node: int, parents: Family) -> Floats:
-        """For each other node, what it would gain to add it to these parents, or to remove it."""
+        """For each other node, what it would gain to add it to these parents, or to remove it.
+
+        Past the time limit, no move that is still to be scored is open.
+        """
         if (known := self._around[node].get(parents)) is None:
+            if self.effort.is_late():
+                return np.full(self.nodes, -np.inf)
             known = self._look_around(node, parents)
             self._spend_cache(self.nodes)
             self._around[node][parents] = known
@@ -155,7 +163,7 @@ class Problem:
         free = [p for p in among if self.rules.allowed[node, p] and p not in required]
         for size in range(max(min(most, self.rules.max_parents) - len(required), 0) + 1):
             sets = ((*required, *own) for own in combinations(free, size))
-            while block := list(islice(sets, 2_000)):
+            while block := list(islice(sets, 500)):
                 yield (array := np.array(block, np.int64)), self.scores(node, array)
 
     def pattern(self, graph: Dag) -> Pattern:
@@ -175,7 +183,7 @@ class Problem:
 
     def _adopt(self, rules: Rules, start: Dag) -> None:
         self.start: Dag = [a | b for a, b in zip(start, rules.required, strict=True)]
-        rules.check(self.start, "the starting graph, with the required edges,")
+        rules.check(self.start, "the starting graph with the required edges")
         self._sizes, self.rules = self.data.sizes.tolist(), rules
         self._most_cells = [
             max(self._cells(n, own), self.most_cells) for n, own in enumerate(self.start)

@@ -36,6 +36,7 @@ class Rules:
     required: Dag
     allowed: Flags
     max_parents: int
+    context: frozenset[str] = frozenset()
     edge_priors: Floats | None = None
     """The log odds of each edge."""
     count_priors: Floats | None = None
@@ -77,7 +78,7 @@ class Rules:
         count_priors = _count_priors(known.parent_counts, len(names))
         most = most if count_priors is None else min(most, len(count_priors) - 1)
         required = named_graph(names, known.required, "`required`")
-        rules = cls(names, required, allowed, most, edge_priors, count_priors)
+        rules = cls(names, required, allowed, most, frozenset(context), edge_priors, count_priors)
         rules.check(required, "`required`")
         return rules
 

@@ -115,9 +115,10 @@ class Cleaner:
 
 
 def _composed(values: Any) -> Any:
-    """An accent is the same whether or not it was saved apart from its letter."""
+    """An accent is the same if it was saved apart from its letter, and so is a typeset minus."""
     if not pc.string_is_ascii(values).false_count:
         return values
+    values = pc.replace_substring_regex(values, r"^\x{2212}([\d.,]+([eE][-+]?\d+)?)$", r"-\1")
     return pa.array([unicodedata.normalize("NFC", text) for text in values.to_pylist()])
 
 
