@@ -123,3 +123,8 @@ def test_options_settle_doubts(write):
     assert read(path, decimal="comma", encoding="cp1252")[0] == [{"a": "é", "b": "1.234"}]
     assert read(path, decimal="point", encoding="cp1252")[0] == [{"a": "é", "b": "1234"}]
     assert read(write("x:y\n1:2\n3:4\n"), delimiter=":", header_line=2)[0] == [{"1": "3", "2": "4"}]
+
+
+def test_a_typeset_minus_is_a_minus_in_numbers_only(write):
+    rows, _, _ = read(write("heat;note\n\u22121,5;\u2212ve\n2,25;+ve\n"))
+    assert rows == [{"heat": "-1.5", "note": "\u2212ve"}, {"heat": "2.25", "note": "+ve"}]

@@ -12,8 +12,9 @@ from prequent_builtin.options import AtLeastOne, NotNegative
 from prequent_builtin.searches.hill_climbing import better, climb
 from prequent_builtin.searches.orders import Choice, Chooser
 
-_LARGEST_SHAKE = 32
-_FEWEST_SHAKES = 20
+_LARGEST_SHAKE = (10, 32)
+"""In nodes, for the smallest problems and for the largest."""
+_FEWEST_SHAKES = 50
 _MOST_SHAKES_PER_PATIENCE = 5
 _RUNNERS_UP = 3
 
@@ -105,7 +106,8 @@ class _Order:
     def _region(self, node: int) -> list[int]:
         """A node with more links to it is likelier to join, since wrong arrows make triangles."""
         random, region, border = self._problem.random, [node], sorted(self._neighbours(node))
-        size = random.integers(2, _LARGEST_SHAKE + 1)
+        # To shake most of the nodes would be to start again.
+        size = random.integers(2, np.clip(len(self._nodes) // 2, *_LARGEST_SHAKE) + 1)
         while border and len(region) < size:
             region.append(joined := border[int(random.random() * len(border))])
             border = [n for n in border if n != joined]
