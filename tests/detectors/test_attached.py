@@ -156,3 +156,12 @@ def test_the_commands(create, cli):
     assert "odd" in cli("detectors", model.name).out
     assert cli("detach", model.name).code == 0
     assert "no detector attached" in cli("strangest", model.name).error
+
+
+def test_rows_before_anything_was_learned_are_not_the_strangest(create):
+    model = create(variables={"gift": ["no", "yes"]}, columns={"price": [25, 30, 35]}, edges=[])
+    model.attach_detector()
+    prices = np.random.default_rng(0).lognormal(3.4, 1, 1_000)
+    prices[900] = 1e5
+    model.observe({"price": prices, "gift": ["no"] * 1_000})
+    assert model.strangest(1)[0].row == 900

@@ -243,3 +243,12 @@ def test_the_find_rare_command(create, cli, write, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("n\nperhaps\nYes\n"))
     assert cli(*command).json == {"line": lines[1], "asked": lines}
     assert "the input ended" in cli(*command).err
+
+
+@pytest.mark.parametrize("method", ["auto", "mahalanobis", "lof"])
+def test_drawn_usual_rows_spread_their_numbers(create, method):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"u": random.normal(size=4_000), "v": random.lognormal(size=4_000)})
+    model = create(columns={"u": [-1, 0, 1], "v": [0.5, 1, 2]}, edges=[], retain_rows=0)
+    model.observe(rows[:2_000])
+    assert (model.detect(rows[2_000:], method).tail < 0.01).mean() < 0.03

@@ -9,7 +9,7 @@ import numpy as np
 
 from prequent.learning import encoder
 from prequent.learning.batch import Batch
-from prequent.learning.columns import Bins, to_numbers
+from prequent.learning.columns import Bins, Coder, to_numbers
 from prequent.learning.design import Design
 from prequent.learning.model import Model
 from prequent.network.compiled import Codes, Floats, Integers
@@ -17,7 +17,6 @@ from prequent.plugin.beliefs import Beliefs
 from prequent.plugin.detectors import Observations
 from prequent.service import entries
 from prequent.service.host import Host
-from prequent.service.naming import numbers_in_bins
 from prequent.store import queries
 
 Logged = Sequence[tuple[int, bytes]]
@@ -29,6 +28,7 @@ _FOLDS = 10
 _TRUSTED_ROWS = 1_000
 """With fewer rows than this, a file's own tables say better what is usual."""
 _LARGEST_NUMBER = 1e100
+_TAIL_SHAPE = 0.25
 
 
 @dataclass(frozen=True)
@@ -79,9 +79,11 @@ class Reference:
         fewest = min(_TRUSTED_ROWS, most // 2) if model.spec.options.prior == "network" else 1
         if sum(map(len, weights)) >= fewest:
             return cls(beliefs, columns, Cells.of(design, batches), np.hstack(weights), False)
+        if model.spec.options.prior != "network":
+            most = min(most, max(model.rows, 1))  # more draws would claim more than it has seen
         codes = beliefs.draw(most)
-        middles = [np.take(numbers_in_bins(design.coders[c]), codes[:, c]) for c in columns]
-        drawn = Cells(codes, np.reshape(middles, (len(columns), most)).T)
+        own = [_drawn_numbers(design.coders[column], codes[:, column]) for column in columns]
+        drawn = Cells(codes, np.reshape(own, (len(columns), most)).T)
         return cls(beliefs, columns, drawn, np.ones(most), True)
 
     def observations(self, cells: Cells) -> Observations:
@@ -120,6 +122,22 @@ def _in_runs(numbers: Integers, most: int) -> Integers:
     length = most // _RUNS
     starts = np.arange(_RUNS) * (len(numbers) - length) // (_RUNS - 1)
     return np.take(numbers, np.add.outer(starts, np.arange(length)).ravel())
+
+
+def _drawn_numbers(bins: Coder, states: Codes) -> Floats:
+    """Even within a bin, and from a heavy tail in the two open ones.
+
+    Among the bins' middles alone, any real number would stand out.
+    """
+    assert isinstance(bins, Bins)
+    edges = np.clip([value for value, _ in bins.edges] or [0.0], -_LARGEST_NUMBER, _LARGEST_NUMBER)
+    widths = [width for width in np.diff(edges) if width > 0] or [max(abs(edges[0]), 1.0)]
+    shares = np.random.default_rng(list(bins.name.encode())).random(len(states))
+    beyond = ((1 - shares) ** -_TAIL_SHAPE - 1) / _TAIL_SHAPE
+    low, high = edges.take(states - 1, mode="clip"), edges.take(states, mode="clip")
+    numbers = low + shares * (high - low)
+    numbers += beyond * ((states == len(edges)) * widths[-1] - (states == 0) * widths[0])
+    return np.asarray(numbers.clip(-_LARGEST_NUMBER, _LARGEST_NUMBER))
 
 
 def _number_columns(design: Design) -> list[int]:
