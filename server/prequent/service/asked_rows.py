@@ -55,6 +55,9 @@ class AskedRows:
             # The state "unknown" may never have been learned, so sum the previous value out.
             previous = self.codes[model.design.graph.node(lag_name(unread))]
             previous[previous == SET] = BLANK
+        for node, recent in model.learner.tables.context_counts.items():
+            if not recent[0] and not (chain and node == chain.lag):  # likewise for any context
+                self.codes[node, self.codes[node] == SET] = BLANK
         self._previous_states: Floats | None = None
         if following.carries_beliefs(model.design, encoded.codes):
             own = (model.design, model.learner.tables, model.context)
