@@ -173,3 +173,49 @@ def test_an_unknown_previous_value_does_not_hide_the_other_parents(create):
     model.observe(dict.fromkeys("ab", [0, 0, 1, 1] * 50))
     found = model.impute({"a": [1] * 4})
     assert found.rows["b"] == [1] * 4 and found.probabilities["b"].min() > 0.95
+
+
+@pytest.mark.parametrize("method", ["most_probable", "markov_blanket"])
+def test_a_row_without_a_time_sums_the_hour_out(create, method):
+    """At 3 o'clock it is always asleep, and otherwise mostly awake."""
+    times = pd.date_range("2024-01-01", periods=4_800, freq="h")
+    is_asleep = (times.hour == 3) | (times.day % 5 == 0)
+    model = create(variables={"s": ["asleep", "awake"]}, edges=[("ts[hour]", "s")], time="ts")
+    model.observe(pd.DataFrame({"ts": times, "s": np.where(is_asleep, "asleep", "awake")}))
+    found, awake = model.impute([{}], method), model.query("s")["s"]["awake"]
+    assert found.rows == [{"s": "awake"}]
+    assert found.probabilities["s"] == pytest.approx([awake], abs=1e-3)
+    assert model.predict([{}], "s").probabilities[0, 1] == pytest.approx(awake)
+
+
+def sticky(create, is_shown=True):
+    """Long spells of each state, which `seen` shows nine times in ten. It ends in state 1."""
+    random, state = np.random.default_rng(0), np.arange(2_000) // 100 % 2
+    seen = state ^ (random.random(2_000) < 0.1)
+    model = create(
+        variables={"state": [0, 1], "seen": [0, 1], "a": [0, 1], "b": [0, 1]},
+        edges=[("state[t-1]", "state"), ("state", "seen"), ("a", "b")],
+        forgetting="never",
+    )
+    a = random.integers(2, size=2_000)
+    model.observe({"seen": seen, "a": a, "b": a} | ({"state": state} if is_shown else {}))
+    return model
+
+
+@pytest.mark.parametrize("method", ["most_probable", "markov_blanket"])
+def test_a_blank_previous_state_is_not_held_to_the_latest_belief(create, method):
+    model = sticky(create, is_shown=False)
+    model.fit_em().result()
+    model.observe({"seen": [1] * 10})
+    states = model.impute({"seen": [0, 1, 0, 1]}, method).rows["state"]
+    assert states in ([0, 1, 0, 1], [1, 0, 1, 0])
+
+
+def test_copies_do_not_draw_the_shares_of_previous_values(create):
+    copies = sticky(create).impute_multiple({"a": [0] * 500}, copies=8, seed=1)
+    assert all(0.4 < np.mean(copy.rows["state"]) < 0.6 for copy in copies)
+
+
+def test_a_hidden_previous_state_leaves_rows_complete(create):
+    found = sticky(create, is_shown=False).impute({"a": [0, 1]}, "complete_cases")
+    assert found.rows["b"] == [0, 1] and found.probabilities["b"].min() > 0.99

@@ -33,8 +33,8 @@ class _Blankets:
             family = self._families[owner]
             others = [cells.codes[member, rows] for member in family if member != node]
             is_used = ~gaps.is_set[owner, rows]
-            if skip_blanks and others:
-                is_used &= np.min(others, axis=0) >= 0
+            for member in set(family) - {node} - gaps.context if skip_blanks else ():
+                is_used &= cells.codes[member, rows] >= 0
             logs = np.moveaxis(self._logs[owner], family.index(node), -1)[tuple(others)]
             total += logs[..., : gaps.sizes[node]] * is_used[:, None]
         return np.asarray(np.exp(total - total.max(axis=1, keepdims=True)))
@@ -58,9 +58,10 @@ class MarkovBlanket(Imputer):
     sweeps: AtLeastOne = 10
 
     def fit(self, known: Background) -> Fill:
-        graph, tables = known.graph, known.network.tables
-        blankets = _Blankets(known, [own.reshape(graph.shape(n)) for n, own in enumerate(tables)])
-        order = list(graphlib.TopologicalSorter(dict(enumerate(graph.parents))).static_order())
+        graph, context = known.graph, known.reference.context
+        blankets = _Blankets(known, [_with_any_context(known, n) for n in range(len(graph.sizes))])
+        sorter = graphlib.TopologicalSorter(dict(enumerate(graph.parents)))
+        order = [node for node in sorter.static_order() if node not in context]
 
         def fill(gaps: Gaps) -> Filled:
             filled = Filled(gaps)
@@ -71,11 +72,28 @@ class MarkovBlanket(Imputer):
                     filled.choose(node, blankets.chances(filled, gaps, node, rows, True))
                 if np.array_equal(before, filled.codes):
                     break
+            for node in sorted(context.intersection(filled.blanks)):
+                rows = filled.blanks[node]
+                filled.choose(node, blankets.chances(filled, gaps, node, rows, True))
             reason = "the sweeps found no completion of probability above 0; try 'most_probable'"
             filled.refuse(blankets.impossible_rows(filled), reason)
             return filled
 
         return fill
+
+
+def _with_any_context(known: Background, node: int) -> Floats:
+    """The node's table, where a last state of each context parent averages over its others.
+
+    A guess at a previous value would hold its own column to that guess, against the evidence.
+    """
+    tables = known.network.tables
+    table = tables[node].reshape(known.graph.shape(node))
+    for axis, parent in enumerate(known.graph.parents[node]):
+        if parent in known.reference.context:
+            mean = np.average(table, axis, tables[parent][0], keepdims=True)
+            table = np.concatenate([table, mean], axis)
+    return table
 
 
 @dataclass(frozen=True)

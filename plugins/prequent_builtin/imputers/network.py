@@ -93,6 +93,8 @@ class CompleteCases(Imputer):
         is_blank = known.reference.codes < 0
         # A hidden variable would leave no row complete. Its families keep the model's tables.
         is_hidden = np.asarray(is_blank.all(axis=1))
+        for node in known.reference.context:  # state 0 is "unknown", as in each key's first row
+            is_hidden[node] = known.reference.codes[node].max() <= 0
         is_complete = ~np.asarray(is_blank[~is_hidden].any(axis=0))
         if not is_complete.any():
             raise InvalidInput(

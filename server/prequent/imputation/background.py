@@ -88,9 +88,12 @@ class Background:
         network = self.network
         masses = [own * network.experience[n][:, None] for n, own in enumerate(network.tables)]
         rows = self.random.integers(self.reference.rows or 1, size=self.reference.rows)
+        tables = list(self.with_drawn_tables(masses).tables)
+        for node in self.reference.context:  # it learns no table, so its experience is no guide
+            tables[node] = network.tables[node]
         return replace(
             self,
-            network=replace(self.with_drawn_tables(masses), experience=network.experience),
+            network=replace(network, tables=tuple(tables)),
             reference=self.reference.take(rows),
             weights=self.weights[rows],
         )

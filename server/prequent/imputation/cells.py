@@ -1,7 +1,7 @@
 """Rows with blanks, as an imputer sees them. Arrays over cells are nodes by rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -51,6 +51,8 @@ class Cells:
     """The raw values of the nodes in `scales`. NaN in a blank cell, and in an infinite one."""
     is_set: Flags
     """The cells that an intervention set. They say nothing of their parents."""
+    context: frozenset[int] = field(default=frozenset(), kw_only=True)
+    """Previous values, the hour and the weekday. Their blanks are filled, but never shown."""
 
     @property
     def rows(self) -> int:
@@ -71,7 +73,8 @@ class Cells:
         )
 
     def to_fill(self, keys: Keys, rules: Sequence[Rule] = ()) -> "Gaps":
-        return Gaps(self.sizes, self.scales, self.codes, self.numbers, self.is_set, keys, rules)
+        own = self.sizes, self.scales, self.codes, self.numbers, self.is_set
+        return Gaps(*own, keys, rules, context=self.context)
 
 
 @dataclass(frozen=True)

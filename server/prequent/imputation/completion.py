@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections import defaultdict
 
 import numpy as np
 
@@ -37,6 +38,7 @@ from prequent.network.priors import Network
 
 _IMPOSSIBLE = "the tables give it probability 0, however its blanks are filled"
 _KEPT = 0
+_TIE_DIGITS = 12
 _RULE = Variable("rule_out", ("kept", "broken"))
 
 
@@ -56,8 +58,10 @@ def complete(network: Network, gaps: Gaps, *, draw: bool = False, medians: bool 
             by_node = batch.posteriors(own, evidence, on_refusal=_pass_over_impossible)
             is_possible = ~np.isnan(by_node[0][:, 0])
             filled.refuse(rows[~is_possible], reason)
-            kept = rows[is_possible]
-            codes[:, kept] = _joint_states(own, evidence[:, is_possible], gaps.keys[kept], draw)
+            kept, evidence = rows[is_possible], evidence[:, is_possible]
+            if not draw:
+                _settle_beside_context(own, evidence, gaps.context)
+            codes[:, kept] = _joint_states(own, evidence, gaps.keys[kept], draw)
         except LimitExceeded:
             raise LimitExceeded(
                 f"the graph is too dense to fill these rows exactly, within {MOST_CELLS:,} cells; "
@@ -90,6 +94,23 @@ def _with_rules(network: Network, gaps: Gaps) -> tuple[Network, Codes]:
     variables = graph.variables + (_RULE,) * len(gaps.rules)
     guarded = Graph(variables, (*graph.parents, *map(tuple, gaps.rules)))
     return Network(guarded, tuple(tables)), np.concatenate(codes, dtype=np.int16)
+
+
+def _settle_beside_context(network: Network, codes: Codes, context: frozenset[int]) -> None:
+    """Give each blank that shares a table with blank context its likeliest state, in turn.
+
+    That sums the context out. A joint maximum would suppose whichever hour leaves least doubt.
+    """
+    beside = defaultdict[int, set[int]](set)
+    for child, parents in enumerate(network.graph.parents):
+        if own := context.intersection(parents):
+            for node in {child, *parents} - context:
+                beside[node] |= own
+    for node, own_context in sorted(beside.items()):
+        rows = np.flatnonzero((codes[node] < 0) & (codes[list(own_context)] < 0).any(axis=0))
+        if len(rows):
+            chances = batch.posteriors(network, codes.take(rows, axis=1))[node]
+            codes[node, rows] = chances.round(_TIE_DIGITS).argmax(axis=1)
 
 
 def _joint_states(network: Network, codes: Codes, keys: Keys, draw: bool) -> Codes:

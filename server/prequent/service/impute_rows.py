@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from google.protobuf.message import DecodeError
@@ -44,6 +44,7 @@ class Asked:
     def of(cls, model: Model, batch: Batch, screening: Screening, context: bytes) -> "Asked":
         encoded, design = model.encode(batch, screening), model.design
         if not design.lags:
+            _blank_unknown_context(design, encoded.codes)
             return cls(encoded, batch.size, b"")
         rows, unread = encoded.batch, design.unwatched_columns
         if context:
@@ -53,14 +54,18 @@ class Asked:
                 raise InvalidInput("`context` is not from an earlier reply") from None
             rows = concatenate([earlier.without(unread), rows.without(unread)])
             encoded.codes[:] = model.encode(rows, Screening()).codes[:, earlier.size :]
-        # The state "unknown" may never have been learned, so such a previous value is a blank.
-        previous = encoded.codes[len(design.coders) :][: len(design.lags)]
-        previous[previous == SET] = BLANK
+        _blank_unknown_context(design, encoded.codes)
         keys = hash_keys(design, rows)
         keys = np.zeros(rows.size, np.int64) if keys is None else keys
         last = np.sort(rows.size - 1 - np.unique(keys[::-1], return_index=True)[1])
         last = last[-len(model.context.slots) :]  # the model itself remembers no more keys
         return cls(encoded, batch.size, entries.to_entry(rows.without(unread).take(last))[1])
+
+
+def _blank_unknown_context(design: Design, codes: Codes) -> None:
+    """The state "unknown" may never have been learned."""
+    context = codes[len(design.coders) :]
+    context[context == SET] = BLANK
 
 
 class Nodes:
@@ -104,8 +109,10 @@ class Nodes:
         codes = codes[self.order]
         is_set = codes >= SET
         np.bitwise_and(codes, STATE_BITS, out=codes, where=is_set)
-        is_set[np.array(self.order) >= len(self.design.coders)] = False  # context has no parents
-        return Cells(tuple(len(own.states) for own in self.coders), scales, codes, numbers, is_set)
+        context = frozenset(self.place[n] for n in range(len(self.design.coders), len(codes)))
+        is_set[list(context)] = False  # context has no parents
+        sizes = tuple(len(own.states) for own in self.coders)
+        return Cells(sizes, scales, codes, numbers, is_set, context=context)
 
 
 def to_task(
@@ -147,12 +154,23 @@ def _background(nodes: Nodes, retained: Retained) -> Background:
     }
     tables = model.learner.tables
     return Background(
-        nodes.network(tables.network),
+        nodes.network(_network(model)),
         [tables.prior(node).copy() for node in nodes.order],
         nodes.cells(codes.take(kept, axis=1), numbers, scales),
         weights[kept],
         np.random.default_rng(0),
     )
+
+
+def _network(model: Model) -> Network:
+    """A blank previous state has its long-run shares. The keys' beliefs hold for one row only."""
+    tables, chain = model.learner.tables, model.design.chain
+    if chain is None:
+        return tables.network
+    shares = np.append(0.0, tables.counts(chain.state).sum(axis=0) + 1)
+    own = list(tables.network.tables)
+    own[chain.lag] = shares[None] / shares.sum()
+    return replace(tables.network, tables=tuple(own))
 
 
 def _rules(nodes: Nodes, named: Sequence[NamedRule], scales: Mapping[int, Scale]) -> list[Rule]:
