@@ -39,6 +39,7 @@ def prequent_scores(register: Register) -> None:
     register("bic", likelihood.BIC)
     register("mdl", likelihood.BIC)
     register("k2", dirichlet.K2)
+    register("per_row", dirichlet.PerRow)
     register("bdeu", dirichlet.BDeu)
     register("bde", dirichlet.BDe)
     register("bds", dirichlet.BDs)

@@ -127,6 +127,14 @@ def test_the_prequential_score_is_what_a_forgetting_model_scores(create, half_li
     assert found.score == pytest.approx(-model.monitors().total.score, abs=1e-6)
 
 
+def test_the_per_row_score_is_what_an_exact_model_scores(create):
+    edges = [("a", "b"), ("a", "c"), ("b", "c")]
+    model = fed(create, frame_of(random_codes(3, 4_000, 1)), edges=edges, forgetting="never")
+    assert model.score_graph(score="per_row").score == pytest.approx(
+        -model.monitors().total.score, abs=1e-6
+    )
+
+
 def test_conditional_likelihood_is_that_of_the_fitted_networks_predictions(create):
     frame, edges = (
         frame_of(random_codes(5, 600, 2)),

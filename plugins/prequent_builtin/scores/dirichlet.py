@@ -28,6 +28,17 @@ class BDJ(BatchScore):
 
 
 @dataclass(frozen=True)
+class PerRow(BatchScore):
+    """The log marginal likelihood under a model's default prior: `ess` for each configuration."""
+
+    ess: Positive = 1.0
+
+    def families(self, data: Dataset, node: int, parent_sets: Integers) -> Floats:
+        counts = data.count_many(node, parent_sets)
+        return counts.log_marginal(self.ess / counts.states)
+
+
+@dataclass(frozen=True)
 class BDeu(BatchScore):
     """The log marginal likelihood, with `ess` spread evenly over each table (Buntine, 1991)."""
 

@@ -39,6 +39,7 @@ class Plan:
     seed: int = 0
     block_rows: int = 1
     draws: int = 1_000
+    most_cells: int | None = None
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ class Method:
         rules = Rules.of(data.names, self.plan.knowledge, context)
         start = named_graph(data.names, self.plan.start, "the starting graph")
         score = self.score.create(self._options_of(self.score))
-        return Problem(data, score, rules, start, self.random(), effort)
+        return Problem(data, score, rules, start, self.random(), effort, self.plan.most_cells)
 
     def random(self, *part: int) -> np.random.Generator:
         return np.random.default_rng([self.plan.seed % 2**64, len(part), *part])

@@ -21,7 +21,10 @@ from prequent.structure.material import context_of, dataset_of, hidden_among
 from prequent.structure.problem import Effort
 from prequent.structure.rules import named_graph
 
-_MOST_WORK = 3e9
+_SCORE = "per_row"
+"""It is what the model itself would score. BIC charges for configurations that never occur."""
+_MOST_CELLS = 5_000
+_MOST_WORK = 1.5e9
 _FILLING_ROUNDS = 4
 _STALE_NATS = 20.0
 """Edges that are barely worth their place gain or lose less than this from window to window."""
@@ -58,14 +61,14 @@ def _find_edges(
     if present and design.is_pinned and hidden_among(data, present):
         return present
     most = max(MOST_USUAL_PARENTS, *map(len, named_graph(data.names, present or (), "the graph")))
-    # Among so many possible edges, BIC alone would take some by chance.
+    # Among so many possible edges, the score alone would take some by chance.
     known = Knowledge(max_parents=most, edge_probability=1 / (len(data.names) + 1))
-    options = {"ges_above": len(data.names)}  # it would spend all the work that is allowed
-    if data.is_filled is None:
-        method = Method(registry, Plan(DEFAULT_SEARCH, "", options, known, present or ()))
-    else:
-        options["rounds"] = _FILLING_ROUNDS
-        method = Method(registry, Plan(FILLING_SEARCH, "", options, known, present or ()))
+    search, options = DEFAULT_SEARCH, {"ges_above": len(data.names)}  # GES would spend all the work
+    if data.is_filled is not None:
+        search, options["rounds"] = FILLING_SEARCH, _FILLING_ROUNDS
+    method = Method(
+        registry, Plan(search, _SCORE, options, known, present or (), most_cells=_MOST_CELLS)
+    )
     problem = method.problem(data, context_of(design, data), Effort(most_work=_MOST_WORK))
     if present is not None:
         problem.refill(problem.start, 2 * _FILLING_ROUNDS)

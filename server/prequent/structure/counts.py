@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from prequent.network.compiled import Floats, Integers, inlined, kernel
 
+_REMEMBERED = 256
 _WHOLE = np.arange(1 << 15, dtype=np.float64)
 _X_LOG_X = _WHOLE * np.log(np.maximum(_WHOLE, 1))
 
@@ -47,15 +48,31 @@ class FamilyCounts(NamedTuple):
 
     def log_marginal(self, prior: ArrayLike) -> Floats:
         """Each family's log marginal likelihood. The Dirichlet counts broadcast against `table`."""
-        alphas = np.empty_like(self.table)
-        alphas[:] = prior
-        return _log_marginal(self.table, self.bounds, alphas)
+        alphas = np.asarray(prior, np.float64)
+        rows, columns = (1, 1, *alphas.shape)[-2:]
+        if alphas.ndim > 2 or rows not in (1, len(self.table)) or columns not in (1, self.states):
+            raise ValueError(f"a prior of shape {alphas.shape} does not fit {self.table.shape}")
+        steps = columns * (rows > 1), int(columns > 1)
+        return _log_marginal(self.table, self.bounds, alphas.flatten(), *steps)
 
 
 @inlined
 def _x_log_x(count: float, known: Floats) -> float:
     whole = np.uint32(min(count, len(known) - 1))
     return known[whole] if whole == count else count * math.log(count)
+
+
+@inlined
+def _log_rising(alpha: float, count: float, known: Floats) -> float:
+    """ln Gamma(alpha + count) / Gamma(alpha). `known` has an alpha and a result by count."""
+    if known[0, 0] != alpha:
+        known[0, 0], known[1, 0] = alpha, math.lgamma(alpha)
+    whole = np.uint32(min(count, _REMEMBERED - 1))
+    if whole != count:
+        return float(math.lgamma(alpha + count) - known[1, 0])
+    if known[0, whole] != alpha:
+        known[0, whole], known[1, whole] = alpha, math.lgamma(alpha + count) - known[1, 0]
+    return float(known[1, whole])
 
 
 @kernel
@@ -74,22 +91,23 @@ def _log_likelihood(table: Floats, bounds: Integers, known: Floats) -> Floats:
 
 
 @kernel
-def _log_marginal(table: Floats, bounds: Integers, alphas: Floats) -> Floats:
+def _log_marginal(
+    table: Floats, bounds: Integers, alphas: Floats, row_step: int, state_step: int
+) -> Floats:
     sums = np.zeros(len(bounds) - 1)
-    # Most priors are the same from cell to cell, so the last two gamma functions are kept.
-    alpha, at_alpha, mass, at_mass = 1.0, 0.0, 1.0, 0.0
+    # Most priors are the same from cell to cell, and most counts are small.
+    cells, totals = np.full((2, _REMEMBERED), np.nan), np.full((2, _REMEMBERED), np.nan)
     for family in range(len(sums)):
         for row in range(bounds[family], bounds[family + 1]):
-            rows, prior, fit = 0.0, 0.0, 0.0
+            rows = 0.0
             for state in range(table.shape[1]):
-                count, own = table[row, state], alphas[row, state]
-                rows, prior = rows + count, prior + own
-                if count > 0:
-                    if own != alpha:
-                        alpha, at_alpha = own, math.lgamma(own)
-                    fit += math.lgamma(own + count) - at_alpha
+                rows += table[row, state]
             if rows > 0:
-                if prior != mass:
-                    mass, at_mass = prior, math.lgamma(prior)
-                sums[family] += fit + at_mass - math.lgamma(prior + rows)
+                prior, fit = 0.0, 0.0
+                for state in range(table.shape[1]):
+                    count, own = table[row, state], alphas[row * row_step + state * state_step]
+                    prior += own
+                    if count > 0:
+                        fit += _log_rising(own, count, cells)
+                sums[family] += fit - _log_rising(prior, rows, totals)
     return sums

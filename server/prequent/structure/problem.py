@@ -26,7 +26,7 @@ LEAST_GAIN = 1e-4
 _FEWEST_CELLS, _MOST_CELLS = 20_000, 100_000
 _CELLS_IN_A_CALL = 4_000_000
 _MOST_CACHED_SCORES = 30_000_000
-_WORK_OF_A_STEP = 50_000
+_WORK_OF_A_STEP, _WORK_OF_A_CELL = 50_000, 20
 _ENTRY_COST = 50  # a cache entry's own memory, in scores
 
 
@@ -61,10 +61,11 @@ class Problem:
         start: Dag | None = None,
         random: np.random.Generator | None = None,
         effort: Effort | None = None,
+        most_cells: int | None = None,
     ) -> None:
         self.data, self.scorer, self.nodes = data, score, len(data.names)
         self.random, self.effort = random or np.random.default_rng(0), effort or Effort()
-        self.most_cells = min(max(data.rows, _FEWEST_CELLS), _MOST_CELLS)
+        self.most_cells = most_cells or min(max(data.rows, _FEWEST_CELLS), _MOST_CELLS)
         """In one table, unless the starting graph's is larger."""
         self._adopt(rules, start or rules.required)
 
@@ -244,6 +245,8 @@ class Problem:
             sets = np.empty((len(added), len(own) + 1), np.int64)
             sets[:, :-1], sets[:, -1] = own, added
             scores[added] = self._scored(node, sets, self._most_cells[node])
+            # Large tables are counted row by row, and have many cells to score.
+            self.effort.work += len(added) * _WORK_OF_A_CELL * cells
         for parent in parents - rules.required[node]:
             if (known := self._known(node, fewer := parents - {parent})) is None:
                 known = float(self._scored(node, np.array([sorted(fewer)], np.int64), cells)[0])
