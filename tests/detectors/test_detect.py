@@ -12,6 +12,8 @@ from sklearn.ensemble import IsolationForest
 from sklearn.metrics import roc_auc_score
 
 from bench.outliers import swap_cells
+from prequent.network.graph import Graph, Variable
+from prequent.plugin.beliefs import Beliefs
 from prequent_client import (
     AsyncClient,
     InvalidArgumentError,
@@ -252,3 +254,24 @@ def test_drawn_usual_rows_spread_their_numbers(create, method):
     model = create(columns={"u": [-1, 0, 1], "v": [0.5, 1, 2]}, edges=[], retain_rows=0)
     model.observe(rows[:2_000])
     assert (model.detect(rows[2_000:], method).tail < 0.01).mean() < 0.03
+
+
+def test_a_table_that_began_late_still_knows_the_early_rows(create):
+    random = np.random.default_rng(1)
+    early = np.arange(30_000) < 10_000
+    a = np.where(early, "old", random.choice(["x", "y"], 30_000))
+    b = np.where(early | (np.arange(30_000) < 25_000), random.choice(["x", "y"], 30_000), a)
+    (model := create()).observe(frame := pd.DataFrame({"a": a, "b": b}))
+    assert model.versions()[-1].starts_at > 26_000
+    scores = model.detect(frame[:100], "surprise").score
+    np.testing.assert_allclose(scores, np.log(6), atol=0.15)
+
+
+def test_simpler_beliefs_lack_the_edges_that_do_not_pay():
+    graph = Graph.from_edges(
+        [Variable(name, ("x", "y")) for name in "abc"], [("a", "c"), ("b", "c")]
+    )
+    counts = [np.full((1, 2), 50.0)] * 2 + [np.array([[20.0, 5], [19, 6], [5, 20], [6, 19]])]
+    simpler = Beliefs(graph, [np.full(own.shape, 0.5) for own in counts], counts).simplified()
+    assert simpler.graph.edges == (("a", "c"),)
+    np.testing.assert_allclose(simpler.network.tables[2][0], [39.5 / 51, 11.5 / 51])

@@ -116,13 +116,13 @@ def test_what_a_model_cannot_do_is_named(create, model):
 
 
 def test_a_plugins_failure_is_its_own(tmp_path, monkeypatch):
-    install(tmp_path, "unruly", UNRULY)
+    install(tmp_path, "wayward", UNRULY)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr("prequent.service.search_job._GRACE_SECONDS", 0.5)
     with prequent.local() as client:
         model = fed(lambda **options: client.create_model("m", **options), FRAME)
         for options, words in (
-            ({"method": "cyclic"}, "search 'cyclic', from the package 'unruly', failed: .*cycle"),
+            ({"method": "cyclic"}, "search 'cyclic', from the package 'wayward', failed: .*cycle"),
             ({"method": "short"}, "'short'.* 6 nodes"),
             ({"method": "stray"}, "'stray'.* 6 nodes"),
             ({"method": "wordy", "forbidden": [("b", "a")]}, "'wordy'.*'b' -> 'a'"),

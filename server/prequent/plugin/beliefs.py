@@ -15,8 +15,10 @@ from prequent.network.cells import BLANK, SET, STATE_BITS
 from prequent.network.compiled import Codes, Floats
 from prequent.network.graph import Graph
 from prequent.network.priors import Network
+from prequent.structure.counts import FamilyCounts
 
 _COPIED_CELLS = 250_000
+_YOUNG_SHARE = 0.9
 _MARGINAL_DRAWS = 10_000
 
 
@@ -42,6 +44,31 @@ class Beliefs:
             for own, tally in zip(remaining, tallies, strict=True):
                 own.append(np.maximum(counts - worth * tally, 0))
         return [Beliefs(self.graph, self._priors, own) for own in remaining]
+
+    def recounted(self, sample: Codes, rows: int) -> "Beliefs":
+        """A table that began late in the `rows` that the sample stands for takes the sample's."""
+        tallies = (self._tally(node, sample) for node in range(len(self._counts)))
+        counts = [
+            tally if own.sum() < _YOUNG_SHARE * tally.sum() * rows / len(sample) else own
+            for own, tally in zip(self._counts, tallies, strict=True)
+        ]
+        return Beliefs(self.graph, self._priors, counts)
+
+    def simplified(self) -> "Beliefs":
+        """Without the parents that do not pay under BIC. Sparse tables learn outliers by heart."""
+        families, priors, counts = [], [], []
+        for node, parents in enumerate(map(list, self.graph.parents)):
+            shape = self.graph.shape(node)
+            prior, own = self._priors[node].reshape(shape), self._counts[node].reshape(shape)
+            while gains := [_bic(own.sum(axis)) - _bic(own) for axis in range(len(parents))]:
+                if gains[axis := int(np.argmax(gains))] <= 0:
+                    break
+                prior, own = prior.mean(axis), own.sum(axis)
+                del parents[axis]
+            families.append(tuple(parents))
+            priors.append(prior.reshape(-1, shape[-1]))
+            counts.append(own.reshape(-1, shape[-1]))
+        return Beliefs(Graph(self.graph.variables, tuple(families)), priors, counts)
 
     def draw(self, rows: int) -> Codes:
         return sampling.sample(self.network, rows).codes.T
@@ -91,3 +118,14 @@ class Beliefs:
         cells = np.ravel_multi_index(tuple(family.T), self.graph.shape(node))
         counts = self._counts[node]
         return np.bincount(cells, minlength=counts.size).reshape(counts.shape).astype(np.float64)
+
+
+def _bic(counts: Floats) -> float:
+    """Of one table, whose last axis is the node's. Only the states that occurred are charged."""
+    table = counts.reshape(-1, counts.shape[-1])
+    fit = FamilyCounts(table, np.array([0, len(table)])).log_likelihood()[0]
+    *seen, states = (
+        np.count_nonzero(np.moveaxis(counts, axis, 0).reshape(size, -1).any(axis=1))
+        for axis, size in enumerate(counts.shape)
+    )
+    return float(fit - np.log(max(table.sum(), 1)) / 2 * np.prod(seen) * (states - 1))

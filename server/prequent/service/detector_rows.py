@@ -78,7 +78,24 @@ class Reference:
         weights = [np.ones(b.size) if b.weights is None else b.weights for b in batches]
         fewest = min(_TRUSTED_ROWS, most // 2) if model.spec.options.prior == "network" else 1
         if sum(map(len, weights)) >= fewest:
-            return cls(beliefs, columns, Cells.of(design, batches), np.hstack(weights), False)
+            cells, own_weights, options = (
+                Cells.of(design, batches),
+                np.hstack(weights),
+                model.spec.options,
+            )
+            if (
+                design.version > 1
+                and options.forgetting in ("auto", "never")
+                and (own_weights == 1).all()
+            ):
+                beliefs = beliefs.recounted(cells.codes, int(model.is_kept(numbers).sum()))
+            return cls(
+                beliefs if design.is_pinned else beliefs.simplified(),
+                columns,
+                cells,
+                own_weights,
+                False,
+            )
         if model.spec.options.prior != "network":
             most = min(most, max(model.rows, 1))  # more draws would claim more than it has seen
         codes = beliefs.draw(most)
