@@ -39,8 +39,11 @@ def main() -> None:
     threading.Thread(target=_listen, args=(incoming, tasks), daemon=True).start()
 
     def send(kind: int, value: object) -> None:
-        outgoing.write(pickle.dumps((kind, value), pickle.HIGHEST_PROTOCOL))
-        outgoing.flush()
+        try:
+            outgoing.write(pickle.dumps((kind, value), pickle.HIGHEST_PROTOCOL))
+            outgoing.flush()
+        except BrokenPipeError:
+            os._exit(0)  # the server has gone, and no plugin is to blame
 
     def report(progress: float) -> None:
         nonlocal reported_at
