@@ -9,6 +9,7 @@ from typing import Any, Generic, TypedDict
 from prequent_client.errors import InvalidArgumentError
 from prequent_client.operations import _LONGEST_PAGE, Operation, T, _pages, resource
 from prequent_client.results import Alert
+from prequent_client.structure_results import edges_of
 from prequent_client.v1 import alerts_pb2, versions_pb2
 
 _SEVERITIES = ("low", "medium", "high")
@@ -84,7 +85,7 @@ class Version:
 
     @classmethod
     def of(cls, m: versions_pb2.Version) -> "Version":
-        edges = [(edge.parent, edge.child) for edge in m.edges]
+        edges = edges_of(m.edges)
         return cls(m.version, m.starts_at, m.reason, edges, m.create_time.ToDatetime(UTC))
 
 

@@ -7,7 +7,7 @@ from prequent_client.chunks import Chunks
 from prequent_client.detections import AttachedDetector, Detection, StrangeRows
 from prequent_client.errors import LimitExceededError
 from prequent_client.operations import Operation, resource
-from prequent_client.structure_calls import as_json, checking, take_plain
+from prequent_client.structure_calls import as_json, checking, take_plain, without_none
 from prequent_client.v1 import detectors_pb2
 from prequent_client.wire import BLAMED_CELLS, MOST_POOL_ROWS
 
@@ -16,7 +16,7 @@ Options = Mapping[str, Any]
 
 def _choose(choice: detectors_pb2.DetectorChoice, method: str | None, given: Options) -> None:
     """Keywords that are not the call's own go to the plugin, as does all of `options`."""
-    options = _given({**given, "method": method})
+    options = without_none({**given, "method": method})
     take_plain(choice, options, "method", "seed", "reference_rows", "time_limit", "blamed_cells")
     with checking("options"):
         options = {**options.pop("options", {}), **options}
@@ -25,12 +25,8 @@ def _choose(choice: detectors_pb2.DetectorChoice, method: str | None, given: Opt
             choice.options[name] = as_json(value)
 
 
-def _given(options: Options) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
-
-
 def detect(model: str, rows: Any, method: str | None, given: Options) -> Operation[Detection]:
-    options, request = _given(given), detectors_pb2.DetectRequest(model=resource(model))
+    options, request = without_none(given), detectors_pb2.DetectRequest(model=resource(model))
     take_plain(request, options, "skip_bad_rows")
     chunks, preceding = Chunks(rows, do=options.pop("do", None)), options.pop("preceding", None)
     _choose(request.detector, method, options)
@@ -82,7 +78,7 @@ def attach(
     model: str, method: str | None, name: str | None, given: Options
 ) -> Operation[AttachedDetector]:
     request = detectors_pb2.AttachDetectorRequest(model=resource(model))
-    options = _given({**given, "id": name})
+    options = without_none({**given, "id": name})
     take_plain(request.attached, options, "id", "refit_rows", "recent_rows")
     _choose(request.attached.detector, method, options)
     return AttachedDetector.of((yield "AttachDetector", request))
@@ -103,6 +99,6 @@ def strangest(
     model: str, count: int, name: str | None, wait: float | None
 ) -> Operation[StrangeRows]:
     request = detectors_pb2.ListStrangeRowsRequest(model=resource(model))
-    options = _given({"count": count, "id": name, "wait_seconds": wait})
+    options = without_none({"count": count, "id": name, "wait_seconds": wait})
     take_plain(request, options, *options)
     return StrangeRows((yield "ListStrangeRows", request))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, TypedDict
 
+from prequent_client.structure_results import edges_of
 from prequent_client.v1 import models_pb2, monitors_pb2
 
 
@@ -35,7 +36,9 @@ class EnsembleMonitor:
 
     @classmethod
     def of(cls, m: monitors_pb2.EnsembleMonitor) -> "EnsembleMonitor":
-        members = {o.name: MemberMonitor(o.score, o.weight, _edges(o.graph)) for o in m.members}
+        members = {
+            o.name: MemberMonitor(o.score, o.weight, edges_of(o.graph.edges)) for o in m.members
+        }
         return cls(m.combine, m.rows, m.score, members)
 
 
@@ -47,11 +50,7 @@ def options_of(m: models_pb2.Ensemble) -> dict[str, Any]:
             for field, value in own.ListFields()
             if field.name != "graph"
         }
-        | ({"edges": _edges(own.graph)} if own.HasField("graph") else {})
+        | ({"edges": edges_of(own.graph.edges)} if own.HasField("graph") else {})
         for own in m.members
     ]
     return {"members": members, "combine": m.combine, "seed": m.seed} if members else {}
-
-
-def _edges(graph: models_pb2.Graph) -> list[tuple[str, str]]:
-    return [(edge.parent, edge.child) for edge in graph.edges]

@@ -10,7 +10,7 @@ from prequent_client.errors import InvalidArgumentError, LimitExceededError
 from prequent_client.imputations import Imputation, Missingness, MultipleImputation, Place
 from prequent_client.operations import Operation, resource
 from prequent_client.refilling import readable_twice
-from prequent_client.structure_calls import as_json, checking, take_plain
+from prequent_client.structure_calls import as_json, checking, take_plain, without_none
 from prequent_client.v1 import imputation_pb2
 from prequent_client.values import label
 from prequent_client.wire import MAX_MESSAGE_BYTES
@@ -65,7 +65,7 @@ class AsyncImputeMethods:
 def _impute(
     model: str, rows: Any, method: str | None, copies: int | None, given: Mapping[str, Any]
 ) -> Operation[MultipleImputation]:
-    options = {name: value for name, value in given.items() if value is not None}
+    options = without_none(given)
     start, rows = _start(options.pop("after", None)), readable_twice(rows)
     chunks = Chunks(rows, first_index=start.rows, do=options.pop("do", None))
     request = _request(model, method, copies, {"seed": start.seed} | options)

@@ -79,6 +79,10 @@ def _take_source(source: structure_pb2.RowSource, options: dict[str, Any]) -> No
     take_plain(source, options, "first_row", "lags")
 
 
+def without_none(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
 def take_plain(message: Any, options: dict[str, Any], *names: str) -> None:
     for name in options.keys() & names:
         with checking(name):
@@ -94,7 +98,7 @@ def as_json(value: Any) -> Any:
 
 
 def search(model: str, method: str | None, given: Mapping[str, Any]) -> Operation[JobStatus]:
-    options = {name: value for name, value in given.items() if value is not None}
+    options = without_none(given)
     with checking("method"):
         request = structure_pb2.SearchRequest(
             model=resource(model), request_id=uuid.uuid4().hex, search=method
@@ -173,7 +177,7 @@ def compare_graphs(model: str, old: GraphChoice, new: GraphChoice) -> Operation[
 def test_independence(
     model: str, a: str, b: str, given: Nodes, chosen: Mapping[str, Any]
 ) -> Operation[Independence]:
-    options = {name: value for name, value in chosen.items() if value is not None}
+    options = without_none(chosen)
     with checking("given"):
         request = structure_pb2.TestIndependenceRequest(
             model=resource(model), first=a, second=b, given=_names(given)

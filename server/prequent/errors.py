@@ -71,6 +71,14 @@ class PluginError(PrequentError):
     """A plugin failed."""
 
 
+def check_range(name: str, value: float, low: float, high: float) -> None:
+    if not low <= value <= high:
+        given, least, most = (
+            f"{n:,}" if isinstance(n, int) else f"{n:g}" for n in (value, low, high)
+        )
+        raise InvalidInput(f"{name} is {given}, but must be from {least} to {most}")
+
+
 def quoted(value: object, width: int = 60) -> str:
     """A user's value, cut to a length that suits a message."""
     text = repr(value)

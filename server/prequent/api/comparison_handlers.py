@@ -1,8 +1,7 @@
 """The call that compares two models."""
 
-from typing import Any
-
 from prequent.api import convert
+from prequent.api.answers import fields_set
 from prequent.learning.comparison.bayes_factor import Question
 from prequent.learning.comparison.resampling import Estimate
 from prequent.service import comparing
@@ -16,11 +15,7 @@ class ComparisonHandlers:
     async def CompareModels(
         self, request: comparison_pb2.CompareModelsRequest
     ) -> comparison_pb2.Comparison:
-        given: dict[str, Any] = {
-            name: getattr(request, name)
-            for name in ("level", "block_rows", "resamples")
-            if request.HasField(name)
-        }
+        given = fields_set(request, "level", "block_rows", "resamples")
         question = Question(request.first_row, tuple(request.leave_out), seed=request.seed, **given)
         names = (request.model, request.other_model)
         hosts = [await self._service.host(convert.model_id(name)) for name in names]

@@ -5,7 +5,8 @@ from contextlib import aclosing
 from dataclasses import asdict
 
 from prequent.api import convert
-from prequent.api.structure_handlers import given_fields, plugin_options
+from prequent.api.answers import fields_set
+from prequent.api.structure_handlers import plugin_options
 from prequent.errors import InvalidInput, quoted
 from prequent.imputation.running import Copy
 from prequent.learning.columns import Category
@@ -37,7 +38,7 @@ class ImputeHandlers:
             request.columns[:],
             request.copies or 1,
             request.seed,
-            **given_fields(request, "reference_rows", "time_limit"),
+            **fields_set(request, "reference_rows", "time_limit"),
         )
         host = await service.host(convert.model_id(request.model))
         imputation, number = await imputing.prepare(service, host, asked), 0
@@ -51,7 +52,7 @@ class ImputeHandlers:
     async def PoolEstimates(
         self, request: imputation_pb2.PoolEstimatesRequest
     ) -> imputation_pb2.PooledEstimate:
-        settings = given_fields(request, "degrees", "level")
+        settings = fields_set(request, "degrees", "level")
         try:
             pooled = await self._service.reasoner.run(
                 lambda: pool(request.estimates[:], request.variances[:], **settings)

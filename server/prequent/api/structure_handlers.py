@@ -8,6 +8,7 @@ from typing import Any
 from google.protobuf import json_format
 
 from prequent.api import convert
+from prequent.api.answers import fields_set
 from prequent.api.job_handlers import to_job
 from prequent.errors import InvalidInput
 from prequent.network.graph import Edge
@@ -19,6 +20,7 @@ from prequent.service.jobs import Order
 from prequent.service.search_rows import Source
 from prequent.service.searching import DEFAULT_SEARCH, Plan
 from prequent.service.service import Service
+from prequent_client.structure_results import edges_of
 from prequent_client.v1 import jobs_pb2, models_pb2, structure_pb2
 
 
@@ -33,7 +35,7 @@ class StructureHandlers:
             _source(request.source),
             bootstrap=request.bootstrap,
             apply=request.apply,
-            **given_fields(request, "time_limit", "chains"),
+            **fields_set(request, "time_limit", "chains"),
         )
         prepare = partial(search_job.prepare, service.registry, service.workers, asked)
         # The request may hold rows, which are not to be stored.
@@ -68,10 +70,6 @@ class StructureHandlers:
         return await self._service.host(convert.model_id(resource))
 
 
-def given_fields(message: Any, *fields: str) -> dict[str, Any]:
-    return {name: getattr(message, name) for name in fields if message.HasField(name)}
-
-
 def plugin_options(options: Any) -> dict[str, Any]:
     try:
         return json_format.MessageToDict(options)
@@ -79,23 +77,19 @@ def plugin_options(options: Any) -> dict[str, Any]:
         raise InvalidInput("an option is NaN or infinite") from None
 
 
-def _edges(given: Iterable[models_pb2.Edge]) -> list[Edge]:
-    return [(edge.parent, edge.child) for edge in given]
-
-
 def _source(given: structure_pb2.RowSource) -> Source:
-    return Source(given.rows, given.first_row, given.columns[:], **given_fields(given, "lags"))
+    return Source(given.rows, given.first_row, given.columns[:], **fields_set(given, "lags"))
 
 
 def _plan(request: structure_pb2.SearchRequest, start: Iterable[Edge]) -> Plan:
     known = Knowledge(
-        _edges(request.required),
-        _edges(request.forbidden),
+        edges_of(request.required),
+        edges_of(request.forbidden),
         [tier.nodes[:] for tier in request.tiers],
         edge_probabilities={(p.first, p.second): p.probability for p in request.edge_probabilities},
         parent_counts=request.parent_count_prior[:],
-        **given_fields(request, "max_parents", "edge_probability"),
+        **fields_set(request, "max_parents", "edge_probability"),
     )
     options = plugin_options(request.options)
     chosen = (request.search or DEFAULT_SEARCH, request.score, options, known, list(start))
-    return Plan(*chosen, request.seed, **given_fields(request, "block_rows", "draws"))
+    return Plan(*chosen, request.seed, **fields_set(request, "block_rows", "draws"))

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from prequent.errors import InvalidInput
+from prequent.errors import InvalidInput, check_range
 from prequent.inference import em
 from prequent.learning.challenger import DECISIVE
 from prequent.learning.columns import has_only_grown
@@ -30,12 +30,9 @@ class EmOptions:
     starts: int | None = None
 
     def __post_init__(self) -> None:
-        if not 1 <= self.max_passes <= MOST_PASSES:
-            raise InvalidInput(
-                f"max_passes is {self.max_passes:,}, but must be from 1 to {MOST_PASSES:,}"
-            )
-        if self.starts is not None and not 1 <= self.starts <= MOST_STARTS:
-            raise InvalidInput(f"starts is {self.starts:,}, but must be from 1 to {MOST_STARTS}")
+        check_range("max_passes", self.max_passes, 1, MOST_PASSES)
+        if self.starts is not None:
+            check_range("starts", self.starts, 1, MOST_STARTS)
         if not self.tolerance >= 0:
             raise InvalidInput(f"tolerance is {self.tolerance}, but must be 0 or more")
 

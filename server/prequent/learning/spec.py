@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from prequent.errors import InvalidInput, LimitExceeded, listed, quoted, suggestion
+from prequent.errors import InvalidInput, LimitExceeded, check_range, listed, quoted, suggestion
 from prequent.learning.ensemble.plan import Plan
 from prequent.learning.fading import SHORTEST_HALF_LIFE
 from prequent.learning.times import DURATION_UNITS, duration
@@ -18,11 +18,6 @@ PREDICTORS = ("stack", "naive_bayes", "tan", "averaged")
 GRAPH_UPDATES = ("auto", "always", "never")
 COLUMN_KINDS = ("category", "number")
 MAX_WARMUP = 100_000
-
-
-def _check_range(option: str, value: float, low: float, high: float) -> None:
-    if not low <= value <= high:
-        raise InvalidInput(f"{option} is {value:g}, but must be from {low:g} to {high:g}")
 
 
 @dataclass(frozen=True)
@@ -50,7 +45,7 @@ class Options:
                     f"{option} is {quoted(value)}, but must be one of {listed(choices)}"
                 )
         if not isinstance(self.forgetting, str):
-            _check_range(
+            check_range(
                 "forgetting, a half-life in rows,", self.forgetting, SHORTEST_HALF_LIFE, 1e15
             )
         elif self.forgetting not in FORGETTING and not self.time_half_life:
@@ -59,10 +54,10 @@ class Options:
                 f"one in time such as '7d' ({', '.join(DURATION_UNITS)}), "
                 f"or one of {listed(FORGETTING)}"
             )
-        _check_range("ess", self.ess, LEAST_ESS, MOST_ESS)
-        _check_range("rows_per_false_alert", self.rows_per_false_alert, 10, 1e30)
-        _check_range("warmup", self.warmup, 1, MAX_WARMUP)
-        _check_range("retain_rows", self.retain_rows, 0, 1e12)
+        check_range("ess", self.ess, LEAST_ESS, MOST_ESS)
+        check_range("rows_per_false_alert", self.rows_per_false_alert, 10, 1e30)
+        check_range("warmup", self.warmup, 1, MAX_WARMUP)
+        check_range("retain_rows", self.retain_rows, 0, 1e12)
 
     @property
     def half_life(self) -> float | None:

@@ -13,6 +13,7 @@ from prequent.imputation.running import Task, impute
 from prequent.learning.columns import Bins
 from prequent.network.graph import Graph, Variable
 from prequent.network.priors import Network
+from prequent.plugin.checks import require
 
 _AGE, _JOB, _PAY, _REGION = range(4)
 _REFERENCE_ROWS, _ROWS = 200, 40
@@ -21,13 +22,13 @@ _Cells = dict[tuple[int, int], tuple[float, ...]]
 
 def fills_every_blank(imputer: Imputer) -> None:
     """With a valid state, number and probability, and leaves observed cells as they are."""
-    _require(len(_cells(imputer, _task())) == (_task().cells.codes < 0).sum(), "it refused a row")
+    require(len(_cells(imputer, _task())) == (_task().cells.codes < 0).sum(), "it refused a row")
 
 
 def respects_what_is_ruled_out(imputer: Imputer) -> None:
     lowest = np.array([True, False, False])
     rules = [{_PAY: lowest}, {_AGE: lowest, _JOB: ~lowest}]
-    _require(bool(_cells(imputer, replace(_task(), rules=rules))), "it refused every row")
+    require(bool(_cells(imputer, replace(_task(), rules=rules))), "it refused every row")
 
 
 def leaves_its_input_unchanged(imputer: Imputer) -> None:
@@ -38,38 +39,38 @@ def leaves_its_input_unchanged(imputer: Imputer) -> None:
     arrays = *given, known.reference.codes, known.reference.numbers
     before = pickle.dumps(arrays)
     imputer.fit(known)(gaps)
-    _require(pickle.dumps(arrays) == before, "it wrote to the rows or tables that it was given")
+    require(pickle.dumps(arrays) == before, "it wrote to the rows or tables that it was given")
 
 
 def same_seed_gives_same_answer(imputer: Imputer) -> None:
     first, second = _cells(copy.copy(imputer), _task()), _cells(imputer, _task())
-    _require(first == second, "two runs differ; draw only from `known.random` and `gaps.uniforms`")
+    require(first == second, "two runs differ; draw only from `known.random` and `gaps.uniforms`")
 
 
 def rows_do_not_affect_each_other(imputer: Imputer) -> None:
     task, apart = _task(), _Cells()
     for rows in np.split(np.arange(_ROWS)[::-1], [1, 15]):
         apart |= _cells(imputer, replace(task, cells=task.cells.take(rows), numbers=rows))
-    _require(apart == _cells(imputer, task), "rows get other values when they come in parts")
+    require(apart == _cells(imputer, task), "rows get other values when they come in parts")
 
 
 def draws_if_it_says_so(imputer: Imputer) -> None:
     if imputer.is_random:
         other = _cells(imputer, replace(_task(), seed=1))
-        _require(other != _cells(imputer, _task()), "`is_random`, but the seed changes nothing")
+        require(other != _cells(imputer, _task()), "`is_random`, but the seed changes nothing")
 
 
 def copes_with_a_column_never_seen(imputer: Imputer) -> None:
     task = _task()
     task.known.reference.codes[_JOB] = -1
-    _require(bool(_cells(imputer, task)), "it refused every row")
+    require(bool(_cells(imputer, task)), "it refused every row")
 
 
 def needs_no_rows_if_it_says_so(imputer: Imputer) -> None:
     if not imputer.reads_rows:
         task, none = _task(), np.arange(0)
         known = replace(task.known, reference=task.known.reference.take(none), weights=np.ones(0))
-        _require(bool(_cells(imputer, replace(task, known=known))), "it refused every row")
+        require(bool(_cells(imputer, replace(task, known=known))), "it refused every row")
 
 
 IMPUTER_CHECKS = (
@@ -92,11 +93,6 @@ def check_imputer(imputer: Imputer) -> None:
         except Exception as error:
             name = type(imputer).__name__
             raise AssertionError(f"{name} fails `{check.__name__}`: {error}") from error
-
-
-def _require(holds: bool, fault: str) -> None:
-    if not holds:
-        raise AssertionError(fault)
 
 
 def _cells(imputer: Imputer, task: Task) -> _Cells:

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from prequent.errors import InvalidInput, LimitExceeded, listed, quoted
+from prequent.errors import InvalidInput, LimitExceeded, check_range, listed, quoted
 from prequent.learning.allocation import Spread, allocate, ideal_shares
 from prequent.learning.columns import Bins, Category, Coder, to_numbers
 from prequent.learning.design import Design, declared_design
@@ -26,10 +26,8 @@ _LARGEST = 1e100  # so that no weighted square overflows
 
 
 async def plan(reasoner: Reasoner, host: Host, request: AllocateRequest) -> Allocation:
-    if not 1 <= request.rows <= MOST_ROWS:
-        raise InvalidInput(f"rows is {request.rows:,}, but must be from 1 to {MOST_ROWS:,}")
-    if not 0 <= request.exploration <= 1e6:
-        raise InvalidInput(f"exploration is {request.exploration}, but must be from 0 to 1e6")
+    check_range("rows", request.rows, 1, MOST_ROWS)
+    check_range("exploration", request.exploration, 0, 1_000_000)
     model = (await host.view()).model
     _Question(model, request)  # refuses before any rows are read
     if not request.strata:
@@ -68,7 +66,7 @@ class _Question:
         codes, weights, _ = retained.coded()
         own, given, name = codes[self._node], codes[self._columns], self._request.node
         is_usable = (own >= 0) & (own < SET) & (given >= 0).all(axis=0)
-        is_usable &= self._model.is_kept(np.arange(retained.first_row, self._model.rows))
+        is_usable &= retained.is_kept
         strata = np.ravel_multi_index(tuple(given[:, is_usable] & STATE_BITS), self._shape)
         weights, states = weights[is_usable], self._graph.sizes[self._node]
         if isinstance(self._model.design.coder(self._node), Bins) and not self._request.values:

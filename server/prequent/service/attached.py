@@ -13,11 +13,12 @@ from prequent.errors import (
     InvalidInput,
     LimitExceeded,
     NotFound,
+    check_range,
     listed,
     quoted,
     suggestion,
 )
-from prequent.service.detecting import Detecting, check_range
+from prequent.service.detecting import Detecting
 from prequent.service.follower import Follower, Settings
 from prequent.service.host import Host
 from prequent.service.strange_rows import MOST_KEPT
@@ -86,8 +87,8 @@ class AttachedDetectors:
     async def strangest(
         self, host: Host, name: str, count: int, wait_seconds: float
     ) -> tuple[Standing, Sequence[Any]]:
-        check_range("count", count, 1, MOST_KEPT)
-        check_range("wait_seconds", wait_seconds, 0, 3_600)
+        check_range("`count`", count, 1, MOST_KEPT)
+        check_range("`wait_seconds`", wait_seconds, 0, 3_600)
         standing = await self._standing(host, name)
         name = standing.progress.name
         if follower := self._followers.get((host.record.id, name)):

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from prequent.errors import InvalidInput, LimitExceeded
+from prequent.errors import InvalidInput, LimitExceeded, check_range
 from prequent.learning.batch import Batch
 from prequent.learning.encoder import Encoded, Screening
 from prequent.learning.model import Model
@@ -36,11 +36,6 @@ _KEPT = 8
 _fits: dict[tuple[str, str, str, int], Calibrated] = {}
 
 
-def check_range(name: str, value: float, least: float, most: float) -> None:
-    if not least <= value <= most:
-        raise InvalidInput(f"`{name}` is {value:,}, but must be from {least:,} to {most:,}")
-
-
 @dataclass(frozen=True)
 class Choice:
     method: str = DEFAULT_DETECTOR
@@ -51,9 +46,9 @@ class Choice:
     blamed_cells: int = BLAMED_CELLS
 
     def __post_init__(self) -> None:
-        check_range("reference_rows", self.reference_rows or 0, 0, 10**12)
-        check_range("time_limit", self.time_limit, 0.01, 3_600)
-        check_range("blamed_cells", self.blamed_cells, 0, 20)
+        check_range("`reference_rows`", self.reference_rows or 0, 0, 10**12)
+        check_range("`time_limit`", self.time_limit, 0.01, 3_600)
+        check_range("`blamed_cells`", self.blamed_cells, 0, 20)
 
     def rows_wanted(self, model: Model, by_default: int) -> int:
         asked = by_default if self.reference_rows is None else self.reference_rows
@@ -112,7 +107,7 @@ class Detecting:
     ) -> list[int]:
         if not issubclass((plugin := self._plugin(choice)).factory, LabelSeeker):
             raise InvalidInput(f"{plugin} asks for no labels; use {DEFAULT_SEEKER!r}")
-        check_range("count", count, 1, _MOST_SUGGESTIONS)
+        check_range("`count`", count, 1, _MOST_SUGGESTIONS)
         model, reference = await self._reference(host, choice)
 
         def batches() -> Iterator[Batch]:
@@ -129,7 +124,7 @@ class Detecting:
         if not len(cells.codes):
             raise InvalidInput("the pool has no rows")
         for row in labelled:
-            check_range("labelled", row, 0, len(cells.codes) - 1)
+            check_range("`labelled`", row, 0, len(cells.codes) - 1)
         return await self._call(_suggest, choice, reference, cells, frozenset(labelled), count)
 
     def _plugin(self, choice: Choice) -> Plugin:

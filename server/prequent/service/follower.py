@@ -14,11 +14,18 @@ from typing import Any
 
 import numpy as np
 
-from prequent.errors import INTERNAL_ERROR, NotFound, PrequentError, StoreError, Unavailable
+from prequent.errors import (
+    INTERNAL_ERROR,
+    NotFound,
+    PrequentError,
+    StoreError,
+    Unavailable,
+    check_range,
+)
 from prequent.learning.design import Design
 from prequent.plugin.detectors import MOST_HISTORY
 from prequent.service import strange_rows
-from prequent.service.detecting import Choice, Detecting, check_range
+from prequent.service.detecting import Choice, Detecting
 from prequent.service.detector_rows import Cells, Reference, picked, read_logged
 from prequent.service.host import Host
 from prequent.service.rollback import model_before
@@ -40,8 +47,8 @@ class Settings:
     recent_rows: int = 100_000
 
     def __post_init__(self) -> None:
-        check_range("refit_rows", self.refit_rows, _FEWEST_REFIT_ROWS, 1_000_000)
-        check_range("recent_rows", self.recent_rows, 1, 10**12)
+        check_range("`refit_rows`", self.refit_rows, _FEWEST_REFIT_ROWS, 1_000_000)
+        check_range("`recent_rows`", self.recent_rows, 1, 10**12)
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Settings":

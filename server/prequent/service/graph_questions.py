@@ -17,6 +17,7 @@ from prequent.service.reasoner import Reasoner
 from prequent.service.search_rows import Source
 from prequent.store import alerts, schema
 from prequent.structure.rules import named_graph
+from prequent_client.structure_results import edges_of
 from prequent_client.v1 import structure_pb2
 
 _MOST_PERMUTED_CELLS = 200_000_000
@@ -24,7 +25,7 @@ _MOST_PERMUTED_CELLS = 200_000_000
 
 async def chosen_edges(host: Host, choice: structure_pb2.GraphChoice) -> Sequence[Edge]:
     if choice.HasField("graph"):
-        return [(edge.parent, edge.child) for edge in choice.graph.edges]
+        return edges_of(choice.graph.edges)
     design = (await host.view()).model.learner.design
     if not choice.HasField("version"):
         return design.graph.edges

@@ -146,7 +146,7 @@ def to_task(
 def _background(nodes: Nodes, retained: Retained) -> Background:
     model, batches = retained.model, list(retained.batches())
     codes, weights, _ = code_batches(nodes.design, batches, retained.size)
-    kept = np.flatnonzero(model.is_kept(np.arange(retained.first_row, model.rows)) & (weights > 0))
+    kept = np.flatnonzero(retained.is_kept & (weights > 0))
     numbers = {node: own[kept] for node, own in nodes.numbers(batches).items()}
     scales = {
         node: Scale(bins, np.sort(own[~np.isnan(own)]), np.array(numbers_in_bins(bins)))

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from prequent.errors import InvalidInput, LimitExceeded
+from prequent.errors import InvalidInput, LimitExceeded, check_range
 from prequent.imputation import missingness
 from prequent.imputation.running import BrokenRule, Copy, Task, impute
 from prequent.learning.encoder import Screening
@@ -42,13 +42,9 @@ class Request:
     time_limit: float = 300.0
 
     def __post_init__(self) -> None:
-        for name, low, high in (
-            ("copies", 1, 1_000),
-            ("reference_rows", 1, 10_000_000),
-            ("time_limit", 0.001, 86_400),
-        ):
-            if not low <= (value := getattr(self, name)) <= high:
-                raise InvalidInput(f"{name} is {value:g}, but must be from {low:g} to {high:,}")
+        check_range("copies", self.copies, 1, 1_000)
+        check_range("reference_rows", self.reference_rows, 1, 10_000_000)
+        check_range("time_limit", self.time_limit, 0.001, 86_400)
 
 
 @dataclass(frozen=True)
@@ -154,8 +150,7 @@ async def report_missingness(
         if request.rows:
             codes, set_aside = _uploaded(model, request)
         else:
-            is_kept = model.is_kept(np.arange(retained.first_row, model.rows))
-            codes, set_aside = retained.coded()[0][: len(design.coders), is_kept], 0
+            codes, set_aside = retained.coded()[0][: len(design.coders), retained.is_kept], 0
         if not codes.size:
             raise InvalidInput(
                 "the request has no usable rows"

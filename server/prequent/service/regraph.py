@@ -84,6 +84,5 @@ async def set_graph(host: Host, edges: Sequence[Edge]) -> None:
 
 
 def _kept_rows(retained: Retained) -> Batch:
-    batch, model = retained.batch(), retained.model
-    is_kept = model.is_kept(np.arange(retained.first_row, model.rows))
+    batch, is_kept = retained.batch(), retained.is_kept
     return batch if is_kept.all() else batch.take(np.flatnonzero(is_kept))

@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from prequent.errors import LimitExceeded, StoreError
 from prequent.learning import encoder
@@ -38,6 +39,11 @@ class Retained:
     @property
     def size(self) -> int:
         return self.model.rows - self.first_row
+
+    @property
+    def is_kept(self) -> NDArray[np.bool_]:
+        """False for the rows that a rollback unlearned."""
+        return self.model.is_kept(np.arange(self.first_row, self.model.rows))
 
     def batches(self) -> Iterator[Batch]:
         left = self.size

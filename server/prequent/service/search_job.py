@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from prequent.errors import InvalidInput, listed
+from prequent.errors import InvalidInput, check_range, listed
 from prequent.learning.model import Model, Rollback
 from prequent.plugin import Dataset, GraphScore
 from prequent.plugin.registry import Registry
@@ -20,6 +20,7 @@ from prequent.structure import uncertainty
 from prequent.structure.graphs import arcs
 from prequent.structure.material import context_of, hidden_among
 from prequent.structure.uncertainty import Tally
+from prequent_client.structure_results import edges_of
 from prequent_client.v1.jobs_pb2 import JobResult
 from prequent_client.v1.structure_pb2 import SearchResult
 
@@ -39,15 +40,11 @@ class Request:
     apply: bool = False
 
     def __post_init__(self) -> None:
-        for name, value, low, high in (
-            ("time_limit", self.time_limit, 0.001, 604_800),
-            ("bootstrap", self.bootstrap, 0, 100_000),
-            ("block_rows", self.plan.block_rows, 1, math.inf),
-            ("chains", self.chains, 1, 64),
-            ("draws", self.plan.draws, LEAST_DRAWS, 1_000_000),
-        ):
-            if not low <= value <= high:
-                raise InvalidInput(f"{name} is {value:g}, but must be from {low:g} to {high:,}")
+        check_range("time_limit", self.time_limit, 0.001, 604_800)
+        check_range("bootstrap", self.bootstrap, 0, 100_000)
+        check_range("block_rows", self.plan.block_rows, 1, math.inf)
+        check_range("chains", self.chains, 1, 64)
+        check_range("draws", self.plan.draws, LEAST_DRAWS, 1_000_000)
         if self.apply and self.source.columns:
             raise InvalidInput("a search of some `columns` cannot be applied to the whole model")
 
@@ -102,7 +99,7 @@ async def _work(workers: Workers, method: Method, request: Request, run: Run) ->
         return JobResult(search=result)
 
     run.report(1.0, "rebuilding the tables")
-    edges = [(edge.parent, edge.child) for edge in result.graph.edges]
+    edges = edges_of(result.graph.edges)
     is_learned = plan.search != "given"
     rebuilt = await regraph.rebuild(run.host, edges, f"found by {method}", is_learned)
 

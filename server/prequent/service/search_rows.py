@@ -53,7 +53,7 @@ def _retained(
     model, numbers = retained.model, np.arange(retained.first_row, retained.model.rows)
     design = _offered(model.design, source, named)
     coded = code_batches(design, retained.batches(), retained.size)
-    return _chosen(model, design, coded, np.where(model.is_kept(numbers), numbers, -1), source)
+    return _chosen(model, design, coded, np.where(retained.is_kept, numbers, -1), source)
 
 
 def _uploaded(model: Model, source: Source, named: Collection[str]) -> tuple[Design, Dataset, int]:

@@ -141,11 +141,9 @@ class Method:
                 if name in problem.rules.context:  # it is given, and not modelled
                     total -= problem.score(node, own)
                 else:
-                    scores[name], total, priors = (
-                        problem.score(node, own) - prior,
-                        total - prior,
-                        priors + prior,
-                    )
+                    scores[name] = problem.score(node, own) - prior
+                    total -= prior
+                    priors += prior
         if not total > -np.inf:
             raise self.search.failure(
                 f"its graph has a table that {self.score} or its size rules out"

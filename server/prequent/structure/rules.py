@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from prequent.errors import InvalidInput, quoted, suggestion
+from prequent.errors import InvalidInput, check_range, quoted, suggestion
 from prequent.inference.layout import Flags
 from prequent.network.compiled import Floats
 from prequent.network.graph import MAX_PARENTS, Edge, check_names, parents_from_edges
@@ -73,8 +73,7 @@ class Rules:
                 edge_priors[edge] = _log_odds(chance)
 
         most = MAX_PARENTS if known.max_parents is None else known.max_parents
-        if not 0 <= most <= MAX_PARENTS:
-            raise InvalidInput(f"max_parents is {most}, but must be from 0 to {MAX_PARENTS}")
+        check_range("max_parents", most, 0, MAX_PARENTS)
         count_priors = _count_priors(known.parent_counts, len(names))
         most = most if count_priors is None else min(most, len(count_priors) - 1)
         required = named_graph(names, known.required, "`required`")
