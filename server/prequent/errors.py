@@ -79,6 +79,10 @@ def check_range(name: str, value: float, low: float, high: float) -> None:
         raise InvalidInput(f"{name} is {given}, but must be from {least} to {most}")
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def quoted(value: object, width: int = 60) -> str:
     """A user's value, cut to a length that suits a message."""
     text = repr(value)

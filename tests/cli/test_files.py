@@ -5,8 +5,9 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from prequent.cli.files import Cleaner, Layout, open_source, source
+from prequent.cli.reading import open_source
 from prequent.errors import InvalidInput
+from prequent.tabular import Cleaner, Layout, source
 
 PLAIN = "zip,price,town\n01234,1.5,Köln\n90210,1200.25,\n00501,0.75,Le Mans\n"
 SEMICOLONS = PLAIN.replace(",", ";").replace(".", ",")

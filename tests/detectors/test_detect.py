@@ -232,7 +232,7 @@ def test_the_detect_command(shop, cli, write):
 
 
 def test_a_window_spans_the_batches_of_a_file(shop, cli, write, monkeypatch):
-    monkeypatch.setattr("prequent.cli.files.source._BLOCK_BYTES", 8_000)
+    monkeypatch.setattr("prequent.tabular.source._BLOCK_BYTES", 8_000)
     rows = orders(1_500, 4).round(3)
     out = cli("detect", shop.name, write(rows.to_csv(index=False)), "--method=window").out
     assert np.allclose(pd.read_csv(io.StringIO(out)).score, shop.detect(rows, "window").score)

@@ -3,7 +3,7 @@ import io
 import pandas as pd
 import pytest
 
-from prequent.cli.files import source
+from prequent.tabular import source
 from prequent_client import pool
 from tests.imputers.support import blanked
 

@@ -8,7 +8,8 @@ from typer import Argument, BadParameter, Option
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
 from prequent.cli.findings import say_alert, say_incidents
-from prequent.cli.terminal import counted, say, say_json, say_table
+from prequent.cli.terminal import say, say_json, say_table
+from prequent.errors import counted
 
 if TYPE_CHECKING:
     from prequent_client.alert_calls import AlertFilter

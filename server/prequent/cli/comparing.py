@@ -6,7 +6,8 @@ from typer import Argument, Option
 
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
-from prequent.cli.terminal import counted, progress, say, say_json, say_table
+from prequent.cli.terminal import progress, say, say_json, say_table
+from prequent.errors import counted
 
 
 def compare(

@@ -11,7 +11,8 @@ import prequent
 from prequent.cli.findings import say_alerts
 from prequent.cli.options import AsJson
 from prequent.cli.report import say_graph
-from prequent.cli.terminal import counted, heading, note, progress, say, say_json, say_table
+from prequent.cli.terminal import heading, note, progress, say, say_json, say_table
+from prequent.errors import counted
 
 if TYPE_CHECKING:
     from prequent_client import Alert, ModelInfo

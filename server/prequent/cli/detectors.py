@@ -9,12 +9,12 @@ from typer import Argument, Option
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
 from prequent.cli.row_queries import answers, finish
-from prequent.cli.terminal import counted, note, say, say_json, say_table
-from prequent.errors import InvalidInput, LimitExceeded
+from prequent.cli.terminal import note, say, say_json, say_table
+from prequent.errors import InvalidInput, LimitExceeded, counted
 
 if TYPE_CHECKING:
-    from prequent.cli.feeding import Feeder
-    from prequent.cli.files import Source
+    from prequent.tabular import Source
+    from prequent.tabular.feeding import Feeder
     from prequent_client import AttachedDetector, Detection
 
 Method = Annotated[
@@ -59,8 +59,9 @@ def detect(
     import pyarrow as pa
 
     from prequent.cli.csv_output import CsvOutput
-    from prequent.cli.feeding import Feeder
-    from prequent.cli.files import Layout, open_source
+    from prequent.cli.reading import open_source
+    from prequent.tabular import Layout
+    from prequent.tabular.feeding import Feeder
 
     chosen = _chosen(options, seed=seed, reference_rows=reference_rows, time_limit=time_limit)
     output, rows = CsvOutput(), []
@@ -186,8 +187,9 @@ def find_rare(
     as_json: opt.AsJson = False,
 ) -> None:
     """Look for a rare class in a file, by asking you about as few rows as possible."""
-    from prequent.cli.feeding import Feeder
-    from prequent.cli.files import Layout, open_source
+    from prequent.cli.reading import open_source
+    from prequent.tabular import Layout
+    from prequent.tabular.feeding import Feeder
 
     if file == "-":
         raise InvalidInput("your answers come from stdin, so the rows must come from a file")

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from prequent.cli.terminal import counted, heading, say
+from prequent.cli.terminal import heading, say
+from prequent.errors import counted
 
 if TYPE_CHECKING:
     from prequent_client import Alert, Incident

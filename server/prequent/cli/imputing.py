@@ -10,12 +10,12 @@ from typer import Argument, Option
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
 from prequent.cli.row_queries import finish
-from prequent.cli.terminal import counted, note, progress, say, say_json, say_table
-from prequent.errors import InvalidInput, quoted
+from prequent.cli.terminal import note, progress, say, say_json, say_table
+from prequent.errors import InvalidInput, counted, quoted
 
 if TYPE_CHECKING:
-    from prequent.cli.feeding import Feeder
-    from prequent.cli.files import Batch, Source
+    from prequent.tabular import Batch, Source
+    from prequent.tabular.feeding import Feeder
     from prequent_client import Imputation
 
 _COPY = "imputation"
@@ -66,8 +66,9 @@ def impute(
     import pyarrow as pa
 
     from prequent.cli.csv_output import CsvOutput
-    from prequent.cli.feeding import Feeder
-    from prequent.cli.files import Layout, Problem, open_source
+    from prequent.cli.reading import open_source
+    from prequent.tabular import Layout, Problem
+    from prequent.tabular.feeding import Feeder
 
     options: dict[str, Any] = {
         "options": opt.plugin_options(settings),
@@ -180,7 +181,8 @@ def pool(
 ) -> None:
     """Pool by Rubin's rules a file of `estimate`, `variance` and any `term`, from each copy."""
     import prequent_client
-    from prequent.cli.files import Cleaner, Layout, open_source
+    from prequent.cli.reading import open_source
+    from prequent.tabular import Cleaner, Layout
 
     terms: dict[str, list[tuple[float, float]]] = defaultdict(list)
     with open_source(file, Layout(delimiter, decimal, header_line, encoding)) as source:
@@ -239,9 +241,10 @@ def missingness(
     """Say which columns predict each column's blanks."""
     from dataclasses import replace
 
-    from prequent.cli.feeding import Feeder
-    from prequent.cli.files import Layout, open_source
+    from prequent.cli.reading import open_source
     from prequent.learning.batch import Batch, concatenate
+    from prequent.tabular import Layout
+    from prequent.tabular.feeding import Feeder
 
     with connect(server) as client:
         model, rows, malformed = client.model(name), None, 0

@@ -7,7 +7,8 @@ from typer import Argument, Option
 
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
-from prequent.cli.terminal import counted, note, progress, say, say_json, say_table
+from prequent.cli.terminal import note, progress, say, say_json, say_table
+from prequent.errors import counted
 
 if TYPE_CHECKING:
     from prequent_client import EmFit, Job, JobStatus

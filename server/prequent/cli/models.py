@@ -8,7 +8,8 @@ from prequent.cli import ensembles
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
 from prequent.cli.report import say_graph, say_ignored, say_warnings
-from prequent.cli.terminal import counted, progress, say, say_json, say_table
+from prequent.cli.terminal import progress, say, say_json, say_table
+from prequent.errors import counted
 
 if TYPE_CHECKING:
     from prequent_client import ModelInfo

@@ -9,7 +9,8 @@ from prequent.cli import options as opt
 from prequent.cli.connection import connect
 from prequent.cli.ensembles import say_members
 from prequent.cli.report import say_target
-from prequent.cli.terminal import counted, say, say_json, say_table
+from prequent.cli.terminal import say, say_json, say_table
+from prequent.errors import counted
 
 if TYPE_CHECKING:
     from prequent_client import Monitor

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from prequent.cli.terminal import counted, heading, say, say_table
+from prequent.cli.terminal import heading, say, say_table
+from prequent.errors import counted
 
 if TYPE_CHECKING:
-    from prequent.cli.feeding import Tally
+    from prequent.tabular.feeding import Tally
     from prequent_client import TargetMonitor
 
 _REASONS_SHOWN = 5

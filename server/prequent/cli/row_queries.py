@@ -7,12 +7,12 @@ from typer import Argument, Option
 
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
-from prequent.cli.terminal import counted, note, progress, say, say_json, say_table
-from prequent.errors import InvalidInput, quoted
+from prequent.cli.terminal import note, progress, say, say_json, say_table
+from prequent.errors import InvalidInput, counted, quoted
 
 if TYPE_CHECKING:
-    from prequent.cli.feeding import Feeder, Tally
-    from prequent.cli.files import Source
+    from prequent.tabular import Source
+    from prequent.tabular.feeding import Feeder, Tally
     from prequent_client import Detection, Posteriors, Prediction
 
 _Found = TypeVar("_Found", "Posteriors", "Prediction", "Detection")
@@ -36,8 +36,9 @@ def posteriors(
     import numpy as np
 
     from prequent.cli.csv_output import CsvOutput
-    from prequent.cli.feeding import Feeder
-    from prequent.cli.files import Layout, open_source
+    from prequent.cli.reading import open_source
+    from prequent.tabular import Layout
+    from prequent.tabular.feeding import Feeder
 
     output, rows = CsvOutput(), []
     with (
@@ -90,8 +91,9 @@ def predict(
     import numpy as np
 
     from prequent.cli.csv_output import CsvOutput
-    from prequent.cli.feeding import Feeder
-    from prequent.cli.files import Layout, open_source
+    from prequent.cli.reading import open_source
+    from prequent.tabular import Layout
+    from prequent.tabular.feeding import Feeder
 
     named_costs, output, rows = _costs(costs or ()), CsvOutput(), []
     classes: list[str] = []
@@ -158,7 +160,7 @@ def answers(
     feeder: "Feeder", source: "Source", ask: Callable[[dict[str, Any]], _Found]
 ) -> Iterator[tuple[Sequence[int], list[int], _Found]]:
     """For each batch: its lines, the rows that could be answered, and the answer."""
-    from prequent.cli.files import Problem
+    from prequent.tabular import Problem
 
     tally = feeder.tally
     with progress("Answering") as advance:

@@ -8,7 +8,8 @@ from prequent.cli import options as opt
 from prequent.cli.connection import connect
 from prequent.cli.findings import say_alerts
 from prequent.cli.report import say_tally
-from prequent.cli.terminal import counted, note, progress, say, say_json
+from prequent.cli.terminal import note, progress, say, say_json
+from prequent.errors import counted
 
 
 def observe(
@@ -25,8 +26,9 @@ def observe(
     as_json: opt.AsJson = False,
 ) -> None:
     """Score each row of a file or pipe, and then learn it."""
-    from prequent.cli.feeding import Feeder
-    from prequent.cli.files import Layout, open_source
+    from prequent.cli.reading import open_source
+    from prequent.tabular import Layout
+    from prequent.tabular.feeding import Feeder
 
     layout = Layout(delimiter, decimal, header_line, encoding)
     with (
@@ -69,8 +71,9 @@ def score(
     as_json: opt.AsJson = False,
 ) -> None:
     """Score each row of a file, and learn nothing."""
-    from prequent.cli.feeding import Feeder
-    from prequent.cli.files import Layout, open_source
+    from prequent.cli.reading import open_source
+    from prequent.tabular import Layout
+    from prequent.tabular.feeding import Feeder
 
     series: dict[str, list[float]] = {"log_score": []}
     with (

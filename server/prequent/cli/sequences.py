@@ -8,12 +8,12 @@ from typer import Argument, Option
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
 from prequent.cli.row_queries import finish
-from prequent.cli.terminal import counted, note, progress, say, say_json, say_table
-from prequent.errors import InvalidInput, listed, quoted
+from prequent.cli.terminal import note, progress, say, say_json, say_table
+from prequent.errors import InvalidInput, counted, listed, quoted
 
 if TYPE_CHECKING:
-    from prequent.cli.feeding import Feeder
-    from prequent.cli.files import Source
+    from prequent.tabular import Source
+    from prequent.tabular.feeding import Feeder
 
 _METHODS = ("smooth", "filter", "viterbi")
 
@@ -41,8 +41,9 @@ def decode(
     import numpy as np
 
     from prequent.cli.csv_output import CsvOutput
-    from prequent.cli.feeding import Feeder, Tally
-    from prequent.cli.files import Layout, Problem, open_source
+    from prequent.cli.reading import open_source
+    from prequent.tabular import Layout, Problem
+    from prequent.tabular.feeding import Feeder, Tally
 
     if method not in _METHODS:
         raise InvalidInput(f"--method is {quoted(method)}, but must be one of {listed(_METHODS)}")

@@ -13,11 +13,11 @@ from prequent.cli.connection import connect
 from prequent.cli.jobs import follow
 from prequent.cli.models import say_model
 from prequent.cli.report import say_graph
-from prequent.cli.terminal import counted, heading, note, progress, say, say_json, say_table
-from prequent.errors import InvalidInput
+from prequent.cli.terminal import heading, note, progress, say, say_json, say_table
+from prequent.errors import InvalidInput, counted
 
 if TYPE_CHECKING:
-    from prequent.cli.files import Layout
+    from prequent.tabular import Layout
     from prequent_client import Model, SearchResult
 
 _LEAST_SHOWN = 0.05
@@ -91,7 +91,7 @@ def search(
     as_json: opt.AsJson = False,
 ) -> None:
     """Learn a graph from a model's rows, or from a file."""
-    from prequent.cli.files import Layout
+    from prequent.tabular import Layout
 
     if (name is None) == (file is None):
         raise InvalidInput("give either a MODEL or --file")
@@ -211,7 +211,7 @@ def independence(
 
 @contextmanager
 def _model(name: str | None, file: str | None, layout: "Layout", server: str) -> Iterator["Model"]:
-    from prequent.cli.files import open_source
+    from prequent.cli.reading import open_source
     from prequent.cli.watch import fed_locally
 
     if file is None:

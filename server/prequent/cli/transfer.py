@@ -8,8 +8,8 @@ from typer import Argument
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
 from prequent.cli.models import headline
-from prequent.cli.terminal import counted, progress, say, say_json
-from prequent.errors import InvalidInput
+from prequent.cli.terminal import progress, say, say_json
+from prequent.errors import InvalidInput, counted
 
 _FORMATS = "prequent for the whole model, or bif, xmlbif, net, xdsl or dot; add .gz to compress."
 

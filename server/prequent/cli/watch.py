@@ -10,12 +10,12 @@ import prequent
 from prequent.cli import options as opt
 from prequent.cli.findings import say_incidents
 from prequent.cli.report import say_graph, say_ignored, say_tally, say_target, say_warnings
-from prequent.cli.terminal import counted, heading, note, progress, say_json, say_table
-from prequent.errors import InvalidInput, quoted, suggestion
+from prequent.cli.terminal import heading, note, progress, say_json, say_table
+from prequent.errors import InvalidInput, counted, quoted, suggestion
 
 if TYPE_CHECKING:
-    from prequent.cli.feeding import Tally
-    from prequent.cli.files import Batch, Source
+    from prequent.tabular import Batch, Source
+    from prequent.tabular.feeding import Tally
     from prequent_client import Alert, Model
     from prequent_client.operations import ModelOptions
 
@@ -50,7 +50,8 @@ def watch(
     as_json: opt.AsJson = False,
 ) -> None:
     """Say which mechanisms changed in a file, when and how. Needs no server."""
-    from prequent.cli.files import Layout, open_source
+    from prequent.cli.reading import open_source
+    from prequent.tabular import Layout
 
     options = opt.model_options(
         network=network,
@@ -99,8 +100,8 @@ def fed_locally(
     source: "Source", options: "ModelOptions", doing: str
 ) -> Iterator[tuple["Model", "Tally"]]:
     """A model, on a server in this process, that has learned the whole file."""
-    from prequent.cli.feeding import Feeder
     from prequent.learning.spec import Options
+    from prequent.tabular.feeding import Feeder
 
     warmup = Options(warmup=options.get("warmup") or Options.warmup).warmup
     with ExitStack() as stack:

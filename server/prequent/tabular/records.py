@@ -6,9 +6,8 @@ from typing import IO, Any
 
 import pyarrow as pa
 
-from prequent.cli.files.batch import Batch, Problem
-from prequent.cli.terminal import note
 from prequent.errors import InvalidInput, quoted
+from prequent.tabular.batch import Batch, Note, Problem
 from prequent_client.values import is_readable
 
 _BATCH_CELLS = 1_000_000
@@ -58,7 +57,7 @@ def _flattened(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, str |
             yield prefix + key, json.dumps(value, ensure_ascii=False)
 
 
-def read_parquet(file: IO[bytes], on_share: Callable[[float], None]) -> Iterator[Batch]:
+def read_parquet(file: IO[bytes], on_share: Callable[[float], None], note: Note) -> Iterator[Batch]:
     from pyarrow import parquet
 
     reader = parquet.ParquetFile(file, pre_buffer=False, buffer_size=1 << 16)

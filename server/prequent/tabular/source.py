@@ -6,22 +6,20 @@ import io
 import os
 import re
 import shutil
-import sys
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from prequent.cli.files.batch import Batch
-from prequent.cli.files.delimited import read_delimited
-from prequent.cli.files.layout import Layout
-from prequent.cli.files.records import read_json_lines, read_parquet
 from prequent.errors import InvalidInput
+from prequent.tabular.batch import Batch, Note
+from prequent.tabular.delimited import read_delimited
+from prequent.tabular.layout import Layout
+from prequent.tabular.records import read_json_lines, read_parquet
 
 _BLOCK_BYTES = 2 << 20
 _LONGEST_LINE = 16 << 20
@@ -40,8 +38,8 @@ _JSON_DOCUMENT = re.compile(r"\s*(\[\s*[{\[\]]|\{\s*\n)")
 class Source:
     """One file's batches, which can be read once."""
 
-    def __init__(self, name: str, file: Any, layout: Layout, is_live: bool) -> None:
-        self.name, self.layout = name, layout
+    def __init__(self, name: str, file: Any, layout: Layout, note: Note, is_live: bool) -> None:
+        self.name, self.layout, self.note = name, layout, note
         self.is_delimited = False
         self.unit = "line"
         """What a batch's `lines` count. Parquet has only rows."""
@@ -74,7 +72,7 @@ class Source:
                 copy = stack.enter_context(tempfile.TemporaryFile())
                 shutil.copyfileobj(stream, copy)
                 stream = copy
-            yield from read_parquet(stream, lambda share: setattr(self, "share", share))
+            yield from read_parquet(stream, lambda share: setattr(self, "share", share), self.note)
 
     def _text(self, stream: Any) -> Iterator[Batch]:
         blocks = self._blocks(stream)
@@ -98,7 +96,7 @@ class Source:
         if any(map(_JSON_LINE.match, filled[:2])):
             return read_json_lines(chain([first], blocks))
         self.is_delimited = True
-        return read_delimited(first, blocks, self.layout)
+        return read_delimited(first, blocks, self.layout, self.note)
 
     def _blocks(self, stream: Any) -> Iterator[list[str]]:
         """Whole lines: a fixed amount at a time, or from a live pipe whatever has come."""
@@ -125,13 +123,3 @@ class Source:
                 self.share = self._file.tell() / self._size
             if lines:
                 yield lines
-
-
-@contextmanager
-def open_source(path: str, layout: Layout, *, is_live: bool = False) -> Iterator[Source]:
-    """`path` is a local file, taken literally, or "-". With `is_live`, a pipe's rows never wait."""
-    if path == "-":
-        yield Source("standard input", sys.stdin.buffer, layout, is_live)
-    else:
-        with Path(path).open("rb") as file:
-            yield Source(path, file, layout, is_live)

@@ -8,9 +8,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from prequent.cli.files.batch import Batch
-from prequent.cli.files.source import Source
 from prequent.errors import InvalidInput, quoted
+from prequent.tabular.batch import Batch
+from prequent.tabular.source import Source
 
 BLANKS = ("", "?", "NA", "NaN", "nan", "N/A", "n/a", "#N/A", "NULL", "null", r"\N")
 

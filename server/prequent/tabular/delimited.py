@@ -7,14 +7,16 @@ from itertools import chain
 import numpy as np
 import pyarrow as pa
 
-from prequent.cli.files.batch import Batch, Problem
-from prequent.cli.files.layout import Layout, find_dialect, find_header
-from prequent.cli.terminal import counted, note
+from prequent.errors import counted
+from prequent.tabular.batch import Batch, Note, Problem
+from prequent.tabular.layout import Layout, find_dialect, find_header
 
 _SAMPLE_LINES = 500
 
 
-def read_delimited(first: list[str], later: Iterable[list[str]], layout: Layout) -> Iterator[Batch]:
+def read_delimited(
+    first: list[str], later: Iterable[list[str]], layout: Layout, note: Note
+) -> Iterator[Batch]:
     """A batch for each block of lines, so that a slow pipe's rows go on as they come.
 
     Python's reader splits the cells, as DuckDB's cannot follow a pipe or give each row's line.

@@ -1,8 +1,11 @@
 """What every format's reader gives."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+Note = Callable[[str], None]
+"""Tells the user of something that was done to the file's rows or columns."""
 
 
 @dataclass(frozen=True, order=True)

@@ -3,19 +3,28 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
 
-from prequent.cli.files import Batch, Cleaner, Problem, Source
-from prequent.cli.terminal import counted, note
-from prequent.errors import InvalidInput, quoted, suggestion
-from prequent_client import Alert, Model, ModelInfo, Scores
+from prequent.errors import InvalidInput, counted, quoted, suggestion
+from prequent.tabular import Batch, Cleaner, Problem, Source
+from prequent_client import Alert, ModelInfo, Scores
 from prequent_client.values import label
 
 MOST_REASONS = 20
 _HEAVIEST = 1e12
+
+
+class Fed(Protocol):
+    """What a feeder needs of a model."""
+
+    def info(self) -> ModelInfo: ...
+
+    def observe(self, rows: Any, weights: Any, *, skip_bad_rows: bool) -> Scores: ...
+
+    def score(self, rows: Any, *, skip_bad_rows: bool) -> Scores: ...
 
 
 @dataclass
@@ -59,7 +68,7 @@ class Tally:
 
 class Feeder:
     def __init__(
-        self, model: Model, source: Source, *, learn: bool = True, weights: str | None = None
+        self, model: Fed, source: Source, *, learn: bool = True, weights: str | None = None
     ) -> None:
         self.tally = Tally()
         self.fate_of_unknown_columns = "is dropped"
@@ -123,7 +132,9 @@ class Feeder:
                 if is_new and name not in known and name != self._weights:
                     reason = f"the model has no such column{suggestion(name, sorted(known))}"
                     self.tally.unknown_columns[name] = reason
-                    note(f"Column {quoted(name)} {self.fate_of_unknown_columns}: {reason}")
+                    self._source.note(
+                        f"Column {quoted(name)} {self.fate_of_unknown_columns}: {reason}"
+                    )
         unused = {*self.tally.unknown_columns, *info.options["ignore"]}
         columns = {n: c for n, c in batch.columns.items() if n == self._weights or n not in unused}
         if not columns.keys() - {self._weights}:
