@@ -26,8 +26,8 @@ from prequent_client.merging import AsyncMerger
 from prequent_client.operations import ModelOptions, Operation, T
 from prequent_client.querying import AsyncQueries
 from prequent_client.results import (
+    ListedModel,
     ModelInfo,
-    ModelSummary,
     Monitor,
     Monitors,
     Plugin,
@@ -72,7 +72,7 @@ class AsyncClient:
         await self._run(operations.get_model(name))
         return AsyncModel(self, name)
 
-    async def list_models(self) -> list[ModelSummary]:
+    async def list_models(self) -> list[ListedModel]:
         return await self._run(operations.list_models())
 
     async def delete_model(self, name: str) -> None:

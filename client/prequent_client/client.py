@@ -28,8 +28,8 @@ from prequent_client.merging import Merger
 from prequent_client.operations import ModelOptions, Operation, T
 from prequent_client.querying import Queries
 from prequent_client.results import (
+    ListedModel,
     ModelInfo,
-    ModelSummary,
     Monitor,
     Monitors,
     Plugin,
@@ -82,7 +82,7 @@ class Client:
         self._run(operations.get_model(name))
         return Model(self, name)
 
-    def list_models(self) -> list[ModelSummary]:
+    def list_models(self) -> list[ListedModel]:
         return self._run(operations.list_models())
 
     def delete_model(self, name: str) -> None:

@@ -17,8 +17,8 @@ from prequent_client.ensembles import MemberOptions
 from prequent_client.errors import InvalidArgumentError, LimitExceededError
 from prequent_client.interventions import Do
 from prequent_client.results import (
+    ListedModel,
     ModelInfo,
-    ModelSummary,
     Monitor,
     Monitors,
     Plugin,
@@ -176,9 +176,9 @@ def _pages(method: str, request: Any) -> Operation[list[Any]]:
     return pages
 
 
-def list_models() -> Operation[list[ModelSummary]]:
+def list_models() -> Operation[list[ListedModel]]:
     pages = yield from _pages("ListModels", models_pb2.ListModelsRequest(page_size=_LONGEST_PAGE))
-    return [ModelSummary.of(model) for page in pages for model in page.models]
+    return [ListedModel.of(model) for page in pages for model in page.models]
 
 
 def delete_model(name: str) -> Operation[None]:

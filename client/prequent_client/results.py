@@ -254,6 +254,24 @@ class ModelSummary:
 
 
 @dataclass(frozen=True)
+class ListedModel(ModelSummary):
+    open_alerts: int
+    open_incidents: int
+    log_score_trend: list[float]
+    """The mean log-score in up to 32 spans of the latest rows, oldest first."""
+
+    @classmethod
+    def of(cls, m: models_pb2.Model) -> "ListedModel":
+        own, activity = vars(ModelSummary.of(m)), m.activity
+        return cls(
+            **own,
+            open_alerts=activity.open_alerts,
+            open_incidents=activity.open_incidents,
+            log_score_trend=activity.log_score_trend[:],
+        )
+
+
+@dataclass(frozen=True)
 class ModelInfo(ModelSummary):
     warming_up: bool
     variables: dict[str, list[str]]

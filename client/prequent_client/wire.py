@@ -8,6 +8,7 @@ from google.protobuf.message import Message
 from numpy.typing import NDArray
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
+DEFAULT_HTTP_ADDRESS = "127.0.0.1:8051"
 ERROR_DOMAIN = "prequent"
 MAX_MESSAGE_BYTES = 64 << 20
 NATIVE_FORMAT = "prequent"

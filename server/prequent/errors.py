@@ -1,6 +1,7 @@
 """The errors that callers can act on. The API maps each class to a status code."""
 
 import difflib
+import importlib.util
 from collections.abc import Collection, Iterable
 from itertools import islice
 
@@ -51,6 +52,10 @@ class UnknownProducer(SequenceError):
     """The producer is new or has expired, and did not start at 1."""
 
 
+class PermissionDenied(PrequentError):
+    """The caller may not do this."""
+
+
 class Unavailable(PrequentError):
     """The store failed or the server is stopping. The same request may be sent again."""
 
@@ -77,6 +82,11 @@ def check_range(name: str, value: float, low: float, high: float) -> None:
             f"{n:,}" if isinstance(n, int) else f"{n:g}" for n in (value, low, high)
         )
         raise InvalidInput(f"{name} is {given}, but must be from {least} to {most}")
+
+
+def require_extra(module: str, extra: str, purpose: str) -> None:
+    if importlib.util.find_spec(module) is None:
+        raise InvalidInput(f"{purpose} needs {module}; install Prequent with its [{extra}] extra")
 
 
 def counted(number: int, noun: str) -> str:

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 import typer
 
-from prequent.api.settings import Settings
 from prequent.cli.app import app
 from prequent.cli.options import DEFAULT_SERVER
+from prequent.service.settings import Settings
 from prequent_client import Client
 from prequent_client.operations import ModelOptions
 from prequent_client.wire import DEFAULT_ADDRESS

@@ -148,6 +148,7 @@ def test_neither_a_stop_nor_a_crash_leaves_a_job_hanging(db, gate, tmp_path):
 @pytest.mark.parametrize("failing", [[1], [2], [3], [3, 4]])
 async def test_success_and_the_change_commit_together(db, monkeypatch, failing, takes_effect):
     transact, commits = Store._transact, []
+    monkeypatch.setattr("prequent.service.jobs._SAVE_SECONDS", 3600)
 
     def flaky(*given):
         commits.append(True)

@@ -6,19 +6,20 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import asynccontextmanager, closing, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager
 from pathlib import Path
 
 import grpc
 import numpy as np
 import pandas as pd
+import psycopg
 import pyarrow as pa
 import pytest
 
-from prequent.api.handlers import Handlers
+from prequent.api.calls import Calls
 from prequent.api.server import serving
-from prequent.api.settings import Settings
 from prequent.service.service import Service
+from prequent.service.settings import Settings
 from prequent_client import AsyncClient
 from prequent_client.errors import from_rpc_error
 from prequent_client.v1 import rows_pb2, service_pb2_grpc
@@ -66,8 +67,17 @@ def refusal(method, message):
 
 
 def sql(db, statement, *values):
+    """Run a statement, with ? for each value, on a SQLite file or a PostgreSQL URL."""
+    if is_postgresql(db):
+        with psycopg.connect(db) as connection:
+            cursor = connection.execute(statement.replace("?", "%s"), values or None)
+            return cursor.fetchall() if cursor.description else []
     with closing(sqlite3.connect(db, timeout=30)) as connection, connection:
         return connection.execute(statement, values).fetchall()
+
+
+def is_postgresql(db):
+    return str(db).startswith("postgresql:")
 
 
 def state_of(model):
@@ -88,17 +98,20 @@ async def until(condition):
 class Process:
     """`prequent serve`, which comes back at the same address."""
 
-    def __init__(self, db):
+    def __init__(self, db, **settings):
         self.db, self.address, self.child = db, "127.0.0.1:0", None
+        self.settings = {"http": "off"} | settings
 
     def start(self):
+        settings = self.settings | {"db": self.db, "listen": self.address}
         self.child = subprocess.Popen(
             [Path(sys.executable).with_name("prequent"), "serve"],
-            env=os.environ | {"PREQUENT_DB": str(self.db), "PREQUENT_LISTEN": self.address},
+            env=os.environ | {f"PREQUENT_{n.upper()}": str(v) for n, v in settings.items()},
             stdout=subprocess.PIPE,
             text=True,
         )
         self.address = self.child.stdout.readline().split()[-1]
+        return self
 
     def kill(self):
         self.child.kill()
@@ -108,10 +121,15 @@ class Process:
 class Inside:
     """A server in the test's own event loop, with its parts in reach."""
 
-    def __init__(self, service, handlers, client):
-        self.service, self.handlers, self.client = service, handlers, client
-        self.stub, self.store = client._stub, service._store
-        self.run_housekeeping = service._housekeeper.run_round
+    def __init__(self, calls, client):
+        self.calls, self.client, self.stub = calls, client, client._stub
+
+    service = property(lambda self: self.calls.service)
+    handlers = property(lambda self: self.calls._handlers)
+    store = property(lambda self: self.service.store)
+
+    async def run_housekeeping(self):
+        await self.service._housekeeper.run_round()
 
     async def tidy(self, name):
         await (await self.service.host(name)).tidy()
@@ -119,18 +137,18 @@ class Inside:
 
 @asynccontextmanager
 async def inside(db, clock=time.time, listen="127.0.0.1:0", **settings):
-    parts, open_service = [], Service.open
+    made, open_service = [], Service.open
 
-    def note(service):
-        parts.extend([service, Handlers(service)])
-        return parts[-1]
+    def note(*given):
+        made.append(Calls(*given))
+        return made[-1]
 
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("prequent.api.server.Handlers", note)
-        patch.setattr(Service, "open", lambda *given: open_service(*given, clock))
-        patch.setattr("prequent.service.housekeeping.ROUND_SECONDS", 3600)
-        async with (
-            serving(Settings(db=str(db), listen=listen, **settings)) as address,
-            AsyncClient(address) as client,
-        ):
-            yield Inside(*parts, client)
+    async with AsyncExitStack() as stack:
+        lasting = stack.enter_context(pytest.MonkeyPatch.context())
+        lasting.setattr("prequent.service.housekeeping.ROUND_SECONDS", 3600)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr("prequent.api.server.Calls", note)
+            patch.setattr(Service, "open", lambda *given: open_service(*given, clock))
+            chosen = Settings(db=str(db), listen=listen, http="off", **settings)
+            endpoints = await stack.enter_async_context(serving(chosen))
+        yield Inside(made[0], await stack.enter_async_context(AsyncClient(endpoints.grpc)))

@@ -4,13 +4,12 @@ import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy.dialects import postgresql
 
 import prequent
 from prequent.errors import StoreError
 from prequent.store import schema
 from prequent.store.database import Database
-from tests.service.support import DRY, LAWN, inside, lawn_rows, sql
+from tests.service.support import sql
 
 
 def test_the_migrations_give_the_schema_with_durable_settings(db):
@@ -53,31 +52,3 @@ def test_a_second_server_on_one_file_is_refused(db):
         with pytest.raises(StoreError, match="another server is using"), prequent.local(db):
             pass
         assert client.list_models() == []
-
-
-async def test_every_statement_compiles_for_postgresql(db):
-    texts = set()
-
-    def note(_connection, statement, many, one, _options):
-        keys = list(many[0] if many else one)
-        texts.add(str(statement.compile(dialect=postgresql.dialect(), column_keys=keys)))
-
-    async with inside(db, sink="log") as server:
-        database = server.store._database
-        for target in (database.reader, database.writer):
-            sa.event.listen(target, "before_execute", note)
-        model = await server.client.create_model("lawn", **LAWN)
-        for rows in [lawn_rows(2000), *[DRY] * 40]:
-            await model.observe(rows)
-        await (await model.fit_em()).result()
-        await server.tidy("lawn")
-        await server.run_housekeeping()
-        await model.alerts()
-        await model.attach_detector()
-        await model.observe(DRY)
-        await model.strangest()
-        await server.client.list_models()
-        await server.client.delete_model("lawn")
-    for table in schema.metadata.tables:
-        for verb in ("INSERT INTO", "DELETE FROM"):
-            assert any(text.startswith(f"{verb} {table} ") for text in texts)

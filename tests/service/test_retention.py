@@ -115,7 +115,7 @@ async def test_a_deleted_model_is_purged(db, is_cut_short):
         await model.attach_detector()
         await model.observe(bulky(10))
         await model.strangest()
-        assert all(sql(db, f"SELECT 1 FROM {table}") for table in schema.metadata.tables)
+        assert all(sql(db, f"SELECT 1 FROM {table}") for table in schema.tables_of_models())
         if not is_cut_short:
             await server.client.delete_model("lawn")
     if is_cut_short:

@@ -13,9 +13,9 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
-from prequent.api.server import _checked_host
-from prequent.api.settings import Settings
+from prequent.api.addresses import to_listen_on
 from prequent.errors import InvalidInput
+from prequent.service.settings import Settings
 from prequent_client import Client, NotFoundError
 from prequent_client.v1 import alerts_pb2, models_pb2, monitors_pb2
 from prequent_client.wire import DEFAULT_ADDRESS
@@ -116,7 +116,7 @@ def test_health_and_reflection(client):
 def test_refused_addresses(listen, words):
     # The check alone, so that nothing is bound even if it fails.
     with pytest.raises(InvalidInput, match=words):
-        _checked_host(Settings(listen=listen))
+        to_listen_on(listen, "--listen", Settings())
 
 
 async def test_a_port_in_use_is_refused_and_the_database_released(client, db):

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Model(_message.Message):
-    __slots__ = ("name", "variables", "graph", "network", "options", "rows", "warming_up", "ignored", "create_time", "version", "warnings", "ensemble", "challenger")
+    __slots__ = ("name", "variables", "graph", "network", "options", "rows", "warming_up", "ignored", "create_time", "version", "warnings", "ensemble", "challenger", "activity")
     class IgnoredEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -28,6 +28,7 @@ class Model(_message.Message):
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     ENSEMBLE_FIELD_NUMBER: _ClassVar[int]
     CHALLENGER_FIELD_NUMBER: _ClassVar[int]
+    ACTIVITY_FIELD_NUMBER: _ClassVar[int]
     name: str
     variables: _containers.RepeatedCompositeFieldContainer[Variable]
     graph: Graph
@@ -41,7 +42,22 @@ class Model(_message.Message):
     warnings: _containers.RepeatedScalarFieldContainer[str]
     ensemble: Ensemble
     challenger: Challenger
-    def __init__(self, name: _Optional[str] = ..., variables: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ..., graph: _Optional[_Union[Graph, _Mapping]] = ..., network: _Optional[_Union[NetworkFile, _Mapping]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., rows: _Optional[int] = ..., warming_up: bool = ..., ignored: _Optional[_Mapping[str, str]] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., version: _Optional[int] = ..., warnings: _Optional[_Iterable[str]] = ..., ensemble: _Optional[_Union[Ensemble, _Mapping]] = ..., challenger: _Optional[_Union[Challenger, _Mapping]] = ...) -> None: ...
+    activity: Activity
+    def __init__(self, name: _Optional[str] = ..., variables: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ..., graph: _Optional[_Union[Graph, _Mapping]] = ..., network: _Optional[_Union[NetworkFile, _Mapping]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., rows: _Optional[int] = ..., warming_up: bool = ..., ignored: _Optional[_Mapping[str, str]] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., version: _Optional[int] = ..., warnings: _Optional[_Iterable[str]] = ..., ensemble: _Optional[_Union[Ensemble, _Mapping]] = ..., challenger: _Optional[_Union[Challenger, _Mapping]] = ..., activity: _Optional[_Union[Activity, _Mapping]] = ...) -> None: ...
+
+class Activity(_message.Message):
+    __slots__ = ("log_score_trend", "open_alerts", "open_incidents", "unacknowledged_incidents", "severity")
+    LOG_SCORE_TREND_FIELD_NUMBER: _ClassVar[int]
+    OPEN_ALERTS_FIELD_NUMBER: _ClassVar[int]
+    OPEN_INCIDENTS_FIELD_NUMBER: _ClassVar[int]
+    UNACKNOWLEDGED_INCIDENTS_FIELD_NUMBER: _ClassVar[int]
+    SEVERITY_FIELD_NUMBER: _ClassVar[int]
+    log_score_trend: _containers.RepeatedScalarFieldContainer[float]
+    open_alerts: int
+    open_incidents: int
+    unacknowledged_incidents: int
+    severity: str
+    def __init__(self, log_score_trend: _Optional[_Iterable[float]] = ..., open_alerts: _Optional[int] = ..., open_incidents: _Optional[int] = ..., unacknowledged_incidents: _Optional[int] = ..., severity: _Optional[str] = ...) -> None: ...
 
 class Challenger(_message.Message):
     __slots__ = ("graph", "proposed_at", "rows", "log_bayes_factor")

@@ -18,7 +18,7 @@ class ComparisonHandlers:
         given = fields_set(request, "level", "block_rows", "resamples")
         question = Question(request.first_row, tuple(request.leave_out), seed=request.seed, **given)
         names = (request.model, request.other_model)
-        hosts = [await self._service.host(convert.model_id(name)) for name in names]
+        hosts = [await self._service.visit(convert.model_id(name)) for name in names]
         found = await comparing.compare(self._service.reasoner, hosts, question)
         return comparison_pb2.Comparison(
             first_row=found.rows.start,

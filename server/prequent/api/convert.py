@@ -16,6 +16,8 @@ from prequent.network.compiled import Floats
 from prequent.network.files import read_network
 from prequent.network.graph import check_names
 from prequent.plugin.registry import Registry
+from prequent.service.alerts import SEVERITIES
+from prequent.store.activity import Activity
 from prequent.store.queries import ModelRecord
 from prequent_client.v1 import models_pb2, monitors_pb2, plugins_pb2
 
@@ -75,6 +77,20 @@ def build_model(message: models_pb2.Model) -> Model:
 def summary(record: ModelRecord, rows: int) -> models_pb2.Model:
     message = models_pb2.Model(name=f"models/{record.name}", rows=rows)
     message.create_time.FromMicroseconds(round(record.created_at * 1e6))
+    return message
+
+
+def listed(own: Activity) -> models_pb2.Model:
+    message, alerts = summary(own.record, own.rows), own.open_alerts
+    message.activity.CopyFrom(
+        models_pb2.Activity(
+            log_score_trend=own.trend,
+            open_alerts=len(alerts),
+            open_incidents=len({alert.incident for alert in alerts}),
+            unacknowledged_incidents=len({a.incident for a in alerts if not a.acknowledged}),
+            severity=max((alert.severity for alert in alerts), key=SEVERITIES.index, default=""),
+        )
+    )
     return message
 
 

@@ -69,8 +69,8 @@ class Handlers(
         size = page_size(request) or DEFAULT_PAGE
         found = await self._service.list_models(request.page_token.replace("\0", ""), size + 1)
         return models_pb2.ListModelsResponse(
-            models=[convert.summary(*each) for each in found[:size]],
-            next_page_token=found[size - 1][0].name if len(found) > size else "",
+            models=[convert.listed(own) for own in found[:size]],
+            next_page_token=found[size - 1].record.name if len(found) > size else "",
         )
 
     async def DeleteModel(self, request: models_pb2.DeleteModelRequest) -> empty_pb2.Empty:

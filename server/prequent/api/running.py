@@ -13,8 +13,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from prequent.api.server import serving
-from prequent.api.settings import Settings
+from prequent.api.server import Endpoints, serving
+from prequent.service.settings import Settings
 from prequent_client import Client
 
 
@@ -27,17 +27,17 @@ def _run(main: Coroutine[Any, Any, None]) -> None:
         uvloop.run(main)
 
 
-def serve(settings: Settings, on_ready: Callable[[str], object]) -> None:
-    """Serve until SIGTERM or Ctrl-C. `on_ready` gets the address."""
+def serve(settings: Settings, on_ready: Callable[[Endpoints], object]) -> None:
+    """Serve until SIGTERM or Ctrl-C."""
 
     async def main() -> None:
         stop, loop = asyncio.Event(), asyncio.get_running_loop()
-        async with serving(settings) as address:
+        async with serving(settings) as endpoints:
             for number in (signal.SIGTERM, signal.SIGINT):
                 signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
             # Otherwise each full collection walks every object that the imports made.
             gc.freeze()
-            on_ready(address)
+            on_ready(endpoints)
             await stop.wait()
 
     _run(main())
@@ -45,13 +45,20 @@ def serve(settings: Settings, on_ready: Callable[[str], object]) -> None:
 
 @contextmanager
 def local(db: str | os.PathLike[str] | None = None) -> Iterator[Client]:
-    started: Future[str] = Future()
+    with in_thread(db) as endpoints, Client(endpoints.grpc) as client:
+        yield client
+
+
+@contextmanager
+def in_thread(db: str | os.PathLike[str] | None = None, **given: Any) -> Iterator[Endpoints]:
+    """A server on a free port, with the `given` settings. With no `db`, it keeps nothing."""
+    started: Future[Endpoints] = Future()
     stop: Future[None] = Future()
 
     async def main(settings: Settings) -> None:
         try:
-            async with serving(settings) as address:
-                started.set_result(address)
+            async with serving(settings) as endpoints:
+                started.set_result(endpoints)
                 await asyncio.wrap_future(stop)
         except BaseException as error:
             if started.done():
@@ -63,10 +70,11 @@ def local(db: str | os.PathLike[str] | None = None) -> Iterator[Client]:
             db = Path(
                 stack.enter_context(tempfile.TemporaryDirectory(prefix="prequent-")), "local.db"
             )
-        # Whatever PREQUENT_SINK says: a look at an old file must not page anyone.
-        settings = Settings(db=os.fspath(db), listen="127.0.0.1:0", sink="")
+        # The PREQUENT_* variables are another server's: a look at an old file must not page anyone.
+        own: dict[str, Any] = {"db": os.fspath(db), "listen": "127.0.0.1:0", "http": "off"}
+        settings = Settings.model_construct(**own | given)
         thread = threading.Thread(target=_run, args=(main(settings),), name="prequent-server")
         thread.start()
         stack.callback(thread.join)
         stack.callback(stop.set_result, None)
-        yield stack.enter_context(Client(started.result()))
+        yield started.result()

@@ -17,6 +17,7 @@ _CODES: dict[type, grpc.StatusCode] = {
     errors.AlreadyExists: grpc.StatusCode.ALREADY_EXISTS,
     errors.WarmingUp: grpc.StatusCode.FAILED_PRECONDITION,
     errors.SequenceError: grpc.StatusCode.FAILED_PRECONDITION,
+    errors.PermissionDenied: grpc.StatusCode.PERMISSION_DENIED,
     errors.Unavailable: grpc.StatusCode.UNAVAILABLE,
     errors.JobCancelled: grpc.StatusCode.CANCELLED,
     errors.JobInterrupted: grpc.StatusCode.ABORTED,
@@ -28,18 +29,40 @@ _MESSAGE_BYTES = 1_500
 _logger = logging.getLogger(__name__)
 
 
+class Relayed(errors.PrequentError):
+    """Another replica's error, passed on as it came."""
+
+    def __init__(self, code: grpc.StatusCode, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.code, self.reason = code, reason
+
+
+def safe(error: Exception) -> errors.PrequentError:
+    """An error that a caller may see. A bug's details go to the log."""
+    if isinstance(error, errors.PrequentError):
+        return error
+    if isinstance(error, grpc.aio.BaseError):
+        return errors.Unavailable("the caller has gone")
+    _logger.error("a call failed", exc_info=error)
+    return errors.PrequentError(errors.INTERNAL_ERROR)
+
+
+def code_of(error: errors.PrequentError) -> grpc.StatusCode:
+    if isinstance(error, Relayed):
+        return error.code
+    return next(_CODES[kind] for kind in type(error).__mro__ if kind in _CODES)
+
+
 def describe(error: errors.PrequentError) -> tuple[int, str, str]:
     """The status code, the reason and the message."""
-    code = next(_CODES[kind] for kind in type(error).__mro__ if kind in _CODES)
-    reason = re.sub(r"(?<=.)(?=[A-Z])", "_", type(error).__name__).upper()
+    kind = errors.Unavailable if isinstance(error, errors.Unavailable) else type(error)
+    own = re.sub(r"(?<=.)(?=[A-Z])", "_", kind.__name__).upper()
+    reason = error.reason if isinstance(error, Relayed) else own
     message = str(error).encode(errors="replace")[:_MESSAGE_BYTES].decode(errors="ignore")
-    return code.value[0], reason, message
+    return code_of(error).value[0], reason, message
 
 
-def to_status(error: Exception) -> Any:
-    if not isinstance(error, errors.PrequentError):
-        _logger.error("a call failed", exc_info=error)
-        error = errors.PrequentError(errors.INTERNAL_ERROR)
+def to_status(error: errors.PrequentError) -> Any:
     code, reason, message = describe(error)
     status = status_pb2.Status(code=code, message=message)
     status.details.add().Pack(error_details_pb2.ErrorInfo(reason=reason, domain=ERROR_DOMAIN))

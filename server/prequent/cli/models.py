@@ -80,8 +80,8 @@ def models(server: opt.Server = opt.DEFAULT_SERVER, as_json: opt.AsJson = False)
     if as_json:
         say_json(found)
     elif found:
-        rows = ([model.name, model.rows, f"{model.created:%Y-%m-%d %H:%M}"] for model in found)
-        say_table(["model", "rows", "created (UTC)"], rows)
+        rows = ([m.name, m.rows, m.open_incidents, f"{m.created:%Y-%m-%d %H:%M}"] for m in found)
+        say_table(["model", "rows", "open incidents", "created (UTC)"], rows)
     else:
         say("No models. `prequent create` makes one.")
 

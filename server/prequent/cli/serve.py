@@ -4,7 +4,7 @@ import logging
 from contextlib import suppress
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Context, Option
 
 from prequent.cli.options import DEFAULT_SERVER, AsJson
 from prequent.cli.terminal import say_json
@@ -12,17 +12,40 @@ from prequent.errors import InvalidInput, quoted
 
 
 def serve(
+    context: Context,
     db: Annotated[
-        str | None, Option(metavar="FILE|URL", help="A SQLite file (prequent.db) or database URL.")
+        str | None,
+        Option(metavar="FILE|URL", help="A SQLite file (prequent.db), or a postgresql:// URL."),
     ] = None,
     listen: Annotated[
         str | None,
         Option(metavar="HOST:PORT", help=f"Where to listen ({DEFAULT_SERVER}). Port 0 picks one."),
     ] = None,
+    http: Annotated[
+        str | None,
+        Option(
+            metavar="HOST:PORT|off",
+            help="Where to serve HTTP and the dashboard (127.0.0.1:8051, or else a free port).",
+        ),
+    ] = None,
+    http_host: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="A further host name that HTTP answers to. Repeatable."),
+    ] = None,
     allow_insecure_remote: Annotated[
         bool,
         Option("--allow-insecure-remote", help="Listen beyond loopback, with no token or TLS."),
     ] = False,
+    advertise: Annotated[
+        str | None,
+        Option(metavar="HOST:PORT", help="Where other replicas reach this one (as --listen)."),
+    ] = None,
+    lease_seconds: Annotated[
+        float | None, Option(metavar="S", help="How long a silent replica keeps its models (6).")
+    ] = None,
+    idle_seconds: Annotated[
+        float | None, Option(metavar="S", help="How long an unused model stays in memory (600).")
+    ] = None,
     retain_model_mb: Annotated[
         int | None, Option(metavar="MB", help="The cap on one model's retained rows.")
     ] = None,
@@ -43,23 +66,21 @@ def serve(
     Each setting is also a variable: --retain-model-mb is PREQUENT_RETAIN_MODEL_MB.
     """
     flags = {
-        "db": db,
-        "listen": listen,
-        "allow_insecure_remote": allow_insecure_remote or None,
-        "retain_model_mb": retain_model_mb,
-        "retain_server_mb": retain_server_mb,
-        "sink": "\n".join(sink) if sink else None,
+        name: "\n".join(value) if isinstance(value, list | tuple) else value
+        for name, value in context.params.items()
+        if name != "as_json" and value is not False and value not in (None, (), [])
     }
     # The server handles signals once it is ready. A stop before then is just as clean.
     with suppress(KeyboardInterrupt):
-        _serve({name: value for name, value in flags.items() if value is not None}, as_json)
+        _serve(flags, as_json)
 
 
 def _serve(flags: dict[str, Any], as_json: bool) -> None:
     from pydantic import ValidationError
 
     from prequent.api import running
-    from prequent.api.settings import Settings
+    from prequent.api.server import Endpoints
+    from prequent.service.settings import Settings
 
     try:
         settings = Settings(**flags)
@@ -69,11 +90,12 @@ def _serve(flags: dict[str, Any], as_json: bool) -> None:
         source = f"--{name.replace('_', '-')}" if name in flags else f"PREQUENT_{name.upper()}"
         raise InvalidInput(f"{source} is {quoted(error['input'])}: {error['msg']}") from None
 
-    def announce(address: str) -> None:
+    def announce(endpoints: Endpoints) -> None:
         if as_json:
-            say_json({"address": address})
+            say_json({"address": endpoints.grpc, "http": endpoints.http})
         else:
-            print(f"listening on {address}", flush=True)
+            dashboard = f"\ndashboard at {endpoints.http}" if endpoints.http else ""
+            print(f"listening on {endpoints.grpc}{dashboard}", flush=True)
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("prequent").setLevel(logging.INFO)

@@ -58,13 +58,21 @@ class AttachedDetectors:
         self._room = asyncio.Semaphore(2 * CORES)  # half of the workers stay free for callers
 
     async def start(self) -> None:
-        """Call this before any model is fed, or a trim could take rows that are still wanted."""
-        for model, progress in await self._store.read(detectors.everywhere):
-            self._follow(await self._find(model), progress)
+        """Set the detectors of all this server's models to work, though no call may come."""
+        for name in await self._store.read(partial(detectors.followed_models, self._store.owner)):
+            with suppress(NotFound):
+                await self._find(name)
 
-    async def close(self) -> None:
+    async def resume(self, host: Host) -> None:
+        """Call this before the model is fed, or a trim could take rows that are still wanted."""
+        for progress in await self._store.read(partial(detectors.of_model, host.record.id)):
+            self._follow(host, progress)
+
+    async def stop(self, host: Host | None = None) -> None:
+        """Stop one model's detectors, or all."""
         async with self._changing:
-            await _stop(list(self._followers.values()))
+            followers = self._followers.items()
+            await _stop([own for key, own in followers if not host or key[0] == host.record.id])
 
     async def attach(self, host: Host, name: str, settings: Settings) -> Standing:
         if not _NAME.fullmatch(name):
@@ -121,7 +129,7 @@ class AttachedDetectors:
                         raise LimitExceeded(f"a model takes at most {MOST_ATTACHED} detectors")
                     row = model.rows
                     progress = Progress(host.record.id, name, wanted, row, row, row)
-                    await self._store.write(partial(detectors.add, progress))
+                    await host.store.write(partial(detectors.add, progress))
                 elif progress.settings != wanted:
                     raise AlreadyExists(
                         f"a detector named {quoted(name)} is attached with other settings; "
@@ -135,7 +143,7 @@ class AttachedDetectors:
             follower = self._followers.get((host.record.id, name))
             await _stop([follower] if follower else [])
             try:
-                await self._store.write(partial(detectors.remove, host.record.id, name))
+                await host.store.write(partial(detectors.remove, host.record.id, name))
             except Exception:
                 if follower:  # it ends by itself if the removal went through after all
                     self._follow(host, follower.progress)

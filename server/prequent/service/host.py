@@ -5,11 +5,11 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
-from prequent.errors import InvalidInput, PrequentError, SequenceError, Unavailable
+from prequent.errors import InvalidInput, PrequentError, SequenceError, StoreError, Unavailable
 from prequent.learning.model import Model
 from prequent.service.upkeep import Upkeep
 from prequent.service.working import Context, WorkingState
@@ -35,6 +35,8 @@ class _Job:
     work: Work[Any]
     answer: "asyncio.Future[Any]"
     pipeline: Pipeline
+    queued_at: float
+    rows: int = 0
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,9 @@ class View:
 
 class Host:
     def __init__(self, context: Context, record: ModelRecord) -> None:
-        self.record, self._context = record, context
-        self.store = context.store
+        self.store = context.store.branch()
+        self.record, self._context = record, replace(context, store=self.store)
+        self.used_at = context.clock()
         self.committed_position = 0
         self.closed_by: PrequentError | None = None
         self.news = asyncio.Event()
@@ -70,7 +73,9 @@ class Host:
     ) -> "asyncio.Future[T]":
         """Queue a job. Cancelling the future does not stop the job."""
         self.check_open()
-        job = _Job(work, asyncio.get_running_loop().create_future(), pipeline or Pipeline())
+        self.used_at = self._context.clock()
+        answer = asyncio.get_running_loop().create_future()
+        job = _Job(work, answer, pipeline or Pipeline(), time.perf_counter())
         (self._jobs.appendleft if first else self._jobs.append)(job)
         if self._writer is None:
             self._writer = asyncio.create_task(self._write())
@@ -85,12 +90,26 @@ class Host:
 
         Copies are made only when a reader asks, so a model that nobody reads pays for none.
         """
+        self.used_at = self._context.clock()
         wanted = (self.committed_position, self._committed_event)
         async with self._viewing:
             if self._view is None or (self._view.position, self._view.last_event) < wanted:
                 await asyncio.sleep(self._next_copy_at - time.monotonic())
                 self._view = await self.submit(self._copy, first=True)
             return self._view
+
+    @property
+    def is_loaded(self) -> bool:
+        return self._state is not None
+
+    @property
+    def queued(self) -> int:
+        return len(self._jobs)
+
+    def unload(self) -> None:
+        """Free the model's memory, unless it is at work. The next call loads it again."""
+        if self.settled_model():
+            self._state = self._view = None
 
     def forget_view(self) -> None:
         """Make the next reader ask the writer, which reloads after a failed commit."""
@@ -115,7 +134,7 @@ class Host:
             await self.store.write(lambda _: None)
 
     def settled_model(self) -> Model | None:
-        """The working state of a closed, drained host, if all of it is committed."""
+        """The working state, if the writer is at rest and all of it is committed."""
         state = self._state
         is_settled = state and not (self._writer or state.session.pending or state.session.failure)
         return state.model if state and is_settled else None
@@ -158,7 +177,9 @@ class Host:
                 state = await self._recover()
             if job.pipeline.failure:
                 raise InvalidInput("an earlier batch of this stream failed")
+            rows_before = state.model.rows
             result, inserts = await job.work(state)
+            job.rows = state.model.rows - rows_before
         except Exception as error:
             job.pipeline.failure = error
             is_refusal = isinstance(error, InvalidInput | SequenceError)
@@ -208,9 +229,29 @@ class Host:
             error = job.pipeline.failure = Unavailable(str(commit_error))
         elif error is None:
             self._publish(position, last_event)
+            if job.rows:
+                self._context.meters.rows.inc(job.rows)
+                self._context.meters.batch_seconds.observe(time.perf_counter() - job.queued_at)
         if job.answer.cancelled():
             return
         if error:
             job.answer.set_exception(error)
         else:
             job.answer.set_result(result)
+
+
+class Visitor(Host):
+    """Reads a model that another replica owns, from the database. It can change nothing."""
+
+    def __init__(self, context: Context, record: ModelRecord) -> None:
+        super().__init__(context, record)
+        self.store.refusal = Unavailable("another replica owns the model")
+
+    async def view(self) -> View:
+        if self._view is None:
+            try:
+                state = await WorkingState.recover(self._context, self.record)
+            except StoreError as error:  # its owner may have trimmed or merged the log meanwhile
+                raise Unavailable(str(error)) from None
+            self._view = View(state.model, state.position, state.feed.last_event)
+        return self._view

@@ -9,7 +9,9 @@ from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from prequent.errors import PrequentError
+import numpy as np
+
+from prequent.errors import PrequentError, Unavailable
 from prequent.learning.model import Model
 from prequent.learning.monitors import Monitor
 from prequent.service.host import Host
@@ -21,13 +23,19 @@ from prequent.store.store import Session
 ROUND_SECONDS = 5.0
 _BUSY_SHARE = 0.02
 _EXPIRY_SECONDS = 3600
+_TREND_ROWS, _TREND_SPANS = 100_000, 32
 _logger = logging.getLogger(__name__)
 
 
 class Housekeeper:
     def __init__(
-        self, context: Context, hosts: Mapping[str, Host], find: Callable[[str], Awaitable[Host]]
+        self,
+        context: Context,
+        hosts: Mapping[str, Host],
+        find: Callable[[str], Awaitable[Host]],
+        idle_seconds: float,
     ) -> None:
+        self._idle_seconds = idle_seconds
         self._context, self._hosts, self._find = context, hosts, find
         self._charted: WeakKeyDictionary[Host, int] = WeakKeyDictionary()
         self.leftovers: list[int] = []
@@ -37,7 +45,7 @@ class Housekeeper:
 
     async def start(self) -> None:
         # Listed before any call can create a model, which also has no name for a moment.
-        self.leftovers = await catalog.unnamed(self._context.store)
+        self.leftovers[:] = await catalog.unnamed(self._context.store)
         self._task = asyncio.create_task(self._repeat())
 
     def cancel(self) -> None:
@@ -67,7 +75,10 @@ class Housekeeper:
                 with suppress(PrequentError):
                     view = await host.view()
                     await self._chart(host, view.model, view.position)
-        for name in await store.read(partial(retention.over_their_share, self._context.caps)):
+            elif now - host.used_at >= self._idle_seconds:
+                host.unload()
+        too_large = partial(retention.over_their_share, self._context.caps, store.owner)
+        for name in await store.read(too_large):
             with suppress(PrequentError):
                 await (await self._find(name)).tidy()
 
@@ -78,6 +89,8 @@ class Housekeeper:
             started = time.monotonic()
             try:
                 await self.run_round()
+            except Unavailable:
+                pass  # the store has logged it
             except Exception:
                 _logger.exception("housekeeping failed")
             busy = time.monotonic() - started
@@ -86,13 +99,24 @@ class Housekeeper:
         """Bring the model's log size and monitor history up to date, and prune its alerts."""
         if position <= self._charted.get(host, 0):
             return
-        await retention.measure(self._context.store, host.record.id)
+        await retention.measure(host.store, host.record.id, [] if model.warmup else _trend(model))
         if not model.warmup:
-            await alerts.prune(self._context.store, host.record.id)
+            await alerts.prune(host.store, host.record.id)
             marks, nodes = model.learner.history, len(model.design.coders) + 1
-            store, rows_at = self._context.store, partial(_history_rows, model)
-            await history.synchronise(store, Session(), host.record.id, marks, nodes, rows_at)
+            rows_at = partial(_history_rows, model)
+            await history.synchronise(host.store, Session(), host.record.id, marks, nodes, rows_at)
         self._charted[host] = position
+
+
+def _trend(model: Model) -> list[float]:
+    """The mean log-score in each of some spans of the latest rows, oldest first."""
+    points = model.learner.history
+    if len(marks := np.array(sorted(points))) < 2:
+        return []
+    wanted = np.linspace(max(marks[0], marks[-1] - _TREND_ROWS), marks[-1], _TREND_SPANS + 1)
+    ends = np.unique(marks[np.searchsorted(marks, wanted)])
+    scores = [Monitor.total(0, points[end]).score for end in ends.tolist()]
+    return list((np.diff(scores) / np.diff(ends)).tolist())
 
 
 def _history_rows(model: Model, mark: int) -> list[dict[str, Any]]:

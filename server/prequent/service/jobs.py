@@ -152,7 +152,13 @@ class Jobs:
     async def interrupt_orphans(self) -> None:
         """End the stored jobs that a crash or a failed write left unfinished."""
         async with self._starting:
-            await self._store.write(partial(jobs.interrupt_others, set(self._live), self._clock()))
+            given = (self._store.owner, set(self._live), self._clock())
+            await self._store.write(partial(jobs.interrupt_others, *given))
+
+    @property
+    def unfinished(self) -> list[Host]:
+        """The host of each job that is queued or running."""
+        return [live.run.host for live in self._live.values()]
 
     def interrupt_closed(self) -> None:
         """Halt the jobs of the hosts that take no more work."""

@@ -5,8 +5,9 @@ import logging
 import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import partial
 from typing import TypeVar
 
@@ -16,18 +17,22 @@ from prequent.learning.batch import Batch
 from prequent.learning.encoder import Screening
 from prequent.learning.model import Model
 from prequent.learning.spec import Options, Spec
+from prequent.meters import Meters
 from prequent.plugin.registry import Registry
 from prequent.service import structure, versions
 from prequent.service.attached import AttachedDetectors
 from prequent.service.detecting import Detecting
-from prequent.service.host import Host
+from prequent.service.host import Host, Visitor
 from prequent.service.housekeeping import Housekeeper
 from prequent.service.jobs import Jobs
 from prequent.service.reasoner import Reasoner
+from prequent.service.replicas import OwnedElsewhere, Replicas
+from prequent.service.settings import Settings
 from prequent.service.sinks import Sinks
 from prequent.service.workers import Workers
 from prequent.service.working import Context
-from prequent.store import catalog, queries, schema
+from prequent.store import activity, catalog, queries, schema
+from prequent.store.activity import Activity
 from prequent.store.catalog import Contents
 from prequent.store.database import Database
 from prequent.store.queries import ModelRecord
@@ -43,76 +48,110 @@ _logger = logging.getLogger(__name__)
 
 class Service:
     def __init__(
-        self, database: Database, registry: Registry, caps: Caps, clock: Callable[[], float]
+        self,
+        database: Database,
+        registry: Registry,
+        settings: Settings,
+        meters: Meters,
+        clock: Callable[[], float],
     ) -> None:
-        self.registry, self.caps = registry, caps
-        self._store = Store(database)
+        caps = Caps(settings.retain_model_mb << 20, settings.retain_server_mb << 20)
+        self.registry, self.settings, self.caps = registry, settings, caps
+        self.store = Store(database, meters)
+        self.replicas = Replicas(self.store, self) if database.is_shared else None
         self._pool = ThreadPoolExecutor(os.cpu_count(), "prequent-kernel")
         # Apart from the threads that ingest uses, so that no queue of reads can hold it up.
         self._readers = ThreadPoolExecutor(os.cpu_count(), "prequent-read")
         self.reasoner, self.workers = Reasoner(), Workers()
         find_edges = partial(structure.find_edges, registry)
-        self.sinks = Sinks(self._store)
-        self._context = Context(self._store, caps, find_edges, self._pool, clock, self.sinks.wake)
-        self._hosts: dict[str, Host] = {}
+        self.sinks = Sinks(self.store)
+        self._context = Context(
+            self.store, meters, caps, find_edges, self._pool, clock, self.sinks.wake
+        )
+        self.hosts: dict[str, Host] = {}
         self._naming = asyncio.Lock()
-        self._is_stopping = False
-        self._housekeeper = Housekeeper(self._context, self._hosts, self.host)
+        self._is_stopping = self._is_closed = False
+        self._housekeeper = Housekeeper(self._context, self.hosts, self.host, settings.idle_seconds)
         self.jobs = Jobs(self._context)
         self.detecting = Detecting(registry, self.workers)
-        self.attached = AttachedDetectors(self._store, self.detecting, self.host)
+        self.attached = AttachedDetectors(self.store, self.detecting, self.host)
         self.importing = asyncio.Lock()
         """Held while a file is in memory."""
 
     @classmethod
     async def open(
-        cls, location: str | os.PathLike[str], caps: Caps, clock: Callable[[], float] = time.time
+        cls, settings: Settings, meters: Meters, clock: Callable[[], float] = time.time
     ) -> "Service":
-        """Models are recovered when first used, so start-up does not grow with their number."""
-        database = await asyncio.to_thread(Database, location)
-        service = cls(database, await asyncio.to_thread(Registry.load), caps, clock)
-        try:
+        """All that is slow, before the server is reachable. Call `start` next."""
+        with ExitStack() as stack:
+            database = await asyncio.to_thread(Database, settings.db)
+            stack.callback(database.close)
+            registry = await asyncio.to_thread(Registry.load)
             await asyncio.to_thread(_load_kernels)
-            await service._housekeeper.start()
-            await service.jobs.interrupt_orphans()
-            await service.attached.start()
-        except BaseException:
-            await service.close()
-            raise
-        return service
+            stack.pop_all()
+        return cls(database, registry, settings, meters, clock)
+
+    async def start(self, address: str) -> None:
+        """Models are recovered when first used, so start-up does not grow with their number."""
+        if self.replicas:
+            await self.replicas.join(address, self.settings.lease_seconds)
+        await self._housekeeper.start()
+        await self.jobs.interrupt_orphans()
+        await self.attached.start()
+        await self.sinks.start(self.settings.sink, self.registry)
+
+    async def check_ready(self) -> None:
+        """Raise unless a call could be served now."""
+        if self.replicas:
+            self.replicas.check_lease()
+        await self._find("any")
 
     def stop_taking_work(self) -> None:
         self._is_stopping = True
         self._housekeeper.cancel()
-        for host in self._hosts.values():
+        if self.replicas:
+            self.replicas.stop()
+        for host in self.hosts.values():
             host.close(Unavailable("the server is stopping"))
         self.jobs.interrupt_closed()
 
     async def close(self) -> None:
+        if self._is_closed:
+            return
+        self._is_closed = True
         self.stop_taking_work()
+        async with self._naming:  # a model may be on its way to another replica
+            pass
         await self.jobs.close()
-        await self.attached.close()
-        for host in list(self._hosts.values()):
+        await self.attached.stop()
+        for host in list(self.hosts.values()):
             await host.drain()
         await self._housekeeper.finish()
         await self.sinks.close()
-        await self._store.close()
+        await self.store.close()
         self.reasoner.close()
         self.workers.close()
         self._readers.shutdown(cancel_futures=True)
         self._pool.shutdown()
 
     async def host(self, name: str) -> Host:
-        if host := self._hosts.get(name):
+        """Raises OwnedElsewhere if the model is another replica's."""
+        if self.replicas:
+            self.replicas.check_lease()
+        if host := self.hosts.get(name):
             return host
         async with self._naming:
-            record = await self._find(name)
-            if self._is_stopping:
-                raise Unavailable("the server is stopping")
-            if record:
-                return self._hosts.setdefault(name, Host(self._context, record))
-        known = [record.name for record, _ in await self.list_models("", MAX_PAGE)]
+            if host := self.hosts.get(name) or await self._open_host(name):
+                return host
+        known = await self.store.read(partial(queries.first_names, MAX_PAGE))
         raise NotFound(f"no model is named {quoted(name)}{suggestion(name, known)}")
+
+    async def visit(self, name: str) -> Host:
+        """A host to read from, whichever replica owns the model."""
+        try:
+            return await self.host(name)
+        except OwnedElsewhere as elsewhere:
+            return Visitor(self._context, elsewhere.record)
 
     async def create_model(self, name: str, request_id: str, build: Callable[[], Model]) -> Host:
         def contents() -> Contents:
@@ -132,9 +171,9 @@ class Service:
         catalog.check_free(existing := await self._find(name), request_id)
         if existing is None:
             contents = self.sinks.enrolled(await asyncio.to_thread(build))
-            now = self._context.clock()
-            await asyncio.shield(catalog.create(self._store, name, request_id, now, contents))
-        return await self.host(name)
+            now, owner = self._context.clock(), self.replicas.place() if self.replicas else None
+            await asyncio.shield(catalog.create(self.store, name, request_id, now, contents, owner))
+        return await self.visit(name)
 
     async def delete_model(self, name: str) -> None:
         await asyncio.shield(self._delete(await self.host(name)))
@@ -144,34 +183,80 @@ class Service:
         model = (await host.view()).model
         return await asyncio.get_running_loop().run_in_executor(self._readers, reading, model)
 
-    async def list_models(self, after: str, limit: int) -> list[tuple[ModelRecord, int]]:
-        return await self._store.read(partial(queries.list_models, after, limit))
+    async def list_models(self, after: str, limit: int) -> list[Activity]:
+        self._check_running()
+        return await self.store.read(partial(activity.page, after, limit))
+
+    async def take_up(self, unnamed: Sequence[int]) -> None:
+        """Do the unasked work of the models that this replica has come to own."""
+        self._housekeeper.leftovers += unnamed
+        await self.sinks.take_up()
+        await self.attached.start()
+
+    def easiest_to_move(self, names: Sequence[str]) -> list[str]:
+        """Those that have rested longest come first. A job would not survive the move."""
+        busy = {host.record.name for host in self.jobs.unfinished}
+        used_at = {name: host.used_at for name, host in self.hosts.items()}
+        return sorted(set(names) - busy, key=lambda name: (used_at.get(name, 0.0), name))
+
+    async def hand_over(self, name: str, to: int) -> None:
+        """New calls wait for the move, and then follow the model."""
+        assert self.replicas
+        async with self._naming:
+            if (host := self.hosts.get(name)) and host.closed_by:
+                return
+            if self.hosts.pop(name, None) and host:
+                host.close(moving := Unavailable(f"the model {quoted(name)} moved to a replica"))
+                await self.attached.stop(host)
+                await self._settle(host, moving)
+            if record := await self._find(name):
+                await self.replicas.release(record.id, to)
+
+    def _check_running(self) -> None:
+        if self._is_stopping:
+            raise Unavailable("the server is stopping")
+
+    async def _open_host(self, name: str) -> Host | None:
+        if (record := await self._find(name)) is None:
+            return None
+        if self.replicas:
+            await self.replicas.claim(record)
+        await self.attached.resume(host := Host(self._context, record))
+        self._check_running()
+        return self.hosts.setdefault(name, host)
+
+    async def _settle(self, host: Host, reason: PrequentError) -> None:
+        """Wait for a closed host's work, and let nothing more be written in its name."""
+        await self.jobs.drain(host)
+        await host.drain()
+        host.store.refusal = reason
 
     async def _find(self, name: str) -> ModelRecord | None:
         is_possible = _MODEL_NAME.fullmatch(name)
-        return await self._store.read(partial(queries.find_model, name)) if is_possible else None
+        self._check_running()
+        return await self.store.read(partial(queries.find_model, name)) if is_possible else None
 
     async def _delete(self, host: Host) -> None:
         name = host.record.name
         # Nobody hears "not found" until the deletion is committed.
         in_doubt = Unavailable(f"the model {quoted(name)} is being deleted")
         host.suspend(in_doubt)
-        await self.jobs.drain(host)
-        await host.drain()
+        await self._settle(host, in_doubt)
         async with self._naming:
-            if self._hosts.get(name) is not host:  # another call got here first
+            if self.hosts.get(name) is not host:  # another call got here first
                 if isinstance(host.closed_by, NotFound):
                     return
                 raise in_doubt
             reason: PrequentError = in_doubt
             try:
-                await catalog.delete(self._store, host.record.id)
+                await catalog.delete(self.store, host.record.id)
                 reason = NotFound(f"the model {quoted(name)} was deleted")
             finally:
                 host.close(reason)
-                del self._hosts[name]
+                host.store.refusal = reason
+                del self.hosts[name]
         try:
-            await catalog.purge(self._store, host.record.id)
+            await catalog.purge(self.store, host.record.id)
         except PrequentError as error:
             _logger.warning("the rest of model %r goes later: %s", name, error)
             self._housekeeper.leftovers.append(host.record.id)

@@ -37,8 +37,14 @@ class Sinks:
     async def start(self, setting: str, registry: Registry) -> None:
         """Call this before any model can be created or fed."""
         if outlets := await asyncio.to_thread(configure, setting, registry):
-            await self._store.write(partial(cursors.enrol, [outlet.name for outlet in outlets]))
             self._couriers = [_Courier(self._store, outlet) for outlet in outlets]
+            await self.take_up()
+
+    async def take_up(self) -> None:
+        """Serve the models that this server has come to own."""
+        if names := [courier.outlet.name for courier in self._couriers]:
+            await self._store.write(partial(cursors.enrol, names, self._store.owner))
+            self.wake()
 
     def enrolled(self, contents: Contents) -> Contents:
         """A new model's contents, with each sink's cursor past any events that it brings."""
@@ -75,7 +81,8 @@ class _Courier:
         while True:
             self.news.clear()
             try:
-                behind = await self._store.read(partial(cursors.behind, self.outlet.name))
+                query = partial(cursors.behind, self.outlet.name, self._store.owner)
+                behind = await self._store.read(query)
             except PrequentError as error:
                 await self._back_off(error)
                 continue

@@ -16,6 +16,7 @@ from prequent.learning.design import Design
 from prequent.learning.designing import FindEdges
 from prequent.learning.encoder import Screening
 from prequent.learning.model import Event, Model, Rollback
+from prequent.meters import Meters
 from prequent.service import entries, versions
 from prequent.service.feed import Feed
 from prequent.service.producers import Producers, Stamp
@@ -35,6 +36,7 @@ class Context:
     """What all of a server's models share."""
 
     store: Store
+    meters: Meters
     caps: Caps
     find_edges: FindEdges
     pool: Executor

@@ -8,9 +8,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from prequent.errors import AlreadyExists, InvalidInput, quoted
-from prequent.store import queries, retention
+from prequent.store import owners, queries, retention
 from prequent.store.queries import SLICE_BYTES, ModelRecord
-from prequent.store.schema import metadata, models
+from prequent.store.schema import models, tables_of_models
 from prequent.store.store import Session, Store
 
 _ROW_BYTES = 500  # what a row costs to write, beside its payload
@@ -37,14 +37,19 @@ def check_free(existing: ModelRecord | None, request_id: str) -> None:
         raise AlreadyExists(f"a model named {quoted(existing.name)} already exists")
 
 
-async def create(store: Store, name: str, request_id: str, now: float, contents: Contents) -> None:
+async def create(
+    store: Store, name: str, request_id: str, now: float, contents: Contents, owner: int | None
+) -> None:
     def reserve(connection: sa.Connection) -> int:
         insert = models.insert().values(request_id=request_id, created_at=now, log_bytes=0)
-        return int(connection.execute(insert.returning(models.c.id)).scalar_one())
+        insert = insert.values(owner=store.owner).returning(models.c.id)
+        return int(connection.execute(insert).scalar_one())
 
     def publish(connection: sa.Connection) -> ModelRecord | None:
         if not (existing := queries.find_model(name, connection)):
             connection.execute(models.update().filter_by(id=model_id).values(name=name))
+            if owner is not None and owner != store.owner:
+                owners.move(model_id, store.owner, owner, connection)
         return existing
 
     def fill(table: sa.Table, rows: Sequence[Mapping[str, Any]], connection: sa.Connection) -> None:
@@ -75,10 +80,11 @@ async def delete(store: Store, model_id: int) -> None:
 
 
 async def unnamed(store: Store) -> list[int]:
-    return await store.read(lambda c: list(c.scalars(sa.select(models.c.id).filter_by(name=None))))
+    query = owners.owned_by(store.owner).filter_by(name=None)
+    return await store.read(lambda connection: list(connection.scalars(query)))
 
 
 async def purge(store: Store, model_id: int) -> None:
-    for table in reversed(metadata.sorted_tables):
-        where = table.c["id" if table is models else "model_id"] == model_id
-        await retention.delete(store, Session(), table, where)
+    for table in tables_of_models():
+        await retention.delete(store, Session(), table, table.c.model_id == model_id)
+    await retention.delete(store, Session(), models, models.c.id == model_id)

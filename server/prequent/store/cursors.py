@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 import sqlalchemy as sa
 
-from prequent.store.queries import ModelRecord
+from prequent.store.queries import RECORD, ModelRecord
 from prequent.store.schema import alert_events, models, sink_cursors
 
 
-def enrol(sinks: Iterable[str], connection: sa.Connection) -> None:
+def enrol(sinks: Iterable[str], owner: int | None, connection: sa.Connection) -> None:
     """Start a sink that is new to a model after the model's last event."""
     head = sa.select(sa.func.coalesce(sa.func.max(alert_events.c.sequence), 0))
     head = head.where(alert_events.c.model_id == models.c.id)
@@ -16,23 +16,20 @@ def enrol(sinks: Iterable[str], connection: sa.Connection) -> None:
         known = sa.select(sink_cursors.c.model_id).where(sink_cursors.c.sink == sink)
         new = sa.select(models.c.id, sa.literal(sink, sa.Text), head.scalar_subquery())
         new = new.where(models.c.name.is_not(None), models.c.id.not_in(known))
+        new = new.where(models.c.owner == owner)
         connection.execute(sink_cursors.insert().from_select(["model_id", "sink", "sequence"], new))
 
 
-def behind(sink: str, connection: sa.Connection) -> list[tuple[ModelRecord, int]]:
-    """The models with events that the sink has not had, each with the last that it has had."""
+def behind(
+    sink: str, owner: int | None, connection: sa.Connection
+) -> list[tuple[ModelRecord, int]]:
+    """The owner's models with events that the sink has not had, and the last that it has had."""
     has_more = sa.exists().where(
         alert_events.c.model_id == models.c.id, alert_events.c.sequence > sink_cursors.c.sequence
     )
-    query = sa.select(
-        models.c.id,
-        models.c.name,
-        models.c.request_id,
-        models.c.created_at,
-        sink_cursors.c.sequence,
-    ).join_from(models, sink_cursors)
+    query = sa.select(*RECORD, sink_cursors.c.sequence).join_from(models, sink_cursors)
     query = query.where(sink_cursors.c.sink == sink, models.c.name.is_not(None), has_more)
-    found = connection.execute(query.order_by(models.c.id))
+    found = connection.execute(query.where(models.c.owner == owner).order_by(models.c.id))
     return [(ModelRecord(*record), sequence) for *record, sequence in found]
 
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from prequent.errors import NotFound
 from prequent.store.schema import detectors, log, models, snapshots, strange_rows
 
 
@@ -23,11 +22,12 @@ class Progress:
     error: str = ""
 
 
-def everywhere(connection: sa.Connection) -> list[tuple[str, Progress]]:
-    """Every attached detector, with its model's name."""
-    query = sa.select(models.c.name, *detectors.c).join_from(detectors, models)
-    found = connection.execute(query.where(models.c.name.is_not(None)))
-    return [(model, Progress(*columns)) for model, *columns in found]
+def followed_models(owner: int | None, connection: sa.Connection) -> Sequence[str]:
+    """The owner's models that have a detector attached."""
+    query = sa.select(models.c.name).join_from(detectors, models).distinct()
+    return connection.scalars(
+        query.where(models.c.name.is_not(None), models.c.owner == owner)
+    ).all()
 
 
 def of_model(model_id: int, connection: sa.Connection) -> list[Progress]:
@@ -46,7 +46,6 @@ def has_row(model_id: int, row: int, connection: sa.Connection) -> bool:
 
 
 def add(progress: Progress, connection: sa.Connection) -> None:
-    _check_model(progress.model_id, connection)
     connection.execute(detectors.insert(), asdict(progress))
 
 
@@ -68,7 +67,6 @@ def advance(
     connection: sa.Connection,
 ) -> None:
     """The cursor and the rows change together, so that no row is judged twice or never."""
-    _check_model(progress.model_id, connection)
     own = detectors.update().filter_by(model_id=progress.model_id, name=progress.name)
     connection.execute(own.values(asdict(progress)))
     if dropped:
@@ -88,9 +86,3 @@ def strangest(progress: Progress, count: int, connection: sa.Connection) -> Sequ
 def _kept_by(progress: Progress) -> sa.ColumnElement[bool]:
     columns = strange_rows.c
     return (columns.model_id == progress.model_id) & (columns.detector == progress.name)
-
-
-def _check_model(model_id: int, connection: sa.Connection) -> None:
-    """A row written behind a purge would keep the model from ever going."""
-    if connection.scalar(sa.select(models.c.name).filter_by(id=model_id)) is None:
-        raise NotFound("the model was deleted")

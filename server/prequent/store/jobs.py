@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from prequent.errors import JobInterrupted
+from prequent.store.owners import owned_by
 from prequent.store.schema import jobs
 
 JOBS_KEPT = 100
@@ -91,10 +92,11 @@ def after(model_id: int, after_id: int, limit: int, connection: sa.Connection) -
 
 
 def interrupt_others(
-    alive: Collection[tuple[int, int]], now: float, connection: sa.Connection
+    owner: int | None, alive: Collection[tuple[int, int]], now: float, connection: sa.Connection
 ) -> None:
-    """End the unfinished jobs that nothing is running."""
-    unfinished = connection.execute(sa.select(jobs.c.model_id, jobs.c.id).where(_IS_UNFINISHED))
+    """End the unfinished jobs, of the owner's models, that it is not running."""
+    own_jobs = sa.select(jobs.c.model_id, jobs.c.id).where(jobs.c.model_id.in_(owned_by(owner)))
+    unfinished = connection.execute(own_jobs.where(_IS_UNFINISHED))
     ending = {
         "state": State.INTERRUPTED,
         "ended_at": now,

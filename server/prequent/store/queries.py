@@ -20,24 +20,17 @@ class ModelRecord:
     created_at: float
 
 
-_RECORD = (models.c.id, models.c.name, models.c.request_id, models.c.created_at)
+RECORD = (models.c.id, models.c.name, models.c.request_id, models.c.created_at)
 
 
 def find_model(name: str, connection: sa.Connection) -> ModelRecord | None:
-    found = connection.execute(sa.select(*_RECORD).where(models.c.name == name)).first()
+    found = connection.execute(sa.select(*RECORD).where(models.c.name == name)).first()
     return ModelRecord(*found) if found else None
 
 
-def list_models(after: str, limit: int, connection: sa.Connection) -> list[tuple[ModelRecord, int]]:
-    """Models in order of name, each with its number of rows."""
-
-    def latest(table: sa.Table) -> sa.ScalarSelect[Any]:
-        query = sa.select(table.c.rows_after).where(table.c.model_id == models.c.id)
-        return query.order_by(table.c.position.desc()).limit(1).scalar_subquery()
-
-    query = sa.select(*_RECORD, sa.func.coalesce(latest(log), latest(snapshots)))
-    query = query.where(models.c.name > after).order_by(models.c.name).limit(limit)
-    return [(ModelRecord(*record), rows) for *record, rows in connection.execute(query)]
+def first_names(limit: int, connection: sa.Connection) -> Sequence[str]:
+    query = sa.select(models.c.name).where(models.c.name.is_not(None))
+    return connection.scalars(query.order_by(models.c.name).limit(limit)).all()
 
 
 def latest_snapshot(model_id: int, connection: sa.Connection) -> tuple[int, bytes]:
@@ -98,13 +91,15 @@ def rows_between(
     One statement reads them all, so no compaction or trim can fall between two of them.
     """
     query = sa.select(log.c.rows_after, log.c.payload).filter_by(model_id=model_id, kind=kind)
-    found = []
-    with connection.execute(query.where(log.c.rows_after > start).order_by(log.c.position)) as rows:
-        for rows_after, payload in rows:
-            found.append((rows_after, payload))
-            if rows_after >= stop:
-                break
-    return found
+    query = query.where(log.c.rows_after > start)
+    return [tuple(entry) for entry in log_until(query, stop, connection)]
+
+
+def log_until(query: sa.Select[Any], stop: int, connection: sa.Connection) -> Sequence[sa.Row[Any]]:
+    """The entries that `query` finds, up to the first that brings the model to `stop` rows."""
+    reaching = query.with_only_columns(sa.func.min(log.c.position)).where(log.c.rows_after >= stop)
+    last = sa.func.coalesce(reaching.correlate(None).scalar_subquery(), 2**62)
+    return connection.execute(query.where(log.c.position <= last).order_by(log.c.position)).all()
 
 
 def last_receipt(model_id: int, producer_id: str, connection: sa.Connection) -> tuple[int, float]:

@@ -1,17 +1,18 @@
 """Read what it takes to run a model again from an earlier row."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
 from prequent.errors import Unavailable
-from prequent.store.queries import snapshot_before
+from prequent.store.queries import log_until, snapshot_before
 from prequent.store.schema import log
 
 
 def covering(
     model_id: int, rows: range, connection: sa.Connection
-) -> tuple[bytes, list[sa.Row[Any]]]:
+) -> tuple[bytes, Sequence[sa.Row[Any]]]:
     """The last snapshot before the rows, and the entries from there to their end."""
     _, snapshot = snapshot_before(model_id, rows.start, connection)
     if snapshot is None:
@@ -19,10 +20,4 @@ def covering(
     position, state = snapshot
     # One statement, so that no compaction can fall between two entries.
     later = log.select().where(log.c.model_id == model_id, log.c.position > position)
-    found = []
-    with connection.execute(later.order_by(log.c.position)) as entries:
-        for entry in entries:
-            found.append(entry)
-            if entry.rows_after >= rows.stop:
-                break
-    return state, found
+    return state, log_until(later, rows.stop, connection)

@@ -10,6 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from prequent.store import queries
+from prequent.store.owners import owned_by
 from prequent.store.queries import SLICE_BYTES
 from prequent.store.schema import log, models, receipts, snapshot_parts, snapshots
 from prequent.store.store import Session, Store
@@ -119,12 +120,11 @@ async def trim(store: Store, session: Session, model_id: int, retain_rows: int, 
     return allowance
 
 
-async def measure(store: Store, model_id: int) -> None:
+async def measure(store: Store, model_id: int, trend: Sequence[float]) -> None:
     """Count a log toward the server's cap, though it may be too short ever to be trimmed."""
     size = _log_bytes(log.c.model_id == model_id)
-    await store.write(
-        lambda c: c.execute(models.update().filter_by(id=model_id).values(log_bytes=size))
-    )
+    update = models.update().filter_by(id=model_id).values(log_bytes=size, trend=trend)
+    await store.write(lambda connection: connection.execute(update))
 
 
 def _log_bytes(where: sa.ColumnElement[bool]) -> sa.ScalarSelect[Any]:
@@ -136,12 +136,13 @@ def _outside(table: sa.Table, model_id: int, positions: Sequence[int]) -> sa.Col
     return (table.c.model_id == model_id) & table.c.position.not_in(positions)
 
 
-def over_their_share(caps: Caps, connection: sa.Connection) -> list[str]:
-    """The models to trim because, together, the logs are over the server's cap."""
-    sizes = connection.execute(sa.select(models.c.name, models.c.log_bytes)).all()
-    if sum(size for _, size in sizes) <= caps.server:
+def over_their_share(caps: Caps, owner: int | None, connection: sa.Connection) -> list[str]:
+    """The owner's models to trim because, together, all logs are over the server's cap."""
+    sizes = connection.execute(sa.select(models.c.name, models.c.owner, models.c.log_bytes)).all()
+    if sum(own.log_bytes for own in sizes) <= caps.server:
         return []
-    return [name for name, size in sizes if name and size > caps.server // len(sizes)]
+    share = caps.server // len(sizes)
+    return [name for name, its, size in sizes if name and its == owner and size > share]
 
 
 async def compact(
@@ -219,4 +220,5 @@ async def expire_producers(store: Store, before: float) -> None:
         later.c.producer_id == receipts.c.producer_id,
         later.c.created_at >= before,
     )
-    await delete(store, Session(), receipts, (receipts.c.created_at < before) & ~is_active)
+    is_own = receipts.c.model_id.in_(owned_by(store.owner))
+    await delete(store, Session(), receipts, is_own & (receipts.c.created_at < before) & ~is_active)

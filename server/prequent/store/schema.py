@@ -8,6 +8,19 @@ REPLACES = "replaces"
 metadata = sa.MetaData()
 
 
+class Words(sa.TypeDecorator[str]):
+    """Text that may quote users' values. PostgreSQL cannot hold a NUL."""
+
+    impl, cache_ok = sa.Text, True
+
+    @property
+    def python_type(self) -> type:
+        return str
+
+    def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
+        return value and value.replace("\0", "\ufffd")
+
+
 def _model_id() -> sa.Column[int]:
     return sa.Column("model_id", sa.Integer, sa.ForeignKey("models.id"), primary_key=True)
 
@@ -18,9 +31,7 @@ def _required(kind: type[sa.types.TypeEngine], *names: str) -> list[sa.Column]: 
 
 def _alert_columns() -> list[sa.Column]:  # type: ignore[type-arg]
     return [
-        *_required(
-            sa.Text, "node", "kind", "state", "severity", "peak_severity", "summary", "note"
-        ),
+        *_required(Words, "node", "kind", "state", "severity", "peak_severity", "summary", "note"),
         *_required(sa.BigInteger, "raised_at", "changed_at", "revised_at", "revision", "incident"),
         *_required(sa.Double, "evidence", "size", "support", "updated_at"),
         *_required(sa.JSON, "effects"),
@@ -30,14 +41,24 @@ def _alert_columns() -> list[sa.Column]:  # type: ignore[type-arg]
     ]
 
 
+replicas = sa.Table(
+    "replicas",
+    metadata,
+    sa.Column("epoch", sa.Integer, primary_key=True),
+    *_required(sa.Text, "address"),
+    *_required(sa.Double, "expires_at"),
+)
 models = sa.Table(
     "models",
     metadata,
     sa.Column("id", sa.Integer, primary_key=True),
-    sa.Column("name", sa.Text, unique=True),  # NULL while the model is being created or deleted
+    # NULL while the model is being created or deleted. Both databases sort it by its bytes.
+    sa.Column("name", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), unique=True),
     *_required(sa.Text, "request_id"),
     *_required(sa.Double, "created_at"),
     *_required(sa.BigInteger, "log_bytes"),
+    sa.Column("owner", sa.Integer, sa.ForeignKey("replicas.epoch", ondelete="SET NULL")),
+    sa.Column("trend", sa.JSON),
     sqlite_autoincrement=True,
 )
 log = sa.Table(
@@ -103,7 +124,7 @@ versions = sa.Table(
     _model_id(),
     sa.Column("version", sa.BigInteger, primary_key=True),
     *_required(sa.BigInteger, "starts_at"),
-    *_required(sa.Text, "reason"),
+    *_required(Words, "reason"),
     *_required(sa.JSON, "edges"),
     *_required(sa.Double, "created_at"),
     info={REPLACES: True},
@@ -113,7 +134,7 @@ jobs = sa.Table(
     metadata,
     _model_id(),
     sa.Column("id", sa.BigInteger, primary_key=True),
-    *_required(sa.Text, "kind", "request_id", "state", "activity", "error_kind", "error"),
+    *_required(Words, "kind", "request_id", "state", "activity", "error_kind", "error"),
     *_required(sa.Double, "progress", "created_at"),
     sa.Column("ended_at", sa.Double),  # NULL until the job is done
     *_required(sa.LargeBinary, "request", "payload"),
@@ -125,7 +146,7 @@ detectors = sa.Table(
     sa.Column("name", sa.Text, primary_key=True),
     *_required(sa.JSON, "settings"),
     *_required(sa.BigInteger, "first_row", "fitted_at", "next_row", "rows_scored"),
-    *_required(sa.Text, "error"),
+    *_required(Words, "error"),
 )
 strange_rows = sa.Table(
     "strange_rows",
@@ -141,7 +162,12 @@ monitor_history = sa.Table(
     metadata,
     _model_id(),
     sa.Column("rows_after", sa.BigInteger, primary_key=True),
-    sa.Column("node", sa.Text, primary_key=True),  # empty for the total
+    sa.Column("node", Words, primary_key=True),  # empty for the total
     *_required(sa.BigInteger, "rows_scored"),
     *_required(sa.Double, "score", "expected", "variance", "evidence"),
 )
+
+
+def tables_of_models() -> list[sa.Table]:
+    """Those whose every row belongs to one model."""
+    return [table for table in metadata.sorted_tables if "model_id" in table.c]

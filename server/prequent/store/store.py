@@ -1,9 +1,11 @@
 """All writes go through one thread, which commits together whatever has queued up."""
 
 import asyncio
+import copy
 import logging
 import queue
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +16,9 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from prequent.errors import PrequentError, Unavailable
+from prequent.meters import Meters
 from prequent.store.database import Database, cause_of
+from prequent.store.leases import Lease
 from prequent.store.schema import REPLACES
 
 T = TypeVar("T")
@@ -45,19 +49,42 @@ class _Write:
 
 
 class Store:
-    def __init__(self, database: Database) -> None:
-        self._database, self._loop = database, asyncio.get_running_loop()
+    def __init__(self, database: Database, meters: Meters) -> None:
+        self._database, self._meters, self._loop = database, meters, asyncio.get_running_loop()
+        self.lease: Lease | None = None
+        self.refusal: PrequentError | None = None
+        """Once this is set, no further write is taken."""
         self._queue: queue.SimpleQueue[_Write | None] = queue.SimpleQueue()
         self._statements: dict[Target, sa.Insert | sa.Update] = {}
         self._readers = ThreadPoolExecutor(_READ_THREADS, "prequent-query")
         self._thread = threading.Thread(target=self._work, name="prequent-commit", daemon=True)
         self._thread.start()
 
+    @property
+    def owner(self) -> int | None:
+        """What `models.owner` holds for this server's models."""
+        return self.lease.epoch if self.lease else None
+
+    @property
+    def queued(self) -> int:
+        return self._queue.qsize()
+
+    async def take_lease(self, address: str, seconds: float, wake: Callable[[], object]) -> None:
+        """From now on, a write commits only while the lease is held."""
+        try:
+            engine = self._database.writer.engine
+            self.lease = await asyncio.to_thread(Lease, engine, address, seconds, wake)
+        except sa.exc.SQLAlchemyError as error:
+            raise _unavailable(error) from error
+
+    def branch(self) -> "Store":
+        """The same store with a `refusal` of its own, so that one model's writes can be ended."""
+        return copy.copy(self)
+
     def append(self, session: Session, inserts: Inserts, done: Done) -> None:
         """Call `done` once these rows, and the session's earlier writes, are committed or not."""
         if inserts or session.pending:
-            session.pending += 1
-            self._queue.put(_Write(session, done, inserts))
+            self._enqueue(_Write(session, done, inserts))
         else:
             done(session.failure)
 
@@ -72,9 +99,7 @@ class Store:
             if not committed.cancelled():
                 committed.set_result(error)
 
-        session = session or Session()
-        session.pending += 1
-        self._queue.put(_Write(session, done, action=lambda c: results.append(action(c))))
+        self._enqueue(_Write(session or Session(), done, (), lambda c: results.append(action(c))))
         if error := await committed:
             raise error
         return results[0]
@@ -93,7 +118,17 @@ class Store:
         self._queue.put(None)
         await asyncio.to_thread(self._thread.join)
         await asyncio.to_thread(self._readers.shutdown, cancel_futures=True)
+        if self.lease:
+            await asyncio.to_thread(self.lease.leave)
         self._database.close()
+
+    def _enqueue(self, write: _Write) -> None:
+        if self.refusal:
+            write.session.failure = type(self.refusal)(*self.refusal.args)
+            write.done(write.session.failure)
+        else:
+            write.session.pending += 1
+            self._queue.put(write)
 
     def _work(self) -> None:
         while True:
@@ -128,9 +163,11 @@ class Store:
         rows: dict[Target, list[dict[str, Any]]],
         action: Callable[[sa.Connection], object] | None,
     ) -> None:
-        connection = self._database.writer
+        connection, started = self._database.writer, time.perf_counter()
         try:
             with connection.begin():
+                if self.lease:
+                    self.lease.fence(connection)
                 if action:
                     action(connection)
                 for target, values in rows.items():
@@ -147,7 +184,9 @@ class Store:
             # A failed COMMIT can leave the transaction open. The next write reconnects.
             connection.invalidate()
             connection.rollback()
+            self._meters.commit_failures.inc()
             raise
+        self._meters.commit_seconds.observe(time.perf_counter() - started)
 
 
 def _make_way(

@@ -22,12 +22,20 @@ def _create_for_model(name: str, key: dict[str, Any], optional: Any = None, **ot
 def upgrade() -> None:
     big, text, real, blob = sa.BigInteger, sa.Text, sa.Double, sa.LargeBinary
     op.create_table(
+        "replicas",
+        sa.Column("epoch", sa.Integer, primary_key=True),
+        sa.Column("address", text, nullable=False),
+        sa.Column("expires_at", real, nullable=False),
+    )
+    op.create_table(
         "models",
         sa.Column("id", sa.Integer, primary_key=True),
-        sa.Column("name", text, unique=True),
+        sa.Column("name", text().with_variant(text(collation="C"), "postgresql"), unique=True),
         sa.Column("request_id", text, nullable=False),
         sa.Column("created_at", real, nullable=False),
         sa.Column("log_bytes", big, nullable=False),
+        sa.Column("owner", sa.Integer, sa.ForeignKey("replicas.epoch", ondelete="SET NULL")),
+        sa.Column("trend", sa.JSON),
         sqlite_autoincrement=True,
     )
     _create_for_model("log", {"position": big}, kind=text, rows_after=big, payload=blob)
@@ -86,3 +94,7 @@ def upgrade() -> None:
         rows_scored=big,
         **dict.fromkeys(("score", "expected", "variance", "evidence"), real),
     )
+    if op.get_bind().dialect.name == "postgresql":
+        # These are packed already, and PostgreSQL's attempt to pack them again is slow.
+        for table in ("log", "snapshot_parts", "receipts"):
+            op.execute(f"ALTER TABLE {table} ALTER payload SET STORAGE EXTERNAL")

@@ -1,6 +1,6 @@
 """A server's settings. Each is a `prequent serve` flag, and a PREQUENT_* variable."""
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from prequent.store.retention import Caps
@@ -10,9 +10,14 @@ from prequent_client.wire import DEFAULT_ADDRESS
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="PREQUENT_", frozen=True)
 
-    db: str = "prequent.db"
+    db: str = Field("prequent.db", repr=False)  # may hold a password
     listen: str = DEFAULT_ADDRESS
+    http: str = ""
+    http_host: str = ""
     allow_insecure_remote: bool = False
+    advertise: str = ""
+    lease_seconds: float = Field(6.0, ge=0.5, le=600)
+    idle_seconds: PositiveFloat = 600.0
     retain_model_mb: PositiveInt = Caps.model >> 20
     retain_server_mb: PositiveInt = Caps.server >> 20
     sink: str = Field("", repr=False)  # may hold secrets

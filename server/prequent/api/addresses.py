@@ -1,0 +1,50 @@
+"""Where a server listens, and whether that is safe."""
+
+import ipaddress
+import socket
+from typing import NamedTuple
+
+from prequent.errors import InvalidInput, quoted
+from prequent.service.settings import Settings
+
+
+class Address(NamedTuple):
+    host: str
+    """An IPv6 address keeps its brackets."""
+    port: int
+
+    def __str__(self) -> str:
+        return f"{self.host}:{self.port}"
+
+    @classmethod
+    def parse(cls, text: str, flag: str) -> "Address":
+        host, _, port = text.rpartition(":")
+        if not (host and port.isascii() and port.isdigit() and int(port) < 2**16):
+            raise InvalidInput(f"{flag} takes HOST:PORT, not {quoted(text)}")
+        return cls(host, int(port))
+
+    def resolved(self) -> list[ipaddress.IPv4Address | ipaddress.IPv6Address]:
+        try:
+            found = socket.getaddrinfo(self.host.strip("[]"), None)
+        except (OSError, UnicodeError) as error:
+            raise InvalidInput(f"cannot listen on {self}: {error}") from None
+        return [ipaddress.ip_address(entry[4][0]) for entry in found]
+
+
+def to_listen_on(text: str, flag: str, settings: Settings) -> Address:
+    address = Address.parse(text, flag)
+    if not (settings.allow_insecure_remote or all(ip.is_loopback for ip in address.resolved())):
+        raise InvalidInput(
+            f"{address.host} is not a loopback address, and anyone who reaches it could read and "
+            "delete every model; on a network that you trust, pass --allow-insecure-remote"
+        )
+    return address
+
+
+def to_advertise(listening: Address, settings: Settings) -> str:
+    """Where the other replicas reach this one."""
+    if settings.advertise:
+        return str(Address.parse(settings.advertise, "--advertise"))
+    if any(ip.is_unspecified for ip in listening.resolved()):
+        return f"{socket.gethostname()}:{listening.port}"
+    return str(listening)

@@ -1,0 +1,108 @@
+"""How messages are written in a body: as JSON or protobuf, whole, a line each or in envelopes."""
+
+import json
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from google.protobuf import json_format
+
+from prequent.api.methods import Method
+from prequent.errors import InvalidInput, LimitExceeded
+from prequent_client.wire import MAX_MESSAGE_BYTES
+
+_HEAD_BYTES = 5
+_END_OF_STREAM = 2
+
+
+@dataclass(frozen=True)
+class Codec:
+    is_json: bool
+    framing: Literal["whole", "lines", "envelopes"]
+    media_type: str
+
+    def parse(self, method: Method, data: bytes) -> Any:
+        if not self.is_json:
+            return method.parse(data)
+        try:
+            return json_format.Parse(data or b"{}", method.request_type())
+        except (json_format.ParseError, UnicodeError) as error:
+            kind, cause = method.request_type.__name__, " ".join(str(error).split())
+            raise InvalidInput(f"the request is not a valid {kind}: {cause}") from None
+
+    def write(self, method: Method, reply: bytes) -> bytes:
+        if not self.is_json:
+            return self._framed(reply, 0)
+        fields = json_format.MessageToDict(
+            method.reply_type.FromString(reply), always_print_fields_with_no_presence=True
+        )
+        return self._framed(_dumped(fields), 0)
+
+    def write_end(self, error: dict[str, Any] | None) -> bytes:
+        """What follows a stream's last reply."""
+        if error is None and self.framing != "envelopes":
+            return b""
+        return self._framed(_dumped({"error": error} if error else {}), _END_OF_STREAM)
+
+    async def split(self, body: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+        """Each message of a body, as soon as it has come."""
+        held = bytearray()
+        async for piece in body:
+            searched = len(held)
+            held += piece
+            while found := self._next_in(held, searched):
+                message, searched = bytes(held[found]), 0
+                del held[: found.stop]
+                if self.framing == "envelopes" or message.strip():
+                    yield message
+            _check_size(len(held) - _HEAD_BYTES)
+        if self.framing == "envelopes" and held:
+            raise InvalidInput("the body ends within a message")
+        if self.framing == "whole" or held.strip():
+            yield bytes(held)
+
+    def _next_in(self, held: bytearray, searched: int) -> slice | None:
+        if self.framing == "lines":
+            end = held.find(b"\n", searched)
+            return slice(0, end + 1) if end >= 0 else None
+        if self.framing == "whole" or len(held) < _HEAD_BYTES:
+            return None
+        if held[0]:
+            raise InvalidInput("a message's flags must be 0; compression is not supported")
+        _check_size(size := int.from_bytes(held[1:_HEAD_BYTES]))
+        return slice(_HEAD_BYTES, _HEAD_BYTES + size) if len(held) >= _HEAD_BYTES + size else None
+
+    def _framed(self, data: bytes, flags: int) -> bytes:
+        if self.framing == "envelopes":
+            return bytes([flags]) + len(data).to_bytes(4) + data
+        return data + b"\n" if self.is_json else data
+
+
+JSON = Codec(True, "whole", "application/json")
+LINES = Codec(True, "lines", "application/x-ndjson")
+_PROTO = Codec(False, "whole", "application/proto")
+_CONNECT = [
+    Codec(kind == "json", "envelopes", f"application/connect+{kind}") for kind in ("json", "proto")
+]
+
+
+def choose(method: Method, content_type: str) -> tuple[Codec, Codec]:
+    """The codecs of the requests and of the replies. An unknown type, such as curl's, is JSON."""
+    media_type = content_type.partition(";")[0].strip().lower()
+    for codec in _CONNECT:
+        if media_type == codec.media_type:
+            return codec, codec
+    if media_type == _PROTO.media_type:
+        if method.takes_stream or method.gives_stream:
+            raise InvalidInput(f"{method.name} streams, so it takes application/connect+proto")
+        return _PROTO, _PROTO
+    return LINES if method.takes_stream else JSON, LINES if method.gives_stream else JSON
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_MESSAGE_BYTES:
+        raise LimitExceeded(f"a message is over the limit of {MAX_MESSAGE_BYTES >> 20} MiB")
+
+
+def _dumped(value: object) -> bytes:
+    return json.dumps(value, separators=(",", ":")).encode()

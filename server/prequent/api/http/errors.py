@@ -1,0 +1,42 @@
+"""Errors in the Connect protocol's form: gRPC's code and details, under an HTTP status."""
+
+import base64
+from typing import Any
+
+from google.rpc import error_details_pb2
+from starlette.responses import JSONResponse, Response
+
+from prequent.api.status import code_of, describe
+from prequent.errors import PrequentError
+from prequent_client.wire import ERROR_DOMAIN
+
+_STATUSES = {
+    "canceled": 499,
+    "invalid_argument": 400,
+    "deadline_exceeded": 504,
+    "not_found": 404,
+    "already_exists": 409,
+    "permission_denied": 403,
+    "resource_exhausted": 429,
+    "failed_precondition": 400,
+    "aborted": 409,
+    "unavailable": 503,
+    "unauthenticated": 401,
+}
+
+
+def to_json(error: PrequentError) -> dict[str, Any]:
+    _, reason, message = describe(error)
+    info = error_details_pb2.ErrorInfo(reason=reason, domain=ERROR_DOMAIN)
+    detail = {
+        "type": info.DESCRIPTOR.full_name,
+        "value": base64.b64encode(info.SerializeToString()).decode().rstrip("="),
+        "debug": {"reason": reason, "domain": ERROR_DOMAIN},
+    }
+    code = code_of(error).name.lower().replace("cancelled", "canceled")
+    return {"code": code, "message": message, "details": [detail]}
+
+
+def to_response(error: PrequentError, **more: Any) -> Response:
+    body = to_json(error)
+    return JSONResponse(body | more, _STATUSES.get(body["code"], 500))

@@ -1,0 +1,63 @@
+"""Serve the HTTP routes with uvicorn, on the loop that serves gRPC."""
+
+import asyncio
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import uvicorn
+
+from prequent.api.addresses import Address, to_listen_on
+from prequent.api.calls import Calls
+from prequent.api.http.routes import build_app
+from prequent.errors import InvalidInput
+from prequent.service.settings import Settings
+from prequent_client.wire import DEFAULT_HTTP_ADDRESS
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield  # they belong to whoever runs both shells
+
+
+class HttpShell:
+    def __init__(self, calls: Calls, settings: Settings) -> None:
+        """Takes the port. Requests wait there until `start`."""
+        address = to_listen_on(settings.http or DEFAULT_HTTP_ADDRESS, "--http", settings)
+        self._socket = _listen(address, any_port=not settings.http)
+        self.url = f"http://{address.host}:{self._socket.getsockname()[1]}"
+        config = uvicorn.Config(
+            build_app(calls, [address.host, *settings.http_host.replace(",", " ").split()]),
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+        )
+        self._server = _Server(config)
+        self._task: asyncio.Task[None] | None = None
+
+    async def start(self) -> None:
+        self._task = asyncio.create_task(self._server.serve([self._socket]))
+
+    async def stop(self, grace: float) -> None:
+        self._server.config.timeout_graceful_shutdown = round(grace)
+        self._server.should_exit = True
+        if self._task:
+            await self._task
+        self._socket.close()
+
+
+def _listen(address: Address, any_port: bool) -> socket.socket:
+    """With `any_port`, a port that is taken gives way to a free one."""
+    ip = min(address.resolved(), key=lambda own: own.version)
+    family = socket.AF_INET if ip.version == 4 else socket.AF_INET6
+    if any_port:
+        with suppress(InvalidInput):
+            return _listen(address, any_port=False)
+    try:
+        return socket.create_server((str(ip), 0 if any_port else address.port), family=family)
+    except OSError as error:
+        raise InvalidInput(f"cannot listen on {address}: {error.strerror}") from None

@@ -1,0 +1,140 @@
+"""Feed a posted file to a model, as `prequent observe` does."""
+
+import asyncio
+import tempfile
+from collections.abc import AsyncIterator
+from typing import IO, Any, cast
+
+from google.protobuf import json_format
+from pydantic import BaseModel, ConfigDict, ValidationError
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from prequent.api.caller import Caller
+from prequent.api.calls import Calls
+from prequent.api.http.errors import to_response
+from prequent.api.methods import METHODS
+from prequent.errors import InvalidInput, LimitExceeded, PrequentError, quoted
+from prequent.tabular import Layout, Source
+from prequent.tabular.feeding import Feeder
+from prequent_client import ModelInfo, Scores, operations
+from prequent_client.chunks import Chunks
+from prequent_client.v1 import rows_pb2
+
+MOST_BYTES = 1 << 30
+_AT_ONCE = 4
+
+
+class _Options(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    delimiter: str | None = None
+    decimal: str | None = None
+    header_line: int | None = None
+    encoding: str = "utf-8"
+    weights: str | None = None
+
+
+class Uploads:
+    def __init__(self, calls: Calls) -> None:
+        self._calls, self._room = calls, asyncio.Semaphore(_AT_ONCE)
+
+    async def post(self, request: Request) -> Response:
+        """The file is read only once all of it has come, so a broken upload changes nothing."""
+        options, notes = _options_in(request), list[str]()
+        if request.headers.get("content-type", "").startswith("multipart/"):
+            raise InvalidInput("post the file itself, not a form: with curl, --data-binary @FILE")
+        layout = Layout(options.delimiter, options.decimal, options.header_line, options.encoding)
+        _check_size(int(request.headers.get("content-length", 0)))
+        name, loop = request.path_params["model"], asyncio.get_running_loop()
+        model = _Model(self._calls, name, Caller.of(request.headers), loop)
+        # A caller that may not feed the model is refused before it has sent a byte of the file.
+        await model.call("Observe", rows_pb2.ObserveRequest(model=operations.resource(name)))
+        async with self._room:
+            with tempfile.TemporaryFile() as file:
+                await _spool(request.stream(), file)
+                source = Source("the file", file, layout, notes.append, is_live=False)
+                feeder = await run_in_threadpool(Feeder, model, source, weights=options.weights)
+                try:
+                    await run_in_threadpool(_feed, feeder, source)
+                except PrequentError as error:
+                    return to_response(error, accepted=feeder.tally.accepted)
+        alerts = [json_format.MessageToDict(alert, True) for alert in model.alerts.values()]
+        info = await run_in_threadpool(model.info)
+        more = {"alerts": alerts, "warming_up": info.warming_up, "notes": notes}
+        return JSONResponse(feeder.tally.as_json() | more)
+
+
+class _Model:
+    """What a feeder needs of a model. Its methods block, so they run on a thread."""
+
+    def __init__(
+        self, calls: Calls, name: str, caller: Caller, loop: asyncio.AbstractEventLoop
+    ) -> None:
+        self._calls, self._name, self._caller, self._loop = calls, name, caller, loop
+        self.alerts: dict[int, Any] = {}
+
+    async def call(self, name: str, request: Any) -> Any:
+        method = METHODS[name]
+        return method.reply_type.FromString(await self._calls.reply(method, request, self._caller))
+
+    def info(self) -> ModelInfo:
+        return self._run(operations.get_model(self._name))
+
+    def score(self, rows: Any, *, skip_bad_rows: bool) -> Scores:
+        return self._run(operations.score(self._name, rows, None, skip_bad_rows))
+
+    def observe(self, rows: Any, weights: Any, *, skip_bad_rows: bool) -> Scores:
+        chunks, replies = Chunks(rows, weights), []
+        for chunk, (start, _) in enumerate(chunks.bounds):
+            request = rows_pb2.ObserveRequest(
+                model=operations.resource(self._name),
+                skip_bad_rows=skip_bad_rows,
+                first_index=start,
+            )
+            chunks.fill(chunk, request.rows)
+            replies.append(reply := self._wait("Observe", request))
+            self.alerts |= {alert.id: alert for alert in (*reply.alerts, *reply.revisions)}
+        return Scores.of(replies)
+
+    def _wait(self, name: str, request: Any) -> Any:
+        return asyncio.run_coroutine_threadsafe(self.call(name, request), self._loop).result()
+
+    def _run(self, operation: operations.Operation[operations.T]) -> operations.T:
+        reply = None
+        try:
+            while True:
+                reply = self._wait(*operation.send(reply))
+        except StopIteration as finished:
+            return cast(operations.T, finished.value)
+
+
+def _feed(feeder: Feeder, source: Source) -> None:
+    for _ in feeder.feed(source.batches()):
+        pass
+
+
+def _options_in(request: Request) -> _Options:
+    try:
+        return _Options.model_validate(dict(request.query_params))
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        raise InvalidInput(
+            f"the parameter {quoted(error['loc'][0])} is wrong: {error['msg']}; "
+            f"an upload takes {', '.join(_Options.model_fields)}"
+        ) from None
+
+
+async def _spool(body: AsyncIterator[bytes], file: IO[bytes]) -> None:
+    async for piece in body:
+        _check_size(file.tell() + len(piece))
+        await run_in_threadpool(file.write, piece)
+    file.seek(0)
+
+
+def _check_size(size: int) -> None:
+    if size > MOST_BYTES:
+        raise LimitExceeded(
+            f"an upload is limited to {MOST_BYTES >> 30} GiB; gzip or split the file"
+        )

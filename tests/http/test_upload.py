@@ -1,0 +1,65 @@
+"""Posting a file of rows."""
+
+import gzip
+import socket
+
+import pytest
+
+from tests.service.support import LAWN, lawn_rows, state_of
+
+ROWS = lawn_rows(4000)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        ROWS.to_csv(index=False).encode(),
+        gzip.compress(("\ufeffMy lawn\r\n\r\n" + ROWS.to_csv(index=False, sep=";")).encode()),
+        ROWS.to_json(orient="records", lines=True).encode(),
+        ROWS.to_parquet(),
+    ],
+    ids=["csv", "saved", "lines", "parquet"],
+)
+def test_a_file_is_learned_as_its_frame_is(web, grpc_client, lawn, body):
+    twin = grpc_client.create_model(f"{lawn.name}-twin", **LAWN)
+    scores = twin.observe(ROWS)
+    reply = web.post(f"/v1/models/{lawn.name}/rows", content=body).json()
+    assert (reply["accepted"], reply["set_aside"]) == (4000, 0)
+    assert reply["mean_log_score"] == pytest.approx(scores.log_score.mean())
+    assert [alert["summary"] for alert in reply["alerts"]] == [a.summary for a in twin.alerts()]
+    assert state_of(lawn) == state_of(twin)
+
+
+def test_bad_rows_and_unknown_columns_are_reported(web, lawn):
+    body = "rain,wet,wett,n\nno,no,1,2\nhail,no,1,1\nno\n"
+    reply = web.post(f"/v1/models/{lawn.name}/rows?weights=n", content=body).json()
+    assert [bad["line"] for bad in reply["bad_rows"]] == [3, 4]
+    assert "did you mean 'wet'" in reply["notes"][0]
+    assert lawn.table("rain").counts.tolist() == [[2, 0]]
+
+
+@pytest.mark.parametrize(
+    ("path", "more", "words"),
+    [
+        ("nowhere/rows", {"content": "a\n1"}, "no model is named 'nowhere'"),
+        ("{}/rows?delimeter=;", {"content": "a\n1"}, "'delimeter'"),
+        ("{}/rows?encoding=morse", {"content": "a\n1"}, "morse"),
+        ("{}/rows", {"content": ""}, "it is empty"),
+        ("{}/rows", {"files": {"file": b"rain\nno"}}, "--data-binary"),
+    ],
+)
+def test_a_refusal_names_its_cause(web, lawn, path, more, words):
+    response = web.post(f"/v1/models/{path.format(lawn.name)}", **more)
+    assert words in response.json()["message"]
+    assert (response.is_client_error, lawn.info().rows) == (True, 0)
+
+
+@pytest.mark.parametrize(("length", "answer"), [(2**31, b"limited to 1 GiB"), (100, b"")])
+def test_an_upload_that_is_too_large_or_cut_short_changes_nothing(web, lawn, length, answer):
+    head = f"POST /v1/models/{lawn.name}/rows HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\n"
+    with socket.create_connection((web.base_url.host, web.base_url.port)) as connection:
+        connection.sendall(f"{head}content-length: {length}\r\n\r\nrain\nno\nno\n".encode())
+        if not answer:
+            connection.shutdown(socket.SHUT_WR)
+        assert answer in connection.makefile("rb").read()
+    assert lawn.info().rows == 0

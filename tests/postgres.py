@@ -1,0 +1,72 @@
+"""A PostgreSQL cluster of the tests' own, on loopback."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+import psycopg
+
+
+def find_programs():
+    """The folder with `initdb`. Debian keeps it off the PATH."""
+    found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), shutil.which("initdb")]
+    return next((Path(path).resolve().parent for path in found if path), None)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class Cluster:
+    def __init__(self):
+        self._programs, self.port, self._child = find_programs(), free_port(), None
+        self.folder = Path(tempfile.mkdtemp(prefix="prequent-postgres-"))
+        self._as = {"cwd": self.folder, "user": "nobody" if os.geteuid() == 0 else None}
+        if self._as["user"]:  # PostgreSQL refuses to run as root
+            shutil.chown(self.folder, self._as["user"])
+        options = ["--username=prequent", "--auth=trust", "--encoding=UTF8", "--no-sync"]
+        command = [self._programs / "initdb", *options, "--locale=C.UTF-8", "data"]
+        subprocess.run(command, check=True, capture_output=True, **self._as)
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def start(self):
+        command = [self._programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-k", ""]
+        with (self.folder / "log").open("a") as log:
+            self._child = subprocess.Popen([*command, "-p", str(self.port)], stderr=log, **self._as)
+        while True:
+            try:
+                return self._run("SELECT 1")
+            except psycopg.OperationalError:
+                assert self._child.poll() is None, (self.folder / "log").read_text()
+                time.sleep(0.02)
+
+    def stop(self):
+        """As a crash does: there is no checkpoint, and the next start recovers."""
+        self._child.send_signal(signal.SIGQUIT)
+        self._child.wait()
+
+    def new_database(self):
+        name = f"test_{uuid.uuid4().hex}"
+        self._run(f"CREATE DATABASE {name}")
+        return self._url(name)
+
+    def _url(self, name):
+        return f"postgresql://prequent@127.0.0.1:{self.port}/{name}"
+
+    def _run(self, statement):
+        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+            connection.execute(statement)
