@@ -43,6 +43,7 @@ from prequent_client.imputations import (
 )
 from prequent_client.job_calls import EmFit, JobStatus
 from prequent_client.jobs import AsyncJob, Job
+from prequent_client.operations import Bookmark
 from prequent_client.pooling import Pooled, pool
 from prequent_client.results import (
     Alert,
@@ -82,6 +83,7 @@ __all__ = [
     "BadRow",
     "BayesFactor",
     "BlankPredictor",
+    "Bookmark",
     "CalibrationBand",
     "Challenger",
     "Client",

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, TypedDict
 
 from prequent_client import frames
+from prequent_client.arguments import Nodes, building, node_names
 from prequent_client.operations import Operation, resource
-from prequent_client.questions import Nodes, building, node_names
 from prequent_client.v1 import allocation_pb2
 from prequent_client.values import label
 

@@ -23,7 +23,7 @@ from prequent_client.imputing import AsyncImputeMethods
 from prequent_client.interventions import Do
 from prequent_client.jobs import AsyncJobMethods
 from prequent_client.merging import AsyncMerger
-from prequent_client.operations import ModelOptions, Operation, T
+from prequent_client.operations import Bookmark, ModelOptions, Operation, T
 from prequent_client.querying import AsyncQueries
 from prequent_client.results import (
     ListedModel,
@@ -155,8 +155,17 @@ class AsyncModel(
         self._client._writers.add(writer := AsyncWriter(self._upload, skip_bad_rows, linger))
         return writer
 
-    async def score(self, rows: Any, *, do: Do = None, skip_bad_rows: bool = False) -> Scores:
-        return await self._client._run(operations.score(self.name, rows, do, skip_bad_rows))
+    async def score(
+        self,
+        rows: Any,
+        *,
+        do: Do = None,
+        skip_bad_rows: bool = False,
+        bookmark: Bookmark | None = None,
+    ) -> Scores:
+        return await self._client._run(
+            operations.score(self.name, rows, do, skip_bad_rows, bookmark)
+        )
 
     async def finish_warmup(self) -> ModelInfo:
         return await self._client._run(operations.finish_warmup(self.name))

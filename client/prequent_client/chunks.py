@@ -81,6 +81,16 @@ class Chunks:
         if self._weights is not None:
             set_doubles(message, "weights", self._weights[start:stop])
 
+    def fill_all(self, batches: Any, advice: str) -> None:
+        """Add every chunk to one request's repeated field. `advice` ends a refusal."""
+        size = 0
+        for chunk in range(len(self.bounds)):
+            self.fill(chunk, message := batches.add())
+            if (size := size + message.ByteSize()) > MAX_MESSAGE_BYTES - (1 << 20):
+                raise LimitExceededError(
+                    f"these rows take over {MAX_MESSAGE_BYTES >> 20} MiB; {advice}"
+                )
+
     def _checked(self, weights: ArrayLike) -> Any:
         try:
             return np.broadcast_to(np.asarray(weights, np.float64), self.size)

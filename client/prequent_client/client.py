@@ -25,7 +25,7 @@ from prequent_client.imputing import ImputeMethods
 from prequent_client.interventions import Do
 from prequent_client.jobs import JobMethods
 from prequent_client.merging import Merger
-from prequent_client.operations import ModelOptions, Operation, T
+from prequent_client.operations import Bookmark, ModelOptions, Operation, T
 from prequent_client.querying import Queries
 from prequent_client.results import (
     ListedModel,
@@ -175,9 +175,16 @@ class Model(
         self._client._writers.add(writer := Writer(self._upload, skip_bad_rows, linger))
         return writer
 
-    def score(self, rows: Any, *, do: Do = None, skip_bad_rows: bool = False) -> Scores:
+    def score(
+        self,
+        rows: Any,
+        *,
+        do: Do = None,
+        skip_bad_rows: bool = False,
+        bookmark: Bookmark | None = None,
+    ) -> Scores:
         """Score each row as if it came next, and learn nothing."""
-        return self._client._run(operations.score(self.name, rows, do, skip_bad_rows))
+        return self._client._run(operations.score(self.name, rows, do, skip_bad_rows, bookmark))
 
     def finish_warmup(self) -> ModelInfo:
         """Infer what is left to infer from the rows so far."""

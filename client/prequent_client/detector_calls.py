@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from prequent_client.arguments import checking
 from prequent_client.chunks import Chunks
 from prequent_client.detections import AttachedDetector, Detection, StrangeRows
 from prequent_client.errors import LimitExceededError
 from prequent_client.operations import Operation, resource
-from prequent_client.structure_calls import as_json, checking, take_plain, without_none
+from prequent_client.structure_calls import as_json, take_plain, without_none
 from prequent_client.v1 import detectors_pb2
 from prequent_client.wire import BLAMED_CELLS, MOST_POOL_ROWS
 
@@ -69,8 +70,7 @@ def suggest_labels(
     with checking("labelled"):
         request.labelled.extend(labelled)
     _choose(request.detector, method, given)
-    for chunk in range(len(chunks.bounds)):
-        chunks.fill(chunk, request.rows.add())
+    chunks.fill_all(request.rows, "send a sample of them")
     return list((yield "SuggestLabels", request).rows)
 
 

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from prequent_client import frames
+from prequent_client.arguments import checking
 from prequent_client.chunks import Chunks
 from prequent_client.errors import InvalidArgumentError, LimitExceededError
 from prequent_client.imputations import Imputation, Missingness, MultipleImputation, Place
 from prequent_client.operations import Operation, resource
 from prequent_client.refilling import readable_twice
-from prequent_client.structure_calls import as_json, checking, take_plain, without_none
+from prequent_client.structure_calls import as_json, take_plain, without_none
 from prequent_client.v1 import imputation_pb2
 from prequent_client.values import label
 from prequent_client.wire import MAX_MESSAGE_BYTES

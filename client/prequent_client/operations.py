@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypedDict, TypeVar, cast
 
 from prequent_client import files
+from prequent_client.arguments import check_keywords
 from prequent_client.chunks import Chunks
 from prequent_client.ensembles import MemberOptions
 from prequent_client.errors import InvalidArgumentError, LimitExceededError
@@ -58,6 +59,12 @@ class ModelOptions(TypedDict, total=False):
     members: Iterable[MemberOptions] | None
     combine: str | None
     seed: int | None
+
+
+class Bookmark:
+    """Reads that are given the same one go on from each other, as if their rows were one table."""
+
+    name = ""
 
 
 def resource(name: str) -> str:
@@ -141,9 +148,7 @@ def _read_network(path: Path) -> models_pb2.NetworkFile:
 
 
 def create_model(name: str, options: ModelOptions) -> Operation[None]:
-    if unknown := options.keys() - ModelOptions.__annotations__.keys():
-        known = ", ".join(ModelOptions.__annotations__)
-        raise InvalidArgumentError(f"create_model has no option {min(unknown)!r}; it has {known}")
+    check_keywords("create_model", options, ModelOptions)
     try:
         model = _describe(options)
     except InvalidArgumentError:
@@ -194,15 +199,26 @@ def roll_back(name: str, to_row: int) -> Operation[ModelInfo]:
     return ModelInfo.of((yield "RollbackModel", request))
 
 
-def score(name: str, rows: Any, do: Do, skip_bad_rows: bool) -> Operation[Scores]:
-    chunks, replies = Chunks(rows, do=do), []
+def each_batch(
+    method: str, request: Any, chunks: Chunks, bookmark: Bookmark | None
+) -> Operation[list[Any]]:
+    """Send a read's rows a batch at a time, each going on from the one before."""
+    replies, place = [], bookmark or Bookmark()
     for chunk, (start, _) in enumerate(chunks.bounds):
-        request = rows_pb2.ScoreRequest(
-            model=resource(name), skip_bad_rows=skip_bad_rows, first_index=start
-        )
+        request.ClearField("rows")
+        request.first_index, request.bookmark = start, place.name
+        request.wants_bookmark = bookmark is not None or chunk + 1 < len(chunks.bounds)
         chunks.fill(chunk, request.rows)
-        replies.append((yield "Score", request))
-    return Scores.of(replies)
+        replies.append(reply := (yield method, request))
+        place.name = (reply[0] if isinstance(reply, list) else reply).bookmark
+    return replies
+
+
+def score(
+    name: str, rows: Any, do: Do, skip_bad_rows: bool, bookmark: Bookmark | None
+) -> Operation[Scores]:
+    request = rows_pb2.ScoreRequest(model=resource(name), skip_bad_rows=skip_bad_rows)
+    return Scores.of((yield from each_batch("Score", request, Chunks(rows, do=do), bookmark)))
 
 
 def get_table(name: str, node: str, level: float) -> Operation[Table]:

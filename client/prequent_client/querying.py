@@ -4,13 +4,14 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from prequent_client import questions
 from prequent_client.answers import Answer, EvidenceProbability, Explanation, MostProbable
+from prequent_client.arguments import Nodes
 from prequent_client.bulk_answers import Posteriors, Prediction, Sample
 from prequent_client.interventions import Do
+from prequent_client.operations import Bookmark
 from prequent_client.questions import (
     Costs,
     EstimateOptions,
     Known,
-    Nodes,
     QueryOptions,
     SampleOptions,
     Values,
@@ -46,10 +47,18 @@ class Queries:
         return self._client._run(questions.evidence_probability(self.name, evidence, options))
 
     def posteriors(
-        self, rows: Any, nodes: Nodes = None, *, do: Do = None, skip_bad_rows: bool = False
+        self,
+        rows: Any,
+        nodes: Nodes = None,
+        *,
+        do: Do = None,
+        skip_bad_rows: bool = False,
+        bookmark: Bookmark | None = None,
     ) -> Posteriors:
         """Every blank cell's distribution, given the rest of its row."""
-        return self._client._run(questions.posteriors(self.name, rows, nodes, do, skip_bad_rows))
+        return self._client._run(
+            questions.posteriors(self.name, rows, nodes, do, skip_bad_rows, bookmark)
+        )
 
     def predict(
         self,
@@ -59,10 +68,11 @@ class Queries:
         costs: Costs = None,
         do: Do = None,
         skip_bad_rows: bool = False,
+        bookmark: Bookmark | None = None,
     ) -> Prediction:
         """The target given each row's other cells. Costs are indexed `[truth][decision]`."""
         return self._client._run(
-            questions.predict(self.name, rows, target, costs, do, skip_bad_rows)
+            questions.predict(self.name, rows, target, costs, do, skip_bad_rows, bookmark)
         )
 
     def explain(self, row: Any) -> Explanation:
@@ -94,10 +104,16 @@ class AsyncQueries:
         return await self._client._run(questions.evidence_probability(self.name, evidence, options))
 
     async def posteriors(
-        self, rows: Any, nodes: Nodes = None, *, do: Do = None, skip_bad_rows: bool = False
+        self,
+        rows: Any,
+        nodes: Nodes = None,
+        *,
+        do: Do = None,
+        skip_bad_rows: bool = False,
+        bookmark: Bookmark | None = None,
     ) -> Posteriors:
         return await self._client._run(
-            questions.posteriors(self.name, rows, nodes, do, skip_bad_rows)
+            questions.posteriors(self.name, rows, nodes, do, skip_bad_rows, bookmark)
         )
 
     async def predict(
@@ -108,9 +124,10 @@ class AsyncQueries:
         costs: Costs = None,
         do: Do = None,
         skip_bad_rows: bool = False,
+        bookmark: Bookmark | None = None,
     ) -> Prediction:
         return await self._client._run(
-            questions.predict(self.name, rows, target, costs, do, skip_bad_rows)
+            questions.predict(self.name, rows, target, costs, do, skip_bad_rows, bookmark)
         )
 
     async def explain(self, row: Any) -> Explanation:

@@ -1,8 +1,7 @@
 """Each query's requests and decoding, as operations for both clients."""
 
 import secrets
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from typing import Any, TypedDict
 
 import numpy as np
@@ -10,16 +9,16 @@ from numpy.typing import ArrayLike
 
 from prequent_client import frames
 from prequent_client.answers import Answer, EvidenceProbability, Explanation, MostProbable
+from prequent_client.arguments import Nodes, building, node_names
 from prequent_client.bulk_answers import Posteriors, Prediction, Sample
 from prequent_client.chunks import Chunks
 from prequent_client.errors import InvalidArgumentError
 from prequent_client.interventions import Do
-from prequent_client.operations import Operation, resource
+from prequent_client.operations import Bookmark, Operation, each_batch, resource
 from prequent_client.v1 import queries_pb2
 from prequent_client.values import from_array, label
 from prequent_client.wire import set_doubles
 
-Nodes = str | Iterable[str] | None
 Values = Mapping[str, object] | None
 Costs = ArrayLike | Mapping[Any, Mapping[Any, float]] | None
 """True states by decisions: a matrix in the order of the states, or a dict of dicts."""
@@ -107,17 +106,24 @@ def sample(name: str, rows: int, options: SampleOptions) -> Operation[Sample]:
 
 
 def posteriors(
-    name: str, rows: Any, nodes: Nodes, do: Do, skip_bad_rows: bool
+    name: str, rows: Any, nodes: Nodes, do: Do, skip_bad_rows: bool, bookmark: Bookmark | None
 ) -> Operation[Posteriors]:
     with building("posteriors"):
         request = queries_pb2.PosteriorsRequest(
             model=resource(name), nodes=node_names(nodes), skip_bad_rows=skip_bad_rows
         )
-    return Posteriors.of((yield from _each_batch("Posteriors", request, Chunks(rows, do=do))))
+    chunks = Chunks(rows, do=do)
+    return Posteriors.of((yield from each_batch("Posteriors", request, chunks, bookmark)))
 
 
 def predict(
-    name: str, rows: Any, target: str, costs: Costs, do: Do, skip_bad_rows: bool
+    name: str,
+    rows: Any,
+    target: str,
+    costs: Costs,
+    do: Do,
+    skip_bad_rows: bool,
+    bookmark: Bookmark | None,
 ) -> Operation[Prediction]:
     with building("predict"):
         request = queries_pb2.PredictRequest(
@@ -125,38 +131,8 @@ def predict(
         )
         if costs is not None:
             _add_costs(request, costs)
-    batches = yield from _each_batch("Predict", request, Chunks(rows, do=do))
+    batches = yield from each_batch("Predict", request, Chunks(rows, do=do), bookmark)
     return Prediction.of(batches, has_costs=bool(request.costs or request.cost_matrix))
-
-
-def _each_batch(method: str, request: Any, chunks: Chunks) -> Operation[list[Any]]:
-    replies = []
-    for chunk, (start, _) in enumerate(chunks.bounds):
-        request.ClearField("rows")
-        request.first_index = start
-        chunks.fill(chunk, request.rows)
-        replies.append((yield method, request))
-    return replies
-
-
-@contextmanager
-def building(call: str, options: Iterable[str] = (), allowed: type = Known) -> Iterator[None]:
-    """Refuse unknown keywords, and arguments of the wrong type."""
-    if unknown := set(options) - allowed.__annotations__.keys():
-        known = ", ".join(allowed.__annotations__)
-        raise InvalidArgumentError(f"{call} has no option {min(unknown)!r}; it has {known}")
-    try:
-        yield
-    except InvalidArgumentError:
-        raise
-    except (TypeError, ValueError, AttributeError) as error:
-        raise InvalidArgumentError(f"an argument of {call} has the wrong form: {error}") from None
-
-
-def node_names(nodes: Nodes) -> list[str]:
-    if nodes is None:
-        return []
-    return [frames.column_name(node) for node in ([nodes] if isinstance(nodes, str) else nodes)]
 
 
 def _given(evidence: Values, known: Known) -> queries_pb2.Given:

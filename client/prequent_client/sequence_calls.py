@@ -8,14 +8,14 @@ from typing import Any, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
+from prequent_client.arguments import building
 from prequent_client.chunks import Chunks
-from prequent_client.errors import InvalidArgumentError, LimitExceededError
+from prequent_client.errors import InvalidArgumentError
 from prequent_client.interventions import Do
 from prequent_client.operations import Operation, resource
-from prequent_client.questions import building
 from prequent_client.results import BadRow, Floats
 from prequent_client.v1.sequences_pb2 import DecodeRequest, DecodeResponse
-from prequent_client.wire import MAX_MESSAGE_BYTES, STATE_CODE, get_doubles
+from prequent_client.wire import STATE_CODE, get_doubles
 
 
 class DecodeOptions(TypedDict, total=False):
@@ -106,13 +106,7 @@ def _request(name: str, call: str, rows: Any, options: DecodeOptions) -> DecodeR
             raise InvalidArgumentError("`do` needs rows; the retained ones have their own")
         return request
     # Later rows bear on earlier states, so all must travel in one request.
-    chunks, size = Chunks(rows, do=options.get("do")), 0
-    for chunk in range(len(chunks.bounds)):
-        chunks.fill(chunk, part := request.rows.add())
-        if (size := size + part.ByteSize()) > MAX_MESSAGE_BYTES - (1 << 16):
-            raise LimitExceededError(
-                f"the rows take over {MAX_MESSAGE_BYTES:,} bytes; ask about fewer keys at a time"
-            )
+    Chunks(rows, do=options.get("do")).fill_all(request.rows, "ask about fewer keys at a time")
     return request
 
 

@@ -3,9 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 from prequent_client import structure_calls as calls
+from prequent_client.arguments import Nodes
 from prequent_client.jobs import AsyncJob, Job
 from prequent_client.results import ModelInfo
-from prequent_client.structure_calls import GraphChoice, Nodes
+from prequent_client.structure_calls import GraphChoice
 from prequent_client.structure_results import Cpdag, GraphDifference, Independence, SearchResult
 
 if TYPE_CHECKING:

@@ -1,25 +1,23 @@
 """The requests of the calls on structure, written once for both clients."""
 
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
 
+from prequent_client.arguments import Nodes, checking, node_names
 from prequent_client.chunks import Chunks
-from prequent_client.errors import InvalidArgumentError, LimitExceededError
+from prequent_client.errors import InvalidArgumentError
 from prequent_client.job_calls import JobStatus
 from prequent_client.operations import Operation, resource, to_edges
 from prequent_client.results import ModelInfo
 from prequent_client.structure_results import Cpdag, GraphDifference, Independence, edges_of
 from prequent_client.v1 import structure_pb2
-from prequent_client.wire import MAX_MESSAGE_BYTES
 
 GraphChoice = Iterable[Sequence[str]] | int | Literal["current"]
 """Edges, or the number of one of the model's versions."""
-Nodes = str | Iterable[str]
 
 _PLAIN_OPTIONS = (
     "score",
@@ -32,20 +30,6 @@ _PLAIN_OPTIONS = (
     "draws",
     "apply",
 )
-
-
-@contextmanager
-def checking(option: str) -> Iterator[None]:
-    try:
-        yield
-    except InvalidArgumentError:
-        raise
-    except (TypeError, ValueError, OverflowError) as error:
-        raise InvalidArgumentError(f"`{option}` is of the wrong kind: {error}") from None
-
-
-def _names(nodes: Nodes) -> list[str]:
-    return [nodes] if isinstance(nodes, str) else list(nodes)
 
 
 def _choose(choice: structure_pb2.GraphChoice, given: GraphChoice, option: str) -> None:
@@ -64,18 +48,12 @@ def _choose(choice: structure_pb2.GraphChoice, given: GraphChoice, option: str) 
 def _take_source(source: structure_pb2.RowSource, options: dict[str, Any]) -> None:
     rows, weights, do = (options.pop(name, None) for name in ("rows", "weights", "do"))
     if rows is not None:
-        chunks = Chunks(rows, weights, do=do)
-        for chunk in range(len(chunks.bounds)):
-            chunks.fill(chunk, source.rows.add())
-            if source.ByteSize() > MAX_MESSAGE_BYTES - (1 << 20):
-                raise LimitExceededError(
-                    f"these rows take over {MAX_MESSAGE_BYTES >> 20} MiB; observe them, and then "
-                    "search the model's retained rows"
-                )
+        advice = "observe them, and then search the model's retained rows"
+        Chunks(rows, weights, do=do).fill_all(source.rows, advice)
     elif weights is not None or do is not None:
         raise InvalidArgumentError("`weights` and `do` describe `rows`, which were not given")
     with checking("columns"):
-        source.columns.extend(_names(options.pop("columns", ())))
+        source.columns.extend(node_names(options.pop("columns", ())))
     take_plain(source, options, "first_row", "lags")
 
 
@@ -112,7 +90,7 @@ def search(model: str, method: str | None, given: Mapping[str, Any]) -> Operatio
             getattr(request, name).extend(to_edges(options.pop(name, ())))
     with checking("tiers"):
         for tier in options.pop("tiers", ()):
-            request.tiers.add(nodes=_names(tier))
+            request.tiers.add(nodes=node_names(tier))
     with checking("parent_count_prior"):
         request.parent_count_prior.extend(options.pop("parent_count_prior", ()))
     with checking("edge_prior"):
@@ -146,7 +124,7 @@ def _analysis(
         _choose(request.other, other, "other")
     for role, own in nodes.items():
         with checking(role):
-            getattr(request, role).extend(_names(own))
+            getattr(request, role).extend(node_names(own))
     reply: structure_pb2.GraphAnalysis = yield "AnalyzeGraph", request
     return reply
 
@@ -180,7 +158,7 @@ def test_independence(
     options = without_none(chosen)
     with checking("given"):
         request = structure_pb2.TestIndependenceRequest(
-            model=resource(model), first=a, second=b, given=_names(given)
+            model=resource(model), first=a, second=b, given=node_names(given)
         )
     _take_source(request.source, options)
     take_plain(request, options, "test", "permutations", "seed")

@@ -148,33 +148,39 @@ class EvidenceProbabilityResponse(_message.Message):
     def __init__(self, log_probability: _Optional[float] = ..., standard_error: _Optional[float] = ...) -> None: ...
 
 class PosteriorsRequest(_message.Message):
-    __slots__ = ("model", "rows", "skip_bad_rows", "first_index", "nodes")
+    __slots__ = ("model", "rows", "skip_bad_rows", "first_index", "nodes", "bookmark", "wants_bookmark")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     SKIP_BAD_ROWS_FIELD_NUMBER: _ClassVar[int]
     FIRST_INDEX_FIELD_NUMBER: _ClassVar[int]
     NODES_FIELD_NUMBER: _ClassVar[int]
+    BOOKMARK_FIELD_NUMBER: _ClassVar[int]
+    WANTS_BOOKMARK_FIELD_NUMBER: _ClassVar[int]
     model: str
     rows: _rows_pb2.Rows
     skip_bad_rows: bool
     first_index: int
     nodes: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, model: _Optional[str] = ..., rows: _Optional[_Union[_rows_pb2.Rows, _Mapping]] = ..., skip_bad_rows: bool = ..., first_index: _Optional[int] = ..., nodes: _Optional[_Iterable[str]] = ...) -> None: ...
+    bookmark: str
+    wants_bookmark: bool
+    def __init__(self, model: _Optional[str] = ..., rows: _Optional[_Union[_rows_pb2.Rows, _Mapping]] = ..., skip_bad_rows: bool = ..., first_index: _Optional[int] = ..., nodes: _Optional[_Iterable[str]] = ..., bookmark: _Optional[str] = ..., wants_bookmark: bool = ...) -> None: ...
 
 class PosteriorsResponse(_message.Message):
-    __slots__ = ("nodes", "probabilities", "blank", "bad_rows")
+    __slots__ = ("nodes", "probabilities", "blank", "bad_rows", "bookmark")
     NODES_FIELD_NUMBER: _ClassVar[int]
     PROBABILITIES_FIELD_NUMBER: _ClassVar[int]
     BLANK_FIELD_NUMBER: _ClassVar[int]
     BAD_ROWS_FIELD_NUMBER: _ClassVar[int]
+    BOOKMARK_FIELD_NUMBER: _ClassVar[int]
     nodes: _containers.RepeatedCompositeFieldContainer[NodeStates]
     probabilities: _containers.RepeatedScalarFieldContainer[float]
     blank: bytes
     bad_rows: _containers.RepeatedCompositeFieldContainer[_rows_pb2.BadRow]
-    def __init__(self, nodes: _Optional[_Iterable[_Union[NodeStates, _Mapping]]] = ..., probabilities: _Optional[_Iterable[float]] = ..., blank: _Optional[bytes] = ..., bad_rows: _Optional[_Iterable[_Union[_rows_pb2.BadRow, _Mapping]]] = ...) -> None: ...
+    bookmark: str
+    def __init__(self, nodes: _Optional[_Iterable[_Union[NodeStates, _Mapping]]] = ..., probabilities: _Optional[_Iterable[float]] = ..., blank: _Optional[bytes] = ..., bad_rows: _Optional[_Iterable[_Union[_rows_pb2.BadRow, _Mapping]]] = ..., bookmark: _Optional[str] = ...) -> None: ...
 
 class PredictRequest(_message.Message):
-    __slots__ = ("model", "rows", "skip_bad_rows", "first_index", "target", "cost_matrix", "costs")
+    __slots__ = ("model", "rows", "skip_bad_rows", "first_index", "target", "cost_matrix", "costs", "bookmark", "wants_bookmark")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     SKIP_BAD_ROWS_FIELD_NUMBER: _ClassVar[int]
@@ -182,6 +188,8 @@ class PredictRequest(_message.Message):
     TARGET_FIELD_NUMBER: _ClassVar[int]
     COST_MATRIX_FIELD_NUMBER: _ClassVar[int]
     COSTS_FIELD_NUMBER: _ClassVar[int]
+    BOOKMARK_FIELD_NUMBER: _ClassVar[int]
+    WANTS_BOOKMARK_FIELD_NUMBER: _ClassVar[int]
     model: str
     rows: _rows_pb2.Rows
     skip_bad_rows: bool
@@ -189,7 +197,9 @@ class PredictRequest(_message.Message):
     target: str
     cost_matrix: _containers.RepeatedScalarFieldContainer[float]
     costs: _containers.RepeatedCompositeFieldContainer[Cost]
-    def __init__(self, model: _Optional[str] = ..., rows: _Optional[_Union[_rows_pb2.Rows, _Mapping]] = ..., skip_bad_rows: bool = ..., first_index: _Optional[int] = ..., target: _Optional[str] = ..., cost_matrix: _Optional[_Iterable[float]] = ..., costs: _Optional[_Iterable[_Union[Cost, _Mapping]]] = ...) -> None: ...
+    bookmark: str
+    wants_bookmark: bool
+    def __init__(self, model: _Optional[str] = ..., rows: _Optional[_Union[_rows_pb2.Rows, _Mapping]] = ..., skip_bad_rows: bool = ..., first_index: _Optional[int] = ..., target: _Optional[str] = ..., cost_matrix: _Optional[_Iterable[float]] = ..., costs: _Optional[_Iterable[_Union[Cost, _Mapping]]] = ..., bookmark: _Optional[str] = ..., wants_bookmark: bool = ...) -> None: ...
 
 class Cost(_message.Message):
     __slots__ = ("truth", "decision", "cost")
@@ -202,18 +212,20 @@ class Cost(_message.Message):
     def __init__(self, truth: _Optional[str] = ..., decision: _Optional[str] = ..., cost: _Optional[float] = ...) -> None: ...
 
 class PredictResponse(_message.Message):
-    __slots__ = ("target", "probabilities", "decisions", "bad_rows", "expected_costs")
+    __slots__ = ("target", "probabilities", "decisions", "bad_rows", "expected_costs", "bookmark")
     TARGET_FIELD_NUMBER: _ClassVar[int]
     PROBABILITIES_FIELD_NUMBER: _ClassVar[int]
     DECISIONS_FIELD_NUMBER: _ClassVar[int]
     BAD_ROWS_FIELD_NUMBER: _ClassVar[int]
     EXPECTED_COSTS_FIELD_NUMBER: _ClassVar[int]
+    BOOKMARK_FIELD_NUMBER: _ClassVar[int]
     target: NodeStates
     probabilities: _containers.RepeatedScalarFieldContainer[float]
     decisions: bytes
     bad_rows: _containers.RepeatedCompositeFieldContainer[_rows_pb2.BadRow]
     expected_costs: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, target: _Optional[_Union[NodeStates, _Mapping]] = ..., probabilities: _Optional[_Iterable[float]] = ..., decisions: _Optional[bytes] = ..., bad_rows: _Optional[_Iterable[_Union[_rows_pb2.BadRow, _Mapping]]] = ..., expected_costs: _Optional[_Iterable[float]] = ...) -> None: ...
+    bookmark: str
+    def __init__(self, target: _Optional[_Union[NodeStates, _Mapping]] = ..., probabilities: _Optional[_Iterable[float]] = ..., decisions: _Optional[bytes] = ..., bad_rows: _Optional[_Iterable[_Union[_rows_pb2.BadRow, _Mapping]]] = ..., expected_costs: _Optional[_Iterable[float]] = ..., bookmark: _Optional[str] = ...) -> None: ...
 
 class ExplainRequest(_message.Message):
     __slots__ = ("model", "row")

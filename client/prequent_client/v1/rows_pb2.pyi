@@ -64,19 +64,23 @@ class ObserveRequest(_message.Message):
     def __init__(self, model: _Optional[str] = ..., rows: _Optional[_Union[Rows, _Mapping]] = ..., producer_id: _Optional[str] = ..., sequence: _Optional[int] = ..., acknowledged_sequence: _Optional[int] = ..., skip_bad_rows: bool = ..., first_index: _Optional[int] = ...) -> None: ...
 
 class ScoreRequest(_message.Message):
-    __slots__ = ("model", "rows", "skip_bad_rows", "first_index")
+    __slots__ = ("model", "rows", "skip_bad_rows", "first_index", "bookmark", "wants_bookmark")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     SKIP_BAD_ROWS_FIELD_NUMBER: _ClassVar[int]
     FIRST_INDEX_FIELD_NUMBER: _ClassVar[int]
+    BOOKMARK_FIELD_NUMBER: _ClassVar[int]
+    WANTS_BOOKMARK_FIELD_NUMBER: _ClassVar[int]
     model: str
     rows: Rows
     skip_bad_rows: bool
     first_index: int
-    def __init__(self, model: _Optional[str] = ..., rows: _Optional[_Union[Rows, _Mapping]] = ..., skip_bad_rows: bool = ..., first_index: _Optional[int] = ...) -> None: ...
+    bookmark: str
+    wants_bookmark: bool
+    def __init__(self, model: _Optional[str] = ..., rows: _Optional[_Union[Rows, _Mapping]] = ..., skip_bad_rows: bool = ..., first_index: _Optional[int] = ..., bookmark: _Optional[str] = ..., wants_bookmark: bool = ...) -> None: ...
 
 class Scores(_message.Message):
-    __slots__ = ("first_row", "log_score", "impossible", "alerts", "set_aside", "bad_rows", "approximate", "target_log_score", "revisions", "combined_log_score")
+    __slots__ = ("first_row", "log_score", "impossible", "alerts", "set_aside", "bad_rows", "approximate", "target_log_score", "revisions", "combined_log_score", "bookmark")
     FIRST_ROW_FIELD_NUMBER: _ClassVar[int]
     LOG_SCORE_FIELD_NUMBER: _ClassVar[int]
     IMPOSSIBLE_FIELD_NUMBER: _ClassVar[int]
@@ -87,6 +91,7 @@ class Scores(_message.Message):
     TARGET_LOG_SCORE_FIELD_NUMBER: _ClassVar[int]
     REVISIONS_FIELD_NUMBER: _ClassVar[int]
     COMBINED_LOG_SCORE_FIELD_NUMBER: _ClassVar[int]
+    BOOKMARK_FIELD_NUMBER: _ClassVar[int]
     first_row: int
     log_score: _containers.RepeatedScalarFieldContainer[float]
     impossible: _containers.RepeatedScalarFieldContainer[int]
@@ -97,7 +102,8 @@ class Scores(_message.Message):
     target_log_score: _containers.RepeatedScalarFieldContainer[float]
     revisions: _containers.RepeatedCompositeFieldContainer[_alerts_pb2.Alert]
     combined_log_score: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, first_row: _Optional[int] = ..., log_score: _Optional[_Iterable[float]] = ..., impossible: _Optional[_Iterable[int]] = ..., alerts: _Optional[_Iterable[_Union[_alerts_pb2.Alert, _Mapping]]] = ..., set_aside: _Optional[int] = ..., bad_rows: _Optional[_Iterable[_Union[BadRow, _Mapping]]] = ..., approximate: _Optional[_Iterable[int]] = ..., target_log_score: _Optional[_Iterable[float]] = ..., revisions: _Optional[_Iterable[_Union[_alerts_pb2.Alert, _Mapping]]] = ..., combined_log_score: _Optional[_Iterable[float]] = ...) -> None: ...
+    bookmark: str
+    def __init__(self, first_row: _Optional[int] = ..., log_score: _Optional[_Iterable[float]] = ..., impossible: _Optional[_Iterable[int]] = ..., alerts: _Optional[_Iterable[_Union[_alerts_pb2.Alert, _Mapping]]] = ..., set_aside: _Optional[int] = ..., bad_rows: _Optional[_Iterable[_Union[BadRow, _Mapping]]] = ..., approximate: _Optional[_Iterable[int]] = ..., target_log_score: _Optional[_Iterable[float]] = ..., revisions: _Optional[_Iterable[_Union[_alerts_pb2.Alert, _Mapping]]] = ..., combined_log_score: _Optional[_Iterable[float]] = ..., bookmark: _Optional[str] = ...) -> None: ...
 
 class BadRow(_message.Message):
     __slots__ = ("index", "reason")

@@ -20,7 +20,6 @@ from prequent.api.structure_handlers import StructureHandlers
 from prequent.api.transfer_handlers import TransferHandlers
 from prequent.errors import InvalidInput, Unavailable, quoted
 from prequent.learning.encoder import Screening
-from prequent.service import replies
 from prequent.service.host import Host, Pipeline
 from prequent.service.producers import Stamp
 from prequent.service.rollback import roll_back
@@ -109,13 +108,6 @@ class Handlers(
             for future in (reader, *(answers.get_nowait() for _ in range(answers.qsize()))):
                 if future and not future.cancel() and not future.cancelled():
                     future.exception()  # marks it as seen
-
-    async def Score(self, request: rows_pb2.ScoreRequest) -> rows_pb2.Scores:
-        screening = Screening(request.skip_bad_rows, request.first_index)
-        host = await self._host(request.model)
-        return await self._service.read(
-            host, lambda model: replies.score(model, request.rows, screening)
-        )
 
     async def GetTable(self, request: monitors_pb2.GetTableRequest) -> monitors_pb2.Table:
         level = request.level if request.HasField("level") else 0.95

@@ -1,20 +1,29 @@
-"""The calls of queries.proto."""
+"""The calls of queries.proto, and Score."""
 
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing
+from functools import partial
 from typing import Any, TypeVar
 
 from prequent.api import answers, bulk_answers, convert
 from prequent.learning.encoder import MAX_REASONS
 from prequent.learning.model import Model
+from prequent.service import replies
+from prequent.service.bookmarks import moved_on
 from prequent.service.service import Service
-from prequent_client.v1 import queries_pb2
+from prequent_client.v1 import queries_pb2, rows_pb2
 
 T = TypeVar("T")
 
 
 class QueryHandlers:
     _service: Service
+
+    async def Score(self, request: rows_pb2.ScoreRequest) -> rows_pb2.Scores:
+        move_on = partial(moved_on, for_scores=True)
+        reply, bookmark = await self._read_rows(replies.score, request, move_on)
+        reply.bookmark = bookmark
+        return reply
 
     async def Query(self, request: queries_pb2.QueryRequest) -> queries_pb2.QueryResponse:
         return await self._answer(answers.query, request)
@@ -35,31 +44,53 @@ class QueryHandlers:
     def Posteriors(
         self, request: queries_pb2.PosteriorsRequest
     ) -> AsyncIterator[queries_pb2.PosteriorsResponse]:
-        return self._answer_in_pages(bulk_answers.posteriors, request)
+        return self._answer_rows(bulk_answers.posteriors, request)
 
     def Predict(
         self, request: queries_pb2.PredictRequest
     ) -> AsyncIterator[queries_pb2.PredictResponse]:
-        return self._answer_in_pages(bulk_answers.predictions, request)
+        return self._answer_rows(bulk_answers.predictions, request, request.target)
 
-    def Sample(
+    async def Sample(
         self, request: queries_pb2.SampleRequest
     ) -> AsyncIterator[queries_pb2.SampleResponse]:
-        return self._answer_in_pages(bulk_answers.sample, request)
+        async with aclosing(self._pages(await self._answer(bulk_answers.sample, request))) as pages:
+            async for reply in pages:
+                yield reply
 
     async def _answer(self, answer: Callable[[Model, Any], T], request: Any) -> T:
         host = await self._service.host(convert.model_id(request.model))
         model = (await host.view()).model
         return await self._service.reasoner.run(lambda: answer(model, request))
 
-    async def _answer_in_pages(
-        self, prepare: Callable[[Model, Any], bulk_answers.Paged], request: Any
+    async def _answer_rows(
+        self, prepare: Callable[[Model, Any], bulk_answers.Paged], request: Any, unread: str = ""
     ) -> AsyncGenerator[Any, None]:
-        paged, reasons_left = await self._answer(prepare, request), MAX_REASONS
-        pages = self._service.reasoner.pages(paged.reply, paged.rows, paged.page_rows)
-        async with aclosing(pages):
+        paged, bookmark = await self._read_rows(prepare, request, partial(moved_on, unread=unread))
+        reasons_left = MAX_REASONS
+        async with aclosing(self._pages(paged)) as pages:
             async for reply in pages:
-                bad_rows = getattr(reply, "bad_rows", [])
-                del bad_rows[reasons_left:]
-                reasons_left -= len(bad_rows)
+                del reply.bad_rows[reasons_left:]
+                reasons_left -= len(reply.bad_rows)
+                reply.bookmark, bookmark = bookmark, ""
                 yield reply
+
+    async def _read_rows(
+        self,
+        answer: Callable[[Model, Any], T],
+        request: Any,
+        move_on: Callable[[Model, Any], Model | None],
+    ) -> tuple[T, str]:
+        """The answer for a batch that may go on from another, and the bookmark for the next."""
+        host, marks = (
+            await self._service.host(convert.model_id(request.model)),
+            self._service.bookmarks,
+        )
+        model = await marks.model_for(host, request)
+        found, later = await self._service.reasoner.run(
+            lambda: (answer(model, request), move_on(model, request))
+        )
+        return found, marks.keep(host, request, later)
+
+    def _pages(self, paged: bulk_answers.Paged) -> AsyncGenerator[Any, None]:
+        return self._service.reasoner.pages(paged.reply, paged.rows, paged.page_rows)

@@ -74,6 +74,7 @@ class Model:
         self.predictor: Predictor | None = None
         self.ensemble: Ensemble | None = None
         self.challenger: Challenger | None = None
+        self._rows_read = 0
         self._learner: Learner | None = None
         self._columns: frozenset[str] = frozenset()
         self._coming: dict[int, list[Design | Trial]] = {}
@@ -168,17 +169,36 @@ class Model:
         codes = encoder.settle(design, encoded.batch, encoded.codes)
         if len(design.graph.names) == len(codes):
             return replace(encoded, codes=codes)
-        followed = self.context.lookahead().follow(design, encoded.batch, codes, self.rows)
+        first_row = self.rows + self._rows_read
+        followed = self.context.lookahead().follow(design, encoded.batch, codes, first_row)
         return replace(encoded, codes=followed.codes, slots=followed.slots)
 
     def score(self, batch: Batch, screening: Screening) -> Outcome:
         encoded = self.encode(batch, screening)
-        combined = self.ensemble.score(encoded.batch, encoded.codes) if self.ensemble else None
+        first_row, mixed = self.rows + self._rows_read, self.ensemble
+        combined = mixed.score(encoded.batch, encoded.codes, first_row) if mixed else None
         own = (self.design, self.learner.tables, self.context, encoded.codes, encoded.slots)
         scored = Scored(*following.score(*own), (), combined)
         keys = hash_keys(self.design, encoded.batch)
         target = self.predictor.score(encoded.batch, keys) if self.predictor else None
         return Outcome(self.rows, scored, encoded.set_aside, encoded.reasons, (), target)
+
+    def looks_back(self, for_scores: bool) -> bool:
+        """Whether a row that is only read can bear on the next."""
+        return bool(self.design.lags or (for_scores and (self.predictor or self.ensemble)))
+
+    def after_reading(self, batch: Batch, screening: Screening, for_scores: bool) -> "Model":
+        """A twin for reading the rows that follow these. It has learned nothing from them."""
+        twin, encoded = copy.copy(self), self.encode(batch, screening)
+        read = (encoded.batch, encoded.codes, self.rows + self._rows_read)
+        twin._rows_read += encoded.batch.size
+        twin.context = following.moved_on(self.learner, self.context, *read)
+        if for_scores and self.ensemble:
+            twin.ensemble = self.ensemble.after_reading(*read)
+        if for_scores and self.predictor:
+            keys = hash_keys(self.design, encoded.batch)
+            twin.predictor = self.predictor.after_reading(encoded.batch, keys)
+        return twin
 
     def finish_warmup(self, find_edges: FindEdges) -> Sequence[Event]:
         if self.warmup is None:

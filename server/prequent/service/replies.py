@@ -30,5 +30,6 @@ def to_reply(outcome: Outcome) -> rows_pb2.Scores:
     return reply
 
 
-def score(model: Model, rows: rows_pb2.Rows, screening: Screening) -> rows_pb2.Scores:
-    return to_reply(model.score(entries.to_batch_for(model, rows, screening), screening))
+def score(model: Model, request: rows_pb2.ScoreRequest) -> rows_pb2.Scores:
+    screening = Screening(request.skip_bad_rows, request.first_index)
+    return to_reply(model.score(entries.to_batch_for(model, request.rows, screening), screening))

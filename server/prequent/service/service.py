@@ -21,6 +21,7 @@ from prequent.meters import Meters
 from prequent.plugin.registry import Registry
 from prequent.service import structure, versions
 from prequent.service.attached import AttachedDetectors
+from prequent.service.bookmarks import Bookmarks
 from prequent.service.detecting import Detecting
 from prequent.service.host import Host, Visitor
 from prequent.service.housekeeping import Housekeeper
@@ -75,6 +76,7 @@ class Service:
         self.jobs = Jobs(self._context)
         self.detecting = Detecting(registry, self.workers)
         self.attached = AttachedDetectors(self.store, self.detecting, self.host)
+        self.bookmarks = Bookmarks()
         self.importing = asyncio.Lock()
         """Held while a file is in memory."""
 

@@ -83,7 +83,7 @@ class _Model:
         return self._run(operations.get_model(self._name))
 
     def score(self, rows: Any, *, skip_bad_rows: bool) -> Scores:
-        return self._run(operations.score(self._name, rows, None, skip_bad_rows))
+        return self._run(operations.score(self._name, rows, None, skip_bad_rows, None))
 
     def observe(self, rows: Any, weights: Any, *, skip_bad_rows: bool) -> Scores:
         chunks, replies = Chunks(rows, weights), []

@@ -103,15 +103,22 @@ class Ensemble:
         self.total = float(np.cumsum(np.append(self.total, combined))[-1])  # in row order
         return combined
 
-    def score(self, batch: Batch, codes: Codes) -> Floats:
+    def score(self, batch: Batch, codes: Codes, first_row: int) -> Floats:
         """Each row's -ln p under the mixture, as if that row came next."""
         scores = []
         for own in self.forecasters:
             design, tables = own.learner.design, own.learner.tables
             columns = codes[: len(design.coders)]
-            ahead = own.context.lookahead().follow(design, batch, columns, tables.rows)
+            ahead = own.context.lookahead().follow(design, batch, columns, first_row)
             scores.append(following.score(design, tables, own.context, ahead.codes, ahead.slots)[0])
         return self._mix(self.ledger.copy(), np.array(scores), learns=False)
+
+    def after_reading(self, batch: Batch, codes: Codes, first_row: int) -> "Ensemble":
+        twin = copy.copy(self)
+        twin.forecasters = list(map(copy.copy, self.forecasters))
+        for own in twin.forecasters:
+            own.context = following.moved_on(own.learner, own.context, batch, codes, first_row)
+        return twin
 
     def _mix(self, ledger: Floats, scores: Floats, learns: bool) -> Floats:
         combined = np.empty(scores.shape[1])

@@ -72,6 +72,23 @@ def refilter(
     """Give a context that has seen only these rows the beliefs that the tables draw from them."""
     if design.chain is None or not len(slots):
         return
-    filtered = Sequences(design, codes, slots).filter(tables.copy().chances)
+    _keep_last(
+        Sequences(design, codes, slots).filter(tables.copy().chances).beliefs, slots, context
+    )
+
+
+def moved_on(
+    learner: Learner, context: Context, batch: Batch, codes: Codes, first_row: int
+) -> Context:
+    """A twin of the context, after rows that are only read."""
+    design, later = learner.design, context.copy()
+    followed = later.follow(design, batch, codes[: len(design.coders)], first_row)
+    if design.chain and batch.size:
+        sequences = Sequences(design, followed.codes, followed.slots, context.beliefs)
+        _keep_last(sequences.filter(learner.tables.chances).beliefs, followed.slots, later)
+    return later
+
+
+def _keep_last(beliefs: Floats, slots: Integers, context: Context) -> None:
     used, from_end = np.unique(slots[::-1], return_index=True)
-    context.beliefs[used] = filtered.beliefs[len(slots) - 1 - from_end]
+    context.beliefs[used] = beliefs[len(slots) - 1 - from_end]

@@ -1,0 +1,60 @@
+"""Cutting a read into batches changes no answer, though each row looks back at earlier ones."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from prequent.service import bookmarks
+from prequent_client import Bookmark, InvalidArgumentError
+
+LAG = [("light[t-1]", "light"), ("light", "hum")]
+BASE = {"variables": {"light": ["off", "on"], "hum": ["no", "yes"]}, "key": "room"}
+MODELS = {
+    "lag": {"edges": LAG},
+    "target": {"edges": LAG[1:], "target": "light"},
+    "members": {"edges": LAG[1:], "members": [{"edges": LAG}, {"edges": []}]},
+}
+
+
+def rows(size, seed):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame({"room": random.integers(7, size=size), "flip": random.random(size) < 0.1})
+    light = frame.groupby("room").flip.cumsum() % 2
+    hum = (light + (random.random(size) < 0.2)) % 2
+    return frame[["room"]].assign(
+        light=np.where(random.random(size) < 0.4, None, np.array(["off", "on"])[light]),
+        hum=np.array(["no", "yes"])[hum],
+    )
+
+
+def answers(model, frame, **bookmarked):
+    scores = model.score(frame, bookmark=bookmarked.get("score"))
+    found = [scores.log_score, scores.target_log_score, scores.combined_log_score]
+    found.append(model.predict(frame, "light", bookmark=bookmarked.get("light")).probabilities)
+    found.append(model.predict(frame, "hum", bookmark=bookmarked.get("hum")).probabilities)
+    found.append(model.posteriors(frame, bookmark=bookmarked.get("all"))["light"])
+    return np.column_stack([own for own in found if own is not None])
+
+
+@pytest.mark.parametrize("kind", MODELS)
+def test_batches_and_bookmarked_calls_answer_as_one_call_does(create, monkeypatch, kind):
+    model, asked = create(**BASE, **MODELS[kind]), rows(300, 2)
+    model.observe(rows(3000, 1))
+    whole = answers(model, asked)
+    marks = {name: Bookmark() for name in ("score", "light", "hum", "all")}
+    parts = [answers(model, asked[a:b], **marks) for a, b in ((0, 1), (1, 2), (2, 90), (90, 300))]
+    assert np.vstack(parts) == pytest.approx(whole, abs=1e-12)
+    assert answers(model, asked[90:]) != pytest.approx(whole[90:], abs=1e-3)
+    monkeypatch.setattr("prequent_client.chunks.MAX_ROWS", 70)
+    assert answers(model, asked) == pytest.approx(whole, abs=1e-12)
+
+
+def test_a_bookmark_that_is_gone_or_another_models_is_refused(create):
+    first, second = (create(**BASE, edges=LAG) for _ in range(2))
+    first.score(rows(5, 1), bookmark=(mark := Bookmark()))
+    with pytest.raises(InvalidArgumentError, match="bookmark is gone"):
+        second.score(rows(5, 1), bookmark=mark)
+    for _ in range(bookmarks.MOST_KEPT):
+        first.score(rows(5, 1), bookmark=Bookmark())
+    with pytest.raises(InvalidArgumentError, match="bookmark is gone"):
+        first.score(rows(5, 1), bookmark=mark)
