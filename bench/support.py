@@ -2,12 +2,15 @@
 
 import graphlib
 import gzip
+import json
 import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -87,20 +90,39 @@ def side_by_side(*runs: Callable[[], float]) -> list[float]:
     return np.median(rates, axis=0).tolist()
 
 
+@contextmanager
+def repeating(*steps: Callable[[], object], pause: float = 0.0) -> Iterator[None]:
+    """Repeat each step on a thread of its own, for as long as the block lasts."""
+    ended = threading.Event()
+
+    def repeat(step: Callable[[], object]) -> None:
+        while not ended.wait(pause):
+            step()
+
+    with ThreadPoolExecutor(len(steps)) as threads:
+        running = threads.map(repeat, steps)
+        try:
+            yield
+        finally:
+            ended.set()
+        list(running)  # raises what any step did
+
+
 @dataclass(frozen=True)
 class Server:
     address: str
+    http: str
     process: subprocess.Popen[str]
     folder: Path
 
 
 @contextmanager
-def server(folder: Path | None = None) -> Iterator[Server]:
+def server(folder: Path | None = None, db: str | None = None) -> Iterator[Server]:
     """`prequent serve` with its default settings, on a free port."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = folder or Path(scratch)
-        command = [Path(sys.executable).with_name("prequent"), "serve"]
-        settings = {"PREQUENT_LISTEN": "127.0.0.1:0", "PREQUENT_DB": str(folder / "bench.db")}
+        command = [Path(sys.executable).with_name("prequent"), "serve", "--json"]
+        settings = {"PREQUENT_LISTEN": "127.0.0.1:0", "PREQUENT_DB": db or str(folder / "bench.db")}
         with subprocess.Popen(
             command,
             env=os.environ | settings,
@@ -110,6 +132,7 @@ def server(folder: Path | None = None) -> Iterator[Server]:
         ) as process:
             try:
                 assert process.stdout
-                yield Server(process.stdout.readline().split()[-1], process, folder)
+                ready = json.loads(process.stdout.readline())
+                yield Server(ready["address"], ready["http"], process, folder)
             finally:
                 process.terminate()

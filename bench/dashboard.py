@@ -1,0 +1,58 @@
+"""How soon a model's page opens, and what an open page costs ingest."""
+
+import shutil
+import statistics
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+from playwright.sync_api import Browser, Page, sync_playwright
+
+from bench.ingest import fresh_model
+from bench.support import REPEATS, Comparison, draw_frame, seconds, server, side_by_side
+from prequent_client import Client
+
+MILLIONS = 10
+_FEEDING_SECONDS = 6.0
+
+
+def dashboard() -> Iterator[object]:
+    frame = draw_frame("alarm", 1_000_000)
+    with server() as running, Client(running.address) as client, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        model = fresh_model(client, "alarm")
+        for _ in range(MILLIONS):
+            model.observe(frame)
+        url, openings = f"{running.http}/#/models/{model.name}", []
+        for _ in range(REPEATS):
+            with browser.new_context() as context:  # with an empty cache
+                openings.append(_open(context.new_page(), url))
+        drawn, charted = map(statistics.median, zip(*openings, strict=True))
+        yield (
+            f"The page of a model with {MILLIONS}M rows: graph and monitors in {drawn:.2f} s, "
+            f"chart in {charted:.2f} s  target 1 s"
+        )
+
+        def rate(browser: Browser | None) -> float:
+            with ExitStack() as stack:
+                if browser:
+                    _open(stack.enter_context(browser.new_context()).new_page(), url)
+                time.sleep(1)
+                rows, spent = 0, 0.0
+                while spent < _FEEDING_SECONDS:
+                    rows, spent = rows + len(frame), spent + seconds(lambda: model.observe(frame))
+            return rows / spent
+
+        watched, alone = side_by_side(lambda: rate(browser), lambda: rate(None))
+    yield Comparison(
+        "Ingest with the page open, on the same cores", watched, "no page", alone, 0.95
+    )
+
+
+def _open(page: Page, url: str) -> tuple[float, float]:
+    started, times = time.perf_counter(), []
+    page.goto(url, wait_until="commit")
+    for selector in (".graph .node", ".js-plotly-plot .trace"):
+        page.wait_for_function("(wanted) => document.querySelector(wanted) !== null", arg=selector)
+        times.append(time.perf_counter() - started)
+    return times[0], times[1]
