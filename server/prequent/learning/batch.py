@@ -1,6 +1,6 @@
 """Rows as they arrived: raw values, in columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
@@ -108,6 +108,19 @@ def distinct(name: str, column: Column) -> tuple[list[str | None], NDArray[np.in
         indices = pc.fill_null(indices.cast(pa.int64()), len(labels))
         labels.append(None)
     return labels, indices.to_numpy()
+
+
+def read_texts(column: Column, read: Callable[[Any], Floats | None]) -> Floats | None:
+    """What `read` makes of an Arrow column of text, with the rows last. None for other columns."""
+    kind = getattr(column, "type", None)
+    if kind in (pa.string(), pa.large_string()):
+        return read(column)
+    if not isinstance(column, pa.DictionaryArray):
+        return None
+    if column.indices.null_count or len(column.dictionary) > len(column):
+        return read_texts(column.dictionary_decode(), read)
+    found = read_texts(column.dictionary, read)
+    return None if found is None else found.take(column.indices, axis=-1)
 
 
 def _values(name: str, column: Column) -> list[Any]:

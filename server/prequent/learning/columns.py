@@ -14,7 +14,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from prequent.errors import listed
-from prequent.learning.batch import Column, distinct
+from prequent.learning.batch import Column, distinct, read_texts
 from prequent.network.cells import BLANK
 from prequent.network.compiled import Codes, Floats, kernel
 from prequent.network.graph import MAX_NAME_LENGTH
@@ -165,10 +165,15 @@ def _as_floats(column: Column) -> Floats | None:
     if (kind := getattr(column, "type", None)) is None:
         return None
     if pa.types.is_float32(kind):
-        column, kind = column.cast(pa.string()), pa.string()
-    if pa.types.is_integer(kind) or kind in (pa.float64(), pa.string(), pa.large_string()):
-        with suppress(pa.ArrowInvalid):
-            return np.asarray(column.cast(pa.float64()).to_numpy(zero_copy_only=False))
+        return parsed(column.cast(pa.string()))
+    is_number = pa.types.is_integer(kind) or kind == pa.float64()
+    return parsed(column) if is_number else read_texts(column, parsed)
+
+
+def parsed(column: Column) -> Floats | None:
+    """An Arrow column as floats, unless it holds something else."""
+    with suppress(pa.ArrowInvalid):
+        return np.asarray(column.cast(pa.float64()).to_numpy(zero_copy_only=False))
     return None
 
 

@@ -9,14 +9,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from prequent.learning.batch import Column, distinct
-from prequent.learning.columns import to_number
+from prequent.learning.batch import Column, distinct, read_texts
+from prequent.learning.columns import parsed, to_number
 from prequent.network.compiled import Floats
 
 _EPOCH = datetime.datetime(1970, 1, 1)
 _YEAR_10000 = 253_402_300_800
 _SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _DURATION = re.compile(rf"(\d{{1,12}}(?:\.\d+)?) ?({'|'.join(_SECONDS)})")
+_ZONE = r"(Z|[-+]\d\d:\d\d)"
+_PLAIN_ISO = rf"^[12]\d{{3}}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{{1,6}})?)?{_ZONE}?)?$"
 DURATION_UNITS = tuple(_SECONDS)
 
 
@@ -35,11 +37,31 @@ def read_times(name: str, column: Column) -> Floats:
     if pa.types.is_timestamp(kind):
         with suppress(pa.ArrowInvalid):
             stamps = column.cast(pa.timestamp("us", kind.tz), safe=False)
-            clocks = (stamps, pc.local_timestamp(stamps))
-            times = np.array([np.asarray(own.cast(pa.int64()), np.float64) for own in clocks]) / 1e6
+            times = _seconds((stamps, pc.local_timestamp(stamps)))
             return np.where(abs(times) < _YEAR_10000, times, np.nan)
+    if (found := read_texts(column, _in_one_call)) is not None:
+        return found
     labels, positions = distinct(name, column)
     return np.array(list(map(_read, labels))).reshape(-1, 2).T[:, positions]
+
+
+def _in_one_call(texts: Column) -> Floats | None:
+    """What `_read` gives, if all the texts are numbers, or plain ISO 8601 with or without zones."""
+    if (seconds := parsed(texts)) is not None:
+        return np.where(abs(seconds) < _YEAR_10000, [seconds, seconds], np.nan)
+    if pc.match_substring_regex(texts, _PLAIN_ISO).false_count:
+        return None
+    clocks = pc.replace_substring_regex(texts, f"{_ZONE}$", "")
+    zone = None if clocks.equals(texts) else "UTC"
+    with suppress(pa.ArrowInvalid):
+        stamps = texts.cast(pa.timestamp("us", zone)), clocks.cast(pa.timestamp("us"))
+        return _seconds(stamps)
+    return None
+
+
+def _seconds(stamps: tuple[Column, Column]) -> Floats:
+    micros: Floats = np.array([np.asarray(own.cast(pa.int64())) for own in stamps], np.float64)
+    return micros / 1e6
 
 
 def _read(text: str | None) -> tuple[float, float]:
