@@ -1,18 +1,18 @@
 """Write columns to stdout as CSV that is safe to open in a spreadsheet."""
 
+import io
 import sys
 from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import csv
 
 from prequent.cli.terminal import printable
+from prequent.tabular.cells import is_text
+from prequent.tabular.formulas import guarded
 
 _ROWS_AT_ONCE = 65_536
-_FORMULA = r"^\s*[-=+@]|^[\t\r]"
-_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
 
 class CsvOutput:
@@ -20,6 +20,8 @@ class CsvOutput:
 
     def __init__(self) -> None:
         self._has_header = False
+        if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+            sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, so that it reads back
 
     def write(self, columns: Sequence[tuple[str, Any]]) -> None:
         """Each column is a name with an array. NaN and None become empty cells."""
@@ -28,10 +30,12 @@ class CsvOutput:
             own if isinstance(own, pa.ChunkedArray) else pa.array(own, from_pandas=True)
             for _, own in columns
         ]
-        for part in pa.table(arrays, names).to_batches(_ROWS_AT_ONCE):
+        table = pa.table(arrays, names)
+        for start in range(0, max(len(table), 1), _ROWS_AT_ONCE):
+            part = table.slice(start, _ROWS_AT_ONCE)
             sink = pa.BufferOutputStream()
             csv.write_csv(
-                pa.record_batch(list(map(_harmless, part.columns)), names),
+                pa.table(list(map(_harmless, part.columns)), names),
                 sink,
                 csv.WriteOptions(include_header=not self._has_header),
             )
@@ -44,11 +48,4 @@ class CsvOutput:
 
 def _harmless(column: Any) -> Any:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
-    if pa.types.is_dictionary(column.type):
-        return _harmless(column.dictionary).take(column.indices)
-    if not pa.types.is_string(column.type):
-        return column
-    is_formula = pc.and_not(
-        pc.match_substring_regex(column, _FORMULA), pc.match_substring_regex(column, _NUMBER)
-    )
-    return pc.if_else(is_formula, pc.binary_join_element_wise("'", column, ""), column)
+    return guarded(column.cast(pa.string())) if is_text(column.type) else column

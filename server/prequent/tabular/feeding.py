@@ -1,17 +1,18 @@
 """Send a file's batches to a model, and keep count of what became of every row."""
 
-import math
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from prequent.errors import InvalidInput, counted, quoted, suggestion
 from prequent.tabular import Batch, Cleaner, Problem, Source
+from prequent.tabular.texts import blanked, matches
 from prequent_client import Alert, ModelInfo, Scores
-from prequent_client.values import label
 
 MOST_REASONS = 20
 _HEAVIEST = 1e12
@@ -86,13 +87,27 @@ class Feeder:
         for batch in batches:
             tally.unit = self._source.unit
             if batch.lines:
-                batch = self._cleaner.clean(self._known_part(batch), self._info.variables)
+                batch = self._cleaned(self._known_part(self.renamed(batch)))
             batch, weights = self._split_weights(batch)
             tally.set_aside += sum(problem.rows for problem in batch.malformed)
             tally.keep_reasons(batch.malformed)
             if batch.lines:
                 yield batch, weights
         self.require_rows()
+
+    def renamed(self, batch: Batch) -> Batch:
+        """A column whose name differs from the model's only in case or spacing takes that name."""
+        named = _named_columns(self._info) | ({self._weights} if self._weights else set())
+        absent, others = (
+            _by_key(named - batch.columns.keys()),
+            _by_key(batch.columns.keys() - named),
+        )
+        names = {
+            own[0]: absent[key][0]
+            for key, own in others.items()
+            if len(own) == len(absent.get(key, ())) == 1
+        }
+        return replace(batch, columns={names.get(n, n): own for n, own in batch.columns.items()})
 
     def require_rows(self) -> None:
         tally = self.tally
@@ -123,6 +138,13 @@ class Feeder:
         tally.impossible += int(scores.impossible.sum())
         return scores
 
+    def _cleaned(self, batch: Batch) -> Batch:
+        info = self._info
+        numeric = {name for name, kind in info.kinds.items() if kind == "number"}
+        numeric.update(filter(None, [self._weights]))
+        states = {name: own for name, own in info.variables.items() if name not in numeric}
+        return self._cleaner.clean(batch, states, numeric)
+
     def _known_part(self, batch: Batch) -> Batch:
         """The columns that the model can use. Any other is reported once."""
         info, known = self._info, _known_columns(self._info)
@@ -151,13 +173,13 @@ class Feeder:
         if self._weights not in columns and not self.tally.rows:
             hint = suggestion(self._weights, [*columns, *self.tally.unknown_columns])
             raise InvalidInput(f"--weights: there is no column {quoted(self._weights)}{hint}")
-        cells = columns.pop(self._weights, pa.nulls(len(batch.lines))).to_pylist()
-        weights = np.array(list(map(_weight, cells)))
+        cells = columns.pop(self._weights, pa.nulls(len(batch.lines)))
+        weights = _numbers(cells)
         is_good = (weights >= 0) & (weights <= _HEAVIEST)
         problems = [
             Problem(
                 batch.lines[row],
-                f"its weight is {'blank' if cells[row] is None else quoted(cells[row])}, "
+                f"its weight is {quoted(cells[row].as_py()) if cells[row].is_valid else 'blank'}, "
                 f"not a number from 0 to {_HEAVIEST:g}",
             )
             for row in np.flatnonzero(~is_good).tolist()
@@ -171,11 +193,26 @@ def _known_columns(info: ModelInfo) -> set[str] | None:
     """None while the warm-up takes whatever columns come."""
     if info.warming_up and "declared" not in info.kinds.values():
         return None
-    return {*info.variables, *info.ignored, *info.options["ignore"], *info.options["columns"]}
+    return _named_columns(info)
 
 
-def _weight(cell: object) -> float:
-    try:
-        return float(label(cell) or "nan")
-    except ValueError:
-        return math.nan
+def _named_columns(info: ModelInfo) -> set[str]:
+    options = info.options
+    roles = filter(None, (options[role] for role in ("target", "time", "key")))
+    ends = (end for edge in info.edges for end in edge)
+    return {*info.variables, *info.ignored, *options["ignore"], *options["columns"], *roles, *ends}
+
+
+def _by_key(names: Iterable[str]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        key = " ".join(unicodedata.normalize("NFC", name).casefold().split())
+        groups.setdefault(key, []).append(name)
+    return groups
+
+
+def _numbers(cells: Any) -> Any:
+    """NaN for a cell that is no number."""
+    texts = cells.cast(pa.string())
+    is_number = matches(texts, r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$")
+    return np.asarray(pc.cast(blanked(texts, ~is_number), pa.float64()))

@@ -4,16 +4,23 @@ import codecs
 import csv
 import re
 import tempfile
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import dropwhile
+from itertools import accumulate, dropwhile
 from pathlib import Path
 from typing import Any
 
-from prequent.errors import InvalidInput, quoted
+import pyarrow as pa
 
+from prequent.errors import InvalidInput, quoted
+from prequent.tabular.formulas import unguarded
+
+DATE_ORDERS = ("day-first", "month-first", "year-first")
+
+_SAMPLE_LINES, _FEWEST_SAMPLE_LINES, _SAMPLE_CHARACTERS = 500, 30, 100_000
 _TITLE_LINES = 4
 _SEPARATOR = re.compile(r"[,;|\t]")
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+")
@@ -36,12 +43,17 @@ class Layout:
     decimal: str | None = None
     header_line: int | None = None
     encoding: str = "utf-8"
+    dates: str | None = None
 
     def __post_init__(self) -> None:
         if self.delimiter not in (None, "tab") and not re.fullmatch(r'[^"\r\n]', self.delimiter):
             raise InvalidInput(f"--delimiter takes one character or tab, not {self.delimiter!r}")
         if self.decimal not in (None, "point", "comma"):
             raise InvalidInput(f"--decimal takes point or comma, not {quoted(self.decimal)}")
+        if self.dates not in (None, *DATE_ORDERS):
+            raise InvalidInput(
+                f"--dates takes day-first, month-first or year-first, not {quoted(self.dates)}"
+            )
         try:
             " ".encode(self.encoding)
         except LookupError:
@@ -71,18 +83,33 @@ class Dialect:
         reader, records = self.reader(lines), {}
         while (start := reader.line_num) < len(lines):
             with suppress(csv.Error):
-                cells = [cell.strip() for cell in next(reader)]
+                cells = list(map(str.strip, next(reader)))
                 while trim and cells and not cells[-1]:
                     cells.pop()
                 if any(cells):
                     records[start + 1] = cells
         return records
 
+    def line_after(self, lines: Sequence[str], line: int) -> int:
+        """The line after the record that starts on `line`."""
+        next(reader := self.reader(lines[line - 1 :]))
+        return line + int(reader.line_num)
+
 
 @dataclass(frozen=True)
 class Header:
     line: int
     names: list[str]
+    written: list[str]
+    """The names as the file spells them."""
+
+
+def sample_of(lines: list[str], layout: Layout) -> list[str]:
+    """The first lines, and fewer of them if they are long."""
+    title = layout.header_line or 0
+    sizes = accumulate(map(len, lines[title : title + _SAMPLE_LINES]))
+    short = sum(size <= _SAMPLE_CHARACTERS for size in sizes)
+    return lines[: title + max(short, _FEWEST_SAMPLE_LINES)]
 
 
 def find_dialect(sample: Sequence[str], layout: Layout) -> Dialect:
@@ -123,7 +150,8 @@ def find_header(sample: Sequence[str], dialect: Dialect, layout: Layout) -> Head
     line = layout.header_line or next(at for at, cells in records.items() if len(cells) >= width)
     if line not in records:
         raise InvalidInput(f"--header-line is {line:,}, but that line holds no names")
-    names = records[line]
+    composed = [unicodedata.normalize("NFC", name) for name in records[line]]
+    names = unguarded(pa.array(composed)).to_pylist()
     if not layout.header_line:
         _refuse_doubtful_header(line, names, records.get(line - 1, []))
     if not layout.delimiter:
@@ -131,7 +159,7 @@ def find_header(sample: Sequence[str], dialect: Dialect, layout: Layout) -> Head
     [(name, uses)] = Counter(filter(None, names)).most_common(1)
     if uses > 1:
         raise InvalidInput(f"the header on line {line:,} has {uses} columns named {quoted(name)}")
-    return Header(line, names)
+    return Header(line, names, records[line])
 
 
 def _refuse_doubtful_header(line: int, names: Sequence[str], above: Sequence[str]) -> None:

@@ -18,7 +18,7 @@ import pyarrow as pa
 from prequent.errors import InvalidInput
 from prequent.tabular.batch import Batch, Note
 from prequent.tabular.delimited import read_delimited
-from prequent.tabular.layout import Layout
+from prequent.tabular.layout import Layout, find_dialect, sample_of
 from prequent.tabular.records import read_json_lines, read_parquet
 
 _BLOCK_BYTES = 2 << 20
@@ -40,13 +40,18 @@ class Source:
 
     def __init__(self, name: str, file: Any, layout: Layout, note: Note, is_live: bool) -> None:
         self.name, self.layout, self.note = name, layout, note
-        self.is_delimited = False
+        self.delimiter: str | None = None
+        """What separates the cells, once the file has turned out to be delimited."""
         self.unit = "line"
         """What a batch's `lines` count. Parquet has only rows."""
         self.share: float | None = None
         """How much of the file has been read, if its size is known."""
         self._file, self._is_live = file, is_live and not file.seekable()
         self._size = os.fstat(file.fileno()).st_size if file.seekable() else 0
+
+    @property
+    def is_delimited(self) -> bool:
+        return self.delimiter is not None
 
     def batches(self) -> Iterator[Batch]:
         try:
@@ -95,8 +100,9 @@ class Source:
             )
         if any(map(_JSON_LINE.match, filled[:2])):
             return read_json_lines(chain([first], blocks))
-        self.is_delimited = True
-        return read_delimited(first, blocks, self.layout, self.note)
+        dialect = find_dialect(sample_of(first, self.layout), self.layout)
+        self.delimiter = dialect.delimiter
+        return read_delimited(first, blocks, dialect, self.layout, self.note)
 
     def _blocks(self, stream: Any) -> Iterator[list[str]]:
         """Whole lines: a fixed amount at a time, or from a live pipe whatever has come."""

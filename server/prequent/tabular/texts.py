@@ -1,0 +1,107 @@
+"""Arrow's text functions under NumPy masks, and a batch's distinct texts as one array."""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from prequent.errors import quoted
+from prequent.tabular.batch import Batch
+
+if TYPE_CHECKING:
+    from prequent.tabular.source import Source
+
+Mask = NDArray[np.bool_]
+
+
+def mask(booleans: Any) -> Mask:
+    return np.asarray(booleans.fill_null(False).to_numpy(zero_copy_only=False))
+
+
+def matches(texts: Any, pattern: str) -> Mask:
+    return mask(pc.match_substring_regex(texts, pattern))
+
+
+def changed(texts: Any, where: Mask, change: Callable[[Any], Any]) -> Any:
+    """`change` sees only the chosen texts, so that the others cost nothing."""
+    if not where.any():
+        return texts
+    return pc.replace_with_mask(texts, pa.array(where), change(texts.filter(where)))
+
+
+def blanked(texts: Any, where: Mask) -> Any:
+    return changed(texts, where, lambda own: pa.nulls(len(own), pa.string()))
+
+
+def substitution(pattern: str, replacement: str) -> Callable[[Any], Any]:
+    return lambda texts: pc.replace_substring_regex(texts, pattern, replacement)
+
+
+class Distinct:
+    """Each text column's distinct values, end to end, so that one call serves all the columns."""
+
+    def __init__(self, batch: Batch, names: list[str], states: Mapping[str, Collection[str]]):
+        self.names, self._lines = names, batch.lines
+        self._coded = [batch.columns[name].cast(pa.string()).dictionary_encode() for name in names]
+        sizes = [len(own.dictionary) for own in self._coded]
+        self._starts = np.cumsum([0, *sizes]).tolist()
+        self.owner = np.repeat(np.arange(len(names)), sizes)
+        """The column of each value."""
+        joined = pa.concat_arrays([own.dictionary for own in self._coded])
+        self.written = pc.utf8_trim_whitespace(pc.utf8_rtrim(joined, "\0"))
+        self.is_state = np.zeros(len(joined), np.bool_)
+        for column, name in enumerate(names):
+            if known := states.get(name):
+                span = self.span(column)
+                self.is_state[span] = mask(
+                    pc.is_in(self.written[span], pa.array(known, pa.string()))
+                )
+
+    def span(self, column: int) -> slice:
+        return slice(self._starts[column], self._starts[column + 1])
+
+    def count(self, where: Mask) -> NDArray[np.intp]:
+        """For each column, how many of its values are chosen."""
+        return np.bincount(self.owner[where], minlength=len(self.names))
+
+    def among(self, names: Collection[str]) -> Mask:
+        return np.array([name in names for name in self.names])
+
+    def having(self, where: Mask) -> list[tuple[int, str]]:
+        """The number and name of each column that has a chosen value."""
+        return [(at, self.names[at]) for at in np.flatnonzero(self.count(where)).tolist()]
+
+    def first(self, column: int, where: Mask) -> tuple[int, str]:
+        """The line of a column's first chosen value, and the words that name it."""
+        span = self.span(column)
+        position = int(where[span].argmax())
+        line = self._lines[pc.index(self._coded[column].indices, position).as_py()]
+        value = self.written[span][position].as_py()
+        return line, f"{quoted(value)} in column {quoted(self.names[column])}"
+
+    def columns(self, values: Any) -> dict[str, Any]:
+        """The whole columns, with `values` in place of all that are no state."""
+        values = pc.if_else(self.is_state, self.written, values)
+        return {
+            name: values[self.span(column)].take(self._coded[column].indices)
+            for column, name in enumerate(self.names)
+        }
+
+
+class Remarks:
+    """Says each thing once for a column, about the first value that it is true of."""
+
+    def __init__(self, source: "Source") -> None:
+        self._source = source
+        self._said: set[tuple[str, str]] = set()
+
+    def once(self, cells: Distinct, where: Mask, remark: str) -> None:
+        where = where & ~cells.is_state
+        for column, name in cells.having(where):
+            if (name, remark) not in self._said:
+                self._said.add((name, remark))
+                line, value = cells.first(column, where)
+                self._source.note(f"On {self._source.unit} {line:,}, {value} {remark}.")

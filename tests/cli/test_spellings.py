@@ -1,0 +1,205 @@
+"""Numbers, dates, blanks and margins as people write them, and the values that they stand for."""
+
+import datetime
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from prequent.errors import InvalidInput
+from prequent.learning.columns import to_numbers
+from prequent.learning.times import read_times
+from prequent.tabular import source
+from tests.cli.support import column, read_text
+
+NUMBERS = {
+    "brackets": (["(5)", "3", "(1,200.50)"], ["-5", "3", "-1200.50"]),
+    "trailing minus": (["5-", "3", "1.200,5-"], ["-5", "3", "-1200.5"]),
+    "dashes": (["\u22125", "\u20133.5", "2"], ["-5", "-3.5", "2"]),
+    "full width": (["\uff0d\uff11\uff13\uff0e\uff10\uff16", "\uff17"], ["-13.06", "7"]),
+    "currency": (["$1,200.50", "-$3", "$-4", "($5)", "6"], ["1200.50", "-3", "-4", "-5", "6"]),
+    "currency after": (["1\u00a0200,5\u00a0€", "3- €"], ["1200.5", "-3"]),
+    "percent": (["12.5%", "-3 %"], ["12.5", "-3"]),
+    "unit": (["5 kg", "6.5kg"], ["5", "6.5"]),
+    "lakhs": (["1,23,456.5", "2"], ["123456.5", "2"]),
+    "exponent": (["1,5E+03", "2"], ["1.5E+03", "2"]),
+    "gaps": (["1.5", "-", "None", ".", "#DIV/0!", "<NA>"], ["1.5", *[None] * 5]),
+}
+TEXTS = [
+    ["5 kg", "300 g"],
+    ["18-", "19-64", "65+"],
+    ["(1)", "yes", "no"],
+    ["None", "1", "2", "-"],
+    ["10²", "3"],
+    ["4G", "5G"],
+    ["1.2.10", "1.3.11"],
+    ["192.168.100.200", "192.168.100.201"],
+    ["40-47-84", "60-16-13"],
+    ["10\u201320", "20\u201330"],
+]
+
+
+@pytest.mark.parametrize("kind", NUMBERS)
+def test_numbers(kind):
+    written, meant = NUMBERS[kind]
+    assert column(written).values == meant
+
+
+@pytest.mark.parametrize("written", TEXTS)
+def test_text_that_is_like_a_number_or_a_date_stays_as_it_is(written):
+    found = column(written)
+    assert (found.values, found.notes) == (written, [])
+
+
+def test_states_stay_and_so_do_their_like():
+    for states in (["(1)", "(2)"], ["01/02/2024", "02/02/2024"], ["1,234", "1.234"]):
+        assert column(states, states={"x": states}).values == states
+    assert column(["5%", "20%"], states={"x": ["5%"]}).values == ["5%", "20%"]
+
+
+def test_what_is_done_to_a_column_is_said_once(monkeypatch):
+    monkeypatch.setattr(source, "_BLOCK_BYTES", 64)
+    found = column(["$1.5"] * 20 + ["about 3", "€2.5", "-"] * 20)
+    assert found.values[19:22] == ["1.5", "about 3", "€2.5"]
+    assert found.notes == [
+        "Column 'x' is read without its '$'.",
+        "On line 22, 'about 3' in column 'x' is text among numbers.",
+        "On line 24, '-' in column 'x' is read as a blank.",
+    ]
+
+
+def test_a_point_that_may_mark_thousands():
+    text = "a;b\nx;12\ny;1.234\n"
+    with pytest.raises(InvalidInput, match=r"line 3, the point of '1.234' in .*'b'.*--decimal"):
+        read_text(text)
+    assert read_text(text, decimal="comma").rows[1]["b"] == "1234"
+    assert read_text(text, decimal="point").rows[1]["b"] == "1.234"
+    assert read_text(text.replace("x", "0,5").replace("y", "2")).rows[1]["b"] == "1234"
+    found = read_text(text.replace(";", ","))
+    assert found.rows[1]["b"] == "1.234"
+    assert "read as decimals; if not, pass --decimal comma" in found.notes[0]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        *("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d.%m.%y", "%d-%m-%Y", "%m/%d/%y", "%Y/%m/%d"),
+        *("%d %b %Y", "%d-%b-%y", "%B %d, %Y", "%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M:%S %p"),
+        *("%Y-%m-%d %H:%M:%S UTC", "%d.%m.%Y, %H:%M:%S.%f %z"),
+    ],
+)
+@pytest.mark.parametrize("is_padded", [True, False])
+def test_dates(form, is_padded):
+    start = datetime.datetime(2024, 1, 1, 0, 5, 7, tzinfo=datetime.UTC)
+    written = [(start + datetime.timedelta(hours=211 * n)).strftime(form) for n in range(48)]
+    meant = [datetime.datetime.strptime(text, form) for text in written]
+    if not is_padded and "." not in form:
+        written = [text.removeprefix("0").replace("/0", "/").replace(" 0", " ") for text in written]
+    found = column(written)
+    assert found.notes == []
+    assert read_times("x", pa.array(found.values))[0].tolist() == [
+        time.replace(tzinfo=datetime.UTC).timestamp() for time in meant
+    ]
+
+
+def test_a_date_that_reads_either_way():
+    written = ["01/01/2024", "01/02/2024"]
+    cure = "line 3, the date '01/02/2024' in column 'x'.*--dates day-first or --dates month-first$"
+    with pytest.raises(InvalidInput, match=cure):
+        column(written)
+    assert column(written, dates="day-first").values[1] == "2024-02-01"
+    assert column(written, dates="month-first").values[1] == "2024-01-02"
+    assert read_text("a,b\n01/02/2024,02/13/2024\n").rows[0]["a"] == "2024-01-02"
+    with pytest.raises(InvalidInput, match="day-first or --dates year-first"):
+        column(["24-01-31"])
+    assert column(["24-01-31"], dates="year-first").values == ["2024-01-31"]
+    with pytest.raises(InvalidInput, match="--dates takes day-first"):
+        column(written, dates="iso")
+
+
+def test_a_column_keeps_its_order_of_day_and_month(monkeypatch):
+    monkeypatch.setattr(source, "_BLOCK_BYTES", 64)
+    found = column(["31/01/2024"] * 9 + ["01/02/2024"] * 9 + ["02/13/2024", "31/02/2024"])
+    assert found.values[-3:] == ["2024-02-01", "02/13/2024", "31/02/2024"]
+    [note] = found.notes
+    assert "line 20, '02/13/2024' in column 'x' does not fit the column's order" in note
+
+
+def test_serial_dates_stay_numbers_with_a_note():
+    found = read_text("order date,pay,day\n45292,45292,1\n45293.5,45293,45293\n")
+    assert found.rows[0]["order date"] == "45292"
+    [note] = found.notes
+    assert "'45292' in column 'order date' is read as a number; if it is a spreadsheet's" in note
+
+
+ISO = st.builds(
+    lambda time, digits, zone: time.isoformat()[:digits] + zone,
+    st.datetimes(),
+    st.sampled_from([10, 16, 19, 23, 26]),
+    st.sampled_from(["", "", "Z", "+05:30", "-08:00"]),
+)
+ODD = st.sampled_from([None, "", "1e3", "20240131", "1e99", "2023-02-29", "2024-01-01 23:59:60"])
+
+
+@settings(max_examples=200)
+@given(st.lists(ISO | ODD, min_size=1, max_size=3))
+def test_times_are_the_same_from_arrow_as_one_by_one(texts):
+    for form in arrow_forms(texts):
+        np.testing.assert_array_equal(read_times("x", form), read_times("x", texts))
+
+
+@given(st.lists(ODD | st.floats().map(str) | st.sampled_from([" 1", "1_0", "+.5"]), min_size=1))
+def test_numbers_are_the_same_from_arrow_as_one_by_one(texts):
+    for form in arrow_forms(texts):
+        np.testing.assert_array_equal(to_numbers("x", form), to_numbers("x", texts))
+
+
+def arrow_forms(texts):
+    plain, longer = pa.array(texts, pa.string()), pa.array([*texts, "x", "y"])
+    coded = [plain.dictionary_encode(nulls) for nulls in ("mask", "encode")]
+    return [plain, plain.cast("large_string"), *coded, longer.dictionary_encode()[:-2]]
+
+
+TABLE = "town,heat,price\nOslo,1.5,3\nRome,-2.5,4\nOslo,0.5,5\n"
+
+
+@pytest.mark.parametrize("units", [",°C,$", "name,[°C],(EUR)", ",-,kg", "-,deg C,"])
+def test_a_row_of_units_is_skipped(units):
+    found = read_text(TABLE.replace("price\n", f"price\n{units}\n"))
+    assert (found.rows, found.lines) == (read_text(TABLE).rows, [3, 4, 5])
+    assert found.notes == ["Line 2 holds units, not a row, and was skipped."]
+
+
+@pytest.mark.parametrize(
+    "first", ["Oslo,hot,dear", "Bern,NA,-", "Bern,hot,3", "Bern,hot,", "Bern,None,"]
+)
+def test_a_first_row_with_blanks_or_a_bad_cell_is_no_row_of_units(first):
+    assert read_text(TABLE.replace("price\n", f"price\n{first}\n")).lines == [2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("block_bytes", [50, 61, 67, 1 << 20])
+@pytest.mark.parametrize(
+    "totals",
+    ["Total,-0.5,12", '"Grand total:",,"$1,200"\n\n,,\n', "SUMME,,12\nMean,0,4\n", ",Sum,12\n"],
+)
+def test_totals_at_the_end_are_skipped(monkeypatch, totals, block_bytes):
+    monkeypatch.setattr(source, "_BLOCK_BYTES", block_bytes)
+    found = read_text(TABLE + totals)
+    assert (found.rows, found.malformed) == (read_text(TABLE).rows, [])
+    assert found.notes[0] == "Line 5 holds totals, and was skipped."
+    assert read_text(TABLE.replace("Rome", "Mean Town") + totals).lines == [2, 3, 4]
+
+
+@pytest.mark.parametrize("block_bytes", [50, 61, 1 << 20])
+@pytest.mark.parametrize("end", ["Total,1,2\nOslo,1,2\nTotal,3,4\n", "Total,1,2\nbad\nRome,1,2\n"])
+def test_total_may_be_a_category(monkeypatch, end, block_bytes):
+    monkeypatch.setattr(source, "_BLOCK_BYTES", block_bytes)
+    found = read_text(TABLE + end)
+    assert sorted([*found.lines, *(bad.line for bad in found.malformed)]) == [2, 3, 4, 5, 6, 7]
+    assert found.notes == []
+
+
+def test_a_last_row_rated_average_is_a_row():
+    assert read_text("rating,price\ngood,1\naverage,2\n").lines == [2, 3]
