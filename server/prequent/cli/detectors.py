@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
+from prequent.cli.groups import with_groups
 from prequent.cli.row_queries import answers, finish
 from prequent.cli.terminal import note, say, say_json, say_table
 from prequent.errors import InvalidInput, LimitExceeded, counted
@@ -36,6 +37,7 @@ DetectorName = Annotated[
 ]
 
 
+@with_groups
 def detect(
     name: opt.ModelName,
     file: opt.File = "-",
@@ -47,10 +49,8 @@ def detect(
     seed: Seed = None,
     reference_rows: ReferenceRows = None,
     time_limit: TimeLimit = None,
-    delimiter: opt.Delimiter = None,
-    decimal: opt.Decimal = None,
-    header_line: opt.HeaderLine = None,
-    encoding: opt.Encoding = "utf-8",
+    *,
+    file_flags: opt.FileFlags,
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
 ) -> None:
@@ -60,7 +60,6 @@ def detect(
 
     from prequent.cli.csv_output import CsvOutput
     from prequent.cli.reading import open_source
-    from prequent.tabular import Layout
     from prequent.tabular.feeding import Feeder
 
     chosen = _chosen(options, seed=seed, reference_rows=reference_rows, time_limit=time_limit)
@@ -77,7 +76,7 @@ def detect(
         return found
 
     with (
-        open_source(file, Layout(delimiter, decimal, header_line, encoding)) as source,
+        open_source(file, file_flags.layout()) as source,
         connect(server) as client,
     ):
         feeder = Feeder(model := client.model(name), source, learn=False)
@@ -173,28 +172,26 @@ def strangest(
     _note_trouble(found.detector)
 
 
+@with_groups
 def find_rare(
     name: opt.ModelName,
     file: Annotated[str, Argument(metavar="FILE", help="The rows to search, at most 10,000.")],
     method: Method = None,
     options: PluginOptions = None,
     budget: Annotated[int, Option(min=1, metavar="N", help="The most questions to ask.")] = 50,
-    delimiter: opt.Delimiter = None,
-    decimal: opt.Decimal = None,
-    header_line: opt.HeaderLine = None,
-    encoding: opt.Encoding = "utf-8",
+    *,
+    file_flags: opt.FileFlags,
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
 ) -> None:
     """Look for a rare class in a file, by asking you about as few rows as possible."""
     from prequent.cli.reading import open_source
-    from prequent.tabular import Layout
     from prequent.tabular.feeding import Feeder
 
     if file == "-":
         raise InvalidInput("your answers come from stdin, so the rows must come from a file")
     with (
-        open_source(file, Layout(delimiter, decimal, header_line, encoding)) as source,
+        open_source(file, file_flags.layout()) as source,
         connect(server) as client,
     ):
         feeder = Feeder(model := client.model(name), source, learn=False)

@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
+from prequent.cli.groups import with_groups
 from prequent.cli.row_queries import finish
 from prequent.cli.terminal import note, progress, say, say_json, say_table
 from prequent.errors import InvalidInput, counted, quoted
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 _COPY = "imputation"
 
 
+@with_groups
 def impute(
     name: opt.ModelName,
     file: opt.File = "-",
@@ -55,10 +57,8 @@ def impute(
     time_limit: Annotated[
         float | None, Option(metavar="SECONDS", help="For each block of rows and copy (300).")
     ] = None,
-    delimiter: opt.Delimiter = None,
-    decimal: opt.Decimal = None,
-    header_line: opt.HeaderLine = None,
-    encoding: opt.Encoding = "utf-8",
+    *,
+    file_flags: opt.FileFlags,
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
 ) -> None:
@@ -67,7 +67,7 @@ def impute(
 
     from prequent.cli.csv_output import CsvOutput
     from prequent.cli.reading import open_source
-    from prequent.tabular import Layout, Problem
+    from prequent.tabular import Problem
     from prequent.tabular.feeding import Feeder
 
     options: dict[str, Any] = {
@@ -83,7 +83,7 @@ def impute(
     }
     output, rows, header = CsvOutput(), [], list[str]()
     with (
-        open_source(file, Layout(delimiter, decimal, header_line, encoding)) as source,
+        open_source(file, file_flags.layout()) as source,
         connect(server) as client,
         progress("Filling") as advance,
     ):
@@ -132,7 +132,7 @@ def _with_originals(feeder: "Feeder", source: "Source") -> Iterator[tuple["Batch
 
     def remembered() -> Iterator["Batch"]:
         for batch in source.batches():
-            latest[:] = [batch]
+            latest[:] = [feeder.renamed(batch)]
             yield batch
 
     return ((latest[0], batch) for batch, _ in feeder.usable(remembered()))
@@ -167,25 +167,24 @@ def _as_json(
     ]
 
 
+@with_groups
 def pool(
     file: opt.File = "-",
     degrees: Annotated[
         float, Option(metavar="N", help="The degrees of freedom that complete rows would give.")
     ] = math.inf,
     level: Annotated[float, Option(metavar="SHARE", help="What the intervals hold.")] = 0.95,
-    delimiter: opt.Delimiter = None,
-    decimal: opt.Decimal = None,
-    header_line: opt.HeaderLine = None,
-    encoding: opt.Encoding = "utf-8",
+    *,
+    file_flags: opt.FileFlags,
     as_json: opt.AsJson = False,
 ) -> None:
     """Pool by Rubin's rules a file of `estimate`, `variance` and any `term`, from each copy."""
     import prequent_client
     from prequent.cli.reading import open_source
-    from prequent.tabular import Cleaner, Layout
+    from prequent.tabular import Cleaner
 
     terms: dict[str, list[tuple[float, float]]] = defaultdict(list)
-    with open_source(file, Layout(delimiter, decimal, header_line, encoding)) as source:
+    with open_source(file, file_flags.layout()) as source:
         cleaner = Cleaner(source)
         for batch in source.batches():
             for problem in batch.malformed:
@@ -223,6 +222,7 @@ def pool(
     )
 
 
+@with_groups
 def missingness(
     name: opt.ModelName,
     file: Annotated[
@@ -231,10 +231,8 @@ def missingness(
     level: Annotated[
         float, Option(metavar="CHANCE", help="Bounds the chance of any false MAR verdict.")
     ] = 0.01,
-    delimiter: opt.Delimiter = None,
-    decimal: opt.Decimal = None,
-    header_line: opt.HeaderLine = None,
-    encoding: opt.Encoding = "utf-8",
+    *,
+    file_flags: opt.FileFlags,
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
 ) -> None:
@@ -243,13 +241,12 @@ def missingness(
 
     from prequent.cli.reading import open_source
     from prequent.learning.batch import Batch, concatenate
-    from prequent.tabular import Layout
     from prequent.tabular.feeding import Feeder
 
     with connect(server) as client:
         model, rows, malformed = client.model(name), None, 0
         if file is not None:
-            with open_source(file, Layout(delimiter, decimal, header_line, encoding)) as source:
+            with open_source(file, file_flags.layout()) as source:
                 feeder = Feeder(model, source, learn=False)
                 parts = [Batch(len(b.lines), b.columns) for b, _ in _counted(feeder, source)]
             if not parts:

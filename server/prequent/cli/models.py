@@ -7,6 +7,7 @@ from typer import Argument
 from prequent.cli import ensembles
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
+from prequent.cli.groups import with_groups
 from prequent.cli.report import say_graph, say_ignored, say_warnings
 from prequent.cli.terminal import progress, say, say_json, say_table
 from prequent.errors import counted
@@ -17,26 +18,11 @@ if TYPE_CHECKING:
 _STATES_SHOWN = 8
 
 
+@with_groups
 def create(
     name: opt.ModelName,
-    network: opt.Network = None,
-    variables: opt.Variables = None,
-    edges: opt.Edges = None,
-    no_edges: opt.NoEdges = False,
-    prior: opt.Prior = None,
-    ess: opt.Ess = None,
-    forgetting: opt.Forgetting = None,
-    node_monitors: opt.NodeMonitors = None,
-    rows_per_false_alert: opt.RowsPerFalseAlert = None,
-    warmup: opt.Warmup = None,
-    retain_rows: opt.RetainRows = None,
-    target: opt.Target = None,
-    predictor: opt.Predictor = None,
-    graph_updates: opt.GraphUpdates = None,
-    time: opt.Time = None,
-    key: opt.Key = None,
-    ignore: opt.Ignore = None,
-    columns: opt.Columns = None,
+    *,
+    model_flags: opt.ModelFlags,
     members: ensembles.Members = None,
     combine: ensembles.Combine = None,
     seed: ensembles.Seed = None,
@@ -44,26 +30,7 @@ def create(
     as_json: opt.AsJson = False,
 ) -> None:
     """Create a model: from a file, declarations or nothing."""
-    options = opt.model_options(
-        network=network,
-        variables=variables,
-        edges=edges,
-        no_edges=no_edges,
-        prior=prior,
-        ess=ess,
-        forgetting=forgetting,
-        node_monitors=node_monitors,
-        rows_per_false_alert=rows_per_false_alert,
-        warmup=warmup,
-        retain_rows=retain_rows,
-        target=target,
-        predictor=predictor,
-        graph_updates=graph_updates,
-        time=time,
-        key=key,
-        ignore=ignore,
-        columns=columns,
-    )
+    options = model_flags.options()
     options |= ensembles.options(members, combine, seed)
     with connect(server) as client:
         info = client.create_model(name, **options).info()

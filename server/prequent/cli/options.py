@@ -3,14 +3,16 @@
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 from typer import Argument, Option
 
 from prequent.errors import InvalidInput, quoted
 
 if TYPE_CHECKING:
+    from prequent.tabular import Layout
     from prequent_client.operations import ModelOptions
 
 DEFAULT_SERVER = "127.0.0.1:50051"
@@ -25,118 +27,123 @@ File = Annotated[
     str,
     Argument(metavar="FILE", help="CSV, TSV, JSON Lines or Parquet, gzipped or not; - for stdin."),
 ]
-Delimiter = Annotated[
-    str | None, Option(metavar="CHAR|tab", help="What separates cells. Detected by default.")
-]
-Decimal = Annotated[
-    str | None, Option(metavar="point|comma", help="The decimal mark. Detected by default.")
-]
-HeaderLine = Annotated[
-    int | None, Option(min=1, metavar="N", help="The line of column names. Detected by default.")
-]
-Encoding = Annotated[str, Option(metavar="NAME", help="The text's encoding, such as cp1252.")]
-
-Network = Annotated[
-    Path | None, Option(metavar="FILE", help="A network file with variables, edges and tables.")
-]
-Variables = Annotated[
-    list[str] | None,
-    Option("--variable", metavar="NAME=STATE,STATE", help="Declare a variable. Repeatable."),
-]
 Edges = Annotated[
     list[str] | None, Option("--edge", metavar="PARENT->CHILD", help="Declare an edge. Repeatable.")
 ]
 NoEdges = Annotated[bool, Option("--no-edges", help="Declare a graph with no edges.")]
-Prior = Annotated[str | None, Option(metavar="NAME", help="per_row, network, bdeu, k2, jeffreys.")]
-Ess = Annotated[float | None, Option(metavar="ROWS", help="The prior's equivalent sample size.")]
-Forgetting = Annotated[
-    str | None,
-    Option(metavar="MODE", help="auto (default), never, frozen, or a half-life: 500, 7d."),
-]
-NodeMonitors = Annotated[
-    str | None,
-    Option(metavar="ROWS", help="For marginal and conditional monitors: sampled, all or off."),
-]
-RowsPerFalseAlert = Annotated[
-    float | None,
-    Option(metavar="ROWS", help="The least mean gap between false alerts (1,000,000)."),
-]
-Warmup = Annotated[
-    int | None, Option(min=1, metavar="ROWS", help="Rows to infer columns and graph from (2,000).")
-]
-RetainRows = Annotated[
-    int | None, Option(min=0, metavar="ROWS", help="Recent rows that the log keeps (200,000).")
-]
-Target = Annotated[str | None, Option(metavar="NAME", help="A column to predict from the others.")]
-Predictor = Annotated[
-    str | None,
-    Option(metavar="NAME", help="For the target: stack (default), naive_bayes, tan or averaged."),
-]
-GraphUpdates = Annotated[
-    str | None,
-    Option(metavar="WHEN", help="Take better graphs unasked: auto (if inferred), always or never."),
-]
-Time = Annotated[str | None, Option(metavar="NAME", help="The column of event times.")]
-Key = Annotated[
-    str | None, Option(metavar="NAME", help="A column whose values each have a history.")
-]
-Ignore = Annotated[list[str] | None, Option(metavar="NAME", help="Leave a column out. Repeatable.")]
-Columns = Annotated[
-    list[str] | None,
-    Option(
-        "--column",
-        metavar="NAME=KIND",
-        help="Treat a column as category or number, or bin it at edges such as 0,10,50. "
-        "Repeatable.",
-    ),
-]
 
 
-def model_options(
-    *,
-    network: Path | None,
-    variables: Sequence[str] | None,
-    edges: Sequence[str] | None,
-    no_edges: bool,
-    prior: str | None,
-    ess: float | None,
-    forgetting: str | None,
-    node_monitors: str | None,
-    rows_per_false_alert: float | None,
-    warmup: int | None,
-    retain_rows: int | None,
-    target: str | None,
-    predictor: str | None,
-    graph_updates: str | None,
-    time: str | None,
-    key: str | None,
-    ignore: Sequence[str] | None,
-    columns: Sequence[str] | None,
-) -> "ModelOptions":
-    """The flags as keywords of `create_model`. The server checks their values."""
-    if edges and no_edges:
-        raise InvalidInput("--edge and --no-edges contradict each other")
-    states = assignments("--variable", variables, "rain=no,yes")
-    kinds = assignments("--column", columns, "zip=category")
-    return {
-        "network": network,
-        "variables": {name: [s.strip() for s in text.split(",")] for name, text in states.items()},
-        "edges": [] if no_edges else list(map(edge, edges)) if edges else None,
-        "prior": prior,
-        "ess": ess,
-        "forgetting": None if forgetting is None else _number_or_word(forgetting),
-        "node_monitors": node_monitors,
-        "rows_per_false_alert": rows_per_false_alert,
-        "warmup": warmup,
-        "retain_rows": retain_rows,
-        "target": target,
-        "predictor": predictor,
-        "graph_updates": graph_updates,
-        "time": time,
-        "key": key,
-        "ignore": list(ignore or ()),
-        "columns": {name: _kind_or_edges(name, text) for name, text in kinds.items()},
-    }
+@dataclass(frozen=True)
+class FileFlags:
+    delimiter: Annotated[
+        str | None, Option(metavar="CHAR|tab", help="What separates cells. Detected by default.")
+    ] = None
+    decimal: Annotated[
+        str | None, Option(metavar="point|comma", help="The decimal mark. Detected by default.")
+    ] = None
+    header_line: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="The line of column names. Detected by default."),
+    ] = None
+    encoding: Annotated[
+        str, Option(metavar="NAME", help="The text's encoding, such as cp1252.")
+    ] = "utf-8"
+    dates: Annotated[
+        str | None,
+        Option(metavar="ORDER", help="day-first, month-first or year-first. Detected by default."),
+    ] = None
+
+    def layout(self) -> "Layout":
+        from prequent.tabular import Layout
+
+        return Layout(**vars(self))
+
+
+@dataclass(frozen=True)
+class ModelFlags:
+    network: Annotated[
+        Path | None, Option(metavar="FILE", help="A network file with variables, edges and tables.")
+    ] = None
+    variables: Annotated[
+        list[str] | None,
+        Option("--variable", metavar="NAME=STATE,STATE", help="Declare a variable. Repeatable."),
+    ] = None
+    edges: Edges = None
+    no_edges: NoEdges = False
+    prior: Annotated[
+        str | None, Option(metavar="NAME", help="per_row, network, bdeu, k2, jeffreys.")
+    ] = None
+    ess: Annotated[
+        float | None, Option(metavar="ROWS", help="The prior's equivalent sample size.")
+    ] = None
+    forgetting: Annotated[
+        str | None,
+        Option(metavar="MODE", help="auto (default), never, frozen, or a half-life: 500, 7d."),
+    ] = None
+    node_monitors: Annotated[
+        str | None,
+        Option(metavar="ROWS", help="For marginal and conditional monitors: sampled, all or off."),
+    ] = None
+    rows_per_false_alert: Annotated[
+        float | None,
+        Option(metavar="ROWS", help="The least mean gap between false alerts (1,000,000)."),
+    ] = None
+    warmup: Annotated[
+        int | None,
+        Option(min=1, metavar="ROWS", help="Rows to infer columns and graph from (2,000)."),
+    ] = None
+    retain_rows: Annotated[
+        int | None, Option(min=0, metavar="ROWS", help="Recent rows that the log keeps (200,000).")
+    ] = None
+    target: Annotated[
+        str | None, Option(metavar="NAME", help="A column to predict from the others.")
+    ] = None
+    predictor: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="For the target: stack (default), naive_bayes, tan or averaged."
+        ),
+    ] = None
+    graph_updates: Annotated[
+        str | None,
+        Option(
+            metavar="WHEN", help="Take better graphs unasked: auto (if inferred), always or never."
+        ),
+    ] = None
+    time: Annotated[str | None, Option(metavar="NAME", help="The column of event times.")] = None
+    key: Annotated[
+        str | None, Option(metavar="NAME", help="A column whose values each have a history.")
+    ] = None
+    ignore: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Leave a column out. Repeatable.")
+    ] = None
+    columns: Annotated[
+        list[str] | None,
+        Option(
+            "--column",
+            metavar="NAME=KIND",
+            help="Treat a column as category or number, or bin it at edges such as 0,10,50. "
+            "Repeatable.",
+        ),
+    ] = None
+
+    def options(self) -> "ModelOptions":
+        """The flags as keywords of `create_model`. The server checks their values."""
+        if self.edges and self.no_edges:
+            raise InvalidInput("--edge and --no-edges contradict each other")
+        states = assignments("--variable", self.variables, "rain=no,yes")
+        kinds = assignments("--column", self.columns, "zip=category")
+        options = vars(self) | {
+            "variables": {
+                name: [s.strip() for s in text.split(",")] for name, text in states.items()
+            },
+            "edges": [] if self.no_edges else list(map(edge, self.edges)) if self.edges else None,
+            "forgetting": None if self.forgetting is None else _number_or_word(self.forgetting),
+            "ignore": list(self.ignore or ()),
+            "columns": {name: _kind_or_edges(name, text) for name, text in kinds.items()},
+        }
+        del options["no_edges"]
+        return cast("ModelOptions", options)
 
 
 def assignments(flag: str, texts: Sequence[str] | None, example: str) -> dict[str, str]:

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
+from prequent.cli.groups import with_groups
 from prequent.cli.terminal import note, progress, say, say_json, say_table
 from prequent.errors import InvalidInput, counted, quoted
 
@@ -19,16 +20,15 @@ _Found = TypeVar("_Found", "Posteriors", "Prediction", "Detection")
 _REASONS_SHOWN = 5
 
 
+@with_groups
 def posteriors(
     name: opt.ModelName,
     file: opt.File = "-",
     nodes: Annotated[
         list[str] | None, Option("--node", metavar="NAME", help="Only this node. Repeatable.")
     ] = None,
-    delimiter: opt.Delimiter = None,
-    decimal: opt.Decimal = None,
-    header_line: opt.HeaderLine = None,
-    encoding: opt.Encoding = "utf-8",
+    *,
+    file_flags: opt.FileFlags,
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
 ) -> None:
@@ -37,12 +37,11 @@ def posteriors(
 
     from prequent.cli.csv_output import CsvOutput
     from prequent.cli.reading import open_source
-    from prequent.tabular import Layout
     from prequent.tabular.feeding import Feeder
 
     output, rows = CsvOutput(), []
     with (
-        open_source(file, Layout(delimiter, decimal, header_line, encoding)) as source,
+        open_source(file, file_flags.layout()) as source,
         connect(server) as client,
     ):
         feeder = Feeder(model := client.model(name), source, learn=False)
@@ -68,6 +67,7 @@ def posteriors(
     finish(feeder.tally, "posteriors", rows, as_json)
 
 
+@with_groups
 def predict(
     name: opt.ModelName,
     target: Annotated[str, Argument(metavar="TARGET", help="The column to predict.")],
@@ -80,10 +80,8 @@ def predict(
             help="Decide by least expected cost. Other mistakes cost 1. Repeatable.",
         ),
     ] = None,
-    delimiter: opt.Delimiter = None,
-    decimal: opt.Decimal = None,
-    header_line: opt.HeaderLine = None,
-    encoding: opt.Encoding = "utf-8",
+    *,
+    file_flags: opt.FileFlags,
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
 ) -> None:
@@ -92,13 +90,12 @@ def predict(
 
     from prequent.cli.csv_output import CsvOutput
     from prequent.cli.reading import open_source
-    from prequent.tabular import Layout
     from prequent.tabular.feeding import Feeder
 
     named_costs, output, rows = _costs(costs or ()), CsvOutput(), []
     classes: list[str] = []
     with (
-        open_source(file, Layout(delimiter, decimal, header_line, encoding)) as source,
+        open_source(file, file_flags.layout()) as source,
         connect(server) as client,
     ):
         feeder = Feeder(model := client.model(name), source, learn=False)

@@ -7,32 +7,30 @@ from typer import Option
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
 from prequent.cli.findings import say_alerts
+from prequent.cli.groups import with_groups
 from prequent.cli.report import say_tally
 from prequent.cli.terminal import note, progress, say, say_json
 from prequent.errors import counted
 
 
+@with_groups
 def observe(
     name: opt.ModelName,
     file: opt.File = "-",
     weights: Annotated[
         str | None, Option(metavar="COLUMN", help="The column that holds each row's weight.")
     ] = None,
-    delimiter: opt.Delimiter = None,
-    decimal: opt.Decimal = None,
-    header_line: opt.HeaderLine = None,
-    encoding: opt.Encoding = "utf-8",
+    *,
+    file_flags: opt.FileFlags,
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
 ) -> None:
     """Score each row of a file or pipe, and then learn it."""
     from prequent.cli.reading import open_source
-    from prequent.tabular import Layout
     from prequent.tabular.feeding import Feeder
 
-    layout = Layout(delimiter, decimal, header_line, encoding)
     with (
-        open_source(file, layout, is_live=True) as source,
+        open_source(file, file_flags.layout(), is_live=True) as source,
         connect(server, through_restarts=True) as client,
         progress("Observing") as advance,
     ):
@@ -60,24 +58,22 @@ def observe(
         say_alerts(tally.alerts)
 
 
+@with_groups
 def score(
     name: opt.ModelName,
     file: opt.File = "-",
-    delimiter: opt.Delimiter = None,
-    decimal: opt.Decimal = None,
-    header_line: opt.HeaderLine = None,
-    encoding: opt.Encoding = "utf-8",
+    *,
+    file_flags: opt.FileFlags,
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
 ) -> None:
     """Score each row of a file, and learn nothing."""
     from prequent.cli.reading import open_source
-    from prequent.tabular import Layout
     from prequent.tabular.feeding import Feeder
 
     series: dict[str, list[float]] = {"log_score": []}
     with (
-        open_source(file, Layout(delimiter, decimal, header_line, encoding)) as source,
+        open_source(file, file_flags.layout()) as source,
         connect(server) as client,
         progress("Scoring") as advance,
     ):

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
+from prequent.cli.groups import with_groups
 from prequent.cli.row_queries import finish
 from prequent.cli.terminal import note, progress, say, say_json, say_table
 from prequent.errors import InvalidInput, counted, listed, quoted
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 _METHODS = ("smooth", "filter", "viterbi")
 
 
+@with_groups
 def decode(
     name: opt.ModelName,
     file: Annotated[
@@ -30,10 +32,8 @@ def decode(
     resume: Annotated[
         bool, Option("--resume", help="Go on from each key's last learned row.")
     ] = False,
-    delimiter: opt.Delimiter = None,
-    decimal: opt.Decimal = None,
-    header_line: opt.HeaderLine = None,
-    encoding: opt.Encoding = "utf-8",
+    *,
+    file_flags: opt.FileFlags,
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
 ) -> None:
@@ -42,7 +42,7 @@ def decode(
 
     from prequent.cli.csv_output import CsvOutput
     from prequent.cli.reading import open_source
-    from prequent.tabular import Layout, Problem
+    from prequent.tabular import Problem
     from prequent.tabular.feeding import Feeder, Tally
 
     if method not in _METHODS:
@@ -50,7 +50,7 @@ def decode(
     with connect(server) as client:
         model, tally, rows, lines = client.model(name), Tally("row"), None, None
         if file is not None:
-            with open_source(file, Layout(delimiter, decimal, header_line, encoding)) as source:
+            with open_source(file, file_flags.layout()) as source:
                 tally = (feeder := Feeder(model, source, learn=False)).tally
                 rows, lines = _whole_file(feeder, source)
         found = getattr(model, method)(rows, resume=resume, skip_bad_rows=True)

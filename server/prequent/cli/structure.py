@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
+from prequent.cli.groups import with_groups
 from prequent.cli.jobs import follow
 from prequent.cli.models import say_model
 from prequent.cli.report import say_graph
@@ -38,6 +39,7 @@ Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same ans
 Version = Annotated[int | None, Option(metavar="N", help="The graph of this version.")]
 
 
+@with_groups
 def search(
     name: Annotated[
         str | None, Argument(metavar="[MODEL]", help="The model whose rows to use.")
@@ -83,16 +85,12 @@ def search(
     save: Annotated[
         Path | None, Option(metavar="FILE", help="With --file, save the network, as in net.bif.")
     ] = None,
-    delimiter: opt.Delimiter = None,
-    decimal: opt.Decimal = None,
-    header_line: opt.HeaderLine = None,
-    encoding: opt.Encoding = "utf-8",
+    *,
+    file_flags: opt.FileFlags,
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
 ) -> None:
     """Learn a graph from a model's rows, or from a file."""
-    from prequent.tabular import Layout
-
     if (name is None) == (file is None):
         raise InvalidInput("give either a MODEL or --file")
     if (file and (apply or from_current)) or (name and save):
@@ -118,7 +116,7 @@ def search(
         "seed": seed,
         "apply": apply or bool(save),
     }
-    with _model(name, file, Layout(delimiter, decimal, header_line, encoding), server) as model:
+    with _model(name, file, file_flags.layout(), server) as model:
         found = follow(model.search(method, **asked), "Searching")
         info = model.info()
         if save:
