@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import prequent
 from prequent.cli import options as opt
 from prequent.cli.findings import say_incidents
+from prequent.cli.groups import with_groups
 from prequent.cli.report import say_graph, say_ignored, say_tally, say_target, say_warnings
 from prequent.cli.terminal import heading, note, progress, say_json, say_table
 from prequent.errors import InvalidInput, counted, quoted, suggestion
@@ -23,61 +24,23 @@ _INCIDENTS_EXPLAINED = 20
 _ROWS_LISTED = 6
 
 
+@with_groups
 def watch(
     file: opt.File,
-    network: opt.Network = None,
-    variables: opt.Variables = None,
-    edges: opt.Edges = None,
-    no_edges: opt.NoEdges = False,
-    prior: opt.Prior = None,
-    ess: opt.Ess = None,
-    forgetting: opt.Forgetting = None,
-    node_monitors: opt.NodeMonitors = None,
-    rows_per_false_alert: opt.RowsPerFalseAlert = None,
-    warmup: opt.Warmup = None,
-    retain_rows: opt.RetainRows = None,
-    target: opt.Target = None,
-    predictor: opt.Predictor = None,
-    graph_updates: opt.GraphUpdates = None,
-    time: opt.Time = None,
-    key: opt.Key = None,
-    ignore: opt.Ignore = None,
-    columns: opt.Columns = None,
-    delimiter: opt.Delimiter = None,
-    decimal: opt.Decimal = None,
-    header_line: opt.HeaderLine = None,
-    encoding: opt.Encoding = "utf-8",
+    *,
+    model_flags: opt.ModelFlags,
+    file_flags: opt.FileFlags,
     as_json: opt.AsJson = False,
 ) -> None:
     """Say which mechanisms changed in a file, when and how. Needs no server."""
     from prequent.cli.reading import open_source
-    from prequent.tabular import Layout
 
-    options = opt.model_options(
-        network=network,
-        variables=variables,
-        edges=edges,
-        no_edges=no_edges,
-        prior=prior,
-        ess=ess,
-        forgetting=forgetting,
-        node_monitors=node_monitors,
-        rows_per_false_alert=rows_per_false_alert,
-        warmup=warmup,
-        retain_rows=retain_rows,
-        target=target,
-        predictor=predictor,
-        graph_updates=graph_updates,
-        time=time,
-        key=key,
-        ignore=ignore,
-        columns=columns,
-    )
+    options = model_flags.options()
     with (
-        open_source(file, Layout(delimiter, decimal, header_line, encoding)) as source,
+        open_source(file, file_flags.layout()) as source,
         fed_locally(source, options, "Watching") as (model, tally),
     ):
-        info, forecasts = model.info(), model.monitors().target if target else None
+        info, forecasts = model.info(), model.monitors().target if model_flags.target else None
     ignored = info.ignored | tally.unknown_columns
     if as_json:
         found: dict[str, object] = {"ignored": ignored, "edges": info.edges, "alerts": tally.alerts}
@@ -135,7 +98,7 @@ def _check_names(head: Sequence["Batch"], options: "ModelOptions") -> None:
     present = {name for batch in head for name in batch.columns}
     for flag, names in (("--ignore", options.get("ignore")), ("--column", options.get("columns"))):
         for name in names or ():
-            if name not in present:
+            if name.casefold() not in map(str.casefold, present):
                 hint = suggestion(name, sorted(present))
                 note(f"{flag}: the first rows have no column {quoted(name)}{hint}", "yellow")
 
