@@ -63,3 +63,11 @@ def test_an_upload_that_is_too_large_or_cut_short_changes_nothing(web, lawn, len
             connection.shutdown(socket.SHUT_WR)
         assert answer in connection.makefile("rb").read()
     assert lawn.info().rows == 0
+
+
+def test_a_parameter_settles_the_order_of_dates(web, grpc_client):
+    model = grpc_client.create_model("dated", variables={"day": ["2024-01-02", "2024-02-01"]})
+    path, body = "/v1/models/dated/rows", "day\n01/02/2024\n"
+    assert "no clear order" in web.post(path, content=body).json()["message"]
+    assert web.post(f"{path}?dates=day-first", content=body).json()["accepted"] == 1
+    assert model.table("day").counts.tolist() == [[0, 1]]

@@ -33,6 +33,7 @@ class _Options(BaseModel):
     decimal: str | None = None
     header_line: int | None = None
     encoding: str = "utf-8"
+    dates: str | None = None
     weights: str | None = None
 
 
@@ -45,7 +46,7 @@ class Uploads:
         options, notes = _options_in(request), list[str]()
         if request.headers.get("content-type", "").startswith("multipart/"):
             raise InvalidInput("post the file itself, not a form: with curl, --data-binary @FILE")
-        layout = Layout(options.delimiter, options.decimal, options.header_line, options.encoding)
+        layout = Layout(**options.model_dump(exclude={"weights"}))
         _check_size(int(request.headers.get("content-length", 0)))
         name, loop = request.path_params["model"], asyncio.get_running_loop()
         model = _Model(self._calls, name, Caller.of(request.headers), loop)
