@@ -58,3 +58,14 @@ def test_a_bookmark_that_is_gone_or_another_models_is_refused(create):
         first.score(rows(5, 1), bookmark=Bookmark())
     with pytest.raises(InvalidArgumentError, match="bookmark is gone"):
         first.score(rows(5, 1), bookmark=mark)
+
+
+@pytest.mark.parametrize("command", [["score"], ["posteriors"], ["predict", "hum"]])
+def test_a_files_blocks_change_no_answer(create, cli, tmp_path, monkeypatch, command):
+    model = create(**BASE, edges=LAG)
+    model.observe(rows(3000, 1))
+    rows(600, 2).to_csv(file := tmp_path / "rows.csv", index=False)
+    arguments = (command[0], model.name, *command[1:], file, "--json")
+    whole = cli(*arguments).json
+    monkeypatch.setattr("prequent.tabular.source._BLOCK_BYTES", 500)
+    assert cli(*arguments).json == whole

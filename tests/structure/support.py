@@ -38,9 +38,8 @@ def random_codes(nodes, rows, seed, states=3, strength=0.7):
 
 
 def dataset(codes, **masks):
-    return Dataset(
-        "abcdefghijklmnopqrstuvwxyz"[: len(codes)], np.max(codes, axis=1) + 1, codes, **masks
-    )
+    names = [chr(ord("a") + node) for node in range(len(codes))]
+    return Dataset(names, np.max(codes, axis=1) + 1, codes, **masks)
 
 
 def problem(data, score="bic", seed=0, **known):

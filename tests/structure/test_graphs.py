@@ -164,3 +164,15 @@ def test_a_walk_offers_each_legal_move_with_its_gain(graph):
             back = walk.make((child, parent))
             assert list(walk.graph) == moved
             walk.make(back)
+
+
+def test_a_long_walk_over_many_nodes_keeps_its_gains_up_to_date():
+    own = problem(dataset(random_codes(70, 200, 1)), max_parents=3)
+    walk = Walk(own)
+    for step in range(300):
+        gains, edges = walk.gains(), walk.edges
+        assert np.array_equal(gains, Walk(own, walk.graph).gains())
+        assert walk.best() == walk.best(gains)
+        assert walk.best()[1] == gains.max()
+        walk.make(walk.draw((gains > -np.inf) & (edges | edges.T | (step % 3 < 2))))
+        assert len(graphs.topological(walk.graph)) == 70

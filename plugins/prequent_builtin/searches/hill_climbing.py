@@ -33,7 +33,7 @@ class HillClimbing(Search):
 
 def climb(walk: Walk) -> Dag:
     while walk.problem.go_on(is_essential=True):
-        move, gain = walk.best(walk.gains())
+        move, gain = walk.best()
         if gain < LEAST_GAIN:
             break
         walk.make(move)

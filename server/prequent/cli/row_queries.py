@@ -46,7 +46,11 @@ def posteriors(
     ):
         feeder = Feeder(model := client.model(name), source, learn=False)
         for lines, kept, found in answers(
-            feeder, source, lambda columns: model.posteriors(columns, nodes, skip_bad_rows=True)
+            feeder,
+            source,
+            lambda columns: model.posteriors(
+                columns, nodes, skip_bad_rows=True, bookmark=feeder.bookmark
+            ),
         ):
             if as_json:
                 rows += [{source.unit: lines[row], "posteriors": found[row]} for row in kept]
@@ -102,7 +106,9 @@ def predict(
         for lines, kept, found in answers(
             feeder,
             source,
-            lambda columns: model.predict(columns, target, costs=named_costs, skip_bad_rows=True),
+            lambda columns: model.predict(
+                columns, target, costs=named_costs, skip_bad_rows=True, bookmark=feeder.bookmark
+            ),
         ):
             columns = {source.unit: np.asarray(lines), "state": found.states}
             if found.expected_costs is not None:

@@ -23,6 +23,7 @@ from prequent_client.values import label, spelling
 
 UNKNOWN = -2
 MAX_INFERRED_STATES = 500
+_FEW_CUTS = 64
 
 
 def to_number(text: str | None) -> float | None:
@@ -47,6 +48,15 @@ def state_name(text: str) -> str:
 def _look_up(table: Codes, positions: NDArray[np.integer[Any]], codes: Codes) -> None:
     for row in range(len(codes)):
         codes[row] = table[np.uint32(positions[row])]
+
+
+@kernel
+def _count_cuts(cuts: Floats, numbers: Floats, codes: Codes) -> None:
+    """A binary search would guess most of its branches wrong."""
+    codes[:] = 0
+    for cut in cuts:
+        for row in range(len(codes)):
+            codes[row] += numbers[row] >= cut
 
 
 @dataclass(frozen=True)
@@ -143,24 +153,30 @@ class Bins(_Coder):
         return BLANK if math.isnan(number) else bisect.bisect_right(self._cuts, number)
 
     def fill(self, column: Column, codes: Codes) -> None:
-        if (numbers := _as_floats(column)) is None:
+        if (numbers := as_floats(column)) is None:
             super().fill(column, codes)
         else:
             codes[:] = self.place(numbers)
 
-    def place(self, numbers: Floats) -> NDArray[np.intp]:
-        return np.where(np.isnan(numbers), BLANK, np.searchsorted(self._cuts, numbers, "right"))
+    def place(self, numbers: Floats) -> Codes:
+        numbers, codes = np.array(numbers), np.empty(len(numbers), np.int16)
+        if len(self._cuts) <= _FEW_CUTS:
+            _count_cuts(np.array(self._cuts, np.float64), numbers, codes)
+        else:
+            codes[:] = np.searchsorted(self._cuts, numbers, "right")
+        codes[np.isnan(numbers)] = BLANK
+        return codes
 
 
 def to_numbers(name: str, column: Column) -> Floats:
     """The column's numbers, with NaN for a blank and for text that spells none."""
-    if (numbers := _as_floats(column)) is not None:
+    if (numbers := as_floats(column)) is not None:
         return numbers
     labels, positions = distinct(name, column)
     return np.array([to_number(text) for text in labels], np.float64).take(positions)
 
 
-def _as_floats(column: Column) -> Floats | None:
+def as_floats(column: Column) -> Floats | None:
     """The column's numbers, where Arrow can give the same as `to_number` much faster."""
     if (kind := getattr(column, "type", None)) is None:
         return None

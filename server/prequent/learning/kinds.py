@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from prequent.learning.columns import (
     Bins,
     Category,
     Coder,
+    as_floats,
     state_name,
     to_number,
     to_numbers,
@@ -42,6 +44,8 @@ def infer_column(name: str, column: Column, kind: str | None) -> Coder | str:
             if len(known := numbers[np.isfinite(numbers)])
             else Bins(name, ())
         )
+    if kind is None and (found := _as_measurement(name, column)):
+        return found
     labels, positions = distinct(name, column)
     used, first, positions = np.unique(positions, return_index=True, return_inverse=True)
     names = [state_name(labels[position] or "") for position in used]
@@ -73,11 +77,27 @@ def infer_column(name: str, column: Column, kind: str | None) -> Coder | str:
     return _category(name, counts)
 
 
-def _are_codes(name: str, counts: Counter[str], numbers: Floats) -> bool:
+def _as_measurement(name: str, column: Column) -> Bins | str | None:
+    """What a column of nothing but many different numbers is, with no look at each value."""
+    if (numbers := as_floats(column)) is None or np.isinf(numbers).any():
+        return None
+    if len(np.unique(numbers := numbers[~np.isnan(numbers)])) <= FEW_VALUES:
+        return None
+
+    def texts() -> Iterator[str]:
+        labels, positions = distinct(name, column)
+        yield from (labels[position] or "" for position in np.unique(positions).tolist())
+
+    if _are_codes(name, texts(), numbers):
+        return None
+    return COUNTER if _is_counter(numbers) else quantile_bins(name, numbers)
+
+
+def _are_codes(name: str, texts: Iterable[str], numbers: Floats) -> bool:
     """Whether digits name things, as postcodes do, rather than measure them."""
     if (numbers % 1 != 0).any() or _is_counter(numbers):
         return False
-    if _CODE_NAME.search(name) or any(map(_ZERO_PADDED.fullmatch, counts)):
+    if _CODE_NAME.search(name) or any(map(_ZERO_PADDED.fullmatch, texts)):
         return True
     # Five digits each, often repeated, and scattered too thinly to be a rounded measurement.
     values = np.unique(numbers)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from google.protobuf.struct_pb2 import Struct
 from numpy.typing import NDArray
 
@@ -30,6 +31,8 @@ TRIAL = "trial"
 ROLLBACK = "rollback"
 COUNTS = "counts"
 MAX_WEIGHT = 1e12
+_FEW_ROWS = 100
+"""Up to here, plain lists are faster to encode than Arrow arrays are to make."""
 
 
 def to_batch_for(model: Model, rows: rows_pb2.Rows, screening: Screening) -> Batch:
@@ -96,7 +99,11 @@ def _from_cells(names: list[str], cells: list[str]) -> tuple[int, dict[str, Any]
         )
     arrow.check_size(size, len(names))
     arrow.check_unique(names)
-    return size, {name: cells[column :: len(names)] for column, name in enumerate(names)}
+    if size <= _FEW_ROWS:
+        return size, {name: cells[column :: len(names)] for column, name in enumerate(names)}
+    texts, starts = pa.array(cells, pa.string()), np.arange(size) * len(names)
+    texts = pc.if_else(pc.equal(texts, ""), None, texts)
+    return size, {name: texts.take(starts + column) for column, name in enumerate(names)}
 
 
 def _from_records(records: Sequence[Any], first_index: int) -> tuple[int, dict[str, Any]]:
@@ -116,6 +123,8 @@ def _from_records(records: Sequence[Any], first_index: int) -> tuple[int, dict[s
             if kind not in (None, "null_value"):
                 columns[name][row] = getattr(value, kind)
     arrow.check_size(len(records), len(columns))
+    if len(records) > _FEW_ROWS:
+        columns = {name: to_array(values) for name, values in columns.items()}
     return len(records), columns
 
 

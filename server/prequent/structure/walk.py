@@ -1,13 +1,15 @@
 """A graph that changes one edge at a time, and knows what every such move would gain."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from prequent.inference.layout import Flags
-from prequent.network.compiled import Floats, kernel
+from prequent.network.compiled import Floats, Integers, inlined, kernel
 from prequent.structure.graphs import Dag, Family, arcs
 from prequent.structure.problem import LEAST_GAIN, Problem
 from prequent.structure.protocols import GraphScore
 
+Bits = NDArray[np.uint64]
 Move = tuple[int, int]
 """A child and a parent. It removes that edge, or adds it in place of any edge the other way."""
 
@@ -19,6 +21,9 @@ class Walk:
         for parent, child in arcs(self._parents):
             self.edges[child, parent] = True
         self._gains = np.array([problem.gains(*family) for family in enumerate(self._parents)])
+        self._legal, self._tops = np.empty_like(self._gains), np.empty(problem.nodes)
+        self._descendants = np.zeros((problem.nodes, -(-problem.nodes // 64)), np.uint64)
+        self._is_stale = np.ones(problem.nodes, np.bool_)
 
     @property
     def graph(self) -> Dag:
@@ -30,7 +35,7 @@ class Walk:
 
     def gains(self) -> Floats:
         """A new array with each move's gain, or -inf if it breaks a rule or closes a cycle."""
-        gains = _legal_gains(self.edges, self._gains)
+        gains = self._legal_gains().copy()
         if isinstance(self.problem.scorer, GraphScore):
             here = self.score
             for child, parent in np.argwhere(gains > -np.inf).tolist():
@@ -40,10 +45,19 @@ class Walk:
                 gains[child, parent] = self.problem.total(graph) - here if is_in_time else -np.inf
         return gains
 
-    def best(self, gains: Floats) -> tuple[Move, float]:
-        """The first of the moves that gain most, so that rounding error breaks no ties."""
-        most = float(gains.max())
-        return divmod(int((gains >= most - LEAST_GAIN / 2).argmax()), len(gains)), most
+    def best(self, gains: Floats | None = None) -> tuple[Move, float]:
+        """The first of the moves that gain most, so that rounding error breaks no ties.
+
+        Without `gains` it chooses among all legal moves, and need not look at each.
+        """
+        if gains is None and not isinstance(self.problem.scorer, GraphScore):
+            gains, tops = self._legal_gains(), self._tops
+        else:
+            gains = self.gains() if gains is None else gains
+            tops = gains.max(axis=1)
+        enough = (most := float(tops.max())) - LEAST_GAIN / 2
+        child = int((tops >= enough).argmax())
+        return (child, int((gains[child] >= enough).argmax())), most
 
     def draw(self, weights: Floats | Flags) -> Move:
         """A move at random, by weights that are shaped like the gains."""
@@ -60,8 +74,15 @@ class Walk:
 
     def set_parents(self, node: int, parents: Family) -> None:
         """The caller sees to it that no cycle is left."""
-        self.edges[node, list(self._parents[node] ^ parents)] ^= True
+        changed = list(self._parents[node] ^ parents)
+        self.edges[node, changed] ^= True
+        self._is_stale[[node, *changed]] = True
         self._parents[node], self._gains[node] = parents, self.problem.gains(node, parents)
+
+    def _legal_gains(self) -> Floats:
+        kept = (self._descendants, self._is_stale, self._legal, self._tops)
+        _bring_up_to_date(np.flatnonzero(self.edges), self._gains, *kept)
+        return self._legal
 
     def _changes(self, move: Move) -> dict[int, Family]:
         child, parent = move
@@ -71,39 +92,56 @@ class Walk:
         return changes
 
 
+@inlined
+def _has(bits: Bits, node: int) -> bool:
+    return bool(bits[node >> 6] >> np.uint64(node & 63) & np.uint64(1))
+
+
 @kernel
-def _legal_gains(edges: Flags, gains: Floats) -> Floats:
-    nodes = len(edges)
-    parents, firsts = np.empty(nodes * nodes, np.int64), np.zeros(nodes + 1, np.int64)
-    children_left, used = np.zeros(nodes, np.int64), 0
-    for child in range(nodes):
-        for parent in range(nodes):
-            if edges[child, parent]:
-                parents[used], used = parent, used + 1
-                children_left[parent] += 1
-        firsts[child + 1] = used
+def _bring_up_to_date(
+    edges: Integers, gains: Floats, known: Bits, is_stale: Flags, legal: Floats, tops: Floats
+) -> None:
+    """Rewrite the rows of `legal`, and their maxima, whose family or descendants have changed.
+
+    `edges` are flat positions in `gains`, in rising order.
+    """
+    nodes = len(gains)
+    parents, firsts = edges % nodes, np.searchsorted(edges, np.arange(nodes + 1) * nodes)
+    children_left, descendants = np.zeros(nodes, np.int64), np.zeros_like(known)
+    for parent in parents:
+        children_left[parent] += 1
 
     # Children before parents, so that a node's descendants are all known at its turn.
-    descendants, legal = np.zeros((nodes, nodes), np.bool_), np.empty((nodes, nodes))
     ready = [node for node in range(nodes) if children_left[node] == 0]
     while ready:
         child = ready.pop()
-        descendants[child, child] = True
-        for other in range(nodes):
-            legal[child, other] = -np.inf if descendants[child, other] else gains[child, other]
-        for parent in parents[firsts[child] : firsts[child + 1]]:
+        own = descendants[child]
+        own[child >> 6] |= np.uint64(1) << np.uint64(child & 63)
+        for word in range(len(own)):
+            is_stale[child] |= own[word] != known[child, word]
+            known[child, word] = own[word]
+        if is_stale[child]:
             for other in range(nodes):
-                descendants[parent, other] |= descendants[child, other]
+                legal[child, other] = -np.inf if _has(own, other) else gains[child, other]
+        for parent in parents[firsts[child] : firsts[child + 1]]:
+            for word in range(len(own)):
+                descendants[parent, word] |= own[word]
             children_left[parent] -= 1
             if children_left[parent] == 0:
                 ready.append(parent)
 
     for child in range(nodes):
-        own = parents[firsts[child] : firsts[child + 1]]
-        for parent in own:
+        family = parents[firsts[child] : firsts[child + 1]]
+        for parent in family:
             paths = 0
-            for other in own:
-                paths += descendants[parent, other]
-            if paths == 1:  # the edge itself
-                legal[parent, child] = gains[parent, child] + gains[child, parent]
-    return legal
+            for other in family:
+                paths += _has(descendants[parent], other)
+            # An edge can be reversed if it is the only path.
+            gain = gains[parent, child] + gains[child, parent] if paths == 1 else -np.inf
+            is_stale[parent] |= gain != legal[parent, child]
+            legal[parent, child] = gain
+    for node in range(nodes):
+        if is_stale[node]:
+            tops[node], is_stale[node] = -np.inf, False
+            for gain in legal[node]:
+                tops[node] = max(tops[node], gain)

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from prequent.errors import InvalidInput, counted, quoted, suggestion
 from prequent.tabular import Batch, Cleaner, Problem, Source
 from prequent.tabular.texts import blanked, matches
-from prequent_client import Alert, ModelInfo, Scores
+from prequent_client import Alert, Bookmark, ModelInfo, Scores
 
 MOST_REASONS = 20
 _HEAVIEST = 1e12
@@ -25,7 +25,7 @@ class Fed(Protocol):
 
     def observe(self, rows: Any, weights: Any, *, skip_bad_rows: bool) -> Scores: ...
 
-    def score(self, rows: Any, *, skip_bad_rows: bool) -> Scores: ...
+    def score(self, rows: Any, *, skip_bad_rows: bool, bookmark: Bookmark) -> Scores: ...
 
 
 @dataclass
@@ -71,7 +71,7 @@ class Feeder:
     def __init__(
         self, model: Fed, source: Source, *, learn: bool = True, weights: str | None = None
     ) -> None:
-        self.tally = Tally()
+        self.tally, self.bookmark = Tally(), Bookmark()
         self.fate_of_unknown_columns = "is dropped"
         self._model, self._source, self._learn, self._weights = model, source, learn, weights
         self._cleaner = Cleaner(source)
@@ -123,7 +123,7 @@ class Feeder:
         if self._learn:
             scores = self._model.observe(batch.columns, weights, skip_bad_rows=True)
         else:
-            scores = self._model.score(batch.columns, skip_bad_rows=True)
+            scores = self._model.score(batch.columns, skip_bad_rows=True, bookmark=self.bookmark)
         if self._info.warming_up:
             self._info = self._model.info()
         scored = scores.log_score[~np.isnan(scores.log_score)]

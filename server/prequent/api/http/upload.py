@@ -18,7 +18,7 @@ from prequent.api.methods import METHODS
 from prequent.errors import InvalidInput, LimitExceeded, PrequentError, quoted
 from prequent.tabular import Layout, Source
 from prequent.tabular.feeding import Feeder
-from prequent_client import ModelInfo, Scores, operations
+from prequent_client import Bookmark, ModelInfo, Scores, operations
 from prequent_client.chunks import Chunks
 from prequent_client.v1 import rows_pb2
 
@@ -83,8 +83,8 @@ class _Model:
     def info(self) -> ModelInfo:
         return self._run(operations.get_model(self._name))
 
-    def score(self, rows: Any, *, skip_bad_rows: bool) -> Scores:
-        return self._run(operations.score(self._name, rows, None, skip_bad_rows, None))
+    def score(self, rows: Any, *, skip_bad_rows: bool, bookmark: Bookmark) -> Scores:
+        return self._run(operations.score(self._name, rows, None, skip_bad_rows, bookmark))
 
     def observe(self, rows: Any, weights: Any, *, skip_bad_rows: bool) -> Scores:
         chunks, replies = Chunks(rows, weights), []
