@@ -222,3 +222,16 @@ def test_node_monitors_sample_by_default_and_can_be_off(create):
     off.observe(rows)
     assert (off.monitors().marginal, off.monitors().conditional) == ({}, {})
     assert off.monitors().total == sampled.monitors().total
+
+
+@pytest.mark.parametrize(("forgetting", "blank"), [("auto", 0.1), ("never", 0)])
+def test_nodes_of_many_states_match_brute_force(create, forgetting, blank):
+    sizes = {"a": 3, "c": 25, "d": 33}
+    variables = {name: [f"s{state}" for state in range(size)] for name, size in sizes.items()}
+    edges = [("a", "c"), ("c", "d")]
+    rows = random_rows(variables, 30, np.random.default_rng(2), blank)
+    oracle = Oracle(variables, edges, forgetting=forgetting)
+    model = create(variables=variables, edges=edges, forgetting=forgetting)
+    assert model.observe(rows).log_score == close([oracle.observe(row, 1, []) for row in rows])
+    for name, monitor in model.monitors().mechanism.items():
+        assert values(monitor) == close(oracle.mechanism[name].values())

@@ -27,7 +27,7 @@ class Scale:
     """A number inside each bin, for those in which none was seen."""
 
     def states_of(self, numbers: Floats) -> Integers:
-        return self.bins.place(numbers)
+        return self.bins.place(numbers).astype(np.int64)
 
     def numbers_in(self, states: ArrayLike, shares: ArrayLike = 0.5) -> Floats:
         """For each state, that quantile of the numbers that were seen in its bin."""

@@ -26,7 +26,9 @@ from prequent.learning.layout import (
     FIRST_MEMORY,
     FIRST_RECORD,
     LAST_CROSSING,
+    MANY_STATES,
     MARGINAL_END,
+    MEMORIES,
     PRIOR,
     REFERENCE,
     RUN,
@@ -49,6 +51,9 @@ LEARNS, MIXES, TESTS_PRIOR, THRESHOLD, UNREPORTED_GAP = range(5)
 _IS_COUNT = (np.arange(WIDTH) == COUNT) * 1.0
 _IS_REFERENCE = (np.arange(WIDTH) == REFERENCE) * 1.0
 _IS_MEMORY = (np.arange(WIDTH) >= FIRST_MEMORY) * 1.0
+_LANE = np.arange(WIDTH) * 1.0
+_NEXT_RECORDS = np.arange(WIDTH) * WIDTH
+_WIDE_ROUNDS = 2  # a group with wide nodes has these too, for the two sums over their other states
 _NEGLIGIBLE = 1e-140  # smaller counts are dropped before they become slow subnormal floats
 
 
@@ -72,12 +77,62 @@ def _learning_fields(settings: Floats) -> Lanes:
 
 
 @inlined
+def _add_state(chance: Lanes, expected: Lanes, squared: Lanes) -> tuple[Lanes, Lanes]:
+    logarithm = lanes.log(lanes.maximum(chance, LOWEST_CHANCE))
+    term = lanes.maximum(chance, 0.0) * logarithm
+    return expected - term, multiply_add(term, logarithm, squared)
+
+
+@subroutine
+def _sum_wide_nodes(
+    records: Floats,
+    seats: Integers,
+    offsets: Offsets,
+    row: int,
+    gain: Floats,
+    work: Floats,
+    sums: Floats,
+    out: int,
+) -> None:
+    """Store what the unobserved states add to E, and to E of the square, in each wide lane."""
+    zero, own = lanes.spread(0.0), work[2 * WIDTH * WIDTH :]
+    store(sums, out, zero)
+    store(sums, out + WIDTH, zero)
+    for lane in range(WIDTH):
+        states, totals = seats[lane, STATES], peek(offsets, lane * RUN + row) // WIDTH
+        if states <= MANY_STATES or totals < seats[lane, FIRST_RECORD]:
+            continue
+        for part in range(1 + MEMORIES):
+            store(own, part * WIDTH, lanes.spread(peek(work, part * WIDTH + lane)))
+        observed = peek(offsets, TURN + lane * RUN + row) // WIDTH
+        expected = squared = zero
+        for first in range(totals - states, totals, WIDTH):
+            chance = forecast_other(gather(records[first:], _NEXT_RECORDS, 0, 1), gain, own)
+            record = load(_LANE, 0) + first
+            apart = (record - observed) * (record - observed)
+            chance = lanes.where_above(totals, record, lanes.where_above(apart, 0, chance, 0), 0)
+            expected, squared = _add_state(chance, expected, squared)
+        sums[out + lane], sums[out + WIDTH + lane] = lanes.total(expected), lanes.total(squared)
+
+
+@inlined
+def _turns(seats: Integers) -> int:
+    """How many states a group steps through together: as many as its widest narrow node has."""
+    turns = 2
+    for lane in range(WIDTH):
+        if seats[lane, STATES] <= MANY_STATES:
+            turns = max(turns, seats[lane, STATES])
+    return turns
+
+
+@inlined
 def _step_through(
     records: Floats,
     state: Floats,
     settings: Floats,
-    marginal_end: int,
+    seats: Integers,
     offsets: Offsets,
+    turns: int,
     rounds: int,
     gains: Floats,
     weights: Floats,
@@ -92,7 +147,7 @@ def _step_through(
     For each row, `chances` gets which lanes took part, and the chance of each state but one.
     """
     mixes, tests_prior = settings[MIXES] > 0, settings[TESTS_PRIOR] > 0
-    threshold = settings[THRESHOLD]
+    threshold, marginal_end = settings[THRESHOLD], seats[0, MARGINAL_END]
     learning = _learning_fields(settings)
     for row in range(start, stop):
         gain, out = gains[row], row * rounds * WIDTH
@@ -117,19 +172,14 @@ def _step_through(
             flags[row] |= IMPOSSIBLE
         store(chances, out, present)
         store(chances, out + WIDTH, scored)
-        for turn in range(2, rounds):
+        for turn in range(2, turns):
             other = gather(records, offsets, turn * TURN + row, RUN)
             store(chances, out + turn * WIDTH, forecast_other(other, gain, work))
+        if rounds > turns:
+            _sum_wide_nodes(records, seats, offsets, row, gain, work, chances, out + turns * WIDTH)
         if lanes.any_above(pooled, threshold):
             return row + 1, True
     return stop, False
-
-
-@inlined
-def _add_state(chance: Lanes, expected: Lanes, squared: Lanes) -> tuple[Lanes, Lanes]:
-    logarithm = lanes.log(lanes.maximum(chance, LOWEST_CHANCE))
-    term = lanes.maximum(chance, 0.0) * logarithm
-    return expected - term, multiply_add(term, logarithm, squared)
 
 
 @inlined
@@ -137,6 +187,7 @@ def _monitor(
     records: Floats,
     state: Floats,
     offsets: Offsets,
+    turns: int,
     rounds: int,
     chances: Floats,
     scores: Floats,
@@ -150,10 +201,14 @@ def _monitor(
         expected = chance * surprise
         squared = expected * surprise
         left = lanes.spread(1.0) - chance
-        for turn in range(2, rounds):
+        for turn in range(2, turns):
             chance = load(chances, at + turn * WIDTH)
             left = left - chance
             expected, squared = _add_state(chance, expected, squared)
+        if rounds > turns:
+            others = load(chances, at + turns * WIDTH)
+            expected, squared = expected + others, squared + load(chances, at + (turns + 1) * WIDTH)
+            left = lanes.where_above(others, 0.0, 0.0, left)
         expected, squared = _add_state(left, expected, squared)
         variance = squared - expected * expected
         sums = (present, surprise * present, expected * present, variance * present)
@@ -237,13 +292,17 @@ def learn(
     A hidden Markov model gives its `chain`, and each row's slot among the beliefs that are `held`.
     """
     period, stop, links = len(gains) - 1, codes.shape[1], Links(link_nodes, link_relatives)
-    rounds = np.maximum(seats[WIDTH - 1 :: WIDTH, STATES], 2)
+    turns, rounds = np.zeros(last_group, np.int64), np.zeros(last_group, np.int64)
+    for group in range(first_group, last_group):
+        turns[group] = _turns(seats[group * WIDTH :])
+        is_wide = seats[(group + 1) * WIDTH - 1, STATES] > MANY_STATES
+        rounds[group] = turns[group] + _WIDE_ROUNDS * is_wide
     span = last_group - first_group if has_blanks else 1
-    widths = rounds[first_group:last_group].sum() if has_blanks else rounds[last_group - 1]
+    widths = rounds.sum() if has_blanks else rounds.max()
     block = max(min(BLOCK, 32 * BLOCK // widths, stop), 1)
     found, row = np.empty(block, np.int32), np.empty(len(codes), np.int16)
     offsets = np.empty(widths * TURN, np.int32)
-    chances, work = lanes.scratch(widths * WIDTH * block), lanes.scratch(2 * WIDTH * WIDTH)
+    chances, work = lanes.scratch(widths * WIDTH * block), lanes.scratch(3 * WIDTH * WIDTH)
     nodes, cells = len(codes) * has_blanks, tables.shape[1] * has_blanks
     space = workspace(nodes, cells, MOST_STEPS * has_blanks)
     spare, lag = blanks.scratch(nodes, cells, held.shape[1]), chain[1]
@@ -255,9 +314,9 @@ def learn(
             rows = min(block, BLOCK - (first_row + at) % BLOCK, stop - at)
             own_gains, own_weights = gains[(first_row + at) % period :], weights[at:]
             for seat in range(lead * WIDTH, (lead + span) * WIDTH):
-                runs, turns = offsets[base + seat % WIDTH * RUN :], rounds[seat // WIDTH] - 1
-                locate(seats[seat], parents, codes, at, turns, found[:rows], runs)
-                base += (turns + 1) * TURN * (seat % WIDTH == WIDTH - 1)
+                runs, group = offsets[base + seat % WIDTH * RUN :], seat // WIDTH
+                locate(seats[seat], parents, codes, at, turns[group] - 1, found[:rows], runs)
+                base += rounds[group] * TURN * (seat % WIDTH == WIDTH - 1)
 
             taken, crossed = 0, False
             while taken < rows and not crossed:
@@ -299,8 +358,9 @@ def learn(
                         records,
                         states[group],
                         settings,
-                        seats[group * WIDTH, MARGINAL_END],
+                        seats[group * WIDTH :],
                         offsets[base:],
+                        turns[group],
                         rounds[group],
                         own_gains,
                         own_weights,
@@ -324,6 +384,7 @@ def learn(
                     records,
                     state,
                     offsets[base:],
+                    turns[group],
                     rounds[group],
                     chances[base // RUN * block :],
                     own_scores,

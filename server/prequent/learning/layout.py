@@ -40,6 +40,8 @@ MARGINAL_END = 7
 # and a certain one-state configuration takes the place of a family that is skipped.
 EMPTY_CELL, SKIPPED_CELL, SKIPPED_TOTALS = -4, -3, -2
 STAND_INS = 4
+MANY_STATES = 24
+"""A node with more has its other states forecast eight at a time, apart from its group."""
 BLOCK = 128
 """Rows are located, and their logarithms taken, at most this many at a time."""
 # A block's offsets are a run for each lane of each turn. Fixed strides spare the kernel registers,
@@ -85,8 +87,8 @@ def locate(
 ) -> None:
     """Find the records that one seat uses on a run of rows, one run of offsets every `TURN`.
 
-    The runs are the totals, the observed cell, and then each other cell in turn. A family is
-    skipped if it has a blank, or if its own cell was set.
+    The runs are the totals, the observed cell, and then each other cell in turn, unless there are
+    `MANY_STATES`. A family is skipped if it has a blank, or if its own cell was set.
     """
     states, first = np.int32(seat[STATES]), seat[FIRST_RECORD]
     own, unseated = codes[max(seat[NODE], 0), start:], min(seat[NODE], 0)
@@ -107,7 +109,7 @@ def locate(
         found[row] = base if present else np.int32(-1)
         totals[row] = np.int32(base + states * WIDTH) if present else stand_in
     for turn in range(rounds):
-        cells, live = offsets[(turn + 1) * TURN :], turn < states
+        cells, live = offsets[(turn + 1) * TURN :], turn < (1 if states > MANY_STATES else states)
         stand_in = np.int32((first + (EMPTY_CELL if turn else SKIPPED_CELL)) * WIDTH)
         for row in range(rows):
             state = np.int32(own[row] + turn)
