@@ -11,6 +11,7 @@ from prequent_client.answers import (
 )
 from prequent_client.async_client import AsyncClient, AsyncModel
 from prequent_client.bulk_answers import Posteriors, Prediction, Sample
+from prequent_client.channels import Tls
 from prequent_client.client import Client, Model
 from prequent_client.comparing import BayesFactor, Comparison
 from prequent_client.detections import (
@@ -29,8 +30,11 @@ from prequent_client.errors import (
     JobInterruptedError,
     LimitExceededError,
     NotFoundError,
+    PermissionDeniedError,
     PrequentError,
     SequenceError,
+    TlsError,
+    UnauthenticatedError,
     UnavailableError,
     WarmingUpError,
 )
@@ -67,6 +71,7 @@ from prequent_client.structure_results import (
     Independence,
     SearchResult,
 )
+from prequent_client.tokens import Token
 from prequent_client.writers import AsyncWriter, Writer
 
 __all__ = [
@@ -118,6 +123,7 @@ __all__ = [
     "MostProbable",
     "MultipleImputation",
     "NotFoundError",
+    "PermissionDeniedError",
     "Plugin",
     "Pooled",
     "Posteriors",
@@ -135,6 +141,10 @@ __all__ = [
     "StratumPlan",
     "Table",
     "TargetMonitor",
+    "Tls",
+    "TlsError",
+    "Token",
+    "UnauthenticatedError",
     "UnavailableError",
     "Version",
     "WarmingUpError",

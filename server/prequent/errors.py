@@ -52,12 +52,20 @@ class UnknownProducer(SequenceError):
     """The producer is new or has expired, and did not start at 1."""
 
 
+class Unauthenticated(PrequentError):
+    """The call has no token, or one that is not known."""
+
+
 class PermissionDenied(PrequentError):
     """The caller may not do this."""
 
 
 class Unavailable(PrequentError):
-    """The store failed or the server is stopping. The same request may be sent again."""
+    """The store failed, or the server is busy or stopping. The request may be sent again."""
+
+
+class Busy(Unavailable):
+    """There is no room for the request just now, and none of it was taken."""
 
 
 class StoreError(PrequentError):

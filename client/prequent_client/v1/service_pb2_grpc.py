@@ -17,6 +17,7 @@ from prequent_client.v1 import queries_pb2 as prequent_dot_v1_dot_queries__pb2
 from prequent_client.v1 import rows_pb2 as prequent_dot_v1_dot_rows__pb2
 from prequent_client.v1 import sequences_pb2 as prequent_dot_v1_dot_sequences__pb2
 from prequent_client.v1 import structure_pb2 as prequent_dot_v1_dot_structure__pb2
+from prequent_client.v1 import tokens_pb2 as prequent_dot_v1_dot_tokens__pb2
 from prequent_client.v1 import transfer_pb2 as prequent_dot_v1_dot_transfer__pb2
 from prequent_client.v1 import versions_pb2 as prequent_dot_v1_dot_versions__pb2
 
@@ -285,6 +286,21 @@ class PrequentStub(object):
                 '/prequent.v1.Prequent/ListJobs',
                 request_serializer=prequent_dot_v1_dot_jobs__pb2.ListJobsRequest.SerializeToString,
                 response_deserializer=prequent_dot_v1_dot_jobs__pb2.ListJobsResponse.FromString,
+                _registered_method=True)
+        self.CreateToken = channel.unary_unary(
+                '/prequent.v1.Prequent/CreateToken',
+                request_serializer=prequent_dot_v1_dot_tokens__pb2.CreateTokenRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_tokens__pb2.Token.FromString,
+                _registered_method=True)
+        self.ListTokens = channel.unary_unary(
+                '/prequent.v1.Prequent/ListTokens',
+                request_serializer=prequent_dot_v1_dot_tokens__pb2.ListTokensRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_tokens__pb2.ListTokensResponse.FromString,
+                _registered_method=True)
+        self.RevokeToken = channel.unary_unary(
+                '/prequent.v1.Prequent/RevokeToken',
+                request_serializer=prequent_dot_v1_dot_tokens__pb2.RevokeTokenRequest.SerializeToString,
+                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
                 _registered_method=True)
         self.ListPlugins = channel.unary_unary(
                 '/prequent.v1.Prequent/ListPlugins',
@@ -628,6 +644,27 @@ class PrequentServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def CreateToken(self, request, context):
+        """Makes a bearer token. From then on, every call needs one.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListTokens(self, request, context):
+        """Lists the tokens, without their secrets.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RevokeToken(self, request, context):
+        """Revokes a token.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListPlugins(self, request, context):
         """Lists the server's plugins.
         """
@@ -872,6 +909,21 @@ def add_PrequentServicer_to_server(servicer, server):
                     servicer.ListJobs,
                     request_deserializer=prequent_dot_v1_dot_jobs__pb2.ListJobsRequest.FromString,
                     response_serializer=prequent_dot_v1_dot_jobs__pb2.ListJobsResponse.SerializeToString,
+            ),
+            'CreateToken': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateToken,
+                    request_deserializer=prequent_dot_v1_dot_tokens__pb2.CreateTokenRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_tokens__pb2.Token.SerializeToString,
+            ),
+            'ListTokens': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListTokens,
+                    request_deserializer=prequent_dot_v1_dot_tokens__pb2.ListTokensRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_tokens__pb2.ListTokensResponse.SerializeToString,
+            ),
+            'RevokeToken': grpc.unary_unary_rpc_method_handler(
+                    servicer.RevokeToken,
+                    request_deserializer=prequent_dot_v1_dot_tokens__pb2.RevokeTokenRequest.FromString,
+                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
             ),
             'ListPlugins': grpc.unary_unary_rpc_method_handler(
                     servicer.ListPlugins,
@@ -2150,6 +2202,87 @@ class Prequent(object):
             '/prequent.v1.Prequent/ListJobs',
             prequent_dot_v1_dot_jobs__pb2.ListJobsRequest.SerializeToString,
             prequent_dot_v1_dot_jobs__pb2.ListJobsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateToken(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/CreateToken',
+            prequent_dot_v1_dot_tokens__pb2.CreateTokenRequest.SerializeToString,
+            prequent_dot_v1_dot_tokens__pb2.Token.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListTokens(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/ListTokens',
+            prequent_dot_v1_dot_tokens__pb2.ListTokensRequest.SerializeToString,
+            prequent_dot_v1_dot_tokens__pb2.ListTokensResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RevokeToken(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/RevokeToken',
+            prequent_dot_v1_dot_tokens__pb2.RevokeTokenRequest.SerializeToString,
+            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
             options,
             channel_credentials,
             insecure,

@@ -17,6 +17,7 @@ from prequent.api.paging import DEFAULT_PAGE, page_number, page_size
 from prequent.api.query_handlers import QueryHandlers
 from prequent.api.sequence_handlers import SequenceHandlers
 from prequent.api.structure_handlers import StructureHandlers
+from prequent.api.token_handlers import TokenHandlers
 from prequent.api.transfer_handlers import TransferHandlers
 from prequent.errors import InvalidInput, Unavailable, quoted
 from prequent.learning.encoder import Screening
@@ -24,6 +25,7 @@ from prequent.service.host import Host, Pipeline
 from prequent.service.producers import Stamp
 from prequent.service.rollback import roll_back
 from prequent.service.service import Service
+from prequent.service.tokens import caller_prefix
 from prequent.service.working import WorkingState
 from prequent_client.v1 import models_pb2, monitors_pb2, plugins_pb2, rows_pb2
 
@@ -42,6 +44,7 @@ class Handlers(
     DetectorHandlers,
     StructureHandlers,
     ImputeHandlers,
+    TokenHandlers,
 ):
     def __init__(self, service: Service) -> None:
         self._service = service
@@ -86,7 +89,7 @@ class Handlers(
         return await self._service.read(host, partial(convert.description, host.record))
 
     async def Observe(self, request: rows_pb2.ObserveRequest) -> bytes:
-        return await _submit(await self._host(request.model), request, None)
+        return await _submit(await self._host(request.model), request, request.ByteSize(), None)
 
     async def ObserveStream(
         self, requests: AsyncIterator[rows_pb2.ObserveRequest]
@@ -130,7 +133,9 @@ class Handlers(
     async def ListPlugins(
         self, _: plugins_pb2.ListPluginsRequest
     ) -> plugins_pb2.ListPluginsResponse:
-        return convert.plugins(self._service.registry, self._service.sinks.failures)
+        # A sink's error may be about any model.
+        failures = {} if caller_prefix.get() else self._service.sinks.failures
+        return convert.plugins(self._service.registry, failures)
 
     async def _host(self, resource: str) -> Host:
         return await self._service.host(convert.model_id(resource))
@@ -151,8 +156,8 @@ class Handlers(
                 raise InvalidInput(
                     f"this stream feeds {host.record.name!r}, not {quoted(request.model)}"
                 )
-            answer, size = _submit(host, request, pipeline), request.ByteSize()
-            answers.put_nowait(answer)
+            await host.room.wait(host.record.name, size := request.ByteSize())
+            answers.put_nowait(answer := _submit(host, request, size, pipeline))
             unanswered.append((answer, size))
             held += size
             while unanswered and (held > _WINDOW_BYTES or unanswered[0][0].done()):
@@ -163,10 +168,12 @@ class Handlers(
 
 
 def _submit(
-    host: Host, request: rows_pb2.ObserveRequest, pipeline: Pipeline | None
+    host: Host, request: rows_pb2.ObserveRequest, size: int, pipeline: Pipeline | None
 ) -> "asyncio.Future[bytes]":
     stamp = None
     if request.producer_id or request.sequence:
         stamp = Stamp(request.producer_id, request.sequence, request.acknowledged_sequence)
     screening = Screening(request.skip_bad_rows, request.first_index)
-    return host.submit(lambda state: state.observe(request.rows, screening, stamp), pipeline)
+    return host.submit(
+        lambda state: state.observe(request.rows, screening, stamp), pipeline, size=size
+    )

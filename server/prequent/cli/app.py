@@ -22,6 +22,7 @@ from prequent.cli import (
     sequences,
     serve,
     structure,
+    tokens,
     transfer,
     watch,
 )
@@ -85,6 +86,7 @@ for command in (
     reads.plugins,
 ):
     app.command(command.__name__.strip("_").replace("_", "-"))(command)
+app.add_typer(tokens.app, name="token")
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -36,6 +36,25 @@ def serve(
         bool,
         Option("--allow-insecure-remote", help="Listen beyond loopback, with no token or TLS."),
     ] = False,
+    tls_cert: Annotated[
+        str | None, Option(metavar="FILE", help="Serve gRPC and HTTP over TLS, with this chain.")
+    ] = None,
+    tls_key: Annotated[str | None, Option(metavar="FILE", help="The certificate's key.")] = None,
+    tls_client_ca: Annotated[
+        str | None, Option(metavar="FILE", help="Require a client certificate signed by these.")
+    ] = None,
+    tls_ca: Annotated[
+        str | None, Option(metavar="FILE", help="The authorities of other replicas' certificates.")
+    ] = None,
+    max_models: Annotated[
+        int | None, Option(metavar="N", help="The most models in the database (10,000).")
+    ] = None,
+    max_subscribers: Annotated[
+        int | None, Option(metavar="N", help="The most subscribers, and other streams (1,000).")
+    ] = None,
+    log_format: Annotated[
+        str | None, Option(metavar="text|json", help="How the log is written (text).")
+    ] = None,
     advertise: Annotated[
         str | None,
         Option(metavar="HOST:PORT", help="Where other replicas reach this one (as --listen)."),
@@ -80,6 +99,7 @@ def _serve(flags: dict[str, Any], as_json: bool) -> None:
 
     from prequent.api import running
     from prequent.api.server import Endpoints
+    from prequent.cli import logs
     from prequent.service.settings import Settings
 
     try:
@@ -88,7 +108,8 @@ def _serve(flags: dict[str, Any], as_json: bool) -> None:
         error = invalid.errors()[0]
         name = str(error["loc"][0])
         source = f"--{name.replace('_', '-')}" if name in flags else f"PREQUENT_{name.upper()}"
-        raise InvalidInput(f"{source} is {quoted(error['input'])}: {error['msg']}") from None
+        given = quoted(error["input"]) if Settings.model_fields[name].repr else "wrong"
+        raise InvalidInput(f"{source} is {given}: {error['msg']}") from None
 
     def announce(endpoints: Endpoints) -> None:
         if as_json:
@@ -97,7 +118,6 @@ def _serve(flags: dict[str, Any], as_json: bool) -> None:
             dashboard = f"\ndashboard at {endpoints.http}" if endpoints.http else ""
             print(f"listening on {endpoints.grpc}{dashboard}", flush=True)
 
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    logging.getLogger("prequent").setLevel(logging.INFO)
+    logs.start(settings)
     running.serve(settings, announce)
     logging.getLogger("prequent").info("stopped")

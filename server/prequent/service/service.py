@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import os
-import re
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -28,8 +27,10 @@ from prequent.service.housekeeping import Housekeeper
 from prequent.service.jobs import Jobs
 from prequent.service.reasoner import Reasoner
 from prequent.service.replicas import OwnedElsewhere, Replicas
+from prequent.service.room import Room
 from prequent.service.settings import Settings
 from prequent.service.sinks import Sinks
+from prequent.service.tokens import Tokens, caller_prefix
 from prequent.service.workers import Workers
 from prequent.service.working import Context
 from prequent.store import activity, catalog, queries, schema
@@ -43,7 +44,6 @@ from prequent.store.store import Store
 T = TypeVar("T")
 
 MAX_PAGE = 1_000
-_MODEL_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
 _logger = logging.getLogger(__name__)
 
 
@@ -59,15 +59,16 @@ class Service:
         caps = Caps(settings.retain_model_mb << 20, settings.retain_server_mb << 20)
         self.registry, self.settings, self.caps = registry, settings, caps
         self.store = Store(database, meters)
+        self.tokens = Tokens(self.store)
         self.replicas = Replicas(self.store, self) if database.is_shared else None
         self._pool = ThreadPoolExecutor(os.cpu_count(), "prequent-kernel")
         # Apart from the threads that ingest uses, so that no queue of reads can hold it up.
         self._readers = ThreadPoolExecutor(os.cpu_count(), "prequent-read")
         self.reasoner, self.workers = Reasoner(), Workers()
         find_edges = partial(structure.find_edges, registry)
-        self.sinks = Sinks(self.store)
+        self.sinks, self.room = Sinks(self.store), Room()
         self._context = Context(
-            self.store, meters, caps, find_edges, self._pool, clock, self.sinks.wake
+            self.store, meters, caps, find_edges, self._pool, clock, self.sinks.wake, self.room
         )
         self.hosts: dict[str, Host] = {}
         self._naming = asyncio.Lock()
@@ -95,6 +96,7 @@ class Service:
 
     async def start(self, address: str) -> None:
         """Models are recovered when first used, so start-up does not grow with their number."""
+        await self.tokens.start()
         if self.replicas:
             await self.replicas.join(address, self.settings.lease_seconds)
         await self._housekeeper.start()
@@ -111,11 +113,17 @@ class Service:
     def stop_taking_work(self) -> None:
         self._is_stopping = True
         self._housekeeper.cancel()
+        self.tokens.stop()
         if self.replicas:
             self.replicas.stop()
         for host in self.hosts.values():
             host.close(Unavailable("the server is stopping"))
         self.jobs.interrupt_closed()
+
+    async def drain(self) -> None:
+        """Wait until every batch that was accepted has its answer."""
+        if not self._is_closed:
+            await asyncio.gather(*(host.drain() for host in self.hosts.values() if host.is_busy))
 
     async def close(self) -> None:
         if self._is_closed:
@@ -145,7 +153,7 @@ class Service:
         async with self._naming:
             if host := self.hosts.get(name) or await self._open_host(name):
                 return host
-        known = await self.store.read(partial(queries.first_names, MAX_PAGE))
+        known = await self.store.read(partial(queries.first_names, caller_prefix.get(), MAX_PAGE))
         raise NotFound(f"no model is named {quoted(name)}{suggestion(name, known)}")
 
     async def visit(self, name: str) -> Host:
@@ -164,17 +172,15 @@ class Service:
         return await self.create_from(name, request_id, contents)
 
     async def create_from(self, name: str, request_id: str, build: Callable[[], Contents]) -> Host:
-        if not _MODEL_NAME.fullmatch(name):
-            raise InvalidInput(
-                f"{quoted(name)} cannot name a model: use up to 128 letters, digits, dots, dashes "
-                "and underscores, starting with a letter or digit"
-            )
+        if not queries.NAME.fullmatch(name):
+            raise InvalidInput(f"{quoted(name)} cannot name a model: {queries.NAME_RULE}")
         catalog.check_request_id(request_id)
         catalog.check_free(existing := await self._find(name), request_id)
         if existing is None:
             contents = self.sinks.enrolled(await asyncio.to_thread(build))
             now, owner = self._context.clock(), self.replicas.place() if self.replicas else None
-            await asyncio.shield(catalog.create(self.store, name, request_id, now, contents, owner))
+            given = (name, request_id, now, contents, owner, self.settings.max_models)
+            await asyncio.shield(catalog.create(self.store, *given))
         return await self.visit(name)
 
     async def delete_model(self, name: str) -> None:
@@ -187,7 +193,7 @@ class Service:
 
     async def list_models(self, after: str, limit: int) -> list[Activity]:
         self._check_running()
-        return await self.store.read(partial(activity.page, after, limit))
+        return await self.store.read(partial(activity.page, caller_prefix.get(), after, limit))
 
     async def take_up(self, unnamed: Sequence[int]) -> None:
         """Do the unasked work of the models that this replica has come to own."""
@@ -234,7 +240,7 @@ class Service:
         host.store.refusal = reason
 
     async def _find(self, name: str) -> ModelRecord | None:
-        is_possible = _MODEL_NAME.fullmatch(name)
+        is_possible = queries.NAME.fullmatch(name)
         self._check_running()
         return await self.store.read(partial(queries.find_model, name)) if is_possible else None
 

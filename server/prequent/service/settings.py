@@ -1,5 +1,7 @@
 """A server's settings. Each is a `prequent serve` flag, and a PREQUENT_* variable."""
 
+from typing import Literal
+
 from pydantic import Field, PositiveFloat, PositiveInt
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
@@ -8,13 +10,23 @@ from prequent_client.wire import DEFAULT_ADDRESS
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="PREQUENT_", frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix="PREQUENT_", frozen=True, hide_input_in_errors=True
+    )
 
     db: str = Field("prequent.db", repr=False)  # may hold a password
     listen: str = DEFAULT_ADDRESS
     http: str = ""
     http_host: str = ""
     allow_insecure_remote: bool = False
+    tls_cert: str = ""
+    tls_key: str = Field("", repr=False)  # may be the key itself, by mistake
+    tls_client_ca: str = ""
+    tls_ca: str = ""
+    admin_token: str = Field("", repr=False)  # never a flag, which any user could see
+    max_models: PositiveInt = 10_000
+    max_subscribers: PositiveInt = 1_000
+    log_format: Literal["text", "json"] = "text"
     advertise: str = ""
     lease_seconds: float = Field(6.0, ge=0.5, le=600)
     idle_seconds: PositiveFloat = 600.0

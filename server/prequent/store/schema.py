@@ -48,6 +48,15 @@ replicas = sa.Table(
     *_required(sa.Text, "address"),
     *_required(sa.Double, "expires_at"),
 )
+tokens = sa.Table(
+    "tokens",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    *_required(sa.Text, "role", "prefix"),
+    *_required(sa.Double, "created_at"),
+    *_required(sa.LargeBinary, "digest"),
+    *_required(sa.Boolean, "revoked"),
+)
 models = sa.Table(
     "models",
     metadata,

@@ -28,6 +28,15 @@ def upgrade() -> None:
         sa.Column("expires_at", real, nullable=False),
     )
     op.create_table(
+        "tokens",
+        sa.Column("name", text, primary_key=True),
+        sa.Column("role", text, nullable=False),
+        sa.Column("prefix", text, nullable=False),
+        sa.Column("created_at", real, nullable=False),
+        sa.Column("digest", blob, nullable=False),
+        sa.Column("revoked", sa.Boolean, nullable=False),
+    )
+    op.create_table(
         "models",
         sa.Column("id", sa.Integer, primary_key=True),
         sa.Column("name", text().with_variant(text(collation="C"), "postgresql"), unique=True),
