@@ -10,12 +10,13 @@ from weakref import WeakSet
 import grpc
 from numpy.typing import ArrayLike
 
-from prequent_client import comparing, operations, transfer
+from prequent_client import channels, comparing, operations, tokens, transfer
 from prequent_client.alerting import AsyncAlertMethods
 from prequent_client.buffer import DEFAULT_LINGER
+from prequent_client.channels import Tls
 from prequent_client.chunks import Chunks
 from prequent_client.comparing import CompareOptions, Comparison
-from prequent_client.delivery import DEFAULT_RETRY_FOR, Producers, Retries, Upload, channel_options
+from prequent_client.delivery import DEFAULT_RETRY_FOR, Producers, Retries, Upload
 from prequent_client.detecting import AsyncDetectorMethods
 from prequent_client.errors import from_rpc_error
 from prequent_client.files import FilePath
@@ -36,7 +37,7 @@ from prequent_client.results import (
 )
 from prequent_client.sequences import AsyncSequenceMethods
 from prequent_client.structure import AsyncStructureMethods
-from prequent_client.v1 import service_pb2_grpc
+from prequent_client.tokens import Token
 from prequent_client.wire import DEFAULT_ADDRESS
 from prequent_client.writers import AsyncWriter
 
@@ -48,12 +49,15 @@ class AsyncClient:
         self,
         address: str = DEFAULT_ADDRESS,
         *,
+        token: str | None = None,
+        tls: Tls | bool | None = None,
+        allow_clear_token: bool | None = None,
         retry_for: float = DEFAULT_RETRY_FOR,
         timeout: float | None = None,
     ) -> None:
         self.address, self._retry_for, self._timeout = address, retry_for, timeout
-        self._channel = grpc.aio.insecure_channel(address, channel_options(address))
-        self._stub = service_pb2_grpc.PrequentStub(self._channel)
+        security = (token, tls, allow_clear_token)
+        self._channel, self._stub = channels.connect(grpc.aio, address, *security)
         self._producers = Producers()
         self._mergers: dict[str, AsyncMerger] = {}
         self._writers: WeakSet[AsyncWriter] = WeakSet()
@@ -83,6 +87,15 @@ class AsyncClient:
 
     async def plugins(self) -> list[Plugin]:
         return await self._run(operations.list_plugins())
+
+    async def create_token(self, name: str, role: str, *, prefix: str = "") -> Token:
+        return await self._run(tokens.create(name, role, prefix))
+
+    async def tokens(self) -> list[Token]:
+        return await self._run(tokens.listed())
+
+    async def revoke_token(self, name: str) -> None:
+        await self._run(tokens.revoke(name))
 
     async def close(self) -> None:
         async with AsyncExitStack() as stack:

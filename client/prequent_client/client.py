@@ -11,12 +11,13 @@ from weakref import WeakSet
 import grpc
 from numpy.typing import ArrayLike
 
-from prequent_client import comparing, operations, transfer
+from prequent_client import channels, comparing, operations, tokens, transfer
 from prequent_client.alerting import AlertMethods
 from prequent_client.buffer import DEFAULT_LINGER
+from prequent_client.channels import Tls
 from prequent_client.chunks import Chunks
 from prequent_client.comparing import CompareOptions, Comparison
-from prequent_client.delivery import DEFAULT_RETRY_FOR, Producers, Retries, Upload, channel_options
+from prequent_client.delivery import DEFAULT_RETRY_FOR, Producers, Retries, Upload
 from prequent_client.detecting import DetectorMethods
 from prequent_client.errors import from_rpc_error
 from prequent_client.files import FilePath
@@ -38,7 +39,7 @@ from prequent_client.results import (
 )
 from prequent_client.sequences import SequenceMethods
 from prequent_client.structure import StructureMethods
-from prequent_client.v1 import service_pb2_grpc
+from prequent_client.tokens import Token
 from prequent_client.wire import DEFAULT_ADDRESS
 from prequent_client.writers import Writer
 
@@ -47,19 +48,22 @@ class Client:
     """A connection to a server. Threads may share it.
 
     While the server is unavailable, a call is retried for `retry_for` seconds. `timeout` limits
-    each attempt, in seconds.
+    each attempt, in seconds. `token` and `tls` default to PREQUENT_TOKEN and PREQUENT_CLIENT_*.
     """
 
     def __init__(
         self,
         address: str = DEFAULT_ADDRESS,
         *,
+        token: str | None = None,
+        tls: Tls | bool | None = None,
+        allow_clear_token: bool | None = None,
         retry_for: float = DEFAULT_RETRY_FOR,
         timeout: float | None = None,
     ) -> None:
         self.address, self._retry_for, self._timeout = address, retry_for, timeout
-        self._channel = grpc.insecure_channel(address, channel_options(address))
-        self._stub = service_pb2_grpc.PrequentStub(self._channel)
+        security = (token, tls, allow_clear_token)
+        self._channel, self._stub = channels.connect(grpc, address, *security)
         self._producers = Producers()
         self._mergers: dict[str, Merger] = {}
         self._hotlines: WeakSet[Hotline] = WeakSet()
@@ -94,6 +98,16 @@ class Client:
 
     def plugins(self) -> list[Plugin]:
         return self._run(operations.list_plugins())
+
+    def create_token(self, name: str, role: str, *, prefix: str = "") -> Token:
+        """Make a token with the role read, write or admin. Its `secret` is never shown again."""
+        return self._run(tokens.create(name, role, prefix))
+
+    def tokens(self) -> list[Token]:
+        return self._run(tokens.listed())
+
+    def revoke_token(self, name: str) -> None:
+        self._run(tokens.revoke(name))
 
     def close(self) -> None:
         """Close the writers that are still open, which stores their rows, and disconnect."""

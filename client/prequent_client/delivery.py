@@ -1,7 +1,6 @@
 """Deliver each batch once, through restarts and broken connections. No I/O happens here."""
 
 import random
-import re
 import time
 import uuid
 from collections import defaultdict
@@ -16,20 +15,6 @@ from prequent_client.results import Scores
 from prequent_client.v1 import rows_pb2
 
 DEFAULT_RETRY_FOR = 60.0
-_LOOPBACK = re.compile(r"(localhost|127(\.\d+){3}|\[::1\]):\d+")
-_CHANNEL_OPTIONS = [
-    *wire.CHANNEL_OPTIONS,
-    ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 500),
-    ("grpc.use_local_subchannel_pool", 1),
-    # The retries here cover what gRPC's own would, and those keep a copy of every message.
-    ("grpc.enable_retries", 0),
-]
-
-
-def channel_options(address: str) -> list[tuple[str, Any]]:
-    # gRPC would otherwise ask an `http_proxy` from the environment to reach this very machine.
-    return [*_CHANNEL_OPTIONS, ("grpc.enable_http_proxy", int(not _LOOPBACK.fullmatch(address)))]
 
 
 class Retries:

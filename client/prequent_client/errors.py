@@ -1,5 +1,6 @@
 """The errors that the client raises."""
 
+import re
 from typing import Any
 
 import grpc
@@ -52,6 +53,24 @@ class SequenceError(PrequentError):
     code = grpc.StatusCode.FAILED_PRECONDITION
 
 
+class UnauthenticatedError(PrequentError):
+    """The server needs a token, and got none that it knows."""
+
+    code = grpc.StatusCode.UNAUTHENTICATED
+
+
+class PermissionDeniedError(PrequentError):
+    """The token's role or prefix does not allow the call."""
+
+    code = grpc.StatusCode.PERMISSION_DENIED
+
+
+class TlsError(PrequentError, ConnectionError):
+    """The server does not speak TLS, or its certificate is not trusted. This is not retried."""
+
+    code = grpc.StatusCode.UNAVAILABLE
+
+
 class UnavailableError(PrequentError, ConnectionError):
     """The server stayed out of reach. Rows past `rows_accepted` may or may not be stored."""
 
@@ -78,6 +97,8 @@ class JobInterruptedError(PrequentError):
 
 UNKNOWN_PRODUCER = "UNKNOWN_PRODUCER"
 
+# gRPC tells of these only in words. A handshake that merely breaks off is worth another try.
+_TLS_FAILURE = re.compile(r"(SSL_ERROR_SSL|Peer name|\w+ verification check failed).*", re.I)
 _BY_REASON: dict[str, type[PrequentError]] = {
     "LIMIT_EXCEEDED": LimitExceededError,
     "JOB_CANCELLED": JobCancelledError,
@@ -92,6 +113,8 @@ _BY_CODE: dict[grpc.StatusCode, type[PrequentError]] = {
     grpc.StatusCode.RESOURCE_EXHAUSTED: LimitExceededError,
     grpc.StatusCode.NOT_FOUND: NotFoundError,
     grpc.StatusCode.ALREADY_EXISTS: AlreadyExistsError,
+    grpc.StatusCode.UNAUTHENTICATED: UnauthenticatedError,
+    grpc.StatusCode.PERMISSION_DENIED: PermissionDeniedError,
     grpc.StatusCode.UNAVAILABLE: UnavailableError,
     # A server that stops cancels the calls that it has not finished.
     grpc.StatusCode.CANCELLED: UnavailableError,
@@ -109,6 +132,8 @@ def from_rpc_error(failure: Any) -> PrequentError:
             for detail in status_pb2.Status.FromString(value).details:
                 detail.Unpack(info)
             reason = info.reason
+    if not reason and (cause := _TLS_FAILURE.search(failure.details() or "")):
+        return TlsError(f"the TLS handshake failed: {cause[0]}")
     return from_status(failure.code().value[0], reason, failure.details())
 
 

@@ -17,7 +17,11 @@ from prequent_client import Client
 from prequent_client.operations import ModelOptions
 from prequent_client.wire import DEFAULT_ADDRESS
 
-COMMANDS = typer.main.get_command(app).commands
+COMMANDS = {
+    f"{name} {part}".strip(): command
+    for name, own in typer.main.get_command(app).commands.items()
+    for part, command in getattr(own, "commands", {"": own}).items()
+}
 FLIP = "rain,wet\n" + "no,no\n" * 2000 + "no,yes\n" * 200
 
 
@@ -143,7 +147,8 @@ def test_help_imports_nothing_heavy():
 
 def test_flags_cover_the_settings_and_model_options():
     names = {name: {flag.name for flag in own.params} for name, own in COMMANDS.items()}
-    assert names["serve"] >= Settings.model_fields.keys()
+    assert names["serve"] >= Settings.model_fields.keys() - {"admin_token"}
+    assert "admin_token" not in names["serve"]
     assert names["create"] >= ModelOptions.__annotations__.keys()
     assert names["watch"] >= ModelOptions.__annotations__.keys() - {"members", "combine", "seed"}
     assert all("as_json" in own for own in names.values())
@@ -154,4 +159,4 @@ def test_the_manual_has_every_command_and_flag():
     manual = (Path(__file__).parents[2] / "docs" / "cli.md").read_text("utf-8")
     flags = {flag for own in COMMANDS.values() for option in own.params for flag in option.opts}
     assert {f for f in flags if f.startswith("--")} <= set(re.findall(r"--[a-z-]+", manual))
-    assert COMMANDS.keys() <= set(re.findall(r"prequent ([a-z-]+)", manual))
+    assert [name for name in COMMANDS if not re.search(rf"prequent {name}(?![a-z-])", manual)] == []

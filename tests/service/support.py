@@ -121,8 +121,8 @@ class Process:
 class Inside:
     """A server in the test's own event loop, with its parts in reach."""
 
-    def __init__(self, calls, client):
-        self.calls, self.client, self.stub = calls, client, client._stub
+    def __init__(self, calls, client, url):
+        self.calls, self.client, self.stub, self.url = calls, client, client._stub, url
 
     service = property(lambda self: self.calls.service)
     handlers = property(lambda self: self.calls._handlers)
@@ -136,7 +136,7 @@ class Inside:
 
 
 @asynccontextmanager
-async def inside(db, clock=time.time, listen="127.0.0.1:0", **settings):
+async def inside(db, clock=time.time, listen="127.0.0.1:0", tls=False, **settings):
     made, open_service = [], Service.open
 
     def note(*given):
@@ -149,6 +149,7 @@ async def inside(db, clock=time.time, listen="127.0.0.1:0", **settings):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr("prequent.api.server.Calls", note)
             patch.setattr(Service, "open", lambda *given: open_service(*given, clock))
-            chosen = Settings(db=str(db), listen=listen, http="off", **settings)
+            chosen = Settings(db=str(db), listen=listen, **{"http": "off"} | settings)
             endpoints = await stack.enter_async_context(serving(chosen))
-        yield Inside(made[0], await stack.enter_async_context(AsyncClient(endpoints.grpc)))
+        client = AsyncClient(endpoints.grpc, token=chosen.admin_token, tls=tls)
+        yield Inside(made[0], await stack.enter_async_context(client), endpoints.http)

@@ -31,12 +31,18 @@ class Address(NamedTuple):
         return [ipaddress.ip_address(entry[4][0]) for entry in found]
 
 
-def to_listen_on(text: str, flag: str, settings: Settings) -> Address:
+def to_listen_on(text: str, flag: str, settings: Settings, needs_token: bool = False) -> Address:
     address = Address.parse(text, flag)
-    if not (settings.allow_insecure_remote or all(ip.is_loopback for ip in address.resolved())):
+    if settings.allow_insecure_remote or all(ip.is_loopback for ip in address.resolved()):
+        return address
+    needs = {
+        "TLS (--tls-cert and --tls-key)": settings.tls_cert,
+        "a token (PREQUENT_ADMIN_TOKEN, or `prequent token create --db`)": needs_token,
+    }
+    if lacking := [need for need, is_met in needs.items() if not is_met]:
         raise InvalidInput(
-            f"{address.host} is not a loopback address, and anyone who reaches it could read and "
-            "delete every model; on a network that you trust, pass --allow-insecure-remote"
+            f"{address.host} is not a loopback address, so the server needs "
+            f"{' and '.join(lacking)}; on a network that you trust, pass --allow-insecure-remote"
         )
     return address
 

@@ -1,21 +1,29 @@
-"""The one path that every call takes, from gRPC or HTTP: route it, handle it and count it."""
+"""The one path that every call takes, from gRPC or HTTP: check, route, handle and count it."""
 
 import asyncio
 import time
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
-from functools import cache
 from typing import Any
 
+import grpc
+
+from prequent.api import tls
 from prequent.api.caller import Caller
 from prequent.api.forwarding import Forwarder
+from prequent.api.gate import Gate, confined
 from prequent.api.handlers import Handlers
+from prequent.api.journal import AUDITED, Journal
 from prequent.api.methods import Method
-from prequent.api.status import code_of, safe
-from prequent.errors import NotFound
+from prequent.api.status import safe
+from prequent.api.streams import Streams
+from prequent.errors import NotFound, PrequentError, Unavailable
 from prequent.meters import Meters
 from prequent.service.replicas import OwnedElsewhere, Peer
+from prequent.service.room import SMALL_BYTES, Room
 from prequent.service.service import Service
+from prequent.service.tokens import caller_prefix
+from prequent.store.tokens import Token
 
 _MOST_HOPS = 2
 """One to the owner, and one more if the model has just moved."""
@@ -26,35 +34,69 @@ class Calls:
     error that comes out is a PrequentError.
     """
 
-    def __init__(self, service: Service, meters: Meters) -> None:
-        self.meters, self._forwarder = meters, Forwarder()
-        self._counter, self._timer = cache(meters.calls.labels), cache(meters.call_seconds.labels)
+    def __init__(self, service: Service, meters: Meters, own_secret: str = "") -> None:
+        self.meters, self._journal, self._own_secret = meters, Journal(meters), own_secret
+        self._forwarder = Forwarder(tls.for_forwarding(service.settings))
+        self.room = Room()
+        """For requests other than the batches in the models' queues, so that reads never hold
+        up ingest."""
+        most = service.settings.max_subscribers
+        self.streams = Streams(most, lambda *given: self.gate.check(*given), self._journal.log)
         self.use(service)
 
     def use(self, service: Service) -> None:
         self.service, self._handlers = service, Handlers(service)
+        self.gate = Gate(service, self._own_secret)
 
     def end_streams(self) -> None:
         self._handlers.end_streams()
+        self.streams.end_files(Unavailable("the server is stopping"))
+
+    def admit(self, call: str, caller: Caller) -> None:
+        """A shell asks this before it reads any of a request."""
+        try:
+            self.gate.check(call, caller)
+        except PrequentError as refusal:
+            self._journal.failed(call, refusal)
+            raise
 
     async def reply(self, method: Method, incoming: Any, caller: Caller) -> bytes:
-        started = time.perf_counter()
+        started, held = time.perf_counter(), None
+        model = None if method.takes_stream else method.model_of(incoming)
         try:
+            token, incoming = self._check(method, incoming, caller)
+            is_queued = method.name == "Observe" and model in self.service.hosts
+            if not (is_queued or method.takes_stream):
+                self.room.take(model, size := incoming.ByteSize())
+                held = size
             incoming, peer = await self._route(method, incoming, caller)
             if peer:
                 reply = await self._forwarder.reply(peer, method, incoming, caller)
             else:
                 reply = _serialised(await getattr(self._handlers, method.name)(incoming))
         except (Exception, asyncio.CancelledError) as error:
-            raise self._failed(method, error) from None
-        self._counter(method.name, "OK").inc()
-        self._timer(method.name).observe(time.perf_counter() - started)
+            raise self._failed(method, error, model) from None
+        finally:
+            if held is not None:
+                self.room.give_back(model, held)
+        self._journal.count(method.name, "OK")
+        self._journal.time(method.name, time.perf_counter() - started)
+        if method.name in AUDITED and not peer:
+            if method.takes_stream:
+                model = method.reply_type.FromString(reply).name.removeprefix("models/")
+            self._journal.audit(method.name, token, model, getattr(incoming, "token_id", None))
         return reply
 
     async def replies(
         self, method: Method, incoming: Any, caller: Caller
     ) -> AsyncGenerator[bytes, None]:
+        """The shell keeps an entry in `streams` open around this."""
+        model, held = None if method.takes_stream else method.model_of(incoming), None
         try:
+            _, incoming = self._check(method, incoming, caller)
+            if not method.takes_stream and (size := incoming.ByteSize()) > SMALL_BYTES:
+                self.room.take(model, size)
+                held = size
             incoming, peer = await self._route(method, incoming, caller)
             if peer:
                 answers = self._forwarder.replies(peer, method, incoming, caller)
@@ -64,8 +106,16 @@ class Calls:
                 async for answer in answers:
                     yield _serialised(answer)
         except (Exception, asyncio.CancelledError, GeneratorExit) as error:
-            raise self._failed(method, error) from None
-        self._counter(method.name, "OK").inc()
+            raise self._failed(method, error, model) from None
+        finally:
+            if held is not None:
+                self.room.give_back(model, held)
+        self._journal.count(method.name, "OK")
+
+    def _check(self, method: Method, incoming: Any, caller: Caller) -> tuple[Token, Any]:
+        token = self.gate.check(method.name, caller)
+        caller_prefix.set(token.prefix)
+        return token, confined(token, method, incoming) if token.prefix else incoming
 
     async def _route(
         self, method: Method, incoming: Any, caller: Caller
@@ -92,12 +142,11 @@ class Calls:
             self.meters.forwarded.inc()
         return incoming, peer
 
-    def _failed(self, method: Method, error: BaseException) -> BaseException:
-        if not isinstance(error, Exception):
-            self._counter(method.name, "CANCELLED").inc()
-            return error
-        error = safe(error)
-        self._counter(method.name, code_of(error).name).inc()
+    def _failed(self, method: Method, error: BaseException, model: str | None) -> BaseException:
+        if not isinstance(error, Exception) or isinstance(error, grpc.aio.BaseError):
+            self._journal.count(method.name, "CANCELLED")  # the caller has gone
+            return safe(error) if isinstance(error, Exception) else error
+        self._journal.failed(method.name, error := safe(error), model)
         return error
 
 

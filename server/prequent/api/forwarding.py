@@ -12,12 +12,13 @@ from prequent.api.methods import Method
 from prequent.api.status import Relayed
 from prequent.errors import Unavailable
 from prequent.service.replicas import Peer
-from prequent_client.delivery import channel_options
-from prequent_client.errors import from_rpc_error
+from prequent_client.channels import open_channel
+from prequent_client.errors import TlsError, from_rpc_error
 
 
 class Forwarder:
-    def __init__(self) -> None:
+    def __init__(self, tls: grpc.ChannelCredentials | None) -> None:
+        self._tls = tls
         self._channels: dict[Peer, tuple[grpc.aio.Channel, asyncio.Task[None]]] = {}
 
     async def reply(self, peer: Peer, method: Method, incoming: Any, caller: Caller) -> bytes:
@@ -51,7 +52,7 @@ class Forwarder:
         if peer.gone.is_set():
             raise _unreachable(peer)
         if peer not in self._channels:
-            channel = grpc.aio.insecure_channel(peer.address, channel_options(peer.address))
+            channel = open_channel(grpc.aio, peer.address, self._tls)
             self._channels[peer] = channel, asyncio.create_task(self._close_when_gone(peer))
         return self._channels[peer][0]
 
@@ -76,7 +77,9 @@ def _relaying(peer: Peer) -> Iterator[None]:
     try:
         yield
     except grpc.aio.AioRpcError as failure:
-        if not (error := from_rpc_error(failure)).reason:  # gRPC's own, and not the owner's
+        if isinstance(error := from_rpc_error(failure), TlsError):
+            raise Unavailable(f"a replica, at {peer.address}, fails --tls-ca: {error}") from None
+        if not error.reason:  # gRPC's own, and not the owner's
             raise _unreachable(peer) from None
         raise Relayed(error.code, error.reason, str(error)) from None
     except asyncio.CancelledError:

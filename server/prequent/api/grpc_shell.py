@@ -6,15 +6,18 @@ from typing import Any
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
+from grpc_reflection.v1alpha import reflection, reflection_pb2
 
+from prequent.api import tls
 from prequent.api.caller import Caller
 from prequent.api.calls import Calls
 from prequent.api.methods import METHODS, SERVICE, Method
+from prequent.api.rules import REFLECTION
 from prequent.api.status import to_status
 from prequent.errors import InvalidInput, PrequentError
 from prequent_client import wire
 
+_REFLECTION = f"/{reflection.SERVICE_NAME}/ServerReflectionInfo"
 _OPTIONS = [
     *wire.CHANNEL_OPTIONS,
     ("grpc.so_reuseport", 0),  # or a second server would silently share the port
@@ -28,15 +31,14 @@ class GrpcShell:
         """Takes the port. Calls wait there until `start`."""
         self._server = server = grpc.aio.server(options=_OPTIONS)
         self._checks = health.aio.HealthServicer()
-        methods = {name: _bind(method, calls) for name, method in METHODS.items()}
-        server.add_generic_rpc_handlers(
-            [grpc.method_handlers_generic_handler(SERVICE.full_name, methods)]
-        )
+        server.add_generic_rpc_handlers([_Door(calls)])
         health_pb2_grpc.add_HealthServicer_to_server(self._checks, server)
-        names = (SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME)
-        reflection.enable_server_reflection(names, server)
+        settings = calls.service.settings
         try:
-            self.port = server.add_insecure_port(address)
+            if settings.tls_cert:
+                self.port = server.add_secure_port(address, tls.for_grpc(settings))
+            else:
+                self.port = server.add_insecure_port(address)
         except RuntimeError:
             raise InvalidInput(f"cannot listen on {address}: is it in use?") from None
 
@@ -44,33 +46,78 @@ class GrpcShell:
         await self._checks.set(SERVICE.full_name, health_pb2.HealthCheckResponse.SERVING)
         await self._server.start()
 
-    async def stop(self, grace: float) -> None:
+    async def fail_checks(self) -> None:
         await self._checks.enter_graceful_shutdown()
+
+    async def stop(self, grace: float) -> None:
         await self._server.stop(grace)
 
 
+class _Door(grpc.GenericRpcHandler):
+    """gRPC asks this for a handler once it has a call's metadata, and before it reads a request."""
+
+    def __init__(self, calls: Calls) -> None:
+        self._calls = calls
+        self._bound = {own.path: (own.name, _bind(own, calls)) for own in METHODS.values()}
+        self._bound[_REFLECTION] = (REFLECTION, _reflecting())
+
+    def service(self, details: Any) -> Any:
+        name, handler = self._bound.get(details.method, ("", None))
+        if handler and self._calls.gate.needs_token:
+            try:
+                self._calls.admit(name, Caller.of(dict(details.invocation_metadata)))
+            except PrequentError as refusal:
+                return _refusing(to_status(refusal))
+        return handler
+
+
+def _reflecting() -> Any:
+    """Not `enable_server_reflection`, whose handler gRPC would call without asking the door."""
+    names = (SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME)
+    return grpc.stream_stream_rpc_method_handler(
+        reflection.aio.ReflectionServicer(names).ServerReflectionInfo,
+        reflection_pb2.ServerReflectionRequest.FromString,
+        reflection_pb2.ServerReflectionResponse.SerializeToString,
+    )
+
+
+def _refusing(status: Any) -> Any:
+    async def refuse(_: Any, context: Any) -> None:
+        await context.abort_with_status(status)
+
+    return grpc.stream_stream_rpc_method_handler(refuse)
+
+
 def _bind(method: Method, calls: Calls) -> Any:
-    def read(incoming: Any, context: Any) -> tuple[Any, Caller]:
-        caller = Caller.of(dict(context.invocation_metadata()))
+    def caller_of(context: Any) -> Caller:
+        return Caller.of(dict(context.invocation_metadata()))
+
+    def read(incoming: Any) -> Any:
         if method.takes_stream:
-            return (method.parse(data) async for data in incoming), caller
-        return method.parse(incoming), caller
+            return (method.parse(data) async for data in incoming)
+        return method.parse(incoming)
 
     async def unary(incoming: Any, context: Any) -> bytes | None:
+        caller = caller_of(context)
         try:
-            return await calls.reply(method, *read(incoming, context))
+            if not method.takes_stream:
+                return await calls.reply(method, read(incoming), caller)
+            async with calls.streams.open(method.name, caller):
+                return await calls.reply(method, read(incoming), caller)
         except PrequentError as error:
             status = to_status(error)
         await context.abort_with_status(status)
         return None
 
     async def streaming(incoming: Any, context: Any) -> None:
+        caller = caller_of(context)
         try:
-            # This tells a client that it is connected, even if no reply is due for hours.
-            await context.send_initial_metadata((("prequent-stream", "open"),))
-            async with aclosing(calls.replies(method, *read(incoming, context))) as replies:
-                async for reply in replies:
-                    await context.write(reply)
+            async with calls.streams.open(method.name, caller) as stream:
+                # This tells a client that it is connected, even if no reply is due for hours.
+                await context.send_initial_metadata((("prequent-stream", "open"),))
+                async with aclosing(calls.replies(method, read(incoming), caller)) as replies:
+                    async for reply in replies:
+                        await stream.wait(context.write(reply))
             return
         except grpc.aio.BaseError:
             # The caller has gone. After a return, gRPC would send a status and log its failure.

@@ -1,5 +1,6 @@
 """The calls of the .proto, as every transport sees them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +22,7 @@ class Method:
     takes_stream: bool
     gives_stream: bool
     model_field: str | None
+    text_fields: tuple[str, ...]
 
     @property
     def path(self) -> str:
@@ -36,12 +38,26 @@ class Method:
         """The id of the model that a request is about, if it is about one."""
         if self.model_field is None:
             return None
-        given: str = getattr(request, self.model_field)
-        return given.removeprefix("models/").partition("/")[0]
+        return _id_in(getattr(request, self.model_field))
+
+    def models_in(self, request: Any) -> Iterator[str]:
+        """The id of every model that a request names, in any of its text fields."""
+        if (own := self.model_of(request)) is not None:
+            yield own
+        for field in self.text_fields:
+            given = getattr(request, field)
+            for text in [given] if isinstance(given, str) else given:
+                if text.startswith("models/"):
+                    yield _id_in(text)
+
+
+def _id_in(resource: str) -> str:
+    """A handler finds this same model or none, since no id has a slash."""
+    return resource.removeprefix("models/").partition("/")[0]
 
 
 def _describe(method: Any) -> Method:
-    fields = method.input_type.fields_by_name
+    fields = tuple(own.name for own in method.input_type.fields if own.type == own.TYPE_STRING)
     return Method(
         method.name,
         message_factory.GetMessageClass(method.input_type),
@@ -49,6 +65,7 @@ def _describe(method: Any) -> Method:
         method.client_streaming,
         method.server_streaming,
         next((name for name in _MODEL_FIELDS if name in fields), None),
+        fields,
     )
 
 

@@ -15,6 +15,7 @@ from typing import Any
 
 from prequent.api.server import Endpoints, serving
 from prequent.service.settings import Settings
+from prequent.store.tokens import new_secret
 from prequent_client import Client
 
 
@@ -45,19 +46,25 @@ def serve(settings: Settings, on_ready: Callable[[Endpoints], object]) -> None:
 
 @contextmanager
 def local(db: str | os.PathLike[str] | None = None) -> Iterator[Client]:
-    with in_thread(db) as endpoints, Client(endpoints.grpc) as client:
+    # Whoever can open the database needs none of its tokens.
+    with (
+        in_thread(db, own_secret=(secret := new_secret())) as endpoints,
+        Client(endpoints.grpc, token=secret, tls=False) as client,
+    ):
         yield client
 
 
 @contextmanager
-def in_thread(db: str | os.PathLike[str] | None = None, **given: Any) -> Iterator[Endpoints]:
+def in_thread(
+    db: str | os.PathLike[str] | None = None, own_secret: str = "", **given: Any
+) -> Iterator[Endpoints]:
     """A server on a free port, with the `given` settings. With no `db`, it keeps nothing."""
     started: Future[Endpoints] = Future()
     stop: Future[None] = Future()
 
     async def main(settings: Settings) -> None:
         try:
-            async with serving(settings) as endpoints:
+            async with serving(settings, own_secret) as endpoints:
                 started.set_result(endpoints)
                 await asyncio.wrap_future(stop)
         except BaseException as error:

@@ -6,8 +6,10 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import NamedTuple, Protocol
 
-from prequent.api.addresses import to_advertise, to_listen_on
+from prequent.api import tls
+from prequent.api.addresses import Address, to_advertise, to_listen_on
 from prequent.api.calls import Calls
+from prequent.api.gate import admin_secret
 from prequent.api.grpc_shell import GrpcShell
 from prequent.errors import PrequentError
 from prequent.meters import Meters
@@ -33,19 +35,28 @@ class _Shell(Protocol):
 
 
 @asynccontextmanager
-async def serving(settings: Settings) -> AsyncIterator[Endpoints]:
+async def serving(settings: Settings, own_secret: str = "") -> AsyncIterator[Endpoints]:
     """Run a server. On leaving, accepted batches are committed first."""
-    address, meters = to_listen_on(settings.listen, "--listen", settings), Meters()
+    # Mistakes that need no database are reported before the slow part of starting.
+    Address.parse(settings.listen, "--listen")
+    admin_secret(settings)
+    tls.check(settings)
+    meters = Meters()
     shells: list[_Shell] = []
 
     async def stop() -> None:
-        calls.end_streams()
+        calls.end_streams()  # /readyz fails from here on
+        # The grace period starts only now, so that no long queue can outlast it.
+        await calls.service.drain()
         await asyncio.gather(*(shell.stop(_GRACE_SECONDS) for shell in shells))
         await calls.service.close()
 
     async with AsyncExitStack() as stack:
-        calls = Calls(await Service.open(settings, meters), meters)
+        calls = Calls(await Service.open(settings, meters), meters, own_secret)
+        stack.callback(asyncio.create_task(calls.streams.keep_sweeping()).cancel)
         stack.push_async_callback(stop)
+        await calls.service.tokens.load()
+        address = to_listen_on(settings.listen, "--listen", settings, calls.gate.needs_token)
         shells.append(grpc := GrpcShell(calls, str(address)))
         address, url = address._replace(port=grpc.port), None
         if settings.http != "off":
@@ -62,6 +73,7 @@ async def serving(settings: Settings) -> AsyncIterator[Endpoints]:
         try:
             yield Endpoints(str(address), url)
         finally:
+            await grpc.fail_checks()
             leaving.set()
             await keeper
 

@@ -17,6 +17,7 @@ _CODES: dict[type, grpc.StatusCode] = {
     errors.AlreadyExists: grpc.StatusCode.ALREADY_EXISTS,
     errors.WarmingUp: grpc.StatusCode.FAILED_PRECONDITION,
     errors.SequenceError: grpc.StatusCode.FAILED_PRECONDITION,
+    errors.Unauthenticated: grpc.StatusCode.UNAUTHENTICATED,
     errors.PermissionDenied: grpc.StatusCode.PERMISSION_DENIED,
     errors.Unavailable: grpc.StatusCode.UNAVAILABLE,
     errors.JobCancelled: grpc.StatusCode.CANCELLED,
@@ -55,7 +56,8 @@ def code_of(error: errors.PrequentError) -> grpc.StatusCode:
 
 def describe(error: errors.PrequentError) -> tuple[int, str, str]:
     """The status code, the reason and the message."""
-    kind = errors.Unavailable if isinstance(error, errors.Unavailable) else type(error)
+    retryable = (kind for kind in (errors.Busy, errors.Unavailable) if isinstance(error, kind))
+    kind = next(retryable, type(error))
     own = re.sub(r"(?<=.)(?=[A-Z])", "_", kind.__name__).upper()
     reason = error.reason if isinstance(error, Relayed) else own
     message = str(error).encode(errors="replace")[:_MESSAGE_BYTES].decode(errors="ignore")

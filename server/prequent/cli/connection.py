@@ -1,5 +1,7 @@
 """Reach a running server."""
 
+import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -7,10 +9,11 @@ from typing import TYPE_CHECKING
 from prequent.errors import InvalidInput, Unavailable, quoted
 
 if TYPE_CHECKING:
-    from prequent_client import Client
+    from prequent_client import Client, PrequentError
 
 _RETRY_SECONDS = 1.5
 _ANSWER_SECONDS = 4.0
+_HUNG_UP = re.compile("socket closed|reset by peer|broken pipe|end of tcp|handshake", re.I)
 
 
 @contextmanager
@@ -24,10 +27,35 @@ def connect(server: str, *, through_restarts: bool = False) -> Iterator["Client"
     with Client(server, retry_for=_RETRY_SECONDS, timeout=_ANSWER_SECONDS) as probe:
         try:
             probe.plugins()
-        except PrequentError:
-            raise Unavailable(
-                f"no Prequent server answers at {server}; start one with `prequent serve`, "
-                "or name another with --server"
-            ) from None
+        except PrequentError as error:
+            if not error.reason or error.reason == "UNAUTHENTICATED":
+                raise Unavailable(_explain(server, error)) from None
     with Client(server) if through_restarts else Client(server, retry_for=_RETRY_SECONDS) as client:
         yield client
+
+
+def _explain(server: str, error: "PrequentError") -> str:
+    from prequent_client import TlsError, UnauthenticatedError
+    from prequent_client.channels import tls_of_environment
+
+    if isinstance(error, UnauthenticatedError):
+        if os.environ.get("PREQUENT_TOKEN"):
+            return f"the server at {server} refused PREQUENT_TOKEN: {error}"
+        return f"the server at {server} needs a token; set PREQUENT_TOKEN"
+    if isinstance(error, TlsError):
+        return f"{error}; check PREQUENT_CLIENT_CA, and that {server} serves TLS under that name"
+    # This is all that a client is told when a server refuses its side of the handshake.
+    if _HUNG_UP.search(str(error)):
+        if tls_of_environment():
+            return (
+                f"the server at {server} hung up in the TLS handshake; it may not serve TLS, or "
+                "need a certificate that it trusts in PREQUENT_CLIENT_CERT and PREQUENT_CLIENT_KEY"
+            )
+        return (
+            f"the server at {server} hung up; if it serves TLS, set PREQUENT_CLIENT_TLS=1 or "
+            "PREQUENT_CLIENT_CA"
+        )
+    return (
+        f"no Prequent server answers at {server}; start one with `prequent serve`, "
+        "or name another with --server"
+    )

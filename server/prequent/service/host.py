@@ -36,6 +36,7 @@ class _Job:
     answer: "asyncio.Future[Any]"
     pipeline: Pipeline
     queued_at: float
+    size: int | None
     rows: int = 0
 
 
@@ -52,7 +53,7 @@ class Host:
     def __init__(self, context: Context, record: ModelRecord) -> None:
         self.store = context.store.branch()
         self.record, self._context = record, replace(context, store=self.store)
-        self.used_at = context.clock()
+        self.room, self.used_at = context.room, context.clock()
         self.committed_position = 0
         self.closed_by: PrequentError | None = None
         self.news = asyncio.Event()
@@ -69,13 +70,23 @@ class Host:
         self._next_copy_at = 0.0
 
     def submit(
-        self, work: Work[T], pipeline: Pipeline | None = None, *, first: bool = False
+        self,
+        work: Work[T],
+        pipeline: Pipeline | None = None,
+        *,
+        first: bool = False,
+        size: int | None = None,
     ) -> "asyncio.Future[T]":
-        """Queue a job. Cancelling the future does not stop the job."""
+        """Queue a job. Cancelling the future does not stop the job.
+
+        A job with a `size`, in bytes, holds room until its commit, and is refused if there is none.
+        """
         self.check_open()
+        if size is not None:
+            self.room.take(self.record.name, size)
         self.used_at = self._context.clock()
         answer = asyncio.get_running_loop().create_future()
-        job = _Job(work, answer, pipeline or Pipeline(), time.perf_counter())
+        job = _Job(work, answer, pipeline or Pipeline(), time.perf_counter(), size)
         (self._jobs.appendleft if first else self._jobs.append)(job)
         if self._writer is None:
             self._writer = asyncio.create_task(self._write())
@@ -101,6 +112,10 @@ class Host:
     @property
     def is_loaded(self) -> bool:
         return self._state is not None
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._writer or (self._state and self._state.session.pending))
 
     @property
     def queued(self) -> int:
@@ -225,6 +240,8 @@ class Host:
         last_event: int,
         commit_error: PrequentError | None,
     ) -> None:
+        if job.size is not None:
+            self.room.give_back(self.record.name, job.size)
         if commit_error:
             error = job.pipeline.failure = Unavailable(str(commit_error))
         elif error is None:

@@ -36,6 +36,7 @@ T = TypeVar("T")
 MOST_RUNNING = max((os.cpu_count() or 1) // 2, 2)
 MOST_UNFINISHED = 32
 """For each model."""
+MOST_UNFINISHED_IN_ALL = 256
 _SAVE_SECONDS = 2.0
 _ENDINGS = {JobCancelled: State.CANCELLED, JobInterrupted: State.INTERRUPTED}
 _logger = logging.getLogger(__name__)
@@ -189,6 +190,10 @@ class Jobs:
                 if sum(own == model_id for own, _ in self._live) >= MOST_UNFINISHED:
                     raise LimitExceeded(
                         f"the model has {MOST_UNFINISHED} unfinished jobs; wait, or cancel one"
+                    )
+                if len(self._live) >= MOST_UNFINISHED_IN_ALL:
+                    raise LimitExceeded(
+                        f"the server has {MOST_UNFINISHED_IN_ALL} unfinished jobs; try again later"
                     )
                 given = (order.kind, order.request_id, order.request, self._clock())
                 record = await self._store.write(partial(jobs.add, model_id, *given))

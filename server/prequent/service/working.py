@@ -21,6 +21,7 @@ from prequent.service import entries, versions
 from prequent.service.feed import Feed
 from prequent.service.producers import Producers, Stamp
 from prequent.service.replies import to_reply
+from prequent.service.room import Room
 from prequent.store import queries, schema
 from prequent.store.queries import ModelRecord
 from prequent.store.retention import Caps
@@ -42,6 +43,8 @@ class Context:
     pool: Executor
     clock: Callable[[], float]
     on_alert_event: Callable[[], None]
+    room: Room
+    """For the batches that wait for their writers and their commits."""
 
 
 @dataclass

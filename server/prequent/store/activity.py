@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from prequent.store.queries import RECORD, ModelRecord
+from prequent.store.queries import RECORD, ModelRecord, named_within
 from prequent.store.schema import alerts, log, models, snapshots
 
 
@@ -19,10 +19,10 @@ class Activity:
     """Each has an `incident`, a `severity` and whether it is `acknowledged`."""
 
 
-def page(after: str, limit: int, connection: sa.Connection) -> list[Activity]:
+def page(prefix: str, after: str, limit: int, connection: sa.Connection) -> list[Activity]:
     """Models in order of name."""
-    chosen = sa.select(models.c.id).where(models.c.name > after).order_by(models.c.name)
-    return _of(chosen.limit(limit), connection)
+    chosen = sa.select(models.c.id).where(named_within(prefix), models.c.name > after)
+    return _of(chosen.order_by(models.c.name).limit(limit), connection)
 
 
 def of_owner(owner: int | None, connection: sa.Connection) -> list[Activity]:

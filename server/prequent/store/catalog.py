@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from prequent.errors import AlreadyExists, InvalidInput, quoted
+from prequent.errors import AlreadyExists, InvalidInput, LimitExceeded, quoted
 from prequent.store import owners, queries, retention
 from prequent.store.queries import SLICE_BYTES, ModelRecord
 from prequent.store.schema import models, tables_of_models
@@ -38,9 +38,17 @@ def check_free(existing: ModelRecord | None, request_id: str) -> None:
 
 
 async def create(
-    store: Store, name: str, request_id: str, now: float, contents: Contents, owner: int | None
+    store: Store,
+    name: str,
+    request_id: str,
+    now: float,
+    contents: Contents,
+    owner: int | None,
+    most: int,
 ) -> None:
     def reserve(connection: sa.Connection) -> int:
+        if connection.execute(sa.select(sa.func.count(models.c.id))).scalar_one() >= most:
+            raise LimitExceeded(f"the server is at its --max-models of {most:,}; delete one")
         insert = models.insert().values(request_id=request_id, created_at=now, log_bytes=0)
         insert = insert.values(owner=store.owner).returning(models.c.id)
         return int(connection.execute(insert).scalar_one())

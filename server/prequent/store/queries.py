@@ -1,5 +1,6 @@
 """Reads, and writes that take one transaction. Each function takes the connection last."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,10 @@ import sqlalchemy as sa
 
 from prequent.store.schema import log, models, receipts, snapshot_parts, snapshots
 
+NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
+NAME_RULE = (
+    "use up to 128 letters, digits, dots, dashes and underscores, starting with a letter or digit"
+)
 SLICE_BYTES = 1 << 20
 _SLICE_ROWS = 2_000
 
@@ -28,8 +33,13 @@ def find_model(name: str, connection: sa.Connection) -> ModelRecord | None:
     return ModelRecord(*found) if found else None
 
 
-def first_names(limit: int, connection: sa.Connection) -> Sequence[str]:
-    query = sa.select(models.c.name).where(models.c.name.is_not(None))
+def named_within(prefix: str) -> sa.ColumnElement[bool]:
+    """Not LIKE, which in SQLite ignores case. No name has a character above the tilde."""
+    return (models.c.name >= prefix) & (models.c.name < f"{prefix}~")
+
+
+def first_names(prefix: str, limit: int, connection: sa.Connection) -> Sequence[str]:
+    query = sa.select(models.c.name).where(named_within(prefix))
     return connection.scalars(query.order_by(models.c.name).limit(limit)).all()
 
 

@@ -1,7 +1,7 @@
 """How messages are written in a body: as JSON or protobuf, whole, a line each or in envelopes."""
 
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -44,7 +44,7 @@ class Codec:
             return b""
         return self._framed(_dumped({"error": error} if error else {}), _END_OF_STREAM)
 
-    async def split(self, body: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    async def split(self, body: AsyncIterator[bytes]) -> AsyncGenerator[bytes, None]:
         """Each message of a body, as soon as it has come."""
         held = bytearray()
         async for piece in body:

@@ -1,8 +1,8 @@
 """Any call of the .proto as a POST, in the Connect protocol or as plain JSON."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Callable
-from contextlib import aclosing, suppress
+from collections.abc import AsyncGenerator, Callable
+from contextlib import AsyncExitStack, aclosing, suppress
 from typing import Any, TypeVar
 
 from starlette.concurrency import run_in_threadpool
@@ -13,9 +13,12 @@ from starlette.types import Receive, Scope, Send
 from prequent.api.caller import Caller
 from prequent.api.calls import Calls
 from prequent.api.http import codecs
+from prequent.api.http.bodies import Bodies, Body, Pieces
 from prequent.api.http.codecs import Codec
 from prequent.api.http.errors import to_json, to_response
 from prequent.api.methods import METHODS, Method
+from prequent.api.rules import REFLECTION
+from prequent.api.streams import Stream
 from prequent.errors import InvalidInput, NotFound, PrequentError, quoted, suggestion
 
 T = TypeVar("T")
@@ -28,11 +31,15 @@ class Connect:
     """An ASGI endpoint. Starlette's responses cannot write while the request is still read."""
 
     def __init__(self, calls: Calls) -> None:
-        self._calls = calls
+        self._calls, self._bodies = calls, Bodies()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        pieces: asyncio.Queue[bytes | None] = asyncio.Queue(1)
-        answering = asyncio.create_task(self._answer(scope, pieces, receive, send))
+        name, caller = scope["path_params"]["method"], Caller.of(Headers(scope=scope))
+        self._calls.admit(name if name in METHODS else REFLECTION, caller)
+        if (method := METHODS.get(name)) is None:
+            raise NotFound(f"no call is named {quoted(name)}{suggestion(name, METHODS)}")
+        pieces: Pieces = asyncio.Queue(1)
+        answering = asyncio.create_task(self._answer(method, caller, pieces, scope, receive, send))
         listening = asyncio.create_task(_listen(receive, pieces, answering))
         try:
             await asyncio.wait([answering])
@@ -43,36 +50,47 @@ class Connect:
             answering.result()
 
     async def _answer(
-        self, scope: Scope, pieces: "asyncio.Queue[bytes | None]", receive: Receive, send: Send
+        self,
+        method: Method,
+        caller: Caller,
+        pieces: Pieces,
+        scope: Scope,
+        receive: Receive,
+        send: Send,
     ) -> None:
-        async def body() -> AsyncIterator[bytes]:
-            while (piece := await pieces.get()) is not None:
-                yield piece
-
-        name, headers = scope["path_params"]["method"], Headers(scope=scope)
+        headers, response = Headers(scope=scope), None
         try:
-            if (method := METHODS.get(name)) is None:
-                raise NotFound(f"no call is named {quoted(name)}{suggestion(name, METHODS)}")
             if headers.get("content-encoding", "identity") != "identity":
                 raise InvalidInput("a call's body cannot be compressed")
             reading, writing = codecs.choose(method, headers.get("content-type", ""))
-            requests = (
-                await _convert(reading.parse, method, d) async for d in reading.split(body())
-            )
-            replies = self._replies(method, requests, Caller.of(headers), writing)
-            async with aclosing(replies):
-                if writing.framing == "whole":
+            response = _Response(writing, send)
+            async with AsyncExitStack() as stack:
+                stream = None
+                if method.takes_stream or method.gives_stream or writing.framing != "whole":
+                    opening = self._calls.streams.open(method.name, caller)
+                    stream = await stack.enter_async_context(opening)
+                body = stack.enter_context(self._bodies.open(pieces))
+                requests = _requests(method, reading, body)
+                replies = self._replies(method, requests, caller, writing)
+                await stack.enter_async_context(aclosing(replies))
+                if stream and writing.framing != "whole":
+                    await response.stream(replies, stream)
+                else:
                     [whole] = [reply async for reply in replies]
                     await Response(whole, media_type=writing.media_type)(scope, receive, send)
-                else:
-                    await _stream(replies, writing, send)
         except PrequentError as error:
-            await to_response(error)(scope, receive, send)
+            if response and response.has_begun:
+                await response.end(error)
+            else:
+                await to_response(error)(scope, receive, send)
 
     async def _replies(
-        self, method: Method, requests: AsyncIterator[Any], caller: Caller, writing: Codec
+        self, method: Method, requests: AsyncGenerator[Any, None], caller: Caller, writing: Codec
     ) -> AsyncGenerator[bytes, None]:
-        incoming = requests if method.takes_stream else await anext(requests, method.request_type())
+        incoming: Any = requests
+        if not method.takes_stream:
+            async with aclosing(requests):  # which frees the body's bytes
+                incoming = await anext(requests, method.request_type())
         if not method.gives_stream:
             reply = await self._calls.reply(method, incoming, caller)
             yield await _convert(writing.write, method, reply)
@@ -82,39 +100,54 @@ class Connect:
                 yield await _convert(writing.write, method, reply)
 
 
-async def _listen(
-    receive: Receive, pieces: "asyncio.Queue[bytes | None]", answering: "asyncio.Task[None]"
-) -> None:
+class _Response:
+    """A stream of replies."""
+
+    def __init__(self, writing: Codec, send: Send) -> None:
+        self._writing, self._send, self.has_begun = writing, send, False
+
+    async def stream(self, replies: AsyncGenerator[bytes, None], stream: Stream) -> None:
+        """In plain JSON, an error that comes at once gets its HTTP status."""
+        first = asyncio.ensure_future(anext(replies, None))
+        try:
+            if self._writing.framing == "lines":
+                await asyncio.wait([first], timeout=_WAIT_FOR_REFUSAL_SECONDS)
+                if first.done():
+                    first.result()
+            headers = [(b"content-type", self._writing.media_type.encode())]
+            await self._send({"type": "http.response.start", "status": 200, "headers": headers})
+            self.has_begun = True
+            reply = await first
+            while reply is not None:
+                message = {"type": "http.response.body", "body": reply, "more_body": True}
+                await stream.wait(self._send(message))
+                reply = await anext(replies, None)
+            await stream.wait(self.end(None))
+        finally:
+            if first.cancel():  # the generator cannot be closed while it runs
+                with suppress(asyncio.CancelledError, PrequentError):
+                    await first
+
+    async def end(self, error: PrequentError | None) -> None:
+        last = self._writing.write_end(to_json(error) if error else None)
+        await self._send({"type": "http.response.body", "body": last})
+
+
+async def _requests(method: Method, reading: Codec, body: Body) -> AsyncGenerator[Any, None]:
+    async with aclosing(reading.split(body.pieces())) as messages:
+        async for data in messages:
+            request = await _convert(reading.parse, method, data)
+            body.release()
+            yield request
+
+
+async def _listen(receive: Receive, pieces: Pieces, answering: "asyncio.Task[None]") -> None:
     """Pass the body on, and end the call if its caller hangs up."""
     while (message := await receive())["type"] == "http.request":
         await pieces.put(message.get("body", b""))
         if not message.get("more_body"):
             await pieces.put(None)
     answering.cancel()
-
-
-async def _stream(replies: AsyncGenerator[bytes, None], writing: Codec, send: Send) -> None:
-    """In plain JSON, an error that comes at once is raised, so that it gets its HTTP status."""
-    first, error = asyncio.ensure_future(anext(replies, None)), None
-    try:
-        if writing.framing == "lines":
-            await asyncio.wait([first], timeout=_WAIT_FOR_REFUSAL_SECONDS)
-            if first.done():
-                first.result()
-        headers = [(b"content-type", writing.media_type.encode())]
-        await send({"type": "http.response.start", "status": 200, "headers": headers})
-        try:
-            reply = await first
-            while reply is not None:
-                await send({"type": "http.response.body", "body": reply, "more_body": True})
-                reply = await anext(replies, None)
-        except PrequentError as failure:
-            error = to_json(failure)
-        await send({"type": "http.response.body", "body": writing.write_end(error)})
-    finally:
-        if first.cancel():  # the generator cannot be closed while it runs
-            with suppress(asyncio.CancelledError, PrequentError):
-                await first
 
 
 async def _convert(convert: Callable[[Method, bytes], T], method: Method, data: bytes) -> T:

@@ -23,6 +23,7 @@ _STATUSES = {
     "unavailable": 503,
     "unauthenticated": 401,
 }
+_HEADERS = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "1"}}
 
 
 def to_json(error: PrequentError) -> dict[str, Any]:
@@ -39,4 +40,5 @@ def to_json(error: PrequentError) -> dict[str, Any]:
 
 def to_response(error: PrequentError, **more: Any) -> Response:
     body = to_json(error)
-    return JSONResponse(body | more, _STATUSES.get(body["code"], 500))
+    status = _STATUSES.get(body["code"], 500)
+    return JSONResponse(body | more, status, _HEADERS.get(status))

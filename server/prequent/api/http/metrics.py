@@ -31,6 +31,7 @@ class _Collected:
 async def render(calls: Calls) -> bytes:
     service = calls.service
     metrics = [*ProcessCollector(registry=CollectorRegistry()).collect(), *_of_server(service)]
+    metrics += _of_load(calls)
     is_ready = False
     # The rest matters most when the database is down.
     with suppress(Unavailable):
@@ -54,6 +55,12 @@ def _of_server(service: Service) -> Iterator[Metric]:
         ("replicas", "Servers on the database.", service.replicas.count if service.replicas else 1),
     ):
         yield GaugeMetricFamily(f"prequent_{name}", meaning, value)
+
+
+def _of_load(calls: Calls) -> Iterator[Metric]:
+    held = {"batches": calls.service.room.large.used, "others": calls.room.large.used}
+    yield _gauge("held_bytes", "The size of the large requests that are held.", "kind", held)
+    yield _gauge("open_streams", "Open streams and uploads.", "kind", calls.streams.counts)
 
 
 def _of_models(owned: Sequence[Activity]) -> Iterator[Metric]:

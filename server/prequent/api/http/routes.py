@@ -11,6 +11,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from prequent import web
+from prequent.api.caller import Caller
 from prequent.api.calls import Calls
 from prequent.api.http import metrics
 from prequent.api.http.connect import Connect
@@ -18,6 +19,7 @@ from prequent.api.http.errors import to_response
 from prequent.api.http.guard import Guard
 from prequent.api.http.upload import Uploads
 from prequent.api.methods import SERVICE
+from prequent.api.rules import METRICS
 from prequent.errors import PrequentError
 
 
@@ -32,7 +34,8 @@ def build_app(calls: Calls, host_names: Iterable[str]) -> ASGIApp:
             return PlainTextResponse("not ready\n", 503)  # anyone may ask, so the log has the cause
         return PlainTextResponse("ok\n")
 
-    async def measured(_: Request) -> Response:
+    async def measured(request: Request) -> Response:
+        calls.admit(METRICS, Caller.of(request.headers))
         return Response(await metrics.render(calls), media_type=CONTENT_TYPE_LATEST)
 
     async def refused(_: Request, error: Any) -> Response:

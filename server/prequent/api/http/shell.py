@@ -2,14 +2,17 @@
 
 import asyncio
 import socket
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import uvicorn
 
+from prequent.api import tls
 from prequent.api.addresses import Address, to_listen_on
 from prequent.api.calls import Calls
 from prequent.api.http.routes import build_app
+from prequent.api.streams import STALL_SECONDS
 from prequent.errors import InvalidInput
 from prequent.service.settings import Settings
 from prequent_client.wire import DEFAULT_HTTP_ADDRESS
@@ -24,9 +27,14 @@ class _Server(uvicorn.Server):
 class HttpShell:
     def __init__(self, calls: Calls, settings: Settings) -> None:
         """Takes the port. Requests wait there until `start`."""
-        address = to_listen_on(settings.http or DEFAULT_HTTP_ADDRESS, "--http", settings)
+        wanted = settings.http or DEFAULT_HTTP_ADDRESS
+        address = to_listen_on(wanted, "--http", settings, calls.gate.needs_token)
         self._socket = _listen(address, any_port=not settings.http)
-        self.url = f"http://{address.host}:{self._socket.getsockname()[1]}"
+        if sys.platform == "linux":  # uvicorn would keep a reply for ever that nobody reads
+            patience = round(2_000 * STALL_SECONDS)
+            self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, patience)
+        scheme = "https" if settings.tls_cert else "http"
+        self.url = f"{scheme}://{address.host}:{self._socket.getsockname()[1]}"
         config = uvicorn.Config(
             build_app(calls, [address.host, *settings.http_host.replace(",", " ").split()]),
             lifespan="off",
@@ -35,6 +43,7 @@ class HttpShell:
             access_log=False,
             server_header=False,
             proxy_headers=False,
+            **tls.for_uvicorn(settings),
         )
         self._server = _Server(config)
         self._task: asyncio.Task[None] | None = None

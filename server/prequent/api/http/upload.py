@@ -3,6 +3,7 @@
 import asyncio
 import tempfile
 from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack
 from typing import IO, Any, cast
 
 from google.protobuf import json_format
@@ -15,6 +16,9 @@ from prequent.api.caller import Caller
 from prequent.api.calls import Calls
 from prequent.api.http.errors import to_response
 from prequent.api.methods import METHODS
+from prequent.api.rules import UPLOAD
+from prequent.api.status import describe
+from prequent.api.streams import Stream
 from prequent.errors import InvalidInput, LimitExceeded, PrequentError, quoted
 from prequent.tabular import Layout, Source
 from prequent.tabular.feeding import Feeder
@@ -24,6 +28,7 @@ from prequent_client.v1 import rows_pb2
 
 MOST_BYTES = 1 << 30
 _AT_ONCE = 4
+_BUSY, _BUSY_SECONDS = "BUSY", 0.05
 
 
 class _Options(BaseModel):
@@ -43,26 +48,29 @@ class Uploads:
 
     async def post(self, request: Request) -> Response:
         """The file is read only once all of it has come, so a broken upload changes nothing."""
+        self._calls.admit(UPLOAD, caller := Caller.of(request.headers))
         options, notes = _options_in(request), list[str]()
         if request.headers.get("content-type", "").startswith("multipart/"):
             raise InvalidInput("post the file itself, not a form: with curl, --data-binary @FILE")
         layout = Layout(**options.model_dump(exclude={"weights"}))
         _check_size(int(request.headers.get("content-length", 0)))
         name, loop = request.path_params["model"], asyncio.get_running_loop()
-        model = _Model(self._calls, name, Caller.of(request.headers), loop)
+        model = _Model(self._calls, name, caller, loop)
         # A caller that may not feed the model is refused before it has sent a byte of the file.
         await model.call("Observe", rows_pb2.ObserveRequest(model=operations.resource(name)))
-        async with self._room:
-            with tempfile.TemporaryFile() as file:
-                await _spool(request.stream(), file)
-                source = Source("the file", file, layout, notes.append, is_live=False)
-                feeder = await run_in_threadpool(Feeder, model, source, weights=options.weights)
-                try:
-                    await run_in_threadpool(_feed, feeder, source)
-                except PrequentError as error:
-                    return to_response(error, accepted=feeder.tally.accepted)
+        async with AsyncExitStack() as stack:
+            async with self._calls.streams.open(UPLOAD, caller) as stream:
+                await stack.enter_async_context(self._room)
+                file = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+                await _spool(request.stream(), file, stream)
+            source = Source("the file", file, layout, notes.append, is_live=False)
+            feeder = await run_in_threadpool(Feeder, model, source, weights=options.weights)
+            try:
+                await run_in_threadpool(_feed, feeder, source)
+                info = await run_in_threadpool(model.info)
+            except PrequentError as error:
+                return to_response(error, accepted=feeder.tally.accepted)
         alerts = [json_format.MessageToDict(alert, True) for alert in model.alerts.values()]
-        info = await run_in_threadpool(model.info)
         more = {"alerts": alerts, "warming_up": info.warming_up, "notes": notes}
         return JSONResponse(feeder.tally.as_json() | more)
 
@@ -78,7 +86,14 @@ class _Model:
 
     async def call(self, name: str, request: Any) -> Any:
         method = METHODS[name]
-        return method.reply_type.FromString(await self._calls.reply(method, request, self._caller))
+        while True:
+            try:
+                reply = await self._calls.reply(method, request, self._caller)
+                return method.reply_type.FromString(reply)
+            except PrequentError as error:
+                if describe(error)[1] != _BUSY:
+                    raise
+            await asyncio.sleep(_BUSY_SECONDS)  # nothing was taken, so nothing is learned twice
 
     def info(self) -> ModelInfo:
         return self._run(operations.get_model(self._name))
@@ -127,8 +142,8 @@ def _options_in(request: Request) -> _Options:
         ) from None
 
 
-async def _spool(body: AsyncIterator[bytes], file: IO[bytes]) -> None:
-    async for piece in body:
+async def _spool(body: AsyncIterator[bytes], file: IO[bytes], stream: Stream) -> None:
+    while (piece := await stream.wait(anext(body, None))) is not None:
         _check_size(file.tell() + len(piece))
         await run_in_threadpool(file.write, piece)
     file.seek(0)
