@@ -150,13 +150,14 @@ async def test_http_bodies_are_bounded_and_a_stalled_sender_is_cut_off(db, monke
     monkeypatch.setattr(room, "SERVER_BYTES", 20_000)
     async with inside(db, http="127.0.0.1:0") as server, web_client(server.url) as web:
         await server.client.create_model("lawn", **LAWN)
-        monkeypatch.setattr("prequent.api.streams.STALL_SECONDS", 0.3)
         assert "is busy" in (await web.post(PATH + "ListModels", content=" " * 2**20 + "{}")).text
+        monkeypatch.setattr("prequent.api.streams.STALL_SECONDS", 0.3)
         for path in (PATH + "Observe", "/v1/models/lawn/rows"):
             reader, writer = await begin_post(server.url, path, b" " * 17_000, length=10**6)
             with closing(writer):
                 assert await status_of(reader) == 503
                 await reader.readuntil(b"was cut off")
+        monkeypatch.setattr("prequent.api.streams.STALL_SECONDS", 60)
         assert (await web.post(PATH + "ListModels", content=" " * 17_000 + "{}")).is_success
 
 

@@ -161,7 +161,8 @@ def test_a_log_line_holds_no_secret_and_cannot_be_forged(form):
         log_format=form,
         sink="webhook url=http://127.0.0.1/hook token=hunter3",
     )
-    text = f"x\n2030-01-01 INFO forged\r\x1b[2J\u2028 hunter2 hunter3 {ADMIN} {(secret := new_secret())}"
+    secret = new_secret()
+    text = f"x\n2030-01-01 INFO forged\r\x1b[2J\u2028 hunter2 hunter3 {ADMIN} {secret}"
     try:
         raise ValueError(text)
     except ValueError:

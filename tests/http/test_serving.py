@@ -12,7 +12,7 @@ from prequent.api.http import metrics
 from prequent.api.running import in_thread
 from prequent.errors import InvalidInput
 from prequent_client import Client
-from tests.service.support import LAWN, inside, lawn_rows
+from tests.service.support import LAWN, inside, lawn_rows, wait_until
 
 DELETE = "/prequent.v1.Prequent/DeleteModel"
 
@@ -70,7 +70,7 @@ def test_readiness_follows_the_database(postgres):
             assert samples(web.get("/metrics").text)["prequent_ready",] == 0
         finally:
             postgres.start()
-        assert web.get("/readyz").status_code == 200
+        wait_until(lambda: web.get("/readyz").status_code == 200)  # its lease may need renewing
 
 
 def test_a_taken_port_is_an_error_only_if_it_was_asked_for(monkeypatch):

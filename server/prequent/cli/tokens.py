@@ -11,6 +11,7 @@ from typer import Argument, Option, Typer
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
 from prequent.cli.terminal import note, say, say_json, say_table
+from prequent.errors import StoreError
 
 if TYPE_CHECKING:
     import sqlalchemy as sa
@@ -85,7 +86,12 @@ def _keeper(db: str | None, server: str) -> Iterator["Client | _Direct"]:
         return
     from prequent.store.database import Database
 
-    with closing(Database(db)) as database, database.writer.begin():
+    try:
+        database = Database(db)
+    except StoreError as error:
+        error.add_note("to go through a running server, leave out --db")
+        raise
+    with closing(database), database.writer.begin():
         yield _Direct(database.writer)
 
 
