@@ -10,7 +10,7 @@ from prequent.learning import snapshot
 from prequent.learning.model import Model
 from prequent.network.files import write_network
 from prequent.service import archive
-from prequent.service.feed import last_alert_id
+from prequent.service.alert_events import last_alert_id
 from prequent.service.host import Host
 from prequent.service.retained import read_retained
 from prequent.service.service import Service

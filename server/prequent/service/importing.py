@@ -16,8 +16,8 @@ from prequent.learning.encoder import Screening
 from prequent.learning.model import Model
 from prequent.learning.soundness import MOST_ROWS, require
 from prequent.service import archive, entries
+from prequent.service.alert_events import EVENT_TYPES, last_alert_id
 from prequent.service.alerts import SEVERITIES, STATES
-from prequent.service.feed import EVENT_TYPES, last_alert_id
 from prequent.service.host import Host
 from prequent.service.service import Service
 from prequent.store import schema

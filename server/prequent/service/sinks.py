@@ -13,7 +13,8 @@ from prequent.errors import INTERNAL_ERROR, PluginError, PrequentError
 from prequent.plugin import AlertEvent
 from prequent.plugin.registry import Registry
 from prequent.service.alerts import to_message
-from prequent.service.sink_settings import Outlet, configure, explain
+from prequent.service.plugin_settings import explain
+from prequent.service.sink_settings import Outlet, configure
 from prequent.store import cursors
 from prequent.store.alerts import Columns, rows_after
 from prequent.store.catalog import Contents

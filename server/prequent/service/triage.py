@@ -5,8 +5,8 @@ from functools import partial
 
 from prequent.errors import InvalidInput, NotFound, quoted, suggestion
 from prequent.learning.alerting.alert import MERGED
+from prequent.service.alert_events import OPENED
 from prequent.service.alerts import SEVERITIES, STATES
-from prequent.service.feed import OPENED
 from prequent.service.host import Host
 from prequent.store.alerts import Columns, Condition, rows_after
 from prequent.store.schema import alert_events, alerts

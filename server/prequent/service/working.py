@@ -15,10 +15,10 @@ from prequent.learning.batch import Batch
 from prequent.learning.design import Design
 from prequent.learning.designing import FindEdges
 from prequent.learning.encoder import Screening
-from prequent.learning.model import Event, Model, Rollback
+from prequent.learning.model import Event, Model, Outcome, Rollback
 from prequent.meters import Meters
 from prequent.service import entries, versions
-from prequent.service.feed import Feed
+from prequent.service.alert_events import AlertEvents
 from prequent.service.producers import Producers, Stamp
 from prequent.service.replies import to_reply
 from prequent.store import queries, schema
@@ -59,7 +59,7 @@ class WorkingState:
         self.position = self.snapshot_position = position
         self.session = Session()
         self.producers = Producers(context.store, self.session, model_id)
-        self.feed = Feed(context.store, self.session, model_id)
+        self.feed = AlertEvents(context.store, self.session, model_id)
         self.backlog = Backlog()
 
     @classmethod
@@ -103,7 +103,7 @@ class WorkingState:
         payload = rows.SerializeToString(deterministic=True)
         if stamp and await self.producers.is_repeat(stamp, now):
             return await self.producers.first_reply(stamp, _digest(payload)), ()
-        learn = partial(self._learn, rows, payload, screening, stamp, now)
+        learn = partial(self._answer, rows, payload, screening, stamp, now)
         # Handing a row or two to a thread would cost more than learning them.
         is_quick = len(payload) <= _QUICK_BYTES and not (rows.arrow or rows.coded) and self.is_small
         is_quick = is_quick and not self.model.may_refit_within(
@@ -126,14 +126,14 @@ class WorkingState:
         made = self.model.design if isinstance(event, Rollback) else event
         return [self._entry(*entry, self.model.rows), *self._versions([made])]
 
+    def learn(self, rows: rows_pb2.Rows, screening: Screening) -> tuple[Outcome, Inserts]:
+        """For a job that needs no reply and no receipt. It blocks."""
+        payload = rows.SerializeToString(deterministic=True)
+        return self._learn(rows, payload, screening, self.context.clock())
+
     def _learn(
-        self,
-        rows: rows_pb2.Rows,
-        payload: bytes,
-        screening: Screening,
-        stamp: Stamp | None,
-        now: float,
-    ) -> tuple[bytes, Inserts]:
+        self, rows: rows_pb2.Rows, payload: bytes, screening: Screening, now: float
+    ) -> tuple[Outcome, Inserts]:
         started = time.perf_counter()
         batch = entries.to_batch_for(self.model, rows, screening)
         outcome = self.model.observe(batch, screening, self.context.find_edges, self.context.pool)
@@ -150,6 +150,17 @@ class WorkingState:
             inserts.append(self._entry(*entry, rows_after))
         inserts += self._versions(outcome.events)
         inserts += self.feed.record(self.model, outcome.scored.alerts, now)
+        return outcome, inserts
+
+    def _answer(
+        self,
+        rows: rows_pb2.Rows,
+        payload: bytes,
+        screening: Screening,
+        stamp: Stamp | None,
+        now: float,
+    ) -> tuple[bytes, Inserts]:
+        outcome, inserts = self._learn(rows, payload, screening, now)
         reply = to_reply(outcome).SerializeToString()
         if stamp:
             receipt = {
@@ -160,7 +171,7 @@ class WorkingState:
                 "digest": _digest(payload),
                 "payload": reply,
             }
-            inserts.append((schema.receipts, receipt))
+            inserts = [*inserts, (schema.receipts, receipt)]
         return reply, inserts
 
     def _versions(self, events: Sequence[Event]) -> Inserts:

@@ -1,4 +1,4 @@
-"""A model's feed of alert events, as its writer extends it."""
+"""A model's alert events, as its writer adds to them."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -18,7 +18,7 @@ EVENT_TYPES = (OPENED, REVISED, ESCALATED, "settled", MERGED, ACKNOWLEDGED)
 _UNACKNOWLEDGED = {"acknowledged": False, "note": ""}
 
 
-class Feed:
+class AlertEvents:
     def __init__(self, store: Store, session: Session, model_id: int) -> None:
         self._store, self._session, self._model_id = store, session, model_id
         self.last_event = 0

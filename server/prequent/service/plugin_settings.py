@@ -1,0 +1,99 @@
+"""Read the settings that name sinks and feeds. No message repeats an option that may be secret."""
+
+import re
+import shlex
+from collections.abc import Callable, Collection, Mapping
+from itertools import groupby
+from typing import Any, TypeVar
+from urllib.parse import unquote
+
+from prequent.errors import InvalidInput
+from prequent.plugin.registry import Plugin, Registry
+from prequent.service.triage import one_of
+
+T = TypeVar("T")
+
+_NAME = re.compile(r"[\w.-]{1,64}")
+_CREDENTIALS = re.compile(r"://(?:[^/@:,]*:)?([^/,]+)@")
+_EXAMPLES = {"sink": "webhook url=URL", "feed": "file model=orders path=orders.csv"}
+_SHORTEST_SECRET = 6
+_LONGEST_REASON = 400
+
+
+def explain(error: BaseException, options: Mapping[str, str]) -> str:
+    """A plugin's error, without the values of its options."""
+    return masked(f"{type(error).__name__}: {error}", options)
+
+
+def masked(text: str, options: Mapping[str, str]) -> str:
+    secrets = {
+        spelling: name
+        for name, value in options.items()
+        for part in (value, *_CREDENTIALS.findall(value))
+        for spelling in (part, unquote(part))
+        if len(spelling) >= _SHORTEST_SECRET
+    }
+    for secret in sorted(secrets, key=len, reverse=True):
+        text = text.replace(secret, f"<{secrets[secret]}>")
+    return " ".join(text.split())[:_LONGEST_REASON].encode(errors="replace").decode()
+
+
+def read_setting(
+    kind: str,
+    setting: str,
+    registry: Registry,
+    common_options: Collection[str],
+    build: Callable[[Plugin, str, dict[str, str]], T],
+    identity: Callable[[T], object],
+) -> list[T]:
+    """A new line or a lone `;` comes between two. `build` gets a plugin, a name and options."""
+    try:
+        words = [word for line in setting.splitlines() for word in (*shlex.split(line), ";")]
+    except ValueError:
+        raise InvalidInput(
+            f"a {kind}'s setting has a quotation mark that is never closed"
+        ) from None
+    built: dict[object, T] = {}
+    for number, own in enumerate((g for ends, g in groupby(words, ";".__eq__) if not ends), 1):
+        first, *pairs = own
+        try:
+            plugin, options = _parse(kind, first, pairs, registry, common_options)
+            if not _NAME.fullmatch(name := options.pop("name", first)):
+                raise InvalidInput(
+                    "its name takes up to 64 letters, digits, dots, dashes and underscores"
+                )
+            made = build(plugin, name, options)
+            if built.setdefault(identity(made), made) is not made:
+                raise InvalidInput(f"another is named {name!r}; give each a name=")
+        except InvalidInput as error:
+            label = f" ({first})" if (kind, first) in registry.plugins else ""
+            raise InvalidInput(f"{kind} {number}{label} is misconfigured: {error}") from None
+    return list(built.values())
+
+
+def _parse(
+    kind: str, first: str, pairs: list[str], registry: Registry, common_options: Collection[str]
+) -> tuple[Plugin, dict[str, str]]:
+    split = [pair.partition("=") for pair in pairs]
+    if not (_NAME.fullmatch(first) and all(key.isidentifier() and sign for key, sign, _ in split)):
+        raise InvalidInput(
+            f"write a plugin's name and then OPTION=VALUE pairs, as in '{_EXAMPLES[kind]}'"
+        )
+    known = [name for own_kind, name in registry.plugins if own_kind == kind]
+    plugin = registry.plugins[kind, one_of(known, f"{kind} plugin", first)]
+    options = {key: value for key, _, value in split}
+    if len(options) < len(split):
+        raise InvalidInput("it gives an option twice")
+    for key in options:
+        one_of([*(own.name for own in plugin.options), "name", *common_options], "option", key)
+    return plugin, options
+
+
+def create(plugin: Plugin, options: Mapping[str, str]) -> Any:
+    values = plugin.values(options)
+    try:
+        return plugin.factory(**values)
+    except (InvalidInput, ValueError) as error:
+        raise InvalidInput(masked(str(error), options)) from None
+    except (Exception, SystemExit) as error:
+        raise InvalidInput(explain(error, options)) from None
