@@ -8,6 +8,7 @@ import prequent
 from prequent.plugin import Score, Search, check_score, check_search, hooks
 from prequent.plugin.registry import Registry
 from prequent_builtin.searches.auto import Auto
+from tests.service.support import sql
 
 DOCS = Path(__file__).parent.parent / "docs"
 
@@ -64,7 +65,13 @@ def test_each_hook_has_a_page_whose_plugin_conforms(hook, tmp_path, monkeypatch)
     written[hook](registered.__setitem__)
     monkeypatch.chdir(tmp_path)
     [factory] = registered.values()
-    getattr(prequent.plugin, "check_" + re.sub("(?<=ch)es$|s$", "", kinds))(factory())
+    check = getattr(prequent.plugin, "check_" + re.sub("(?<=ch)es$|s$", "", kinds))
+    if kinds == "feeds":
+        sql("outbox.db", "CREATE TABLE outbox (id INTEGER PRIMARY KEY, body)")
+        insert = "INSERT INTO outbox (body) VALUES (?)"
+        check(factory(), lambda data: sql("outbox.db", insert, data.decode()))
+    else:
+        check(factory())
     assert f"`{hook}`" in (DOCS / "plugins.md").read_text()
 
 

@@ -10,6 +10,7 @@ from prequent_builtin.detectors import (
     surprise,
     svm,
 )
+from prequent_builtin.feeds import file, kafka, nats
 from prequent_builtin.imputers import blanket, donors, marginal, network, regression
 from prequent_builtin.scores import conditional, dirichlet, likelihood, nml, prequential
 from prequent_builtin.searches import (
@@ -121,3 +122,10 @@ def prequent_detectors(register: Register) -> None:
 def prequent_sinks(register: Register) -> None:
     register("log", Log)
     register("webhook", Webhook)
+
+
+@hookimpl
+def prequent_feeds(register: Register) -> None:
+    register("file", file.File)
+    register("kafka", kafka.Kafka)
+    register("nats", nats.Nats)

@@ -9,7 +9,7 @@ from prequent.learning import snapshot
 from prequent.service import entries
 from prequent.store import schema
 from prequent_client import Monitors
-from tests.service.support import DRY, LAWN, inside, lawn_rows, sql
+from tests.service.support import DRY, LAWN, inside, lawn_rows, sql, until
 
 MB = 1 << 20
 
@@ -106,8 +106,9 @@ async def test_many_short_logs_count_toward_the_servers_cap(db):
 
 
 @pytest.mark.parametrize("is_cut_short", [False, True])
-async def test_a_deleted_model_is_purged(db, is_cut_short):
-    async with inside(db, sink="log") as server:
+async def test_a_deleted_model_is_purged(db, is_cut_short, tmp_path):
+    (path := tmp_path / "fed.jsonl").write_text("no row\n")
+    async with inside(db, sink="log", feed=f"file model=lawn path={path}") as server:
         model = await server.client.create_model("lawn", **LAWN, ignore=["note"])
         await model.observe(bulky(3000))
         await server.run_housekeeping()
@@ -115,6 +116,7 @@ async def test_a_deleted_model_is_purged(db, is_cut_short):
         await model.attach_detector()
         await model.observe(bulky(10))
         await model.strangest()
+        await until(lambda: sql(db, "SELECT 1 FROM feeds"))
         assert all(sql(db, f"SELECT 1 FROM {table}") for table in schema.tables_of_models())
         if not is_cut_short:
             await server.client.delete_model("lawn")

@@ -3,7 +3,7 @@
 A plugin is a dataclass. Its fields, each with a type and a default, are its options.
 """
 
-from prequent.errors import InvalidInput
+from prequent.errors import InvalidInput, require_extra
 from prequent.imputation.background import Background
 from prequent.imputation.cells import Cells, Gaps, Scale
 from prequent.imputation.completion import complete
@@ -12,6 +12,17 @@ from prequent.network.compiled import Floats, Integers, kernel
 from prequent.plugin.checks import check_score, check_search, check_sink
 from prequent.plugin.detector_checks import check_detector
 from prequent.plugin.detectors import Detector, LabelSeeker, Observations
+from prequent.plugin.feed_checks import check_feed
+from prequent.plugin.feeds import (
+    MAX_MESSAGE_BYTES,
+    READ_BYTES,
+    READ_MESSAGES,
+    READ_SECONDS,
+    Feed,
+    Gap,
+    Message,
+    Position,
+)
 from prequent.plugin.hooks import Register, hookimpl
 from prequent.plugin.imputer_checks import check_imputer
 from prequent.plugin.sinks import AlertEvent, Sink
@@ -28,6 +39,10 @@ from prequent.structure.walk import Move, Walk
 
 __all__ = [
     "LEAST_GAIN",
+    "MAX_MESSAGE_BYTES",
+    "READ_BYTES",
+    "READ_MESSAGES",
+    "READ_SECONDS",
     "AlertEvent",
     "Background",
     "Cells",
@@ -36,9 +51,11 @@ __all__ = [
     "Detector",
     "Family",
     "FamilyCounts",
+    "Feed",
     "Fill",
     "Filled",
     "Floats",
+    "Gap",
     "Gaps",
     "GraphScore",
     "Imputer",
@@ -46,9 +63,11 @@ __all__ = [
     "InvalidInput",
     "Knowledge",
     "LabelSeeker",
+    "Message",
     "Move",
     "Observations",
     "Pattern",
+    "Position",
     "Problem",
     "Register",
     "Rules",
@@ -60,6 +79,7 @@ __all__ = [
     "TestName",
     "Walk",
     "check_detector",
+    "check_feed",
     "check_imputer",
     "check_score",
     "check_search",
@@ -69,4 +89,5 @@ __all__ = [
     "hookimpl",
     "independence",
     "kernel",
+    "require_extra",
 ]

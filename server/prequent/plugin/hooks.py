@@ -36,3 +36,8 @@ def prequent_detectors(register: Register) -> None:
 @_hookspec
 def prequent_sinks(register: Register) -> None:
     """Register subclasses of `Sink`."""
+
+
+@_hookspec
+def prequent_feeds(register: Register) -> None:
+    """Register subclasses of `Feed`."""

@@ -17,6 +17,7 @@ from prequent.errors import InvalidInput, PluginError, PrequentError, quoted, su
 from prequent.imputation.filled import Imputer
 from prequent.plugin import hooks
 from prequent.plugin.detectors import Detector
+from prequent.plugin.feeds import Feed
 from prequent.plugin.sinks import Sink
 from prequent.structure.protocols import Score, Search
 
@@ -27,6 +28,7 @@ _KINDS: dict[str, tuple[str, type]] = {
     "imputer": ("prequent_imputers", Imputer),
     "detector": ("prequent_detectors", Detector),
     "sink": ("prequent_sinks", Sink),
+    "feed": ("prequent_feeds", Feed),
 }
 
 

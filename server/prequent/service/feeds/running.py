@@ -1,0 +1,177 @@
+"""Keep each feed running for as long as this server owns its model."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+
+from prequent.errors import (
+    INTERNAL_ERROR,
+    NotFound,
+    PluginError,
+    PrequentError,
+    quoted,
+)
+from prequent.meters import Meters
+from prequent.plugin import Gap, Message, Position
+from prequent.plugin.registry import Registry
+from prequent.service.feeds.connection import Connection
+from prequent.service.feeds.intake import Intake
+from prequent.service.feeds.settings import Inlet, configure
+from prequent.service.host import Host
+from prequent.service.replicas import OwnedElsewhere
+from prequent.store import feeds
+from prequent.store.feeds import Progress
+
+FindHost = Callable[[str], Awaitable[Host]]
+
+STARTING, RUNNING, STOPPED = "starting", "running", "stopped"
+FAILING, WAITING = "failing", "waiting"
+FIRST_PAUSE_SECONDS = 0.5
+LONGEST_PAUSE_SECONDS = 15.0
+STEADY_SECONDS = 10.0
+LINGER_SECONDS, _FEW_MESSAGES = 0.05, 500
+"""After a small batch the next is left to grow, or a trickle would keep a core busy."""
+_MOST_HUNG_THREADS = 4
+_logger = logging.getLogger(__name__)
+
+
+class Feeds:
+    def __init__(self, meters: Meters, find: FindHost) -> None:
+        self._meters, self._find = meters, find
+        self._runners: list[Runner] = []
+
+    async def start(self, setting: str, registry: Registry) -> None:
+        inlets = await asyncio.to_thread(configure, setting, registry)
+        self._runners = [Runner(inlet, self._meters, self._find) for inlet in inlets]
+
+    def of_model(self, model: str) -> list["Runner"]:
+        return [runner for runner in self._runners if runner.inlet.model == model]
+
+    @property
+    def failing(self) -> int:
+        return sum(runner.state in (FAILING, WAITING) for runner in self._runners)
+
+    def cancel(self) -> None:
+        """A batch that the writer already has is still committed, but not acknowledged."""
+        for runner in self._runners:
+            if not runner.task.cancelling():
+                runner.task.cancel()
+
+    async def close(self) -> None:
+        self.cancel()
+        await asyncio.gather(*(runner.task for runner in self._runners), return_exceptions=True)
+
+
+class Runner:
+    def __init__(self, inlet: Inlet, meters: Meters, find: FindHost) -> None:
+        self.inlet, self._find = inlet, find
+        self.state, self.error, self._pause = STARTING, "", FIRST_PAUSE_SECONDS
+        self._messages = meters.feed_messages.labels(inlet.model, inlet.name)
+        self._set_aside = meters.feed_set_aside.labels(inlet.model, inlet.name)
+        self._progress = Progress()
+        self._threads: list[threading.Thread] = []
+        self.task = asyncio.create_task(self._run())
+
+    async def _run(self) -> None:
+        while True:
+            host, pause = None, FIRST_PAUSE_SECONDS
+            try:
+                await self._follow(host := await self._find(self.inlet.model))
+            except OwnedElsewhere:
+                self.state, self.error = STARTING, ""
+            except NotFound:
+                if self.state != WAITING:
+                    _logger.warning("%s waits for that model to be created", self.inlet)
+                self.state, self.error = WAITING, f"no model is named {quoted(self.inlet.model)}"
+            except Exception as error:
+                if host and host.closed_by:  # the model has moved, or is being deleted
+                    self.state, self.error = STARTING, ""
+                else:
+                    pause = self._fail(error)
+            await asyncio.sleep(pause)
+
+    def _fail(self, error: Exception) -> float:
+        is_expected = isinstance(error, PrequentError)
+        self.state, self.error = FAILING, str(error) if is_expected else INTERNAL_ERROR
+        pause, self._pause = self._pause, min(2 * self._pause, LONGEST_PAUSE_SECONDS)
+        _logger.warning(
+            "%s failed, and is tried again in %g s: %s",
+            *(self.inlet, pause, error),
+            exc_info=None if is_expected else error,
+        )
+        return pause
+
+    def _recover(self) -> None:
+        if self.state != RUNNING:
+            _logger.info("%s is running", self.inlet)
+        self.state, self.error, self._pause = RUNNING, "", FIRST_PAUSE_SECONDS
+
+    async def _follow(self, host: Host) -> None:
+        if self.state == WAITING:
+            self.state, self.error = STARTING, ""
+        self._threads = [thread for thread in self._threads if thread.is_alive()]
+        if len(self._threads) >= _MOST_HUNG_THREADS:
+            raise PluginError(f"{len(self._threads)} of its calls have not returned")
+        # As a write, this waits out any commit that reported failure and may yet go through.
+        load = partial(feeds.standing, host.record.id, self.inlet.name)
+        self._progress, positions = await host.store.write(load)
+        self._threads.append((connection := Connection(self.inlet)).thread)
+        try:
+            await connection.open(positions)
+            steady_at = time.monotonic() + STEADY_SECONDS
+            while True:
+                host.check_open()
+                if items := await connection.read():
+                    if fresh := _without_repeats(items, positions):
+                        await self._store(host, fresh)
+                    await connection.acknowledge()
+                # A feed may open and read nothing for a while, only to fail as it did before.
+                if items or self.state != FAILING or time.monotonic() > steady_at:
+                    self._recover()
+                if len(items) < _FEW_MESSAGES:
+                    await asyncio.sleep(LINGER_SECONDS)
+        finally:
+            await connection.close()
+
+    async def _store(self, host: Host, items: Sequence[Message | Gap], fault: str = "") -> None:
+        before = self._progress
+        try:
+            self._progress = after = await host.submit(Intake(self.inlet, before, items, fault))
+        except Exception as error:
+            if fault or isinstance(error, PrequentError):
+                raise
+            # The writer has dropped what it learned. Halving finds the message that trips it.
+            if middle := len(items) // 2:
+                await self._store(host, items[:middle])
+                await self._store(host, items[middle:])
+            else:
+                _logger.exception("%s could not learn a message", self.inlet)
+                await self._store(host, items, INTERNAL_ERROR)
+            return
+        self._messages.inc(after.messages - before.messages)
+        self._set_aside.inc(after.set_aside - before.set_aside)
+        for gap in items:
+            if isinstance(gap, Gap):
+                _logger.error("%s may have missed messages: %s", self.inlet, gap.reason)
+        for name, reason in after.unknown_columns.items():
+            if name not in before.unknown_columns:
+                _logger.warning("%s drops the column %s: %s", self.inlet, quoted(name), reason)
+        if after.set_aside.bit_length() > before.set_aside.bit_length():
+            _logger.warning(
+                "%s has set aside %d so far; see `prequent feeds`", self.inlet, after.set_aside
+            )
+
+
+def _without_repeats(
+    items: Sequence[Message | Gap], positions: dict[str, Position]
+) -> list[Message | Gap]:
+    """Moves the positions on. If the commit then fails, they are loaded again."""
+    fresh = []
+    for item in items:
+        if item.position.follows(positions.get(item.partition)):
+            positions[item.partition] = item.position
+            fresh.append(item)
+    return fresh

@@ -1,0 +1,66 @@
+"""Make feeds from the server's configuration."""
+
+import threading
+from collections.abc import Mapping
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass, field, fields
+
+from prequent.errors import InvalidInput
+from prequent.plugin.registry import Plugin, Registry
+from prequent.service.plugin_settings import create, read_setting
+from prequent.store.catalog import check_model_name
+from prequent.tabular import Layout
+
+_LAYOUT_OPTIONS = [option.name for option in fields(Layout) if option.name != "header_line"]
+CHECK_SECONDS = 5.0
+
+
+@dataclass(frozen=True)
+class Inlet:
+    """A feed as it was configured."""
+
+    model: str
+    name: str
+    plugin: Plugin
+    layout: Layout
+    options: Mapping[str, str] = field(repr=False)
+
+    def __str__(self) -> str:
+        return f"feed {self.name!r} of model {self.model!r}"
+
+
+def configure(setting: str, registry: Registry) -> list[Inlet]:
+    common = ("model", *_LAYOUT_OPTIONS)
+    return read_setting("feed", setting, registry, common, _inlet, lambda i: (i.model, i.name))
+
+
+def _inlet(plugin: Plugin, name: str, options: dict[str, str]) -> Inlet:
+    if not (model := options.pop("model", "")):
+        raise InvalidInput("it needs a model=, which names the model to feed")
+    check_model_name(model)
+    # A guess at the decimal mark would depend on which rows came together.
+    given = {"decimal": "point"} | {n: options.pop(n) for n in _LAYOUT_OPTIONS if n in options}
+    try:
+        layout = Layout(**given)  # type: ignore[arg-type]
+    except InvalidInput as error:
+        raise InvalidInput(str(error).removeprefix("--")) from None
+    if b"\n".decode(layout.encoding, "replace") != "\n":
+        raise InvalidInput("its encoding must agree with ASCII, as utf-8 and cp1252 do")
+    _check_options(plugin, options)
+    return Inlet(model, name, plugin, layout, options)
+
+
+def _check_options(plugin: Plugin, options: Mapping[str, str]) -> None:
+    """A plugin that hangs here does not hold up the start. It is reported once it is opened."""
+    checked: Future[object] = Future()
+
+    def check() -> None:
+        try:
+            checked.set_result(create(plugin, options))
+        except InvalidInput as error:
+            checked.set_exception(error)
+
+    threading.Thread(target=check, name="prequent-feed-check", daemon=True).start()
+    with suppress(TimeoutError):
+        checked.result(CHECK_SECONDS)

@@ -1,0 +1,114 @@
+import asyncio
+import os
+
+import pytest
+
+from prequent.plugin import MAX_MESSAGE_BYTES, Gap, check_feed
+from prequent_builtin.feeds.file import File
+from tests.feeds.support import ROWS, append, is_fault_free, reached, status
+from tests.service.support import LAWN, inside
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "rows.csv"
+
+
+class Follower:
+    def __init__(self, path, **options):
+        self._options, self.positions = {"path": str(path), **options}, {}
+
+    def open(self):
+        self._feed = File(**self._options)
+        return self._feed.open("test", self.positions)
+
+    def take(self):
+        items = [item for _ in range(5) for item in self._feed.read()]
+        self.positions |= {item.partition: item.position for item in items}
+        return [own.reason if isinstance(own, Gap) else own.data for own in items]
+
+
+def test_it_conforms(path):
+    path.touch()
+    check_feed(File(str(path)), lambda data: append(path, data, b"\n"))
+
+
+def test_a_row_waits_until_it_is_whole(path):
+    path.write_bytes(b"title\na,")
+    with (follower := Follower(path, header_line=2)).open():
+        for written, rows in [
+            (b"b\n1,", []),
+            (b'2\n\n3,"x\n', [b"1,2\n"]),
+            (b'""y"\n4,5" disk\n', [b'3,"x\n""y"\n', b'4,5" disk\n']),
+            (b'5,"never\n' + b"6,7\n" * 60, [b'5,"never\n', *[b"6,7\n"] * 60]),
+            (b"x" * (MAX_MESSAGE_BYTES + 9), []),
+            (b"\n8,9\n", [b"x" * (MAX_MESSAGE_BYTES + 1), b"8,9\n"]),
+        ]:
+            append(path, written)
+            assert follower.take() == rows
+    assert follower.positions["file"].offset == 70
+
+
+@pytest.mark.parametrize("is_followed", [True, False])
+@pytest.mark.parametrize("change", ["rotate", "rotate twice", "rewrite", "copy"])
+def test_a_file_that_changes_under_its_name(path, change, is_followed):
+    def make_change():
+        if change == "rewrite":
+            path.write_bytes(b"a,b\n5,6\n7,8\n")
+            return [True, b"5,6\n", b"7,8\n"]
+        if change == "copy":
+            append(copy := path.with_name("copy"), path.read_bytes(), b"3,4\n")
+            copy.replace(path)
+            return [b"3,4\n"]
+        append(old := path.rename(path.with_name("rows.csv.2")), b"3,4")
+        path.write_bytes(b"a,b\n1,2\n")
+        if change == "rotate":
+            return [b"3,4", b"1,2\n"]
+        append(path.with_name("rows.csv.1"), b"a,b\n0,0\n")
+        os.utime(old, (0, 0))
+        return [b"3,4", True, b"1,2\n"]
+
+    def taken():
+        return [isinstance(own, str) or own for own in follower.take()]
+
+    path.write_bytes(b"a,b\n1,2\n")
+    with (follower := Follower(path)).open():
+        assert taken() == [b"1,2\n"]
+        if is_followed:
+            wanted = make_change()
+            assert taken() == wanted
+    wanted = [] if is_followed else make_change()
+    with follower.open():
+        assert taken() == wanted
+
+
+async def test_a_file_is_followed_through_its_making_a_restart_and_a_rotation(db, path, create):
+    setting = f"file model=lawn path={path}"
+    async with inside(db, feed=setting) as server:
+        await server.client.create_model("lawn", **LAWN)
+        assert "No such file" in (await status(server, lambda feed: feed.error)).error
+        ROWS[:2000].to_csv(path, index=False, lineterminator="\r\n", encoding="utf-8-sig")
+        assert (await reached(server, 2000)).positions == {"file": 2001}
+    ROWS[2000:3500].to_csv(path, index=False, header=False, mode="a")
+    path.rename(path.with_name("old"))
+    ROWS[3500:][["wet", "rain"]].to_csv(path, index=False, sep="\t")
+    async with inside(db, feed=setting) as server:
+        assert await is_fault_free(server, create)
+        await server.client.delete_model("lawn")
+        await server.client.create_model("lawn", **LAWN)
+        assert (await reached(server, 2500)).rows == 2500
+
+
+async def test_cells_are_cleaned_as_observe_cleans_them(db, path, cli, create):
+    prices = [f'"${n * 37 % 101 * 29:,}.50"' if n % 9 else "N/A" for n in range(120)]
+    lines = [f"{n % 28 + 1}/02/2024, {'ab?'[n % 3]} ,{own}\n" for n, own in enumerate(prices)]
+    path.write_text("".join(["day,kind,price\n", *lines[:80], "1/02/2024,a,dear\n", *lines[80:]]))
+    alone = create(warmup=60)
+    assert (await asyncio.to_thread(cli, "observe", alone.name, path, "--json")).json["set_aside"]
+    async with inside(db, feed=f"file model=lawn path={path} dates=day-first") as server:
+        model = await server.client.create_model("lawn", warmup=60)
+        [kept] = (await reached(server, 120)).latest_set_aside
+        info = await model.info()
+        assert (info.variables, info.options) == (alone.info().variables, alone.info().options)
+        assert await model.monitors() == alone.monitors()
+    assert (kept.offset, kept.text, info.options["time"]) == (82, "1/02/2024,a,dear", "day")
