@@ -1,5 +1,6 @@
 """Create and delete models. A model without a name is half made or half gone, and is purged."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,6 +14,7 @@ from prequent.store.queries import SLICE_BYTES, ModelRecord
 from prequent.store.schema import models, tables_of_models
 from prequent.store.store import Session, Store
 
+MODEL_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
 _ROW_BYTES = 500  # what a row costs to write, beside its payload
 
 
@@ -24,6 +26,14 @@ class Contents:
     position: int = 0
     rows: int = 0
     tables: Mapping[sa.Table, Sequence[Mapping[str, Any]]] = field(default_factory=dict)
+
+
+def check_model_name(name: str) -> None:
+    if not MODEL_NAME.fullmatch(name):
+        raise InvalidInput(
+            f"{quoted(name)} cannot name a model: use up to 128 letters, digits, dots, dashes "
+            "and underscores, starting with a letter or digit"
+        )
 
 
 def check_request_id(request_id: str) -> None:

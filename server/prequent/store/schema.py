@@ -118,6 +118,37 @@ sink_cursors = sa.Table(
     sa.Column("sink", sa.Text, primary_key=True),
     *_required(sa.BigInteger, "sequence"),
 )
+feeds = sa.Table(
+    "feeds",
+    metadata,
+    _model_id(),
+    sa.Column("feed", sa.Text, primary_key=True),
+    *_required(sa.BigInteger, "messages", "rows_learned", "set_aside"),
+    *_required(sa.JSON, "unknown_columns", "units", "gaps"),
+    *_required(sa.Double, "updated_at"),
+    info={REPLACES: True},
+)
+feed_positions = sa.Table(
+    "feed_positions",
+    metadata,
+    _model_id(),
+    sa.Column("feed", sa.Text, primary_key=True),
+    sa.Column("part", Words, primary_key=True),
+    *_required(sa.BigInteger, "at_offset"),
+    *_required(Words, "generation", "mark"),
+    info={REPLACES: True},
+)
+feed_set_aside = sa.Table(
+    "feed_set_aside",
+    metadata,
+    _model_id(),
+    sa.Column("feed", sa.Text, primary_key=True),
+    sa.Column("slot", sa.Integer, primary_key=True),
+    *_required(sa.BigInteger, "number", "at_offset", "piece"),
+    *_required(Words, "part", "reason", "excerpt"),
+    *_required(sa.Double, "created_at"),
+    info={REPLACES: True},
+)
 versions = sa.Table(
     "versions",
     metadata,

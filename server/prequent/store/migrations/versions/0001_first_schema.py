@@ -61,6 +61,23 @@ def upgrade() -> None:
     _create_for_model("alert_events", {"sequence": big}, type=text, id=big, **alert)
     _create_for_model("sink_cursors", {"sink": text}, sequence=big)
     _create_for_model(
+        "feeds",
+        {"feed": text},
+        **dict.fromkeys(("messages", "rows_learned", "set_aside"), big),
+        **dict.fromkeys(("unknown_columns", "units", "gaps"), sa.JSON),
+        updated_at=real,
+    )
+    _create_for_model(
+        "feed_positions", {"feed": text, "part": text}, at_offset=big, generation=text, mark=text
+    )
+    _create_for_model(
+        "feed_set_aside",
+        {"feed": text, "slot": sa.Integer},
+        **dict.fromkeys(("number", "at_offset", "piece"), big),
+        **dict.fromkeys(("part", "reason", "excerpt"), text),
+        created_at=real,
+    )
+    _create_for_model(
         "versions", {"version": big}, starts_at=big, reason=text, edges=sa.JSON, created_at=real
     )
     _create_for_model(
