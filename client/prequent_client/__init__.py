@@ -34,6 +34,7 @@ from prequent_client.errors import (
     UnavailableError,
     WarmingUpError,
 )
+from prequent_client.feeds import FeedGap, FeedStatus, SetAside
 from prequent_client.imputations import (
     BlankPredictor,
     ColumnMissingness,
@@ -98,6 +99,8 @@ __all__ = [
     "EvidenceProbability",
     "ExplainedCell",
     "Explanation",
+    "FeedGap",
+    "FeedStatus",
     "GraphDifference",
     "Imputation",
     "Incident",
@@ -128,6 +131,7 @@ __all__ = [
     "Scores",
     "SearchResult",
     "SequenceError",
+    "SetAside",
     "StateBeliefs",
     "StatePath",
     "StrangeRow",

@@ -18,6 +18,7 @@ from prequent_client.comparing import CompareOptions, Comparison
 from prequent_client.delivery import DEFAULT_RETRY_FOR, Producers, Retries, Upload, channel_options
 from prequent_client.detecting import AsyncDetectorMethods
 from prequent_client.errors import from_rpc_error
+from prequent_client.feeds import AsyncFeedMethods
 from prequent_client.files import FilePath
 from prequent_client.imputing import AsyncImputeMethods
 from prequent_client.interventions import Do
@@ -133,6 +134,7 @@ class AsyncModel(
     AsyncStructureMethods,
     AsyncImputeMethods,
     AsyncDetectorMethods,
+    AsyncFeedMethods,
 ):
     def __init__(self, client: AsyncClient, name: str) -> None:
         self._client, self.name = client, name

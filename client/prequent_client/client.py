@@ -19,6 +19,7 @@ from prequent_client.comparing import CompareOptions, Comparison
 from prequent_client.delivery import DEFAULT_RETRY_FOR, Producers, Retries, Upload, channel_options
 from prequent_client.detecting import DetectorMethods
 from prequent_client.errors import from_rpc_error
+from prequent_client.feeds import FeedMethods
 from prequent_client.files import FilePath
 from prequent_client.hotline import Hotline
 from prequent_client.imputing import ImputeMethods
@@ -146,6 +147,7 @@ class Model(
     StructureMethods,
     ImputeMethods,
     DetectorMethods,
+    FeedMethods,
 ):
     """A model on a server. Get one from `Client.create_model` or `Client.model`."""
 

@@ -19,6 +19,8 @@ class Meters:
         self.call_seconds = self._timer("call", "The length of a call with one reply.", "method")
         self.forwarded = self.counter("forwarded_calls", "Calls passed to another replica.")
         self.leases_lost = self.counter("leases_lost", "Times this replica lost its lease.")
+        self.feed_messages = self.counter("feed_messages", "Messages stored.", "model", "feed")
+        self.feed_set_aside = self.counter("feed_set_aside", "Bad rows in them.", "model", "feed")
 
     def counter(self, name: str, meaning: str, *labels: str) -> Counter:
         return Counter(f"prequent_{name}", meaning, labels, registry=self.registry)

@@ -8,6 +8,7 @@ from prequent_client.v1 import alerts_pb2 as prequent_dot_v1_dot_alerts__pb2
 from prequent_client.v1 import allocation_pb2 as prequent_dot_v1_dot_allocation__pb2
 from prequent_client.v1 import comparison_pb2 as prequent_dot_v1_dot_comparison__pb2
 from prequent_client.v1 import detectors_pb2 as prequent_dot_v1_dot_detectors__pb2
+from prequent_client.v1 import feeds_pb2 as prequent_dot_v1_dot_feeds__pb2
 from prequent_client.v1 import imputation_pb2 as prequent_dot_v1_dot_imputation__pb2
 from prequent_client.v1 import jobs_pb2 as prequent_dot_v1_dot_jobs__pb2
 from prequent_client.v1 import models_pb2 as prequent_dot_v1_dot_models__pb2
@@ -285,6 +286,11 @@ class PrequentStub(object):
                 '/prequent.v1.Prequent/ListJobs',
                 request_serializer=prequent_dot_v1_dot_jobs__pb2.ListJobsRequest.SerializeToString,
                 response_deserializer=prequent_dot_v1_dot_jobs__pb2.ListJobsResponse.FromString,
+                _registered_method=True)
+        self.ListFeeds = channel.unary_unary(
+                '/prequent.v1.Prequent/ListFeeds',
+                request_serializer=prequent_dot_v1_dot_feeds__pb2.ListFeedsRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_feeds__pb2.ListFeedsResponse.FromString,
                 _registered_method=True)
         self.ListPlugins = channel.unary_unary(
                 '/prequent.v1.Prequent/ListPlugins',
@@ -628,6 +634,13 @@ class PrequentServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListFeeds(self, request, context):
+        """Lists a model's feeds, with their positions and what they set aside.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListPlugins(self, request, context):
         """Lists the server's plugins.
         """
@@ -872,6 +885,11 @@ def add_PrequentServicer_to_server(servicer, server):
                     servicer.ListJobs,
                     request_deserializer=prequent_dot_v1_dot_jobs__pb2.ListJobsRequest.FromString,
                     response_serializer=prequent_dot_v1_dot_jobs__pb2.ListJobsResponse.SerializeToString,
+            ),
+            'ListFeeds': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListFeeds,
+                    request_deserializer=prequent_dot_v1_dot_feeds__pb2.ListFeedsRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_feeds__pb2.ListFeedsResponse.SerializeToString,
             ),
             'ListPlugins': grpc.unary_unary_rpc_method_handler(
                     servicer.ListPlugins,
@@ -2150,6 +2168,33 @@ class Prequent(object):
             '/prequent.v1.Prequent/ListJobs',
             prequent_dot_v1_dot_jobs__pb2.ListJobsRequest.SerializeToString,
             prequent_dot_v1_dot_jobs__pb2.ListJobsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListFeeds(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/ListFeeds',
+            prequent_dot_v1_dot_feeds__pb2.ListFeedsRequest.SerializeToString,
+            prequent_dot_v1_dot_feeds__pb2.ListFeedsResponse.FromString,
             options,
             channel_credentials,
             insecure,

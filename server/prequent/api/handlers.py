@@ -11,6 +11,7 @@ from prequent.api import convert
 from prequent.api.alert_handlers import AlertHandlers
 from prequent.api.comparison_handlers import ComparisonHandlers
 from prequent.api.detector_handlers import DetectorHandlers
+from prequent.api.feed_handlers import FeedHandlers
 from prequent.api.impute_handlers import ImputeHandlers
 from prequent.api.job_handlers import JobHandlers
 from prequent.api.paging import DEFAULT_PAGE, page_number, page_size
@@ -40,6 +41,7 @@ class Handlers(
     AlertHandlers,
     ComparisonHandlers,
     DetectorHandlers,
+    FeedHandlers,
     StructureHandlers,
     ImputeHandlers,
 ):

@@ -59,6 +59,13 @@ def serve(
             help="Send alerts to a sink, as in 'webhook url=URL min_severity=high'. Repeatable.",
         ),
     ] = None,
+    feed: Annotated[
+        list[str] | None,
+        Option(
+            metavar="'PLUGIN OPTION=VALUE ...'",
+            help="Feed a model, as in 'kafka model=orders topic=orders'. Repeatable.",
+        ),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Run the server until SIGTERM or Ctrl-C.

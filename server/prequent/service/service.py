@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import os
-import re
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +10,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import TypeVar
 
-from prequent.errors import InvalidInput, NotFound, PrequentError, Unavailable, quoted, suggestion
+from prequent.errors import NotFound, PrequentError, Unavailable, quoted, suggestion
 from prequent.learning import snapshot
 from prequent.learning.batch import Batch
 from prequent.learning.encoder import Screening
@@ -23,6 +22,7 @@ from prequent.service import structure, versions
 from prequent.service.attached import AttachedDetectors
 from prequent.service.bookmarks import Bookmarks
 from prequent.service.detecting import Detecting
+from prequent.service.feeds.running import Feeds
 from prequent.service.host import Host, Visitor
 from prequent.service.housekeeping import Housekeeper
 from prequent.service.jobs import Jobs
@@ -43,7 +43,6 @@ from prequent.store.store import Store
 T = TypeVar("T")
 
 MAX_PAGE = 1_000
-_MODEL_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
 _logger = logging.getLogger(__name__)
 
 
@@ -77,6 +76,7 @@ class Service:
         self.detecting = Detecting(registry, self.workers)
         self.attached = AttachedDetectors(self.store, self.detecting, self.host)
         self.bookmarks = Bookmarks()
+        self.feeds = Feeds(meters, self.host)
         self.importing = asyncio.Lock()
         """Held while a file is in memory."""
 
@@ -101,6 +101,7 @@ class Service:
         await self.jobs.interrupt_orphans()
         await self.attached.start()
         await self.sinks.start(self.settings.sink, self.registry)
+        await self.feeds.start(self.settings.feed, self.registry)
 
     async def check_ready(self) -> None:
         """Raise unless a call could be served now."""
@@ -111,6 +112,7 @@ class Service:
     def stop_taking_work(self) -> None:
         self._is_stopping = True
         self._housekeeper.cancel()
+        self.feeds.cancel()
         if self.replicas:
             self.replicas.stop()
         for host in self.hosts.values():
@@ -124,6 +126,7 @@ class Service:
         self.stop_taking_work()
         async with self._naming:  # a model may be on its way to another replica
             pass
+        await self.feeds.close()
         await self.jobs.close()
         await self.attached.stop()
         for host in list(self.hosts.values()):
@@ -164,11 +167,7 @@ class Service:
         return await self.create_from(name, request_id, contents)
 
     async def create_from(self, name: str, request_id: str, build: Callable[[], Contents]) -> Host:
-        if not _MODEL_NAME.fullmatch(name):
-            raise InvalidInput(
-                f"{quoted(name)} cannot name a model: use up to 128 letters, digits, dots, dashes "
-                "and underscores, starting with a letter or digit"
-            )
+        catalog.check_model_name(name)
         catalog.check_request_id(request_id)
         catalog.check_free(existing := await self._find(name), request_id)
         if existing is None:
@@ -234,7 +233,7 @@ class Service:
         host.store.refusal = reason
 
     async def _find(self, name: str) -> ModelRecord | None:
-        is_possible = _MODEL_NAME.fullmatch(name)
+        is_possible = catalog.MODEL_NAME.fullmatch(name)
         self._check_running()
         return await self.store.read(partial(queries.find_model, name)) if is_possible else None
 

@@ -21,3 +21,4 @@ class Settings(BaseSettings):
     retain_model_mb: PositiveInt = Caps.model >> 20
     retain_server_mb: PositiveInt = Caps.server >> 20
     sink: str = Field("", repr=False)  # may hold secrets
+    feed: str = Field("", repr=False)  # likewise

@@ -51,6 +51,7 @@ def _of_server(service: Service) -> Iterator[Metric]:
         ("loaded_models", "Models in memory.", sum(host.is_loaded for host in hosts)),
         ("unfinished_jobs", "Jobs that are queued or running.", len(service.jobs.unfinished)),
         ("failing_sinks", "Sinks whose last delivery failed.", len(service.sinks.failures)),
+        ("failing_feeds", "Feeds that fail, or lack their model.", service.feeds.failing),
         ("replicas", "Servers on the database.", service.replicas.count if service.replicas else 1),
     ):
         yield GaugeMetricFamily(f"prequent_{name}", meaning, value)
