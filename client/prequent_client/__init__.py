@@ -38,6 +38,7 @@ from prequent_client.errors import (
     UnavailableError,
     WarmingUpError,
 )
+from prequent_client.feeds import FeedGap, FeedStatus, SetAside
 from prequent_client.imputations import (
     BlankPredictor,
     ColumnMissingness,
@@ -103,6 +104,8 @@ __all__ = [
     "EvidenceProbability",
     "ExplainedCell",
     "Explanation",
+    "FeedGap",
+    "FeedStatus",
     "GraphDifference",
     "Imputation",
     "Incident",
@@ -134,6 +137,7 @@ __all__ = [
     "Scores",
     "SearchResult",
     "SequenceError",
+    "SetAside",
     "StateBeliefs",
     "StatePath",
     "StrangeRow",

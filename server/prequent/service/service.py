@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import TypeVar
 
-from prequent.errors import InvalidInput, NotFound, PrequentError, Unavailable, quoted, suggestion
+from prequent.errors import NotFound, PrequentError, Unavailable, quoted, suggestion
 from prequent.learning import snapshot
 from prequent.learning.batch import Batch
 from prequent.learning.encoder import Screening
@@ -22,6 +22,7 @@ from prequent.service import structure, versions
 from prequent.service.attached import AttachedDetectors
 from prequent.service.bookmarks import Bookmarks
 from prequent.service.detecting import Detecting
+from prequent.service.feeds.running import Feeds
 from prequent.service.host import Host, Visitor
 from prequent.service.housekeeping import Housekeeper
 from prequent.service.jobs import Jobs
@@ -78,6 +79,7 @@ class Service:
         self.detecting = Detecting(registry, self.workers)
         self.attached = AttachedDetectors(self.store, self.detecting, self.host)
         self.bookmarks = Bookmarks()
+        self.feeds = Feeds(meters, self.host)
         self.importing = asyncio.Lock()
         """Held while a file is in memory."""
 
@@ -103,6 +105,7 @@ class Service:
         await self.jobs.interrupt_orphans()
         await self.attached.start()
         await self.sinks.start(self.settings.sink, self.registry)
+        await self.feeds.start(self.settings.feed, self.registry)
 
     async def check_ready(self) -> None:
         """Raise unless a call could be served now."""
@@ -114,6 +117,7 @@ class Service:
         self._is_stopping = True
         self._housekeeper.cancel()
         self.tokens.stop()
+        self.feeds.cancel()
         if self.replicas:
             self.replicas.stop()
         for host in self.hosts.values():
@@ -132,6 +136,7 @@ class Service:
         self.stop_taking_work()
         async with self._naming:  # a model may be on its way to another replica
             pass
+        await self.feeds.close()
         await self.jobs.close()
         await self.attached.stop()
         for host in list(self.hosts.values()):
@@ -172,8 +177,7 @@ class Service:
         return await self.create_from(name, request_id, contents)
 
     async def create_from(self, name: str, request_id: str, build: Callable[[], Contents]) -> Host:
-        if not queries.NAME.fullmatch(name):
-            raise InvalidInput(f"{quoted(name)} cannot name a model: {queries.NAME_RULE}")
+        catalog.check_model_name(name)
         catalog.check_request_id(request_id)
         catalog.check_free(existing := await self._find(name), request_id)
         if existing is None:

@@ -26,6 +26,11 @@ class Contents:
     tables: Mapping[sa.Table, Sequence[Mapping[str, Any]]] = field(default_factory=dict)
 
 
+def check_model_name(name: str) -> None:
+    if not queries.NAME.fullmatch(name):
+        raise InvalidInput(f"{quoted(name)} cannot name a model: {queries.NAME_RULE}")
+
+
 def check_request_id(request_id: str) -> None:
     if len(request_id) > 128 or "\0" in request_id:
         raise InvalidInput("request_id must be text of at most 128 characters")
