@@ -1,22 +1,24 @@
 """Fit a model's tables to its latest rows by EM, while a twin of it goes on learning."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 from numpy.typing import NDArray
 
-from prequent.errors import InvalidInput, check_range
+from prequent.errors import InvalidInput, JobCancelled, check_range
 from prequent.inference import em
 from prequent.learning.challenger import DECISIVE
 from prequent.learning.columns import has_only_grown
+from prequent.learning.design import Design
 from prequent.learning.model import Counts, Model
 from prequent.learning.sequences.baum_welch import BaumWelch, fresh_start
 from prequent.learning.sequences.following import carries_beliefs
 from prequent.learning.sequences.sequences import Sequences
 from prequent.network.cells import BLANK, SET
 from prequent.network.compiled import Codes, Floats, Integers
+from prequent.network.priors import Network
 
 MOST_PASSES = 10_000
 MOST_STARTS, _USUAL_STARTS = 100, 4
@@ -37,19 +39,65 @@ class EmOptions:
             raise InvalidInput(f"tolerance is {self.tolerance}, but must be 0 or more")
 
 
-def fit_latest_rows(
-    view: Model,
-    codes: Codes,
-    weights: Floats,
-    times: Floats,
-    slots: Integers,
-    options: EmOptions,
-    keep_going: Callable[[int, int, em.Progress], bool],
-) -> em.Fit:
-    """The rows are the last that `view` learned. Their codes are overwritten.
+@dataclass(frozen=True)
+class Starts:
+    """All that EM needs. A start's fit depends only on its number, so each can run anywhere."""
 
-    `keep_going` is also told how many starts are done, and how many there are.
-    """
+    count: int
+    options: EmOptions
+    design: Design
+    network: Network
+    priors: Sequence[Floats]
+    codes: Codes
+    weights: Floats
+    slots: Integers
+
+    def fits(
+        self, numbers: Iterable[int], keep_going: Callable[[int, em.Progress], bool]
+    ) -> Iterator[em.Fit]:
+        """The fits that beat all before them, since no other can be the best.
+
+        `keep_going` is also told the start's number. It cancels by returning False.
+        This overwrites the codes, so call it once.
+        """
+        chain, options, codes = self.design.chain, self.options, self.codes
+        counter, is_set, highest = None, None, None
+        if carries_beliefs(self.design, codes):
+            counter = BaumWelch(Sequences(self.design, codes, self.slots), self.weights)
+        else:
+            is_set = codes >= SET
+            codes[is_set] -= SET
+        for number in numbers:
+            fit = em.fit(
+                fresh_start(self.network, chain, number) if chain and number else self.network,
+                self.priors,
+                codes,
+                weights=self.weights,
+                intervened=is_set,
+                most_passes=options.max_passes,
+                tolerance=options.tolerance,
+                seed=options.seed + number,
+                keep_going=partial(keep_going, number),
+                counter=counter,
+            )
+            if fit.stopped == em.Stop.CANCELLED:
+                raise JobCancelled("the fit was cancelled")
+            if highest is None or fit.objectives[-1] > highest:
+                highest = fit.objectives[-1]
+                yield fit
+
+
+def best_of(fits: Iterable[em.Fit]) -> em.Fit:
+    """Another start gives the states other meanings, so a mere draw is not enough."""
+    return reduce(
+        lambda best, fit: fit if fit.objectives[-1] > best.objectives[-1] + DECISIVE else best, fits
+    )
+
+
+def starts_for(
+    view: Model, codes: Codes, weights: Floats, times: Floats, slots: Integers, options: EmOptions
+) -> Starts:
+    """The rows are the last that `view` learned. Their codes are overwritten."""
     tables, chain = view.learner.tables, view.design.chain
     if view.undone:
         is_kept = view.is_kept(np.arange(view.rows - len(weights), view.rows))
@@ -61,33 +109,9 @@ def fit_latest_rows(
     latest = np.fmax.accumulate(times)
     waited = np.nan_to_num(view.learner.latest_time - latest, nan=np.inf).clip(0, 1e18)
     weights = weights * _fading(view, np.arange(len(weights))[::-1], waited)
-    counter, is_set = None, None
-    if carries_beliefs(view.design, codes):
-        counter = BaumWelch(Sequences(view.design, codes, slots), weights)
-    else:
-        is_set = codes >= SET
-        codes[is_set] -= SET
-    starts, best = _starts(view, codes, options), None
-    for number in range(starts):
-        fit = em.fit(
-            fresh_start(tables.network, chain, number) if chain and number else tables.network,
-            [tables.prior(node) for node in range(len(codes))],
-            codes,
-            weights=weights,
-            intervened=is_set,
-            most_passes=options.max_passes,
-            tolerance=options.tolerance,
-            seed=options.seed + number,
-            keep_going=partial(keep_going, number, starts),
-            counter=counter,
-        )
-        if fit.stopped == em.Stop.CANCELLED:
-            return fit
-        # Another start gives the states other meanings, so a mere draw is not enough.
-        if not best or fit.objectives[-1] > best.objectives[-1] + DECISIVE:
-            best = fit
-    assert best
-    return best
+    priors = [tables.prior(node) for node in range(len(codes))]
+    count = _starts(view, codes, options)
+    return Starts(count, options, view.design, tables.network, priors, codes, weights, slots)
 
 
 def _starts(view: Model, codes: Codes, options: EmOptions) -> int:

@@ -1,28 +1,34 @@
 """The job that runs batch EM over a model's retained rows."""
 
 import asyncio
+import math
 from functools import partial
+from itertools import chain
 
-from prequent.errors import InvalidInput
+from prequent.errors import InvalidInput, counted
 from prequent.inference import em
-from prequent.learning.fitting import EmOptions, catch_up, fit_latest_rows
+from prequent.learning.fitting import EmOptions, Starts, best_of, catch_up, starts_for
 from prequent.learning.model import Counts, Model
+from prequent.service.cluster import Cluster
 from prequent.service.jobs import Change, Order, Run, Work
-from prequent.service.retained import Retained, read_retained
+from prequent.service.lanes import Divisible
+from prequent.service.retained import read_retained
+from prequent.service.workers import Report
 from prequent.service.working import WorkingState
 from prequent_client.v1.jobs_pb2 import EmFit, FitEmRequest, JobResult
 
 KIND = "fit_em"
 
 
-def order(request: FitEmRequest) -> Order:
+def order(request: FitEmRequest, cluster: Cluster | None) -> Order:
     optional = ("max_passes", "tolerance", "starts")
     given = {name: getattr(request, name) for name in optional if request.HasField(name)}
-    prepare = partial(_prepare, EmOptions(seed=request.seed, **given), request.report_only)
+    options = EmOptions(seed=request.seed, **given)
+    prepare = partial(_prepare, cluster, options, request.report_only)
     return Order(KIND, request.request_id, request.SerializeToString(deterministic=True), prepare)
 
 
-def _prepare(options: EmOptions, report_only: bool, model: Model) -> Work:
+def _prepare(cluster: Cluster | None, options: EmOptions, report_only: bool, model: Model) -> Work:
     tables = model.learner.tables  # refuses during the warm-up
     if tables.options.forgetting == "frozen" and not report_only:
         raise InvalidInput("the model is frozen, so its tables cannot change; EM can only report")
@@ -32,15 +38,20 @@ def _prepare(options: EmOptions, report_only: bool, model: Model) -> Work:
         raise InvalidInput("EM needs rows, but the model has observed none")
     if (options.starts or 1) > 1 and not model.design.chain:
         raise InvalidInput("only a hidden Markov model can have more `starts` than one")
-    return partial(_work, options, report_only)
+    return partial(_work, cluster, options, report_only)
 
 
-async def _work(options: EmOptions, report_only: bool, run: Run) -> JobResult | Change:
+async def _work(
+    cluster: Cluster | None, options: EmOptions, report_only: bool, run: Run
+) -> JobResult | Change:
     run.report(0.0, "reading the rows")
     retained = await read_retained(run.host)
     if not retained.size:
         raise InvalidInput("EM needs rows, but the log's byte caps have left the model none")
-    fit = await run.compute(partial(_fit, retained, options, run))
+    starts = await run.compute(lambda: starts_for(retained.model, *retained.followed(), options))
+    fit = await (
+        _fit_on(cluster, starts, run) if cluster else run.compute(partial(_fit, starts, run))
+    )
     run.report(run.progress, _activity(fit.objectives))
     view, first_row, rows = retained.model, retained.first_row, retained.size
 
@@ -62,13 +73,34 @@ async def _work(options: EmOptions, report_only: bool, run: Run) -> JobResult | 
     return result(None) if report_only else change
 
 
-def _fit(retained: Retained, options: EmOptions, run: Run) -> em.Fit:
-    def keep_going(done: int, starts: int, progress: em.Progress) -> bool:
-        passes = len(progress.objectives) + progress.rows_done / retained.size
-        activity = _activity(progress.objectives) + f" of start {done + 1}" * (starts > 1)
-        return run.report((done + passes / options.max_passes) / starts, activity)
+def _fit(starts: Starts, run: Run) -> em.Fit:
+    def keep_going(number: int, progress: em.Progress) -> bool:
+        activity = _activity(progress.objectives) + f" of start {number + 1}" * (starts.count > 1)
+        return run.report((number + _share(starts, progress)) / starts.count, activity)
 
-    return fit_latest_rows(retained.model, *retained.followed(), options, keep_going)
+    return best_of(starts.fits(range(starts.count), keep_going))
+
+
+async def _fit_on(cluster: Cluster, starts: Starts, run: Run) -> em.Fit:
+    def report(share: float) -> None:
+        run.report(share, f"fitting from {counted(starts.count, 'start')}")
+
+    report(0.0)
+    work = Divisible(partial(_fit_parts, starts=starts), starts.count, "EM", math.inf)
+    return best_of(chain.from_iterable(await cluster.spread(work, report)))
+
+
+def _fit_parts(_registry: object, report: Report, starts: Starts, parts: range) -> list[em.Fit]:
+    def keep_going(number: int, progress: em.Progress) -> bool:
+        report((number - parts.start + _share(starts, progress)) / len(parts))
+        return True
+
+    return list(starts.fits(parts, keep_going))
+
+
+def _share(starts: Starts, progress: em.Progress) -> float:
+    passes = len(progress.objectives) + progress.rows_done / len(starts.weights)
+    return passes / starts.options.max_passes
 
 
 def _activity(objectives: tuple[float, ...]) -> str:

@@ -1,6 +1,5 @@
 """The job that searches for a graph."""
 
-import asyncio
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,10 +10,20 @@ from prequent.learning.model import Model, Rollback
 from prequent.plugin import Dataset, GraphScore
 from prequent.plugin.registry import Registry
 from prequent.service import regraph, search_rows
+from prequent.service.cluster import Cluster
 from prequent.service.jobs import Change, Run, Work
+from prequent.service.lanes import Divisible, Spread, spread_locally
 from prequent.service.search_rows import Source
-from prequent.service.searching import LEAST_DRAWS, Findings, Found, Method, Plan, run_parts
-from prequent.service.workers import CORES, Workers
+from prequent.service.searching import (
+    GIVEN_SEARCH,
+    LEAST_DRAWS,
+    Findings,
+    Found,
+    Method,
+    Plan,
+    run_parts,
+)
+from prequent.service.workers import Workers
 from prequent.service.working import WorkingState
 from prequent.structure import uncertainty
 from prequent.structure.graphs import arcs
@@ -49,17 +58,23 @@ class Request:
             raise InvalidInput("a search of some `columns` cannot be applied to the whole model")
 
 
-def prepare(registry: Registry, workers: Workers, request: Request, model: Model) -> Work:
+def prepare(
+    registry: Registry, workers: Workers, cluster: Cluster | None, request: Request, model: Model
+) -> Work:
     method = Method(registry, request.plan)
     if method.is_sampler and request.bootstrap:
         raise InvalidInput(f"{method.search} gives probabilities itself, so takes no `bootstrap`")
     search_rows.check(request.source, model)
     if request.apply:
         regraph.check(model)
-    return partial(_work, workers, method, request)
+    only_scores = request.plan.search == GIVEN_SEARCH
+    spread = cluster.spread if cluster and not only_scores else partial(spread_locally, workers)
+    return partial(_work, spread, method, request)
 
 
-async def _work(workers: Workers, method: Method, request: Request, run: Run) -> JobResult | Change:
+async def _work(
+    spread: Spread[Findings], method: Method, request: Request, run: Run
+) -> JobResult | Change:
     run.report(0.0, "reading the rows")
     plan = method.plan
     named = (name for edges in (plan.start, plan.knowledge.required) for name, _ in edges)
@@ -72,35 +87,29 @@ async def _work(workers: Workers, method: Method, request: Request, run: Run) ->
         )
     if plan.block_rows > data.rows:
         raise InvalidInput(f"block_rows is {plan.block_rows:,}, but there are {data.rows:,} rows")
-    parts = range(request.chains if method.is_sampler else 1 + request.bootstrap)
-    shares = [0.0] * min(CORES, len(parts))
+    parts = request.chains if method.is_sampler else 1 + request.bootstrap
+    context = context_of(design, data)
+    work = Divisible(
+        partial(run_parts, plan=plan, data=data, context=context, seconds=request.time_limit),
+        parts,
+        who=str(method),
+        seconds=1.5 * request.time_limit + _GRACE_SECONDS,
+        packages=(method.search.package, method.score.package),
+    )
 
-    def report(lane: int, share: float) -> None:
-        shares[lane] = min(max(shares[lane], share), 1.0)
-        run.report(sum(shares) / len(shares), f"searching {data.rows:,} rows")
+    def report(share: float) -> None:
+        run.report(share, f"searching {data.rows:,} rows")
 
-    def call(lane: int) -> "asyncio.Task[Findings]":
-        own = (plan, data, context_of(design, data), parts[lane :: len(shares)], request.time_limit)
-        limits = {"who": str(method), "seconds": 1.5 * request.time_limit + _GRACE_SECONDS}
-        return asyncio.create_task(
-            workers.call(run_parts, *own, report=partial(report, lane), **limits)  # type: ignore[arg-type]
-        )
-
-    report(0, 0.0)
-    calls = list(map(call, range(len(shares))))
-    try:
-        lanes = await asyncio.gather(*calls)
-    finally:
-        for own in calls:
-            own.cancel()
+    report(0.0)
+    lanes = await spread(work, report)
     describe = partial(_result, method, data, first_row, lanes)
-    result = await run.compute(describe) if len(parts) > 1 else describe()
+    result = await run.compute(describe) if parts > 1 else describe()
     if not request.apply:
         return JobResult(search=result)
 
     run.report(1.0, "rebuilding the tables")
     edges = edges_of(result.graph.edges)
-    is_learned = plan.search != "given"
+    is_learned = plan.search != GIVEN_SEARCH
     rebuilt = await regraph.rebuild(run.host, edges, f"found by {method}", is_learned)
 
     async def change(state: WorkingState) -> tuple[Rollback, JobResult]:

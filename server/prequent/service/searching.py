@@ -21,7 +21,7 @@ from prequent.structure.problem import Effort, ScoreFailure
 from prequent.structure.rules import named_graph
 from prequent.structure.uncertainty import Tally, resampled_rows
 
-DEFAULT_SEARCH, FILLING_SEARCH = "auto", "structural_em"
+DEFAULT_SEARCH, FILLING_SEARCH, GIVEN_SEARCH = "auto", "structural_em", "given"
 LEAST_DRAWS = 20
 MOST_USUAL_PARENTS = 6
 _BURN_IN_SHARE = 0.25
