@@ -19,6 +19,7 @@ from prequent.learning.encoder import Encoded, Screening
 from prequent.learning.ensemble import members
 from prequent.learning.ensemble.ensemble import Ensemble
 from prequent.learning.learner import Learner, Scored
+from prequent.learning.lineage import Lineage
 from prequent.learning.sequences import following
 from prequent.learning.spec import Spec
 from prequent.learning.tables import Tables
@@ -71,6 +72,7 @@ class Model:
         """How many rows were earlier in time than the row before them."""
         self.undone: tuple[tuple[int, int], ...] = ()
         """The first row and the end of each span of rows that a rollback unlearned."""
+        self.lineage = Lineage()
         self.predictor: Predictor | None = None
         self.ensemble: Ensemble | None = None
         self.challenger: Challenger | None = None
@@ -134,6 +136,11 @@ class Model:
         if self._learner is None:
             raise WarmingUp(f"warming up, {self.rows:,} of {self.spec.options.warmup:,} rows")
         return self._learner
+
+    @property
+    def may_be_shard(self) -> bool:
+        """No other model can be merged, so none pays for keeping its lineage."""
+        return self.spec.options.forgetting == "never"
 
     def may_refit_within(self, rows: int) -> bool:
         return self.window is not None and self.rows + rows >= reviewing.next_review(self.rows)
@@ -216,6 +223,7 @@ class Model:
             self._go_back_to(event.earlier)
         elif isinstance(event, Counts):
             self.learner.tables.replace_counts(event.cells)
+            self.lineage = self.lineage.flawed("fit", self.rows)
         elif self.warmup:
             self.window, self._columns = self._held_with(self.warmup, event)
         else:
@@ -242,7 +250,7 @@ class Model:
         first_retained = self.rows - self.spec.options.retain_rows
         spans = (*earlier.undone, (earlier.rows, self.rows))
         self.undone = tuple(span for span in spans if span[1] > max(span[0], first_retained))
-        self.challenger = None
+        self.challenger, self.lineage = None, earlier.lineage
         window = self.window.batch if self.window else Batch(0, {})
         if self.predictor and earlier.predictor:
             self.predictor = self.predictor.restored(earlier.predictor)
@@ -326,7 +334,19 @@ class Model:
                 self.predictor.record = before.record
         if self.ensemble:
             self.ensemble.adopt(design, batch, self.rows)
+        if self.may_be_shard and not self.lineage.flaw:
+            self.lineage = self._lineage_under(design, batch)
         self.begin(learner, context, window)
+
+    def _lineage_under(self, design: Design, batch: Batch) -> Lineage:
+        """Once the tables that `design` changes have been built from `batch`."""
+        kept = versions.shared_families(design, self.design) if self._learner else set()
+        if not (rebuilt := design.columns.keys() - kept):
+            return self.lineage
+        if batch.size < self.rows - sum(end - first for first, end in self.undone):
+            return self.lineage.flawed("rebuilt", self.rows, min(rebuilt))
+        codes = encoder.settled_codes(design, batch)
+        return self.lineage.after(design.graph.names, codes, self.rows - batch.size)
 
     def _learn(
         self, encoded: Encoded, review: Callable[[], list[Design | Trial]], pool: Executor | None
@@ -358,6 +378,8 @@ class Model:
 
     def _learn_part(self, batch: Batch, codes: Codes, pool: Executor | None) -> list[Scored]:
         new_states = encoder.place_new_values(self.design, batch, codes)
+        if self.may_be_shard:
+            self.lineage = self.lineage.after(self.design.graph.names, codes, self.rows)
         encoder.mark_set_cells(self.design, batch, codes)
         run, backward_rows = versions.to_run(self.design, self.context, batch, codes, self.rows)
         self.backward_rows += backward_rows

@@ -18,6 +18,7 @@ from prequent.learning.ensemble import storage
 from prequent.learning.ensemble.plan import Plan
 from prequent.learning.layout import COUNT
 from prequent.learning.learner import Learner
+from prequent.learning.lineage import Lineage
 from prequent.learning.model import Model
 from prequent.learning.node_monitors import Schedule
 from prequent.learning.spec import Options, Spec
@@ -35,6 +36,7 @@ def dump(model: Model) -> bytes:
     """The warm-up's rows are left to the log, so a model is dumped only before or after them."""
     assert not (model.warmup and model.warmup.rows)
     header: dict[str, Any] = {"format": FORMAT, "spec": asdict(model.spec)}
+    header["lineage"] = asdict(model.lineage)
     arrays: dict[str, Any] = {}
     if not model.warmup:
         learner, tables, watch = model.learner, model.learner.tables, model.learner.watch
@@ -87,6 +89,7 @@ def load(data: bytes) -> Model:
     stored = header["spec"] | {"ensemble": Plan.from_json(header["spec"].get("ensemble"))}
     edges = None if stored["edges"] is None else list(map(tuple, stored["edges"]))
     model = Model(Spec(**stored | {"options": Options(**stored["options"]), "edges": edges}))
+    model.lineage = Lineage.from_json(header["lineage"])
     if "design" in header:
         design = Design.from_json(header["design"])
         tables = Tables(design.graph, model.spec.options, rows=header["rows"])

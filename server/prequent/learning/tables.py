@@ -87,6 +87,13 @@ class Tables:
         state[layout.ONSET :] += self.rows - donor.rows
         self._count_marginal(node)
 
+    def start_from(self, node: int, counts: Floats, reference: Floats) -> None:
+        """Give a new table counts from elsewhere, and a reference to judge later rows against."""
+        block = self.block(node)[:, :-1]
+        for field, cells in ((COUNT, counts * self.gain[COUNT]), (REFERENCE, reference)):
+            block[:, :-1, field], block[:, -1, field] = cells, cells.sum(axis=1)
+        self._count_marginal(node)
+
     def _count_marginal(self, node: int) -> None:
         seat = self.seat_of[node]
         evidence.count_marginal(self.records, self.seats[seat], seat % WIDTH)

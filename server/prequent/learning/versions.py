@@ -107,16 +107,23 @@ def _family(design: Design, node: int) -> object:
     return [design.graph.variables[member] for member in members], edges
 
 
+def shared_families(design: Design, other: Design) -> set[str]:
+    """The columns whose tables mean the same in both."""
+    return {
+        name
+        for name, node in design.columns.items()
+        if name in other.columns and _family(design, node) == _family(other, other.columns[name])
+    }
+
+
 def keep_tables(learner: Learner, donor: Learner) -> set[str]:
     """A family that is the same in both keeps all that it has learned, not only the window."""
-    kept = set()
-    for name, node in learner.design.columns.items():
-        other = donor.design.columns.get(name)
-        if other is not None and _family(learner.design, node) == _family(donor.design, other):
-            kept.add(name)
-            learner.tables.adopt(node, donor.tables, other)
-            if donor.watch.is_restless:
-                learner.watch.restless[node] = donor.watch.restless[other]
+    kept = shared_families(learner.design, donor.design)
+    for name in kept:
+        node, other = learner.design.columns[name], donor.design.columns[name]
+        learner.tables.adopt(node, donor.tables, other)
+        if donor.watch.is_restless:
+            learner.watch.restless[node] = donor.watch.restless[other]
     return kept
 
 

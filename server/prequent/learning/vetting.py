@@ -25,6 +25,7 @@ from prequent.learning.context import Context
 from prequent.learning.design import Design
 from prequent.learning.ensemble import storage
 from prequent.learning.learner import Learner
+from prequent.learning.lineage import Lineage
 from prequent.learning.model import Model
 from prequent.learning.sequences.following import has_sound_beliefs
 from prequent.learning.soundness import MOST_ROWS, check_model, require
@@ -75,6 +76,7 @@ def load(data: bytes, is_member: bool = False) -> Model:
                     child in fresh.design.columns for _, child in challenger.edges
                 )
                 require(is_sound, "its challenger is impossible")
+        _typed(Lineage, header["lineage"])
         for settled in ("spec", "design"):
             header.pop(settled, None)
             fresh_header.pop(settled, None)

@@ -1,12 +1,14 @@
 """A model as a file. All is read before any is sent, so a slow caller holds no transaction."""
 
 import asyncio
+import copy
 from collections.abc import AsyncIterator, Iterable, Iterator
 from functools import partial
 
 import sqlalchemy as sa
 
 from prequent.learning import snapshot
+from prequent.learning.lineage import Source
 from prequent.learning.model import Model
 from prequent.network.files import write_network
 from prequent.service import archive
@@ -46,7 +48,10 @@ async def _whole_model(host: Host) -> archive.Archive:
     for event in events:
         if alert := alerts.get(event["id"]):
             alert.update({name: event[name] for name in alert})
-    state = await asyncio.to_thread(snapshot.dump, Model(model.spec) if model.warmup else model)
+    saved = Model(model.spec) if model.warmup else copy.copy(model)
+    if model.may_be_shard and model.rows:  # or a copy could be merged with its original
+        saved.lineage = model.lineage.with_source(Source(host.record.name, host.record.created_at))
+    state = await asyncio.to_thread(snapshot.dump, saved)
     return archive.Archive(state, retained.payloads, list(alerts.values()), events, versions)
 
 
