@@ -22,7 +22,8 @@ class JobHandlers:
 
     async def FitEm(self, request: jobs_pb2.FitEmRequest) -> jobs_pb2.Job:
         host = await self._service.host(convert.model_id(request.model))
-        return to_job(host, await self._service.jobs.start(host, em_job.order(request)))
+        order = em_job.order(request, self._service.cluster)
+        return to_job(host, await self._service.jobs.start(host, order))
 
     async def GetJob(self, request: jobs_pb2.GetJobRequest) -> jobs_pb2.Job:
         host, job_id = await self._locate_job(request.name)

@@ -37,7 +37,9 @@ class StructureHandlers:
             apply=request.apply,
             **fields_set(request, "time_limit", "chains"),
         )
-        prepare = partial(search_job.prepare, service.registry, service.workers, asked)
+        prepare = partial(
+            search_job.prepare, service.registry, service.workers, service.cluster, asked
+        )
         # The request may hold rows, which are not to be stored.
         digest = hashlib.sha256(request.SerializeToString(deterministic=True)).digest()
         order = Order(search_job.KIND, request.request_id, digest, prepare)

@@ -46,6 +46,10 @@ def serve(
     idle_seconds: Annotated[
         float | None, Option(metavar="S", help="How long an unused model stays in memory (600).")
     ] = None,
+    dask: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="A trusted Dask scheduler, whose workers run the jobs."),
+    ] = None,
     retain_model_mb: Annotated[
         int | None, Option(metavar="MB", help="The cap on one model's retained rows.")
     ] = None,

@@ -22,6 +22,7 @@ from prequent.plugin.registry import Registry
 from prequent.service import structure, versions
 from prequent.service.attached import AttachedDetectors
 from prequent.service.bookmarks import Bookmarks
+from prequent.service.cluster import Cluster
 from prequent.service.detecting import Detecting
 from prequent.service.host import Host, Visitor
 from prequent.service.housekeeping import Housekeeper
@@ -64,6 +65,7 @@ class Service:
         # Apart from the threads that ingest uses, so that no queue of reads can hold it up.
         self._readers = ThreadPoolExecutor(os.cpu_count(), "prequent-read")
         self.reasoner, self.workers = Reasoner(), Workers()
+        self.cluster = Cluster(settings.dask) if settings.dask else None
         find_edges = partial(structure.find_edges, registry)
         self.sinks = Sinks(self.store)
         self._context = Context(

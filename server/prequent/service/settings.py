@@ -18,6 +18,7 @@ class Settings(BaseSettings):
     advertise: str = ""
     lease_seconds: float = Field(6.0, ge=0.5, le=600)
     idle_seconds: PositiveFloat = 600.0
+    dask: str = ""
     retain_model_mb: PositiveInt = Caps.model >> 20
     retain_server_mb: PositiveInt = Caps.server >> 20
     sink: str = Field("", repr=False)  # may hold secrets
