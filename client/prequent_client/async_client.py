@@ -1,7 +1,7 @@
 """The asyncio client. Its methods mean the same as the blocking client's."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterable
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any, Self, Unpack, cast
@@ -35,6 +35,7 @@ from prequent_client.results import (
     Table,
 )
 from prequent_client.sequences import AsyncSequenceMethods
+from prequent_client.shards import merge_models
 from prequent_client.structure import AsyncStructureMethods
 from prequent_client.v1 import service_pb2_grpc
 from prequent_client.wire import DEFAULT_ADDRESS
@@ -66,6 +67,10 @@ class AsyncClient:
 
     async def import_model(self, name: str, path: FilePath) -> "AsyncModel":
         await transfer.import_model_async(self, name, path)
+        return AsyncModel(self, name)
+
+    async def merge(self, name: str, shards: Iterable[str]) -> "AsyncModel":
+        await self._run(merge_models(name, shards))
         return AsyncModel(self, name)
 
     async def model(self, name: str) -> "AsyncModel":

@@ -1,7 +1,7 @@
 """The blocking client."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -37,6 +37,7 @@ from prequent_client.results import (
     Table,
 )
 from prequent_client.sequences import SequenceMethods
+from prequent_client.shards import merge_models
 from prequent_client.structure import StructureMethods
 from prequent_client.v1 import service_pb2_grpc
 from prequent_client.wire import DEFAULT_ADDRESS
@@ -75,6 +76,11 @@ class Client:
     def import_model(self, name: str, path: FilePath) -> "Model":
         """Create a model that goes on exactly where a `.prequent` export left off."""
         transfer.import_model(self, name, path)
+        return Model(self, name)
+
+    def merge(self, name: str, shards: Iterable[str]) -> "Model":
+        """Create a model whose counts are the sum of the shards', with the prior counted once."""
+        self._run(merge_models(name, shards))
         return Model(self, name)
 
     def model(self, name: str) -> "Model":

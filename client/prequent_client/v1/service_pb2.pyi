@@ -11,6 +11,7 @@ from prequent_client.v1 import plugins_pb2 as _plugins_pb2
 from prequent_client.v1 import queries_pb2 as _queries_pb2
 from prequent_client.v1 import rows_pb2 as _rows_pb2
 from prequent_client.v1 import sequences_pb2 as _sequences_pb2
+from prequent_client.v1 import shards_pb2 as _shards_pb2
 from prequent_client.v1 import structure_pb2 as _structure_pb2
 from prequent_client.v1 import transfer_pb2 as _transfer_pb2
 from prequent_client.v1 import versions_pb2 as _versions_pb2

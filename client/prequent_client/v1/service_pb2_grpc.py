@@ -16,6 +16,7 @@ from prequent_client.v1 import plugins_pb2 as prequent_dot_v1_dot_plugins__pb2
 from prequent_client.v1 import queries_pb2 as prequent_dot_v1_dot_queries__pb2
 from prequent_client.v1 import rows_pb2 as prequent_dot_v1_dot_rows__pb2
 from prequent_client.v1 import sequences_pb2 as prequent_dot_v1_dot_sequences__pb2
+from prequent_client.v1 import shards_pb2 as prequent_dot_v1_dot_shards__pb2
 from prequent_client.v1 import structure_pb2 as prequent_dot_v1_dot_structure__pb2
 from prequent_client.v1 import transfer_pb2 as prequent_dot_v1_dot_transfer__pb2
 from prequent_client.v1 import versions_pb2 as prequent_dot_v1_dot_versions__pb2
@@ -84,6 +85,11 @@ class PrequentStub(object):
         self.ImportModel = channel.stream_unary(
                 '/prequent.v1.Prequent/ImportModel',
                 request_serializer=prequent_dot_v1_dot_transfer__pb2.ImportModelRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_models__pb2.Model.FromString,
+                _registered_method=True)
+        self.MergeModels = channel.unary_unary(
+                '/prequent.v1.Prequent/MergeModels',
+                request_serializer=prequent_dot_v1_dot_shards__pb2.MergeModelsRequest.SerializeToString,
                 response_deserializer=prequent_dot_v1_dot_models__pb2.Model.FromString,
                 _registered_method=True)
         self.RollbackModel = channel.unary_unary(
@@ -342,6 +348,13 @@ class PrequentServicer(object):
 
     def ImportModel(self, request_iterator, context):
         """Creates a model from a "prequent" export, whole or not at all.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def MergeModels(self, request, context):
+        """Creates a model by adding up the counts of shards.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -671,6 +684,11 @@ def add_PrequentServicer_to_server(servicer, server):
             'ImportModel': grpc.stream_unary_rpc_method_handler(
                     servicer.ImportModel,
                     request_deserializer=prequent_dot_v1_dot_transfer__pb2.ImportModelRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_models__pb2.Model.SerializeToString,
+            ),
+            'MergeModels': grpc.unary_unary_rpc_method_handler(
+                    servicer.MergeModels,
+                    request_deserializer=prequent_dot_v1_dot_shards__pb2.MergeModelsRequest.FromString,
                     response_serializer=prequent_dot_v1_dot_models__pb2.Model.SerializeToString,
             ),
             'RollbackModel': grpc.unary_unary_rpc_method_handler(
@@ -1069,6 +1087,33 @@ class Prequent(object):
             target,
             '/prequent.v1.Prequent/ImportModel',
             prequent_dot_v1_dot_transfer__pb2.ImportModelRequest.SerializeToString,
+            prequent_dot_v1_dot_models__pb2.Model.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MergeModels(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/MergeModels',
+            prequent_dot_v1_dot_shards__pb2.MergeModelsRequest.SerializeToString,
             prequent_dot_v1_dot_models__pb2.Model.FromString,
             options,
             channel_credentials,

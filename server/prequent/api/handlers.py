@@ -16,6 +16,7 @@ from prequent.api.job_handlers import JobHandlers
 from prequent.api.paging import DEFAULT_PAGE, page_number, page_size
 from prequent.api.query_handlers import QueryHandlers
 from prequent.api.sequence_handlers import SequenceHandlers
+from prequent.api.shard_handlers import ShardHandlers
 from prequent.api.structure_handlers import StructureHandlers
 from prequent.api.transfer_handlers import TransferHandlers
 from prequent.errors import InvalidInput, Unavailable, quoted
@@ -37,6 +38,7 @@ class Handlers(
     SequenceHandlers,
     JobHandlers,
     TransferHandlers,
+    ShardHandlers,
     AlertHandlers,
     ComparisonHandlers,
     DetectorHandlers,

@@ -21,6 +21,7 @@ from prequent.cli import (
     rows,
     sequences,
     serve,
+    shards,
     structure,
     transfer,
     watch,
@@ -82,6 +83,7 @@ for command in (
     jobs.cancel,
     transfer.export,
     transfer.import_,
+    shards.merge,
     reads.plugins,
 ):
     app.command(command.__name__.strip("_").replace("_", "-"))(command)

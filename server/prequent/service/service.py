@@ -161,7 +161,7 @@ class Service:
         def contents() -> Contents:
             model, now = build(), self._context.clock()
             first = [] if model.warmup else [versions.to_columns(model.design, now)]
-            return Contents(snapshot.dump(model), tables={schema.versions: first})
+            return Contents(snapshot.dump(model), rows=model.rows, tables={schema.versions: first})
 
         return await self.create_from(name, request_id, contents)
 
