@@ -15,6 +15,7 @@ from distributed import Scheduler, Worker
 from numpy.testing import assert_array_equal
 
 from prequent.service.cluster import _pack
+from prequent.service.cluster_task import PROGRESS_TOPIC
 from prequent.service.lanes import Lanes
 from prequent_client import InvalidArgumentError, JobInterruptedError, PrequentError
 from tests.cluster.conftest import NO_DASHBOARD, local_cluster, server_for
@@ -105,6 +106,7 @@ def test_the_rows_go_once_and_cancelling_ends_the_work(dask, model):
     assert max(len(pickle.dumps(lane.run_spec)) for lane in lanes) < 2 * FRAME.size < data.nbytes
     assert job.cancel().state == "cancelled"
     wait_until(lambda: not tasks(dask) and not any(p.children() for p in worker_processes(dask)))
+    wait_until(lambda: not dask.cluster.scheduler._broker._topics[PROGRESS_TOPIC].subscribers)
 
 
 def test_a_worker_that_dies_costs_nothing(create, dask, model):
@@ -177,6 +179,8 @@ async def test_an_outage_fails_only_the_jobs_and_the_server_reconnects(tmp_path,
         model = await server.client.create_model("lawn", **LAWN)
         await model.observe(lawn_rows(100))
         assert f"{port}' cannot be reached" in await failure_with("CONNECT_SECONDS", 0.2)
+        held.listen()
+        assert "it did not answer" in await failure_with("CONNECT_SECONDS", 0.2)
         held.close()
         scheduler = await stack.enter_async_context(Scheduler(host=host, port=port, **NO_DASHBOARD))
         assert "had no worker for 1 seconds" in await failure_with("PATIENCE_SECONDS", 1)

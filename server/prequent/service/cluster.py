@@ -47,7 +47,11 @@ class Cluster:
                 seats = await self._seats(client)
                 lanes = Lanes(work.parts, len(seats), report)
                 futures = _submit(client, work, packed, versions, lanes, seats)
-                results = await self._results(client, futures)
+                try:
+                    results = await self._results(client, futures)
+                finally:  # the scheduler would keep the subscription for ever
+                    if client.status == "running":
+                        client.unsubscribe_topic(cluster_task.PROGRESS_TOPIC)
         except ImportError as error:
             raise InvalidInput(
                 f"a worker of {self} cannot import Prequent ({error}); "
@@ -69,7 +73,8 @@ class Cluster:
                 client = distributed.Client(
                     self._address, asynchronous=True, set_as_default=False, timeout=CONNECT_SECONDS
                 )
-                await client
+                async with asyncio.timeout(2 * CONNECT_SECONDS):  # Dask's own skips the handshake
+                    await client
             except Exception as error:  # the address, the network and TLS each have their own
                 cause = str(error.__cause__ or error) or "it did not answer"
                 raise Unavailable(f"{self} cannot be reached: {cause}") from None
