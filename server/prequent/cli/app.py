@@ -22,6 +22,7 @@ from prequent.cli import (
     rows,
     sequences,
     serve,
+    shards,
     structure,
     tokens,
     transfer,
@@ -85,6 +86,7 @@ for command in (
     jobs.cancel,
     transfer.export,
     transfer.import_,
+    shards.merge,
     reads.plugins,
 ):
     app.command(command.__name__.strip("_").replace("_", "-"))(command)

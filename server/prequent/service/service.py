@@ -21,6 +21,7 @@ from prequent.plugin.registry import Registry
 from prequent.service import structure, versions
 from prequent.service.attached import AttachedDetectors
 from prequent.service.bookmarks import Bookmarks
+from prequent.service.cluster import Cluster
 from prequent.service.detecting import Detecting
 from prequent.service.feeds.running import Feeds
 from prequent.service.host import Host, Visitor
@@ -66,6 +67,7 @@ class Service:
         # Apart from the threads that ingest uses, so that no queue of reads can hold it up.
         self._readers = ThreadPoolExecutor(os.cpu_count(), "prequent-read")
         self.reasoner, self.workers = Reasoner(), Workers()
+        self.cluster = Cluster(settings.dask) if settings.dask else None
         find_edges = partial(structure.find_edges, registry)
         self.sinks, self.room = Sinks(self.store), Room()
         self._context = Context(
@@ -172,7 +174,7 @@ class Service:
         def contents() -> Contents:
             model, now = build(), self._context.clock()
             first = [] if model.warmup else [versions.to_columns(model.design, now)]
-            return Contents(snapshot.dump(model), tables={schema.versions: first})
+            return Contents(snapshot.dump(model), rows=model.rows, tables={schema.versions: first})
 
         return await self.create_from(name, request_id, contents)
 
