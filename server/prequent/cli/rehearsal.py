@@ -1,0 +1,130 @@
+"""A little of every kind of work, which between them reach every kernel.
+
+numba compiles a kernel for the types that it is called with. Only real calls give the very types
+that a server will use, so these go through the API.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from prequent_client import Client, Model
+
+_ROWS = 1_200
+_PATIENT_SECONDS = 600  # compiling counts toward a plugin's time limit
+_YES_NO = ["no", "yes"]
+_LAWN: dict[str, Any] = {
+    "variables": dict.fromkeys(("rain", "wet", "slippery"), _YES_NO),
+    "edges": [("rain", "wet"), ("wet", "slippery")],
+}
+_FEW = [{"rain": "yes", "wet": "yes", "slippery": "no"}, {"rain": "no"}, {"slippery": "yes"}]
+
+
+def _rows(blank_share: float = 0.0, is_broken: bool = False) -> pa.Table:
+    """Spells of rain, and their effects. In a broken stream, `wet` defies the rain."""
+    random = np.random.default_rng(0)
+    rain = np.cumsum(random.random(_ROWS) < 0.1) % 2 == 1
+    wet = rain ^ (random.random(_ROWS) < 0.1) ^ is_broken
+    slippery = wet ^ (random.random(_ROWS) < 0.1)
+    return pa.table(
+        {
+            name: pa.array(np.where(own, "yes", "no"), mask=random.random(_ROWS) < blank_share)
+            for name, own in zip(_LAWN["variables"], (rain, wet, slippery), strict=True)
+        }
+    )
+
+
+def _with_numbers(rows: pa.Table) -> pa.Table:
+    return rows.append_column("depth", pa.array(np.random.default_rng(1).normal(size=_ROWS)))
+
+
+def _declared(client: Client, name: str, blank_share: float = 0.1, **options: Any) -> Model:
+    model = client.create_model(name, **_LAWN | options)
+    model.observe(_rows(blank_share))
+    return model
+
+
+def _learn(client: Client) -> None:
+    inferred = client.create_model("inferred", warmup=_ROWS // 2)
+    for rows in (_rows(), _rows(0.1), _rows(is_broken=True), _rows(0.5)):
+        inferred.observe(_with_numbers(rows))
+    inferred.observe([{"rain": "hail", "depth": 0.0}] * 50)
+    declared = _declared(client, "declared", 0.0)
+    for model in (inferred, declared):
+        model.observe(_FEW)
+        model.observe([*_FEW[:1], {"rain": "no", "wet": "no", "slippery": "no"}], do="wet")
+        model.score(_FEW)
+        model.monitors()
+    with TemporaryDirectory(prefix="prequent-") as folder:
+        for model, path in (
+            (declared, Path(folder, "a.bif")),
+            (inferred, Path(folder, "b.prequent")),
+        ):
+            model.export(path)
+            client.create_model(path.stem, network=path).observe(_rows(is_broken=True))
+
+
+def _query(client: Client) -> None:
+    model, seen = _declared(client, "queried"), {"slippery": "yes"}
+    model.query(evidence=seen)
+    model.query(["rain"], evidence=seen, level=0.9, draws=100)
+    model.query(["rain", "wet"], evidence=seen, joint=True)
+    model.most_probable(seen)
+    model.evidence_probability(seen)
+    model.explain(_FEW[0])
+    for rows in (_FEW, _FEW[1:2]):
+        model.posteriors(rows)
+        model.predict(rows, "wet")
+    for method in ("rejection", "likelihood_weighting", "gibbs"):
+        model.sample(10, evidence=seen, method=method, seed=0)
+    model.fit_em(max_passes=2).result()
+
+
+def _predict(client: Client) -> None:
+    for predictor in ("stack", "naive_bayes", "tan"):
+        model = client.create_model(predictor, target="wet", predictor=predictor, warmup=_ROWS // 2)
+        model.observe(_with_numbers(_rows(0.1)))
+        model.predict(_FEW, "wet")
+    _declared(client, "boosted", members=[{}, {"edges": []}], combine="boosting")
+
+
+def _decode(client: Client) -> None:
+    model = _declared(client, "hidden", edges=[("rain[t-1]", "rain"), *_LAWN["edges"]])
+    model.smooth()
+    model.viterbi()
+    model.fit_em(max_passes=2).result()
+
+
+def _search(client: Client) -> None:
+    model = _declared(client, "searched")
+    for score in ("bic", "bdeu", "fnml", "prequential"):
+        model.search("hill_climbing", score=score).result()
+    for method in ("auto", "pc"):
+        model.search(method).result()
+    model.search("order_mcmc", chains=1, draws=20).result()
+    model.search(bootstrap=1).result()
+    model.search(rows=_rows().slice(0, 50)).result()
+    model.test_independence("rain", "slippery", given=["wet"])
+
+
+def _impute(client: Client) -> None:
+    model = _declared(client, "imputed")
+    for method in ("most_probable", "posterior_draw", "hot_deck", "data_augmentation"):
+        for rows in (_FEW, _FEW[1:2]):
+            model.impute(rows, method, seed=0, time_limit=_PATIENT_SECONDS)
+    model.missingness()
+    model.detect(_FEW, time_limit=_PATIENT_SECONDS)
+
+
+STEPS: dict[str, Callable[[Client], None]] = {
+    "learning": _learn,
+    "queries": _query,
+    "prediction": _predict,
+    "hidden states": _decode,
+    "searches": _search,
+    "imputers and detectors": _impute,
+}
