@@ -10,6 +10,7 @@ import typer
 from prequent.cli import (
     alerts,
     comparing,
+    compiling,
     demo,
     detectors,
     imputing,
@@ -41,6 +42,7 @@ for command in (
     demo.demo,
     watch.watch,
     serve.serve,
+    compiling.compile_,
     models.create,
     models.models,
     models.show,
