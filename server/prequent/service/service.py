@@ -266,7 +266,7 @@ class Service:
 
 def _load_kernels() -> None:
     """Load, or compile, all that a small batch needs, since those run on the event loop."""
-    options = Options(rows_per_false_alert=10)
+    options = Options(rows_per_false_alert=10.0)  # a whole number would load another kernel
     model = Model.create(Spec(options, {"coin": ("heads", "tails")}))
     tosses = ["heads"] * 100 + ["tails"] * 20
     model.observe(Batch(len(tosses), {"coin": tosses}), Screening(), lambda *_: ())
