@@ -59,4 +59,4 @@ def compare(
 
 
 def _ends(interval: tuple[float, float]) -> str:
-    return f"{interval[0]:,.1f} to {interval[1]:,.1f}"
+    return f"{interval[0]:z,.1f} to {interval[1]:z,.1f}"

@@ -1,6 +1,8 @@
 """The commands that read a running server's tables, monitors and plugins."""
 
 import math
+from dataclasses import replace
+from itertools import pairwise
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -10,10 +12,10 @@ from prequent.cli.connection import connect
 from prequent.cli.ensembles import say_members
 from prequent.cli.report import say_target
 from prequent.cli.terminal import say, say_json, say_table
-from prequent.errors import counted
+from prequent.errors import InvalidInput, counted, quoted, suggestion
 
 if TYPE_CHECKING:
-    from prequent_client import Monitor
+    from prequent_client import Monitor, Table
 
 _MONITOR_HEADERS = ("scored", "mean score", "expected", "z", "evidence")
 
@@ -22,12 +24,18 @@ def table(
     name: opt.ModelName,
     node: Annotated[str, Argument(metavar="NODE", help="The column.")],
     level: Annotated[float, Option(help="The probability inside each interval.")] = 0.95,
+    given: Annotated[
+        list[str] | None,
+        Option(metavar="PARENT=STATE", help="Only the rows with this state. Repeatable."),
+    ] = None,
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
 ) -> None:
     """Show a node's table, with credible intervals."""
     with connect(server) as client:
         found = client.model(name).table(node, level)
+    for parent, state in opt.assignments("--given", given, "rain=yes").items():
+        found = _rows_where(found, parent, state)
     if as_json:
         say_json(vars(found) | {"level": level})
         return
@@ -94,7 +102,13 @@ def history(
     if as_json:
         say_json([{"rows": rows, "monitor": monitor} for rows, monitor in points.items()])
     else:
-        say_table(["after rows", *_MONITOR_HEADERS], ([at, *_cells(m)] for at, m in points.items()))
+        # A mean over all rows so far hides a late change.
+        totals = pairwise([(0, 0.0), *((m.rows, m.score) for m in points.values())])
+        latest = [(new[1] - old[1]) / (new[0] - old[0] or math.nan) for old, new in totals]
+        say_table(
+            ["after rows", *_MONITOR_HEADERS, "mean since the line above"],
+            ([at, *_cells(m), own] for (at, m), own in zip(points.items(), latest, strict=True)),
+        )
 
 
 def plugins(server: opt.Server = opt.DEFAULT_SERVER, as_json: opt.AsJson = False) -> None:
@@ -109,6 +123,22 @@ def plugins(server: opt.Server = opt.DEFAULT_SERVER, as_json: opt.AsJson = False
         options = ", ".join(f"{option.name}={option.default}" for option in plugin.options)
         rows.append([plugin.kind, plugin.name, plugin.package, options, plugin.summary])
     say_table(["kind", "name", "package", "options", "summary"], rows)
+
+
+def _rows_where(found: "Table", parent: str, state: str) -> "Table":
+    if parent not in found.parents:
+        hint = suggestion(parent, found.parents)
+        raise InvalidInput(f"--given: {quoted(found.node)} has no parent {quoted(parent)}{hint}")
+    states = [own[found.parents.index(parent)] for own in found.configurations]
+    kept = [row for row, own in enumerate(states) if own == state]
+    if not kept:
+        hint = suggestion(state, states)
+        raise InvalidInput(f"--given: {quoted(parent)} has no state {quoted(state)}{hint}")
+    arrays = {
+        name: getattr(found, name)[kept]
+        for name in ("counts", "probabilities", "lower", "upper", "experience")
+    }
+    return replace(found, configurations=[found.configurations[row] for row in kept], **arrays)
 
 
 def _say_configurations(

@@ -117,6 +117,7 @@ def search(
         "apply": apply or bool(save),
     }
     with _model(name, file, file_flags.layout(), server) as model:
+        before = model.edges
         found = follow(model.search(method, **asked), "Searching")
         info = model.info()
         if save:
@@ -127,6 +128,8 @@ def search(
         _say_found(
             found, nodes or [n for n, kind in info.kinds.items() if kind != "context"], apply
         )
+        if name and not (nodes or info.warming_up):
+            _say_changes(before, found.edges, apply)
 
 
 def set_graph(
@@ -236,6 +239,19 @@ def _value(text: str) -> object:
         return json.loads(text) if text.startswith("[") else text
     except ValueError as error:
         raise InvalidInput(f"--option: {text!r} is not a JSON list: {error}") from None
+
+
+def _say_changes(old: list[tuple[str, str]], new: list[tuple[str, str]], is_applied: bool) -> None:
+    before, after = set(old), set(new)
+    changes = [
+        *(("reverses" if (b, a) in after else "removes", a, b) for a, b in before - after),
+        *(("adds", a, b) for a, b in after - before if (b, a) not in before),
+    ]
+    heading("Against the model's graph, it" if changes else "That is the model's own graph.")
+    for verb, parent, child in sorted(changes):
+        say(f"  {verb} {parent} -> {child}")
+    if changes and not is_applied:
+        say("The model is unchanged. To give it this graph, search with --apply.")
 
 
 def _say_found(found: "SearchResult", columns: list[str], is_applied: bool) -> None:

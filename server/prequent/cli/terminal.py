@@ -70,7 +70,7 @@ def say_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 def _cell(value: object) -> str:
     if isinstance(value, float):
-        return f"{value:,.3f}" if math.isfinite(value) else "-"
+        return f"{value:z,.3f}" if math.isfinite(value) else "-"
     return f"{value:,}" if isinstance(value, int) else printable(str(value))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from prequent.errors import InvalidInput, counted, quoted, suggestion
+from prequent.errors import InvalidInput, counted, listed, quoted, suggestion
 from prequent.tabular import Batch, Cleaner, Problem, Source
 from prequent.tabular.texts import blanked, matches
 from prequent_client import Alert, Bookmark, ModelInfo, Scores
@@ -148,6 +148,12 @@ class Feeder:
     def _known_part(self, batch: Batch) -> Batch:
         """The columns that the model can use. Any other is reported once."""
         info, known = self._info, _known_columns(self._info)
+        if known is not None and known.isdisjoint(batch.columns):
+            reason = (
+                f"none of its {counted(len(batch.columns), 'column')} ({listed(batch.columns)}) "
+                f"is in the model; rename them to the model's ({listed(sorted(known))})"
+            )
+            return _all_set_aside(batch, reason)
         if known is not None:
             for name in batch.columns:
                 is_new = name not in self.tally.unknown_columns
@@ -161,8 +167,7 @@ class Feeder:
         columns = {n: c for n, c in batch.columns.items() if n == self._weights or n not in unused}
         if not columns.keys() - {self._weights}:
             reason = f"none of its {counted(len(batch.columns), 'column')} is in the model"
-            malformed = [*batch.malformed, *(Problem(line, reason) for line in batch.lines)]
-            return Batch({}, [], malformed)
+            return _all_set_aside(batch, reason)
         return replace(batch, columns=columns)
 
     def _split_weights(self, batch: Batch) -> tuple[Batch, Any]:
@@ -187,6 +192,10 @@ class Feeder:
         kept = {name: column.filter(is_good) for name, column in columns.items()}
         lines = np.asarray(batch.lines)[is_good].tolist()
         return Batch(kept, lines, [*batch.malformed, *problems]), weights[is_good]
+
+
+def _all_set_aside(batch: Batch, reason: str) -> Batch:
+    return Batch({}, [], [*batch.malformed, *(Problem(line, reason) for line in batch.lines)])
 
 
 def _known_columns(info: ModelInfo) -> set[str] | None:

@@ -1,0 +1,39 @@
+"""Output that answers the question that the user came with."""
+
+import pytest
+
+from tests.service.support import lawn_rows
+
+
+def test_a_file_with_other_names_gets_one_line_with_the_cure(cli, write, lawn):
+    error = cli("observe", lawn.name, write("R,W\nno,no\n")).error
+    assert "('R', 'W') is in the model; rename them to the model's ('rain', 'wet')" in error
+
+
+def test_a_table_under_given_parents(cli, lawn):
+    lawn.observe(lawn_rows(100))
+    whole = cli("table", lawn.name, "wet", "--json").json
+    part = cli("table", lawn.name, "wet", "--given", "rain=yes", "--json").json
+    by_row = {"configurations", "counts", "probabilities", "lower", "upper", "experience"}
+    assert part == {key: own[1:] if key in by_row else own for key, own in whole.items()}
+    assert "did you mean 'rain'?" in cli("table", lawn.name, "wet", "--given", "rian=no").error
+    assert "did you mean 'yes'?" in cli("table", lawn.name, "wet", "--given", "rain=ye").error
+
+
+def test_history_gives_each_spans_own_mean(cli, lawn):
+    scores = lawn.observe(lawn_rows(3_000)).log_score
+    *_, before, last = (line.split() for line in cli("history", lawn.name).out.splitlines())
+    start, stop = (int(line[0].replace(",", "")) for line in (before, last))
+    assert float(last[-1]) == pytest.approx(scores[start:stop].mean(), abs=5e-4)
+
+
+def test_a_search_says_what_it_would_change(cli, lawn):
+    lawn.observe(lawn_rows(500, phases=1))
+
+    def ending(*flags):
+        return cli("search", lawn.name, *flags).out.split("\n\n")[-1]
+
+    assert ending("--require", "rain->wet") == "That is the model's own graph.\n"
+    assert "  reverses rain -> wet\nThe model is unchanged" in ending("--require", "wet->rain")
+    assert ending("--max-parents", 0, "--apply").endswith("it\n  removes rain -> wet\n")
+    assert "  adds rain -> wet\n" in ending("--require", "rain->wet")
