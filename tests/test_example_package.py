@@ -2,27 +2,25 @@
 
 import importlib
 import math
-import subprocess
-import sys
-from pathlib import Path
+import shlex
 
 import pytest
 
 import prequent.plugin
 from prequent_client import Client, InvalidArgumentError
+from tests.manual import ROOT, Reader
 from tests.service.support import Process
 from tests.structure.support import fed, stream
 
-PACKAGE = Path(__file__).parent.parent / "plugins" / "example"
+PACKAGE = ROOT / "plugins" / "example"
 EDGES = [("a", "c"), ("b", "c")]
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("site")
-    options = ["--quiet", "--no-index", "--no-build-isolation", "--target", folder]
-    subprocess.run([sys.executable, "-m", "pip", "install", *options, PACKAGE], check=True)
-    return folder
+    reader = Reader(tmp_path_factory.mktemp("example"))
+    reader.run(f"pip install {shlex.quote(str(PACKAGE))}")
+    return reader.site
 
 
 def test_all_four_parts_work_over_grpc(site, tmp_path, monkeypatch):

@@ -1,12 +1,8 @@
 """Paging, streams, health, reflection and listening."""
 
 import asyncio
-import os
 import re
-import shutil
-import subprocess
 from contextlib import aclosing
-from pathlib import Path
 
 import grpc
 import pytest
@@ -19,6 +15,7 @@ from prequent.service.settings import Settings
 from prequent_client import Client, NotFoundError
 from prequent_client.v1 import alerts_pb2, models_pb2, monitors_pb2
 from prequent_client.wire import DEFAULT_ADDRESS
+from tests.manual import Reader, program
 from tests.service.support import DRY, LAWN, cells, inside, lawn_rows, refusal, request, until
 
 
@@ -127,14 +124,10 @@ async def test_a_port_in_use_is_refused_and_the_database_released(client, db):
         assert await server.client.list_models() == []
 
 
-def test_the_grpcurl_commands_in_the_docs(process):
-    if not shutil.which("grpcurl"):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("grpcurl is not on PATH")
-    page = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
-    script = "\n".join(re.findall(r"```sh\n(grpcurl.*?)```", page, re.DOTALL))
-    assert script.count("grpcurl") == script.count(DEFAULT_ADDRESS) >= 3
-    command = ["sh", "-ec", script.replace(DEFAULT_ADDRESS, process.address)]
-    output = subprocess.run(command, check=True, capture_output=True, text=True, timeout=60).stdout
+def test_the_grpcurl_commands_in_the_docs(process, tmp_path):
+    program("grpcurl")
+    addresses = {DEFAULT_ADDRESS: process.address}
+    output = Reader(tmp_path).follow("api.md", addresses=addresses, only="grpcurl")
     assert re.search('"log_?score"', output, re.IGNORECASE)
     assert '"mechanism"' in output
     with Client(process.address) as client:

@@ -1,0 +1,78 @@
+"""The tutorials' commands run, and print what the pages quote."""
+
+import gzip
+import shutil
+
+import pytest
+
+from tests.manual import ROOT, Reader, is_quoted
+from tests.service.support import Process
+
+
+@pytest.fixture
+def reader(tmp_path):
+    return Reader(tmp_path)
+
+
+@pytest.fixture
+def serve(reader, client):
+    return {"prequent serve": lambda: reader.variables.update(PREQUENT_SERVER=client.address)}
+
+
+def unpacked(path):
+    return gzip.decompress(path.read_bytes()).decode()
+
+
+def test_tracing_an_incident(reader, serve, data):
+    def download():
+        header, rows = unpacked(data / "streams" / "elec2_raw.csv.gz").split("\n", 1)
+        attributes = "".join(f"@attribute {name} numeric\n" for name in header.split(","))
+        arff = f"@relation electricity\n\n{attributes}\n@data\n{rows}"
+        (reader.folder / "ElectricityOriginal.arff").write_text(arff)
+
+    assert "Acknowledged" in reader.follow("tutorials/incident.md", serve | {"curl": download})
+
+
+def test_improving_a_network(reader, serve, data):
+    def download():
+        shutil.copy(data / "formats" / "asia_genie.xdsl", reader.folder / "asia.xdsl")
+        (reader.folder / "asia.csv").write_text(unpacked(data / "reference" / "asia.csv.gz"))
+
+    assert "Exported" in reader.follow("tutorials/network.md", serve | {"curl": download})
+
+
+def test_writing_a_plugin(reader, data, monkeypatch):
+    server = Process(reader.folder / "prequent.db")
+
+    def serve():
+        monkeypatch.setenv("PYTHONPATH", reader.python_path)
+        reader.variables["PREQUENT_SERVER"] = server.start().address
+
+    def download():
+        (reader.folder / "asia.csv").write_text(unpacked(data / "reference" / "asia.csv.gz"))
+
+    try:
+        stand_ins = {"prequent serve": serve, "Rscript": download}
+        assert "rare_pairs" in reader.follow("tutorials/plugin.md", stand_ins)
+    finally:
+        if server.child:
+            server.kill()
+
+
+def test_no_tutorial_goes_untested():
+    pages = {page.name for page in (ROOT / "docs" / "tutorials").iterdir()}
+    assert pages == {"incident.md", "network.md", "plugin.md"}
+
+
+@pytest.mark.parametrize(
+    ("quote", "holds"),
+    [
+        ("a 1\nb 2", True),
+        ("a ...", True),
+        ("...\nb 2", True),
+        ("a 1", False),
+        ("...b...a...", False),
+    ],
+)
+def test_a_quote_must_be_true(quote, holds):
+    assert is_quoted("a    1\nb    2\n", quote) == holds
