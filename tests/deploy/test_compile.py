@@ -1,0 +1,72 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+from numba.core.caching import NullCache
+
+from prequent.cli.app import run
+from prequent.learning.kernel import learn
+from tests.manual import ROOT, Reader
+
+ONLY_TESTS_CALL = {"junction.propagate"}
+
+
+def declared_kernels():
+    """Each with its folder, since two modules may have one name."""
+    return [
+        (path.parent.name, f"{path.stem}.{name}")
+        for folder in ("server", "plugins/prequent_builtin")
+        for path in (ROOT / folder).rglob("*.py")
+        for name in re.findall(r"^@(?:lean_)?kernel\ndef (\w+)", path.read_text(), re.MULTILINE)
+    ]
+
+
+def test_compile_reaches_every_kernel(tmp_path):
+    """By numba's own account of its cache, in the server and in the workers."""
+    reader = Reader(tmp_path)
+    reader.variables = {"NUMBA_DEBUG_CACHE": "1", "PYTHONUNBUFFERED": "1"}
+    output = reader.run("prequent compile --json")
+    files = set(re.findall(r"data (?:loaded from|saved to) '([^']+)'", output))
+
+    def versions(folder, kernel):
+        return sum(
+            bool(re.search(rf"/{folder}[^/]*/(__pycache__/)?{kernel}_\w+-", f)) for f in files
+        )
+
+    kernels = declared_kernels()
+    assert len(kernels) > 40
+    assert {kernel for folder, kernel in kernels if not versions(folder, kernel)} == ONLY_TESTS_CALL
+    # The server's start must load the version that its first batch needs, and no other.
+    assert versions("alerting", "raw._advance") == 1
+    assert "searches" in json.loads(output.splitlines()[-1])["compiled"]
+
+
+def test_compiling_with_nowhere_to_keep_it_is_refused(monkeypatch, capsys):
+    monkeypatch.setattr(learn, "_cache", NullCache())
+    assert run(["compile"]) == 1
+    assert "NUMBA_CACHE_DIR" in capsys.readouterr().err
+
+
+def test_the_entrypoint_hands_the_images_kernels_to_numba(tmp_path):
+    """A copy has new file times and a new place, and must still be a hit."""
+    image, scratch = tmp_path / "image", tmp_path / "tmp" / "kernels"
+    image.mkdir()
+    shutil.copy(ROOT / "deploy" / "entrypoint.sh", image)
+    (image / "prequent").write_text(
+        f"#!{sys.executable}\nimport sys, numba\n"
+        "double = numba.njit(cache=True)(lambda x: 2 * x)\n"
+        "print(sys.argv[1:], double(1), len(double.stats.cache_hits))\n"
+    )
+    (image / "prequent").chmod(0o755)
+
+    def start(command, cache):
+        given = {"PATH": f"{image}{os.pathsep}{os.environ['PATH']}", "NUMBA_CACHE_DIR": str(cache)}
+        return subprocess.check_output(command, env=os.environ | given, text=True, timeout=120)
+
+    assert start(["prequent", "compile"], image / "kernels") == "['compile'] 2 0\n"
+    os.utime(image / "prequent", (0, 0))
+    assert start([image / "entrypoint.sh", "a b"], scratch) == "['a b'] 2 1\n"
+    assert list(scratch.rglob("*.nbc"))
