@@ -37,3 +37,23 @@ def test_a_search_says_what_it_would_change(cli, lawn):
     assert "  reverses rain -> wet\nThe model is unchanged" in ending("--require", "wet->rain")
     assert ending("--max-parents", 0, "--apply").endswith("it\n  removes rain -> wet\n")
     assert "  adds rain -> wet\n" in ending("--require", "rain->wet")
+
+
+@pytest.mark.parametrize("text", ["wet,rain\nyes,no\n", '{"wet": "yes", "rain": "no"}\n'])
+def test_columns_are_renamed_all_at_once(cli, write, lawn, text):
+    swap = ["--rename", "wet=rain", "--rename", "rain=wet"]
+    assert cli("observe", lawn.name, write(text), *swap, "--json").json["accepted"] == 1
+    assert lawn.table("wet").counts.tolist() == [[0, 0], [1, 0]]
+
+
+def test_a_wrong_rename_is_refused(cli, write, lawn):
+    path = write("rainy,wet\nyes,no\n")
+    assert "did you mean 'rainy'?" in cli("observe", lawn.name, path, "--rename", "rany=rain").error
+    assert "two columns named" in cli("observe", lawn.name, path, "--rename", "rainy=wet").error
+    assert lawn.info().rows == 0
+
+
+def test_imputing_a_renamed_column(cli, write, lawn):
+    lawn.observe(lawn_rows(200, phases=1))
+    filled = cli("impute", lawn.name, write("R,wet\n,yes\n,no\n"), "--rename", "R=rain").out
+    assert filled.replace('"', "").split() == ["rain,wet", "yes,yes", "no,no"]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Argument, Option
 
@@ -52,11 +52,16 @@ class FileFlags:
         str | None,
         Option(metavar="ORDER", help="day-first, month-first or year-first. Detected by default."),
     ] = None
+    renames: Annotated[
+        list[str] | None,
+        Option("--rename", metavar="OLD=NEW", help="Give a column another name. Repeatable."),
+    ] = None
 
     def layout(self) -> "Layout":
         from prequent.tabular import Layout
 
-        return Layout(**vars(self))
+        given: dict[str, Any] = {"renames": assignments("--rename", self.renames, "A=asia")}
+        return Layout(**vars(self) | given)
 
 
 @dataclass(frozen=True)

@@ -151,7 +151,8 @@ class Feeder:
         if known is not None and known.isdisjoint(batch.columns):
             reason = (
                 f"none of its {counted(len(batch.columns), 'column')} ({listed(batch.columns)}) "
-                f"is in the model; rename them to the model's ({listed(sorted(known))})"
+                f"is in the model; rename them to the model's ({listed(sorted(known))}), "
+                "in the file or with --rename"
             )
             return _all_set_aside(batch, reason)
         if known is not None:

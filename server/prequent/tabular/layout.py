@@ -6,9 +6,9 @@ import re
 import tempfile
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate, dropwhile
 from pathlib import Path
 from typing import Any
@@ -44,6 +44,7 @@ class Layout:
     header_line: int | None = None
     encoding: str = "utf-8"
     dates: str | None = None
+    renames: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.delimiter not in (None, "tab") and not re.fullmatch(r'[^"\r\n]', self.delimiter):

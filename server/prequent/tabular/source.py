@@ -10,12 +10,13 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
 import pyarrow as pa
 
-from prequent.errors import InvalidInput
+from prequent.errors import InvalidInput, quoted, suggestion
 from prequent.tabular.batch import Batch, Note
 from prequent.tabular.delimited import read_delimited
 from prequent.tabular.layout import Layout, find_dialect, sample_of
@@ -55,9 +56,22 @@ class Source:
 
     def batches(self) -> Iterator[Batch]:
         try:
-            yield from self._read()
+            yield from map(self._renamed, self._read())
         except (InvalidInput, OSError, EOFError, zlib.error, pa.ArrowException) as error:
             raise InvalidInput(f"cannot read {self.name}: {error}") from None
+
+    def _renamed(self, batch: Batch) -> Batch:
+        renames, columns = self.layout.renames, {}
+        # A JSON line need not have every column.
+        if batch.lines and (self.is_delimited or self.unit == "row"):
+            for old in sorted(renames.keys() - batch.columns.keys()):
+                hint = suggestion(old, batch.columns)
+                raise InvalidInput(f"--rename: it has no column {quoted(old)}{hint}")
+        for old, cells in batch.columns.items():
+            if (new := renames.get(old, old)) in columns:
+                raise InvalidInput(f"--rename gives it two columns named {quoted(new)}")
+            columns[new] = cells
+        return replace(batch, columns=columns)
 
     def _read(self) -> Iterator[Batch]:
         stream = self._file
