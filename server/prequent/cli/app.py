@@ -10,6 +10,7 @@ import typer
 from prequent.cli import (
     alerts,
     comparing,
+    compiling,
     demo,
     detectors,
     feeds,
@@ -44,6 +45,7 @@ for command in (
     demo.demo,
     watch.watch,
     serve.serve,
+    compiling.compile_,
     models.create,
     models.models,
     models.show,
