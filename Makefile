@@ -9,7 +9,7 @@ demo: .venv/installed
 	.venv/bin/prequent demo
 
 test: .venv/installed-test
-	.venv/bin/pytest
+	.venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/installed-lint .venv-stubs/installed
 	.venv/bin/ruff check .

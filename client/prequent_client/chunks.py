@@ -69,7 +69,10 @@ class Chunks:
         return whole
 
     def fill(self, chunk: int, message: rows_pb2.Rows) -> None:
-        start, stop = self.bounds[chunk]
+        self.fill_between(*self.bounds[chunk], message)
+
+    def fill_between(self, start: int, stop: int, message: rows_pb2.Rows) -> None:
+        """A chunk's bounds, or those of all the rows."""
         if self._plain:
             message.CopyFrom(self._plain)
         else:

@@ -144,3 +144,37 @@ async def test_messages_are_found_wherever_a_body_is_cut(messages, step):
                 yield body[start : start + step]
 
         assert [found.strip() async for found in codec.split(pieces())] == messages
+
+
+@pytest.mark.parametrize("size", [1, 500])
+def test_json_records_mean_what_they_do_over_grpc(web, grpc_client, endpoints, size):
+    odd = [{"n": 1, "b": True}, {"n": 1.0, "b": None}, {"n": "2", "b": "FALSE"}, {}, {"n": 2.5}]
+    rows = {"records": (odd * 100)[:size], "weights": [0.5] * size}
+    variables = {"n": [1, 2, 2.5], "b": [True, False]}
+    first, second = (
+        grpc_client.create_model(f"{name}-{size}", variables=variables, edges=[("n", "b")])
+        for name in ("json", "struct")
+    )
+    reply = web.post(CALL + "Observe", json={"model": f"models/{first.name}", "rows": rows}).json()
+    with raw_stub(endpoints.grpc) as stub:
+        sent = request(second.name, json_format.ParseDict(rows, rows_pb2.Rows()))
+        assert reply["logScore"] == stub.Observe(sent).log_score[:]
+    assert first.table("b").counts.tolist() == second.table("b").counts.tolist()
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"),
+    [
+        ('{"records": [{"rain": "no"}, {"rain": [1]}]}', "row 8: column 'rain'"),
+        ('{"records": [{"rain": "no", "rain": "yes"}]}', "'rain' twice"),
+        ('{"records": [{"rain": "\\ud800"}]}', "column 'rain'"),
+        ('{"records": [{"rain": "no"}, 3]}', "not a valid ObserveRequest"),
+        ('{"records": [{"rain": "no"}], "columns": ["wet"]}', "only one of"),
+        (json.dumps({"records": [{f"c{n}": 1} for n in range(9000)]}), "limit"),
+    ],
+    ids=range(6),
+)
+def test_bad_records_are_refused_with_their_cause(web, lawn, rows, words):
+    body = f'{{"model": "models/{lawn.name}", "first_index": 7, "rows": {rows}}}'
+    response = web.post(CALL + "Observe", content=body)
+    assert (response.status_code, words in response.text) == (400, True), response.text

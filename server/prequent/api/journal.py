@@ -9,7 +9,7 @@ from prequent.errors import PrequentError
 from prequent.meters import Meters
 from prequent.store.tokens import Token
 
-AUDITED = {"CreateModel", "ImportModel", "DeleteModel", "RollbackModel"}
+AUDITED = {"CreateModel", "ImportModel", "MergeModels", "DeleteModel", "RollbackModel"}
 AUDITED |= {"CreateToken", "RevokeToken"}
 # The other errors are the caller's own business, and may quote its rows.
 _LOGGED = {"UNAUTHENTICATED", "PERMISSION_DENIED", "UNAVAILABLE", "INTERNAL", "DATA_LOSS"}

@@ -10,10 +10,12 @@ _NEEDS = {
         Query MostProbable EvidenceProbability Posteriors Predict Explain Sample Decode Allocate
         Impute PoolEstimates ReportMissingness Detect SuggestLabels ListDetectors ListStrangeRows
         GetTable GetMonitors GetMonitorHistory CompareModels AnalyzeGraph TestIndependence
-        ListAlerts WatchAlerts WatchAlertEvents GetJob WaitJob ListJobs {METRICS} {REFLECTION}
+        ListAlerts WatchAlerts WatchAlertEvents GetJob WaitJob ListJobs ListFeeds
+        {METRICS} {REFLECTION}
     """,
     "write": f"""
-        CreateModel ImportModel FinishWarmup RollbackModel Observe ObserveStream {UPLOAD}
+        CreateModel ImportModel MergeModels FinishWarmup RollbackModel
+        Observe ObserveStream {UPLOAD}
         AttachDetector DetachDetector AcknowledgeAlert Search SetGraph FitEm CancelJob
     """,
     "admin": "DeleteModel CreateToken ListTokens RevokeToken",

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from google.protobuf import json_format
 
+from prequent.api.http import messages
 from prequent.api.methods import Method
 from prequent.errors import InvalidInput, LimitExceeded
 from prequent_client.wire import MAX_MESSAGE_BYTES
@@ -25,8 +26,8 @@ class Codec:
         if not self.is_json:
             return method.parse(data)
         try:
-            return json_format.Parse(data or b"{}", method.request_type())
-        except (json_format.ParseError, UnicodeError) as error:
+            return messages.parse(data or b"{}", method.request_type())
+        except (json_format.ParseError, ValueError, RecursionError) as error:
             kind, cause = method.request_type.__name__, " ".join(str(error).split())
             raise InvalidInput(f"the request is not a valid {kind}: {cause}") from None
 
