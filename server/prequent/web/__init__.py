@@ -1,5 +1,6 @@
 """The dashboard: static files that use only the public API."""
 
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,8 +14,17 @@ CONTENT_SECURITY_POLICY = (
 )
 
 
+def plotly_script() -> Path:
+    """Plotly's JavaScript, found without importing its package."""
+    return Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
+
+
 def routes() -> "list[BaseRoute]":
-    from starlette.routing import Mount
+    from starlette.routing import Mount, Route
     from starlette.staticfiles import StaticFiles
 
-    return [Mount("/", StaticFiles(directory=STATIC, html=True))]
+    plotly = plotly_script()
+    return [
+        Route(f"/{plotly.name}", StaticFiles(directory=plotly.parent)),
+        Mount("/", StaticFiles(directory=STATIC, html=True)),
+    ]

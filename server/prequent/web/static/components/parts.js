@@ -1,0 +1,45 @@
+// Small parts. A tone is "good", "warn", "bad", "info" or nothing.
+import { h } from "../lib/dom.js";
+
+export const badge = (text, tone = "") => h("span", { class: `badge ${tone}` }, text);
+export const notice = (content, tone = "") => h("p", { class: `notice ${tone}` }, content);
+export const empty = (...content) => h("p", { class: "empty" }, content);
+
+/** A titled panel. `tools` go to the right of the title. */
+export function card({ title, tools, className = "" }, ...content) {
+  const header = h("header", null, h("h2", null, title), tools && h("div", { class: "row" }, tools));
+  return h("section", { class: `card ${className}`, "aria-label": title }, header, content);
+}
+
+/** An API's error in words. Any other is a bug, and also goes to the console. */
+export function errorNotice(error) {
+  if (typeof error.code !== "string") console.error(error);
+  const text = error.message.charAt(0).toUpperCase() + error.message.slice(1);
+  return h("p", { class: "notice bad", role: "alert" }, text);
+}
+
+/** legend([{ label, fill, dashed }]) */
+export function legend(entries) {
+  const swatch = ({ fill, dashed }) => h("i", { class: dashed && "dashed", style: { background: fill } });
+  return h("div", { class: "legend" }, entries.map((entry) => h("span", null, swatch(entry), entry.label)));
+}
+
+/** Ask before something that cannot be undone. Resolves to whether the user agreed. */
+export function confirmed({ title, text, action }) {
+  const dialog = h("dialog", { "aria-label": title });
+  const button = (label, value, more) =>
+    h("button", { onclick: () => dialog.close(value), ...more }, label);
+  const buttons = [button("Cancel", "", { autofocus: true }), button(action, "yes", { class: "danger" })];
+  dialog.append(
+    h("div", { class: "stack" }, h("h2", null, title), h("p", null, text), h("div", { class: "row spread" }, buttons)),
+  );
+  document.body.append(dialog);
+  dialog.showModal();
+  addEventListener("hashchange", () => dialog.close(), { once: true });
+  return new Promise((resolve) => {
+    dialog.addEventListener("close", () => {
+      dialog.remove();
+      resolve(dialog.returnValue === "yes");
+    });
+  });
+}

@@ -1,0 +1,95 @@
+// Panning and zooming a drawing inside an SVG element, by pointer, wheel or keyboard.
+
+const MARGIN = 16;
+const LARGEST_FIT = 1.2;
+const LARGEST_SCALE = 3;
+const DRAG_PIXELS = 4;
+const STEP_PIXELS = 60;
+
+/** Until the user moves it, the view keeps the last box that it was given in sight. */
+export function createViewport(frame, scene, onScale) {
+  let view = { x: 0, y: 0, scale: 1 };
+  let target = null;
+  const pointers = new Map();
+  let dragged = 0;
+
+  function apply(next) {
+    view = next;
+    scene.setAttribute("transform", `translate(${view.x} ${view.y}) scale(${view.scale})`);
+    onScale(view.scale);
+  }
+
+  /** Show the whole box; or, if that would be smaller than `least`, the area around `centre`. */
+  function show(box, { least = 0, centre } = {}) {
+    target = [box, { least, centre }];
+    const { clientWidth: width, clientHeight: height } = frame;
+    if (width <= 2 * MARGIN || height <= 2 * MARGIN) return;
+    const fitting = Math.min((width - 2 * MARGIN) / box.width, (height - 2 * MARGIN) / box.height, LARGEST_FIT);
+    const scale = Math.max(fitting, least);
+    const middle = fitting < least ? centre : { x: box.x + box.width / 2, y: box.y + box.height / 2 };
+    apply({ x: width / 2 - scale * middle.x, y: height / 2 - scale * middle.y, scale });
+  }
+
+  function pan(x, y) {
+    target = null;
+    apply({ ...view, x: view.x + x, y: view.y + y });
+  }
+
+  function zoom(factor, x = frame.clientWidth / 2, y = frame.clientHeight / 2) {
+    const scale = Math.min(Math.max(view.scale * factor, 0.02), LARGEST_SCALE);
+    const ratio = scale / view.scale;
+    target = null;
+    apply({ x: x - (x - view.x) * ratio, y: y - (y - view.y) * ratio, scale });
+  }
+
+  function within(event) {
+    const { left, top } = frame.getBoundingClientRect();
+    return { x: event.clientX - left, y: event.clientY - top };
+  }
+
+  frame.addEventListener("pointerdown", (event) => {
+    if (event.isPrimary) pointers.clear();
+    pointers.set(event.pointerId, within(event));
+    dragged = 0;
+  });
+  frame.addEventListener("pointermove", (event) => {
+    if (!event.buttons || !pointers.has(event.pointerId)) return;
+    const [was, now] = [pointers.get(event.pointerId), within(event)];
+    pointers.set(event.pointerId, now);
+    if ((dragged += Math.hypot(now.x - was.x, now.y - was.y)) < DRAG_PIXELS) return;
+    frame.setPointerCapture(event.pointerId); // which also keeps the drag from clicking a node
+    const other = [...pointers].find(([id]) => id !== event.pointerId)?.[1];
+    const reach = (point) => Math.hypot(point.x - other.x, point.y - other.y) || 1;
+    if (other) zoom(reach(now) / reach(was), other.x, other.y);
+    else pan(now.x - was.x, now.y - was.y);
+  });
+  for (const name of ["pointerup", "pointercancel"]) {
+    frame.addEventListener(name, (event) => pointers.delete(event.pointerId));
+  }
+  frame.addEventListener("wheel", (event) => {
+    // The page keeps the wheel until the drawing is clicked.
+    if (!event.ctrlKey && !event.metaKey && !frame.contains(document.activeElement)) return;
+    event.preventDefault();
+    const { x, y } = within(event);
+    zoom(Math.exp(-Math.max(Math.min(event.deltaY, 40), -40) / 200), x, y);
+  }, { passive: false });
+  frame.addEventListener("keydown", (event) => {
+    const act = {
+      ArrowLeft: () => pan(STEP_PIXELS, 0), ArrowRight: () => pan(-STEP_PIXELS, 0),
+      ArrowUp: () => pan(0, STEP_PIXELS), ArrowDown: () => pan(0, -STEP_PIXELS),
+      "+": () => zoom(1.4), "=": () => zoom(1.4), "-": () => zoom(1 / 1.4),
+    }[event.key];
+    if (!act || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    act();
+  });
+  new ResizeObserver(() => target && show(...target)).observe(frame);
+
+  /** Whether a point of the drawing is in sight, and large enough. */
+  function shows({ x, y }, least) {
+    const [left, top] = [view.x + view.scale * x, view.y + view.scale * y];
+    return view.scale >= least && left > 0 && top > 0 && left < frame.clientWidth && top < frame.clientHeight;
+  }
+
+  return { show, shows, zoom };
+}

@@ -1,0 +1,26 @@
+// Numbers, times and names as people read them.
+
+const whole = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+const brief = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+
+/** 64-bit integers and NaN arrive as text, so each of these takes text too. */
+export const count = (value) => whole.format(Number(value));
+export const compact = (value) => brief.format(Number(value));
+export const counted = (value, noun) => `${count(value)} ${noun}${Number(value) === 1 ? "" : "s"}`;
+
+export function fixed(value, digits = 2) {
+  if (value === null || !Number.isFinite(Number(value))) return "–";
+  const rounded = Number(Number(value).toFixed(digits)) || 0;
+  return rounded.toLocaleString("en-US", { minimumFractionDigits: digits, maximumFractionDigits: digits });
+}
+
+export function percent(share, digits = 1) {
+  return Number.isFinite(Number(share)) ? `${fixed(100 * share, digits)}%` : "–";
+}
+
+export const time = (stamp) => `${stamp.slice(0, 19).replace("T", " ")} UTC`;
+
+export function shorten(text, most) {
+  const letters = [...text];
+  return letters.length > most ? `${letters.slice(0, most - 1).join("")}…` : text;
+}

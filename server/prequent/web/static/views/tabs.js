@@ -1,0 +1,16 @@
+// The tabs of a model's page. Each is a module, loaded when first opened, that exports
+// `mount(root, context)`. It may be async, and is called only once the warm-up is over.
+//
+// context.id, context.name   "shop" and "models/shop"
+// context.model              GetModel's latest reply
+// context.params             the address's URLSearchParams
+// context.signal             aborts when the tab is left: pass it to calls, polls and charts
+// context.onModel(listener)  tells of each later reply that differs
+// context.onParams(listener) tells of new parameters; a tab that does not ask is mounted anew
+// context.refresh()          reads the model again now
+export const TABS = [
+  { path: "", title: "Monitor", load: () => import("./monitor.js") },
+  { path: "what-if", title: "What if", load: () => import("./what_if.js") },
+  { path: "jobs", title: "Jobs", load: () => import("./jobs.js") },
+  { path: "explore", title: "Explore", load: () => import("./explore.js") },
+];

@@ -1,0 +1,70 @@
+import shutil
+import uuid
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from prequent.api.running import in_thread
+from prequent_client import Client
+from tests.conftest import lacking
+
+PATIENCE_MS = 60_000
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+REPORT_VIOLATIONS = """addEventListener("securitypolicyviolation", (event) =>
+    console.error(`The policy's ${event.violatedDirective} blocked ${event.blockedURI}`))"""
+
+
+# Playwright runs an event loop on this thread, so it must end before any async test begins.
+@pytest.fixture(scope="package")
+def browser():
+    if (program := shutil.which("chromium") or shutil.which("chromium-browser")) is None:
+        lacking("Chromium is not on PATH")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+
+
+@pytest.fixture(scope="package")
+def endpoints(browser):
+    with in_thread(http="127.0.0.1:0") as running:
+        yield running
+
+
+@pytest.fixture(scope="package")
+def client(endpoints):
+    """A client of the server that the browser sees."""
+    with Client(endpoints.grpc) as connected:
+        yield connected
+
+
+@pytest.fixture(scope="package")
+def create(client):
+    return lambda **options: client.create_model(uuid.uuid4().hex, **options)
+
+
+@pytest.fixture
+def tolerated():
+    """Add part of a console error that the test provokes, such as "status of 404"."""
+    return []
+
+
+@pytest.fixture
+def page(browser, endpoints, tolerated):
+    """A page that fails its test on any console error, exception or breach of the policy."""
+    errors = []
+    size = {"width": 1400, "height": 1000}
+    with browser.new_context(base_url=endpoints.http, viewport=size) as context:
+        context.set_default_timeout(PATIENCE_MS)
+        context.add_init_script(REPORT_VIOLATIONS)
+        opened = context.new_page()
+        opened.on("console", lambda said: said.type == "error" and errors.append(said.text))
+        opened.on("pageerror", lambda error: errors.append(error.stack or error.message))
+        yield opened
+    assert [error for error in errors if not any(part in error for part in tolerated)] == []
