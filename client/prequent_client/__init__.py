@@ -11,6 +11,7 @@ from prequent_client.answers import (
 )
 from prequent_client.async_client import AsyncClient, AsyncModel
 from prequent_client.bulk_answers import Posteriors, Prediction, Sample
+from prequent_client.changes import Change, Contrast
 from prequent_client.channels import Tls
 from prequent_client.client import Client, Model
 from prequent_client.comparing import BayesFactor, Comparison
@@ -92,9 +93,11 @@ __all__ = [
     "Bookmark",
     "CalibrationBand",
     "Challenger",
+    "Change",
     "Client",
     "ColumnMissingness",
     "Comparison",
+    "Contrast",
     "Cpdag",
     "DeadlineExceededError",
     "Detection",

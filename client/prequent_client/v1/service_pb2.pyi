@@ -1,6 +1,7 @@
 from google.protobuf import empty_pb2 as _empty_pb2
 from prequent_client.v1 import alerts_pb2 as _alerts_pb2
 from prequent_client.v1 import allocation_pb2 as _allocation_pb2
+from prequent_client.v1 import changes_pb2 as _changes_pb2
 from prequent_client.v1 import comparison_pb2 as _comparison_pb2
 from prequent_client.v1 import detectors_pb2 as _detectors_pb2
 from prequent_client.v1 import feeds_pb2 as _feeds_pb2

@@ -6,6 +6,7 @@ import warnings
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 from prequent_client.v1 import alerts_pb2 as prequent_dot_v1_dot_alerts__pb2
 from prequent_client.v1 import allocation_pb2 as prequent_dot_v1_dot_allocation__pb2
+from prequent_client.v1 import changes_pb2 as prequent_dot_v1_dot_changes__pb2
 from prequent_client.v1 import comparison_pb2 as prequent_dot_v1_dot_comparison__pb2
 from prequent_client.v1 import detectors_pb2 as prequent_dot_v1_dot_detectors__pb2
 from prequent_client.v1 import feeds_pb2 as prequent_dot_v1_dot_feeds__pb2
@@ -243,6 +244,11 @@ class PrequentStub(object):
                 '/prequent.v1.Prequent/AcknowledgeAlert',
                 request_serializer=prequent_dot_v1_dot_alerts__pb2.AcknowledgeAlertRequest.SerializeToString,
                 response_deserializer=prequent_dot_v1_dot_alerts__pb2.AcknowledgeAlertResponse.FromString,
+                _registered_method=True)
+        self.GetChange = channel.unary_unary(
+                '/prequent.v1.Prequent/GetChange',
+                request_serializer=prequent_dot_v1_dot_changes__pb2.GetChangeRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_changes__pb2.Change.FromString,
                 _registered_method=True)
         self.ListVersions = channel.unary_unary(
                 '/prequent.v1.Prequent/ListVersions',
@@ -593,6 +599,13 @@ class PrequentServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetChange(self, request, context):
+        """Counts a node's states before a row, against after it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListVersions(self, request, context):
         """Lists the versions of a model's columns and graph.
         """
@@ -890,6 +903,11 @@ def add_PrequentServicer_to_server(servicer, server):
                     servicer.AcknowledgeAlert,
                     request_deserializer=prequent_dot_v1_dot_alerts__pb2.AcknowledgeAlertRequest.FromString,
                     response_serializer=prequent_dot_v1_dot_alerts__pb2.AcknowledgeAlertResponse.SerializeToString,
+            ),
+            'GetChange': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetChange,
+                    request_deserializer=prequent_dot_v1_dot_changes__pb2.GetChangeRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_changes__pb2.Change.SerializeToString,
             ),
             'ListVersions': grpc.unary_unary_rpc_method_handler(
                     servicer.ListVersions,
@@ -1995,6 +2013,33 @@ class Prequent(object):
             '/prequent.v1.Prequent/AcknowledgeAlert',
             prequent_dot_v1_dot_alerts__pb2.AcknowledgeAlertRequest.SerializeToString,
             prequent_dot_v1_dot_alerts__pb2.AcknowledgeAlertResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetChange(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/GetChange',
+            prequent_dot_v1_dot_changes__pb2.GetChangeRequest.SerializeToString,
+            prequent_dot_v1_dot_changes__pb2.Change.FromString,
             options,
             channel_credentials,
             insecure,

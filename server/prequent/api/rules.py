@@ -10,7 +10,7 @@ _NEEDS = {
         Query MostProbable EvidenceProbability Posteriors Predict Explain Sample Decode Allocate
         Impute PoolEstimates ReportMissingness Detect SuggestLabels ListDetectors ListStrangeRows
         GetTable GetMonitors GetMonitorHistory CompareModels AnalyzeGraph TestIndependence
-        ListAlerts WatchAlerts WatchAlertEvents GetJob WaitJob ListJobs ListFeeds
+        ListAlerts WatchAlerts WatchAlertEvents GetJob WaitJob ListJobs ListFeeds GetChange
         {METRICS} {REFLECTION}
     """,
     "write": f"""
