@@ -9,6 +9,7 @@ import grpc
 
 from prequent_client import alert_calls
 from prequent_client.alert_calls import AlertEvent, AlertFilter, Incident, Version, Watch
+from prequent_client.changes import Change, get_change
 from prequent_client.errors import from_rpc_error
 from prequent_client.operations import T
 from prequent_client.results import Alert
@@ -33,6 +34,10 @@ class AlertMethods:
     def acknowledge(self, alert_id: int, note: str = "", *, incident: bool = False) -> list[Alert]:
         """Mark an alert, or all those of its `incident`, as seen until its severity rises."""
         return self._client._run(alert_calls.acknowledge(self.name, alert_id, note, incident))
+
+    def change(self, node: str, row: int, end_row: int | None = None) -> Change:
+        """The node's states in the retained rows before `row`, against those from it on."""
+        return self._client._run(get_change(self.name, node, row, end_row))
 
     def versions(self) -> list[Version]:
         """Each version of the model's columns and graph, oldest first."""
@@ -77,6 +82,9 @@ class AsyncAlertMethods:
         self, alert_id: int, note: str = "", *, incident: bool = False
     ) -> list[Alert]:
         return await self._client._run(alert_calls.acknowledge(self.name, alert_id, note, incident))
+
+    async def change(self, node: str, row: int, end_row: int | None = None) -> Change:
+        return await self._client._run(get_change(self.name, node, row, end_row))
 
     async def versions(self) -> list[Version]:
         return await self._client._run(alert_calls.list_versions(self.name))

@@ -186,6 +186,8 @@ class Monitors:
     """Why `marginal` is empty, if it is."""
     target: TargetMonitor | None
     ensemble: EnsembleMonitor | None
+    alert_evidence: float
+    """The `evidence` at which a mechanism raises an alert."""
 
     @classmethod
     def of(cls, m: monitors_pb2.Monitors) -> "Monitors":
@@ -205,6 +207,7 @@ class Monitors:
             m.marginal_unavailable,
             target,
             ensemble,
+            m.alert_evidence,
         )
 
 

@@ -23,7 +23,7 @@ class Monitor(_message.Message):
     def __init__(self, rows: _Optional[int] = ..., score: _Optional[float] = ..., expected: _Optional[float] = ..., variance: _Optional[float] = ..., z: _Optional[float] = ..., evidence: _Optional[float] = ...) -> None: ...
 
 class Monitors(_message.Message):
-    __slots__ = ("rows", "total", "mechanism", "marginal", "conditional", "marginal_unavailable", "target", "ensemble")
+    __slots__ = ("rows", "total", "mechanism", "marginal", "conditional", "marginal_unavailable", "target", "ensemble", "alert_evidence")
     class MechanismEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -53,6 +53,7 @@ class Monitors(_message.Message):
     MARGINAL_UNAVAILABLE_FIELD_NUMBER: _ClassVar[int]
     TARGET_FIELD_NUMBER: _ClassVar[int]
     ENSEMBLE_FIELD_NUMBER: _ClassVar[int]
+    ALERT_EVIDENCE_FIELD_NUMBER: _ClassVar[int]
     rows: int
     total: Monitor
     mechanism: _containers.MessageMap[str, Monitor]
@@ -61,7 +62,8 @@ class Monitors(_message.Message):
     marginal_unavailable: str
     target: TargetMonitor
     ensemble: EnsembleMonitor
-    def __init__(self, rows: _Optional[int] = ..., total: _Optional[_Union[Monitor, _Mapping]] = ..., mechanism: _Optional[_Mapping[str, Monitor]] = ..., marginal: _Optional[_Mapping[str, Monitor]] = ..., conditional: _Optional[_Mapping[str, Monitor]] = ..., marginal_unavailable: _Optional[str] = ..., target: _Optional[_Union[TargetMonitor, _Mapping]] = ..., ensemble: _Optional[_Union[EnsembleMonitor, _Mapping]] = ...) -> None: ...
+    alert_evidence: float
+    def __init__(self, rows: _Optional[int] = ..., total: _Optional[_Union[Monitor, _Mapping]] = ..., mechanism: _Optional[_Mapping[str, Monitor]] = ..., marginal: _Optional[_Mapping[str, Monitor]] = ..., conditional: _Optional[_Mapping[str, Monitor]] = ..., marginal_unavailable: _Optional[str] = ..., target: _Optional[_Union[TargetMonitor, _Mapping]] = ..., ensemble: _Optional[_Union[EnsembleMonitor, _Mapping]] = ..., alert_evidence: _Optional[float] = ...) -> None: ...
 
 class EnsembleMonitor(_message.Message):
     __slots__ = ("combine", "rows", "score", "members")

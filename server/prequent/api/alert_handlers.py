@@ -1,6 +1,7 @@
 """The calls on alerts and versions."""
 
 from collections.abc import AsyncIterator, Sequence
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -10,10 +11,11 @@ from prequent.api import convert
 from prequent.api.paging import DEFAULT_PAGE, page_number, page_size
 from prequent.service import triage
 from prequent.service.alerts import set_time, to_message
+from prequent.service.changes import read_change
 from prequent.service.service import Service
 from prequent.store import schema
 from prequent.store.alerts import Columns, Condition, number_of, rows_after
-from prequent_client.v1 import alerts_pb2, versions_pb2
+from prequent_client.v1 import alerts_pb2, changes_pb2, versions_pb2
 
 # A version of a wide model has thousands of edges, and a page must fit in one message.
 _MOST_VERSIONS = 20
@@ -30,6 +32,20 @@ class AlertHandlers:
         size = page_size(request) or DEFAULT_PAGE
         found, token = await self._page(schema.alerts, request, size, wanted)
         return alerts_pb2.ListAlertsResponse(alerts=map(to_message, found), next_page_token=token)
+
+    async def GetChange(self, request: changes_pb2.GetChangeRequest) -> changes_pb2.Change:
+        host = await self._service.host(convert.model_id(request.model))
+        end_row = request.end_row if request.HasField("end_row") else None
+        change = await read_change(self._service.reasoner, host, request.node, request.row, end_row)
+        return changes_pb2.Change(
+            node=request.node,
+            states=change.states,
+            parents=change.parents,
+            first_row=change.rows.start,
+            row=request.row,
+            end_row=change.rows.stop,
+            **asdict(change.found),
+        )
 
     async def WatchAlerts(
         self, request: alerts_pb2.WatchAlertsRequest

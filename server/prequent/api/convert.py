@@ -1,5 +1,6 @@
 """Between protobuf messages and the objects that the service takes and gives."""
 
+import math
 from dataclasses import asdict
 from typing import Any
 
@@ -7,6 +8,7 @@ from prequent.api import ensembles
 from prequent.errors import InvalidInput, quoted
 from prequent.learning import node_monitors
 from prequent.learning.columns import Bins
+from prequent.learning.evidence import crossing_level
 from prequent.learning.layout import SUMS
 from prequent.learning.model import Model
 from prequent.learning.monitors import Monitor
@@ -170,6 +172,7 @@ def monitors(model: Model) -> monitors_pb2.Monitors:
         marginal=marginal,
         conditional=conditional,
         marginal_unavailable=unavailable,
+        alert_evidence=math.log(crossing_level(learner.watch.threshold)),
         target=_target_monitor(model.predictor) if model.predictor else None,
         ensemble=ensembles.monitor(model.ensemble) if model.ensemble else None,
     )

@@ -1,0 +1,54 @@
+"""The request and the result of `change`, for both clients."""
+
+from dataclasses import dataclass
+
+from prequent_client.operations import Operation, resource
+from prequent_client.v1 import changes_pb2
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """How many rows had each state."""
+
+    before: dict[str, int]
+    after: dict[str, int]
+    deviance: float
+    """The G statistic for a difference between the two."""
+
+
+@dataclass(frozen=True)
+class Change:
+    node: str
+    parents: list[str]
+    before: range
+    """The rows that were counted."""
+    after: range
+    overall: Contrast
+    configurations: dict[tuple[str, ...], Contrast]
+    """By the parents' states. The one that moved most comes first."""
+    blank_before: int
+    blank_after: int
+
+    @classmethod
+    def of(cls, m: changes_pb2.Change) -> "Change":
+        def contrast(own: changes_pb2.Contrast) -> Contrast:
+            before, after = (dict(zip(m.states, n, strict=True)) for n in (own.before, own.after))
+            return Contrast(before, after, own.deviance)
+
+        return cls(
+            m.node,
+            list(m.parents),
+            range(m.first_row, m.row),
+            range(m.row, m.end_row),
+            contrast(m.overall),
+            {tuple(own.parent_states): contrast(own) for own in m.configurations},
+            m.blank_before,
+            m.blank_after,
+        )
+
+
+def get_change(name: str, node: str, row: int, end_row: int | None) -> Operation[Change]:
+    request = changes_pb2.GetChangeRequest(
+        model=resource(name), node=node, row=row, end_row=end_row
+    )
+    return Change.of((yield "GetChange", request))
