@@ -1,8 +1,59 @@
-from playwright.sync_api import expect
+import itertools
+import re
+
+import httpx
+
+from prequent.network.files import read_network
+from prequent.web import STATIC, plotly_script
+
+LAY_OUT = """async ([names, edges]) => {
+    const { layOut } = await import("./components/layout.js");
+    const nodes = names.map((name) => ({ name, width: 80, height: 26 }));
+    const { places, bends } = layOut(nodes, edges.map(([parent, child]) => ({ parent, child })));
+    return [Object.fromEntries(places), bends];
+}"""
 
 
-def test_a_graph_and_a_chart_are_drawn(page, create):
-    model = create(variables={"<b>a": ["x", "y"], "b%{x}": ["x", "y"]}, edges=[("<b>a", "b%{x}")])
-    page.goto(f"/#/models/{model.name}")
-    expect(page.locator(".node .name")).to_have_text(["<b>a", "b%{x}"])
-    expect(page.locator(".xtick")).to_have_text(["<b>a", "b%{x}"])
+def lay_out(page, names, edges):
+    """Checks that no nodes overlap, and gives each edge's points."""
+    places, bends = page.evaluate(LAY_OUT, [list(names), [list(edge) for edge in edges]])
+    for a, b in itertools.combinations(places.values(), 2):
+        assert abs(a["x"] - b["x"]) >= 80 or abs(a["y"] - b["y"]) >= 26
+    return [[places[a], *own, places[b]] for (a, b), own in zip(edges, bends, strict=True)]
+
+
+def crossings(routes):
+    steps = [step for route in routes for step in itertools.pairwise(route)]
+    return sum(
+        a["y"] == c["y"] and (a["x"] - c["x"]) * (b["x"] - d["x"]) < 0
+        for (a, b), (c, d) in itertools.combinations(steps, 2)
+    )
+
+
+def test_the_layout_points_down_with_no_overlap_and_few_crossings(page, data):
+    page.goto("/")
+    tree = [
+        (str(child // 2), str(child)) for child in (9, 4, 14, 7, 2, 12, 5, 15, 3, 8, 11, 6, 13, 10)
+    ]
+    assert crossings(lay_out(page, {name: 0 for edge in tree for name in edge}, tree)) == 0
+    assert len(lay_out(page, "abc", ["ab", "bc", "ca", "ba"])) == 4
+    for name, most in (("alarm", 10), ("andes", 750)):
+        graph = read_network((data / "networks" / f"{name}.bif").read_bytes(), "bif").graph
+        routes = lay_out(page, graph.names, graph.edges)
+        assert all(a["y"] < b["y"] for route in routes for a, b in itertools.pairwise(route))
+        assert crossings(routes) <= most
+
+
+def test_plotly_is_served_from_its_wheel_and_can_be_cached(endpoints):
+    with httpx.Client(base_url=endpoints.http, trust_env=False, timeout=60) as web:
+        first = web.get("/plotly.min.js")
+        assert first.content == plotly_script().read_bytes()
+        again = web.get("/plotly.min.js", headers={"if-none-match": first.headers["etag"]})
+        assert again.status_code == 304
+
+
+def test_no_script_turns_text_into_markup_or_code():
+    sinks = re.compile(r"innerHTML|outerHTML|insertAdjacentHTML|document\.write|\beval\(|DOMParser")
+    scripts = list(STATIC.rglob("*.js"))
+    assert scripts
+    assert [path.name for path in scripts if sinks.search(path.read_text("utf-8"))] == []

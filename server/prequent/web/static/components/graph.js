@@ -1,12 +1,12 @@
 // A directed graph as SVG, with pan, zoom, search and highlighted neighbours.
 import { h, replace, setStyle, svg } from "../lib/dom.js";
 import { shorten } from "../lib/format.js";
+import { edgeShape } from "./edge_shape.js";
 import { layOut } from "./layout.js";
 import { createViewport } from "./viewport.js";
 
 const NODE_HEIGHT = 26;
 const LONGEST_LABEL = 26;
-const HEAD = 7;
 const READABLE_SCALE = 0.7;
 const MOST_TAB_STOPS = 40;
 
@@ -34,7 +34,7 @@ export function createGraph({ label, onNodeClick, onEdgeClick }) {
   const scene = svg("g", null, edgeLayer, nodeLayer);
   const frame = svg("svg", { role: "group", "aria-label": label, tabindex: 0 }, scene);
   const viewport = createViewport(frame, scene, (scale) => {
-    setStyle(nodeLayer, { "--boost": Math.max(1, 0.85 / scale) });
+    setStyle(scene, { "--boost": Math.max(1, 0.85 / scale), "--thin": Math.min(1, 0.25 + scale) });
   });
   let drawnNodes = new Map();
   let drawnEdges = [];
@@ -188,20 +188,4 @@ export function createGraph({ label, onNodeClick, onEdgeClick }) {
 
 function classes(base, { dashed, className }, more) {
   return [base, dashed && "dashed", className, more].filter(Boolean).join(" ");
-}
-
-function edgeShape(from, to, bends, shift, { undirected, width = 1 }) {
-  const leaves = to.y >= from.y ? 1 : -1;
-  const arrives = to.y > from.y ? 1 : -1;
-  const size = undirected ? 0 : HEAD + width / 2;
-  const tip = { x: to.x + shift, y: to.y - (arrives * to.height) / 2 };
-  let at = { x: from.x, y: from.y + (leaves * from.height) / 2 };
-  let line = `M${at.x} ${at.y}`;
-  for (const next of [...bends, { x: tip.x, y: tip.y - arrives * size, room: 0 }]) {
-    const top = next.y - next.room / 4;
-    const pull = Math.max(Math.abs(top - at.y) / 2, leaves === arrives ? 0 : 24);
-    line += `C${at.x} ${at.y + leaves * pull} ${next.x} ${top - arrives * pull} ${next.x} ${top}v${next.room / 2}`;
-    at = { x: next.x, y: top + next.room / 2 };
-  }
-  return { line, head: size && `M${tip.x} ${tip.y}l${-size / 2} ${-arrives * size}h${size}z` || null };
 }

@@ -70,9 +70,14 @@ function layOutPart(nodes) {
 function rank(nodes) {
   const sorted = nodes.toSorted((a, b) => a.turn - b.turn);
   const highest = (node) => largest(node.parents.map((link) => link.from.rank + 1));
-  for (const node of sorted) node.rank = highest(node);
+  // A tree of parents that leads only to one child follows it, and so holds nothing back.
+  const anchors = (node) => node.parents.filter((link) => !link.from.isFree).length;
+  for (const node of sorted) {
+    node.rank = highest(node);
+    node.isFree = node.children.length === 1 && !anchors(node);
+  }
   for (const node of sorted.reverse()) {
-    if (node.children.length >= Math.max(node.parents.length, 1)) {
+    if (node.children.length >= Math.max(anchors(node), 1)) {
       node.rank = Math.min(...node.children.map((link) => link.to.rank)) - 1;
     }
   }

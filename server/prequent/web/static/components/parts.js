@@ -18,6 +18,12 @@ export function errorNotice(error) {
   return h("p", { class: "notice bad", role: "alert" }, text);
 }
 
+/** facts([[name, value]]) leaves out the empty values. */
+export function facts(pairs) {
+  const given = pairs.filter(([, value]) => value);
+  return h("dl", { class: "facts" }, given.map(([name, value]) => [h("dt", null, name), h("dd", null, value)]));
+}
+
 /** legend([{ label, fill, dashed }]) */
 export function legend(entries) {
   const swatch = ({ fill, dashed }) => h("i", { class: dashed && "dashed", style: { background: fill } });

@@ -44,8 +44,10 @@ export function showModel(root, route, signal) {
     const panel = h("div");
     replace(body, panel);
     try {
-      const view = await tab.load();
-      if (open === own) await view.mount(panel, context);
+      const view = await tab.load().catch(() => null);
+      // A browser does not try a failed import again.
+      if (!view) replace(panel, empty("This view could not be loaded. ", h("button", { onclick: () => location.reload() }, "Reload")));
+      else if (open === own) await view.mount(panel, context);
     } catch (error) {
       if (open !== own) return;
       replace(body, errorNotice(error));

@@ -1,11 +1,40 @@
-import { createGraph } from "../components/graph.js";
-import { createChart } from "../components/chart.js";
-import { card } from "../components/parts.js";
+// The Monitor tab: keeps the board up to date, and reads the model only when it has moved on.
+import { h, redraw } from "../lib/dom.js";
+import { poll } from "../lib/poll.js";
+import { errorNotice } from "../components/parts.js";
+import { createBoard } from "../monitor/board.js";
+import { liveSource } from "../monitor/live.js";
 
-export function mount(root, { model, signal }) {
-  const graph = createGraph({ label: "The model's graph" });
-  const chart = createChart({ label: "States", signal });
-  root.append(card({ title: "Graph" }, graph.element, chart.element));
-  graph.update({ nodes: model.variables.map(({ name }) => ({ name })), edges: model.graph.edges });
-  chart.draw([{ type: "bar", x: model.variables.map((v) => v.name), y: model.variables.map((v) => v.states.length) }]);
+// New rows are noticed by the page's own poll. This one is for others' acknowledgements.
+const POLL_SECONDS = 10;
+
+export function mount(root, context) {
+  const { signal } = context;
+  const source = liveSource(context);
+  const board = createBoard({ source, signal, refresh: () => (context.refresh(), refresh()) });
+  const problem = h("div", { hidden: true });
+  board.element.hidden = true;
+  root.append(h("div", { class: "stack" }, problem, board.element));
+  let last = {};
+
+  async function read() {
+    const { model } = context;
+    const isSame = last.model?.rows === model.rows && last.model.version === model.version;
+    const [alerts, monitors, history] = await Promise.all([
+      source.alerts(), isSame ? last.monitors : source.monitors(), isSame ? last.history : source.history(),
+    ]);
+    [problem.hidden, board.element.hidden] = [true, false];
+    await board.update((last = { model, alerts, monitors, history }));
+  }
+
+  function onError(error) {
+    if (["unavailable", "not_found"].includes(error.code)) return; // the page says so
+    problem.hidden = false;
+    redraw(problem, error.message, () => errorNotice(error));
+  }
+
+  board.select(context.params);
+  const refresh = poll(read, { seconds: POLL_SECONDS, signal, onError });
+  context.onModel(refresh);
+  context.onParams(board.select);
 }

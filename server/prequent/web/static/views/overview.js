@@ -1,7 +1,82 @@
+// All the models, and how each is doing.
 import { listAll } from "../lib/api.js";
-import { h, replace } from "../lib/dom.js";
+import { h, redraw, replace, svg } from "../lib/dom.js";
+import { compact, count, counted, fixed } from "../lib/format.js";
+import { poll } from "../lib/poll.js";
+import { badge, card, errorNotice } from "../components/parts.js";
+import { createTable } from "../components/table.js";
+import { severityTone } from "../monitor/incidents.js";
+import { createDropZone } from "./drop_zone.js";
+import { firstSteps } from "./first_steps.js";
 
-export async function showOverview(root, signal) {
-  const models = await listAll("ListModels", {}, "models", { signal });
-  replace(root, models.map(({ name }) => h("p", null, h("a", { href: `#/${name}` }, name))));
+const POLL_SECONDS = 3;
+const RATE_SECONDS = 15;
+const [WIDTH, HEIGHT] = [120, 24];
+
+/** The scale spans at least a fifth of the score, so that a steady model looks flat. */
+function sparkline(values) {
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const span = Math.max(high - low, 0.2 * Math.abs(high)) || 1;
+  const points = values.map((value, index) =>
+    `${(WIDTH * index) / (values.length - 1)},${HEIGHT / 2 - ((HEIGHT - 4) * (value - (low + high) / 2)) / span}`);
+  const label = `From ${fixed(values[0])} to ${fixed(values.at(-1))}`;
+  return svg("svg", { class: "sparkline", viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": label },
+    svg("polyline", { points: points.join(" ") }));
+}
+
+function incidents(_, { activity }) {
+  const { openIncidents: open, unacknowledgedIncidents: unseen, severity } = activity;
+  if (!open) return h("span", { class: "muted" }, "None");
+  if (!unseen) return badge(`${count(open)} acknowledged`);
+  return badge(`${count(open)} open, ${severity}`, severityTone(severity));
+}
+
+const COLUMNS = [
+  { title: "Model", value: (row) => row.id, show: (id, { name }) => h("a", { href: `#/${name}`, "data-key": id }, id) },
+  {
+    title: "Open incidents", isNumber: true, show: incidents, data: (row) => row.activity,
+    value: ({ activity }) => 1000 * activity.unacknowledgedIncidents + activity.openIncidents,
+  },
+  { title: "Rows", isNumber: true, className: "optional", value: (row) => Number(row.rows), show: count },
+  { title: "Rows/s", isNumber: true, value: (row) => row.rate, show: (rate) => (rate === null ? "…" : rate ? compact(rate) : "idle") },
+  {
+    title: "Log-score", hint: "The mean of -ln p over the last 100,000 rows. A rise means surprise.", isNumber: true,
+    value: (row) => row.trend.at(-1) ?? null, data: (row) => row.trend,
+    show: (latest, { trend }) => [trend.length > 1 && sparkline(trend), h("span", { class: "latest" }, fixed(latest))],
+  },
+];
+
+export function showOverview(root, signal) {
+  document.title = "Prequent";
+  const table = createTable({ what: "models", columns: COLUMNS, key: (row) => row.id, sortBy: 1, pageSize: 25 });
+  const [title, tally, problem] = [h("h1"), h("p", { class: "muted" }), h("div", { hidden: true })];
+  const listing = card({ title: "All models", tools: table.filter }, table.element);
+  const [steps, drop] = [firstSteps(), createDropZone(signal)];
+  listing.hidden = steps.hidden = drop.hidden = true;
+  replace(root, h("div", { class: "stack overview" }, h("div", { class: "row spread" }, title, tally), problem, listing, drop, steps));
+  let samples = [];
+
+  async function read() {
+    const models = await listAll("ListModels", {}, "models", { signal });
+    const now = { seconds: performance.now() / 1000, rows: new Map(models.map((own) => [own.name, own.rows])) };
+    samples = [...samples.filter((own, index) => now.seconds - own.seconds < RATE_SECONDS || index === samples.length - 1), now];
+    const rate = ({ name, rows }) => {
+      const then = samples.find((own) => own.rows.has(name));
+      return then === now ? null : Math.max(rows - then.rows.get(name), 0) / (now.seconds - then.seconds);
+    };
+    table.update(models.map((own) =>
+      ({ ...own, id: own.name.slice("models/".length), rate: rate(own), trend: own.activity.logScoreTrend.filter(Number.isFinite) })));
+    const troubled = models.filter((own) => own.activity.openIncidents).length;
+    title.textContent = models.length ? "Models" : "Send your first rows";
+    tally.textContent = models.length ? `${counted(models.length, "model")} · ${count(troubled)} with open incidents` : "";
+    [problem.hidden, drop.hidden, listing.hidden, steps.hidden] = [true, false, !models.length, models.length > 0];
+  }
+
+  function onError(error) {
+    if (error.code === "unavailable") return; // the banner says so
+    problem.hidden = false;
+    redraw(problem, error.message, () => errorNotice(error));
+  }
+
+  poll(read, { seconds: POLL_SECONDS, signal, onError });
 }

@@ -1,0 +1,35 @@
+// What the model watches, and what it leaves out.
+import { toMap } from "../lib/api.js";
+import { h, redraw } from "../lib/dom.js";
+import { count, counted, fixed, percent } from "../lib/format.js";
+import { card, facts } from "../components/parts.js";
+
+const MOST_IGNORED = 12;
+
+function leftOut(ignored) {
+  const entries = [...toMap(ignored)].sort();
+  return entries.length > 0 && [
+    entries.slice(0, MOST_IGNORED).map(([name, reason]) => h("p", null, name, h("span", { class: "muted" }, ` (${reason})`))),
+    entries.length > MOST_IGNORED && `and ${count(entries.length - MOST_IGNORED)} more`,
+  ];
+}
+
+export function createAbout() {
+  const body = h("div");
+
+  function update({ model, monitors: { total, target }, mechanism }) {
+    const { options } = model;
+    redraw(body, [model.rows, model.version, total.rows], () => facts([
+      ["Watching", `${counted(mechanism.size, "column")}, over ${counted(total.rows, "scored row")}`],
+      ["Left out", leftOut(model.ignored)],
+      ["Time column", options.time],
+      ["Key column", options.key],
+      ["Target", target && `${target.column}: ${percent(target.accuracy)} right, log-loss ${fixed(target.logLoss, 3)}`],
+      ["Forgetting", options.forgetting ?? `a half-life of ${counted(options.halfLife, "row")}`],
+      ["Budget", `one false alert in ${counted(options.rowsPerFalseAlert, "steady row")}`],
+      ["Version", model.version],
+    ]));
+  }
+
+  return { element: card({ title: "About the model" }, body), update };
+}

@@ -1,0 +1,124 @@
+// Before against after: how often each state came on each side of an alert's change.
+import { h, redraw } from "../lib/dom.js";
+import { count, counted, percent, shorten } from "../lib/format.js";
+import { color, createChart, markup } from "../components/chart.js";
+import { errorNotice, notice } from "../components/parts.js";
+
+const MOST_STATES = 8;
+const LONGEST_CHOICE = 45;
+const Z = 1.96;
+
+const total = (counts) => counts.reduce((sum, own) => sum + own, 0);
+
+/** Wilson's 95% interval. */
+function interval(hits, rows) {
+  const middle = (hits + Z ** 2 / 2) / (rows + Z ** 2);
+  const half = (Z * Math.sqrt((hits * (rows - hits)) / rows + Z ** 2 / 4)) / (rows + Z ** 2);
+  return [middle - half, middle + half];
+}
+
+/** The views of a change, with the one that best shows the alert's kind first. */
+function choices(change, kind) {
+  const view = (title, { before, after }, states = change.states) =>
+    ({ title, states, before: before.map(Number), after: after.map(Number) });
+  const given = (own) => change.parents.map((parent, index) => `${parent} is ${own.parentStates[index]}`).join(" and ");
+  const byParents = change.parents.length ? change.configurations.map((own) => view(`Where ${given(own)}`, own)) : [];
+  const overall = view("In all rows", change.overall);
+  const blanks = view("Blank or not", {
+    before: [change.blankBefore, total(overall.before)], after: [change.blankAfter, total(overall.after)],
+  }, ["blank", "filled"]);
+  const hasBlanks = change.blankBefore > 0 || change.blankAfter > 0;
+  const all = ["mechanism", "misfit", "recording"].includes(kind) ? [...byParents, overall] : [overall, ...byParents];
+  if (hasBlanks) all.splice(kind === "missing" ? 0 : all.length, 0, blanks);
+  return all.filter(({ before, after }) => total(before) && total(after));
+}
+
+function figure({ states, before, after }) {
+  const rows = { before: total(before), after: total(after) };
+  const moved = (state) => Math.abs(after[state] / rows.after - before[state] / rows.before);
+  const seen = [...states.keys()].filter((state) => before[state] + after[state] > 0);
+  const shown = seen.toSorted((a, b) => moved(b) - moved(a)).slice(0, MOST_STATES).sort((a, b) => a - b);
+  const y = [...shown.keys()];
+  const side = (name, counts, all, fill) => {
+    const x = shown.map((state) => counts[state] / all);
+    const bounds = shown.map((state) => interval(counts[state], all));
+    return {
+      type: "bar", orientation: "h", name: `${name} (${counted(all, "row")})`, x, y, marker: { color: fill },
+      error_x: {
+        array: bounds.map(([, upper], i) => upper - x[i]), arrayminus: bounds.map(([lower], i) => x[i] - lower),
+        color: color("text", 0.6), thickness: 1, width: 3,
+      },
+      hovertext: shown.map((state) => `${states[state]}: ${count(counts[state])} of ${counted(all, "row")}`),
+      hovertemplate: markup`%{hovertext}<extra></extra>`,
+      bounds,
+    };
+  };
+  const traces = [side("Before", before, rows.before, color("line")), side("After", after, rows.after, color("series-2"))];
+  const annotations = traces.flatMap(({ x, bounds }, own) => x.map((share, i) => ({
+    x: bounds[i][1], y: i + (own ? 0.19 : -0.19), text: percent(share), showarrow: false, xanchor: "left", xshift: 3,
+    font: { color: color(own ? "text" : "muted") },
+  })));
+  const reach = Math.max(...annotations.map(({ x }) => x));
+  const layout = {
+    annotations, showlegend: true, bargap: 0.24, dragmode: false,
+    legend: { itemclick: false, itemdoubleclick: false },
+    xaxis: { visible: false, range: [0, 1.3 * reach], fixedrange: true },
+    yaxis: {
+      tickvals: y, ticktext: shown.map((state) => shorten(states[state], 22)), range: [y.length - 0.5, -0.5],
+      fixedrange: true, showgrid: false, zeroline: false, ticklabelstandoff: 6, tickfont: { color: color("text") },
+    },
+  };
+  return { traces, layout, shown: shown.length, seen: seen.length };
+}
+
+/** `update(alert)` reads the change again only when the alert has been revised. */
+export function createChange(title, source, signal) {
+  const chart = createChart({ label: "Shares of rows, before against after", height: 150, signal });
+  const picker = h("select", { "aria-label": "Rows to compare", onchange: draw });
+  const [caption, message] = [h("p", { class: "muted small" }), h("div")];
+  const body = h("div", { class: "stack tight", hidden: true }, picker, chart.element, caption);
+  const element = h("section", { class: "stack tight change" }, h("h3", null, title), message, body);
+  let [asked, change, views] = [null, null, []];
+
+  function draw() {
+    const { traces, layout, shown, seen } = figure(views[picker.selectedIndex]);
+    const span = (from, to) => `${count(from)}–${count(to - 1)}`;
+    caption.textContent = [
+      picker.value.length > LONGEST_CHOICE && `${picker.value}.`,
+      `Rows ${span(change.firstRow, change.row)} against ${span(change.row, change.endRow)}, with 95% intervals.`,
+      seen > shown && `These ${shown} of ${count(seen)} states moved most.`,
+    ].filter(Boolean).join(" ");
+    chart.element.style.height = `${50 + 46 * shown}px`;
+    chart.draw(traces, layout);
+  }
+
+  function say(text, build = () => notice(text)) {
+    body.hidden = Boolean(text);
+    message.hidden = !text;
+    redraw(message, text, build);
+  }
+
+  async function update(alert) {
+    const key = `${alert.id} ${alert.revision}`;
+    if (key === asked) return;
+    asked = key;
+    try {
+      const reply = await source.change(alert);
+      if (key !== asked) return;
+      [change, views] = [reply, choices(reply, alert.kind)];
+      if (!views.length) return say("No retained rows show this node on both sides of the change, so only the summary is left.");
+      const titles = views.map((view) => view.title);
+      const chosen = picker.selectedIndex > 0 && picker.value;
+      redraw(picker, titles, () => titles.map((own) => h("option", { selected: own === chosen }, own)));
+      say("");
+      draw();
+    } catch (error) {
+      if (signal.aborted || key !== asked) return;
+      if (error.code === "unavailable") asked = null;
+      else if (error.code === "invalid_argument") say(`Only the summary is left: ${error.message}.`);
+      else say(error.message, () => errorNotice(error));
+    }
+  }
+
+  return { element, update };
+}

@@ -1,0 +1,91 @@
+// One node: its neighbours, its monitors' histories, its latest change and its table.
+import { h, redraw } from "../lib/dom.js";
+import { counted, fixed } from "../lib/format.js";
+import { errorNotice, facts, notice } from "../components/parts.js";
+import { nodeLinks } from "./alert_panel.js";
+import { createChange } from "./change.js";
+import { createHistoryChart } from "./history_chart.js";
+import { badges, headline, moment } from "./incidents.js";
+import { meanScore } from "./monitors_table.js";
+import { createNodeTable } from "./node_table.js";
+
+const MEASURES = [["score", "Log-score"], ["evidence", "Evidence"], ["z", "z"]];
+const MOST_NAMES = 20;
+const MOST_ALERTS = 4;
+
+function neighbours(names, link) {
+  const more = names.length > MOST_NAMES && ` and ${names.length - MOST_NAMES} more`;
+  return names.length > 0 && [nodeLinks(names.slice(0, MOST_NAMES), link), more];
+}
+
+export function createNodePanel(node, { source, signal, open }) {
+  const [top, problem, past] = [h("div", { class: "stack tight" }), h("div", { hidden: true }), h("section", { class: "stack tight" })];
+  const chart = createHistoryChart({ label: "the node's history", height: 220, signal, onAlertClick: (alert) => open({ alert }) });
+  const [change, table] = [createChange("Before against after its latest alert", source, signal), createNodeTable(node, source, showProblem)];
+  const measures = h("span", { class: "row", role: "group", "aria-label": "Monitor" });
+  const histories = h("section", { class: "stack tight" }, h("div", { class: "row spread" }, measures, chart.tools), chart.element);
+  const rest = h("div", { class: "stack" }, histories, past, change.element, table.element);
+  let [measure, shown, readAt] = ["score", null, null];
+
+  function showProblem(error) {
+    if (signal.aborted || error.code === "unavailable") return;
+    problem.hidden = false;
+    redraw(problem, error.message, () => errorNotice(error));
+  }
+
+  function drawHistory(wanted = measure) {
+    measure = wanted;
+    redraw(measures, measure, () => MEASURES.map(([own, title]) =>
+      h("button", { "aria-pressed": String(own === measure), "data-key": own, onclick: () => drawHistory(own) }, title)));
+    chart.update({ ...shown, measure });
+  }
+
+  function describe(variable, { model, monitors, mechanism, marginal, conditional }) {
+    const own = mechanism.get(node);
+    const scored = (monitor) => monitor?.rows > 0 && `log-score ${fixed(meanScore(monitor), 3)}, z ${fixed(monitor.z, 1)}, on ${counted(monitor.rows, "row")}`;
+    const { edges } = model.graph;
+    return [
+      h("div", { class: "row spread" }, h("h2", null, node),
+        h("span", { class: "muted small" }, `${variable.kind}, ${counted(variable.states.length, "state")}`)),
+      facts([
+        ["Parents", neighbours(edges.filter((edge) => edge.child === node).map((edge) => edge.parent), source.link)],
+        ["Children", neighbours(edges.filter((edge) => edge.parent === node).map((edge) => edge.child), source.link)],
+        ["Evidence", own && `${fixed(own.evidence, 1)}, where an alert takes ${fixed(monitors.alertEvidence, 1)} or more`],
+        ["Mechanism", scored(own)], ["Marginal", scored(marginal.get(node))], ["Conditional", scored(conditional.get(node))],
+      ]),
+      !own && notice("This node is context: it is only ever a parent, so it has no table or monitor."),
+    ];
+  }
+
+  async function update(state) {
+    const { model, monitors, mechanism } = state;
+    const variable = model.variables.find(({ name }) => name === node);
+    const isLeftOut = source.holds?.(node) === false && mechanism.has(node);
+    redraw(top, [model.version, variable, mechanism.get(node)], () => variable
+      ? [describe(variable, state), isLeftOut && notice("The report holds the histories and tables of only the nodes with the most signs of change.")]
+      : notice(`The model has no node named ${node}.`));
+    rest.hidden = !mechanism.has(node) || isLeftOut;
+    if (rest.hidden) return;
+
+    const alerts = state.alerts.filter((alert) => alert.node === node);
+    const newest = alerts.slice(-MOST_ALERTS).reverse();
+    past.hidden = change.element.hidden = !alerts.length;
+    redraw(past, [newest, alerts.length], () => [
+      h("h3", null, alerts.length > MOST_ALERTS ? `The latest of ${counted(alerts.length, "alert")}` : "Alerts"),
+      newest.map((alert) => h("p", { class: "row spread" },
+        h("a", { href: source.link({ alert: alert.id }), "data-key": alert.id }, `${headline(alert)} near ${moment(alert.changedAt)}`),
+        h("span", { class: "row" }, badges(alert)))),
+    ]);
+    if (alerts.length) change.update(newest[0]);
+    try {
+      const [history] = await Promise.all([readAt === monitors.rows ? shown.history : source.history(node), table.update(state)]);
+      [shown, readAt] = [{ history, alerts, alertEvidence: monitors.alertEvidence }, monitors.rows];
+      problem.hidden = true;
+      drawHistory();
+    } catch (error) {
+      showProblem(error);
+    }
+  }
+
+  return { element: h("div", { class: "stack" }, top, problem, rest), update };
+}

@@ -1,0 +1,90 @@
+// A dropped or chosen file becomes a new model.
+import { ApiError, call, upload } from "../lib/api.js";
+import { h, replace } from "../lib/dom.js";
+import { count, counted } from "../lib/format.js";
+import { go, modelLink } from "../lib/router.js";
+import { errorNotice, notice } from "../components/parts.js";
+
+const USUAL_WARMUP = 2000;
+
+function stemOf(file) {
+  const stem = file.name.replace(/(\.[^.]*)?(\.gz)?$/i, "").normalize("NFKD").replace(/\p{M}/gu, "");
+  return stem.replace(/[^A-Za-z0-9._-]+/g, "-").replace(/^[._-]+|-+$/g, "").slice(0, 100) || "file";
+}
+
+async function createFree(stem, options) {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await call("CreateModel", { modelId: attempt > 1 ? `${stem}-${attempt}` : stem, model: { options } });
+    } catch (error) {
+      if (error.code !== "already_exists") throw error;
+    }
+  }
+}
+
+/** As in `prequent watch`, at most half of a short file is warm-up. Parquet has no lines to count. */
+async function optionsFor(file) {
+  const magic = await file.slice(0, 4).text();
+  if (magic === "PAR1") return {};
+  const bytes = magic.startsWith("\x1f") ? file.stream().pipeThrough(new DecompressionStream("gzip")) : file.stream();
+  const reader = bytes.pipeThrough(new TextDecoderStream()).getReader();
+  let lines = 0;
+  while (lines <= 2 * USUAL_WARMUP) {
+    const { value } = await reader.read().catch(() => ({})); // the server will say what is damaged
+    if (value === undefined) return { warmup: Math.max(Math.floor((lines - 1) / 2), 1) };
+    lines += value.match(/[\r\n]+/g)?.length ?? 0;
+  }
+  reader.cancel().catch(() => {});
+  return {};
+}
+
+/** If the file cannot be learned, its model is deleted again, where the token allows that. */
+async function learn(file) {
+  const { name } = await createFree(stemOf(file), await optionsFor(file));
+  const id = name.slice("models/".length);
+  try {
+    const tally = await upload(id, file);
+    if (!tally.accepted) throw new ApiError({ code: "invalid_argument", message: "the file has no rows that can be read" });
+    await call("FinishWarmup", { name });
+    return { id, tally };
+  } catch (error) {
+    await call("DeleteModel", { name }).catch(() => {});
+    throw error;
+  }
+}
+
+export function createDropZone(signal) {
+  const input = h("input", { type: "file", class: "unseen", onchange: () => take(input.files[0]) });
+  const status = h("div", { class: "stack tight", role: "status" });
+  const zone = h("section", { class: "drop-zone stack tight", "aria-label": "New model from a file" },
+    h("h2", null, "Drop a CSV file here"),
+    h("p", { class: "muted" }, "It becomes a new model, and is searched for changes. TSV, JSON Lines and Parquet work too."),
+    h("p", null, h("label", { class: "button primary" }, "Choose a file", input)),
+    status);
+
+  async function take(file) {
+    if (!file || input.disabled) return;
+    input.disabled = true;
+    replace(status, h("p", null, `Learning ${file.name}… `, h("progress", { "aria-label": "Learning" })));
+    try {
+      const { id, tally } = await learn(file);
+      const remarks = [...tally.notes, tally.set_aside && `${count(tally.set_aside)} of ${counted(tally.rows, "row")} could not be read, and were set aside.`].filter(Boolean);
+      replace(status, remarks.map((text) => notice(text, "warn")), h("a", { href: modelLink(id) }, `Open ${id}`));
+      if (!remarks.length && !signal.aborted) go(modelLink(id));
+    } catch (error) {
+      replace(status, errorNotice(error));
+    }
+    [input.disabled, input.value] = [false, ""];
+  }
+
+  // The whole page takes the drop, or a near miss would make the browser open the file.
+  for (const name of ["dragover", "dragleave", "drop"]) {
+    addEventListener(name, (event) => {
+      if (!event.dataTransfer.types.includes("Files")) return;
+      event.preventDefault();
+      zone.classList.toggle("over", name === "dragover");
+      if (name === "drop") take(event.dataTransfer.files[0]);
+    }, { signal });
+  }
+  return zone;
+}

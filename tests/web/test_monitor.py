@@ -1,0 +1,155 @@
+import re
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from tests.web.support import (
+    CAUSE,
+    CHILD,
+    EDGES,
+    FAULT_AT,
+    PARENT,
+    RARE,
+    VARIABLES,
+    node,
+    planted,
+    poll_now,
+)
+
+
+def test_from_a_planted_fault_to_its_explanation_and_back(page, create):
+    model, rows = create(variables=VARIABLES, edges=EDGES, forgetting="never"), planted(3_600)
+    model.observe({name: own[:FAULT_AT] for name, own in rows.items()})
+    page.goto(f"/#/models/{model.name}")
+    expect(page.get_by_text("No change found")).to_be_visible()
+    expect(page.locator(".node.steady .name")).to_have_text(list(VARIABLES))
+    page.get_by_role("button", name="Log-score").click()
+    page.get_by_role("button", name="Zoom in").click()
+    view = page.locator(".graph > svg > g").get_attribute("transform")
+
+    model.observe({name: own[FAULT_AT:] for name, own in rows.items()})
+    [alert] = model.alerts()
+    assert (alert.node, alert.changed_at) == (CAUSE, pytest.approx(FAULT_AT, abs=60))
+    poll_now(page)
+    expect(page.locator(".node.open .name")).to_have_text(CAUSE)
+    expect(page.locator(".scatterlayer .point")).to_have_count(1)
+    expect(page.locator("th[aria-sort]")).to_have_text("Log-score")
+    expect(page.get_by_role("button", name="Zoom in")).to_be_focused()
+    assert page.locator(".graph > svg > g").get_attribute("transform") == view
+
+    page.locator(".incident").click()
+    details = page.get_by_role("region", name="Details")
+    expect(details.locator(".summary")).to_have_text(alert.summary)
+    expect(details.get_by_label("Rows to compare")).to_have_value(f"Where {PARENT} is constructor")
+    expect(details.locator(".ytick")).to_have_text(VARIABLES[CAUSE])
+    is_rare, is_given = np.array(rows[CAUSE]) == RARE, np.array(rows[PARENT]) == "constructor"
+    spans = (slice(alert.changed_at), slice(alert.changed_at, alert.row + 401))
+    before, after = (is_rare[span][is_given[span]].mean() for span in spans)
+    shares = [f"{share:.1%}" for share in (1 - before, before, 1 - after, after)]
+    expect(details.locator(".annotation-text")).to_have_text(shares)
+    explore = details.get_by_role("link", name="Explore its rows")
+    expect(explore).to_have_attribute("href", f"#/models/{model.name}/explore?alert={alert.id}")
+
+    details.get_by_label("Note").fill("<i>known</i>")
+    details.get_by_role("button", name="Acknowledge").click()
+    expect(details.get_by_text("<i>known</i>")).to_be_visible()
+    assert [(own.acknowledged, own.note) for own in model.alerts()] == [(True, "<i>known</i>")]
+
+    details.get_by_role("button", name="Roll back").click()
+    page.get_by_role("dialog").get_by_role("button", name="Cancel").click()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    assert model.table(CAUSE).counts.sum() == 3_600
+    details.get_by_role("button", name="Roll back").click()
+    page.get_by_role("dialog").get_by_role("button", name="Roll back").click()
+    expect(details.get_by_role("status")).to_contain_text(f"before row {alert.changed_at:,}")
+    table = model.table(CAUSE)
+    assert table.counts.sum() == alert.changed_at
+
+    node(page, CAUSE).press("Enter")
+    expect(details.get_by_role("heading", level=2)).to_have_text(CAUSE)
+    expect(details.locator("th")).to_have_text([PARENT, "fine", RARE, "Rows", "z"])
+    chance, lower, upper = (
+        100 * own[0, 1] for own in (table.probabilities, table.lower, table.upper)
+    )
+    wanted = f"{chance:.1f}%{lower:.1f}\N{EN DASH}{upper:.1f}"
+    expect(details.locator(".estimate").nth(1)).to_have_text(wanted)
+    details.get_by_role("button", name="Evidence").click()
+    expect(details.get_by_text("Alert level")).to_be_visible()
+    for name in (CHILD, CAUSE, PARENT):
+        details.get_by_role("link", name=name, exact=True).click()
+        expect(details.get_by_role("heading", level=2)).to_have_text(name)
+    expect(page.locator("main img, main b, main script")).to_have_count(0)
+
+
+def test_a_change_before_the_retained_rows_leaves_its_summary(page, create, tolerated):
+    model = create(variables=VARIABLES, edges=EDGES, retain_rows=1_000)
+    model.observe(planted())
+    tolerated.append("status of 400")
+    page.goto(f"/#/models/{model.name}?alert=1")
+    expect(page.get_by_text("older than the rows that the model retains")).to_be_visible()
+    expect(page.locator(".summary")).to_have_text(model.alerts()[0].summary)
+
+
+def test_a_wide_model_and_a_long_table_can_be_searched(page, create):
+    names = [f"n{number}" for number in range(300)]
+    edges = [(name, "n299") for name in names[:12]] + [("n299", name) for name in names[12:299]]
+    model = create(variables=dict.fromkeys(names, ("a", "b")), edges=edges)
+    page.set_viewport_size({"width": 380, "height": 800})
+    page.goto(f"/#/models/{model.name}")
+    expect(page.locator(".node")).to_have_count(300)
+    page.get_by_label("Filter nodes").fill("n29")
+    expect(page.get_by_role("table", name="nodes").get_by_role("link")).to_have_count(11)
+
+    page.get_by_label("Find a node").fill("n299")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("of 2,000 configurations")).to_be_visible()
+    for block in (2, 3):
+        page.get_by_role("button", name="Next block").click()
+        expect(page.get_by_text(f"Block {block}")).to_be_visible()
+    expect(page.get_by_text(f"of {2**12 - 4_000} configurations")).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") == 380
+
+    page.get_by_role("region", name="Details").get_by_role("link", name="n0", exact=True).click()
+    page.get_by_label("Only near the chosen node").check()
+    expect(page.locator(".node .name")).to_have_text(["n0", "n299"])
+    expect(node(page, "n0")).to_have_class(re.compile("selected"))
+
+
+def test_a_model_is_followed_from_its_warm_up_to_its_deletion(page, client, create, tolerated):
+    model = create()
+    model.observe(planted(500))
+    page.goto(f"/#/models/{model.name}")
+    expect(page.get_by_text("500 of the 2,000 rows")).to_be_visible()
+    page.get_by_role("button", name="Finish with these rows").click()
+    expect(page.get_by_text("Nothing tested yet")).to_be_visible()
+
+    tolerated.append("status of 404")
+    client.delete_model(model.name)
+    poll_now(page)
+    expect(page.get_by_text("This model has been deleted")).to_be_visible()
+
+
+def test_of_a_long_list_of_alerts_only_the_end_is_read_again(page, create):
+    def alert(number):
+        own = {"id": str(number), "incident": str(number), "changedAt": "0", "row": "0"}
+        return own | {"node": PARENT, "kind": "stuck", "state": "settled", "severity": "low"}
+
+    def answer(route):
+        request = route.request.post_data_json
+        start, size = int(request.get("pageToken") or 0), request["pageSize"]
+        found = [] if request.get("state") == "open" else alerts[start : start + size]
+        starts.extend([start] if found else [])
+        token = str(start + size) if len(found) == size else ""
+        route.fulfill(json={"alerts": found, "nextPageToken": token})
+
+    alerts, starts = [alert(number) for number in range(1, 1_201)], []
+    page.route("**/ListAlerts", answer)
+    page.goto(f"/#/models/{create(variables=VARIABLES, edges=EDGES).name}")
+    for total in (1_200, 1_201, 1_202):
+        expect(page.get_by_text(f"0 open, {total:,} settled")).to_be_visible()
+        alerts.append(alert(total + 1))
+        poll_now(page)
+    assert starts[-1] == 1_000
+    assert starts.count(0) <= 2
+    page.unroute_all(behavior="ignoreErrors")

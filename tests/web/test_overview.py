@@ -1,0 +1,106 @@
+import gzip
+import re
+
+from playwright.sync_api import expect
+
+from prequent.api.running import in_thread
+from prequent_client import Client
+from tests.web.support import CAUSE, EDGES, VARIABLES, planted, poll_now, write_csv
+
+CALLS = "**/prequent.v1.Prequent/*"
+
+
+def drop(page, name, content):
+    page.evaluate(
+        """([name, bytes]) => {
+            const dataTransfer = new DataTransfer();
+            dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
+            document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+        }""",
+        [name, list(content)],
+    )
+
+
+def test_a_first_file_becomes_a_model(page, tmp_path, tolerated):
+    file = write_csv(tmp_path / "Café orders.csv", planted(3_000, fault_at=2_200))
+    with in_thread(http="127.0.0.1:0") as fresh, Client(fresh.grpc) as client:
+        page.goto(fresh.http)
+        expect(page.get_by_role("heading", name="Send your first rows")).to_be_visible()
+        expect(page.get_by_text(f"{fresh.http}/v1/models/orders/rows")).to_be_visible()
+        tolerated += ["status of 400", "status of 409"]
+        drop(page, "empty.csv", b"a,b\n")
+        expect(page.get_by_role("alert")).to_contain_text("no rows")
+        assert client.list_models() == []
+
+        drop(page, "Cafe-orders.csv.gz", gzip.compress(b"a,b\n" + b"x,y\ny,x\n" * 20 + b"x,y,z\n"))
+        expect(page.get_by_text("1 of 41 rows could not be read")).to_be_visible()
+        assert client.model("Cafe-orders").info().options["warmup"] == 20
+
+        page.get_by_label("Choose a file").set_input_files(file)
+        expect(page.locator(".incident h3")).to_have_text(f"{CAUSE} changed")
+        expect(page).to_have_url(re.compile("models/Cafe-orders-2$"))
+        assert client.model("Cafe-orders-2").info().options["warmup"] == 1_500
+        page.close()
+
+
+def test_the_overview_shows_rates_trends_and_incidents(page, create):
+    model, rows = create(variables=VARIABLES, edges=EDGES), planted(3_600)
+    page.goto("/")
+    row = page.get_by_role("row").filter(has_text=model.name)
+    expect(row).to_contain_text("None")
+    model.observe(rows)
+    poll_now(page)
+    cells = row.get_by_role("cell")
+    expect(cells.nth(1)).to_have_text(f"1 open, {model.alerts()[0].severity}")
+    expect(cells.nth(2)).to_have_text("3,600")
+    expect(cells.nth(3)).to_have_text(re.compile(r"^[\d.]+K?$"))
+    expect(row.locator(".sparkline")).to_be_visible()
+
+
+def test_the_page_says_when_the_server_is_away_and_rests_while_hidden(page, tolerated):
+    page.clock.install()
+    page.goto("/")
+    expect(page.get_by_text("Drop a CSV file here")).to_be_visible()
+    tolerated.append("ERR_CONNECTION_REFUSED")
+    page.route(CALLS, lambda route: route.abort("connectionrefused"))
+    poll_now(page)
+    expect(page.get_by_text("The server is not answering")).to_be_visible()
+    page.unroute(CALLS)
+    page.clock.fast_forward(60_000)
+    expect(page.get_by_text("The server is not answering")).to_be_hidden()
+
+    page.evaluate("""() => {
+        Object.defineProperty(document, "hidden", { value: true });
+        window.asked = 0;
+        window.fetch = () => new Promise(() => window.asked++);
+    }""")
+    page.clock.run_for(120_000)
+    assert page.evaluate("window.asked") == 0
+
+
+def test_a_token_is_asked_for_and_kept_for_the_session(page, tolerated):
+    def gate(route):
+        given = route.request.headers.get("authorization")
+        if given == "Bearer right":
+            route.continue_()
+        elif given == "Bearer weak":
+            route.fulfill(status=403, json={"code": "permission_denied", "message": "it may not"})
+        else:
+            route.fulfill(status=401, json={"code": "unauthenticated", "message": "who is it?"})
+
+    def sign_in(token):
+        page.get_by_label("Token", exact=True).fill(token)
+        page.keyboard.press("Enter")
+
+    tolerated += ["status of 401", "status of 403"]
+    page.route(CALLS, gate)
+    page.goto("/")
+    sign_in("wrong")
+    expect(page.get_by_text("did not accept that token")).to_be_visible()
+    sign_in("weak")
+    expect(page.get_by_role("alert")).to_have_text("It may not")
+    page.get_by_role("button", name="Sign out").click()
+    sign_in("right")
+    page.reload()
+    expect(page.get_by_text("Drop a CSV file here")).to_be_visible()
+    assert page.evaluate("[localStorage.length, document.cookie, location.hash]") == [0, "", ""]
