@@ -3,11 +3,11 @@
 import sys
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-import prequent
 from prequent.cli.findings import say_alerts
 from prequent.cli.options import AsJson
 from prequent.cli.report import say_graph
@@ -15,7 +15,7 @@ from prequent.cli.terminal import heading, note, progress, say, say_json, say_ta
 from prequent.errors import counted
 
 if TYPE_CHECKING:
-    from prequent_client import Alert, ModelInfo
+    from prequent_client import Alert, Model, ModelInfo
 
 _BATCH_ROWS = 250
 _PAUSE_SECONDS = 0.04
@@ -26,6 +26,25 @@ def demo(
     as_json: AsJson = False,
 ) -> None:
     """Watch a simulated shop, and find the fault planted in it. Needs no server."""
+    from prequent_client import Client
+
+    is_watched = sys.stdin.isatty() and sys.stdout.isatty() and not as_json
+    with ExitStack() as stack:
+        with progress("Starting"):
+            from prequent.api.running import in_thread
+
+            endpoints = stack.enter_context(in_thread(http="127.0.0.1:0"))
+        model = stack.enter_context(Client(endpoints.grpc)).create_model("shop")
+        address = f"{endpoints.http}/#/models/{model.name}"
+        _run(model, address, seed, as_json)
+        if is_watched:
+            heading(f"The dashboard stays open at {address} until Ctrl-C.")
+            with suppress(KeyboardInterrupt):
+                while True:
+                    time.sleep(3600)
+
+
+def _run(model: "Model", address: str, seed: int, as_json: bool) -> None:
     from prequent.cli import shop
 
     fault, columns = shop.FAULT, shop.simulate(seed)
@@ -33,8 +52,9 @@ def demo(
         say(f"An online shop streams {shop.ROWS:,} checkouts: {', '.join(columns)}.", "bold")
         say(f"The planted fault: from row {fault.row:,}, {fault.story}.")
         say("Prequent gets only the rows. It learns a graph from them, and watches its tables.")
+        say(f"Dashboard, while this command runs: {address}")
         sys.stdout.flush()
-    info, alerts = _stream(columns, is_paced=sys.stderr.isatty() and not as_json)
+    info, alerts = _stream(model, columns, is_paced=sys.stderr.isatty() and not as_json)
     hit = next((a for a in alerts if a.node == fault.node and a.row >= fault.row), None)
     if as_json:
         planted = {
@@ -52,11 +72,12 @@ def demo(
     _say_verdict(hit, len(alerts))
 
 
-def _stream(columns: Mapping[str, Any], is_paced: bool) -> tuple["ModelInfo", list["Alert"]]:
+def _stream(
+    model: "Model", columns: Mapping[str, Any], is_paced: bool
+) -> tuple["ModelInfo", list["Alert"]]:
     from prequent.cli.shop import ROWS
 
-    with progress("Streaming checkouts") as advance, prequent.local() as client:
-        model = client.create_model("shop")
+    with progress("Streaming checkouts") as advance:
         warmup = model.info().options["warmup"]
         for start in range(0, ROWS, _BATCH_ROWS):
             stop = start + _BATCH_ROWS

@@ -4,12 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import chain
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
 
 import prequent
 from prequent.cli import options as opt
 from prequent.cli.findings import say_incidents
 from prequent.cli.groups import with_groups
+from prequent.cli.html_report import reporting
 from prequent.cli.report import say_graph, say_ignored, say_tally, say_target, say_warnings
 from prequent.cli.terminal import heading, note, progress, say_json, say_table
 from prequent.errors import InvalidInput, counted, quoted, suggestion
@@ -30,6 +34,10 @@ def watch(
     *,
     model_flags: opt.ModelFlags,
     file_flags: opt.FileFlags,
+    report: Annotated[
+        Path | None,
+        Option(metavar="FILE", dir_okay=False, help="Also write the findings as one HTML file."),
+    ] = None,
     as_json: opt.AsJson = False,
 ) -> None:
     """Say which mechanisms changed in a file, when and how. Needs no server."""
@@ -38,9 +46,11 @@ def watch(
     options = model_flags.options()
     with (
         open_source(file, file_flags.layout()) as source,
+        reporting(report, source.name) as write_report,
         fed_locally(source, options, "Watching") as (model, tally),
     ):
         info, forecasts = model.info(), model.monitors().target if model_flags.target else None
+        write_report(model, tally)
     ignored = info.ignored | tally.unknown_columns
     if as_json:
         found: dict[str, object] = {"ignored": ignored, "edges": info.edges, "alerts": tally.alerts}

@@ -1,0 +1,101 @@
+"""A model's findings as one HTML file, which holds the dashboard's code and the API's replies."""
+
+import base64
+import hashlib
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from google.protobuf.json_format import MessageToDict
+
+from prequent.web import STATIC, plotly_script
+from prequent.web.bundle import bundle
+from prequent_client import InvalidArgumentError, Model, NotFoundError
+from prequent_client.operations import Operation, _pages, resource
+from prequent_client.v1 import alerts_pb2, changes_pb2, models_pb2, monitors_pb2
+
+_MOST_NODES = 100
+_MOST_CHANGES = 100
+_MOST_CONFIGURATIONS = 200
+# An alert's verdict is last reached this many rows after it opens.
+_ROWS_OF_VERDICT = 400
+_STYLESHEETS = ("base", "graph", "pages", "chart")
+
+
+def render(model: Model, title: str, remarks: Sequence[str]) -> str:
+    replies = model._client._run(_gather(resource(model.name)))
+    largest = sorted(replies["alerts"], key=lambda alert: -alert["size"])[:_MOST_CHANGES]
+    replies["changes"] = [(alert["id"], _change(model, alert)) for alert in largest]
+    # With no "<" in it, nothing in the data can end its element.
+    data = json.dumps({"title": title, "remarks": remarks, **replies}).replace("<", r"\u003c")
+    style = "".join((STATIC / f"css/{name}.css").read_text("utf-8") for name in _STYLESHEETS)
+    plotly, script = plotly_script().read_text("utf-8"), bundle("report.js")
+    policy = (
+        f"default-src 'none'; script-src {_hash(plotly)} {_hash(script)}; "
+        f"style-src {_hash(style)}; img-src data:; base-uri 'none'; form-action 'none'"
+    )
+    icon = "data:image/svg+xml;base64," + _base64((STATIC / "icon.svg").read_bytes())
+    # The dashboard's own page, with all that it would fetch put inside it.
+    page = (STATIC / "index.html").read_text("utf-8").replace("icon.svg", icon)
+    page = re.sub(r'<link rel="stylesheet".*\n|<script .*\n', "", page)
+    head, _, rest = page.partition("<title>")
+    middle, _, body = rest.partition("</head>")
+    return (
+        f'{head}<meta http-equiv="Content-Security-Policy" content="{policy}">\n<title>{middle}'
+        f'<style id="plotly.js-style-global">{style}</style>\n'
+        f'<script type="application/json" id="replies">{data}</script>\n'
+        f'<script>{plotly}</script>\n<script type="module">{script}</script>\n</head>{body}'
+    )
+
+
+def _gather(name: str) -> Operation[dict[str, Any]]:
+    """What is keyed by a user's names goes as pairs."""
+    model = yield "GetModel", models_pb2.GetModelRequest(name=name)
+    monitors = yield "GetMonitors", monitors_pb2.GetMonitorsRequest(model=name)
+    pages = yield from _pages("ListAlerts", alerts_pb2.ListAlertsRequest(parent=name))
+    alerts = [alert for page in pages for alert in page.alerts]
+    blamed, own = {alert.node for alert in alerts}, monitors.mechanism
+    nodes = sorted(own, key=lambda node: (node not in blamed, -own[node].evidence, node))
+    histories, tables = [], []
+    for node in ["", *nodes[:_MOST_NODES]]:
+        past = monitors_pb2.GetMonitorHistoryRequest(model=name, node=node)
+        histories.append((node, _as_json((yield "GetMonitorHistory", past))))
+    for node in nodes[:_MOST_NODES]:
+        table = monitors_pb2.GetTableRequest(model=name, node=node, page_size=_MOST_CONFIGURATIONS)
+        tables.append((node, _as_json((yield "GetTable", table))))
+    return {
+        "model": _as_json(model),
+        "monitors": _as_json(monitors),
+        "alerts": [_as_json(alert) for alert in alerts],
+        "histories": histories,
+        "tables": tables,
+    }
+
+
+def _change(model: Model, alert: dict[str, Any]) -> dict[str, Any]:
+    def ask() -> Operation[Any]:
+        request = changes_pb2.GetChangeRequest(
+            model=resource(model.name),
+            node=alert["node"],
+            row=int(alert["changedAt"]),
+            end_row=int(alert["row"]) + _ROWS_OF_VERDICT + 1,
+        )
+        return (yield "GetChange", request)
+
+    try:
+        return {"change": _as_json(model._client._run(ask()))}
+    except (InvalidArgumentError, NotFoundError) as error:
+        return {"refusal": str(error)}
+
+
+def _as_json(message: Any) -> dict[str, Any]:
+    return MessageToDict(message, always_print_fields_with_no_presence=True)
+
+
+def _base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+def _hash(text: str) -> str:
+    return f"'sha256-{_base64(hashlib.sha256(text.encode()).digest())}'"

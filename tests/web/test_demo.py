@@ -1,0 +1,29 @@
+import os
+import re
+import signal
+import subprocess
+import sys
+
+import pytest
+from playwright.sync_api import expect
+
+pty = pytest.importorskip("pty")
+
+
+def test_on_a_terminal_the_demo_stays_open_until_ctrl_c(page, tmp_path):
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-c", "from prequent.cli import main; main()", "demo"]
+    variables = os.environ | {"TMPDIR": str(tmp_path)}
+    with subprocess.Popen(command, stdin=theirs, stdout=theirs, env=variables) as process:
+        os.close(theirs)
+        try:
+            with open(ours, errors="replace") as terminal:  # noqa: PTH123
+                last = next(line for line in terminal if "until Ctrl-C" in line)
+                page.goto(re.search(r"http://\S+", last)[0])
+                expect(page.locator(".incident h3")).to_have_text("payment changed")
+                page.close()
+                process.send_signal(signal.SIGTERM)  # Ctrl-C's path, even as a background job
+                assert process.wait(60) == 0
+        finally:
+            process.kill()
+    assert list(tmp_path.iterdir()) == []
