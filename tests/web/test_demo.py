@@ -13,7 +13,7 @@ pty = pytest.importorskip("pty")
 def test_on_a_terminal_the_demo_stays_open_until_ctrl_c(page, tmp_path):
     ours, theirs = pty.openpty()
     command = [sys.executable, "-c", "from prequent.cli import main; main()", "demo"]
-    variables = os.environ | {"TMPDIR": str(tmp_path)}
+    variables = os.environ | {"TMPDIR": str(tmp_path), "PREQUENT_CLIENT_TLS": "1"}
     with subprocess.Popen(command, stdin=theirs, stdout=theirs, env=variables) as process:
         os.close(theirs)
         try:

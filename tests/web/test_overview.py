@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from prequent.api.running import in_thread
 from prequent_client import Client
+from tests.access.support import ADMIN
 from tests.web.support import CAUSE, EDGES, VARIABLES, planted, poll_now, write_csv
 
 CALLS = "**/prequent.v1.Prequent/*"
@@ -79,28 +80,28 @@ def test_the_page_says_when_the_server_is_away_and_rests_while_hidden(page, tole
 
 
 def test_a_token_is_asked_for_and_kept_for_the_session(page, tolerated):
-    def gate(route):
-        given = route.request.headers.get("authorization")
-        if given == "Bearer right":
-            route.continue_()
-        elif given == "Bearer weak":
-            route.fulfill(status=403, json={"code": "permission_denied", "message": "it may not"})
-        else:
-            route.fulfill(status=401, json={"code": "unauthenticated", "message": "who is it?"})
-
     def sign_in(token):
         page.get_by_label("Token", exact=True).fill(token)
         page.keyboard.press("Enter")
 
     tolerated += ["status of 401", "status of 403"]
-    page.route(CALLS, gate)
-    page.goto("/")
-    sign_in("wrong")
-    expect(page.get_by_text("did not accept that token")).to_be_visible()
-    sign_in("weak")
-    expect(page.get_by_role("alert")).to_have_text("It may not")
-    page.get_by_role("button", name="Sign out").click()
-    sign_in("right")
-    page.reload()
-    expect(page.get_by_text("Drop a CSV file here")).to_be_visible()
-    assert page.evaluate("[localStorage.length, document.cookie, location.hash]") == [0, "", ""]
+    with (
+        in_thread(http="127.0.0.1:0", admin_token=ADMIN) as guarded,
+        Client(guarded.grpc, token=ADMIN) as admin,
+    ):
+        admin.create_model("feed", variables=VARIABLES, edges=EDGES).observe(planted(3_600))
+        page.goto(f"{guarded.http}/#/models/feed?alert=1")
+        sign_in("wrong")
+        expect(page.get_by_text("did not accept that token")).to_be_visible()
+        sign_in(admin.create_token("viewer", "read").secret)
+        expect(page.get_by_label("Rows to compare")).to_be_visible()
+        page.get_by_role("button", name="Acknowledge").click()
+        expect(page.get_by_role("alert")).to_contain_text("write")
+        page.get_by_role("link", name="Models").click()
+        page.reload()
+        expect(page.get_by_role("link", name="feed")).to_be_visible()
+        assert page.evaluate("[localStorage.length, document.cookie]") == [0, ""]
+        page.get_by_role("button", name="Sign out").click()
+        expect(page.get_by_label("Token", exact=True)).to_be_visible()
+        assert page.evaluate("sessionStorage.length") == 0
+        page.close()

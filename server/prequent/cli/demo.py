@@ -34,7 +34,9 @@ def demo(
             from prequent.api.running import in_thread
 
             endpoints = stack.enter_context(in_thread(http="127.0.0.1:0"))
-        model = stack.enter_context(Client(endpoints.grpc)).create_model("shop")
+        # Any token or certificate in the environment is another server's.
+        client = stack.enter_context(Client(endpoints.grpc, token="", tls=False))
+        model = client.create_model("shop")
         address = f"{endpoints.http}/#/models/{model.name}"
         _run(model, address, seed, as_json)
         if is_watched:
