@@ -1,0 +1,131 @@
+"""A model's retained rows: the request, the result, and the method of both clients."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prequent_client.arguments import Nodes, building, node_names
+from prequent_client.bulk_answers import ByRow, column_named
+from prequent_client.operations import Operation, resource
+from prequent_client.results import Floats
+from prequent_client.v1.retained_pb2 import ColumnCells, ReadRowsRequest, ReadRowsResponse
+from prequent_client.wire import LABEL_POSITION, ROW_NUMBER, STATE_CODE, get_doubles
+
+if TYPE_CHECKING:
+    from prequent_client.async_client import AsyncClient
+    from prequent_client.client import Client
+
+
+class RowsOptions(TypedDict, total=False):
+    """docs/exploring.md describes these keywords."""
+
+    first_row: int
+    end_row: int | None
+    most_rows: int | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RetainedRows(ByRow):
+    """Rows for `observe` or a data frame. `rows[position]` is a dict, and `rows[name]` an array."""
+
+    row_numbers: NDArray[np.int64]
+    columns: dict[str, NDArray[Any]]
+    """Numbers with NaN for a blank, or text with None."""
+    states: dict[str, list[str]]
+    """The model's states or bins, for the columns that are nodes."""
+    codes: dict[str, NDArray[np.int16]]
+    """Each row's position among those, or -1 for a blank."""
+    weights: Floats
+    set_cells: dict[str, NDArray[np.bool_]]
+    """For some columns, the rows in which an intervention set the value."""
+    rows_in_range: int
+    retained: range
+
+    @classmethod
+    def of(cls, pages: Sequence[ReadRowsResponse]) -> "RetainedRows":
+        header = pages[0].header
+        columns, codes = {}, {}
+        for place, column in enumerate(header.columns):
+            parts = [page.cells[place] for page in pages]
+            columns[column.name] = np.concatenate([_values(column.kind, own) for own in parts])
+            if column.states:
+                codes[column.name] = np.frombuffer(b"".join(p.codes for p in parts), STATE_CODE)
+        weights, start = np.ones(header.rows), 0
+        set_cells: dict[str, NDArray[np.bool_]] = {}
+        for page in pages:
+            weights[start : start + len(page.weights)] = get_doubles(page, "weights")
+            for marked in page.set_cells:
+                mask = set_cells.setdefault(marked.column, np.zeros(header.rows, np.bool_))
+                mask[start:][marked.rows[:]] = True
+            start += len(page.row_numbers) // ROW_NUMBER.itemsize
+        return cls(
+            np.frombuffer(b"".join(page.row_numbers for page in pages), ROW_NUMBER),
+            columns,
+            {column.name: column.states[:] for column in header.columns if column.states},
+            codes,
+            weights,
+            set_cells,
+            header.rows_in_range,
+            range(header.retained_from, header.retained_to),
+        )
+
+    def to_arrow(self) -> Any:
+        import pyarrow as pa
+
+        return pa.table(
+            {
+                name: pa.array(own, pa.string() if own.dtype == object else None, from_pandas=True)
+                for name, own in self.columns.items()
+            }
+        )
+
+    def to_pandas(self) -> Any:
+        """A frame whose index is the rows' numbers."""
+        return self.to_arrow().to_pandas().reindex(range(len(self))).set_axis(self.row_numbers)
+
+    def __len__(self) -> int:
+        return len(self.row_numbers)
+
+    def _column(self, name: str) -> NDArray[Any]:
+        return column_named(self.columns, name)
+
+    def _records(self, rows: slice) -> Iterator[dict[str, Any]]:
+        parts = (own[rows] for own in self.columns.values())
+        cells = (np.where(own == own, own, np.array(None)).tolist() for own in parts)
+        return (dict(zip(self.columns, row, strict=True)) for row in zip(*cells, strict=True))
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} of {self.rows_in_range:,} rows by {len(self.columns):,} columns>"
+
+
+def _values(kind: str, cells: ColumnCells) -> NDArray[Any]:
+    if kind == "number":
+        return np.frombuffer(cells.numbers, "<f8")
+    labels = np.array([text or None for text in cells.labels], object)
+    return labels[np.frombuffer(cells.positions, LABEL_POSITION)]
+
+
+def _read(name: str, columns: Nodes, options: RowsOptions) -> Operation[RetainedRows]:
+    with building("rows", options, RowsOptions):
+        request = ReadRowsRequest(model=resource(name), columns=node_names(columns), **options)
+    return RetainedRows.of((yield "ReadRows", request))
+
+
+class RetainedMethods:
+    _client: "Client"
+    name: str
+
+    def rows(self, columns: Nodes = None, **options: Unpack[RowsOptions]) -> RetainedRows:
+        """The retained rows from `first_row` up to `end_row`, or `most_rows` spread over them."""
+        return self._client._run(_read(self.name, columns, options))
+
+
+class AsyncRetainedMethods:
+    _client: "AsyncClient"
+    name: str
+
+    async def rows(self, columns: Nodes = None, **options: Unpack[RowsOptions]) -> RetainedRows:
+        return await self._client._run(_read(self.name, columns, options))
