@@ -64,6 +64,7 @@ from prequent_client.results import (
     Table,
     TargetMonitor,
 )
+from prequent_client.retained import RetainedRows
 from prequent_client.sequence_calls import StateBeliefs, StatePath
 from prequent_client.structure_results import (
     Challenger,
@@ -136,6 +137,7 @@ __all__ = [
     "Prediction",
     "PrequentError",
     "RareSearch",
+    "RetainedRows",
     "Sample",
     "Scores",
     "SearchResult",

@@ -36,6 +36,7 @@ from prequent_client.results import (
     Scores,
     Table,
 )
+from prequent_client.retained import AsyncRetainedMethods
 from prequent_client.sequences import AsyncSequenceMethods
 from prequent_client.shards import merge_models
 from prequent_client.structure import AsyncStructureMethods
@@ -146,6 +147,7 @@ async def _whole(call: Any) -> Any:
 
 class AsyncModel(
     AsyncQueries,
+    AsyncRetainedMethods,
     AsyncSequenceMethods,
     AsyncJobMethods,
     AsyncAlertMethods,

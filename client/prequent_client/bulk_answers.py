@@ -1,5 +1,6 @@
 """What queries on many rows return: NumPy arrays, which can also be read row by row."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -56,7 +57,7 @@ class Posteriors:
 
     def __getitem__(self, key: int | slice | str) -> Any:
         if isinstance(key, str):
-            return _column(self.probabilities, key)
+            return column_named(self.probabilities, key)
         if isinstance(key, slice):
             return [self[row] for row in range(len(self))[key]]
         return {
@@ -112,8 +113,39 @@ class Prediction:
         return dict(zip(self.classes, self.probabilities[row].tolist(), strict=True))
 
 
+class ByRow(ABC):
+    """Columns that can also be read as a list of dicts, or by any library that takes Arrow."""
+
+    @abstractmethod
+    def to_arrow(self) -> Any: ...
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def _column(self, name: str) -> NDArray[Any]: ...
+
+    @abstractmethod
+    def _records(self, rows: slice) -> Iterator[dict[str, Any]]: ...
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> Any:
+        return self.to_arrow().__arrow_c_stream__(requested_schema)
+
+    def __getitem__(self, key: int | slice | str) -> Any:
+        if isinstance(key, str):
+            return self._column(key)
+        if isinstance(key, slice):
+            return list(self._records(key))
+        row = range(len(self))[key]
+        return next(self._records(slice(row, row + 1)))
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        for start in range(0, len(self), _ROWS_AT_ONCE):
+            yield from self._records(slice(start, start + _ROWS_AT_ONCE))
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class Sample:
+class Sample(ByRow):
     """Rows for `observe` or a data frame. `sample[row]` is a dict, and `sample[node]` an array."""
 
     states: dict[str, list[str]]
@@ -160,24 +192,15 @@ class Sample:
         """A frame of categorical columns and numbers, made with no loop over the rows."""
         return self.to_arrow().to_pandas()
 
-    def __arrow_c_stream__(self, requested_schema: object = None) -> Any:
-        return self.to_arrow().__arrow_c_stream__(requested_schema)
-
     def __len__(self) -> int:
         return len(next(iter(self.codes.values())))
 
-    def __getitem__(self, key: int | slice | str) -> Any:
-        if isinstance(key, str):
-            return _column(self.values, key)[self.codes[key]]
-        if not isinstance(key, slice):
-            row = range(len(self))[key]
-            return self[row : row + 1][0]
-        columns = (own[self.codes[name][key]].tolist() for name, own in self.values.items())
-        return [dict(zip(self.values, row, strict=True)) for row in zip(*columns, strict=True)]
+    def _column(self, name: str) -> NDArray[Any]:
+        return np.take(column_named(self.values, name), self.codes[name])
 
-    def __iter__(self) -> Iterator[dict[str, Any]]:
-        for start in range(0, len(self), _ROWS_AT_ONCE):
-            yield from self[start : start + _ROWS_AT_ONCE]
+    def _records(self, rows: slice) -> Iterator[dict[str, Any]]:
+        columns = (own[self.codes[name][rows]].tolist() for name, own in self.values.items())
+        return (dict(zip(self.values, row, strict=True)) for row in zip(*columns, strict=True))
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -191,7 +214,7 @@ class Sample:
         return f"<Sample of {len(self):,} rows by {len(self.codes):,} columns, seed {self.seed}>"
 
 
-def _column(columns: dict[str, NDArray[Any]], name: str) -> NDArray[Any]:
+def column_named(columns: dict[str, NDArray[Any]], name: str) -> NDArray[Any]:
     if name not in columns:
         raise NotFoundError(f"the result has no node {name!r}")
     return columns[name]

@@ -38,6 +38,7 @@ from prequent_client.results import (
     Scores,
     Table,
 )
+from prequent_client.retained import RetainedMethods
 from prequent_client.sequences import SequenceMethods
 from prequent_client.shards import merge_models
 from prequent_client.structure import StructureMethods
@@ -161,6 +162,7 @@ def _whole(reply: Any) -> Any:
 
 class Model(
     Queries,
+    RetainedMethods,
     SequenceMethods,
     JobMethods,
     AlertMethods,

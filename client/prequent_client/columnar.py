@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from prequent_client.coded import MAX_LABELS, Coded, pack
-from prequent_client.v1 import rows_pb2
+from prequent_client.v1 import retained_pb2, rows_pb2
 from prequent_client.values import UNREADABLE, from_array, label
 
 
@@ -57,6 +57,8 @@ def _compact(array: Any) -> Any:
     return Coded(labels, indices.to_numpy().astype(np.uint8))
 
 
-def mark_set_cells(message: rows_pb2.Rows, masks: Mapping[str, Any]) -> None:
+def mark_set_cells(
+    message: rows_pb2.Rows | retained_pb2.ReadRowsResponse, masks: Mapping[str, Any]
+) -> None:
     for name, mask in masks.items():
         message.set_cells.add(column=name, rows=np.flatnonzero(mask).tolist())

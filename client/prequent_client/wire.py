@@ -16,6 +16,8 @@ PIECE_BYTES = 1 << 20
 """A file travels in pieces of this size."""
 KEEPALIVE_MS = 30_000
 STATE_CODE = np.dtype("<i2")
+LABEL_POSITION = np.dtype("<u2")
+ROW_NUMBER = np.dtype("<i8")
 BLAMED_CELLS = 3
 """How many of each row's cells a detector blames, unless asked for another number."""
 MOST_POOL_ROWS = 10_000

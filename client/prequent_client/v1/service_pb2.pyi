@@ -11,6 +11,7 @@ from prequent_client.v1 import models_pb2 as _models_pb2
 from prequent_client.v1 import monitors_pb2 as _monitors_pb2
 from prequent_client.v1 import plugins_pb2 as _plugins_pb2
 from prequent_client.v1 import queries_pb2 as _queries_pb2
+from prequent_client.v1 import retained_pb2 as _retained_pb2
 from prequent_client.v1 import rows_pb2 as _rows_pb2
 from prequent_client.v1 import sequences_pb2 as _sequences_pb2
 from prequent_client.v1 import shards_pb2 as _shards_pb2

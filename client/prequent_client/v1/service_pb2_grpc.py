@@ -16,6 +16,7 @@ from prequent_client.v1 import models_pb2 as prequent_dot_v1_dot_models__pb2
 from prequent_client.v1 import monitors_pb2 as prequent_dot_v1_dot_monitors__pb2
 from prequent_client.v1 import plugins_pb2 as prequent_dot_v1_dot_plugins__pb2
 from prequent_client.v1 import queries_pb2 as prequent_dot_v1_dot_queries__pb2
+from prequent_client.v1 import retained_pb2 as prequent_dot_v1_dot_retained__pb2
 from prequent_client.v1 import rows_pb2 as prequent_dot_v1_dot_rows__pb2
 from prequent_client.v1 import sequences_pb2 as prequent_dot_v1_dot_sequences__pb2
 from prequent_client.v1 import shards_pb2 as prequent_dot_v1_dot_shards__pb2
@@ -114,6 +115,11 @@ class PrequentStub(object):
                 '/prequent.v1.Prequent/Score',
                 request_serializer=prequent_dot_v1_dot_rows__pb2.ScoreRequest.SerializeToString,
                 response_deserializer=prequent_dot_v1_dot_rows__pb2.Scores.FromString,
+                _registered_method=True)
+        self.ReadRows = channel.unary_stream(
+                '/prequent.v1.Prequent/ReadRows',
+                request_serializer=prequent_dot_v1_dot_retained__pb2.ReadRowsRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_retained__pb2.ReadRowsResponse.FromString,
                 _registered_method=True)
         self.Query = channel.unary_unary(
                 '/prequent.v1.Prequent/Query',
@@ -412,6 +418,13 @@ class PrequentServicer(object):
 
     def Score(self, request, context):
         """Scores a batch without learning it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReadRows(self, request, context):
+        """Reads the retained rows, or an even sample of them, in as many replies as it takes.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -773,6 +786,11 @@ def add_PrequentServicer_to_server(servicer, server):
                     servicer.Score,
                     request_deserializer=prequent_dot_v1_dot_rows__pb2.ScoreRequest.FromString,
                     response_serializer=prequent_dot_v1_dot_rows__pb2.Scores.SerializeToString,
+            ),
+            'ReadRows': grpc.unary_stream_rpc_method_handler(
+                    servicer.ReadRows,
+                    request_deserializer=prequent_dot_v1_dot_retained__pb2.ReadRowsRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_retained__pb2.ReadRowsResponse.SerializeToString,
             ),
             'Query': grpc.unary_unary_rpc_method_handler(
                     servicer.Query,
@@ -1311,6 +1329,33 @@ class Prequent(object):
             '/prequent.v1.Prequent/Score',
             prequent_dot_v1_dot_rows__pb2.ScoreRequest.SerializeToString,
             prequent_dot_v1_dot_rows__pb2.Scores.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadRows(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/prequent.v1.Prequent/ReadRows',
+            prequent_dot_v1_dot_retained__pb2.ReadRowsRequest.SerializeToString,
+            prequent_dot_v1_dot_retained__pb2.ReadRowsResponse.FromString,
             options,
             channel_credentials,
             insecure,

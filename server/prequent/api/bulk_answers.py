@@ -18,7 +18,7 @@ from prequent.service.naming import numbers_in_bins, to_costs, to_given
 from prequent_client.v1 import queries_pb2
 from prequent_client.wire import STATE_CODE, get_doubles, set_doubles
 
-_PAGE_BYTES = 2 << 20  # half of what most gRPC clients accept by default
+PAGE_BYTES = 2 << 20  # half of what most gRPC clients accept by default
 _DOUBLE = 8
 
 
@@ -30,7 +30,7 @@ class Paged:
 
     @property
     def page_rows(self) -> int:
-        return max(_PAGE_BYTES // self.row_bytes, 1)
+        return max(PAGE_BYTES // self.row_bytes, 1)
 
 
 def posteriors(model: Model, request: queries_pb2.PosteriorsRequest) -> Paged:

@@ -16,6 +16,7 @@ from prequent.api.impute_handlers import ImputeHandlers
 from prequent.api.job_handlers import JobHandlers
 from prequent.api.paging import DEFAULT_PAGE, page_number, page_size
 from prequent.api.query_handlers import QueryHandlers
+from prequent.api.retained_handlers import RetainedHandlers
 from prequent.api.sequence_handlers import SequenceHandlers
 from prequent.api.shard_handlers import ShardHandlers
 from prequent.api.structure_handlers import StructureHandlers
@@ -38,6 +39,7 @@ _WINDOW_BYTES = 12 << 20
 
 class Handlers(
     QueryHandlers,
+    RetainedHandlers,
     SequenceHandlers,
     JobHandlers,
     TransferHandlers,

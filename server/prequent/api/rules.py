@@ -6,7 +6,7 @@ UPLOAD, METRICS, REFLECTION = "upload", "metrics", "reflection"
 
 _NEEDS = {
     "read": f"""
-        GetModel ListModels ExportModel ListVersions ListPlugins Score
+        GetModel ListModels ExportModel ListVersions ListPlugins Score ReadRows
         Query MostProbable EvidenceProbability Posteriors Predict Explain Sample Decode Allocate
         Impute PoolEstimates ReportMissingness Detect SuggestLabels ListDetectors ListStrangeRows
         GetTable GetMonitors GetMonitorHistory CompareModels AnalyzeGraph TestIndependence

@@ -2,7 +2,7 @@
 
 import io
 import sys
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -44,6 +44,12 @@ class CsvOutput:
             if sys.stdout.isatty():
                 text = "\n".join(map(printable, text.split("\n")))
             sys.stdout.write(text)
+
+
+def unused_heading(heading: str, taken: Container[str]) -> str:
+    while heading in taken:
+        heading += "_"
+    return heading
 
 
 def _harmless(column: Any) -> Any:

@@ -99,7 +99,7 @@ def sample(
     as_json: opt.AsJson = False,
 ) -> None:
     """Draw rows from a model, as CSV."""
-    from prequent.cli.csv_output import CsvOutput
+    from prequent.cli.csv_output import CsvOutput, unused_heading
 
     observed, known = opt.assignments("--evidence", evidence, "rain=yes"), _known(do, soft)
     with connect(server) as client:
@@ -120,10 +120,7 @@ def sample(
     table = drawn.to_arrow()
     columns = dict(zip(table.column_names, table.columns, strict=True))
     if drawn.weights is not None:
-        heading = "weight"
-        while heading in columns:
-            heading += "_"
-        columns[heading] = drawn.weights
+        columns[unused_heading("weight", columns)] = drawn.weights
     CsvOutput().write(list(columns.items()))
 
 
