@@ -1,0 +1,34 @@
+// A Plotly chart whose brush and clicks choose rows, instead of points.
+import { color, createChart } from "../components/chart.js";
+import { shorten } from "../lib/format.js";
+
+export const HEIGHT = 300;
+export const ALL = color("line", 0.55);
+export const SELECTED = color("accent");
+
+/** An axis of levels, placed by number so that equal or odd labels stay apart. */
+export function levelAxis(title, labels) {
+  const ticktext = labels.map((label) => shorten(label, 16));
+  return { title: { text: shorten(title, 40) }, tickvals: [...labels.keys()], ticktext, showgrid: false, zeroline: false };
+}
+
+/** Gives `element` and `draw(traces, layout, { onBrush, onClick })`. */
+export function createBrushedChart(label, { selection, signal }, height = HEIGHT) {
+  const chart = createChart({ label, height, signal });
+  let handlers = {};
+  // Plotly must finish with an event before the chart is drawn again.
+  const later = (handle) => (event) => event && requestAnimationFrame(() => handle(event));
+  chart.on("plotly_selected", later((event) => (event.range || event.lassoPoints) && handlers.onBrush(event)));
+  chart.on("plotly_click", later((event) => handlers.onClick?.(event.points[0])));
+  chart.on("plotly_doubleclick", () => requestAnimationFrame(() => selection.clear()));
+  return {
+    element: chart.element,
+    draw(traces, layout, given) {
+      handlers = given;
+      const fixed = { dragmode: "select", selections: [], uirevision: false, hovermode: "closest" };
+      return chart.draw(traces, { ...fixed, ...layout }, { doubleClick: false, showAxisDragHandles: false });
+    },
+  };
+}
+
+export const ordered = (pair) => pair.toSorted((a, b) => a - b);

@@ -1,0 +1,71 @@
+// How a column is laid along an axis: as a few levels, or as a range of numbers.
+import { count } from "../lib/format.js";
+
+export const BLANK = "(blank)";
+const TAIL = 0.01;
+
+/** From 0 to 1, and always the same for a row. */
+export const jitter = (row, salt = 0) => (1e5 * (1 + Math.sin(row * 1.7 + salt * 0.9 + 0.5))) % 1;
+
+/** A number to four figures or so. */
+export function figure(value) {
+  const size = Math.abs(value);
+  if (size >= 1e12 || (size > 0 && size < 1e-4)) return value.toExponential(2);
+  return size >= 1000 ? count(value) : String(Number(value.toPrecision(4)));
+}
+
+/**
+ * The states that occur, with the rarest lumped together beyond `most`, and then blanks.
+ * Gives their `labels` and `counts`, and `of(row)`, a row's place among them.
+ */
+export function levelsOf({ states, codes }, most) {
+  const totals = new Array(states.length + 1).fill(0);
+  for (const code of codes) totals[code + 1] += 1;
+  const seen = [...states.keys()].filter((code) => totals[code + 1]);
+  const byCount = seen.toSorted((a, b) => totals[b + 1] - totals[a + 1]);
+  const rare = new Set(seen.length > most ? byCount.slice(most - 1) : []);
+  const groups = seen.filter((code) => !rare.has(code)).map((code) => [states[code], [code]]);
+  if (rare.size) groups.push([`(${rare.size} rarer)`, [...rare]]);
+  if (totals[0]) groups.push([BLANK, [-1]]);
+  const places = new Int16Array(totals.length);
+  groups.forEach(([, own], place) => own.forEach((code) => (places[code + 1] = place)));
+  return {
+    labels: groups.map(([label]) => label),
+    counts: groups.map(([, own]) => own.reduce((sum, code) => sum + totals[code + 1], 0)),
+    of: (row) => places[codes[row] + 1],
+  };
+}
+
+/** "city is Oslo", or "size in [0, 10)". */
+export function describeLevel({ name, numbers }, label) {
+  return `${name} ${numbers && /^[[(][-\d]/.test(label) ? "in" : "is"} ${label}`;
+}
+
+/** Of sorted numbers, by linear interpolation. */
+export function quantile(sorted, share) {
+  const place = share * (sorted.length - 1);
+  const below = sorted[Math.floor(place)];
+  return below + (place % 1) * (sorted[Math.ceil(place)] - below);
+}
+
+/** The range to draw. It stops short of a thin tail that would squeeze all the rest into a corner. */
+export function rangeOf(numbers) {
+  const sorted = numbers.filter(Number.isFinite).sort();
+  const [least, most] = [sorted[0] ?? 0, sorted.at(-1) ?? 0];
+  if (least === most) return { low: least - (Math.abs(least) || 1) / 2, high: most + (Math.abs(most) || 1) / 2 };
+  const [low, high] = [quantile(sorted, TAIL), quantile(sorted, 1 - TAIL)];
+  const reach = (high - low) / 2 || Infinity;
+  return { low: low - least > reach ? low : least, high: most - high > reach ? high : most };
+}
+
+/** Round edges for about `bars` equal bars over a range. Whole numbers get whole edges. */
+export function edgesOf(numbers, bars) {
+  const { low, high } = rangeOf(numbers);
+  const rough = high / bars - low / bars;
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const isWhole = numbers.every((value) => !(value % 1));
+  const step = Math.max(power * [1, 2, 5, 10].find((factor) => factor * power >= rough * 0.75), isWhole ? 1 : 0);
+  const first = Math.floor(low / step);
+  const length = Math.floor(high / step) - first + 2;
+  return Array.from({ length }, (_, i) => Number(((first + i) * step).toPrecision(15)));
+}

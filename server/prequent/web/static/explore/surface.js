@@ -1,0 +1,27 @@
+// An element that is painted again whenever its width or the theme changes.
+import { h, svg } from "../lib/dom.js";
+import { shorten } from "../lib/format.js";
+import { textWidth } from "../components/graph.js";
+
+/** Gives `element`, and `show(paint)`, where `paint` takes the width. */
+export function createSurface(className, height, signal) {
+  const element = h("div", { class: `surface ${className}`, style: { height: `${height}px` } });
+  let paint = null;
+  const repaint = () => element.clientWidth && paint?.(element.clientWidth);
+  const resizing = new ResizeObserver(repaint);
+  resizing.observe(element);
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", repaint, { signal });
+  signal.addEventListener("abort", () => resizing.disconnect());
+  function show(next) {
+    paint = next;
+    repaint();
+  }
+  return { element, show };
+}
+
+/** Text that is cut to fit `room` pixels, with the whole as its tooltip. */
+export function fittedText(text, room, attributes) {
+  let most = Math.min([...text].length, 60);
+  while (most > 2 && textWidth(shorten(text, most)) > room) most -= 1;
+  return svg("text", attributes, svg("title", null, text), shorten(text, most));
+}

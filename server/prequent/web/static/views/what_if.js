@@ -1,0 +1,168 @@
+// What if: observe or set states, and see every other node move.
+import { chip, segmented } from "../components/controls.js";
+import { createGraph } from "../components/graph.js";
+import { card, empty, errorNotice, legend, notice } from "../components/parts.js";
+import { h, loadStyles, redraw, replace } from "../lib/dom.js";
+import { compact, count, counted, percent } from "../lib/format.js";
+import { createLatest } from "../lib/latest.js";
+import { poll } from "../lib/poll.js";
+import { modelLink } from "../lib/router.js";
+import { VISIBLE_CHANGE, chance, createNodeCard, points } from "../what_if/node_card.js";
+import { distributions, fitting, fromText, logChance, toText } from "../what_if/scenario.js";
+
+const REFRESH_SECONDS = 3;
+const MOVERS = 8;
+const FEW_EFFECTIVE_ROWS = 100;
+const HINTS = {
+  observe: "Click a state to observe it. That is news about its causes as well as its effects.",
+  set: "Click a state to set it from outside. That cuts it from its causes, so only its effects move.",
+};
+
+const evidenceText = (log) => (log > Math.log(0.001) ? percent(Math.exp(log)) : log > Math.log(1e-12) ? `1 in ${compact(Math.exp(-log))}` : `about 1e${Math.round(log / Math.LN10)}`);
+
+export async function mount(root, context) {
+  await loadStyles("css/exploring.css");
+  const { name, signal } = context;
+  const latest = createLatest(signal);
+  let scenario = fromText(context.params.get("given"));
+  let [mode, cards, variablesKey] = ["observe", new Map(), null];
+  let [prior, answer, failure, isPriorStale] = [null, null, null, true];
+
+  const [chips, status] = [h("div", { class: "row chips" }), h("div", { role: "status" })];
+  const [grid, movers] = [h("div", { class: "node-cards" }), h("div", { class: "movers" })];
+  const search = h("input", { type: "search", placeholder: "Filter nodes", "aria-label": "Filter nodes", oninput: show });
+  const onlyMoved = h("input", { type: "checkbox", onchange: show });
+  const [tally, nothing] = [h("span", { class: "muted small" }), empty("No node matches.")];
+  const clear = h("button", { onclick: () => change(new Map()) }, "Clear");
+  const graph = createGraph({ label: "The graph, shaded by how far each node moved", onNodeClick: goTo });
+
+  function goTo(node) {
+    const { element } = cards.get(node);
+    if (element.hidden) [search.value, onlyMoved.checked] = ["", false];
+    show();
+    element.scrollIntoView({ block: "center" });
+    element.focus({ preventScroll: true });
+  }
+
+  function pick(node, state, event) {
+    const wanted = event.shiftKey ? "set" : mode;
+    const [next, was] = [new Map(scenario), scenario.get(node)];
+    if (was?.state === state && was.mode === wanted) next.delete(node);
+    else next.set(node, { mode: wanted, state });
+    change(next);
+    graph.reveal(node);
+  }
+
+  function change(next) {
+    scenario = next;
+    history.replaceState(null, "", modelLink(context.id, "what-if", { given: toText(scenario) }));
+    const asking = ask();
+    grid.setAttribute("aria-busy", true);
+    show();
+    return asking;
+  }
+
+  function ask() {
+    const asked = scenario;
+    async function read(stop) {
+      if (isPriorStale) [prior, isPriorStale] = [await distributions(name, new Map(), stop), false];
+      if (!asked.size) return { ...prior, log: null, asked };
+      const [found, log] = await Promise.all([distributions(name, asked, stop), logChance(name, asked, stop)]);
+      return { ...found, log, asked };
+    }
+    function finish(found, error) {
+      [answer, failure] = [found, error];
+      grid.setAttribute("aria-busy", false);
+      show();
+    }
+    return latest.run(read, (found) => finish(found, null), (error) => finish(null, error));
+  }
+
+  /** A reply from just before or after a refit has other states than the cards, and is not shown. */
+  function figuresOf({ name: node, states }) {
+    const isCurrent = (own) => own?.nodes[0].states.length === states.length && own.nodes[0].states.every((state, i) => state === states[i]);
+    const [before, now] = [prior, answer].map((own) => own?.byName.get(node)).map((own) => (isCurrent(own) ? own : undefined));
+    const given = scenario.get(node);
+    const changes = before && now && !given ? now.probabilities.map((share, code) => share - before.probabilities[code]) : [0];
+    return {
+      node, given, prior: before?.probabilities, posterior: now?.probabilities, errors: now?.standardErrors, states,
+      moved: changes.reduce((sum, own) => sum + Math.max(own, 0), 0), risen: changes.indexOf(Math.max(...changes)),
+    };
+  }
+
+  function statusLine() {
+    if (failure?.reason === "IMPOSSIBLE_EVIDENCE") {
+      return notice("This cannot happen: the model gives it a probability of zero. Remove or change one of the choices.", "bad");
+    }
+    if (failure) return errorNotice(failure);
+    const likelihood = typeof answer?.log === "number" ? `The evidence has a probability of ${evidenceText(answer.log)}. ` : "";
+    const rows = answer?.effectiveRows ?? prior?.effectiveRows;
+    if (rows === undefined) return notice(answer ? `${likelihood}${HINTS[mode]}` : "Working it out…");
+    const caution = rows < FEW_EFFECTIVE_ROWS ? "That is too few to trust." : "Small moves may be noise.";
+    return notice(`${likelihood}Approximate: the network is too dense for an exact answer, so this is from a sample worth ${counted(rows, "row")}. ${caution}`, "warn");
+  }
+
+  function mover({ node, states, risen, prior: before, posterior: now }) {
+    return h("button", { class: "mover", "data-key": node, onclick: () => goTo(node) },
+      h("span", { class: "label", title: `${node} = ${states[risen]}` }, h("strong", null, node), ` = ${states[risen]}`),
+      h("span", { class: "muted" }, `${chance(before[risen])} → ${chance(now[risen])}`),
+      h("span", { class: "change" }, points(now[risen] - before[risen])));
+  }
+
+  function graphNode({ node, given, moved }) {
+    if (given) return { name: node, fill: given.mode === "set" ? "var(--series-4)" : "var(--accent)", ink: "var(--on-accent)", prominent: true };
+    const fill = `color-mix(in srgb, var(--series-3) ${Math.round(65 * Math.sqrt(moved))}%, var(--surface))`;
+    return { name: node, fill, title: `${node}: moved by ${percent(moved)}` };
+  }
+
+  function show() {
+    const all = context.model.variables.map(figuresOf);
+    const wanted = search.value.trim().toLowerCase();
+    let visible = 0;
+    for (const figures of all) {
+      const own = cards.get(figures.node);
+      const isStill = onlyMoved.checked && scenario.size > 0 && !figures.given && figures.moved < VISIBLE_CHANGE;
+      own.element.hidden = isStill || !figures.node.toLowerCase().includes(wanted);
+      if (own.element.hidden) continue;
+      own.show(figures);
+      visible += 1;
+    }
+    nothing.hidden = visible > 0;
+    tally.textContent = visible < all.length ? `${count(visible)} of ${counted(all.length, "node")}` : counted(all.length, "node");
+    clear.disabled = !scenario.size;
+    redraw(chips, toText(scenario), () => [...scenario].map(([node, given]) => chip(
+      `${given.mode === "set" ? `set ${node} to` : `${node} is`} ${given.state}`,
+      () => change(new Map([...scenario].filter(([own]) => own !== node))), given.mode)));
+    redraw(status, [failure?.message, answer?.log, answer?.effectiveRows, !answer, mode], statusLine);
+    const most = all.filter(({ moved }) => moved >= VISIBLE_CHANGE).sort((a, b) => b.moved - a.moved).slice(0, MOVERS);
+    const still = failure ? "There is no answer." : answer?.asked.size ? "No other node moves." : "Choose a state, and the nodes that move most will be listed here.";
+    redraw(movers, [most, still], () => (most.length ? most.map(mover) : h("p", { class: "muted" }, still)));
+    const isCut = ({ child }) => scenario.get(child)?.mode === "set";
+    const edges = context.model.graph.edges.map((edge) => (isCut(edge) ? { ...edge, dashed: true, opacity: 0.45, title: "Cut by the intervention" } : edge));
+    graph.update({ nodes: all.map(graphNode), edges });
+  }
+
+  function takeModel({ variables }) {
+    isPriorStale = true;
+    if (variablesKey === JSON.stringify(variables)) return;
+    variablesKey = JSON.stringify(variables);
+    cards = new Map(variables.map((own) => [own.name, createNodeCard(own, (state, event) => pick(own.name, state, event))]));
+    replace(grid, [...cards.values()].map(({ element }) => element));
+    return change(fitting(scenario, variables));
+  }
+
+  if (signal.aborted) return;
+  const modes = segmented("What a click does", [["observe", "Observe"], ["set", "Intervene"]], mode, (own) => ((mode = own), show()));
+  const key = legend([{ label: "Observed", fill: "var(--accent)" }, { label: "Set", fill: "var(--series-4)" }, { label: "Moved", fill: "var(--series-3)" }]);
+  const filters = h("div", { class: "row" }, search, h("label", { class: "row" }, onlyMoved, "Only those that moved"), tally,
+    h("span", { class: "muted small prior-key" }, h("b"), "Before any choice"));
+  replace(root, h("div", { class: "stack what-if" },
+    h("div", { class: "card pinned stack tight" }, h("div", { class: "scenario" }, modes, chips, clear), status),
+    h("div", { class: "split" },
+      h("div", { class: "stack tight" }, filters, grid, nothing),
+      h("div", { class: "stack side" }, card({ title: "Graph", tools: key }, graph.element), card({ title: "Moved most" }, movers)))));
+  context.onModel(takeModel);
+  await takeModel(context.model);
+  const isDue = () => !latest.isBusy && (isPriorStale || failure?.code === "unavailable");
+  poll(() => isDue() && ask(), { seconds: REFRESH_SECONDS, signal, onError: console.error });
+}

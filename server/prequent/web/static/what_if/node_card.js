@@ -1,0 +1,74 @@
+// A node's states as bars to click: the posterior, against a mark at the prior.
+import { h, replace, setStyle } from "../lib/dom.js";
+import { fixed, percent } from "../lib/format.js";
+
+const FEW_STATES = 8;
+export const VISIBLE_CHANGE = 0.0005;
+
+/** Only what is certain or impossible reads as 100% or 0%. */
+export function chance(share) {
+  if (share > 0 && share < VISIBLE_CHANGE) return "<0.1%";
+  return share < 1 - 1e-12 && share >= 1 - VISIBLE_CHANGE ? ">99.9%" : percent(share);
+}
+
+export const points = (change) => `${change > 0 ? "+" : "−"}${fixed(100 * Math.abs(change), 1)}`;
+
+/** Gives `element` and `show({ prior, posterior, errors, given })`. `onPick` takes a state and the event. */
+export function createNodeCard({ name, states, kind }, onPick) {
+  const [mark, list] = [h("span"), h("div")];
+  const more = states.length > FEW_STATES + 1 && h("button", { class: "link small", onclick: toggle });
+  const element = h("section", { class: "node-card", "aria-label": name, tabindex: -1 },
+    h("header", null, h("h3", { title: name }, name), mark), list, more);
+  const rows = new Map();
+  let [isOpen, shown] = [false, {}];
+
+  function rowOf(code) {
+    if (!rows.has(code)) {
+      const [value, change] = [h("span", { class: "value" }), h("span", { class: "change" })];
+      const button = h("button", { class: "state", onclick: (event) => onPick(states[code], event) },
+        h("span", { class: "label" }, states[code]), h("span", { class: "bar" }, h("i"), h("b")), value, change);
+      rows.set(code, { button, value, change });
+    }
+    return rows.get(code);
+  }
+
+  /** Of many states, the likeliest before or after. */
+  function listed() {
+    const codes = [...states.keys()];
+    if (!more || isOpen) return codes;
+    const weight = (code) => Math.max(shown.prior?.[code] ?? 0, shown.posterior?.[code] ?? 0) + (states[code] === shown.given?.state);
+    return codes.sort((a, b) => weight(b) - weight(a)).slice(0, FEW_STATES).sort((a, b) => a - b);
+  }
+
+  function toggle() {
+    isOpen = !isOpen;
+    show(shown);
+  }
+
+  function show(next) {
+    const { prior, posterior, errors, given } = (shown = next);
+    element.dataset.given = given?.mode ?? "";
+    replace(mark, given ? { observe: "Observed", set: "Set" }[given.mode] : kind === "context" && "Context");
+    if (more) more.textContent = isOpen ? "Show the likeliest only" : `Show all ${states.length} states`;
+    const buttons = listed().map((code) => {
+      const { button, value, change } = rowOf(code);
+      const [before, now] = [prior?.[code], given ? Number(states[code] === given.state) : posterior?.[code]];
+      const moved = !given && Math.abs(now - before) >= VISIBLE_CHANGE;
+      button.setAttribute("aria-pressed", states[code] === given?.state);
+      button.title = [states[code], prior && `before: ${chance(before)}`, errors?.length && `standard error: ${percent(errors[code], 2)}`]
+        .filter(Boolean).join("\n");
+      setStyle(button, { "--now": now ?? 0, "--before": before ?? 0 });
+      value.textContent = now === undefined ? "–" : `${errors?.length ? "≈" : ""}${chance(now)}`;
+      change.textContent = moved ? points(now - before) : "";
+      change.classList.toggle("down", now < before);
+      return button;
+    });
+    if (buttons.length !== list.children.length || buttons.some((button, i) => button !== list.children[i])) {
+      const focused = buttons.find((button) => button === document.activeElement);
+      replace(list, buttons);
+      focused?.focus({ preventScroll: true });
+    }
+  }
+
+  return { element, show };
+}
