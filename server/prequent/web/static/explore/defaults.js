@@ -28,7 +28,7 @@ export function defaultColumns(model, columns, alert) {
   const [focus, second = ROW_NUMBER, third = ROW_NUMBER] = several;
   const numbers = columns.filter(({ kind }) => kind === "number").map(({ name }) => name);
   const measure = several.find((name) => numbers.includes(name)) ?? numbers[0] ?? ROW_NUMBER;
-  const by = measure === focus ? second : focus;
+  const by = measure !== focus ? focus : several.find((name) => !numbers.includes(name)) ?? second;
   return { histogram: [focus], box: [measure, by], mosaic: [second, focus], fluctuation: [third, focus], several };
 }
 

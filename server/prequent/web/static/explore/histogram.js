@@ -67,7 +67,7 @@ export function createHistogram(context) {
       const [low, high] = ordered(range.x);
       choose([...bars.places.keys()].filter((bar) => low <= bars.places[bar] && bars.places[bar] <= high));
     }
-    const yaxis = { title: { text: "Share of rows" }, tickformat: "~%", rangemode: "tozero" };
+    const yaxis = { title: { text: selection.count ? "Share of all, and of selected" : "Share of rows" }, tickformat: "~%", rangemode: "tozero" };
     chart.draw(traces, { barmode: "overlay", selectdirection: "h", xaxis: bars.axis, yaxis }, {
       onBrush, onClick: (point) => choose([point.pointIndex]),
     });

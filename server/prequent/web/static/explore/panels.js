@@ -35,7 +35,7 @@ export function createPanels({ columns, chosen, onChoose, ...context }) {
     return labels.map((label, place) => [place > 0 && h("span", { class: "muted" }, "by"), picker(label, place)]);
   }
 
-  const axes = h("div", { class: "row" });
+  const [axes, adding] = [h("div", { class: "row" }), h("div")];
   function showAxes() {
     const change = (several) => ((chosen.several = several), showAxes(), onChoose());
     const unused = choices.filter(([name]) => !chosen.several.includes(name));
@@ -43,7 +43,8 @@ export function createPanels({ columns, chosen, onChoose, ...context }) {
     chips[0].disabled = chips.length === 1;
     const adder = unused.length > 0 && chips.length < MOST_AXES
       && dropdown("Add a column", [[null, "Add a column…"], ...unused], null, (name) => change([...chosen.several, name]));
-    keepingFocus(axes, () => replace(axes, chips, adder));
+    replace(axes, chips);
+    keepingFocus(adding, () => replace(adding, adder));
   }
   showAxes();
 
@@ -54,7 +55,7 @@ export function createPanels({ columns, chosen, onChoose, ...context }) {
     panel("Box plot", createBoxPlot(context), () => chosen.box, pickers(chosen.box, ["Numbers", "Groups"], [numbers, choices])),
     panel("Mosaic", createMosaic(context), () => chosen.mosaic, pickers(chosen.mosaic, ["Across", "Down"])),
     panel("Fluctuation", createFluctuation(context), () => chosen.fluctuation, pickers(chosen.fluctuation, ["Across", "Down"])),
-    panel("Parallel coordinates", createParallel(context), () => chosen.several, null, axes),
+    panel("Parallel coordinates", createParallel(context), () => chosen.several, adding, axes),
     panel("Principal components", createScatter(context), () => (usesMany ? many : chosen.several),
       dropdown("Columns", scope, usesMany, (value) => ((usesMany = value), onChoose()))),
   ];

@@ -1,6 +1,7 @@
 // Retained rows from the API, as typed arrays. A column is { name, states, codes }, where a blank
 // has the code -1, and a column of numbers also has `numbers`, where a blank is NaN.
 import { stream } from "../lib/api.js";
+import { briefBins } from "../lib/bins.js";
 import { count } from "../lib/format.js";
 
 /** Stands for the rows' own numbers among the names of columns, none of which is empty. */
@@ -31,7 +32,8 @@ export async function readRows(request, signal) {
   header.columns.forEach(({ name, kind, states }, place) => {
     const field = (Type, key) => decoded(Type, replies.map((reply) => reply.cells[place][key]));
     const codes = kind === "other" ? new Int16Array(rowNumbers.length).fill(-1) : field(Int16Array, "codes");
-    columns.set(name, { name, states, codes, numbers: kind === "number" ? field(Float64Array, "numbers") : null });
+    const numbers = kind === "number" ? field(Float64Array, "numbers") : null;
+    columns.set(name, { name, states: numbers ? briefBins(states) : states, codes, numbers });
   });
   return { header, rowNumbers, columns };
 }

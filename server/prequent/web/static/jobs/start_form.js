@@ -58,7 +58,7 @@ export function createStartForm({ name, plugins, onStarted }) {
       grid(field("Method", dropdown("Method", choices("search"), choice.search, choose("search"))),
         field("Score", dropdown("Score", [["", "Default"], ...choices("score")], choice.score, choose("score"))),
         choice.kind === "bootstrap" && [field("Resamples", inputs.bootstrap), field("Rows in a block", inputs.blockRows)]),
-      h("p", { class: "muted small" }, chosen("search")?.summary), more,
+      h("p", { class: "muted small" }, chosen("search")?.summary.split("`").map((text, i) => (i % 2 ? h("code", null, text) : text))), more,
     ];
   }
 

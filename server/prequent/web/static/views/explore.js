@@ -20,6 +20,10 @@ export async function mount(root, context) {
   const { name, signal } = context;
   const wanted = context.params.get("alert");
   const alertsIn = (state) => listAll("ListAlerts", { parent: name, state }, "alerts", { signal });
+  if (context.model.rows === "0") {
+    replace(root, empty("No rows have come yet. They can be explored here as soon as some do."));
+    await new Promise((resolve) => context.onModel((model) => model.rows > 0 && resolve()));
+  }
   replace(root, empty("Reading the rows…"));
   const [{ header }, alerts] = await Promise.all([
     readRows({ model: name, endRow: 0 }, signal), alertsIn(""), loadStyles("css/exploring.css"),
@@ -27,10 +31,7 @@ export async function mount(root, context) {
   const isWanted = ({ id }) => id === wanted;
   const alert = wanted && (alerts.find(isWanted) ?? (await alertsIn("merged")).find(isWanted));
   if (header.retainedFrom !== header.retainedTo) return explore(root, context, { header, alerts, alert });
-  const isNew = header.retainedTo === "0";
-  replace(root, empty(isNew ? "No rows have come yet. They can be explored here as soon as some do."
-    : "This model retains no rows, so there are none to explore. Its retain_rows option says how many it keeps."));
-  if (isNew) context.onModel(() => root.querySelector(".empty") && mount(root, context).catch((error) => replace(root, errorNotice(error))));
+  replace(root, empty("This model retains no rows, so there are none to explore. Its retain_rows option says how many it keeps."));
 }
 
 function explore(root, context, { header, alerts, alert }) {
@@ -100,7 +101,7 @@ function explore(root, context, { header, alerts, alert }) {
     const shown = `Showing ${rows < rowsInRange ? `${count(rows)} of` : "all"} ${counted(rowsInRange, "row")}`;
     const selected = `${count(selection.count)} selected (${percent(selection.count / rows)})`;
     keepingFocus(summary, () => replace(summary,
-      h("p", { class: "facts" }, h("strong", null, shown), ` from ${count(first)} to ${count(first + Number(rowsInRange) - 1)} · `,
+      h("p", { class: "facts" }, h("strong", null, shown), ` (${count(first)} to ${count(first + Number(rowsInRange) - 1)}) · `,
         selection.description
           ? h("span", { title: selection.description }, h("strong", { class: "chosen" }, selected), `: ${selection.description}`)
           : "Click or drag in any plot to select rows in all. Shift adds to the selection."),
@@ -126,7 +127,7 @@ function explore(root, context, { header, alerts, alert }) {
 
   const retained = header.retainedTo - header.retainedFrom;
   const spans = [["all", "All retained"], ...LATEST.filter((rows) => rows < retained).map((rows) => [rows, `Latest ${count(rows)}`])];
-  if (alert) spans.unshift(["alert", "The alert's, and before"]);
+  if (alert) spans.unshift(["alert", "Around the alert"]);
   const listed = new Set([...alerts.slice(-LISTED_ALERTS).reverse(), ...(alert ? [alert] : [])]);
   const alertChoices = [...listed].map((own) => [own.id, `${own.id}: ${shorten(own.node, 24)}, ${own.kind.replace("_", " ")}`]);
   const set = (key) => (value) => ((view[key] = value), reload());
@@ -137,7 +138,7 @@ function explore(root, context, { header, alerts, alert }) {
       (id) => go(modelLink(context.id, "explore", { alert: id })))),
     h("div", { class: "field" }, h("span", null, "Select where"), finder), newer);
   const about = alert
-    ? notice([`${alert.summary} `, h("button", { class: "link", onclick: () => table && selectAlert() }, "Select its rows")], "info")
+    ? notice([h("span", null, alert.summary), h("button", { onclick: () => table && selectAlert() }, "Select its rows")], "info row")
     : context.params.has("alert") && notice("The model has no such alert, so nothing is selected.", "warn");
 
   const page = h("div", { class: "stack explorer" }, tools, about, problem, h("div", { class: "card pinned" }, summary), panels.element);

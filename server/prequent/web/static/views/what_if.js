@@ -50,7 +50,6 @@ export async function mount(root, context) {
     if (was?.state === state && was.mode === wanted) next.delete(node);
     else next.set(node, { mode: wanted, state });
     change(next);
-    graph.reveal(node);
   }
 
   function change(next) {
@@ -85,7 +84,7 @@ export async function mount(root, context) {
     const given = scenario.get(node);
     const changes = before && now && !given ? now.probabilities.map((share, code) => share - before.probabilities[code]) : [0];
     return {
-      node, given, prior: before?.probabilities, posterior: now?.probabilities, errors: now?.standardErrors, states,
+      node, given, prior: before?.probabilities, posterior: now?.probabilities, errors: now?.standardErrors,
       moved: changes.reduce((sum, own) => sum + Math.max(own, 0), 0), risen: changes.indexOf(Math.max(...changes)),
     };
   }
@@ -102,9 +101,10 @@ export async function mount(root, context) {
     return notice(`${likelihood}Approximate: the network is too dense for an exact answer, so this is from a sample worth ${counted(rows, "row")}. ${caution}`, "warn");
   }
 
-  function mover({ node, states, risen, prior: before, posterior: now }) {
-    return h("button", { class: "mover", "data-key": node, onclick: () => goTo(node) },
-      h("span", { class: "label", title: `${node} = ${states[risen]}` }, h("strong", null, node), ` = ${states[risen]}`),
+  function mover({ node, risen, prior: before, posterior: now }) {
+    const label = cards.get(node).labels[risen];
+    return h("button", { class: "mover", "data-key": node, onclick: () => (goTo(node), graph.reveal(node)) },
+      h("span", { class: "label", title: `${node} = ${label}` }, h("strong", null, node), ` = ${label}`),
       h("span", { class: "muted" }, `${chance(before[risen])} → ${chance(now[risen])}`),
       h("span", { class: "change" }, points(now[risen] - before[risen])));
   }

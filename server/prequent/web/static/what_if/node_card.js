@@ -1,4 +1,6 @@
 // A node's states as bars to click: the posterior, against a mark at the prior.
+import { textWidth } from "../components/graph.js";
+import { briefBins } from "../lib/bins.js";
 import { h, replace, setStyle } from "../lib/dom.js";
 import { fixed, percent } from "../lib/format.js";
 
@@ -8,16 +10,20 @@ export const VISIBLE_CHANGE = 0.0005;
 /** Only what is certain or impossible reads as 100% or 0%. */
 export function chance(share) {
   if (share > 0 && share < VISIBLE_CHANGE) return "<0.1%";
-  return share < 1 - 1e-12 && share >= 1 - VISIBLE_CHANGE ? ">99.9%" : percent(share);
+  if (share === 0 || share > 1 - 1e-12) return percent(share, 0);
+  return share >= 1 - VISIBLE_CHANGE ? ">99.9%" : percent(share);
 }
 
 export const points = (change) => `${change > 0 ? "+" : "−"}${fixed(100 * Math.abs(change), 1)}`;
 
-/** Gives `element` and `show({ prior, posterior, errors, given })`. `onPick` takes a state and the event. */
+/** Gives `element`, `labels` and `show({ prior, posterior, errors, given })`. `onPick` takes a state and the event. */
 export function createNodeCard({ name, states, kind }, onPick) {
+  const isBinned = kind === "number" || (kind === "context" && states.some((state) => state.startsWith("< ")));
+  const labels = isBinned ? briefBins(states) : states;
+  const style = { "--label": `${Math.max(...labels.map(textWidth), 40) * 1.1 + 6}px` };
   const [mark, list] = [h("span"), h("div")];
   const more = states.length > FEW_STATES + 1 && h("button", { class: "link small", onclick: toggle });
-  const element = h("section", { class: "node-card", "aria-label": name, tabindex: -1 },
+  const element = h("section", { class: "node-card", "aria-label": name, tabindex: -1, style },
     h("header", null, h("h3", { title: name }, name), mark), list, more);
   const rows = new Map();
   let [isOpen, shown] = [false, {}];
@@ -26,7 +32,7 @@ export function createNodeCard({ name, states, kind }, onPick) {
     if (!rows.has(code)) {
       const [value, change] = [h("span", { class: "value" }), h("span", { class: "change" })];
       const button = h("button", { class: "state", onclick: (event) => onPick(states[code], event) },
-        h("span", { class: "label" }, states[code]), h("span", { class: "bar" }, h("i"), h("b")), value, change);
+        h("span", { class: "label" }, labels[code]), h("span", { class: "bar" }, h("i"), h("b")), value, change);
       rows.set(code, { button, value, change });
     }
     return rows.get(code);
@@ -70,5 +76,5 @@ export function createNodeCard({ name, states, kind }, onPick) {
     }
   }
 
-  return { element, show };
+  return { element, labels, show };
 }

@@ -1,0 +1,14 @@
+// The names of a column's bins, as people read them.
+
+const DECIMAL = /\d+\.\d+(e[-+]\d+)?/g;
+const FEWEST_FIGURES = 3;
+
+/** With as few figures as still tell all the edges apart. */
+export function briefBins(states) {
+  const edges = [...new Set(states.flatMap((state) => state.match(/\d+(\.\d+)?(e[-+]\d+)?/g) ?? []))];
+  for (let figures = FEWEST_FIGURES; figures < 6; figures++) {
+    const rounded = (text) => text.replace(DECIMAL, (own) => Number(Number(own).toPrecision(figures)));
+    if (new Set(edges.map(rounded)).size === edges.length) return states.map(rounded);
+  }
+  return states;
+}

@@ -1,0 +1,94 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.inference import cases
+
+RAIN, WET = "<img src=x onerror=alert(1)>", "__proto__"
+NETWORK = """network lawn {}
+variable rain { type discrete [2] { no, yes }; }
+variable wet { type discrete [2] { no, yes }; }
+probability (rain) { table 0.8, 0.2; }
+probability (wet | rain) { (no) 0.75, 0.25; (yes) 0.0, 1.0; }
+"""
+
+
+@pytest.fixture(scope="module")
+def lawn(create):
+    """With one count in each cell of the prior, P(rain) = 0.2, and P(wet) = 0.25 or 0.9."""
+    model = create(
+        variables={RAIN: ["no", "<b>yes"], WET: ["no", "yes"]},
+        edges=[(RAIN, WET)],
+        prior="k2",
+        forgetting="never",
+    )
+    rows = {RAIN: ["no", "no", "<b>yes", "<b>yes"], WET: ["no", "yes", "no", "yes"]}
+    model.observe(rows, weights=[587, 195, 18.7, 176.3])
+    return model
+
+
+def card(page, node):
+    return page.get_by_role("region", name=node, exact=True)
+
+
+def state(page, node, code):
+    return card(page, node).locator(".state").nth(code)
+
+
+def test_evidence_moves_a_cause_and_an_intervention_does_not(page, lawn):
+    page.goto(f"/#/models/{lawn.name}/what-if")
+    rain = state(page, RAIN, 1)
+    expect(rain).to_have_text("<b>yes20.0%")
+
+    state(page, WET, 1).click()
+    posterior = 0.2 * 0.9 / (wet := 0.2 * 0.9 + 0.8 * 0.25)
+    expect(rain.locator(".value")).to_have_text(f"{posterior:.1%}")
+    expect(rain.locator(".shift")).to_have_text(f"+{100 * (posterior - 0.2):.1f}")
+    expect(page.get_by_text(f"The evidence has a probability of {wet:.1%}")).to_be_visible()
+    expect(page.locator(".mover")).to_contain_text([f"{RAIN} = <b>yes"])
+
+    page.get_by_role("button", name="Intervene").click()
+    state(page, WET, 1).press("Enter")
+    expect(page.get_by_text("No other node moves")).to_be_visible()
+    expect(rain).to_have_text("<b>yes20.0%")
+    expect(page.locator(".edge.dashed")).to_have_count(1)
+
+    page.get_by_role("button", name=f"Remove set {WET} to yes").click()
+    rain.click()
+    page.reload()
+    expect(state(page, WET, 1).locator(".value")).to_have_text("90.0%")
+    expect(page.locator("main img")).to_have_count(0)
+
+
+def test_a_reply_that_comes_late_is_dropped(page, lawn):
+    page.goto(f"/#/models/{lawn.name}/what-if")
+    expect(state(page, RAIN, 1)).to_contain_text("20.0%")
+    held = []
+    page.route("**/Query", lambda route: held.append(route), times=1)
+    with page.expect_request("**/Query"):
+        state(page, WET, 1).click()
+    with page.expect_event("requestfailed", lambda request: request.url.endswith("/Query")):
+        state(page, WET, 0).click()
+    expect(state(page, RAIN, 1)).to_contain_text(f"{0.02 / (0.02 + 0.6):.1%}")
+
+
+def test_impossible_evidence_is_said_plainly(page, create, tmp_path, tolerated):
+    tolerated.append("status of 400")
+    (file := tmp_path / "lawn.bif").write_text(NETWORK)
+    page.goto(f"/#/models/{create(network=file).name}/what-if")
+    state(page, "rain", 1).click()
+    expect(state(page, "wet", 0).locator(".value")).to_have_text("0%")
+    state(page, "wet", 0).click()
+    expect(page.get_by_text("This cannot happen")).to_be_visible()
+    state(page, "wet", 1).click()
+    expect(page.get_by_text("The evidence has a probability of 20.0%")).to_be_visible()
+
+
+def test_a_dense_network_is_said_to_be_approximate_and_can_be_filtered(page, create):
+    graph = cases.dense_network(nodes=200).graph
+    variables = {variable.name: variable.states for variable in graph.variables}
+    model = create(variables=variables, edges=graph.edges, node_monitors="off")
+    page.goto(f"/#/models/{model.name}/what-if")
+    expect(page.get_by_text("Approximate:")).to_be_visible()
+    page.get_by_label("Filter nodes").fill(graph.names[-1])
+    expect(page.locator(".node-card:visible .value")).to_contain_text(["≈", "≈"])
+    expect(page.get_by_text("1 of 200 nodes")).to_be_visible()
