@@ -3,7 +3,7 @@ import { color, createChart } from "../components/chart.js";
 import { shorten } from "../lib/format.js";
 
 export const HEIGHT = 300;
-export const ALL = color("line", 0.55);
+export const ALL = color("muted", 0.42);
 export const SELECTED = color("accent");
 
 /** An axis of levels, placed by number so that equal or odd labels stay apart. */
@@ -13,14 +13,13 @@ export function levelAxis(title, labels) {
 }
 
 /** Gives `element` and `draw(traces, layout, { onBrush, onClick })`. */
-export function createBrushedChart(label, { selection, signal }, height = HEIGHT) {
+export function createBrushedChart(label, { signal }, height = HEIGHT) {
   const chart = createChart({ label, height, signal });
   let handlers = {};
   // Plotly must finish with an event before the chart is drawn again.
   const later = (handle) => (event) => event && requestAnimationFrame(() => handle(event));
   chart.on("plotly_selected", later((event) => (event.range || event.lassoPoints) && handlers.onBrush(event)));
   chart.on("plotly_click", later((event) => handlers.onClick?.(event.points[0])));
-  chart.on("plotly_doubleclick", () => requestAnimationFrame(() => selection.clear()));
   return {
     element: chart.element,
     draw(traces, layout, given) {

@@ -1,7 +1,7 @@
 // One column's distribution: each bar's share of all rows, and of the selected ones.
 import { markup } from "../components/chart.js";
-import { ALL, SELECTED, createBrushedChart, levelAxis, ordered } from "./brushed_chart.js";
 import { shorten } from "../lib/format.js";
+import { ALL, SELECTED, createBrushedChart, levelAxis, ordered } from "./brushed_chart.js";
 import { BLANK, describeLevel, edgesOf, figure, levelsOf } from "./scales.js";
 
 const BARS = 30;
@@ -30,7 +30,8 @@ function numberBars({ name, numbers }) {
     labels.push(BLANK);
     places.push(edges.at(-1) + 3.5 * step);
     const ticks = edges.filter((edge, i) => Math.round(edge / step) % 5 === 0 && i < last);
-    Object.assign(axis, { tickvals: [...ticks, places.at(-1)], ticktext: [...ticks.map(figure), BLANK] });
+    const range = [edges[0] - step / 2, places.at(-1) + 3 * step];
+    Object.assign(axis, { range, tickvals: [...ticks, places.at(-1)], ticktext: [...ticks.map(figure), BLANK] });
   }
   const barOf = (value) => Math.min(Math.max(edges.findLastIndex((edge) => edge <= value), 0), last);
   function describe(bars) {
@@ -65,7 +66,7 @@ export function createHistogram(context) {
     }
     function onBrush({ range }) {
       const [low, high] = ordered(range.x);
-      choose([...bars.places.keys()].filter((bar) => low <= bars.places[bar] && bars.places[bar] <= high));
+      choose([...bars.places.keys()].filter((bar) => low < bars.places[bar] + bars.width / 2 && bars.places[bar] - bars.width / 2 < high));
     }
     const yaxis = { title: { text: selection.count ? "Share of all, and of selected" : "Share of rows" }, tickformat: "~%", rangemode: "tozero" };
     chart.draw(traces, { barmode: "overlay", selectdirection: "h", xaxis: bars.axis, yaxis }, {

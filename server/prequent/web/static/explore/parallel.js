@@ -13,6 +13,8 @@ const MOST_LEVELS = 10;
 const BAND_GAP = 14;
 const BLANK_ROOM = 30;
 const CLICK_PIXELS = 4;
+const INK = 14;
+const GREY = "#8c8c8c"; // many faint lines of a tinted grey would round to green
 
 // An axis has each row's height in `ys`, `ticks`, and `within(top, bottom)`, which says what a brush holds.
 function numberAxis({ name, numbers }) {
@@ -33,7 +35,7 @@ function numberAxis({ name, numbers }) {
     const ends = [bottom < floor && `from ${figure(valueAt(bottom))}`, top > TOP && `up to ${figure(valueAt(top))}`];
     const parts = [top <= floor && (ends.filter(Boolean).join(" ") || "any number"), takesBlanks && BLANK];
     const holds = (row) => (Number.isNaN(numbers[row]) ? takesBlanks : top <= ys[row] && ys[row] <= bottom);
-    return { holds, text: `${name} is ${parts.filter(Boolean).join(" or ") || "nothing"}` };
+    return { holds, text: `${name} is ${parts.filter(Boolean).join(" or ") || "nothing"}`, extent: [top, bottom] };
   }
   return { ys, ticks, bands: [{ top: TOP, bottom: floor }], within };
 }
@@ -51,13 +53,16 @@ function levelAxis(column) {
   const ys = Float64Array.from(column.codes, (_, row) => bands[of(row)].top + jitter(row) * counts[of(row)] * perRow);
   function within(from, to) {
     const isIn = bands.map((band) => from <= band.bottom + BAND_GAP / 2 && band.top - BAND_GAP / 2 <= to);
-    return { holds: (row) => isIn[of(row)], text: describeLevel(column, labels.filter((_, i) => isIn[i]).join(" or ")) };
+    const text = describeLevel(column, labels.filter((_, i) => isIn[i]).join(" or "));
+    const extent = [bands[isIn.indexOf(true)].top - 2, bands[isIn.lastIndexOf(true)].bottom + 2];
+    return { holds: (row) => isIn[of(row)], text, extent };
   }
   return { ys, ticks: bands.map((band, i) => ({ y: (band.top + band.bottom) / 2, label: labels[i] })), bands, within };
 }
 
-function drawLines(pen, axes, rows, tone, ink) {
-  pen.strokeStyle = color(tone, Math.min(Math.max(ink / rows.length ** 0.7, 0.02), 0.8))();
+function drawLines(pen, axes, rows, stroke) {
+  pen.strokeStyle = stroke;
+  pen.globalAlpha = Math.min(Math.max(INK / rows.length ** 0.7, 0.02), 0.8);
   for (const row of rows) {
     pen.beginPath();
     for (const { x, ys } of axes) pen.lineTo(x, ys[row]);
@@ -83,7 +88,7 @@ export function createParallel({ selection, signal }) {
       brush.setAttribute("y", top);
       brush.setAttribute("height", bottom - top);
     }
-    if (brushes.has(column.name)) showBrush(brushes.get(column.name));
+    if (brushes.has(column.name)) showBrush(axis.within(...brushes.get(column.name)).extent);
     let start = null;
     const heightOf = (event) => event.clientY - grip.ownerSVGElement.getBoundingClientRect().top;
     const extent = (event) => ordered([start, heightOf(event)]).map((y) => Math.min(Math.max(y, TOP), BOTTOM));
@@ -103,7 +108,7 @@ export function createParallel({ selection, signal }) {
       },
     });
     return svg("g", { transform: `translate(${x} 0)`, "data-axis": column.name },
-      fittedText(column.name, spacing - 8, { class: "axis-title", y: 12 }),
+      fittedText(column.name, 0.8 * spacing, { class: "axis-title", y: 12 }),
       bands.map(({ top, bottom }) => svg("rect", { class: "band", x: -1.5, y: top, width: 3, height: Math.max(bottom - top, 2) })),
       brush, ticks.map(({ y, label }) => fittedText(label, spacing - 16, { class: "tick", x: 7, y })), grip);
   }
@@ -122,8 +127,8 @@ export function createParallel({ selection, signal }) {
     });
     const pen = canvas.getContext("2d");
     pen.scale(devicePixelRatio, devicePixelRatio);
-    drawLines(pen, axes, others, selected.length ? "line" : "muted", 16);
-    drawLines(pen, axes, selected, "accent", 14);
+    drawLines(pen, axes, others, GREY);
+    drawLines(pen, axes, selected, color("accent")());
     const { scrollLeft } = surface.element;
     replace(surface.element, canvas, svg("svg", { width, height: BOTTOM + 10 }, axes.map((axis) => drawAxis(axis, axes, spacing))));
     surface.element.scrollLeft = scrollLeft;

@@ -1,7 +1,7 @@
 // The rows on their first two principal components.
 import { color, markup } from "../components/chart.js";
 import { counted, percent, shorten } from "../lib/format.js";
-import { SELECTED, createBrushedChart } from "./brushed_chart.js";
+import { ALL, SELECTED, createBrushedChart } from "./brushed_chart.js";
 import { principalComponents } from "./pca.js";
 import { jitter } from "./scales.js";
 
@@ -52,12 +52,12 @@ export function createScatter(context) {
       title: { text: `Component ${i + 1} (${percent(share, 0)})` }, zeroline: false,
     }));
     const selected = selection.count > 300 ? color("accent", 0.55) : SELECTED;
-    chart.draw([trace("others", groups[0], color("line", 0.55)), trace("selected", groups[1], selected)], { xaxis, yaxis }, {
+    chart.draw([trace("others", groups[0], ALL), trace("selected", groups[1], selected)], { xaxis, yaxis }, {
       onBrush: ({ points }) => choose(points, "a region of the components"),
       onClick: (point) => choose([point], `row ${point.customdata}`),
     });
     const [first, second] = components.map((component) => heaviest(component, columns));
-    return `Drag over points. Of ${counted(columns.length, "column")}, component 1 follows ${first} most, and component 2 ${second}.${
+    return `Drag over points. Of ${counted(columns.length, "column")}, these weigh most: ${first} (across); ${second} (up).${
       fitted.isSpread ? " Equal rows are spread a little." : ""}`;
   }
 

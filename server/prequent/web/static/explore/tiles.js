@@ -86,7 +86,7 @@ function createTiles(label, arrange, hint, { selection, signal }) {
       const what = `${describeLevel(first, xs.labels[cell.i])} and ${describeLevel(second, ys.labels[cell.j])}`;
       const title = `${what}: ${counted(cell.all, "row")}${selection.count ? `, ${count(cell.selected)} selected` : ""}`;
       const choose = () => selection.choose((row) => cellOf(row) === cell.index, what);
-      const shade = isShaded && 0.25 + (0.65 * cell.j) / Math.max(ys.labels.length - 1, 1);
+      const shade = isShaded && 0.2 + (0.4 * cell.j) / Math.max(ys.labels.length - 1, 1);
       return svg("g", {
         class: "tile", role: "button", "aria-label": title, "data-key": cell.index, tabindex: cell.index === stop ? 0 : -1,
         onclick: choose,

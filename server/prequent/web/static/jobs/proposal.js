@@ -9,6 +9,7 @@ import { createLatest } from "../lib/latest.js";
 import { comparedEdges } from "./edges.js";
 
 const MOST_LISTED = 300;
+const MANY_NODES = 80;
 const LEAST_STRENGTH = 0.1;
 const CHANGES = new Map([
   ["added", { tone: "good", color: "var(--good)", width: 2.4 }],
@@ -39,14 +40,15 @@ function lineKey(entries) {
 /** `edges` are the proposed ones, and `probabilities` a search's. Gives `element` and `compare()`. */
 export function createProposal({ edges: proposed, probabilities = [] }, context, signal) {
   const latest = createLatest(signal);
-  const graph = createGraph({ label: "The proposed graph, against the model's own", onNodeClick: (node) => graph.select(node) });
+  const graph = createGraph({ label: "The proposed graph, against the model's own", onNodeClick: (node) => select(node === selected ? null : node) });
+  const select = (node) => graph.select((selected = node));
   const [verdict, key, list, problem] = [h("div", { class: "row spread" }), h("div"), h("div", { class: "scroll edge-list" }), h("div")];
   const onlyChanged = h("input", { type: "checkbox", onchange: show });
   const hasChances = probabilities.length > 0;
-  let [showsChances, edges, comparedWith] = [hasChances, [], null];
+  let [showsChances, edges, comparedWith, selected] = [hasChances, [], null, null];
 
   function row(edge) {
-    const focus = () => (graph.select(edge.child), graph.reveal(edge.child));
+    const focus = () => (select(edge.child), graph.reveal(edge.child));
     return h("tr", null,
       h("td", null, h("button", { class: "link", onclick: focus }, nameOf(edge))),
       h("td", null, isChanged(edge) ? badge(edge.change, CHANGES.get(edge.change).tone) : h("span", { class: "muted" }, edge.change ?? "in neither")),
@@ -73,7 +75,8 @@ export function createProposal({ edges: proposed, probabilities = [] }, context,
     const isNarrowed = onlyChanged.checked && changed.length > 0;
     const names = isNarrowed ? touched : new Set([...context.model.variables.map(({ name }) => name), ...ends(drawn)]);
     const nodes = [...names].map((name) => ({ name, stroke: touched.has(name) && !showsChances ? "var(--text)" : undefined }));
-    graph.update({ nodes, edges: drawn.map(showsChances ? asProbability : asDifference) });
+    const thinned = (edge) => (nodes.length > MANY_NODES && edge.width ? { ...edge, width: edge.width / 2 } : edge);
+    graph.update({ nodes, edges: drawn.map(showsChances ? asProbability : asDifference).map(thinned) });
     const accent = { color: "var(--accent)" };
     replace(key, lineKey(showsChances
       ? [["likely", { ...accent, width: 3 }], ["unlikely", { ...accent, width: 1 }], ["not in the best graph", { ...accent, dashed: true }]]

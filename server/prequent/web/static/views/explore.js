@@ -101,12 +101,12 @@ function explore(root, context, { header, alerts, alert }) {
     const shown = `Showing ${rows < rowsInRange ? `${count(rows)} of` : "all"} ${counted(rowsInRange, "row")}`;
     const selected = `${count(selection.count)} selected (${percent(selection.count / rows)})`;
     keepingFocus(summary, () => replace(summary,
-      h("p", { class: "facts" }, h("strong", null, shown), ` (${count(first)} to ${count(first + Number(rowsInRange) - 1)}) · `,
+      h("p", { class: "showing" }, h("strong", null, shown), ` (${count(first)} to ${count(first + Number(rowsInRange) - 1)}) · `,
         selection.description
           ? h("span", { title: selection.description }, h("strong", { class: "chosen" }, selected), `: ${selection.description}`)
           : "Click or drag in any plot to select rows in all. Shift adds to the selection."),
       h("div", { class: "row" },
-        legend([{ label: "All rows", fill: "var(--line)" }, { label: "Selected", fill: "var(--accent)" }]),
+        legend([{ label: "All rows", fill: "color-mix(in srgb, var(--muted) 42%, transparent)" }, { label: "Selected", fill: "var(--accent)" }]),
         h("button", { "data-key": "clear", disabled: !selection.description, onclick: () => selection.clear() }, "Clear"))));
     if (latest.isBusy) return;
     keepingFocus(finder, () => replace(finder, finderControls()));
@@ -143,9 +143,9 @@ function explore(root, context, { header, alerts, alert }) {
 
   const page = h("div", { class: "stack explorer" }, tools, about, problem, h("div", { class: "card pinned" }, summary), panels.element);
   for (const type of ["pointerdown", "keydown", "keyup"]) {
-    page.addEventListener(type, (event) => (selection.isAdding = event.shiftKey), { capture: true });
+    addEventListener(type, (event) => (selection.isAdding = event.shiftKey), { capture: true, signal });
   }
-  page.addEventListener("keydown", (event) => event.key === "Escape" && table && selection.clear());
+  addEventListener("keydown", (event) => event.key === "Escape" && table && selection.clear(), { signal });
   replace(root, page);
   return load();
 }

@@ -37,7 +37,6 @@ export async function mount(root, context) {
   function onStarted(job) {
     take(job);
     go(linkTo(idOf(job)));
-    detail.scrollIntoView({ block: "nearest" });
   }
 
   const cancel = (job) => call("CancelJob", { name: job.name }).then((ended) => (take(ended), show()), onError);
@@ -113,6 +112,9 @@ export async function mount(root, context) {
       card({ title: "Start a job" }, createStartForm({ name, plugins, onStarted })), card({ title: "Jobs" }, problem, list)),
     detail));
   context.onModel(show);
-  context.onParams(show);
+  context.onParams(() => {
+    show();
+    if (detail.offsetTop > list.offsetTop) detail.scrollIntoView(); // on a narrow screen
+  });
   poll(read, { seconds: POLL_SECONDS, signal, onError });
 }

@@ -12,6 +12,8 @@ import { distributions, fitting, fromText, logChance, toText } from "../what_if/
 
 const REFRESH_SECONDS = 3;
 const MOVERS = 8;
+const LONG_LABEL = 11;
+const READABLE_NODES = 60;
 const FEW_EFFECTIVE_ROWS = 100;
 const HINTS = {
   observe: "Click a state to observe it. That is news about its causes as well as its effects.",
@@ -36,6 +38,8 @@ export async function mount(root, context) {
   const clear = h("button", { onclick: () => change(new Map()) }, "Clear");
   const graph = createGraph({ label: "The graph, shaded by how far each node moved", onNodeClick: goTo });
 
+  const labelOf = (node, state) => cards.get(node).labels[cards.get(node).states.indexOf(state)];
+
   function goTo(node) {
     const { element } = cards.get(node);
     if (element.hidden) [search.value, onlyMoved.checked] = ["", false];
@@ -50,6 +54,7 @@ export async function mount(root, context) {
     if (was?.state === state && was.mode === wanted) next.delete(node);
     else next.set(node, { mode: wanted, state });
     change(next);
+    if (cards.size > READABLE_NODES) graph.reveal(node);
   }
 
   function change(next) {
@@ -106,7 +111,7 @@ export async function mount(root, context) {
     return h("button", { class: "mover", "data-key": node, onclick: () => (goTo(node), graph.reveal(node)) },
       h("span", { class: "label", title: `${node} = ${label}` }, h("strong", null, node), ` = ${label}`),
       h("span", { class: "muted" }, `${chance(before[risen])} → ${chance(now[risen])}`),
-      h("span", { class: "change" }, points(now[risen] - before[risen])));
+      h("span", { class: "shift" }, points(now[risen] - before[risen])));
   }
 
   function graphNode({ node, given, moved }) {
@@ -131,7 +136,7 @@ export async function mount(root, context) {
     tally.textContent = visible < all.length ? `${count(visible)} of ${counted(all.length, "node")}` : counted(all.length, "node");
     clear.disabled = !scenario.size;
     redraw(chips, toText(scenario), () => [...scenario].map(([node, given]) => chip(
-      `${given.mode === "set" ? `set ${node} to` : `${node} is`} ${given.state}`,
+      `${given.mode === "set" ? `set ${node} to` : `${node} is`} ${labelOf(node, given.state)}`,
       () => change(new Map([...scenario].filter(([own]) => own !== node))), given.mode)));
     redraw(status, [failure?.message, answer?.log, answer?.effectiveRows, !answer, mode], statusLine);
     const most = all.filter(({ moved }) => moved >= VISIBLE_CHANGE).sort((a, b) => b.moved - a.moved).slice(0, MOVERS);
@@ -148,6 +153,8 @@ export async function mount(root, context) {
     variablesKey = JSON.stringify(variables);
     cards = new Map(variables.map((own) => [own.name, createNodeCard(own, (state, event) => pick(own.name, state, event))]));
     replace(grid, [...cards.values()].map(({ element }) => element));
+    const wordy = [...cards.values()].filter(({ labels }) => labels.some((label) => label.length > LONG_LABEL));
+    grid.classList.toggle("roomy", wordy.length > cards.size / 3);
     return change(fitting(scenario, variables));
   }
 

@@ -16,7 +16,7 @@ export function chance(share) {
 
 export const points = (change) => `${change > 0 ? "+" : "−"}${fixed(100 * Math.abs(change), 1)}`;
 
-/** Gives `element`, `labels` and `show({ prior, posterior, errors, given })`. `onPick` takes a state and the event. */
+/** Gives `element`, `states`, their `labels`, and `show({ prior, posterior, errors, given })`. `onPick` takes a state and the event. */
 export function createNodeCard({ name, states, kind }, onPick) {
   const isBinned = kind === "number" || (kind === "context" && states.some((state) => state.startsWith("< ")));
   const labels = isBinned ? briefBins(states) : states;
@@ -30,7 +30,7 @@ export function createNodeCard({ name, states, kind }, onPick) {
 
   function rowOf(code) {
     if (!rows.has(code)) {
-      const [value, change] = [h("span", { class: "value" }), h("span", { class: "change" })];
+      const [value, change] = [h("span", { class: "value" }), h("span", { class: "shift" })];
       const button = h("button", { class: "state", onclick: (event) => onPick(states[code], event) },
         h("span", { class: "label" }, labels[code]), h("span", { class: "bar" }, h("i"), h("b")), value, change);
       rows.set(code, { button, value, change });
@@ -76,5 +76,5 @@ export function createNodeCard({ name, states, kind }, onPick) {
     }
   }
 
-  return { element, labels, show };
+  return { element, states, labels, show };
 }
