@@ -1,6 +1,6 @@
 // What a job found, and the challenger. Each view gives `element`, and may give `update()` for a changed model.
 import { createChart, markup } from "../components/chart.js";
-import { errorNotice, notice } from "../components/parts.js";
+import { errorNotice, facts, notice } from "../components/parts.js";
 import { call } from "../lib/api.js";
 import { h, redraw, replace } from "../lib/dom.js";
 import { count, counted, fixed } from "../lib/format.js";
@@ -8,36 +8,34 @@ import { createProposal } from "./proposal.js";
 import { mayReplaceTables } from "./start_form.js";
 
 const sentence = (text) => `${text.charAt(0).toUpperCase()}${text.slice(1).replace(/\.?$/, ".")}`;
-const figures = (pairs) => h("dl", { class: "figures" },
-  pairs.filter(Boolean).map(([term, value]) => h("div", null, h("dt", null, term), h("dd", null, value))));
 
 export function showSearch(found, context, signal) {
   const proposal = createProposal({ edges: found.graph?.edges ?? [], probabilities: found.edgeProbabilities }, context, signal);
-  const facts = figures([
+  const summary = facts([
     ["Method", found.search], [`Score (${found.scoreName})`, fixed(found.score, 1)], ["Rows", count(found.rows)],
     ["Edges", count(found.graph?.edges.length ?? 0)],
-    found.graphs > 0 && [found.diagnostics ? "Draws" : "Resamples", count(found.graphs)],
+    [found.diagnostics ? "Draws" : "Resamples", found.graphs > 0 && count(found.graphs)],
   ]);
   const notes = [...(found.stopped === "time_limit" ? ["it stopped at its time limit, with the best graph so far"] : []), ...found.notes];
   return {
-    element: h("div", { class: "stack" }, facts, notes.map((note) => notice(sentence(note), "warn")), proposal.element),
+    element: h("div", { class: "stack" }, summary, notes.map((note) => notice(sentence(note), "warn")), proposal.element),
     update: proposal.compare,
   };
 }
 
 export function showChallenger(context, signal) {
   const proposal = createProposal({ edges: context.model.challenger.graph?.edges ?? [] }, context, signal);
-  const facts = h("div");
+  const summary = h("div");
   function update() {
     const { proposedAt, rows, logBayesFactor } = context.model.challenger;
-    redraw(facts, [rows, logBayesFactor], () => figures([
+    redraw(summary, [rows, logBayesFactor], () => facts([
       ["Proposed at row", count(proposedAt)], ["Rows on trial", count(rows)], ["Log Bayes factor in its favour", fixed(logBayesFactor, 1)],
     ]));
     proposal.compare();
   }
   update();
   const about = "The model found this graph by itself, and is scoring it beside its own on new rows. It takes over at a log Bayes factor of 4.6.";
-  return { element: h("div", { class: "stack" }, h("p", { class: "muted" }, about), facts, proposal.element), update };
+  return { element: h("div", { class: "stack" }, h("p", { class: "muted" }, about), summary, proposal.element), update };
 }
 
 export function showFit(fit, context, signal, onStarted) {
@@ -51,12 +49,12 @@ export function showFit(fit, context, signal, onStarted) {
     if (!(await mayReplaceTables())) return;
     await call("FitEm", { model: context.name }).then(onStarted, (error) => replace(problem, errorNotice(error)));
   }
-  const facts = figures([
+  const summary = facts([
     ["Stopped", fit.stopped === "converged" ? "Converged" : "At the pass limit"], ["Passes", count(passes.length)], ["Rows", count(fit.rows)],
   ]);
   const outcome = fit.appliedAt === undefined
     ? h("div", { class: "row spread" }, h("p", null, "The model's tables were left as they are."), h("button", { class: "primary", onclick: fitAgain }, "Fit again and apply"))
     : notice(`The model took these tables at row ${count(fit.appliedAt)}.`, "good");
   const impossible = fit.impossibleRows > 0 && notice(`Left out as impossible: ${counted(fit.impossibleRows, "row")}.`, "warn");
-  return { element: h("div", { class: "stack" }, facts, outcome, impossible, problem, chart.element) };
+  return { element: h("div", { class: "stack" }, summary, outcome, impossible, problem, chart.element) };
 }

@@ -142,7 +142,8 @@ function explore(root, context, { header, alerts, alert }) {
     : context.params.has("alert") && notice("The model has no such alert, so nothing is selected.", "warn");
 
   const page = h("div", { class: "stack explorer" }, tools, about, problem, h("div", { class: "card pinned" }, summary), panels.element);
-  for (const type of ["pointerdown", "keydown", "keyup"]) {
+  // Shift counts as a gesture begins, because it may be let go before a chart reports its brush.
+  for (const type of ["pointerdown", "keydown"]) {
     addEventListener(type, (event) => (selection.isAdding = event.shiftKey), { capture: true, signal });
   }
   addEventListener("keydown", (event) => event.key === "Escape" && table && selection.clear(), { signal });
