@@ -1,15 +1,18 @@
 """The tables. docs/storage.md describes them; a change here needs a migration."""
 
+import re
+
 import sqlalchemy as sa
 
 REVISION = "0001"
 REPLACES = "replaces"
 """Marks a table in which an inserted row takes the place of one with the same key."""
 metadata = sa.MetaData()
+_UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
 
 
 class Words(sa.TypeDecorator[str]):
-    """Text that may quote users' values. PostgreSQL cannot hold a NUL."""
+    """Text that may quote users' values. PostgreSQL takes no NUL, and UTF-8 no surrogate."""
 
     impl, cache_ok = sa.Text, True
 
@@ -18,7 +21,7 @@ class Words(sa.TypeDecorator[str]):
         return str
 
     def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
-        return value and value.replace("\0", "\ufffd")
+        return value and _UNSTORABLE.sub("\ufffd", value)
 
 
 def _model_id() -> sa.Column[int]:
@@ -67,7 +70,7 @@ models = sa.Table(
     *_required(sa.Double, "created_at"),
     *_required(sa.BigInteger, "log_bytes"),
     sa.Column("owner", sa.Integer, sa.ForeignKey("replicas.epoch", ondelete="SET NULL")),
-    sa.Column("trend", sa.JSON),
+    sa.Column("trend", sa.JSON(none_as_null=True)),
     sqlite_autoincrement=True,
 )
 log = sa.Table(
