@@ -22,6 +22,8 @@ from prequent.store.store import Session
 
 ROUND_SECONDS = 5.0
 _BUSY_SHARE = 0.02
+_LONGEST_REST_SECONDS = 300.0
+"""A round may have been long only because the database hung."""
 _EXPIRY_SECONDS = 3600
 _TREND_ROWS, _TREND_SPANS = 100_000, 32
 _logger = logging.getLogger(__name__)
@@ -38,14 +40,10 @@ class Housekeeper:
         self._idle_seconds = idle_seconds
         self._context, self._hosts, self._find = context, hosts, find
         self._charted: WeakKeyDictionary[Host, int] = WeakKeyDictionary()
-        self.leftovers: list[int] = []
-        """The ids of models without a name whose data is still to be purged."""
         self._expired_at = -float("inf")
         self._task: asyncio.Task[None] | None = None
 
     async def start(self) -> None:
-        # Listed before any call can create a model, which also has no name for a moment.
-        self.leftovers[:] = await catalog.unnamed(self._context.store)
         self._task = asyncio.create_task(self._repeat())
 
     def cancel(self) -> None:
@@ -64,9 +62,7 @@ class Housekeeper:
 
     async def run_round(self) -> None:
         store, now = self._context.store, self._context.clock()
-        while self.leftovers:
-            await catalog.purge(store, self.leftovers[0])
-            del self.leftovers[0]
+        await catalog.purge_leftovers(store)
         if now - self._expired_at >= _EXPIRY_SECONDS:
             await retention.expire_producers(store, now - IDLE_SECONDS)
             self._expired_at = now
@@ -85,7 +81,7 @@ class Housekeeper:
     async def _repeat(self) -> None:
         busy = 0.0
         while True:
-            await asyncio.sleep(max(ROUND_SECONDS, busy / _BUSY_SHARE))
+            await asyncio.sleep(max(ROUND_SECONDS, min(busy / _BUSY_SHARE, _LONGEST_REST_SECONDS)))
             started = time.monotonic()
             try:
                 await self.run_round()

@@ -36,7 +36,7 @@ class OwnedElsewhere(Unavailable):
 class Tenant(Protocol):
     """What a replica's service does as models come and go."""
 
-    async def take_up(self, unnamed: Sequence[int]) -> None: ...
+    async def take_up(self) -> None: ...
 
     def easiest_to_move(self, names: Sequence[str]) -> list[str]: ...
 
@@ -114,12 +114,11 @@ class Replicas:
         found = await self._store.read(owners.holdings)
         counts = self._counts = Counter({n: found[n][0] for n in roster if n in found})
         share = -(-sum(count for count, _ in found.values()) // len(roster))
-        unnamed: Sequence[int] = ()
         if is_adopting := None in found and counts[epoch] < share:
-            unnamed = await self._store.write(partial(owners.adopt, epoch, share - counts[epoch]))
+            await self._store.write(partial(owners.adopt, epoch, share - counts[epoch]))
         holding = found.get(epoch, (0, 0))
         if is_adopting or holding != self._holding:
-            await self._tenant.take_up(unnamed)
+            await self._tenant.take_up()
             self._holding = holding
         if None not in found:
             await self._pass_on_surplus(epoch, min(roster, key=lambda n: counts[n]), share)

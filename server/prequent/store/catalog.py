@@ -51,12 +51,15 @@ async def create(
     owner: int | None,
     most: int,
 ) -> None:
-    def reserve(connection: sa.Connection) -> int:
+    model_id = 0
+
+    def reserve(connection: sa.Connection) -> None:
+        nonlocal model_id
         if connection.execute(sa.select(sa.func.count(models.c.id))).scalar_one() >= most:
             raise LimitExceeded(f"the server is at its --max-models of {most:,}; delete one")
         insert = models.insert().values(request_id=request_id, created_at=now, log_bytes=0)
         insert = insert.values(owner=store.owner).returning(models.c.id)
-        return int(connection.execute(insert).scalar_one())
+        store.creating.append(model_id := int(connection.execute(insert).scalar_one()))
 
     def publish(connection: sa.Connection) -> ModelRecord | None:
         if not (existing := queries.find_model(name, connection)):
@@ -68,13 +71,18 @@ async def create(
     def fill(table: sa.Table, rows: Sequence[Mapping[str, Any]], connection: sa.Connection) -> None:
         connection.execute(table.insert().values(model_id=model_id), rows)
 
-    model_id = await store.write(reserve)
-    state = (contents.position, contents.rows, contents.snapshot)
-    await retention.write_snapshot(store, Session(), model_id, *state)
-    for table, rows in contents.tables.items():
-        for some in _slices(rows):
-            await store.write(partial(fill, table, some))
-    if existing := await store.write(publish):
+    try:
+        await store.write(reserve)
+        state = (contents.position, contents.rows, contents.snapshot)
+        await retention.write_snapshot(store, Session(), model_id, *state)
+        for table, rows in contents.tables.items():
+            for some in _slices(rows):
+                await store.write(partial(fill, table, some))
+        existing = await store.write(publish)
+    finally:
+        if model_id:
+            store.creating.remove(model_id)
+    if existing:
         await purge(store, model_id)
         check_free(existing, request_id)
 
@@ -92,9 +100,17 @@ async def delete(store: Store, model_id: int) -> None:
     await store.write(lambda c: c.execute(models.update().filter_by(id=model_id).values(name=None)))
 
 
-async def unnamed(store: Store) -> list[int]:
-    query = owners.owned_by(store.owner).filter_by(name=None)
-    return await store.read(lambda connection: list(connection.scalars(query)))
+async def purge_leftovers(store: Store) -> None:
+    """Purge what a crash or a failed write has left of this server's creations and deletions."""
+
+    def abandoned(connection: sa.Connection) -> list[int]:
+        found = connection.scalars(owners.owned_by(store.owner).filter_by(name=None))
+        return [model_id for model_id in found if model_id not in store.creating]
+
+    if await store.read(abandoned):
+        # Asked again as a write, so that no model can get its name while the answer is made.
+        for model_id in await store.write(abandoned):
+            await purge(store, model_id)
 
 
 async def purge(store: Store, model_id: int) -> None:

@@ -1,8 +1,12 @@
 """Open a database: durable settings, one server at a time on SQLite, and the current schema."""
 
+import json
 import os
+import re
 import sqlite3
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +16,7 @@ import sqlalchemy as sa
 from prequent.errors import StoreError, quoted, require_extra
 from prequent.store import schema
 
-_OPENING_ERRORS = (sa.exc.SQLAlchemyError, sqlite3.Error, OSError, ValueError)
+_DATABASE_ERRORS = (sa.exc.SQLAlchemyError, sqlite3.Error, OSError, ValueError)
 _SQLITE_PRAGMAS = (
     "journal_mode = WAL",
     "synchronous = FULL",
@@ -28,9 +32,10 @@ _POSTGRESQL_DEFAULTS = {
     "keepalives_idle": "10",
     "keepalives_interval": "5",
     "tcp_user_timeout": "30000",
-    "client_encoding": "utf8",
 }
 _MIGRATION_LOCK = int.from_bytes(b"prequent")
+_STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]|\\.)*"|NaN|Infinity')
+_JSON_CONSTANTS = {"NaN": "null", "Infinity": "1e999"}
 
 
 def to_url(location: str | os.PathLike[str]) -> sa.URL:
@@ -60,37 +65,69 @@ class Database:
         url = to_url(location)
         self.is_shared = url.get_backend_name() == "postgresql"
         """Whether several servers may use it at once."""
-        with ExitStack() as stack:
-            try:
-                engines = (
-                    _postgresql_engines(url) if self.is_shared else _sqlite_engines(url, stack)
-                )
-                for engine in engines:
-                    stack.callback(engine.dispose)
-                self.reader = engines[0]
-                """Each of its transactions sees one state of the database."""
-                self.writer = stack.enter_context(engines[1].connect())
-                """The one connection that writes, and so the one that checkpoints."""
-                with self.writer.begin():
-                    if self.is_shared:  # replicas may start together
-                        self.writer.scalar(
-                            sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK))
-                        )
-                    _migrate(self.writer)
-            except _OPENING_ERRORS as error:
-                # Not the URL, which may hold a password.
-                raise StoreError(
-                    f"the database {url.database} cannot be opened: {cause_of(error)}"
-                ) from error
+        with ExitStack() as stack, _opening(url):
+            engines = _postgresql_engines(url) if self.is_shared else _sqlite_engines(url, stack)
+            for engine in engines:
+                stack.callback(engine.dispose)
+            self.reader = engines[0]
+            """Each of its transactions sees one state of the database."""
+            self.writer = stack.enter_context(engines[1].connect())
+            """The one connection that writes, and so the one that checkpoints."""
+            with self.writer.begin():
+                if self.is_shared:
+                    _check_encoding(self.writer)
+                    # Replicas may start together.
+                    self.writer.scalar(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+                _migrate(self.writer)
             self.close = stack.pop_all().close
+
+
+@contextmanager
+def reading(location: str | os.PathLike[str]) -> Iterator[sa.Connection]:
+    """One state of a database that a server may be using. Nothing is created or upgraded."""
+    url = to_url(location)
+    with ExitStack() as stack:
+        with _opening(url):
+            is_file = url.get_backend_name() == "sqlite"
+            engine = _existing_sqlite(url) if is_file else _postgresql_engines(url)[0]
+            stack.callback(engine.dispose)
+            found = _revision(connection := stack.enter_context(engine.connect()))
+        if found is None:
+            raise StoreError(f"{url.database} is not a Prequent database")
+        if found != schema.REVISION:
+            raise StoreError(
+                f"the database {url.database} has schema {quoted(found)}, and this Prequent has "
+                f"{schema.REVISION!r}; use the version that wrote it"
+            )
+        yield connection
+
+
+@contextmanager
+def explaining(what_failed: str) -> Iterator[None]:
+    try:
+        yield
+    except _DATABASE_ERRORS as error:
+        cause = getattr(error, "strerror", None) or cause_of(error)
+        raise StoreError(f"{what_failed}: {cause}") from error
+
+
+def _opening(url: sa.URL) -> AbstractContextManager[None]:
+    # Not the URL, which may hold a password.
+    return explaining(f"the database {url.database} cannot be opened")
 
 
 def _engines(url: sa.URL, **options: Any) -> tuple[sa.Engine, sa.Engine]:
     """One for reads and one for writes. Their error messages carry none of users' rows."""
-    reader, writer = (
-        sa.create_engine(url, hide_parameters=True, max_overflow=-1, **options) for _ in range(2)
-    )
-    return reader, writer
+    options |= {"hide_parameters": True, "max_overflow": -1, "json_serializer": _to_json}
+    return sa.create_engine(url, **options), sa.create_engine(url, **options)
+
+
+def _to_json(value: Any) -> str:
+    """PostgreSQL refuses Python's NaN and Infinity, which are not JSON."""
+    try:
+        return json.dumps(value, allow_nan=False)
+    except ValueError:
+        return _STRING_OR_CONSTANT.sub(lambda m: _JSON_CONSTANTS.get(m[0], m[0]), json.dumps(value))
 
 
 def _sqlite_engines(url: sa.URL, stack: ExitStack) -> tuple[sa.Engine, sa.Engine]:
@@ -104,18 +141,35 @@ def _sqlite_engines(url: sa.URL, stack: ExitStack) -> tuple[sa.Engine, sa.Engine
     except filelock.Timeout:
         raise StoreError(f"another server is using {path}") from None
     reader, writer = _engines(url)
-    _configure_sqlite(reader, "BEGIN")
-    _configure_sqlite(writer, "BEGIN IMMEDIATE")
+    _configure_sqlite(reader, "BEGIN", _SQLITE_PRAGMAS)
+    _configure_sqlite(writer, "BEGIN IMMEDIATE", _SQLITE_PRAGMAS)
     return reader, writer
+
+
+def _existing_sqlite(url: sa.URL) -> sa.Engine:
+    if not (path := Path(url.database or "").resolve()).is_file():
+        raise StoreError(f"there is no database at {path}")
+    # Not `mode=ro`, which would leave a stopped server's -wal and -shm files behind.
+    connect = partial(sqlite3.connect, f"{path.as_uri()}?mode=rw", uri=True)
+    reader, _ = _engines(url, creator=connect)
+    _configure_sqlite(reader, "BEGIN", ("query_only = ON",))
+    return reader
 
 
 def _postgresql_engines(url: sa.URL) -> tuple[sa.Engine, sa.Engine]:
     require_extra("psycopg", "postgres", "PostgreSQL")
     # Prepared statements do not survive pgbouncer.
-    options = {"pool_pre_ping": True, "connect_args": {"prepare_threshold": None}}
+    connect_args = {"prepare_threshold": None, "client_encoding": "utf8"}
+    options = {"pool_pre_ping": True, "connect_args": connect_args}
     reader, writer = _engines(url, isolation_level="READ COMMITTED", **options)
     reader.update_execution_options(isolation_level="REPEATABLE READ")
     return reader, writer
+
+
+def _check_encoding(connection: sa.Connection) -> None:
+    """Any other would fail a commit, for all its models, at the first letter that it lacks."""
+    if (found := connection.scalar(sa.select(sa.func.getdatabaseencoding()))) != "UTF8":
+        raise ValueError(f"its encoding is {found}; create it with ENCODING 'UTF8'")
 
 
 def cause_of(error: BaseException) -> str:
@@ -123,10 +177,10 @@ def cause_of(error: BaseException) -> str:
     return str(getattr(error, "orig", None) or error).partition("\n")[0]
 
 
-def _configure_sqlite(engine: sa.Engine, begin: str) -> None:
+def _configure_sqlite(engine: sa.Engine, begin: str, pragmas: tuple[str, ...]) -> None:
     def on_connect(connection: Any, _: Any) -> None:
         connection.isolation_level = None
-        for pragma in _SQLITE_PRAGMAS:
+        for pragma in pragmas:
             connection.execute(f"PRAGMA {pragma}")
 
     def on_begin(connection: sa.Connection) -> None:
@@ -136,12 +190,17 @@ def _configure_sqlite(engine: sa.Engine, begin: str) -> None:
     sa.event.listen(engine, "begin", on_begin)
 
 
+def _revision(connection: sa.Connection) -> str | None:
+    if not sa.inspect(connection).has_table("alembic_version"):
+        return None
+    found: str | None = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
+    return found
+
+
 def _migrate(connection: sa.Connection) -> None:
     # Importing Alembic takes a tenth of a restart, so look first.
-    if sa.inspect(connection).has_table("alembic_version"):
-        found = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
-        if found == schema.REVISION:
-            return
+    if _revision(connection) == schema.REVISION:
+        return
     from alembic import command, config, util
 
     settings = config.Config(attributes={"connection": connection})

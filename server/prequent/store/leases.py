@@ -19,18 +19,21 @@ from prequent.store.schema import replicas
 
 RENEWALS_PER_LEASE = 6
 _NOW = sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double)
+HAS_EXPIRED = replicas.c.expires_at < _NOW
+_TURN_LOCKS = int.from_bytes(b"preq")
 # The settings last for the transaction, so they hold behind a pooler too.
 _FENCE = """
-    SELECT set_config('application_name', 'prequent:' || epoch, true),
+    SELECT pg_try_advisory_xact_lock({turn}),
+           set_config('application_name', 'prequent:' || epoch, true),
            set_config('idle_in_transaction_session_timeout', '60s', true),
            CASE current_setting('synchronous_commit')
                WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END
     FROM replicas WHERE epoch = {epoch:d} FOR KEY SHARE
 """
-# A replica that was paused inside a transaction would keep its row locked.
 _END_TRANSACTIONS = sa.text("""
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE datname = current_database() AND application_name = 'prequent:' || :epoch
+        AND pid <> pg_backend_pid()
 """)
 _logger = logging.getLogger(__name__)
 
@@ -45,36 +48,45 @@ class Lease:
         self, engine: sa.Engine, address: str, seconds: float, on_renewal: Callable[[], object]
     ) -> None:
         self._engine = engine.execution_options(isolation_level="AUTOCOMMIT")
-        self._seconds, self._on_renewal = seconds, on_renewal
+        self._address, self._seconds, self._on_renewal = address, seconds, on_renewal
         self.is_lost = False
         self._leaving = threading.Event()
-        self._held_until = time.monotonic() + seconds
+        self._renewed_at = _clocks()
         with self._engine.connect() as connection:
             joining = replicas.insert().values(address=address, expires_at=_NOW + seconds)
             self.epoch = int(connection.execute(joining.returning(replicas.c.epoch)).scalar_one())
             self.roster = self._evict_expired(connection)
-        self._fence = _FENCE.format(epoch=self.epoch)
+        self._turn = f"{_TURN_LOCKS}, {self.epoch}"
+        self._fence = _FENCE.format(epoch=self.epoch, turn=self._turn)
         self._thread = threading.Thread(target=self._keep, name="prequent-lease", daemon=True)
         self._thread.start()
 
     @property
     def is_held(self) -> bool:
         """Whether no other replica can have taken over, so that what is in memory is current."""
-        return not self.is_lost and time.monotonic() < self._held_until
+        steady, wall = self._renewed_at
+        age = max(time.monotonic() - steady, time.time() - wall)
+        return not self.is_lost and age < self._seconds
 
     def fence(self, connection: sa.Connection) -> None:
         """Call this first in each write transaction."""
-        if not self.is_lost and connection.exec_driver_sql(self._fence).first() is None:
+        has_turn = None if self.is_lost else connection.exec_driver_sql(self._fence).scalar()
+        if has_turn is None:
             self.is_lost = True
-        if self.is_lost:
             raise Unavailable("this replica lost its lease, and another serves its models")
+        if not has_turn:
+            # A transaction whose connection broke is still open there, and must not commit later.
+            connection.execute(_END_TRANSACTIONS, {"epoch": str(self.epoch)})
+            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({self._turn})")
 
     def leave(self) -> None:
         """Free this replica's models at once. If that fails, the lease runs out by itself."""
         self._leaving.set()
         self._thread.join()
         with suppress(sa.exc.SQLAlchemyError), self._engine.connect() as connection:
-            _evict(self.epoch, sa.true(), connection)
+            # Another replica may hold the row for a moment, and then it does the eviction.
+            connection.execute(replicas.update().filter_by(epoch=self.epoch).values(expires_at=0))
+            _evict(self.epoch, connection)
 
     def _keep(self) -> None:
         while not self._leaving.wait(self._seconds / RENEWALS_PER_LEASE):
@@ -86,34 +98,39 @@ class Lease:
                 self._on_renewal()
 
     def _renew(self) -> None:
-        was_held, started = self.is_held, time.monotonic()
+        was_held, started = self.is_held, _clocks()
         with self._engine.connect() as connection:
             own = replicas.update().filter_by(epoch=self.epoch)
             if not connection.execute(own.values(expires_at=_NOW + self._seconds)).rowcount:
                 self.is_lost = True
                 return
-            self._held_until = started + self._seconds
+            self._renewed_at = started
             # After an outage of the database, the others get a turn to renew as well.
             if was_held:
                 self.roster = self._evict_expired(connection)
 
     def _evict_expired(self, connection: sa.Connection) -> Roster:
-        has_expired, roster = replicas.c.expires_at < _NOW, {}
-        found = connection.execute(sa.select(replicas.c.epoch, replicas.c.address, has_expired))
+        roster = {self.epoch: self._address}
+        found = connection.execute(sa.select(replicas.c.epoch, replicas.c.address, HAS_EXPIRED))
         for epoch, address, is_expired in found.all():
-            if is_expired and epoch != self.epoch and _evict(epoch, has_expired, connection):
+            if is_expired and epoch != self.epoch and _evict(epoch, connection):
                 _logger.warning("the lease of the replica at %s ran out", address)
             else:
                 roster[epoch] = address
         return roster
 
 
-def _evict(epoch: int, condition: sa.ColumnElement[bool], connection: sa.Connection) -> bool:
+def _clocks() -> tuple[float, float]:
+    """The steady clock stops while a machine is suspended, and the wall clock can be set back."""
+    return time.monotonic(), time.time()
+
+
+def _evict(epoch: int, connection: sa.Connection) -> bool:
     """Never waits for the row, since the caller has a lease of its own to renew."""
-    own = sa.select(replicas.c.epoch).where(replicas.c.epoch == epoch, condition)
+    own = sa.select(replicas.c.epoch).where(replicas.c.epoch == epoch, HAS_EXPIRED)
     deletion = replicas.delete().where(replicas.c.epoch.in_(own.with_for_update(skip_locked=True)))
     if connection.execute(deletion).rowcount:
         return True
-    if connection.scalar(own):
+    if connection.scalar(own):  # a replica that was paused in a transaction keeps its row locked
         connection.execute(_END_TRANSACTIONS, {"epoch": str(epoch)})
     return False

@@ -20,7 +20,8 @@ def owned_by(owner: int | None) -> sa.Select[Any]:
 def owner_of(model_id: int, connection: sa.Connection) -> tuple[int, str] | None:
     """The owner's epoch and address, if there is one."""
     query = sa.select(replicas.c.epoch, replicas.c.address).join_from(models, replicas)
-    found = connection.execute(query.where(models.c.id == model_id)).first()
+    query = query.where(models.c.id == model_id, models.c.name.is_not(None))
+    found = connection.execute(query).first()
     return (found.epoch, found.address) if found else None
 
 
@@ -52,12 +53,11 @@ def holdings(connection: sa.Connection) -> dict[int | None, tuple[int, int]]:
     return {owner: (count, int(ids)) for owner, count, ids in found}
 
 
-def adopt(owner: int, most: int, connection: sa.Connection) -> list[int]:
-    """Take models that have no owner. Gives the ids of those without a name, to be purged."""
+def adopt(owner: int, most: int, connection: sa.Connection) -> None:
+    """Take models that have no owner."""
     free = owned_by(None).order_by(models.c.id).limit(most).with_for_update(skip_locked=True)
     taken = models.update().where(models.c.id.in_(free.scalar_subquery())).values(owner=owner)
-    found = connection.execute(taken.returning(models.c.id, models.c.name))
-    return [model_id for model_id, name in found if name is None]
+    connection.execute(taken)
 
 
 def names_owned_by(owner: int | None, connection: sa.Connection) -> Sequence[str]:

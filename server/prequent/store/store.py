@@ -28,6 +28,7 @@ Inserts = Sequence[tuple[Target, dict[str, Any]]]
 Done = Callable[[PrequentError | None], None]
 
 _READ_THREADS = 4
+_CLOSED = "the server is stopping"
 _logger = logging.getLogger(__name__)
 
 
@@ -54,6 +55,9 @@ class Store:
         self.lease: Lease | None = None
         self.refusal: PrequentError | None = None
         """Once this is set, no further write is taken."""
+        self.creating: list[int] = []
+        """The ids of the models being made. SQLite gives an id again if its commit failed."""
+        self._closed = threading.Event()  # one for all branches
         self._queue: queue.SimpleQueue[_Write | None] = queue.SimpleQueue()
         self._statements: dict[Target, sa.Insert | sa.Update] = {}
         self._readers = ThreadPoolExecutor(_READ_THREADS, "prequent-query")
@@ -112,19 +116,23 @@ class Store:
             except sa.exc.SQLAlchemyError as error:
                 raise _unavailable(error) from error
 
+        if self._closed.is_set():
+            raise Unavailable(_CLOSED)
         return await self._loop.run_in_executor(self._readers, run)
 
     async def close(self) -> None:
+        """Finish what is queued. Later calls are refused, and never left waiting."""
+        self._closed.set()
         self._queue.put(None)
         await asyncio.to_thread(self._thread.join)
-        await asyncio.to_thread(self._readers.shutdown, cancel_futures=True)
+        await asyncio.to_thread(self._readers.shutdown)
         if self.lease:
             await asyncio.to_thread(self.lease.leave)
         self._database.close()
 
     def _enqueue(self, write: _Write) -> None:
-        if self.refusal:
-            write.session.failure = type(self.refusal)(*self.refusal.args)
+        if refusal := self.refusal or (Unavailable(_CLOSED) if self._closed.is_set() else None):
+            write.session.failure = type(refusal)(*refusal.args)
             write.done(write.session.failure)
         else:
             write.session.pending += 1
