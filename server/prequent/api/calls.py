@@ -61,7 +61,7 @@ class Calls:
             raise
 
     async def reply(self, method: Method, incoming: Any, caller: Caller) -> bytes:
-        started, held = time.perf_counter(), None
+        started, held, service = time.perf_counter(), None, self.service
         model = None if method.takes_stream else method.model_of(incoming)
         try:
             token, incoming = self._check(method, incoming, caller)
@@ -75,7 +75,7 @@ class Calls:
             else:
                 reply = _serialised(await getattr(self._handlers, method.name)(incoming))
         except (Exception, asyncio.CancelledError) as error:
-            raise self._failed(method, error, model) from None
+            raise self._failed(method, _outlived(service, error), model) from None
         finally:
             if held is not None:
                 self.room.give_back(model, held)
@@ -92,6 +92,7 @@ class Calls:
     ) -> AsyncGenerator[bytes, None]:
         """The shell keeps an entry in `streams` open around this."""
         model, held = None if method.takes_stream else method.model_of(incoming), None
+        service = self.service
         try:
             _, incoming = self._check(method, incoming, caller)
             if not method.takes_stream and (size := incoming.ByteSize()) > SMALL_BYTES:
@@ -106,7 +107,7 @@ class Calls:
                 async for answer in answers:
                     yield _serialised(answer)
         except (Exception, asyncio.CancelledError, GeneratorExit) as error:
-            raise self._failed(method, error, model) from None
+            raise self._failed(method, _outlived(service, error), model) from None
         finally:
             if held is not None:
                 self.room.give_back(model, held)
@@ -148,6 +149,15 @@ class Calls:
             return safe(error) if isinstance(error, Exception) else error
         self._journal.failed(method.name, error := safe(error), model)
         return error
+
+
+def _outlived(service: Service, error: BaseException) -> BaseException:
+    """When a lease is lost, the service's pools close under the calls that are using them."""
+    task = asyncio.current_task()
+    is_dropped = isinstance(error, asyncio.CancelledError) and task and not task.cancelling()
+    if service.is_closed and (is_dropped or isinstance(error, RuntimeError)):
+        return Unavailable("the server is stopping")
+    return error
 
 
 def _serialised(reply: Any) -> bytes:

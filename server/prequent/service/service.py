@@ -75,7 +75,7 @@ class Service:
         )
         self.hosts: dict[str, Host] = {}
         self._naming = asyncio.Lock()
-        self._is_stopping = self._is_closed = False
+        self._is_stopping = self.is_closed = False
         self._housekeeper = Housekeeper(self._context, self.hosts, self.host, settings.idle_seconds)
         self.jobs = Jobs(self._context)
         self.detecting = Detecting(registry, self.workers)
@@ -132,9 +132,9 @@ class Service:
             await asyncio.gather(*(host.drain() for host in self.hosts.values() if host.is_busy))
 
     async def close(self) -> None:
-        if self._is_closed:
+        if self.is_closed:
             return
-        self._is_closed = True
+        self.is_closed = True
         self.stop_taking_work()
         async with self._naming:  # a model may be on its way to another replica
             pass
@@ -201,9 +201,9 @@ class Service:
         self._check_running()
         return await self.store.read(partial(activity.page, caller_prefix.get(), after, limit))
 
-    async def take_up(self, unnamed: Sequence[int]) -> None:
+    async def take_up(self) -> None:
         """Do the unasked work of the models that this replica has come to own."""
-        self._housekeeper.leftovers += unnamed
+        await self.jobs.interrupt_orphans()
         await self.sinks.take_up()
         await self.attached.start()
 
@@ -217,7 +217,7 @@ class Service:
         """New calls wait for the move, and then follow the model."""
         assert self.replicas
         async with self._naming:
-            if (host := self.hosts.get(name)) and host.closed_by:
+            if (host := self.hosts.get(name)) and (host.closed_by or host in self.jobs.unfinished):
                 return
             if self.hosts.pop(name, None) and host:
                 host.close(moving := Unavailable(f"the model {quoted(name)} moved to a replica"))
@@ -273,7 +273,6 @@ class Service:
             await catalog.purge(self.store, host.record.id)
         except PrequentError as error:
             _logger.warning("the rest of model %r goes later: %s", name, error)
-            self._housekeeper.leftovers.append(host.record.id)
 
 
 def _load_kernels() -> None:
