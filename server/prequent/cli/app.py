@@ -9,6 +9,7 @@ import typer
 
 from prequent.cli import (
     alerts,
+    backups,
     comparing,
     compiling,
     demo,
@@ -91,6 +92,9 @@ for command in (
     transfer.export,
     transfer.import_,
     shards.merge,
+    backups.backup,
+    backups.restore,
+    backups.copy,
     reads.plugins,
 ):
     app.command(command.__name__.strip("_").replace("_", "-"))(command)
