@@ -22,6 +22,9 @@ def pytest_addoption(parser):
     parser.addoption(
         "--postgresql", action="store_true", help="run the shared server on PostgreSQL"
     )
+    parser.addoption(
+        "--kills", type=int, default=3, help="how often the fault suite kills a server"
+    )
 
 
 def lacking(reason):
@@ -33,7 +36,7 @@ def lacking(reason):
 def postgres():
     if find_programs() is None:
         lacking("PostgreSQL's server programs are not installed")
-    with Cluster() as cluster:
+    with Cluster(syncs=False) as cluster:
         yield cluster
 
 
