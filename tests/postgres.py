@@ -25,7 +25,9 @@ def free_port():
 
 
 class Cluster:
-    def __init__(self):
+    def __init__(self, *, syncs=True):
+        """Without syncs it is quicker, and still loses nothing unless the machine itself fails."""
+        self._options = ["-h", "127.0.0.1", "-k", "", "-c", f"fsync={syncs}"]
         self._programs, self.port, self._child = find_programs(), free_port(), None
         self.folder = Path(tempfile.mkdtemp(prefix="prequent-postgres-"))
         self._as = {"cwd": self.folder, "user": "nobody" if os.geteuid() == 0 else None}
@@ -44,14 +46,16 @@ class Cluster:
         shutil.rmtree(self.folder)
 
     def start(self):
-        command = [self._programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-k", ""]
+        command = [self._programs / "postgres", "-D", "data", *self._options]
         with (self.folder / "log").open("a") as log:
             self._child = subprocess.Popen([*command, "-p", str(self.port)], stderr=log, **self._as)
+        deadline = time.monotonic() + 120
         while True:
             try:
                 return self._run("SELECT 1")
             except psycopg.OperationalError:
-                assert self._child.poll() is None, (self.folder / "log").read_text()
+                is_starting = self._child.poll() is None and time.monotonic() < deadline
+                assert is_starting, (self.folder / "log").read_text()
                 time.sleep(0.02)
 
     def stop(self):
@@ -59,9 +63,9 @@ class Cluster:
         self._child.send_signal(signal.SIGQUIT)
         self._child.wait()
 
-    def new_database(self):
+    def new_database(self, options=""):
         name = f"test_{uuid.uuid4().hex}"
-        self._run(f"CREATE DATABASE {name}")
+        self._run(f"CREATE DATABASE {name} {options}")
         return self._url(name)
 
     def _url(self, name):

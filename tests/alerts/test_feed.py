@@ -6,9 +6,10 @@ from prequent.learning.alerting.alert import Alert
 from prequent.store import alerts as stored
 from prequent_client import InvalidArgumentError, NotFoundError
 from tests.alerts.support import TWO_LAWNS, events_of, last_event, take, two_faults
-from tests.service.support import LAWN, inside, lawn_rows, sql
+from tests.service.support import LAWN, inside, lawn_rows, on_both_databases, sql
 
 
+@on_both_databases
 async def test_the_feed_is_the_replies_whatever_the_batches_and_restarts(db):
     rows, parts = lawn_rows(9000, phases=3), []
     async with inside(db) as server:
@@ -33,6 +34,7 @@ async def test_the_feed_is_the_replies_whatever_the_batches_and_restarts(db):
     assert (events[0].type, events[-1].type) == ("opened", "settled")
 
 
+@on_both_databases
 async def test_an_acknowledgement_outlasts_revisions_and_restarts(db):
     rows = lawn_rows(6000)
     async with inside(db) as server:
@@ -51,6 +53,7 @@ async def test_an_acknowledgement_outlasts_revisions_and_restarts(db):
         assert (await events_of(db, model))[count - 1].type == "acknowledged"
 
 
+@on_both_databases
 async def test_an_escalation_clears_it_and_a_merged_alert_is_hidden(db):
     first = Alert(1, "wet", "mechanism", 5, 2, 20.0, "It changed.", (), 0.1, 20.0, 1, 5)
     async with inside(db) as server:
@@ -130,6 +133,7 @@ def test_versions(create):
     assert [version.starts_at for version in early.versions()] == [100]
 
 
+@on_both_databases
 async def test_old_rows_are_pruned_and_an_export_carries_the_rest(db, tmp_path, monkeypatch):
     monkeypatch.setattr(stored, "KEPT", dict.fromkeys(stored.KEPT, 2))
     async with inside(db) as server:

@@ -12,7 +12,7 @@ from prequent.service.sink_settings import configure
 from prequent_builtin.sinks.webhook import Webhook
 from prequent_client import Client
 from tests.alerts.support import last_event
-from tests.service.support import LAWN, inside, lawn_rows, sql, until, wait_until
+from tests.service.support import LAWN, inside, lawn_rows, on_both_databases, sql, until, wait_until
 
 SECRET = "hunter2secret"
 EVENT = AlertEvent("key", "lawn", 1, "opened", "", {})
@@ -24,6 +24,7 @@ async def fed(server, name="lawn"):
     return model
 
 
+@on_both_databases
 async def test_events_arrive_in_order_through_failures_and_a_restart(db, receiver, caplog):
     receiver.script, receiver.status = [500, 307, 200], 503
     sink = f"webhook url={receiver.url}/{SECRET} token={SECRET} name=pager"
@@ -47,6 +48,7 @@ async def test_events_arrive_in_order_through_failures_and_a_restart(db, receive
     assert SECRET not in caplog.text
 
 
+@on_both_databases
 async def test_a_new_sink_gets_no_history_and_only_what_it_asks_for(db, receiver, tmp_path):
     async with inside(db) as server:
         await (await fed(server)).export(path := tmp_path / "lawn.prequent")

@@ -18,7 +18,7 @@ from prequent_client import (
 )
 from tests.detectors.support import fed, mismatched, orders
 from tests.service.conftest import db  # noqa: F401
-from tests.service.support import inside, sql, until
+from tests.service.support import inside, on_both_databases, sql, until
 
 STREAM = mismatched(orders(2_000, 1), 700, 1_650).assign(id=[f"order-{n}" for n in range(2_000)])
 SETTINGS = {"refit_rows": 400, "recent_rows": 1_500}
@@ -78,6 +78,7 @@ def test_the_kept_rows_are_bounded_and_hold_the_strangest_recent_ones(cuts, rece
     assert set(sorted(recent, key=lambda row: (scores[row], row))[-100:]) <= kept <= set(recent)
 
 
+@on_both_databases
 async def test_a_trim_spares_the_rows_that_a_detector_has_yet_to_score(db):  # noqa: F811
     async with inside(db) as server:
         model = await server.client.create_model("m", warmup=500, retain_rows=300)

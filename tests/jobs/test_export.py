@@ -19,7 +19,7 @@ from prequent_client import (
 )
 from tests.files.test_public_files import REFUSED
 from tests.jobs.support import EXACT, everything, holed_rows
-from tests.service.support import DRY, LAWN, inside, lawn_rows, sql
+from tests.service.support import DRY, LAWN, LONG_LEASE, inside, lawn_rows, on_both_databases, sql
 
 
 @pytest.fixture(scope="module")
@@ -136,6 +136,7 @@ def test_a_file_of_many_pieces_and_a_network_with_zeros(create, elsewhere, data,
     assert twin.fit_em().result() == model.fit_em().result()
 
 
+@on_both_databases
 async def test_imported_rows_are_retained_until_they_are_old(db, tmp_path):
     path, frame = tmp_path / "lawn.prequent", holed_rows(900)
     async with inside(db) as server:
@@ -160,6 +161,7 @@ async def test_imported_rows_are_retained_until_they_are_old(db, tmp_path):
 
 
 @pytest.mark.parametrize("takes_effect", [False, True])
+@on_both_databases
 async def test_an_import_is_whole_or_absent_whichever_commit_fails(
     db, create, tmp_path, takes_effect, monkeypatch
 ):
@@ -175,7 +177,7 @@ async def test_an_import_is_whole_or_absent_whichever_commit_fails(
         if fails:
             raise OSError("the disk is full")
 
-    async with inside(db) as server:
+    async with inside(db, lease_seconds=LONG_LEASE) as server:
         monkeypatch.setattr(Store, "_transact", flaky)
         for commit in range(5):
             failures[:] = [True] + [False] * commit

@@ -20,7 +20,16 @@ from prequent_client import (
 )
 from prequent_client.v1 import jobs_pb2
 from tests.jobs.support import EXACT, everything, holed_rows
-from tests.service.support import inside, raw_stub, refusal, sql, until, wait_until
+from tests.service.support import (
+    LONG_LEASE,
+    inside,
+    on_both_databases,
+    raw_stub,
+    refusal,
+    sql,
+    until,
+    wait_until,
+)
 
 FRAME = holed_rows(300)
 
@@ -113,6 +122,7 @@ def test_a_bug_fails_only_its_job(lawn, monkeypatch):
     assert lawn.jobs()[0].state == "failed" and everything(lawn) == before
 
 
+@on_both_databases
 async def test_jobs_go_with_their_model(db, gate):
     async with inside(db) as server:
         model = await fed(server)
@@ -146,6 +156,7 @@ def test_neither_a_stop_nor_a_crash_leaves_a_job_hanging(db, gate, tmp_path):
 
 @pytest.mark.parametrize("takes_effect", [False, True])
 @pytest.mark.parametrize("failing", [[1], [2], [3], [3, 4]])
+@on_both_databases
 async def test_success_and_the_change_commit_together(db, monkeypatch, failing, takes_effect):
     transact, commits = Store._transact, []
     monkeypatch.setattr("prequent.service.jobs._SAVE_SECONDS", 3600)
@@ -157,7 +168,7 @@ async def test_success_and_the_change_commit_together(db, monkeypatch, failing, 
         if len(commits) in failing:
             raise OSError("the disk is full")
 
-    async with inside(db) as server:
+    async with inside(db, lease_seconds=LONG_LEASE) as server:
         model = await fed(server)
         before = (await model.table("wet")).counts
         monkeypatch.setattr(Store, "_transact", flaky)

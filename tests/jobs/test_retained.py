@@ -8,7 +8,7 @@ from prequent.learning.encoder import Screening
 from prequent.network.cells import SET
 from prequent.service.retained import read_retained
 from tests.jobs.support import EXACT, holed_rows
-from tests.service.support import inside, sql
+from tests.service.support import inside, on_both_databases, sql
 
 FRAME = holed_rows(600)
 CODES = np.array([FRAME[name].cat.codes for name in FRAME], np.int16)
@@ -33,6 +33,7 @@ async def test_batching_and_upkeep_change_nothing(db, step):
     assert_array_equal(retained.model.encode(retained.batch(), Screening()).codes, codes)
 
 
+@on_both_databases
 async def test_upkeep_between_the_view_and_the_query_takes_no_rows(db, monkeypatch):
     async with inside(db) as server:
         model = await server.client.create_model("lawn", **EXACT, retain_rows=50)

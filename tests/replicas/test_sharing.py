@@ -1,12 +1,21 @@
 """Several servers on one PostgreSQL database."""
 
 import asyncio
+import threading
+import time
 from contextlib import AsyncExitStack
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import sqlalchemy as sa
 
+from prequent.api import convert
 from prequent.errors import Unavailable
+from prequent.service.host import Host
+from prequent.service.jobs import MOST_RUNNING
+from prequent.store import cursors
 from prequent_client import InvalidArgumentError, NotFoundError
 from tests.service.support import DRY, LAWN, inside, lawn_rows, sql, until
 
@@ -149,6 +158,90 @@ async def test_a_new_replica_leaves_the_jobs_of_the_others_alone(join, db):
         job = await model.fit_em()
         await join()
     assert (await job.result()).rows == 100
+
+
+async def test_calls_that_outlast_a_lost_lease_are_told_to_try_again(join, db):
+    server, release = await join(), threading.Event()
+    await server.client.create_model("lawn", **LAWN)
+    stale, entered = server.service, []
+
+    def slow(*given):
+        entered.append(True)
+        release.wait()
+        return build_model(*given)
+
+    async def late_view(host):
+        found = await view(host)
+        entered.append(True)
+        await asyncio.to_thread(release.wait)
+        return found
+
+    build_model, view = convert.build_model, Host.view
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(convert, "build_model", slow)
+        patch.setattr(Host, "view", late_view)
+        calls = asyncio.gather(
+            server.client.create_model("new", **LAWN), server.client.model("lawn")
+        )
+        try:
+            await until(lambda: len(entered) == 2)
+            sql(db, "DELETE FROM replicas")
+            await until(lambda: server.service is not stale)
+        finally:
+            release.set()
+        assert [model.name for model in await asyncio.wait_for(calls, 60)] == ["new", "lawn"]
+
+
+async def test_a_transaction_whose_connection_broke_cannot_commit_later(join, db):
+    server = await join()
+    await server.client.create_model("lawn", **LAWN)
+    with server.store._database.writer.engine.connect() as broken:
+        server.store.lease.fence(broken)
+        broken.exec_driver_sql("UPDATE models SET name = NULL")
+        await server.store.write(lambda _: None)
+        with pytest.raises(sa.exc.DBAPIError):
+            broken.commit()
+    assert sql(db, "SELECT name FROM models") == [("lawn",)]
+
+
+async def test_a_lease_is_not_held_after_the_machine_slept(join, monkeypatch):
+    lease, later = (await join()).store.lease, time.time() + 600
+    await until(lambda: lease.is_held)
+    monkeypatch.setattr(lease, "_renew", lambda: None)
+    asleep = SimpleNamespace(monotonic=lambda: lease._renewed_at[0], time=lambda: later)
+    monkeypatch.setattr("prequent.store.leases.time", asleep)
+    assert not lease.is_held
+
+
+async def test_a_model_with_a_job_is_not_handed_over(pair, db):
+    model = await pair[0].client.create_model("lawn", **LAWN)
+    await model.observe(lawn_rows(100))
+    stranger = await stranger_to("lawn", db, pair)
+    [owner] = [server.service for server in pair if server is not stranger]
+    async with AsyncExitStack() as stack:
+        for _ in range(MOST_RUNNING):
+            await stack.enter_async_context(owner.jobs._slots)
+        job = await model.fit_em()
+        await owner.hand_over("lawn", stranger.store.owner)
+    assert (await job.result()).rows == 100
+
+
+async def test_an_heir_ends_the_jobs_of_the_dead_unasked(join, db):
+    async with inside(db) as first:
+        model = await first.client.create_model("lawn", **LAWN)
+        await model.observe(lawn_rows(100))
+        await (await model.fit_em()).result()
+        await join()
+        sql(db, "UPDATE jobs SET state = 'running', ended_at = NULL")
+    await until(lambda: sql(db, "SELECT state FROM jobs") == [("interrupted",)])
+
+
+async def test_a_former_owner_cannot_move_a_sinks_cursor_back(join, db):
+    server = await join(sink="log")
+    await server.client.create_model("lawn", **LAWN)
+    for sequence in (5, 3):
+        await server.store.write(partial(cursors.advance, "log", 1, sequence))
+    assert sql(db, "SELECT sequence FROM sink_cursors") == [(5,)]
 
 
 async def test_an_idle_model_leaves_memory_and_goes_on_as_if_it_had_not(tmp_path, create):

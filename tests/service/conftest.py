@@ -1,10 +1,14 @@
 import pytest
 
+from tests.cli.conftest import cli  # noqa: F401
 from tests.service.support import Process, raw_stub
 
 
 @pytest.fixture
-def db(tmp_path):
+def db(request, tmp_path):
+    """A SQLite file. A test marked with `on_both_databases` also gets a PostgreSQL URL."""
+    if getattr(request, "param", None) == "postgresql":
+        return request.getfixturevalue("postgres").new_database()
     return tmp_path / "test.db"
 
 

@@ -26,6 +26,10 @@ from prequent_client.v1 import rows_pb2, service_pb2_grpc
 
 LAWN = {"variables": {"rain": ["no", "yes"], "wet": ["no", "yes"]}, "edges": [("rain", "wet")]}
 DRY, SOAKED = {"rain": "no", "wet": "no"}, {"rain": "yes", "wet": "yes"}
+on_both_databases = pytest.mark.parametrize("db", ["sqlite", "postgresql"], indirect=True)
+on_postgresql = pytest.mark.parametrize("db", ["postgresql"], indirect=True)
+LONG_LEASE = 600
+"""With this, a server uses PostgreSQL only when it is asked to, so a test can count its commits."""
 
 
 def lawn_rows(size, seed=1, phases=2):
@@ -115,7 +119,8 @@ class Process:
 
     def kill(self):
         self.child.kill()
-        self.child.communicate()
+        self.child.wait()
+        self.child.stdout.close()
 
 
 class Inside:

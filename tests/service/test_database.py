@@ -1,5 +1,7 @@
 """Opening a database, and its schema."""
 
+from contextlib import closing
+
 import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
@@ -9,21 +11,48 @@ import prequent
 from prequent.errors import StoreError
 from prequent.store import schema
 from prequent.store.database import Database
-from tests.service.support import sql
+from tests.service.support import inside, on_both_databases, on_postgresql, sql
 
 
-def test_the_migrations_give_the_schema_with_durable_settings(db):
-    database = Database(db)
-    try:
+@on_both_databases
+def test_the_migrations_give_the_schema(db):
+    with closing(Database(db)) as database:
         context = MigrationContext.configure(database.writer, opts={"compare_type": True})
         assert compare_metadata(context, schema.metadata) == []
         assert context.get_current_heads() == (schema.REVISION,)
+        stored = sa.inspect(database.writer)
+        for table in schema.metadata.sorted_tables:  # which Alembic does not compare
+            key = stored.get_pk_constraint(table.name)["constrained_columns"]
+            assert key == table.primary_key.columns.keys()
+
+
+def test_sqlite_has_durable_settings(db):
+    with closing(Database(db)) as database:
         pragmas = ("journal_mode", "synchronous", "foreign_keys")
         assert [database.writer.scalar(sa.text(f"PRAGMA {p}")) for p in pragmas] == ["wal", 2, 1]
-    finally:
-        database.close()
 
 
+@on_postgresql
+async def test_postgresql_commits_durably_and_reads_one_state_whatever_its_defaults(db):
+    sql(db, f"ALTER DATABASE {db.rpartition('/')[2]} SET synchronous_commit = off")
+
+    def setting(name):
+        return lambda connection: connection.scalar(sa.text(f"SHOW {name}"))
+
+    async with inside(db) as server:
+        assert await server.store.write(setting("synchronous_commit")) == "on"
+        assert await server.store.read(setting("transaction_isolation")) == "repeatable read"
+
+
+@pytest.mark.parametrize("encoding", ["LATIN1", "SQL_ASCII"])
+def test_a_database_that_is_not_utf8_is_refused_and_left_alone(postgres, encoding):
+    db = postgres.new_database(f"ENCODING '{encoding}' LOCALE 'C' TEMPLATE template0")
+    with pytest.raises(StoreError, match=f"its encoding is {encoding}; create it with ENCODING"):
+        Database(db)
+    assert not sql(db, "SELECT 1 FROM pg_tables WHERE schemaname = 'public'")
+
+
+@on_both_databases
 def test_a_newer_database_is_refused(db):
     Database(db).close()
     sql(db, "UPDATE alembic_version SET version_num = '9999'")

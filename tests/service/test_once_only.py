@@ -15,6 +15,7 @@ from tests.service.support import (
     cells,
     inside,
     lawn_rows,
+    on_both_databases,
     raw_stub,
     refusal,
     request,
@@ -28,6 +29,7 @@ def batch(sequence, row=DRY, name="lawn", producer_id="p", **fields):
     return request(name, cells(row), producer_id=producer_id, sequence=sequence, **fields)
 
 
+@on_both_databases
 def test_the_rules_hold_before_and_after_a_restart(db):
     def check(stub):
         assert [stub.Observe(batch(n)) for n in (7, 70)] == [replies[6], replies[69]]
@@ -77,6 +79,7 @@ async def reason_for(call):
     return from_rpc_error(caught.value).reason
 
 
+@on_both_databases
 async def test_receipts_are_pruned_when_acknowledged_or_old(db):
     async with inside(db) as server:
         await server.client.create_model("lawn", **LAWN)
@@ -85,11 +88,12 @@ async def test_receipts_are_pruned_when_acknowledged_or_old(db):
             await server.stub.Observe(batch(n, acknowledged_sequence=n - 1))
         await server.tidy("lawn")
         kept = sql(db, "SELECT producer_id, min(sequence), count(*) FROM receipts GROUP BY 1")
-        assert kept == [("p", 70, 1), ("quiet", 7, 64)]
+        assert sorted(kept) == [("p", 70, 1), ("quiet", 7, 64)]
         assert await reason_for(server.stub.Observe(batch(69))) == "SEQUENCE_EXPIRED"
         assert (await server.stub.Observe(batch(70))).first_row == 139
 
 
+@on_both_databases
 async def test_idle_producers_expire_after_seven_days(db):
     now = 1e9
     async with inside(db, clock=lambda: now) as server:

@@ -6,10 +6,21 @@ import pytest
 
 from prequent.api import convert
 from prequent.learning import snapshot
+from prequent.learning.model import Model
+from prequent.learning.spec import Options, Spec
 from prequent.service import entries
-from prequent.store import schema
+from prequent.store import retention, schema
 from prequent_client import Monitors
-from tests.service.support import DRY, LAWN, inside, lawn_rows, sql, until
+from tests.service.support import (
+    DRY,
+    LAWN,
+    inside,
+    is_postgresql,
+    lawn_rows,
+    on_both_databases,
+    sql,
+    until,
+)
 
 MB = 1 << 20
 
@@ -28,24 +39,34 @@ def bulky(size):
     return lawn_rows(size).assign(note=[f"{n:>1000}" for n in range(size)])
 
 
+def size_of(db):
+    """PostgreSQL reuses space only after its own vacuum, so there the live rows are what counts."""
+    if not is_postgresql(db):
+        return sql(db, "PRAGMA page_count")[0][0]
+    payloads = (f"SELECT payload FROM {table}" for table in ("log", "snapshot_parts", "receipts"))
+    return sql(db, f"SELECT sum(length(payload)) FROM ({' UNION ALL '.join(payloads)}) own")[0][0]
+
+
 def log_bytes(db):
     return sql(db, "SELECT coalesce(sum(length(payload)), 0) FROM log")[0][0]
 
 
+@on_both_databases
 async def test_size_is_flat_and_the_retained_rows_can_be_replayed(db):
-    rows, pages = lawn_rows(20_000, phases=1), []
+    rows, sizes = lawn_rows(20_000, phases=1), []
     async with inside(db) as server:
         model = await server.client.create_model("lawn", **LAWN, retain_rows=30_000)
         for _ in range(60):
             await model.observe(rows)
             await server.tidy("lawn")
-            pages += sql(db, "PRAGMA page_count")[0]
+            sizes.append(size_of(db))
         oldest, monitors = replayed(db)
         assert monitors == await model.monitors()
     assert 30_000 <= monitors.rows - oldest <= 60_000
-    assert pages[-1] <= 1.2 * pages[19]
+    assert sizes[-1] <= 1.2 * sizes[19]
 
 
+@on_both_databases
 async def test_compaction_keeps_the_meaning_of_mixed_entries(db):
     random = np.random.default_rng(4)
     async with inside(db) as server:
@@ -84,6 +105,7 @@ async def test_entries_that_cannot_be_merged_are_still_trimmed(db):
         assert log_bytes(db) == 0
 
 
+@on_both_databases
 async def test_a_models_byte_cap_beats_retain_rows(db):
     async with inside(db, retain_model_mb=2) as server:
         model = await server.client.create_model("lawn", **LAWN, ignore=["note"])
@@ -94,6 +116,7 @@ async def test_a_models_byte_cap_beats_retain_rows(db):
         assert replayed(db)[1] == await model.monitors()
 
 
+@on_both_databases
 async def test_many_short_logs_count_toward_the_servers_cap(db):
     async with inside(db, retain_server_mb=1) as server:
         for n in range(10):
@@ -106,6 +129,7 @@ async def test_many_short_logs_count_toward_the_servers_cap(db):
 
 
 @pytest.mark.parametrize("is_cut_short", [False, True])
+@on_both_databases
 async def test_a_deleted_model_is_purged(db, is_cut_short, tmp_path):
     (path := tmp_path / "fed.jsonl").write_text("no row\n")
     async with inside(db, sink="log", feed=f"file model=lawn path={path}") as server:
@@ -129,6 +153,21 @@ async def test_a_deleted_model_is_purged(db, is_cut_short, tmp_path):
     assert not any(sql(db, f"SELECT 1 FROM {table}") for table in schema.metadata.tables)
 
 
+@on_both_databases
+async def test_a_model_that_is_being_made_is_no_leftover(db, monkeypatch):
+    write_snapshot = retention.write_snapshot
+
+    async def amid_housekeeping(*given):
+        await write_snapshot(*given)
+        await server.run_housekeeping()
+
+    async with inside(db) as server:
+        monkeypatch.setattr(retention, "write_snapshot", amid_housekeeping)
+        await server.service.create_model("lawn", "", lambda: Model.create(Spec(Options())))
+        assert sql(db, "SELECT name FROM models JOIN snapshots ON model_id = id") == [("lawn",)]
+
+
+@on_both_databases
 async def test_alerts_and_history_are_plain_sql(db):
     async with inside(db) as server:
         model = await server.client.create_model("lawn", **LAWN)
