@@ -23,7 +23,7 @@ def pytest_addoption(parser):
         "--postgresql", action="store_true", help="run the shared server on PostgreSQL"
     )
     parser.addoption(
-        "--kills", type=int, default=3, help="how often the fault suite kills a server"
+        "--kills", type=int, default=4, help="how often the fault suite kills a server"
     )
 
 
