@@ -16,7 +16,8 @@ def test_sigkill_at_random_moments_loses_nothing_and_repeats_nothing(process, cl
     random = np.random.default_rng(5)
     with Ledger(client, process.address) as ledger:
         for _ in range(pytestconfig.getoption("kills")):
-            ledger.wait_for_rows()
+            if random.random() < 0.7:  # the other kills may fall in a recovery
+                ledger.wait_for_rows()
             time.sleep(random.uniform(0, 0.4))
             process.kill()
             process.start()

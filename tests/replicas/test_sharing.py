@@ -17,7 +17,7 @@ from prequent.service.host import Host
 from prequent.service.jobs import MOST_RUNNING
 from prequent.store import cursors
 from prequent_client import InvalidArgumentError, NotFoundError
-from tests.service.support import DRY, LAWN, inside, lawn_rows, sql, until
+from tests.service.support import DRY, LAWN, LONG_LEASE, inside, lawn_rows, sql, until
 
 LEASE = 1.5
 
@@ -198,19 +198,23 @@ async def test_a_transaction_whose_connection_broke_cannot_commit_later(join, db
     with server.store._database.writer.engine.connect() as broken:
         server.store.lease.fence(broken)
         broken.exec_driver_sql("UPDATE models SET name = NULL")
-        await server.store.write(lambda _: None)
+        del server.service.hosts["lawn"]  # as after a deletion that seemed to fail
+        await server.service.host("lawn")
         with pytest.raises(sa.exc.DBAPIError):
             broken.commit()
     assert sql(db, "SELECT name FROM models") == [("lawn",)]
 
 
-async def test_a_lease_is_not_held_after_the_machine_slept(join, monkeypatch):
-    lease, later = (await join()).store.lease, time.time() + 600
-    await until(lambda: lease.is_held)
-    monkeypatch.setattr(lease, "_renew", lambda: None)
-    asleep = SimpleNamespace(monotonic=lambda: lease._renewed_at[0], time=lambda: later)
-    monkeypatch.setattr("prequent.store.leases.time", asleep)
-    assert not lease.is_held
+@pytest.mark.parametrize("clock", ["monotonic", "time"])
+async def test_nothing_is_read_once_either_clock_says_that_the_lease_is_old(db, clock, monkeypatch):
+    """A suspended machine's steady clock stands still."""
+    clocks = SimpleNamespace(monotonic=time.monotonic, time=time.time)
+    monkeypatch.setattr("prequent.store.leases.time", clocks)
+    async with inside(db, lease_seconds=LONG_LEASE) as server:
+        await server.client.create_model("lawn", **LAWN)
+        setattr(clocks, clock, lambda: getattr(time, clock)() + LONG_LEASE)
+        with pytest.raises(Unavailable, match="cannot renew"):
+            await server.service.host("lawn")
 
 
 async def test_a_model_with_a_job_is_not_handed_over(pair, db):

@@ -187,11 +187,13 @@ def test_a_backup_replaces_only_an_earlier_one_and_only_when_whole(db, saved, tm
     (notes := tmp_path / "notes").write_text("mine")
     with prequent.local(db) as client:
         client.create_model("only", **LAWN)
-        for file in (db, notes, folder):
-            assert "is not a backup" in cli("backup", file, "--db", saved).error
+        assert "is not a backup" in cli("backup", db, "--db", saved).error
+    (tmp_path / "removed.db-wal").touch()
+    for file in (db, notes, folder, tmp_path / "removed.db"):
+        assert "is not a backup" in cli("backup", file, "--db", saved).error
     assert "No such file" in cli("backup", tmp_path / "no" / "b", "--db", db).error
     earlier = shutil.copy(saved, folder / "b")
-    with pytest.raises(prequent.errors.StoreError, match="No space left"):
+    with pytest.raises(prequent.errors.StoreError, match="b was not written: No space left"):
         copying.back_up(str(db), str(earlier), fail)
     assert [file.read_bytes() for file in folder.iterdir()] == [saved.read_bytes()]
     assert cli("backup", earlier, "--db", db).code == 0

@@ -1,7 +1,9 @@
 """Opening a database, and its schema."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import psycopg
 import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
@@ -10,7 +12,7 @@ from alembic.migration import MigrationContext
 import prequent
 from prequent.errors import StoreError
 from prequent.store import schema
-from prequent.store.database import Database
+from prequent.store.database import _MIGRATION_LOCK, Database
 from tests.service.support import inside, on_both_databases, on_postgresql, sql
 
 
@@ -42,6 +44,16 @@ async def test_postgresql_commits_durably_and_reads_one_state_whatever_its_defau
     async with inside(db) as server:
         assert await server.store.write(setting("synchronous_commit")) == "on"
         assert await server.store.read(setting("transaction_isolation")) == "repeatable read"
+
+
+@on_postgresql
+def test_replicas_start_together_and_a_paused_one_keeps_none_from_a_current_database(db):
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda _: Database(db).close(), range(4)))
+        with psycopg.connect(db) as paused:
+            paused.execute("SELECT pg_advisory_xact_lock(%s)", [_MIGRATION_LOCK])
+            pool.submit(Database, db).result(60).close()
+    assert sql(db, "SELECT * FROM alembic_version") == [(schema.REVISION,)]
 
 
 @pytest.mark.parametrize("encoding", ["LATIN1", "SQL_ASCII"])

@@ -1,5 +1,9 @@
 """What the database keeps, and that it is enough."""
 
+import asyncio
+import itertools
+from types import SimpleNamespace
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -8,7 +12,7 @@ from prequent.api import convert
 from prequent.learning import snapshot
 from prequent.learning.model import Model
 from prequent.learning.spec import Options, Spec
-from prequent.service import entries
+from prequent.service import entries, housekeeping
 from prequent.store import retention, schema
 from prequent_client import Monitors
 from tests.service.support import (
@@ -165,6 +169,24 @@ async def test_a_model_that_is_being_made_is_no_leftover(db, monkeypatch):
         monkeypatch.setattr(retention, "write_snapshot", amid_housekeeping)
         await server.service.create_model("lawn", "", lambda: Model.create(Spec(Options())))
         assert sql(db, "SELECT name FROM models JOIN snapshots ON model_id = id") == [("lawn",)]
+
+
+async def test_a_round_that_hung_does_not_put_off_the_next_for_long(db, monkeypatch):
+    rests, hours = [], itertools.count(step=3600)
+
+    async def rest(seconds):
+        rests.append(seconds)
+        if len(rests) == 2:
+            raise asyncio.CancelledError
+
+    async with inside(db) as server:
+        monkeypatch.setattr(housekeeping, "ROUND_SECONDS", 5)
+        monkeypatch.setattr(housekeeping, "time", SimpleNamespace(monotonic=hours.__next__))
+        monkeypatch.setattr(housekeeping, "asyncio", SimpleNamespace(sleep=rest))
+        with pytest.raises(asyncio.CancelledError):
+            await server.service._housekeeper._repeat()
+        monkeypatch.setattr(housekeeping, "asyncio", asyncio)
+    assert rests == [5, 300]
 
 
 @on_both_databases

@@ -84,8 +84,10 @@ class Replicas:
     async def claim(self, record: ModelRecord) -> None:
         """Raise OwnedElsewhere unless the model is this replica's, or was nobody's."""
         owner = await self._store.read(partial(owners.owner_of, record.id))
-        take = partial(owners.claim, record.id, self.lease.epoch)
-        epoch, address = owner or await self._store.write(take)
+        if owner is None or owner[0] == self.lease.epoch:
+            # A write also settles a deletion whose commit was in doubt.
+            owner = await self._store.write(partial(owners.claim, record.id, self.lease.epoch))
+        epoch, address = owner
         if epoch != self.lease.epoch:
             peer = self.lately_seen[record.name] = self._peers.setdefault(epoch, Peer(address))
             raise OwnedElsewhere(record, peer)

@@ -12,7 +12,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from prequent.errors import InvalidInput, StoreError, counted
-from prequent.store.database import Database, explaining, reading, to_url
+from prequent.store.database import Database, cause_of, explaining, reading, to_url
 from prequent.store.leases import HAS_EXPIRED
 from prequent.store.queries import SLICE_BYTES
 from prequent.store.schema import metadata, models, replicas
@@ -45,7 +45,11 @@ def back_up(source: str, file: str, report: Report) -> Copied:
         _check_replaceable(path)
         with tempfile.TemporaryDirectory(prefix=".prequent-", dir=path.parent) as folder:
             (draft := Path(folder, path.name)).touch(0o600)
-            copied = _fill(str(draft), origin, report)
+            try:
+                copied = _fill(str(draft), origin, report)
+            except StoreError as error:  # which may name the draft
+                cause = cause_of(error.__cause__ or error)
+                raise StoreError(f"{file} was not written: {cause}") from error
             with closing(sqlite3.connect(draft)) as connection:
                 # This leaves one file, synced, which can be read from a read-only disk.
                 connection.execute("PRAGMA journal_mode = DELETE")
@@ -56,12 +60,14 @@ def back_up(source: str, file: str, report: Report) -> Copied:
 
 def _check_replaceable(path: Path) -> None:
     """Only an earlier backup is. A file that a server has used is in WAL mode."""
-    if not path.exists() or (path.is_file() and not path.stat().st_size):
-        return
-    with suppress(StoreError), reading(path) as connection:
-        if connection.exec_driver_sql("PRAGMA journal_mode").scalar() != "wal":
+    # SQLite would apply another database's log to the backup.
+    if not (other := Path(f"{path}-wal")).exists():
+        if not path.exists() or (path.is_file() and not path.stat().st_size):
             return
-    raise InvalidInput(f"{path} exists and is not a backup by this version; choose another name")
+        with suppress(StoreError), reading(other := path) as connection:
+            if connection.exec_driver_sql("PRAGMA journal_mode").scalar() != "wal":
+                return
+    raise InvalidInput(f"{other} exists and is not a backup by this version; choose another name")
 
 
 def _sync_folder(folder: Path) -> None:

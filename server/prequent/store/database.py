@@ -76,9 +76,9 @@ class Database:
             with self.writer.begin():
                 if self.is_shared:
                     _check_encoding(self.writer)
-                    # Replicas may start together.
-                    self.writer.scalar(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-                _migrate(self.writer)
+                # Importing Alembic takes a tenth of a restart, so look first.
+                if _revision(self.writer) != schema.REVISION:
+                    _migrate(self.writer)
             self.close = stack.pop_all().close
 
 
@@ -107,8 +107,7 @@ def explaining(what_failed: str) -> Iterator[None]:
     try:
         yield
     except _DATABASE_ERRORS as error:
-        cause = getattr(error, "strerror", None) or cause_of(error)
-        raise StoreError(f"{what_failed}: {cause}") from error
+        raise StoreError(f"{what_failed}: {cause_of(error)}") from error
 
 
 def _opening(url: sa.URL) -> AbstractContextManager[None]:
@@ -174,7 +173,8 @@ def _check_encoding(connection: sa.Connection) -> None:
 
 def cause_of(error: BaseException) -> str:
     """The driver's own words, without the statement that SQLAlchemy adds."""
-    return str(getattr(error, "orig", None) or error).partition("\n")[0]
+    own = getattr(error, "orig", None) or getattr(error, "strerror", None) or error
+    return str(own).partition("\n")[0]
 
 
 def _configure_sqlite(engine: sa.Engine, begin: str, pragmas: tuple[str, ...]) -> None:
@@ -198,11 +198,10 @@ def _revision(connection: sa.Connection) -> str | None:
 
 
 def _migrate(connection: sa.Connection) -> None:
-    # Importing Alembic takes a tenth of a restart, so look first.
-    if _revision(connection) == schema.REVISION:
-        return
     from alembic import command, config, util
 
+    if connection.dialect.name == "postgresql":  # replicas may start together
+        connection.scalar(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
     settings = config.Config(attributes={"connection": connection})
     settings.set_main_option("script_location", "prequent.store:migrations")
     try:
