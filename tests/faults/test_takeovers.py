@@ -1,7 +1,7 @@
 """A replica is killed or paused, and another takes over its models."""
 
 import signal
-import time
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
@@ -12,7 +12,7 @@ from prequent.api.running import in_thread
 from prequent.store import schema
 from prequent_client import Client, NotFoundError
 from prequent_client.v1 import alerts_pb2, models_pb2
-from tests.faults.ledger import Ledger
+from tests.faults.ledger import PATIENCE, Ledger
 from tests.faults.support import epoch_of, locked, models_of, running, seconds_to_take_over
 from tests.service.support import (
     DRY,
@@ -56,10 +56,16 @@ def heir(db, victim, monkeypatch):
 
 
 def owned_model(db, owner, client):
-    """A new model of the given replica's."""
-    for number in range(100):
-        model = client.create_model(f"lawn-{time.time_ns()}-{number}", **LAWN)
-        if model.name in models_of(db, owner.address):
+    """A new model of the given replica's, which has no reason to pass it on."""
+
+    def is_even():
+        shares = [len(models_of(db, address)) for address in (owner.address, client.address)]
+        return max(shares) - min(shares) <= 1
+
+    for _ in range(100):
+        wait_until(is_even)
+        model = client.create_model(uuid.uuid4().hex, **LAWN)
+        if is_even() and model.name in models_of(db, owner.address):
             return model
     raise AssertionError("the replica is given no model")
 
@@ -80,11 +86,16 @@ def paused(db, server, is_in_transaction):
 
 def test_the_owner_is_killed_under_forwarded_streams(db, victim, heir, client):
     with Ledger(client, heir) as ledger, Client(heir) as other, raw_stub(heir) as stub:
-        model = owned_model(db, victim, other)
-        (first,) = model.observe(lawn_rows(2000)).alerts
-        plain = stub.WatchAlerts(alerts_pb2.WatchAlertsRequest(parent=f"models/{model.name}"))
+        while True:  # on a busy machine, a lease can run out early
+            model = owned_model(db, victim, other)
+            (first,) = model.observe(lawn_rows(2000)).alerts
+            watch = alerts_pb2.WatchAlertsRequest(parent=f"models/{model.name}")
+            plain = stub.WatchAlerts(watch, timeout=PATIENCE)
+            assert next(plain).row == first.row
+            if model.name in models_of(db, victim.address):
+                break
         with closing(model.watch_alerts()) as watcher:
-            assert next(watcher).row == next(plain).row == first.row
+            assert next(watcher).row == first.row
             ledger.wait_for_replies()
             victim.kill()
             with pytest.raises(grpc.RpcError) as caught:
@@ -114,8 +125,8 @@ def test_a_paused_owner_commits_nothing_and_serves_no_stale_read(db, victim, hei
                 assert model.observe(DRY).first_row == 0
                 wait_until(lambda: epoch_of(db, victim.address) is None)
                 before = sql(db, *written)
-                reads = [stale.GetModel.future(read) for _ in range(20)]
-                write = stale.Observe.future(request(model.name, cells(DRY)))
+                reads = [stale.GetModel.future(read, timeout=PATIENCE) for _ in range(20)]
+                write = stale.Observe.future(request(model.name, cells(DRY)), timeout=PATIENCE)
             for reply in (*reads, write):
                 assert reply.code() in (grpc.StatusCode.OK, grpc.StatusCode.UNAVAILABLE)
             assert all(reply.exception() or reply.result().rows >= 1 for reply in reads)

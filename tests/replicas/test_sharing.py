@@ -217,6 +217,17 @@ async def test_nothing_is_read_once_either_clock_says_that_the_lease_is_old(db, 
             await server.service.host("lawn")
 
 
+async def test_half_made_models_move_no_other(join, db):
+    first = await join()
+    await first.client.create_model("lawn", **LAWN)
+    unnamed = "INSERT INTO models (request_id, created_at, log_bytes, owner) VALUES ('', 0, 0, ?)"
+    sql(db, unnamed, first.store.owner)
+    await join()
+    await until(lambda: first.service.replicas.count == 2)
+    await first.service.replicas.run_round()
+    assert shares(db) == [2]
+
+
 async def test_a_model_with_a_job_is_not_handed_over(pair, db):
     model = await pair[0].client.create_model("lawn", **LAWN)
     await model.observe(lawn_rows(100))

@@ -47,8 +47,12 @@ def epochs(connection: sa.Connection) -> Sequence[int]:
 
 
 def holdings(connection: sa.Connection) -> dict[int | None, tuple[int, int]]:
-    """Each owner's number of models, and the sum of their ids, which shows when they change."""
+    """Each owner's number of models, and the sum of their ids, which shows when they change.
+
+    One that is half made or half gone counts only while it needs an owner, so it moves no other.
+    """
     query = sa.select(models.c.owner, sa.func.count(), sa.func.sum(models.c.id))
+    query = query.where(models.c.name.is_not(None) | models.c.owner.is_(None))
     found = connection.execute(query.group_by(models.c.owner))
     return {owner: (count, int(ids)) for owner, count, ids in found}
 
