@@ -128,7 +128,7 @@ class Service:
 
     async def drain(self) -> None:
         """Wait until every batch that was accepted has its answer."""
-        if not self._is_closed:
+        if not self.is_closed:
             await asyncio.gather(*(host.drain() for host in self.hosts.values() if host.is_busy))
 
     async def close(self) -> None:
