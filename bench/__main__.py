@@ -43,6 +43,7 @@ TASKS = {
         endurance.endurance,
         dashboard.dashboard,
         production.postgresql,
+        production.takeover,
         production.crowd,
         production.fairness,
         production.soak,

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager
@@ -26,6 +27,7 @@ from bench.support import (
     side_by_side,
 )
 from prequent_client import AsyncClient, Client
+from tests.faults.support import seconds_to_take_over
 from tests.postgres import Cluster
 
 MODELS, CLIENTS = 1_000, 200
@@ -55,6 +57,13 @@ def postgresql() -> Iterator[Comparison]:
         ):
             ours, peer = side_by_side(partial(rate, first, *work), partial(rate, second, *work))
             yield Comparison(task, ours, "SQLite", peer, 0.6)
+
+
+def takeover() -> Iterator[str]:
+    with Cluster() as cluster:
+        for fault, number in (("killed", signal.SIGKILL), ("paused", signal.SIGSTOP)):
+            spent = seconds_to_take_over(cluster.new_database(), number)
+            yield f"The owner {fault}: another replica stored a row in {spent:.1f} s  target 10 s"
 
 
 def crowd() -> Iterator[str]:
