@@ -40,6 +40,8 @@ spec:
                 fieldRef: {fieldPath: metadata.name}
             - name: PREQUENT_ADVERTISE
               value: $(POD_NAME).prequent-pods.prequent.svc:50051
+            # With no limit on the processor, workers would follow the node's cores, past the memory.
+            - {name: LOKY_MAX_CPU_COUNT, value: "4"}
             - {name: PREQUENT_HTTP_HOST, value: prequent.prequent.svc}
             - {name: PREQUENT_TLS_CERT, value: /tls/tls.crt}
             - {name: PREQUENT_TLS_KEY, value: /tls/tls.key}

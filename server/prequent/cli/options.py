@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Argument, Option
 
+from prequent.assignments import assignments as assignments
 from prequent.errors import InvalidInput, quoted
 
 if TYPE_CHECKING:
@@ -149,18 +150,6 @@ class ModelFlags:
         }
         del options["no_edges"]
         return cast("ModelOptions", options)
-
-
-def assignments(flag: str, texts: Sequence[str] | None, example: str) -> dict[str, str]:
-    assigned: dict[str, str] = {}
-    for text in texts or ():
-        name, _, value = (part.strip() for part in text.partition("="))
-        if not (name and value):
-            raise InvalidInput(f"{flag} is written like {example}, not {quoted(text)}")
-        if name in assigned:
-            raise InvalidInput(f"{flag} names {quoted(name)} twice")
-        assigned[name] = value
-    return assigned
 
 
 def plugin_options(texts: Sequence[str] | None) -> dict[str, object]:

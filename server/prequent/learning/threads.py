@@ -1,13 +1,15 @@
 """Spread pieces of compiled work over the cores."""
 
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from typing import TypeVar
 
+import joblib
+
 _Piece = TypeVar("_Piece")
 _Result = TypeVar("_Result")
-_CORES = os.cpu_count() or 1
+CORES: int = joblib.cpu_count()
+"""Those that this process may use, within its affinity and its container's quota."""
 
 
 def share_out(
@@ -19,6 +21,6 @@ def share_out(
     def take() -> list[_Result]:
         return [work(piece) for piece in left]
 
-    helpers = [pool.submit(take) for _ in range(min(_CORES, len(pieces)) - 1)] if pool else []
+    helpers = [pool.submit(take) for _ in range(min(CORES, len(pieces)) - 1)] if pool else []
     results = take()
     return results + [result for own in helpers if not own.cancel() for result in own.result()]

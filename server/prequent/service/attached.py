@@ -18,11 +18,11 @@ from prequent.errors import (
     quoted,
     suggestion,
 )
+from prequent.learning.threads import CORES
 from prequent.service.detecting import Detecting
 from prequent.service.follower import Follower, Settings
 from prequent.service.host import Host
 from prequent.service.strange_rows import MOST_KEPT
-from prequent.service.workers import CORES
 from prequent.store import detectors
 from prequent.store.detectors import Progress
 from prequent.store.store import Store

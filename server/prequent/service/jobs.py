@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
@@ -24,6 +23,7 @@ from prequent.errors import (
 )
 from prequent.inference import effort
 from prequent.learning.model import Event, Model
+from prequent.learning.threads import CORES
 from prequent.service.host import Host
 from prequent.service.working import Context, WorkingState
 from prequent.store import catalog, jobs
@@ -33,7 +33,7 @@ from prequent_client.v1.jobs_pb2 import JobResult
 
 T = TypeVar("T")
 
-MOST_RUNNING = max((os.cpu_count() or 1) // 2, 2)
+MOST_RUNNING = max(CORES // 2, 2)
 MOST_UNFINISHED = 32
 """For each model."""
 MOST_UNFINISHED_IN_ALL = 256

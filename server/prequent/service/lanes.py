@@ -7,7 +7,8 @@ from functools import partial
 from itertools import pairwise
 from typing import Any, Generic, TypeVar
 
-from prequent.service.workers import CORES, Report, Workers
+from prequent.learning.threads import CORES
+from prequent.service.workers import Report, Workers
 
 T = TypeVar("T")
 

@@ -1,7 +1,6 @@
 """The threads that answer queries. A query can be slow, so ingest and cheap reads use others."""
 
 import asyncio
-import os
 import threading
 import time
 from collections import deque
@@ -11,15 +10,15 @@ from typing import TypeVar
 
 from prequent.errors import LimitExceeded
 from prequent.inference.effort import watched
+from prequent.learning.threads import CORES
 
 T = TypeVar("T")
 
 MOST_SECONDS = 60.0
 """Of processor time, for one query or one page of a batch."""
 
-_CORES = os.cpu_count() or 1
 _SPARE_THREADS = 2  # so that a small query can start while large ones take every core
-_PAGES_AT_ONCE = min(_CORES, 4)
+_PAGES_AT_ONCE = min(CORES, 4)
 _FIRST_PAGE_ROWS = 16
 _PAGE_SECONDS = 0.1
 _MOST_GROWTH = 8
@@ -31,7 +30,7 @@ class _Stopped(Exception):
 
 class Reasoner:
     def __init__(self) -> None:
-        self._threads = ThreadPoolExecutor(_CORES + _SPARE_THREADS, "prequent-query")
+        self._threads = ThreadPoolExecutor(CORES + _SPARE_THREADS, "prequent-query")
 
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)

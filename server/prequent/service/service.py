@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +15,7 @@ from prequent.learning.batch import Batch
 from prequent.learning.encoder import Screening
 from prequent.learning.model import Model
 from prequent.learning.spec import Options, Spec
+from prequent.learning.threads import CORES
 from prequent.meters import Meters
 from prequent.plugin.registry import Registry
 from prequent.service import structure, versions
@@ -63,9 +63,9 @@ class Service:
         self.store = Store(database, meters)
         self.tokens = Tokens(self.store)
         self.replicas = Replicas(self.store, self) if database.is_shared else None
-        self._pool = ThreadPoolExecutor(os.cpu_count(), "prequent-kernel")
+        self._pool = ThreadPoolExecutor(CORES, "prequent-kernel")
         # Apart from the threads that ingest uses, so that no queue of reads can hold it up.
-        self._readers = ThreadPoolExecutor(os.cpu_count(), "prequent-read")
+        self._readers = ThreadPoolExecutor(CORES, "prequent-read")
         self.reasoner, self.workers = Reasoner(), Workers()
         self.cluster = Cluster(settings.dask) if settings.dask else None
         find_edges = partial(structure.find_edges, registry)

@@ -15,13 +15,13 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 from prequent.errors import PluginError
+from prequent.learning.threads import CORES
 
 T = TypeVar("T")
 Report = Callable[[float], None]
 """Takes the share of the work that is done."""
 
 READY, PROGRESS, DONE, FAILED = range(4)
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _IDLE_SECONDS = 600.0
 _MOST_AT_ONCE = 4 * CORES
 
