@@ -57,7 +57,7 @@ class Layout:
             )
         try:
             " ".encode(self.encoding)
-        except LookupError:
+        except (LookupError, ValueError):
             raise InvalidInput(f"--encoding {quoted(self.encoding)} is not known") from None
 
     @property

@@ -5,7 +5,6 @@ import gzip
 import io
 import os
 import re
-import shutil
 import tempfile
 import zlib
 from collections.abc import Iterator
@@ -24,6 +23,7 @@ from prequent.tabular.records import read_json_lines, read_parquet
 
 _BLOCK_BYTES = 2 << 20
 _LONGEST_LINE = 16 << 20
+_MOST_HEAD_LINES, _MOST_HEAD_CHARACTERS = 1_000_000, 64 << 20
 _GZIP, _PARQUET = b"\x1f\x8b", b"PAR1\x15"
 _UNREADABLE = {
     b"PK\x03\x04": "a zip archive or a workbook; unpack it, or save the sheet as CSV",
@@ -39,8 +39,17 @@ _JSON_DOCUMENT = re.compile(r"\s*(\[\s*[{\[\]]|\{\s*\n)")
 class Source:
     """One file's batches, which can be read once."""
 
-    def __init__(self, name: str, file: Any, layout: Layout, note: Note, is_live: bool) -> None:
-        self.name, self.layout, self.note = name, layout, note
+    def __init__(
+        self,
+        name: str,
+        file: Any,
+        layout: Layout,
+        note: Note,
+        is_live: bool,
+        most_bytes: int | None = None,
+    ) -> None:
+        """`most_bytes` limits the unpacked copy that gzipped Parquet needs."""
+        self.name, self.layout, self.note, self._most_bytes = name, layout, note, most_bytes
         self.delimiter: str | None = None
         """What separates the cells, once the file has turned out to be delimited."""
         self.unit = "line"
@@ -89,7 +98,10 @@ class Source:
             if stream is not self._file or not stream.seekable():
                 # Parquet is read from its end.
                 copy = stack.enter_context(tempfile.TemporaryFile())
-                shutil.copyfileobj(stream, copy)
+                while piece := stream.read(_BLOCK_BYTES):
+                    if self._most_bytes and copy.tell() + len(piece) > self._most_bytes:
+                        raise InvalidInput(f"it unpacks to over {self._most_bytes:,} bytes")
+                    copy.write(piece)
                 stream = copy
             yield from read_parquet(stream, lambda share: setattr(self, "share", share), self.note)
 
@@ -103,6 +115,8 @@ class Source:
             is_enough = len(filled) > 1 and len(first) > (self.layout.header_line or 0)
             if is_enough or (filled and _JSON_LINE.match(filled[0])):
                 break
+            if len(first) > _MOST_HEAD_LINES or sum(map(len, first)) > _MOST_HEAD_CHARACTERS:
+                raise InvalidInput(f"no row begins within its first {len(first):,} lines")
         if not filled:
             raise InvalidInput("it is empty")
         if "\0" in filled[0]:
@@ -128,7 +142,9 @@ class Source:
         while data:
             data = read(_BLOCK_BYTES)
             try:
-                lines = io.StringIO(unfinished + decoder.decode(data, final=not data)).readlines()
+                text = decoder.decode(data, final=not data)
+                text.encode()  # some codecs let half of a surrogate pair through
+                lines = io.StringIO(unfinished + text).readlines()
             except UnicodeError as error:
                 line = lines_read + data.count(b"\n", 0, getattr(error, "start", 0)) + 1
                 raise InvalidInput(
