@@ -188,3 +188,18 @@ def test_the_server_is_killed_mid_stream(db, create, jetstream):
         assert server.child.wait(60) == 0
     finally:
         server.kill()
+
+
+async def test_a_feed_takes_room_and_waits_while_there_is_none(db, create, monkeypatch):
+    install(monkeypatch, again=replaying(MESSAGES))
+    async with inside(db, feed="again model=lawn") as server:
+        room, taken = server.service.room, []
+        room.take("lawn", crowd := 48 << 20)
+        take = room.take
+        monkeypatch.setattr(room, "take", lambda *given: (taken.append(given), take(*given)))
+        await server.client.create_model("lawn", **LAWN)
+        await until(lambda: room._freed._waiters)
+        assert (await status(server, bool)).rows == 0
+        room.give_back("lawn", crowd)
+        assert await is_fault_free(server, create)
+        assert (taken, room.large.used) == ([("lawn", sum(map(len, MESSAGES)))], 0)

@@ -19,6 +19,7 @@ from prequent.api.query_handlers import QueryHandlers
 from prequent.api.retained_handlers import RetainedHandlers
 from prequent.api.sequence_handlers import SequenceHandlers
 from prequent.api.shard_handlers import ShardHandlers
+from prequent.api.streams import FILES_AT_ONCE
 from prequent.api.structure_handlers import StructureHandlers
 from prequent.api.token_handlers import TokenHandlers
 from prequent.api.transfer_handlers import TransferHandlers
@@ -53,7 +54,7 @@ class Handlers(
     TokenHandlers,
 ):
     def __init__(self, service: Service) -> None:
-        self._service = service
+        self._service, self._imports = service, asyncio.Semaphore(FILES_AT_ONCE)
         self._readers: set[asyncio.Task[None]] = set()
 
     def end_streams(self) -> None:

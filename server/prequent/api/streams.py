@@ -3,21 +3,23 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
 from prequent.api.caller import Caller
+from prequent.api.journal import Journal
 from prequent.api.rules import UPLOAD
 from prequent.errors import Busy, PrequentError, Unavailable
 
 T = TypeVar("T")
 
 STALL_SECONDS = 60.0
+FILES_AT_ONCE = 4
+"""Of uploads, and again of imports. This bounds the space that temporary files take."""
 SUBSCRIBERS, OTHERS = "subscribers", "streams"
 _SWEEP_SECONDS = 0.5
-_TAKE_FILES = (UPLOAD, "ImportModel")
 
 
 @dataclass(eq=False, slots=True)
@@ -27,6 +29,16 @@ class Stream:
     deadline: asyncio.Timeout
     waiting_since: float | None = None
     ended_by: PrequentError | None = None
+
+    @property
+    def takes_file(self) -> bool:
+        """Such a stream holds a temporary file, and so may not rest between its requests."""
+        return self.call in (UPLOAD, "ImportModel")
+
+    async def timed(self, pieces: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
+        coming = aiter(pieces)
+        while (piece := await self.wait(anext(coming, None))) is not None:
+            yield piece
 
     async def wait(self, on_caller: Awaitable[T]) -> T:
         """A step that only the caller can hold up. One sweep times them all, to spare a timer."""
@@ -43,13 +55,8 @@ class Stream:
 
 
 class Streams:
-    def __init__(
-        self,
-        most: int,
-        check: Callable[[str, Caller], object],
-        report: Callable[[str, PrequentError], object],
-    ) -> None:
-        self._most, self._check, self._report = most, check, report
+    def __init__(self, most: int, check: Callable[[str, Caller], object], journal: Journal) -> None:
+        self._most, self._check, self._journal = most, check, journal
         self._open: set[Stream] = set()
         self.counts = Counter({SUBSCRIBERS: 0, OTHERS: 0})
         """Counted apart, so that subscribers, who stay for good, never keep rows out."""
@@ -60,7 +67,7 @@ class Streams:
         kind = SUBSCRIBERS if call.startswith("Watch") else OTHERS
         if self.counts[kind] >= self._most:
             full = f"the server has {self._most:,} {kind}, which is its --max-subscribers"
-            self._report(call, refusal := Busy(full))
+            self._journal.failed(call, refusal := Busy(full))
             raise refusal
         stream = Stream(call, caller, asyncio.timeout(None))
         self.counts[kind] += 1
@@ -71,7 +78,7 @@ class Streams:
         except TimeoutError:
             if stream.ended_by is None:
                 raise
-            self._report(call, stream.ended_by)
+            self._journal.log(call, stream.ended_by)
             raise stream.ended_by from None
         finally:
             self.counts[kind] -= 1
@@ -80,7 +87,7 @@ class Streams:
     def end_files(self, reason: PrequentError) -> None:
         """End the transfers that have stored nothing yet, and could go on for long."""
         for stream in self._open:
-            if stream.call in _TAKE_FILES:
+            if stream.takes_file:
                 stream.end(reason)
 
     async def keep_sweeping(self) -> None:

@@ -17,6 +17,7 @@ _NAME = re.compile(r"[\w.-]{1,64}")
 _CREDENTIALS = re.compile(r"://(?:[^/@:,]*:)?([^/,]+)@")
 _EXAMPLES = {"sink": "webhook url=URL", "feed": "file model=orders path=orders.csv"}
 _SHORTEST_SECRET = 6
+"""To blank a shorter one wherever it occurs would garble the text, and so give it away."""
 _LONGEST_REASON = 400
 
 
@@ -25,14 +26,14 @@ def explain(error: BaseException, options: Mapping[str, str]) -> str:
     return masked(f"{type(error).__name__}: {error}", options)
 
 
+def spellings(secret: str) -> set[str]:
+    """The ways in which a value, or the password of a URL in it, may turn up in a message."""
+    parts = (secret, *_CREDENTIALS.findall(secret))
+    return {own for part in parts for own in (part, unquote(part)) if len(own) >= _SHORTEST_SECRET}
+
+
 def masked(text: str, options: Mapping[str, str]) -> str:
-    secrets = {
-        spelling: name
-        for name, value in options.items()
-        for part in (value, *_CREDENTIALS.findall(value))
-        for spelling in (part, unquote(part))
-        if len(spelling) >= _SHORTEST_SECRET
-    }
+    secrets = {own: name for name, value in options.items() for own in spellings(value)}
     for secret in sorted(secrets, key=len, reverse=True):
         text = text.replace(secret, f"<{secrets[secret]}>")
     return " ".join(text.split())[:_LONGEST_REASON].encode(errors="replace").decode()

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from prequent.store.retention import Caps
@@ -30,8 +30,16 @@ class Settings(BaseSettings):
     advertise: str = ""
     lease_seconds: float = Field(6.0, ge=0.5, le=600)
     idle_seconds: PositiveFloat = 600.0
-    dask: str = ""
+    dask: str = Field("", repr=False)  # may hold a password, by mistake
     retain_model_mb: PositiveInt = Caps.model >> 20
     retain_server_mb: PositiveInt = Caps.server >> 20
     sink: str = Field("", repr=False)  # may hold secrets
     feed: str = Field("", repr=False)  # likewise
+
+    @field_validator("dask")
+    @classmethod
+    def _has_no_password(cls, address: str) -> str:
+        """A job's error quotes the address, to anyone who may read."""
+        if "@" in address:
+            raise ValueError("a Dask address takes no user or password; use TLS")
+        return address

@@ -137,9 +137,11 @@ class Runner:
             await connection.close()
 
     async def _store(self, host: Host, items: Sequence[Message | Gap], fault: str = "") -> None:
-        before = self._progress
+        before, size = self._progress, sum(len(m.data) for m in items if isinstance(m, Message))
+        await host.room.wait(host.record.name, size)
         try:
-            self._progress = after = await host.submit(Intake(self.inlet, before, items, fault))
+            intake = Intake(self.inlet, before, items, fault)
+            self._progress = after = await host.submit(intake, size=size)
         except Exception as error:
             if fault or isinstance(error, PrequentError):
                 raise
