@@ -16,7 +16,7 @@ from prequent_client.buffer import DEFAULT_LINGER
 from prequent_client.channels import Tls
 from prequent_client.chunks import Chunks
 from prequent_client.comparing import CompareOptions, Comparison
-from prequent_client.delivery import DEFAULT_RETRY_FOR, Producers, Retries, Upload
+from prequent_client.delivery import Producers, Upload
 from prequent_client.detecting import AsyncDetectorMethods
 from prequent_client.errors import from_rpc_error
 from prequent_client.feeds import AsyncFeedMethods
@@ -37,6 +37,7 @@ from prequent_client.results import (
     Table,
 )
 from prequent_client.retained import AsyncRetainedMethods
+from prequent_client.retries import DEFAULT_RETRY_FOR, Link, Retries
 from prequent_client.sequences import AsyncSequenceMethods
 from prequent_client.shards import merge_models
 from prequent_client.structure import AsyncStructureMethods
@@ -58,9 +59,10 @@ class AsyncClient:
         retry_for: float = DEFAULT_RETRY_FOR,
         timeout: float | None = None,
     ) -> None:
-        self.address, self._retry_for, self._timeout = address, retry_for, timeout
+        self.address, self._timeout = address, timeout
         security = (token, tls, allow_clear_token)
-        self._channel, self._stub = channels.connect(grpc.aio, address, *security)
+        self._channel, self._stub, is_tls = channels.connect(grpc.aio, address, *security)
+        self._link = Link(address, retry_for, is_tls)
         self._producers = Producers()
         self._mergers: dict[str, AsyncMerger] = {}
         self._writers: WeakSet[AsyncWriter] = WeakSet()
@@ -118,7 +120,7 @@ class AsyncClient:
         await self.close()
 
     def _retries(self) -> Retries:
-        return Retries(self.address, self._retry_for)
+        return Retries(self._link)
 
     async def _run(self, operation: Operation[T]) -> T:
         reply = None
@@ -134,7 +136,10 @@ class AsyncClient:
                         getattr(self._stub, method)(request, timeout=self._timeout)
                     )
                 except grpc.RpcError as failure:
-                    await asyncio.sleep(retries.pause(from_rpc_error(failure)))
+                    if retries.is_done_already(method, error := from_rpc_error(failure)):
+                        break
+                    await asyncio.sleep(retries.pause(error))
+            retries.succeeded()
 
 
 async def _whole(call: Any) -> Any:

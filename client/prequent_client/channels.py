@@ -80,10 +80,13 @@ def connect(
     token: str | None,
     tls: Tls | bool | None,
     allow_clear_token: bool | None,
-) -> tuple[Any, Any]:
-    """A channel, and a stub whose every call carries the token. None defers to the environment."""
+) -> tuple[Any, Any, bool]:
+    """A channel, a stub whose every call carries the token, and whether they use TLS.
+
+    None defers to the environment.
+    """
     token = (os.environ.get("PREQUENT_TOKEN", "") if token is None else token).strip()
-    tls = tls_of_environment() if tls is None else tls
+    tls = _tls_of_environment() if tls is None else tls
     if not isinstance(tls, Tls | bool):
         raise InvalidArgumentError("tls takes True, False or Tls(ca=, cert=, key=)")
     if allow_clear_token is None:
@@ -103,10 +106,10 @@ def connect(
         metadata = (("authorization", f"Bearer {token}"),)
         for name, call in list(vars(stub).items()):
             setattr(stub, name, _WithMetadata(call, metadata=metadata))
-    return channel, stub
+    return channel, stub, bool(tls)
 
 
-def tls_of_environment() -> Tls | bool:
+def _tls_of_environment() -> Tls | bool:
     files = [os.environ.get(f"PREQUENT_CLIENT_{name}") or None for name in ("CA", "CERT", "KEY")]
     return Tls(*files) if any(files) else _is_on("PREQUENT_CLIENT_TLS")
 

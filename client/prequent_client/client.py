@@ -17,7 +17,7 @@ from prequent_client.buffer import DEFAULT_LINGER
 from prequent_client.channels import Tls
 from prequent_client.chunks import Chunks
 from prequent_client.comparing import CompareOptions, Comparison
-from prequent_client.delivery import DEFAULT_RETRY_FOR, Producers, Retries, Upload
+from prequent_client.delivery import Producers, Upload
 from prequent_client.detecting import DetectorMethods
 from prequent_client.errors import from_rpc_error
 from prequent_client.feeds import FeedMethods
@@ -39,6 +39,7 @@ from prequent_client.results import (
     Table,
 )
 from prequent_client.retained import RetainedMethods
+from prequent_client.retries import DEFAULT_RETRY_FOR, Link, Retries
 from prequent_client.sequences import SequenceMethods
 from prequent_client.shards import merge_models
 from prequent_client.structure import StructureMethods
@@ -64,9 +65,10 @@ class Client:
         retry_for: float = DEFAULT_RETRY_FOR,
         timeout: float | None = None,
     ) -> None:
-        self.address, self._retry_for, self._timeout = address, retry_for, timeout
+        self.address, self._timeout = address, timeout
         security = (token, tls, allow_clear_token)
-        self._channel, self._stub = channels.connect(grpc, address, *security)
+        self._channel, self._stub, is_tls = channels.connect(grpc, address, *security)
+        self._link = Link(address, retry_for, is_tls)
         self._producers = Producers()
         self._mergers: dict[str, Merger] = {}
         self._hotlines: WeakSet[Hotline] = WeakSet()
@@ -134,7 +136,7 @@ class Client:
         self.close()
 
     def _retries(self) -> Retries:
-        return Retries(self.address, self._retry_for)
+        return Retries(self._link)
 
     def _run(self, operation: Operation[T]) -> T:
         reply = None
@@ -148,7 +150,10 @@ class Client:
                 try:
                     reply = _whole(getattr(self._stub, method)(request, timeout=self._timeout))
                 except grpc.RpcError as failure:
-                    time.sleep(retries.pause(from_rpc_error(failure)))
+                    if retries.is_done_already(method, error := from_rpc_error(failure)):
+                        break
+                    time.sleep(retries.pause(error))
+            retries.succeeded()
 
 
 def _whole(reply: Any) -> Any:

@@ -1,7 +1,5 @@
 """Deliver each batch once, through restarts and broken connections. No I/O happens here."""
 
-import random
-import time
 import uuid
 from collections import defaultdict
 from collections.abc import Iterator
@@ -12,32 +10,8 @@ from prequent_client import errors, wire
 from prequent_client.chunks import Chunks
 from prequent_client.operations import resource
 from prequent_client.results import Scores
+from prequent_client.retries import Retries
 from prequent_client.v1 import rows_pb2
-
-DEFAULT_RETRY_FOR = 60.0
-
-
-class Retries:
-    """Decides whether a failed call is sent again, and after how long."""
-
-    def __init__(self, address: str, seconds: float) -> None:
-        self._address, self._seconds = address, seconds
-        self._failing_since: float | None = None
-
-    def succeeded(self) -> None:
-        self._failing_since = None
-
-    def pause(self, error: errors.PrequentError) -> float:
-        """The seconds to wait, unless this raises the error."""
-        if not isinstance(error, errors.UnavailableError):
-            raise error from None
-        if self._failing_since is None:
-            self._failing_since = time.monotonic()
-        waited = time.monotonic() - self._failing_since
-        if waited >= self._seconds:
-            error.args = (f"the server at {self._address} is unavailable: {error}",)
-            raise error from None
-        return min(0.02 + waited / 4, 0.5) * random.SystemRandom().uniform(0.5, 1.0)
 
 
 @dataclass

@@ -1,7 +1,6 @@
 """Reach a running server."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -13,7 +12,6 @@ if TYPE_CHECKING:
 
 _RETRY_SECONDS = 1.5
 _ANSWER_SECONDS = 4.0
-_HUNG_UP = re.compile("socket closed|reset by peer|broken pipe|end of tcp|handshake", re.I)
 
 
 @contextmanager
@@ -36,25 +34,16 @@ def connect(server: str, *, through_restarts: bool = False) -> Iterator["Client"
 
 def _explain(server: str, error: "PrequentError") -> str:
     from prequent_client import TlsError, UnauthenticatedError
-    from prequent_client.channels import tls_of_environment
+    from prequent_client.retries import CertificateRefusedError, HungUpError
 
     if isinstance(error, UnauthenticatedError):
         if os.environ.get("PREQUENT_TOKEN"):
             return f"the server at {server} refused PREQUENT_TOKEN: {error}"
         return f"the server at {server} needs a token; set PREQUENT_TOKEN"
+    if isinstance(error, HungUpError | CertificateRefusedError):
+        return str(error)
     if isinstance(error, TlsError):
         return f"{error}; check PREQUENT_CLIENT_CA, and that {server} serves TLS under that name"
-    # This is all that a client is told when a server refuses its side of the handshake.
-    if _HUNG_UP.search(str(error)):
-        if tls_of_environment():
-            return (
-                f"the server at {server} hung up in the TLS handshake; it may not serve TLS, or "
-                "need a certificate that it trusts in PREQUENT_CLIENT_CERT and PREQUENT_CLIENT_KEY"
-            )
-        return (
-            f"the server at {server} hung up; if it serves TLS, set PREQUENT_CLIENT_TLS=1 or "
-            "PREQUENT_CLIENT_CA"
-        )
     return (
         f"no Prequent server answers at {server}; start one with `prequent serve`, "
         "or name another with --server"
