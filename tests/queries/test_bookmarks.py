@@ -60,6 +60,18 @@ def test_a_bookmark_that_is_gone_or_another_models_is_refused(create):
         first.score(rows(5, 1), bookmark=mark)
 
 
+def test_bookmarks_hold_a_bounded_amount_of_old_tables(create, monkeypatch):
+    monkeypatch.setattr(bookmarks, "MOST_BYTES", 0)
+    model, marks = create(**BASE, edges=LAG), [Bookmark() for _ in range(3)]
+    for mark in marks[:2] * 2:  # these share one copy of the tables
+        model.score(rows(5, 1), bookmark=mark)
+    model.observe(rows(5, 1))
+    for _ in range(2):
+        model.score(rows(5, 1), bookmark=marks[2])
+    with pytest.raises(InvalidArgumentError, match="bookmark is gone"):
+        model.score(rows(5, 1), bookmark=marks[0])
+
+
 @pytest.mark.parametrize("command", [["score"], ["posteriors"], ["predict", "hum"]])
 def test_a_files_blocks_change_no_answer(create, cli, tmp_path, monkeypatch, command):
     model = create(**BASE, edges=LAG)

@@ -8,11 +8,14 @@ from typing import Any
 from prequent.errors import InvalidInput
 from prequent.learning.encoder import Screening
 from prequent.learning.model import Model
+from prequent.learning.tables import Tables
 from prequent.service import entries
 from prequent.service.host import Host
 
 MOST_KEPT = 64
 KEPT_SECONDS = 600
+MOST_BYTES = 512 << 20
+"""Of tables. While a model learns, each bookmark can hold another copy of them."""
 
 
 @dataclass(frozen=True)
@@ -49,13 +52,27 @@ class Bookmarks:
         name = secrets.token_urlsafe(12)
         expiry = asyncio.get_running_loop().call_later(KEPT_SECONDS, self._drop, name)
         self._marks[name] = _Mark(host.record.id, later, request.bookmark, expiry)
-        if len(self._marks) > MOST_KEPT:
-            self._drop(next(iter(self._marks)))
+        for oldest in list(self._marks):
+            if len(self._marks) <= MOST_KEPT and self._bytes_beside(later) <= MOST_BYTES:
+                break
+            self._drop(oldest)
         return name
+
+    def _bytes_beside(self, newest: Model) -> int:
+        """What the other reads hold. The newest is never refused, however large its model."""
+        held = {id(own): own for mark in self._marks.values() for own in _tables_of(mark.model)}
+        for own in _tables_of(newest):
+            held.pop(id(own), None)
+        return sum(own.records.nbytes for own in held.values())
 
     def _drop(self, name: str) -> None:
         if mark := self._marks.pop(name, None):
             mark.expiry.cancel()
+
+
+def _tables_of(model: Model) -> list[Tables]:
+    members = model.ensemble.forecasters if model.ensemble else ()
+    return [model.learner.tables, *(own.learner.tables for own in members)]
 
 
 def moved_on(
