@@ -1,8 +1,13 @@
 """Limits, back-pressure, slow callers and a clean stop."""
 
 import asyncio
+import gzip
 import json
+import os
 import signal
+import subprocess
+import sys
+import tempfile
 import threading
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing, suppress
 
@@ -12,11 +17,12 @@ import pyarrow as pa
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
+from prequent.api.streams import FILES_AT_ONCE
 from prequent.errors import Busy
 from prequent.service import room
 from prequent_client import AsyncClient, LimitExceededError
 from prequent_client.errors import from_rpc_error
-from prequent_client.v1 import alerts_pb2, rows_pb2
+from prequent_client.v1 import alerts_pb2, rows_pb2, transfer_pb2
 from tests.access.support import ADMIN, PATH, bearer, begin_post, status_of, web_client
 from tests.service.support import (
     DRY,
@@ -151,6 +157,8 @@ async def test_http_bodies_are_bounded_and_a_stalled_sender_is_cut_off(db, monke
     async with inside(db, http="127.0.0.1:0") as server, web_client(server.url) as web:
         await server.client.create_model("lawn", **LAWN)
         assert "is busy" in (await web.post(PATH + "ListModels", content=" " * 2**20 + "{}")).text
+        packed = {"content": gzip.compress(b" " * 2**21), "headers": {"content-encoding": "gzip"}}
+        assert "is busy" in (await web.post(PATH + "ListModels", **packed)).text
         monkeypatch.setattr("prequent.api.streams.STALL_SECONDS", 0.3)
         for path in (PATH + "Observe", "/v1/models/lawn/rows"):
             reader, writer = await begin_post(server.url, path, b" " * 17_000, length=10**6)
@@ -159,6 +167,46 @@ async def test_http_bodies_are_bounded_and_a_stalled_sender_is_cut_off(db, monke
                 await reader.readuntil(b"was cut off")
         monkeypatch.setattr("prequent.api.streams.STALL_SECONDS", 60)
         assert (await web.post(PATH + "ListModels", content=" " * 17_000 + "{}")).is_success
+
+
+async def test_imports_take_turns_and_one_that_stalls_is_cut_off(db, monkeypatch):
+    files, make = [], tempfile.TemporaryFile
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda: files.append(make()) or files[-1])
+    async with inside(db, http="127.0.0.1:0") as server:
+        calls = [server.stub.ImportModel() for _ in range(FILES_AT_ONCE + 1)]
+        for call in calls:
+            await call.write(transfer_pb2.ImportModelRequest(model_id="slow"))
+        reader, writer = await begin_post(server.url, PATH + "ImportModel", b"{}\n", length=99)
+        await until(lambda: server.calls.streams.counts["streams"] == len(calls) + 1)
+        await until(lambda: len(files) >= FILES_AT_ONCE)
+        await server.client.list_models()
+        assert len(files) == FILES_AT_ONCE
+        monkeypatch.setattr("prequent.api.streams.STALL_SECONDS", 0.3)
+        with closing(writer):
+            assert await status_of(reader) == 503
+        assert all(["was cut off" in await call.details() for call in calls])
+    assert all(file.closed for file in files)
+
+
+async def test_calls_that_are_refused_before_they_are_handled_are_counted(db):
+    async with inside(db, max_subscribers=1, http="127.0.0.1:0") as server:
+        await server.client.create_model("lawn", **LAWN)
+        watch = alerts_pb2.WatchAlertsRequest(parent="models/lawn")
+        await (first := server.stub.WatchAlerts(watch)).initial_metadata()
+        await outcome(server.stub.WatchAlerts(watch).read())
+        await outcome(server.client._channel.unary_unary(PATH + "Observe")(b"\xff"))
+        async with web_client(server.url) as web:
+            await web.post(PATH + "Observe", content="{")
+            text = (await web.get("/metrics")).text
+        first.cancel()
+    assert 'calls_total{code="UNAVAILABLE",method="WatchAlerts"} 1.0' in text
+    assert 'calls_total{code="INVALID_ARGUMENT",method="Observe"} 2.0' in text
+
+
+def test_pools_follow_the_cores_that_the_process_may_use():
+    sizes = "from prequent.service import reasoner, workers; print(reasoner.CORES, workers.CORES)"
+    limited = os.environ | {"LOKY_MAX_CPU_COUNT": "1"}
+    assert subprocess.check_output([sys.executable, "-c", sizes], env=limited) == b"1 1\n"
 
 
 async def test_a_reader_that_stops_is_cut_off_and_resumes(db, monkeypatch):

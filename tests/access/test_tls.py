@@ -1,5 +1,6 @@
 """TLS on both transports, and the guard on addresses beyond loopback."""
 
+import socket
 import ssl
 
 import httpx
@@ -10,7 +11,7 @@ from prequent.api.addresses import to_listen_on
 from prequent.api.running import in_thread
 from prequent.errors import InvalidInput
 from prequent.service.settings import Settings
-from prequent_client import Client, Tls, TlsError
+from prequent_client import Client, Tls, TlsError, UnavailableError
 
 
 def probe(url, pem, *identity):
@@ -42,6 +43,30 @@ def test_a_server_that_cannot_be_trusted_is_not_retried(pem, client):
         for address in (misnamed.grpc, client.address):
             with Client(address, tls=Tls(pem.ca)) as careful, pytest.raises(TlsError):
                 careful.list_models()
+
+
+def test_a_refused_certificate_is_not_retried_for_long(pem):
+    with in_thread(tls_client_ca=pem.other_ca, **pem.server) as endpoints:
+        for given in (Tls(pem.ca), Tls(pem.ca, pem.cert, pem.key)):
+            patient = Client(endpoints.grpc, tls=given, retry_for=3600)
+            with patient, pytest.raises(TlsError, match="PREQUENT_CLIENT_CERT"):
+                patient.list_models()
+        clear = Client(endpoints.grpc, retry_for=0)
+        with clear, pytest.raises(UnavailableError, match="if it serves TLS"):
+            clear.list_models()
+
+
+def test_idle_connections_leave_no_error_at_a_stop(pem, caplog, monkeypatch):
+    monkeypatch.setattr("prequent.api.server._GRACE_SECONDS", 0.2)
+    context = ssl.create_default_context(cafile=pem.ca)
+    with (
+        httpx.Client(verify=context, trust_env=False) as web,
+        socket.socket() as silent,
+        in_thread(http="127.0.0.1:0", **pem.server) as endpoints,
+    ):
+        silent.connect(("127.0.0.1", httpx.URL(endpoints.http).port))
+        assert web.get(f"{endpoints.http}/healthz").is_success
+    assert [own.message for own in caplog.records if own.levelname == "ERROR"] == []
 
 
 def test_bad_files_are_named(pem):

@@ -4,13 +4,14 @@ import asyncio
 import json
 import logging
 import sys
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 
 import pytest
 
 import prequent
 from prequent.api.running import in_thread
 from prequent.cli.logs import Formatter
+from prequent.errors import StoreError
 from prequent.service.settings import Settings
 from prequent.store.tokens import new_secret
 from prequent_client import (
@@ -24,7 +25,7 @@ from prequent_client import (
     UnauthenticatedError,
 )
 from tests.access.support import ADMIN, PATH, bearer, web_client
-from tests.service.support import DRY, LAWN, inside, sql, until
+from tests.service.support import DRY, LAWN, inside, sql, until, wait_until
 
 
 def test_tokens_from_the_command_line(cli, db, monkeypatch):
@@ -55,6 +56,35 @@ def test_tokens_from_the_command_line(cli, db, monkeypatch):
                 client.list_models()
     with prequent.local(db) as client:
         assert client.tokens() == []
+
+
+def test_a_mistyped_database_is_not_taken_for_an_empty_one(cli, db):
+    for command in (["list"], ["revoke", "root"]):
+        assert "there is no database at" in cli("token", *command, "--db", db).error
+    assert not db.exists()
+    assert "is a new database" in cli("token", "create", "a", "--role", "admin", "--db", db).err
+    assert "is a new database" not in cli("token", "create", "b", "--role", "read", "--db", db).err
+
+
+def test_beside_a_replica_tokens_can_be_made_but_no_local_server_joins(postgres, cli):
+    with in_thread(db := postgres.new_database(), lease_seconds=3.0) as endpoints:
+        with pytest.raises(StoreError, match=endpoints.grpc), prequent.local(db):
+            pass
+        secret = cli("token", "create", "root", "--role", "admin", "--db", db, "--json").json
+        with Client(endpoints.grpc, token=secret["secret"]) as client:
+            wait_until(lambda: is_refused(endpoints.grpc))
+            client.create_model("lawn", **LAWN)
+    crashed = "SELECT 'crashed:1', extract(epoch FROM now()) + 1.5"
+    sql(db, f"INSERT INTO replicas (address, expires_at) {crashed}")
+    with prequent.local(db) as client:
+        assert client.model("lawn").info().rows == 0
+
+
+def is_refused(address):
+    with Client(address) as client, suppress(UnauthenticatedError):
+        client.list_models()
+        return False
+    return True
 
 
 def test_refused_tokens(admin, mint, monkeypatch):
@@ -147,6 +177,8 @@ def test_no_repr_or_error_shows_a_secret(admin, mint, cli, db, monkeypatch):
     serve = ("serve", "--listen", "127.0.0.1:0", "--http", "off", "--db")
     said = [str(caught.value), repr(settings), cli(*serve, url).error]
     said.append(cli("token", "list", "--db", url).error)
+    said.append(cli(*serve, db, "--dask", "tcp://me:hunter2@127.0.0.1:0").error)
+    assert "takes no user or password" in said[-1]
     monkeypatch.setenv("PREQUENT_ADMIN_TOKEN", "hunter2")
     said.append(cli(*serve, db).error)
     assert "PREQUENT_ADMIN_TOKEN must be 32" in said[-1]
@@ -160,9 +192,10 @@ def test_a_log_line_holds_no_secret_and_cannot_be_forged(form):
         admin_token=ADMIN,
         log_format=form,
         sink="webhook url=http://127.0.0.1/hook token=hunter3",
+        feed="nats url=nats://me:hunter%404@127.0.0.1 token='a hunter5'",
     )
-    secret = new_secret()
-    text = f"x\n2030-01-01 INFO forged\r\x1b[2J\u2028 hunter2 hunter3 {ADMIN} {secret}"
+    secret, more = new_secret(), "hunter%404 hunter@4 a hunter5"
+    text = f"x\n2030-01-01 INFO forged\r\x1b[2J\u2028 hunter2 hunter3 {ADMIN} {secret} {more}"
     try:
         raise ValueError(text)
     except ValueError:

@@ -1,6 +1,7 @@
 """Every call over HTTP, against the same call over gRPC."""
 
 import base64
+import gzip
 import json
 import math
 
@@ -79,10 +80,13 @@ def test_each_call_has_the_outcome_that_it_has_over_grpc(web, endpoints, lawn, n
         ("Observe", b"rain,wet\nno,no", 400, "not a valid ObserveRequest"),
         ("Observe", b"\xff\xfe", 400, "not a valid ObserveRequest"),
         ("Observe", b"[1]", 400, "not a valid ObserveRequest"),
+        ("Observe", b'{"rows": [{"rain": "no"}]}', 400, '"rows": {"records"'),
+        ("Observe", b'{"rows": {"\\ud800": 1}}', 400, "surrogates not allowed"),
+        ("Decode", b'{"method": "\\ud800"}', 400, "surrogates not allowed"),
         ("Observe", b"[" * 100_000, 400, "not a valid ObserveRequest"),
         ("Observe", b" " * (65 << 20), 400, "over the limit of 64 MiB"),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_a_bad_request_is_refused_with_its_cause(web, path, body, status, words):
     response = web.post(CALL + path, content=body)
@@ -178,3 +182,54 @@ def test_bad_records_are_refused_with_their_cause(web, lawn, rows, words):
     body = f'{{"model": "models/{lawn.name}", "first_index": 7, "rows": {rows}}}'
     response = web.post(CALL + "Observe", content=body)
     assert (response.status_code, words in response.text) == (400, True), response.text
+
+
+def test_gzipped_requests_are_read_as_connects_clients_send_them(web, lawn):
+    packed = gzip.compress(data := request(lawn.name, cells(DRY)).SerializeToString())
+    headers = {"content-type": "application/proto", "content-encoding": "gzip"}
+    whole = web.post(CALL + "Observe", content=packed, headers=headers)
+    assert rows_pb2.Scores.FromString(whole.content).log_score == [pytest.approx(math.log(4))]
+    headers = {"content-type": "application/connect+proto", "connect-content-encoding": "gzip"}
+    body = envelope(packed, 1) + envelope(data)
+    *replies, end = opened(web.post(CALL + "ObserveStream", content=body, headers=headers).content)
+    assert (len(replies), end, lawn.info().rows) == (2, (2, b"{}"), 3)
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "coding", "words"),
+    [
+        ("Observe", gzip.compress(b" " * (1 << 20)) * 65, "gzip", "over the limit of 64 MiB"),
+        ("Observe", gzip.compress(b"{}")[:-3], "gzip", "not valid gzip"),
+        ("Observe", b"{}", "gzip", "not valid gzip"),
+        ("Observe", b"{}", "br", "only gzip"),
+        ("ObserveStream", gzip.compress(b"{}"), "gzip", "only gzip"),
+    ],
+    ids=range(5),
+)
+def test_a_badly_packed_request_is_refused(web, path, body, coding, words):
+    response = web.post(CALL + path, content=body, headers={"content-encoding": coding})
+    assert (response.status_code, words in response.text) == (400, True), response.text
+
+
+@pytest.mark.parametrize(
+    ("path", "flags", "words"),
+    [
+        ("Observe", [0, 0], "exactly one"),
+        ("Observe", [], "exactly one"),
+        ("ObserveStream", [1], "connect-content-encoding"),
+        ("Observ", [0], "did you mean"),
+    ],
+)
+def test_a_refusal_of_envelopes_comes_in_one(web, lawn, path, flags, words):
+    data = request(lawn.name, cells(DRY)).SerializeToString()
+    body = b"".join(envelope(data, own) for own in flags)
+    headers = {"content-type": "application/connect+proto"}
+    response = web.post(CALL + path, content=body, headers=headers)
+    [(kind, end)] = opened(response.content)
+    assert (response.status_code, kind, lawn.info().rows) == (200, 2, 0)
+    assert words in json.loads(end)["error"]["message"]
+
+
+def test_a_bug_in_the_shell_is_answered_as_any_other(web, monkeypatch):
+    monkeypatch.setattr(codecs, "_dumped", lambda _: 1 / 0)
+    assert web.post(CALL + "ListModels").json()["code"] == "internal"

@@ -1,5 +1,6 @@
 """Posting a file of rows."""
 
+import errno
 import gzip
 import socket
 
@@ -44,6 +45,12 @@ def test_bad_rows_and_unknown_columns_are_reported(web, lawn):
         ("nowhere/rows", {"content": "a\n1"}, "no model is named 'nowhere'"),
         ("{}/rows?delimeter=;", {"content": "a\n1"}, "'delimeter'"),
         ("{}/rows?encoding=morse", {"content": "a\n1"}, "morse"),
+        ("{}/rows?encoding=%00", {"content": "a\n1"}, "is not known"),
+        ("{}/rows?encoding=undefined", {"content": "a\n1"}, "is not known"),
+        ("{}/rows?encoding=utf-7", {"content": "rain,+2AA-\nno,1"}, "is not utf-7 text"),
+        ("{}/rows?header_line=0", {"content": "a\n1"}, "'header_line'"),
+        ("{}/rows?rename=a", {"content": "a\n1"}, "rename=A=asia"),
+        ("{}/rows", {"content": gzip.compress(b"\n" * 2**21) * 5}, "no row begins"),
         ("{}/rows", {"content": ""}, "it is empty"),
         ("{}/rows", {"files": {"file": b"rain\nno"}}, "--data-binary"),
     ],
@@ -71,3 +78,24 @@ def test_a_parameter_settles_the_order_of_dates(web, grpc_client):
     assert "no clear order" in web.post(path, content=body).json()["message"]
     assert web.post(f"{path}?dates=day-first", content=body).json()["accepted"] == 1
     assert model.table("day").counts.tolist() == [[0, 1]]
+
+
+def test_columns_can_be_renamed(web, lawn):
+    web.post(f"/v1/models/{lawn.name}/rows?rename=r=rain&rename=w=wet", content="r,w\nyes,no\n")
+    assert lawn.table("wet").counts.tolist() == [[0, 0], [1, 0]]
+
+
+def test_gzipped_parquet_is_limited_by_its_unpacked_size(web, lawn, monkeypatch):
+    monkeypatch.setattr("prequent.api.http.upload.MOST_BYTES", 10_000)
+    body = gzip.compress(ROWS.to_parquet() + bytes(20_000))
+    assert "unpacks to over 10,000" in web.post(f"/v1/models/{lawn.name}/rows", content=body).text
+
+
+def test_a_full_temporary_folder_is_named(web, lawn, monkeypatch):
+    def full():
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("tempfile.TemporaryFile", full)
+    for path in (f"/v1/models/{lawn.name}/rows", "/prequent.v1.Prequent/ImportModel"):
+        response = web.post(path, content="{}")
+        assert (response.status_code, "no disk space" in response.text) == (503, True)

@@ -17,7 +17,7 @@ from prequent.api.journal import AUDITED, Journal
 from prequent.api.methods import Method
 from prequent.api.status import safe
 from prequent.api.streams import Streams
-from prequent.errors import NotFound, PrequentError, Unavailable
+from prequent.errors import NotFound, Unavailable
 from prequent.meters import Meters
 from prequent.service.replicas import OwnedElsewhere, Peer
 from prequent.service.room import SMALL_BYTES, Room
@@ -35,13 +35,13 @@ class Calls:
     """
 
     def __init__(self, service: Service, meters: Meters, own_secret: str = "") -> None:
-        self.meters, self._journal, self._own_secret = meters, Journal(meters), own_secret
+        self.meters, self.journal, self._own_secret = meters, Journal(meters), own_secret
         self._forwarder = Forwarder(tls.for_forwarding(service.settings))
         self.room = Room()
         """For requests other than the batches in the models' queues, so that reads never hold
         up ingest."""
         most = service.settings.max_subscribers
-        self.streams = Streams(most, lambda *given: self.gate.check(*given), self._journal.log)
+        self.streams = Streams(most, lambda *given: self.gate.check(*given), self.journal)
         self.use(service)
 
     def use(self, service: Service) -> None:
@@ -54,11 +54,8 @@ class Calls:
 
     def admit(self, call: str, caller: Caller) -> None:
         """A shell asks this before it reads any of a request."""
-        try:
+        with self.journal.counting_refusals(call):
             self.gate.check(call, caller)
-        except PrequentError as refusal:
-            self._journal.failed(call, refusal)
-            raise
 
     async def reply(self, method: Method, incoming: Any, caller: Caller) -> bytes:
         started, held, service = time.perf_counter(), None, self.service
@@ -79,12 +76,12 @@ class Calls:
         finally:
             if held is not None:
                 self.room.give_back(model, held)
-        self._journal.count(method.name, "OK")
-        self._journal.time(method.name, time.perf_counter() - started)
+        self.journal.count(method.name, "OK")
+        self.journal.time(method.name, time.perf_counter() - started)
         if method.name in AUDITED and not peer:
             if method.takes_stream:
                 model = method.reply_type.FromString(reply).name.removeprefix("models/")
-            self._journal.audit(method.name, token, model, getattr(incoming, "token_id", None))
+            self.journal.audit(method.name, token, model, getattr(incoming, "token_id", None))
         return reply
 
     async def replies(
@@ -111,7 +108,7 @@ class Calls:
         finally:
             if held is not None:
                 self.room.give_back(model, held)
-        self._journal.count(method.name, "OK")
+        self.journal.count(method.name, "OK")
 
     def _check(self, method: Method, incoming: Any, caller: Caller) -> tuple[Token, Any]:
         token = self.gate.check(method.name, caller)
@@ -145,9 +142,9 @@ class Calls:
 
     def _failed(self, method: Method, error: BaseException, model: str | None) -> BaseException:
         if not isinstance(error, Exception) or isinstance(error, grpc.aio.BaseError):
-            self._journal.count(method.name, "CANCELLED")  # the caller has gone
+            self.journal.count(method.name, "CANCELLED")  # the caller has gone
             return safe(error) if isinstance(error, Exception) else error
-        self._journal.failed(method.name, error := safe(error), model)
+        self.journal.failed(method.name, error := safe(error), model)
         return error
 
 

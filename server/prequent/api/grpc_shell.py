@@ -95,15 +95,17 @@ def _bind(method: Method, calls: Calls) -> Any:
     def read(incoming: Any) -> Any:
         if method.takes_stream:
             return (method.parse(data) async for data in incoming)
-        return method.parse(incoming)
+        with calls.journal.counting_refusals(method.name):
+            return method.parse(incoming)
 
     async def unary(incoming: Any, context: Any) -> bytes | None:
         caller = caller_of(context)
         try:
             if not method.takes_stream:
                 return await calls.reply(method, read(incoming), caller)
-            async with calls.streams.open(method.name, caller):
-                return await calls.reply(method, read(incoming), caller)
+            async with calls.streams.open(method.name, caller) as stream:
+                arriving = stream.timed(incoming) if stream.takes_file else incoming
+                return await calls.reply(method, read(arriving), caller)
         except PrequentError as error:
             status = to_status(error)
         await context.abort_with_status(status)

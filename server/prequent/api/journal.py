@@ -2,6 +2,8 @@
 
 import logging
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 from prequent.api.status import code_of
@@ -36,6 +38,15 @@ class Journal:
     def failed(self, call: str, error: PrequentError, model: str | None = None) -> None:
         self.count(call, code_of(error).name)
         self.log(call, error, model)
+
+    @contextmanager
+    def counting_refusals(self, call: str) -> Iterator[None]:
+        """For the steps before a call is handled, such as checking its token or parsing it."""
+        try:
+            yield
+        except PrequentError as refusal:
+            self.failed(call, refusal)
+            raise
 
     def log(self, call: str, error: PrequentError, model: str | None = None) -> None:
         """At most a line a second for each call and code, so that a flood cannot fill a disk."""

@@ -15,6 +15,7 @@ from prequent.errors import PrequentError
 from prequent.meters import Meters
 from prequent.service.service import Service
 from prequent.service.settings import Settings
+from prequent.service.solitude import check_alone
 
 _GRACE_SECONDS = 3.0
 _REJOIN_SECONDS = 1.0
@@ -36,7 +37,10 @@ class _Shell(Protocol):
 
 @asynccontextmanager
 async def serving(settings: Settings, own_secret: str = "") -> AsyncIterator[Endpoints]:
-    """Run a server. On leaving, accepted batches are committed first."""
+    """Run a server. On leaving, accepted batches are committed first.
+
+    An embedded server has its `own_secret`, and shares its database with no other.
+    """
     # Mistakes that need no database are reported before the slow part of starting.
     Address.parse(settings.listen, "--listen")
     admin_secret(settings)
@@ -55,6 +59,8 @@ async def serving(settings: Settings, own_secret: str = "") -> AsyncIterator[End
         calls = Calls(await Service.open(settings, meters), meters, own_secret)
         stack.callback(asyncio.create_task(calls.streams.keep_sweeping()).cancel)
         stack.push_async_callback(stop)
+        if own_secret and calls.service.replicas:
+            await check_alone(calls.service.store)
         await calls.service.tokens.load()
         address = to_listen_on(settings.listen, "--listen", settings, calls.gate.needs_token)
         shells.append(grpc := GrpcShell(calls, str(address)))

@@ -1,5 +1,6 @@
 """The one place where errors become status codes."""
 
+import errno
 import logging
 import re
 from typing import Any
@@ -44,6 +45,8 @@ def safe(error: Exception) -> errors.PrequentError:
         return error
     if isinstance(error, grpc.aio.BaseError):
         return errors.Unavailable("the caller has gone")
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return errors.Unavailable("the server has no disk space left for temporary files")
     _logger.error("a call failed", exc_info=error)
     return errors.PrequentError(errors.INTERNAL_ERROR)
 

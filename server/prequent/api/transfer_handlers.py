@@ -1,5 +1,6 @@
 """The calls that export and import models."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from functools import partial
 
@@ -12,6 +13,7 @@ from prequent_client.v1 import models_pb2, transfer_pb2
 
 class TransferHandlers:
     _service: Service
+    _imports: asyncio.Semaphore
 
     async def ExportModel(
         self, request: transfer_pb2.ExportModelRequest
@@ -23,12 +25,12 @@ class TransferHandlers:
     async def ImportModel(
         self, requests: AsyncIterator[transfer_pb2.ImportModelRequest]
     ) -> models_pb2.Model:
-        first = await anext(requests, transfer_pb2.ImportModelRequest())
-
         async def pieces() -> AsyncIterator[bytes]:
             yield first.content
             async for request in requests:
                 yield request.content
 
-        host = await import_model(self._service, first.model_id, first.request_id, pieces())
+        async with self._imports:
+            first = await anext(requests, transfer_pb2.ImportModelRequest())
+            host = await import_model(self._service, first.model_id, first.request_id, pieces())
         return await self._service.read(host, partial(convert.description, host.record))

@@ -6,15 +6,16 @@ import re
 from datetime import UTC, datetime
 
 from prequent.cli.terminal import printable
+from prequent.service.plugin_settings import spellings
 from prequent.service.settings import Settings
 from prequent.store.database import to_url
 from prequent.store.tokens import SECRET
 
 _STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime", "color_message"}
-_SECRET_OPTION = re.compile(r"""(?:token|password|secret|url)=["']?([^\s"'&]+)""", re.I)
+_SECRET_OPTION = re.compile(
+    r"""(?:token|password|secret|url)=(?:"([^"]*)"|'([^']*)'|([^\s"'&]+))""", re.I
+)
 _HIDDEN = "<secret>"
-_SHORTEST_SECRET = 6
-"""To blank a shorter one wherever it occurs would garble the log, and so give it away."""
 
 
 def start(settings: Settings) -> None:
@@ -35,8 +36,8 @@ class Formatter(logging.Formatter):
         secrets = [settings.admin_token.strip(), to_url(settings.db).password or ""]
         for name, value in settings:
             if not Settings.model_fields[name].repr:
-                secrets += _SECRET_OPTION.findall(str(value))
-        self._secrets = [own for own in secrets if len(own) >= _SHORTEST_SECRET]
+                secrets += map("".join, _SECRET_OPTION.findall(str(value)))
+        self._secrets = sorted(set().union(*map(spellings, secrets)), key=len, reverse=True)
 
     def format(self, record: logging.LogRecord) -> str:
         head = {

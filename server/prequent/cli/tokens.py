@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
@@ -40,7 +41,7 @@ def create(
     as_json: opt.AsJson = False,
 ) -> None:
     """Make a token, and print its secret this once."""
-    with _keeper(db, server) as keeper:
+    with _keeper(db, server, may_be_new=True) as keeper:
         token = keeper.create_token(name, role, prefix=prefix)
     if as_json:
         say_json(token)
@@ -79,13 +80,20 @@ def revoke(
 
 
 @contextmanager
-def _keeper(db: str | None, server: str) -> Iterator["Client | _Direct"]:
+def _keeper(db: str | None, server: str, may_be_new: bool = False) -> Iterator["Client | _Direct"]:
     if db is None:
         with connect(server) as client:
             yield client
         return
-    from prequent.store.database import Database
+    from prequent.store.database import Database, to_url
 
+    url = to_url(db)
+    if url.get_backend_name() == "sqlite" and not Path(url.database or "").exists():
+        if not may_be_new:
+            raise StoreError(f"there is no database at {url.database}")
+        note(
+            f"{url.database} is a new database. The token is for a server whose --db is that file."
+        )
     try:
         database = Database(db)
     except StoreError as error:

@@ -1,19 +1,21 @@
 """How messages are written in a body: as JSON or protobuf, whole, a line each or in envelopes."""
 
 import json
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from google.protobuf import json_format
 
 from prequent.api.http import messages
+from prequent.api.http.bodies import check_size
 from prequent.api.methods import Method
-from prequent.errors import InvalidInput, LimitExceeded
-from prequent_client.wire import MAX_MESSAGE_BYTES
+from prequent.errors import InvalidInput, quoted
 
 _HEAD_BYTES = 5
-_END_OF_STREAM = 2
+_COMPRESSED, _END_OF_STREAM = 1, 2
+
+Unpack = Callable[[bytes], Awaitable[bytes]]
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,21 @@ class Codec:
             return b""
         return self._framed(_dumped({"error": error} if error else {}), _END_OF_STREAM)
 
-    async def split(self, body: AsyncIterator[bytes]) -> AsyncGenerator[bytes, None]:
+    def is_gzipped(self, headers: Mapping[str, str]) -> bool:
+        """Whether a request's messages may be. Connect's own clients gzip them by default."""
+        own = {"whole": "content-encoding", "envelopes": "connect-content-encoding"}
+        for name in own.values():
+            given = headers.get(name, "identity").lower()
+            if given != "identity" and (given, name) != ("gzip", own.get(self.framing)):
+                raise InvalidInput(
+                    f"this request cannot have the {name} {quoted(given)}: only gzip is read, "
+                    "of a single message or within envelopes"
+                )
+        return any(headers.get(name, "").lower() == "gzip" for name in own.values())
+
+    async def split(
+        self, body: AsyncIterator[bytes], unpack: Unpack | None = None
+    ) -> AsyncGenerator[bytes, None]:
         """Each message of a body, as soon as it has come."""
         held = bytearray()
         async for piece in body:
@@ -53,14 +69,21 @@ class Codec:
             held += piece
             while found := self._next_in(held, searched):
                 message, searched = bytes(held[found]), 0
+                flags = held[0] if self.framing == "envelopes" else 0
                 del held[: found.stop]
+                if flags == _COMPRESSED and unpack:
+                    message = await unpack(message)
+                elif flags:
+                    raise InvalidInput(
+                        "a message's flags must be 0, or 1 under connect-content-encoding: gzip"
+                    )
                 if self.framing == "envelopes" or message.strip():
                     yield message
-            _check_size(len(held) - _HEAD_BYTES)
+            check_size(len(held) - _HEAD_BYTES)
         if self.framing == "envelopes" and held:
             raise InvalidInput("the body ends within a message")
         if self.framing == "whole" or held.strip():
-            yield bytes(held)
+            yield await unpack(bytes(held)) if unpack else bytes(held)
 
     def _next_in(self, held: bytearray, searched: int) -> slice | None:
         if self.framing == "lines":
@@ -68,9 +91,7 @@ class Codec:
             return slice(0, end + 1) if end >= 0 else None
         if self.framing == "whole" or len(held) < _HEAD_BYTES:
             return None
-        if held[0]:
-            raise InvalidInput("a message's flags must be 0; compression is not supported")
-        _check_size(size := int.from_bytes(held[1:_HEAD_BYTES]))
+        check_size(size := int.from_bytes(held[1:_HEAD_BYTES]))
         return slice(_HEAD_BYTES, _HEAD_BYTES + size) if len(held) >= _HEAD_BYTES + size else None
 
     def _framed(self, data: bytes, flags: int) -> bytes:
@@ -87,22 +108,23 @@ _CONNECT = [
 ]
 
 
+def enveloped(content_type: str) -> Codec | None:
+    return next((own for own in _CONNECT if own.media_type == _media_type(content_type)), None)
+
+
 def choose(method: Method, content_type: str) -> tuple[Codec, Codec]:
     """The codecs of the requests and of the replies. An unknown type, such as curl's, is JSON."""
-    media_type = content_type.partition(";")[0].strip().lower()
-    for codec in _CONNECT:
-        if media_type == codec.media_type:
-            return codec, codec
-    if media_type == _PROTO.media_type:
+    if codec := enveloped(content_type):
+        return codec, codec
+    if _media_type(content_type) == _PROTO.media_type:
         if method.takes_stream or method.gives_stream:
             raise InvalidInput(f"{method.name} streams, so it takes application/connect+proto")
         return _PROTO, _PROTO
     return LINES if method.takes_stream else JSON, LINES if method.gives_stream else JSON
 
 
-def _check_size(size: int) -> None:
-    if size > MAX_MESSAGE_BYTES:
-        raise LimitExceeded(f"a message is over the limit of {MAX_MESSAGE_BYTES >> 20} MiB")
+def _media_type(content_type: str) -> str:
+    return content_type.partition(";")[0].strip().lower()
 
 
 def _dumped(value: object) -> bytes:

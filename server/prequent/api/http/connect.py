@@ -18,6 +18,7 @@ from prequent.api.http.codecs import Codec
 from prequent.api.http.errors import to_json, to_response
 from prequent.api.methods import METHODS, Method
 from prequent.api.rules import REFLECTION
+from prequent.api.status import safe
 from prequent.api.streams import Stream
 from prequent.errors import InvalidInput, NotFound, PrequentError, quoted, suggestion
 
@@ -34,10 +35,14 @@ class Connect:
         self._calls, self._bodies = calls, Bodies()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        name, caller = scope["path_params"]["method"], Caller.of(Headers(scope=scope))
-        self._calls.admit(name if name in METHODS else REFLECTION, caller)
-        if (method := METHODS.get(name)) is None:
-            raise NotFound(f"no call is named {quoted(name)}{suggestion(name, METHODS)}")
+        name, caller = scope["path_params"]["method"], Caller.of(headers := Headers(scope=scope))
+        try:
+            self._calls.admit(name if name in METHODS else REFLECTION, caller)
+            if (method := METHODS.get(name)) is None:
+                raise NotFound(f"no call is named {quoted(name)}{suggestion(name, METHODS)}")
+        except PrequentError as error:
+            await _refusal(error, headers)(scope, receive, send)
+            return
         pieces: Pieces = asyncio.Queue(1)
         answering = asyncio.create_task(self._answer(method, caller, pieces, scope, receive, send))
         listening = asyncio.create_task(_listen(receive, pieces, answering))
@@ -60,9 +65,9 @@ class Connect:
     ) -> None:
         headers, response = Headers(scope=scope), None
         try:
-            if headers.get("content-encoding", "identity") != "identity":
-                raise InvalidInput("a call's body cannot be compressed")
-            reading, writing = codecs.choose(method, headers.get("content-type", ""))
+            with self._calls.journal.counting_refusals(method.name):
+                reading, writing = codecs.choose(method, headers.get("content-type", ""))
+                is_gzipped = reading.is_gzipped(headers)
             response = _Response(writing, send)
             async with AsyncExitStack() as stack:
                 stream = None
@@ -70,7 +75,11 @@ class Connect:
                     opening = self._calls.streams.open(method.name, caller)
                     stream = await stack.enter_async_context(opening)
                 body = stack.enter_context(self._bodies.open(pieces))
-                requests = _requests(method, reading, body)
+                arriving = body.pieces()
+                if stream and stream.takes_file:
+                    arriving = stream.timed(arriving)
+                messages = reading.split(arriving, body.gunzip if is_gzipped else None)
+                requests = _requests(method, reading, body, messages)
                 replies = self._replies(method, requests, caller, writing)
                 await stack.enter_async_context(aclosing(replies))
                 if stream and writing.framing != "whole":
@@ -78,19 +87,19 @@ class Connect:
                 else:
                     [whole] = [reply async for reply in replies]
                     await Response(whole, media_type=writing.media_type)(scope, receive, send)
-        except PrequentError as error:
+        except Exception as error:
             if response and response.has_begun:
-                await response.end(error)
+                await response.end(safe(error))
             else:
-                await to_response(error)(scope, receive, send)
+                await _refusal(safe(error), headers)(scope, receive, send)
 
     async def _replies(
         self, method: Method, requests: AsyncGenerator[Any, None], caller: Caller, writing: Codec
     ) -> AsyncGenerator[bytes, None]:
         incoming: Any = requests
         if not method.takes_stream:
-            async with aclosing(requests):  # which frees the body's bytes
-                incoming = await anext(requests, method.request_type())
+            with self._calls.journal.counting_refusals(method.name):
+                incoming = await _only(method, requests)
         if not method.gives_stream:
             reply = await self._calls.reply(method, incoming, caller)
             yield await _convert(writing.write, method, reply)
@@ -133,8 +142,25 @@ class _Response:
         await self._send({"type": "http.response.body", "body": last})
 
 
-async def _requests(method: Method, reading: Codec, body: Body) -> AsyncGenerator[Any, None]:
-    async with aclosing(reading.split(body.pieces())) as messages:
+def _refusal(error: PrequentError, headers: Headers) -> Response:
+    """A Connect client reads a stream's error only from its last envelope, under the status 200."""
+    if codec := codecs.enveloped(headers.get("content-type", "")):
+        return Response(codec.write_end(to_json(error)), media_type=codec.media_type)
+    return to_response(error)
+
+
+async def _only(method: Method, requests: AsyncGenerator[Any, None]) -> Any:
+    async with aclosing(requests):
+        request = await anext(requests, None)
+        if request is None or await anext(requests, None) is not None:
+            raise InvalidInput(f"{method.name} takes exactly one message")
+    return request
+
+
+async def _requests(
+    method: Method, reading: Codec, body: Body, messages: AsyncGenerator[bytes, None]
+) -> AsyncGenerator[Any, None]:
+    async with aclosing(messages):
         async for data in messages:
             request = await _convert(reading.parse, method, data)
             body.release()

@@ -23,11 +23,15 @@ def parse(data: bytes, request: Any) -> Any:
     if not isinstance(fields, dict):
         raise ValueError("it must be a JSON object")
     has_batch = isinstance(getattr(request, "rows", None), rows_pb2.Rows)
+    if has_batch and isinstance(fields.get("rows"), list):
+        raise ValueError('"rows" is an object, as in "rows": {"records": [{"rain": "no"}]}')
     records = _take_records(fields.get("rows")) if has_batch else None
     try:
         json_format.ParseDict(fields, request)
     except (TypeError, OverflowError) as error:
         raise ValueError(error) from None
+    except SystemError as error:  # protobuf's look-up of a name that is not valid Unicode
+        raise ValueError(error.__cause__ or error) from None
     if records:
         check_size(len(records), len(frames.column_names(records)))
         try:

@@ -20,6 +20,7 @@ from prequent.api.http.guard import Guard
 from prequent.api.http.upload import Uploads
 from prequent.api.methods import SERVICE
 from prequent.api.rules import METRICS
+from prequent.api.status import safe
 from prequent.errors import PrequentError
 
 
@@ -39,7 +40,7 @@ def build_app(calls: Calls, host_names: Iterable[str]) -> ASGIApp:
         return Response(await metrics.render(calls), media_type=CONTENT_TYPE_LATEST)
 
     async def refused(_: Request, error: Any) -> Response:
-        return to_response(error)
+        return to_response(safe(error))
 
     async def hung_up(*_: object) -> Response:
         return Response(status_code=499)
@@ -53,6 +54,6 @@ def build_app(calls: Calls, host_names: Iterable[str]) -> ASGIApp:
             Route("/metrics", measured),
             *web.routes(),
         ],
-        exception_handlers={PrequentError: refused, ClientDisconnect: hung_up},
+        exception_handlers={PrequentError: refused, OSError: refused, ClientDisconnect: hung_up},
     )
     return Guard(app, host_names, any_host=[probe.path for probe in probes])

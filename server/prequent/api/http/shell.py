@@ -17,6 +17,9 @@ from prequent.errors import InvalidInput
 from prequent.service.settings import Settings
 from prequent_client.wire import DEFAULT_HTTP_ADDRESS
 
+_LONGEST_STOP_SECONDS = 10
+"""After this, uvicorn cancels the calls that have outlived their connections."""
+
 
 class _Server(uvicorn.Server):
     @contextmanager
@@ -43,6 +46,7 @@ class HttpShell:
             access_log=False,
             server_header=False,
             proxy_headers=False,
+            timeout_graceful_shutdown=_LONGEST_STOP_SECONDS,
             **tls.for_uvicorn(settings),
         )
         self._server = _Server(config)
@@ -52,9 +56,12 @@ class HttpShell:
         self._task = asyncio.create_task(self._server.serve([self._socket]))
 
     async def stop(self, grace: float) -> None:
-        self._server.config.timeout_graceful_shutdown = round(grace)
         self._server.should_exit = True
         if self._task:
+            await asyncio.wait([self._task], timeout=grace)
+            # Such as an idle TLS connection, whose client never answers the notice of its closing.
+            for connection in list(self._server.server_state.connections):
+                connection.transport.abort()
             await self._task
         self._socket.close()
 

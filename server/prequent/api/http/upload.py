@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack
 from typing import IO, Any, cast
 
 from google.protobuf import json_format
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -17,8 +17,9 @@ from prequent.api.calls import Calls
 from prequent.api.http.errors import to_response
 from prequent.api.methods import METHODS
 from prequent.api.rules import UPLOAD
-from prequent.api.status import describe
-from prequent.api.streams import Stream
+from prequent.api.status import describe, safe
+from prequent.api.streams import FILES_AT_ONCE
+from prequent.assignments import assignments
 from prequent.errors import InvalidInput, LimitExceeded, PrequentError, quoted
 from prequent.tabular import Layout, Source
 from prequent.tabular.feeding import Feeder
@@ -27,7 +28,6 @@ from prequent_client.chunks import Chunks
 from prequent_client.v1 import rows_pb2
 
 MOST_BYTES = 1 << 30
-_AT_ONCE = 4
 _BUSY, _BUSY_SECONDS = "BUSY", 0.05
 
 
@@ -36,15 +36,16 @@ class _Options(BaseModel):
 
     delimiter: str | None = None
     decimal: str | None = None
-    header_line: int | None = None
+    header_line: PositiveInt | None = None
     encoding: str = "utf-8"
     dates: str | None = None
+    rename: list[str]
     weights: str | None = None
 
 
 class Uploads:
     def __init__(self, calls: Calls) -> None:
-        self._calls, self._room = calls, asyncio.Semaphore(_AT_ONCE)
+        self._calls, self._room = calls, asyncio.Semaphore(FILES_AT_ONCE)
 
     async def post(self, request: Request) -> Response:
         """The file is read only once all of it has come, so a broken upload changes nothing."""
@@ -52,7 +53,8 @@ class Uploads:
         options, notes = _options_in(request), list[str]()
         if request.headers.get("content-type", "").startswith("multipart/"):
             raise InvalidInput("post the file itself, not a form: with curl, --data-binary @FILE")
-        layout = Layout(**options.model_dump(exclude={"weights"}))
+        renames = assignments("rename", options.rename, "rename=A=asia")
+        layout = Layout(**options.model_dump(exclude={"weights", "rename"}), renames=renames)
         _check_size(int(request.headers.get("content-length", 0)))
         name, loop = request.path_params["model"], asyncio.get_running_loop()
         model = _Model(self._calls, name, caller, loop)
@@ -62,14 +64,16 @@ class Uploads:
             async with self._calls.streams.open(UPLOAD, caller) as stream:
                 await stack.enter_async_context(self._room)
                 file = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-                await _spool(request.stream(), file, stream)
-            source = Source("the file", file, layout, notes.append, is_live=False)
+                await _spool(stream.timed(request.stream()), file)
+            source = Source(
+                "the file", file, layout, notes.append, is_live=False, most_bytes=MOST_BYTES
+            )
             feeder = await run_in_threadpool(Feeder, model, source, weights=options.weights)
             try:
                 await run_in_threadpool(_feed, feeder, source)
                 info = await run_in_threadpool(model.info)
-            except PrequentError as error:
-                return to_response(error, accepted=feeder.tally.accepted)
+            except Exception as error:
+                return to_response(safe(error), accepted=feeder.tally.accepted)
         alerts = [json_format.MessageToDict(alert, True) for alert in model.alerts.values()]
         more = {"alerts": alerts, "warming_up": info.warming_up, "notes": notes}
         return JSONResponse(feeder.tally.as_json() | more)
@@ -133,7 +137,8 @@ def _feed(feeder: Feeder, source: Source) -> None:
 
 def _options_in(request: Request) -> _Options:
     try:
-        return _Options.model_validate(dict(request.query_params))
+        given = request.query_params
+        return _Options.model_validate({**given, "rename": given.getlist("rename")})
     except ValidationError as invalid:
         error = invalid.errors()[0]
         raise InvalidInput(
@@ -142,8 +147,8 @@ def _options_in(request: Request) -> _Options:
         ) from None
 
 
-async def _spool(body: AsyncIterator[bytes], file: IO[bytes], stream: Stream) -> None:
-    while (piece := await stream.wait(anext(body, None))) is not None:
+async def _spool(body: AsyncIterator[bytes], file: IO[bytes]) -> None:
+    async for piece in body:
         _check_size(file.tell() + len(piece))
         await run_in_threadpool(file.write, piece)
     file.seek(0)
