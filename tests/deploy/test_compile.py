@@ -11,8 +11,6 @@ from prequent.cli.app import run
 from prequent.learning.kernel import learn
 from tests.manual import ROOT, Reader
 
-ONLY_TESTS_CALL = {"junction.propagate"}
-
 
 def declared_kernels():
     """Each with its folder, since two modules may have one name."""
@@ -38,7 +36,7 @@ def test_compile_reaches_every_kernel(tmp_path):
 
     kernels = declared_kernels()
     assert len(kernels) > 40
-    assert {kernel for folder, kernel in kernels if not versions(folder, kernel)} == ONLY_TESTS_CALL
+    assert not [kernel for folder, kernel in kernels if not versions(folder, kernel)]
     # The server's start must load the version that its first batch needs, and no other.
     assert versions("alerting", "raw._advance") == 1
     assert "searches" in json.loads(output.splitlines()[-1])["compiled"]

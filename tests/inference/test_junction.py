@@ -5,16 +5,18 @@ import pytest
 from hypothesis import given, settings
 from numpy.testing import assert_allclose
 
-from prequent.inference.junction import flatten, marginals, plan_tree, propagate
+from prequent.inference.junction import flatten, marginals, plan_tree
+from prequent.inference.passes import ROOM, SUM, solve
 from tests.inference import cases
 
 
 def run(network, row):
     tree, chances = plan_tree(network.graph, 10**7), flatten(network.tables)
     row, work = np.array(row, np.int16), np.full(tree.work_size + 1, np.nan)
-    families, nodes = np.full_like(chances, np.nan), np.full(sum(network.graph.sizes), np.nan)
-    total = propagate(tree.plan, chances, row, work, families)
-    assert propagate(tree.plan, chances, row, work, np.zeros(0)) == total
+    nodes = np.full(sum(network.graph.sizes), np.nan)
+    total = solve(tree.plan, chances, row, work, SUM, np.True_)
+    families = work[tree.plan[ROOM] :][: len(chances)].copy()
+    assert solve(tree.plan, chances, row, work, SUM, np.False_) == total
     assert marginals(tree.plan, chances, row, work, nodes) == pytest.approx(total)
     assert np.isnan(work[-1]), "a kernel wrote past its scratch"
     return total, families, nodes

@@ -141,21 +141,6 @@ def flatten(tables: Sequence[Floats]) -> Floats:
     return np.concatenate([np.ravel(table) for table in tables], dtype=np.float64)
 
 
-@kernel
-def propagate(
-    plan: Integers, chances: Floats, evidence: Codes, work: Floats, families: Floats
-) -> float:
-    """Return ln P(evidence), and fill `families`, unless empty, with each family's posterior.
-
-    Impossible evidence gives -inf and zeros.
-    """
-    total = solve(plan, chances, evidence, work, SUM, np.bool_(len(families) > 0))
-    room = plan[ROOM]
-    for cell in range(min(len(families), plan[passes.TABLE_CELLS])):
-        families[cell] = work[at(room + cell)]
-    return total
-
-
 @inlined
 def _count_states(plan: Integers) -> int:
     states = 0
