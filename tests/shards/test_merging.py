@@ -108,8 +108,6 @@ def test_a_merge_goes_on_as_one_model_would_through_a_restart_and_an_export(data
 
 def test_only_later_rows_are_retained(client, shard, merge):
     merged, twin = (merge(shard(), shard()) for _ in range(2))
-    with pytest.raises(InvalidArgumentError, match="retains no rows"):
-        merged.set_edges([])
     for own in (merged, twin):
         own.observe(ROWS)
     assert client.compare(merged.name, twin.name).rows == merged.search().result().rows == 300
@@ -118,9 +116,27 @@ def test_only_later_rows_are_retained(client, shard, merge):
         merged.rollback(599)
     merged.rollback(600)
     assert_same_tables(merge(merged), shard(pd.concat([ROWS, ROWS])))
-    twin.set_edges([])
-    with pytest.raises(InvalidArgumentError, match="only some of its rows"):
-        merge(twin)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda own: own.set_edges([]),
+        lambda own: own.fit_em().result(),
+        lambda own: own.search(apply=True).result(),
+    ],
+)
+def test_no_change_drops_the_shards_counts_unasked(client, shard, merge, tmp_path, change):
+    merged = merge(shard(retain_rows=301), shard())
+    merged.observe(ROWS)
+    merged.export(path := tmp_path / "sum.prequent")
+    for own in (merged, client.import_model(uuid.uuid4().hex, path)):
+        with pytest.raises(InvalidArgumentError, match=r"none of the 600 rows .* would drop"):
+            change(own)
+        assert own.table("wet").counts.sum() == 900
+    assert merged.fit_em(report_only=True).result().rows == 300
+    merged.observe(ROWS[:1])  # now it retains all that any model would
+    change(merged)
 
 
 def test_a_change_just_after_the_merge_is_found(shard, merge):

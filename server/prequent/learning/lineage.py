@@ -24,6 +24,8 @@ class Lineage:
     column: str = ""
     sources: tuple[Source, ...] = ()
     """The other models whose rows it counts, through a merge or an export."""
+    merged_rows: int = 0
+    """Its first rows, if a merge brought their counts. It never retained them."""
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Lineage":

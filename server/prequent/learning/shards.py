@@ -70,7 +70,7 @@ class Merger:
         model = Model(replace(first.spec, options=options))
         # With no window there is no refit, which would trade the shards' counts for a few rows'.
         model.begin(learner, Context(design), None)
-        model.lineage = Lineage(sources=tuple(self._holders))
+        model.lineage = Lineage(sources=tuple(self._holders), merged_rows=self._rows)
         if first.predictor:
             model.predictor = first.predictor.copy()
             model.predictor.record = new_record()
@@ -107,6 +107,17 @@ class Merger:
                     "which would count twice"
                 )
         return ""
+
+
+def check_relearnable(model: Model, change: str) -> None:
+    """Refuse to learn tables anew from the retained rows, while those lack rows of the shards."""
+    merged, wanted = model.lineage.merged_rows, model.spec.options.retain_rows
+    if merged and model.rows - merged < wanted:
+        raise InvalidInput(
+            f"the model retains none of the {merged:,} rows that were merged into it, so {change} "
+            f"would drop their counts; it can be changed once it has {wanted:,} rows of its own "
+            "(`retain_rows`), and a graph can be given to the shards before a new merge"
+        )
 
 
 def _inexactness(shard: Model) -> str:

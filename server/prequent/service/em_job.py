@@ -9,6 +9,7 @@ from prequent.errors import InvalidInput, counted
 from prequent.inference import em
 from prequent.learning.fitting import EmOptions, Starts, best_of, catch_up, starts_for
 from prequent.learning.model import Counts, Model
+from prequent.learning.shards import check_relearnable
 from prequent.service.cluster import Cluster
 from prequent.service.jobs import Change, Order, Run, Work
 from prequent.service.lanes import Divisible
@@ -32,6 +33,8 @@ def _prepare(cluster: Cluster | None, options: EmOptions, report_only: bool, mod
     tables = model.learner.tables  # refuses during the warm-up
     if tables.options.forgetting == "frozen" and not report_only:
         raise InvalidInput("the model is frozen, so its tables cannot change; EM can only report")
+    if not report_only:
+        check_relearnable(model, "EM")
     if not tables.options.retain_rows:
         raise InvalidInput("EM needs the model's rows, but its `retain_rows` is 0")
     if not tables.rows:

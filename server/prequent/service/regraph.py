@@ -11,6 +11,7 @@ import numpy as np
 from prequent.errors import InvalidInput
 from prequent.learning.batch import Batch
 from prequent.learning.model import Model, Rollback
+from prequent.learning.shards import check_relearnable
 from prequent.network.graph import Edge
 from prequent.service import entries
 from prequent.service.host import Host
@@ -23,6 +24,7 @@ from prequent.store.store import Inserts
 def check(model: Model) -> None:
     if model.learner.tables.options.forgetting == "frozen":
         raise InvalidInput("the model is frozen, so its graph cannot change")
+    check_relearnable(model, "a new graph")
 
 
 @dataclass(frozen=True)
