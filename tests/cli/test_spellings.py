@@ -12,6 +12,7 @@ from prequent.errors import InvalidInput
 from prequent.learning.columns import to_numbers
 from prequent.learning.times import read_times
 from prequent.tabular import source
+from prequent.tabular.records import read_json_lines
 from tests.cli.support import column, read_text
 
 NUMBERS = {
@@ -36,6 +37,7 @@ TEXTS = [
     ["4G", "5G"],
     ["1.2.10", "1.3.11"],
     ["192.168.100.200", "192.168.100.201"],
+    ["10", "10g", "12"],
     ["40-47-84", "60-16-13"],
     ["10\u201320", "20\u201330"],
 ]
@@ -57,6 +59,40 @@ def test_states_stay_and_so_do_their_like():
     for states in (["(1)", "(2)"], ["01/02/2024", "02/02/2024"], ["1,234", "1.234"]):
         assert column(states, states={"x": states}).values == states
     assert column(["5%", "20%"], states={"x": ["5%"]}).values == ["5%", "20%"]
+
+
+@pytest.mark.parametrize(
+    "written",
+    [["(1)", "(2)"], ["5-", "5", "5+", "4"], [f"({code})" for code in range(201, 240)]],
+)
+def test_brackets_and_a_trailing_minus_are_no_signs_in_codes(written):
+    found = column(written)
+    assert found.values == written
+    [note] = found.notes
+    assert f"'{written[0]}' in column 'x' is kept as a code" in note
+
+
+def test_they_are_signs_among_many_numbers_or_beside_negative_states():
+    found = column(["(7)", *range(20)])
+    assert found.values[0] == "-7" and "is read as a negative number" in found.notes[0]
+    assert column(["(1)", "0"], states={"x": ["-1", "0", "1"]}).values == ["-1", "0"]
+
+
+def test_an_address_is_no_number_where_points_mark_thousands():
+    addresses = [f"192.168.100.{n}" for n in range(100, 130)]
+    assert column(addresses, decimal="comma").values == addresses
+
+
+@pytest.mark.parametrize("value", ["10 g", "1,5", "$5", "10.11.12", "1/2/24"])
+@pytest.mark.parametrize("states", [["A1", "B2", "other"], []])
+def test_a_new_value_of_a_column_of_names_is_not_rewritten(value, states):
+    found = column([value], states={"x": states})
+    assert (found.values, found.notes) == ([value], [])
+
+
+def test_a_date_that_may_be_a_version_gets_a_note():
+    [note] = column(["10.11.12"]).notes
+    assert "is read as a date" in note
 
 
 def test_what_is_done_to_a_column_is_said_once(monkeypatch):
@@ -98,7 +134,7 @@ def test_dates(form, is_padded):
     if not is_padded and "." not in form:
         written = [text.removeprefix("0").replace("/0", "/").replace(" 0", " ") for text in written]
     found = column(written)
-    assert found.notes == []
+    assert len(found.notes) == (form == "%d.%m.%y")  # which may be a version
     assert read_times("x", pa.array(found.values))[0].tolist() == [
         time.replace(tzinfo=datetime.UTC).timestamp() for time in meant
     ]
@@ -203,3 +239,53 @@ def test_total_may_be_a_category(monkeypatch, end, block_bytes):
 
 def test_a_last_row_rated_average_is_a_row():
     assert read_text("rating,price\ngood,1\naverage,2\n").lines == [2, 3]
+
+
+def test_a_label_that_comes_twice_is_a_category():
+    assert read_text(TABLE + "Total,1,2\nTotal,3,4\n").lines == [2, 3, 4, 5, 6]
+
+
+def test_a_state_called_total_is_a_row(cli, create, write):
+    model = create(variables={"brand": ["Esso", "Total"], "pumps": [2, 4]}, edges=[])
+    path = write("brand,pumps\nEsso,2\nTotal,4\n")
+    assert cli("observe", model.name, path, "--json").json["accepted"] == 2
+
+
+def test_a_columns_given_kind_settles_what_a_sign_is(cli, create, write):
+    path = write("code,change\n" + "(1),(1)\n2.5,2\n" * 10)
+    model = create(columns={"code": "category", "change": [0]}, warmup=20, edges=[])
+    assert cli("observe", model.name, path, "--json").json["accepted"] == 20
+    assert "(1)" in model.info().variables["code"]
+    assert model.table("change").counts.tolist() == [[10, 10]]
+
+
+def test_json_objects_with_keys_of_their_own_come_in_bounded_batches():
+    lines = [f'{{"key{n % 3000}": {n}}}' for n in range(6000)]
+    batches = list(read_json_lines([lines]))
+    assert max(len(own.lines) * len(own.columns) for own in batches) < 1_100_000
+    assert [line for own in batches for line in own.lines] == [*range(1, 6001)]
+    assert batches[-1].columns["key2999"][-1].as_py() == "5999"
+
+
+def test_a_json_object_that_gives_a_column_twice_is_set_aside():
+    [bad] = read_text('{"a.b": 1, "a": {"b": 2}}\n{"a": {"b": 3}}\n').malformed
+    assert (bad.line, bad.reason) == (1, "it gives the column 'a.b' twice")
+
+
+def test_a_json_list_keeps_its_numbers_apart_from_its_text():
+    [row] = read_text('{"a": {"b": [1, "1", true]}, "c": 1.10}\n').rows
+    assert row == {"a.b": '[1, "1", true]', "c": "1.10"}
+
+
+def test_quotes_in_a_databases_dump_are_text():
+    written = ['"big" one', '5" disk', '"open', "plain", '"a" and "b"', '"x', '12"'] * 20
+    found = column(written)
+    assert (found.values, found.malformed) == (written, [])
+
+
+def test_impute_passes_an_identifier_on_as_it_was_written(cli, create, write):
+    phones = [f"0{n * 37 % 101} {n:03}" if n % 2 else f"612 345 {n:03}" for n in range(40)]
+    model = create(warmup=40)
+    model.observe({"phone": phones, "kind": ["a", "b"] * 20})
+    found = cli("impute", model.name, write("phone,kind\n612 345 678,\nNA,a\n"), "--json").json
+    assert [own["row"]["phone"] for own in found["imputed"]] == ["612 345 678", "NA"]

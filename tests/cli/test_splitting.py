@@ -20,21 +20,26 @@ PIECES = ["x", "é", "|", "|", "|", "\n", "\n", '"', '"y"', '""', "\\", "a|b\n",
 
 
 def plain_reading(text, delimiter):
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    rows, bad = {}, []
-    while True:
-        line = reader.line_num + 1
+    lines, rows, bad, end = io.StringIO(text).readlines(), {}, [], 0
+    while (line := end + 1) <= len(lines):
+        reader = csv.reader(lines[end:], delimiter=delimiter, skipinitialspace=True, strict=True)
         try:
-            cells = [cell.strip() for cell in next(reader)]
-        except StopIteration:
-            return rows, bad
+            cells = next(reader)
         except csv.Error:
+            cells = None
+        taken = lines[end : (end := end + reader.line_num)]
+        judged = taken[:1] if cells is None else taken if len(taken) > 1 else []
+        if judged and delimiter == "\t" and all(own.count("\t") == 1 for own in judged):
+            cells, end = taken[0].split("\t"), line  # a dump's quotes are text
+        if cells is None:
             bad.append(line)
             continue
+        cells = [cell.strip() for cell in cells]
         if any(cells) and (len(cells) < 2 or any(cells[2:])):
             bad.append(line)
-        elif any(cells) and cells[:2] != ["a", "b"]:
+        elif any(cells) and (cells[0].strip('" \t'), cells[1]) != ("a", "b"):
             rows[line] = {"a": cells[0], "b": cells[1]}
+    return rows, bad
 
 
 @settings(max_examples=400)

@@ -30,17 +30,24 @@ class Cleaner:
     def clean(
         self, batch: Batch, states: Mapping[str, Collection[str]], numeric: Collection[str] = ()
     ) -> Batch:
-        """A value among its column's `states` is left as it is. `numeric` columns hold numbers."""
+        """A value among its column's `states` is left as it is. `numeric` columns hold numbers.
+
+        A column whose `states` are mostly text, or empty, has no numbers or dates rewritten.
+        """
         names = [name for name, column in batch.columns.items() if is_text(column.type)]
         if not names:
             return batch
         cells = Distinct(batch, names, states)
-        values = blanked(cells.written, mask(pc.is_in(cells.written, pa.array(BLANKS))))
-        values = changed(values, mask(pc.invert(pc.string_is_ascii(values))), _as_typed)
-        values = self._dates.in_iso(cells, values)
+        values = self._dates.in_iso(cells, tidied(cells.written))
         if self._source.is_delimited:
             values = self._numbers.plain(cells, values, numeric)
         return replace(batch, columns=batch.columns | cells.columns(values))
+
+
+def tidied(values: Any) -> Any:
+    """What is done to a value whatever its column holds."""
+    values = blanked(values, mask(pc.is_in(values, pa.array(BLANKS))))
+    return changed(values, mask(pc.invert(pc.string_is_ascii(values))), _as_typed)
 
 
 def _as_typed(values: Any) -> Any:

@@ -34,6 +34,7 @@ _CLOCK = (
 _DATE = rf"(?i)^(?:{_DAY}){_CLOCK}"
 _PARTS = rf"(?i)^(?P<first>\w+)(?P<gap>\W+)(?P<second>\w+)\W+(?P<third>\d+){_CLOCK}"
 _ISO = r"^\d{4}-\d\d-\d\d([ T]\d\d:[\d:.]+(Z|[-+][\d:]+)?)?$"
+_VERSION = r"^\d\d\.\d\d\.\d\d$"
 _DATE_NAME = re.compile(r"(?i)(^|[\W_])(date|datum|datetime|timestamp|day|when)($|[\W_])")
 _SERIAL = r"^[34]\d{4}([.,]\d+)?$"
 """A spreadsheet's count of days, for 1982 to 2036."""
@@ -56,7 +57,7 @@ class Dates:
     def in_iso(self, cells: Distinct, values: Any) -> Any:
         """Rewrite the columns that are mostly dates."""
         self._note_serials(cells, values)
-        is_date = matches(values, _DATE)
+        is_date = matches(values, _DATE) & ~cells.is_literal[cells.owner]
         if not is_date.any():
             return values
         is_odd = is_date & ~matches(values, _ISO) & ~cells.is_state
@@ -76,6 +77,9 @@ class Dates:
         is_read = is_possible & ~np.isnat(chosen)
         remark = "does not fit the column's order of day and month; --dates sets that"
         self._remarks.once(cells, is_possible & ~is_read, remark)
+        if self._given is None:
+            remark = "is read as a date; a model's `--column NAME=category` keeps it as a version"
+            self._remarks.once(cells, is_read & matches(values, _VERSION), remark)
         return changed(
             values, is_read, lambda _: _spelled(chosen[is_read], parts.filter(is_read[is_odd]))
         )
@@ -114,6 +118,24 @@ class Dates:
                 f"cannot read {self._source.name}: on {self._source.unit} {line:,}, the date "
                 f"{value} has no clear order of day and month; pass {cures}"
             )
+
+
+def sure_dates(values: Any, order: str | None) -> tuple[Any, Mask]:
+    """The texts with ISO 8601 for each date that takes no guess, and which of them are dates."""
+    is_iso = matches(values, _ISO)
+    is_odd = matches(values, _DATE) & ~is_iso
+    if order is None and is_odd.any():
+        is_odd &= ~matches(values, _VERSION)
+    if not is_odd.any():
+        return values, is_iso
+    given = DATE_ORDERS.index(order) if order else None
+    parts = pc.extract_regex(values.filter(is_odd), _PARTS)
+    readings, is_open = _readings(parts, given)
+    days = readings[given or 0]
+    is_sure = ~np.isnat(days) & (~is_open | (given is not None))
+    is_odd[is_odd] = is_sure
+    values = changed(values, is_odd, lambda _: _spelled(days[is_sure], parts.filter(is_sure)))
+    return values, is_iso | is_odd
 
 
 def _readings(parts: Any, given: int | None) -> tuple[_Days, Mask]:

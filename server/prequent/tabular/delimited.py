@@ -1,6 +1,6 @@
 """CSV, TSV and their kin. Every cell stays text."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
 
 from prequent.tabular.batch import Batch, Note
@@ -12,7 +12,12 @@ _ROWS_UNDER_UNITS = 50
 
 
 def read_delimited(
-    first: list[str], later: Iterable[list[str]], dialect: Dialect, layout: Layout, note: Note
+    first: list[str],
+    later: Iterable[list[str]],
+    dialect: Dialect,
+    layout: Layout,
+    note: Note,
+    states: Collection[str],
 ) -> Iterator[Batch]:
     """A batch for each block of lines, so that a slow pipe's rows go on as they come."""
     sample = sample_of(first, layout)
@@ -23,7 +28,7 @@ def read_delimited(
         note(f"Left out, with no name in the header: column {', '.join(unnamed)}.")
     line = _first_row(sample, dialect, header, note)
     splitter = Splitter(dialect, header, first[header.line - 1])
-    totals = Totals(splitter.delimiter)
+    totals = Totals(splitter.delimiter, states)
     # Lines whose meaning depends on what follows: an open quote, or what may be totals.
     held: list[str] = []
     for block in chain([first[line - 1 :]], later, [None]):

@@ -16,6 +16,7 @@ from prequent_client import Alert, Bookmark, ModelInfo, Scores
 
 MOST_REASONS = 20
 _HEAVIEST = 1e12
+_LITERAL_KINDS = ("an identifier", "free text")
 
 
 class Fed(Protocol):
@@ -75,7 +76,7 @@ class Feeder:
         self.fate_of_unknown_columns = "is dropped"
         self._model, self._source, self._learn, self._weights = model, source, learn, weights
         self._cleaner = Cleaner(source)
-        self._info = model.info()
+        self._ask_model()
 
     def feed(self, batches: Iterable[Batch]) -> Iterator[Scores]:
         """Each batch's scores."""
@@ -118,6 +119,10 @@ class Feeder:
                 f"{tally.unit} {first.line:,}: {first.reason}"
             )
 
+    def _ask_model(self) -> None:
+        self._info = self._model.info()
+        self._source.states.update(*self._info.variables.values())
+
     def _send(self, batch: Batch, weights: Any) -> Scores:
         tally = self.tally
         if self._learn:
@@ -125,7 +130,7 @@ class Feeder:
         else:
             scores = self._model.score(batch.columns, skip_bad_rows=True, bookmark=self.bookmark)
         if self._info.warming_up:
-            self._info = self._model.info()
+            self._ask_model()
         scored = scores.log_score[~np.isnan(scores.log_score)]
         tally.accepted += len(scores.log_score)
         tally.scored += len(scored)
@@ -142,7 +147,10 @@ class Feeder:
         info = self._info
         numeric = {name for name, kind in info.kinds.items() if kind == "number"}
         numeric.update(filter(None, [self._weights]))
-        states = {name: own for name, own in info.variables.items() if name not in numeric}
+        given = info.options["columns"]
+        numeric.update(name for name, kind in given.items() if kind != "category")
+        known = {name: list[str]() for name in given} | info.variables
+        states = {name: own for name, own in known.items() if name not in numeric}
         return self._cleaner.clean(batch, states, numeric)
 
     def _known_part(self, batch: Batch) -> Batch:
@@ -165,6 +173,9 @@ class Feeder:
                         f"Column {quoted(name)} {self.fate_of_unknown_columns}: {reason}"
                     )
         unused = {*self.tally.unknown_columns, *info.options["ignore"]}
+        if not self._learn:  # unsent, they are not cleaned either, and `impute` passes them on
+            unused.update(n for n, why in info.ignored.items() if why.startswith(_LITERAL_KINDS))
+            unused.discard(info.options["key"])
         columns = {n: c for n, c in batch.columns.items() if n == self._weights or n not in unused}
         if not columns.keys() - {self._weights}:
             reason = f"none of its {counted(len(batch.columns), 'column')} is in the model"

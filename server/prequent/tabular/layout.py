@@ -44,7 +44,7 @@ class Layout:
     header_line: int | None = None
     encoding: str = "utf-8"
     dates: str | None = None
-    renames: Mapping[str, str] = field(default_factory=dict)
+    renames: Mapping[str, str] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         if self.delimiter not in (None, "tab") and not re.fullmatch(r'[^"\r\n]', self.delimiter):
@@ -121,7 +121,8 @@ def find_dialect(sample: Sequence[str], layout: Layout) -> Dialect:
 
     sample = sample[(layout.header_line or 1) - 1 :]
     untitled = list(dropwhile(lambda line: not _SEPARATOR.search(line), sample))
-    proposals = []
+    # DuckDB is thrown by the quotes in a database's dump, which are plain text.
+    proposals = [Dialect("\t")] if untitled and "\t" in untitled[0] else []
     with tempfile.TemporaryDirectory() as folder, duckdb.connect(config=_OFFLINE) as database:
         copy = Path(folder, "sample.csv")
         # Ragged lines mislead the strict sniffer. The tolerant one trusts the first line, which

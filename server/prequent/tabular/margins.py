@@ -1,6 +1,6 @@
 """The rows of a report that are no data: units under the header, and totals at the end."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import zip_longest
 from typing import Any
 
@@ -38,7 +38,9 @@ def is_units_row(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
 class Totals:
     """Finds a file's last rows, if they hold only a label such as Total, and numbers."""
 
-    def __init__(self, delimiter: str) -> None:
+    def __init__(self, delimiter: str, states: Collection[str]) -> None:
+        """A label that is among the model's `states` is a category."""
+        self._delimiter, self._states = delimiter, states
         gap = rf"\x{{{ord(delimiter):x}}}"
         self._label = rf'(?i)^[ "{gap}]*({_TOTAL}):?[ "]*{gap}'
         self._summary = rf'(?i)^[ "{gap}]*({_TOTAL}|average|mean):?[ "]*{gap}(\PL|\de)*\d\PL*$'
@@ -56,5 +58,11 @@ class Totals:
         self._has_rows |= totals < len(rows)
         # A label that also stands among the rows is one of its column's values.
         is_among_rows = is_labelled[: len(rows) - totals].any() or totals > _MOST_TOTALS
-        self._is_category = bool(is_among_rows or not self._has_rows)
+        labels = list(map(self._label_of, rows[len(rows) - totals :].to_pylist()))
+        is_value = len(set(labels)) < totals or any(own in self._states for own in labels[:1])
+        self._is_category = bool(is_among_rows or is_value or not self._has_rows)
         return 0 if self._is_category else totals
+
+    def _label_of(self, row: str) -> str:
+        cells = (cell.strip(' "') for cell in row.split(self._delimiter))
+        return next(filter(None, cells))

@@ -1,6 +1,7 @@
 """The formats that name their own fields: JSON Lines and Parquet."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any
 
@@ -12,6 +13,7 @@ from prequent_client.values import is_readable
 
 _BATCH_CELLS = 1_000_000
 _MOST_KEYS = 10_000
+_PLAIN = frozenset([str, type(None)])
 # Numbers stay as they were written, so that long identifiers keep every digit.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 
@@ -19,42 +21,59 @@ _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 def read_json_lines(blocks: Iterable[list[str]]) -> Iterator[Batch]:
     line = 0
     for block in blocks:
-        records, lines, malformed = [], [], []
+        records, lines, malformed = list[dict[str, str | None]](), list[int](), list[Problem]()
+        names: dict[str, Any] = {}
         for text in map(str.strip, block):
             line += 1
             if not text:
                 continue
+            # Where objects have keys of their own, a block's cells grow as the square of its size.
+            if len(records) * len(names) > _BATCH_CELLS:
+                yield Batch(_columns(records, names), lines, malformed)
+                records, lines, malformed, names = [], [], [], {}
             try:
-                records.append(_record(text))
+                records.append(record := _record(text))
                 lines.append(line)
+                names |= record
             except json.JSONDecodeError as error:
                 malformed.append(Problem(line, f"not JSON: {error.msg} (character {error.colno})"))
             except (ValueError, RecursionError) as error:
                 malformed.append(Problem(line, str(error)))
-        names = dict.fromkeys(name for record in records for name in record)
-        if len(names) > _MOST_KEYS:
-            raise InvalidInput(f"the objects up to line {line:,} have over {_MOST_KEYS:,} keys")
-        columns = {name: pa.array([r.get(name) for r in records], pa.string()) for name in names}
-        yield Batch(columns, lines, malformed)
+            if len(names) > _MOST_KEYS:
+                raise InvalidInput(f"the objects up to line {line:,} have over {_MOST_KEYS:,} keys")
+        yield Batch(_columns(records, names), lines, malformed)
+
+
+def _columns(records: list[dict[str, str | None]], names: Iterable[str]) -> dict[str, Any]:
+    fields = pa.struct([(name, pa.string()) for name in names])
+    return dict(zip(names, pa.array(records, fields).flatten(), strict=True))
 
 
 def _record(text: str) -> dict[str, str | None]:
-    value = _DECODER.decode(text)
-    if not isinstance(value, dict) or not (record := dict(_flattened(value, ""))):
+    record = _DECODER.decode(text)
+    if isinstance(record, dict) and not _PLAIN.issuperset(map(type, record.values())):
+        cells = list(_flattened(record, json.loads(text) if "[" in text else record, ""))
+        if len(record := dict(cells)) < len(cells):
+            [(name, _)] = Counter(name for name, _ in cells).most_common(1)
+            raise ValueError(f"it gives the column {quoted(name)} twice")
+    if not isinstance(record, dict) or not record:
         raise ValueError("not a JSON object with values in it")
     if "\\u" in text:
         json.dumps(record, ensure_ascii=False).encode()  # refuses half of a surrogate pair
     return record
 
 
-def _flattened(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, str | None]]:
+def _flattened(
+    record: dict[str, Any], typed: dict[str, Any], prefix: str
+) -> Iterator[tuple[str, str | None]]:
+    """A list is spelled from `typed`, the same record with numbers that are not text."""
     for key, value in record.items():
         if value is None or isinstance(value, str):
             yield prefix + key, value
         elif isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
+            yield from _flattened(value, typed[key], f"{prefix}{key}.")
         else:
-            yield prefix + key, json.dumps(value, ensure_ascii=False)
+            yield prefix + key, json.dumps(typed[key], ensure_ascii=False)
 
 
 def read_parquet(file: IO[bytes], on_share: Callable[[float], None], note: Note) -> Iterator[Batch]:

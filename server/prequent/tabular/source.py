@@ -56,6 +56,8 @@ class Source:
         """What a batch's `lines` count. Parquet has only rows."""
         self.share: float | None = None
         """How much of the file has been read, if its size is known."""
+        self.states: set[str] = set()
+        """The values that the model knows in any column. None of them labels a row of totals."""
         self._file, self._is_live = file, is_live and not file.seekable()
         self._size = os.fstat(file.fileno()).st_size if file.seekable() else 0
 
@@ -130,7 +132,7 @@ class Source:
             return read_json_lines(chain([first], blocks))
         dialect = find_dialect(sample_of(first, self.layout), self.layout)
         self.delimiter = dialect.delimiter
-        return read_delimited(first, blocks, dialect, self.layout, self.note)
+        return read_delimited(first, blocks, dialect, self.layout, self.note, self.states)
 
     def _blocks(self, stream: Any) -> Iterator[list[str]]:
         """Whole lines: a fixed amount at a time, or from a live pipe whatever has come."""

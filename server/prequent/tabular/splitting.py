@@ -57,6 +57,8 @@ class Splitter:
                 is_row[at:], end = False, at
                 break
             done = min(done, len(block))
+            if self._is_unquoted(record, block, at, done):
+                record, done = block[at].rstrip("\n").split("\t"), at + 1
             is_row[at:done] = False
             if isinstance(record, str):
                 if done - at > 1:
@@ -140,6 +142,15 @@ class Splitter:
         except csv.Error as error:
             record = f"broken quoting ({error})"
         return record, end
+
+    def _is_unquoted(self, record: object, block: Sequence[str], start: int, end: int) -> bool:
+        """As in a database's dump, whose quotes are text, and may seem to break or join rows."""
+        if self._dialect.delimiter != "\t" or self._width == 1:
+            return False
+        is_broken = isinstance(record, str)
+        lines = block[start : start + 1 if is_broken else end]
+        are_rows = all(line.count("\t") + 1 == self._width for line in lines)
+        return are_rows and (is_broken or len(lines) > 1)
 
     def _repeats_header(self, record: list[str]) -> bool:
         """As in files that were joined end to end, each perhaps with a byte-order mark."""

@@ -1,6 +1,8 @@
 """Arrow's text functions under NumPy masks, and a batch's distinct texts as one array."""
 
+import re
 from collections.abc import Callable, Collection, Mapping
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +17,11 @@ if TYPE_CHECKING:
     from prequent.tabular.source import Source
 
 Mask = NDArray[np.bool_]
+
+_CLEANED = re.compile(r"[-+]?\d*\.?\d+([eE][-+]?\d+)?|\d{4}-\d\d-\d\d([ T].*)?")
+_STATES_JUDGED = 100
+_STRAY_STATES = 2
+"""The state for other values, and a word that stood in for numbers that were yet to come."""
 
 
 def mask(booleans: Any) -> Mask:
@@ -53,9 +60,16 @@ class Distinct:
         joined = pa.concat_arrays([own.dictionary for own in self._coded])
         self.written = pc.utf8_trim_whitespace(pc.utf8_rtrim(joined, "\0"))
         self.is_state = np.zeros(len(joined), np.bool_)
+        self.is_literal = np.zeros(len(names), np.bool_)
+        """The columns that hold names, however like a number or a date one of them is."""
+        self.has_negatives = np.zeros(len(names), np.bool_)
+        """The columns that have a negative number among their states."""
         for column, name in enumerate(names):
-            if known := states.get(name):
-                span = self.span(column)
+            if (known := states.get(name)) is not None:
+                judged, span = list(islice(known, _STATES_JUDGED)), self.span(column)
+                plain = list(filter(_CLEANED.fullmatch, judged))
+                self.is_literal[column] = not known or len(judged) > 2 * len(plain) + _STRAY_STATES
+                self.has_negatives[column] = any(state[0] == "-" for state in plain)
                 self.is_state[span] = mask(
                     pc.is_in(self.written[span], pa.array(known, pa.string()))
                 )
@@ -81,6 +95,11 @@ class Distinct:
         line = self._lines[pc.index(self._coded[column].indices, position).as_py()]
         value = self.written[span][position].as_py()
         return line, f"{quoted(value)} in column {quoted(self.names[column])}"
+
+    def places(self, column: int) -> NDArray[np.intp]:
+        """Where each row's value is among all the values. A null is at -1."""
+        places = np.asarray(self._coded[column].indices.fill_null(-1), np.intp)
+        return np.where(places < 0, -1, places + self._starts[column])
 
     def columns(self, values: Any) -> dict[str, Any]:
         """The whole columns, with `values` in place of all that are no state."""
