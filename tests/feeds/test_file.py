@@ -1,4 +1,5 @@
 import asyncio
+import gzip
 import os
 
 import pytest
@@ -86,7 +87,7 @@ async def test_a_file_is_followed_through_its_making_a_restart_and_a_rotation(db
     setting = f"file model=lawn path={path}"
     async with inside(db, feed=setting) as server:
         await server.client.create_model("lawn", **LAWN)
-        assert "No such file" in (await status(server, lambda feed: feed.error)).error
+        assert "No such file" in (await status(server, lambda feed: feed.state == "failing")).error
         ROWS[:2000].to_csv(path, index=False, lineterminator="\r\n", encoding="utf-8-sig")
         assert (await reached(server, 2000)).positions == {"file": 2001}
     ROWS[2000:3500].to_csv(path, index=False, header=False, mode="a")
@@ -112,3 +113,44 @@ async def test_cells_are_cleaned_as_observe_cleans_them(db, path, cli, create):
         assert (info.variables, info.options) == (alone.info().variables, alone.info().options)
         assert await model.monitors() == alone.monitors()
     assert (kept.offset, kept.text, info.options["time"]) == (82, "1/02/2024,a,dear", "day")
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"a,b\r1,2\r", "CR alone"),
+        (gzip.compress(b"a,b\n1,2\n"), "packed"),
+        ("a,b\n1,2\n".encode("utf-16"), "UTF-16"),
+        ("a,b\n1,2\n".encode("utf-16-le"), "UTF-16"),
+        (b"Sales,,\n\nin 2024\na,b,c\n1,2,3\n", "set header_line"),
+    ],
+    ids=["cr", "gzip", "utf-16", "utf-16-le", "title"],
+)
+def test_a_file_that_cannot_be_followed_is_named_and_not_used_up(path, content, words):
+    path.write_bytes(content)
+    with (follower := Follower(path)).open(), pytest.raises(ValueError, match=words):
+        follower.take()
+
+
+async def test_a_name_in_the_header_may_have_a_line_break(db, path):
+    path.write_bytes(b'"rain\r\ntoday",wet\r\nno,no\r\nno\r\nyes,no\r\n')
+    async with inside(db, feed=f"file model=lawn path={path}") as server:
+        variables = {"rain\ntoday": ["no", "yes"], "wet": ["no", "yes"]}
+        model = await server.client.create_model("lawn", variables=variables, edges=[])
+        [kept] = (await reached(server, 2)).latest_set_aside
+        assert (kept.offset, (await model.table("rain\ntoday")).counts.sum()) == (
+            4,
+            pytest.approx(2, 0.01),
+        )
+
+
+async def test_an_import_goes_on_where_its_export_was(db, path, create, tmp_path, monkeypatch):
+    monkeypatch.setattr("prequent_builtin.feeds.file.READ_MESSAGES", 50)
+    ROWS.to_csv(path, index=False)
+    async with inside(db, feed=f"file model=lawn path={path}") as server:
+        model = await server.client.create_model("lawn", **LAWN)
+        await reached(server, 100)
+        await model.export(saved := tmp_path / "lawn.prequent")  # while the feed runs
+        await server.client.delete_model("lawn")
+        await server.client.import_model("lawn", saved)
+        assert await is_fault_free(server, create)

@@ -17,6 +17,7 @@ from prequent.plugin import MAX_MESSAGE_BYTES, check_feed
 from prequent.plugin.registry import Registry
 from prequent.service.feeds.settings import configure
 from prequent.service.working import WorkingState
+from prequent_builtin.feeds.kafka import Kafka
 from prequent_client import NotFoundError
 from tests.feeds.support import LINES, append, install, reached, replaying, status
 from tests.service.support import LAWN, inside, until
@@ -129,6 +130,17 @@ async def test_a_message_that_trips_the_writer_is_set_aside(db, monkeypatch):
         assert (kept.offset, (await model.info()).rows) == (5, 9)
 
 
+async def test_a_writer_that_trips_on_everything_does_not_use_up_the_source(db, monkeypatch):
+    install(monkeypatch, good=replaying(LINES[:50]))
+    async with inside(db, feed="good model=lawn") as server:
+        with monkeypatch.context() as broken:
+            broken.setattr(WorkingState, "learn", lambda *_: 1 / 0)
+            await server.client.create_model("lawn", **LAWN)
+            await status(server, lambda feed: feed.state == "failing")
+        feed = await status(server, lambda feed: feed.messages == 50)
+    assert (feed.rows, feed.set_aside) == (40, 10)
+
+
 async def test_bad_plugins_hold_up_neither_a_start_nor_others_nor_a_stop(db, monkeypatch, caplog):
     released = threading.Event()
 
@@ -216,3 +228,10 @@ def test_the_check_finds_a_feed_that_goes_by_its_acknowledgements():
 
     with pytest.raises(AssertionError, match="after the position"):
         check_feed(Trusting(), messages.append, timeout=0.3)
+
+
+def test_a_mistyped_line_of_kafkas_config_is_not_repeated(tmp_path):
+    (config := tmp_path / "kafka.properties").write_text(f"sasl.password: {SECRET}==\n")
+    with pytest.raises(ValueError, match="must be PROPERTY=VALUE") as caught:
+        Kafka("orders", config=str(config))._properties("test")
+    assert SECRET not in str(caught.value)

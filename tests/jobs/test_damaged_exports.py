@@ -17,7 +17,7 @@ from prequent.learning.learner import Run
 from prequent.learning.model import Model
 from prequent.learning.spec import Options, Spec
 from prequent.service import archive
-from prequent_client import InvalidArgumentError, LimitExceededError
+from prequent_client import AlreadyExistsError, InvalidArgumentError, LimitExceededError
 from tests.inference import cases
 from tests.jobs.support import holed_rows
 from tests.service.support import DRY, LAWN, cells
@@ -180,3 +180,39 @@ def test_bad_rows_and_alerts(good, refuse, create, tmp_path):
     warming = exported(create(variables=LAWN["variables"], warmup=3), tmp_path)
     refuse(replace(warming, rows=[cells(DRY, DRY, DRY).SerializeToString()]), "overfull")
     refuse(replace(warming, rows=[cells({"rain": "hail"}).SerializeToString()]), "'hail'")
+
+
+FEED = {"feed": "file", "messages": 1, "rows_learned": 1, "set_aside": 0, "updated_at": 1.0}
+FEED |= {"unknown_columns": {}, "units": {}, "gaps": []}
+PLACE = {"feed": "file", "part": "file", "at_offset": 1, "generation": "", "mark": ""}
+
+
+@pytest.mark.parametrize(
+    ("records", "words"),
+    [
+        ({"feeds": [7]}, "feeds are wrong"),
+        ({"feeds": [FEED, FEED]}, "a feed twice"),
+        ({"feeds": [FEED | {"units": {"x": ["kg", [1]]}}]}, "0.units"),
+        ({"feeds": [FEED | {"gaps": [[1e300, "lost"]]}]}, "0.gaps"),
+        ({"feeds": [FEED | {"unknown_columns": {"\ud800": ""}}]}, "feeds are wrong"),
+        ({"positions": [PLACE | {"at_offset": 2**63}]}, "0.at_offset"),
+        ({"positions": [PLACE | {"mark": "\0"}]}, "0.mark"),
+        ({"detectors": [{"name": "a", "settings": {}}]}, "0.settings"),
+        ({"detectors": [{"name": "a", "settings": {"choice": {}, "refit_rows": 0}}]}, "refit_rows"),
+    ],
+)
+def test_unsound_feeds_and_detectors(good, refuse, records, words):
+    refuse(replace(good, **records), words)
+
+
+def test_an_attached_detector_goes_on_in_the_import(client, create, tmp_path):
+    model = create(**LAWN)
+    model.observe(holed_rows(300))
+    attached = model.attach_detector(name="odd", refit_rows=500)
+    model.export(path := tmp_path / "own.prequent")
+    twin = client.import_model(f"{model.name}-twin", path)
+    assert twin.attach_detector(name="odd", refit_rows=500) == attached
+    with pytest.raises(AlreadyExistsError):
+        twin.attach_detector(name="odd")
+    twin.observe(holed_rows(50))
+    assert min(own.row for own in twin.strangest(wait=60)) >= 300

@@ -24,8 +24,14 @@ from prequent.plugin import (
 from prequent_builtin.options import AtLeastOne
 
 _PARTITION = "file"
-_TAIL_BYTES = 1024
-_MOST_LINES_IN_A_ROW = 50
+_TAIL_BYTES, _START_BYTES = 1024, 1 << 16
+_UNFOLLOWABLE = {
+    rb"\x1f\x8b|PK\x03\x04|PAR1\x15": "is packed, or a workbook, or Parquet",
+    rb"\xff\xfe|\xfe\xff|[^\0]\0[^\0]\0": "is UTF-16; write it as UTF-8",
+    rb"[^\r\n]*+\r++[^\n]++\Z": "ends its lines with CR alone; write LF or CRLF",
+}
+_MOST_LINES_IN_A_ROW, _TITLE_LINES = 50, 10
+_SEPARATOR = re.compile(rb"[,;|\t]")
 _CLOSED_CELL = re.compile(rb'(?<![^,;|\t]) *"(?:[^"]|"")*+"')
 _OPEN_CELL = re.compile(rb'(?<![^,;|\t]) *"')
 _JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*(\{|\[\s*[{\]])")
@@ -175,6 +181,8 @@ class File(Feed):
         """False until the line that shows the format is whole."""
         if self._header_end is None:
             file.seek(0)
+            _check_start(file.read(_START_BYTES))
+            file.seek(0)
             for _ in range(self.header_line - 1):
                 if not _line(file, False):
                     return False
@@ -184,8 +192,34 @@ class File(Feed):
                 return False
             looks_like_json = self._path.suffix in (".jsonl", ".ndjson") or _JSON_START.match(first)
             is_json = looks_like_json if self.format == "auto" else self.format == "jsonl"
+            if not is_json:
+                file.seek(-len(first), os.SEEK_CUR)
+                if not (first := _row(file, True, False)):  # a name may have a line break in it
+                    return False
+                if self.format == "auto":
+                    _check_header(first, file)
             self._header, self._header_end = (None, 0) if is_json else (first, file.tell())
         return True
+
+
+def _check_start(start: bytes) -> None:
+    """Such a file would never give a row, or only rows to set aside."""
+    for pattern, what in _UNFOLLOWABLE.items():
+        if re.match(pattern, start):
+            raise ValueError(f"the file cannot be followed: it {what}")
+
+
+def _check_header(header: bytes, file: IO[bytes]) -> None:
+    """Under a title that is taken for the header, every row would be set aside."""
+    end = file.tell()
+    later = list(filter(bytes.strip, file.read(_START_BYTES).splitlines()))[:_TITLE_LINES]
+    file.seek(end)
+    has_one_name = not _SEPARATOR.search(header.rstrip(b",;|\t \r\n"))
+    if has_one_name and len(later) > 1 and all(map(_SEPARATOR.search, later[-2:])):
+        raise ValueError(
+            "the header has one name, but the rows have several cells; if it is a title, "
+            "set header_line, and if not, set format=csv"
+        )
 
 
 def _line(file: IO[bytes], is_final: bool) -> bytes:

@@ -1,5 +1,6 @@
 """A Kafka topic, read as the one member of a consumer group."""
 
+import re
 import time
 import uuid
 import zlib
@@ -22,6 +23,7 @@ from prequent.plugin import (
 from prequent_builtin.options import Seconds
 
 _REQUEST_SECONDS = 10.0
+_PROPERTY = re.compile(r"[a-z_]+(\.[a-z0-9_]+)*")
 
 
 @dataclass
@@ -89,7 +91,8 @@ class Kafka(Feed):
     def _properties(self, reader: str) -> dict[str, Any]:
         lines = map(str.strip, Path(self.config).read_text().splitlines() if self.config else ())
         pairs = [line.partition("=") for line in lines if line and not line.startswith("#")]
-        if not all(sign for _, sign, _ in pairs):
+        # librdkafka repeats a name that it does not know, and a mistyped line's may hold a secret.
+        if not all(sign and _PROPERTY.fullmatch(key.strip()) for key, sign, _ in pairs):
             raise ValueError("each line of the config file must be PROPERTY=VALUE")
         return {
             "client.id": "prequent",

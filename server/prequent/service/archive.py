@@ -18,7 +18,14 @@ VERSION = 1
 _SIGNATURE = b"PREQUENT"
 _OPENING, _FRAME = struct.Struct("<8sI"), struct.Struct("<cI")
 _STATE, _ROWS = b"S", b"R"
-_RECORDS = {b"A": "alerts", b"E": "events", b"V": "versions"}
+_RECORDS = {
+    b"A": "alerts",
+    b"E": "events",
+    b"V": "versions",
+    b"F": "feeds",
+    b"P": "positions",
+    b"D": "detectors",
+}
 """The frames that hold JSON, and the field of `Archive` for each."""
 _DIGEST_BYTES = 32
 _MAX_RECORD_BYTES = 16 << 20
@@ -34,6 +41,10 @@ class Archive:
     """The columns of each row of the `alerts` table."""
     events: Sequence[Any] = ()
     versions: Sequence[Any] = ()
+    feeds: Sequence[Any] = ()
+    positions: Sequence[Any] = ()
+    detectors: Sequence[Any] = ()
+    """The name and the settings of each that is attached."""
 
 
 def write(archive: Archive) -> Iterator[bytes]:

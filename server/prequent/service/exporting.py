@@ -16,7 +16,7 @@ from prequent.service.alert_events import last_alert_id
 from prequent.service.host import Host
 from prequent.service.retained import read_retained
 from prequent.service.service import Service
-from prequent.store import schema
+from prequent.store import detectors, feeds, schema
 from prequent.store.alerts import Columns, number_of, rows_after
 from prequent_client.wire import NATIVE_FORMAT, PIECE_BYTES
 
@@ -38,11 +38,15 @@ async def _whole_model(host: Host) -> archive.Archive:
         wanted = [number_of(table) <= last]
         return await host.store.read(partial(rows_after, table, host.record.id, 0, None, wanted))
 
-    retained = await read_retained(host)
+    with host.upkeep.keeping_rows():
+        # Positions of another moment would have the import's feeds skip rows, or repeat them.
+        view, (fed, positions) = await host.view_with(partial(feeds.records, host.record.id))
+        retained = await read_retained(host, view=view)
     model = retained.model
     alerts = {alert["id"]: alert for alert in await up_to(schema.alerts, last_alert_id(model))}
     events = await up_to(schema.alert_events, retained.view.last_event)
     versions = await up_to(schema.versions, 0 if model.warmup else model.design.version)
+    attached = await host.store.read(partial(detectors.of_model, host.record.id))
     host.check_open()
     # The table of alerts may have moved on since the view was taken. Their events do not change.
     for event in events:
@@ -52,7 +56,9 @@ async def _whole_model(host: Host) -> archive.Archive:
     if model.may_be_shard and model.rows:  # or a copy could be merged with its original
         saved.lineage = model.lineage.with_source(Source(host.record.name, host.record.created_at))
     state = await asyncio.to_thread(snapshot.dump, saved)
-    return archive.Archive(state, retained.payloads, list(alerts.values()), events, versions)
+    settings = [{"name": own.name, "settings": own.settings} for own in attached]
+    records = (list(alerts.values()), events, versions, fed, positions, settings)
+    return archive.Archive(state, retained.payloads, *records)
 
 
 def _in_pieces(parts: Iterable[bytes]) -> Iterator[bytes]:

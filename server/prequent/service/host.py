@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
+import sqlalchemy as sa
+
 from prequent.errors import InvalidInput, PrequentError, SequenceError, StoreError, Unavailable
 from prequent.learning.model import Model
 from prequent.service.upkeep import Upkeep
@@ -108,6 +110,16 @@ class Host:
                 await asyncio.sleep(self._next_copy_at - time.monotonic())
                 self._view = await self.submit(self._copy, first=True)
             return self._view
+
+    async def view_with(self, query: Callable[[sa.Connection], T]) -> tuple[View, T]:
+        """A new view, and what a short query finds with no batch between the two."""
+
+        async def take(state: WorkingState) -> tuple[tuple[View, T], Inserts]:
+            found = await self.store.write(query)  # as a write, it waits for the writer's commits
+            view, inserts = await self._copy(state)
+            return (view, found), inserts
+
+        return await self.submit(take, first=True)
 
     @property
     def is_loaded(self) -> bool:

@@ -1,14 +1,17 @@
 """Make a model from a `.prequent` file, none of which is trusted."""
 
 import asyncio
+import json
 import tempfile
 from collections.abc import AsyncIterator, Sequence
+from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import accumulate
-from typing import IO, Any
+from typing import IO, Annotated, Any
 
 import sqlalchemy as sa
 from google.protobuf.message import DecodeError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from prequent.errors import InvalidInput, LimitExceeded, quoted
 from prequent.learning import encoder, snapshot, vetting
@@ -18,6 +21,10 @@ from prequent.learning.soundness import MOST_ROWS, require
 from prequent.service import archive, entries
 from prequent.service.alert_events import EVENT_TYPES, last_alert_id
 from prequent.service.alerts import SEVERITIES, STATES
+from prequent.service.attached import MOST_ATTACHED
+from prequent.service.feeds.cleaning import TRAITS
+from prequent.service.feeds.connection import LONGEST_PARTITION
+from prequent.service.follower import Settings
 from prequent.service.host import Host
 from prequent.service.service import Service
 from prequent.store import schema
@@ -34,6 +41,39 @@ _CHOICES = {
     "type": EVENT_TYPES,
 }
 _LAST_STORED_SECOND = 2**37
+_Count = Annotated[int, Field(ge=0, le=MOST_ROWS)]
+_Time = Annotated[float, Field(ge=0, le=_LAST_STORED_SECOND)]
+_Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]
+_Name = Annotated[str, Field(pattern=r"^[\w.-]{1,64}$")]
+
+
+@dataclass
+class _Feed:
+    feed: _Name
+    messages: _Count
+    rows_learned: _Count
+    set_aside: _Count
+    unknown_columns: dict[str, str]
+    units: dict[
+        str, tuple[str, Annotated[list[_Count], Field(min_length=TRAITS, max_length=TRAITS)]]
+    ]
+    gaps: list[tuple[_Time, str]]
+    updated_at: _Time
+
+
+@dataclass
+class _Position:
+    feed: _Name
+    part: Annotated[_Text, Field(max_length=LONGEST_PARTITION)]
+    at_offset: Annotated[int, Field(gt=-(2**63), lt=2**63)]
+    generation: _Text
+    mark: _Text
+
+
+@dataclass
+class _Detector:
+    name: _Name
+    settings: Settings
 
 
 async def import_model(
@@ -62,6 +102,7 @@ def _contents(file: IO[bytes]) -> Contents:
         sizes = [_check_rows(model, payload) for payload in found.rows]
         require(sum(sizes) <= model.rows, "it holds more rows than its model has seen")
         _check_records(found, model)
+        followers = _followers(found, model)
     except InvalidInput as error:
         raise type(error)(f"the file cannot be imported: {error}") from None
     ends = list(accumulate(sizes, initial=model.rows - sum(sizes)))[1:]
@@ -70,7 +111,7 @@ def _contents(file: IO[bytes]) -> Contents:
         for position, (end, payload) in enumerate(zip(ends, found.rows, strict=True), 1)
     ]
     position = 0 if model.warmup else len(log) + 1
-    tables = {
+    tables = followers | {
         schema.log: log,
         schema.alerts: found.alerts,
         schema.alert_events: found.events,
@@ -104,6 +145,31 @@ def _check_records(found: archive.Archive, model: Model) -> None:
             alert["raised_at"] < model.rows,
             f"alert {alert['id']} is of a row that its model never saw",
         )
+
+
+def _followers(found: archive.Archive, model: Model) -> dict[sa.Table, Sequence[Any]]:
+    """Feeds go on where they were. Detectors start at the next row, as when they are attached."""
+    fed = _checked(_Feed, found.feeds, "feed")
+    positions = _checked(_Position, found.positions, "feed", "part")
+    require(len(found.detectors) <= MOST_ATTACHED, "it has too many detectors")
+    start = dict.fromkeys(("first_row", "fitted_at", "next_row"), model.rows)
+    attached = [
+        own | start | {"rows_scored": 0, "error": ""}
+        for own in _checked(_Detector, found.detectors, "name")
+    ]
+    return {schema.feeds: fed, schema.feed_positions: positions, schema.detectors: attached}
+
+
+def _checked(kind: type, records: Sequence[Any], *key: str) -> list[dict[str, Any]]:
+    label = kind.__name__.strip("_").lower()
+    try:
+        parsed = TypeAdapter(list[kind]).validate_json(json.dumps(records), strict=True)  # type: ignore[valid-type]
+    except ValidationError as error:
+        place = ".".join(map(str, error.errors()[0]["loc"]))
+        raise InvalidInput(f"its {label}s are wrong at {quoted(place)}") from None
+    keys = {tuple(record[name] for name in key) for record in records}
+    require(len(keys) == len(records), f"it has a {label} twice")
+    return list(map(asdict, parsed))
 
 
 def _check_table(table: sa.Table, records: Sequence[Any], one: str, last: int) -> None:

@@ -106,10 +106,13 @@ def follow_batches(
     return CodedRows(codes, weights, times, slots)
 
 
-async def read_retained(host: Host, most_rows: int = 2**62) -> Retained:
-    """A committed state and its rows. A warm-up's are all there, whatever `retain_rows` is."""
+async def read_retained(host: Host, most_rows: int = 2**62, view: View | None = None) -> Retained:
+    """A committed state and its rows. A warm-up's are all there, whatever `retain_rows` is.
+
+    Whoever brings a `view` must have been keeping the rows since before it was taken.
+    """
     with host.upkeep.keeping_rows():
-        view = await host.view()
+        view = view or await host.view()
         model, stop = view.model, view.model.rows
         wanted = min(model.spec.options.retain_rows, most_rows)
         start = 0 if model.warmup else max(stop - wanted, 0)

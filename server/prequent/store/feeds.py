@@ -20,7 +20,8 @@ class Progress:
     rows_learned: int = 0
     set_aside: int = 0
     unknown_columns: Mapping[str, str] = field(default_factory=dict)
-    units: Mapping[str, str] = field(default_factory=dict)
+    units: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    """Each column's unit, and the counts by which its cells are cleaned."""
     gaps: Sequence[tuple[float, str]] = ()
     """The time and the reason of each of the latest."""
     updated_at: float | None = None
@@ -71,6 +72,17 @@ def standing(
         for row in connection.execute(query)
     }
     return Progress(*found or ()), positions
+
+
+def records(model_id: int, connection: sa.Connection) -> list[list[dict[str, Any]]]:
+    """All of a model's rows in `feeds`, and in `feed_positions`."""
+
+    def rows_of(table: sa.Table) -> list[dict[str, Any]]:
+        query = sa.select(*(column for column in table.c if column.name != "model_id"))
+        query = query.filter_by(model_id=model_id).order_by(*table.primary_key)
+        return [row._asdict() for row in connection.execute(query)]
+
+    return [rows_of(feeds), rows_of(feed_positions)]
 
 
 def latest_set_aside(model_id: int, feed: str, connection: sa.Connection) -> list[SetAside]:

@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 OVERDUE_SECONDS = 60.0
 CLOSE_SECONDS = 2.0
-_LONGEST_NAME = 500
+LONGEST_PARTITION = 500
 _logger = logging.getLogger(__name__)
 
 
@@ -88,6 +88,6 @@ class Connection:
                 raise TypeError("`read` must give Messages and Gaps, with fields of their types")
         offset, generation, mark = item.position
         is_text = b"\0" not in (item.partition + generation + mark).encode()
-        if not (is_text and abs(offset) < 2**63 and len(item.partition) <= _LONGEST_NAME):
+        if not (is_text and abs(offset) < 2**63 and len(item.partition) <= LONGEST_PARTITION):
             raise ValueError("`read` gave a position or a partition that cannot be stored")
         return item

@@ -80,47 +80,53 @@ def _source(text: str, layout: Layout) -> Source:
     return Source("the row", file, replace(layout, encoding="utf-8"), lambda _: None, False)
 
 
-def read(pieces: Sequence[Piece], layout: Layout) -> tuple[Batch, Source]:
+def read(pieces: Sequence[Piece], layout: Layout) -> tuple[Batch, Layout]:
     """Pieces with one header and no fault. The batch's `lines` are their indices.
+
+    The layout that is given back has a delimiter if they are delimited.
 
     Raises InvalidInput if they cannot be read together, as one's fault may be another's too.
     """
     if (header := pieces[0].message.header) is not None:
         return _read_delimited(header, [piece.text for piece in pieces], layout)
-    [batch] = read_json_lines([[piece.text for piece in pieces]])
+    batch = next(read_json_lines([[piece.text for piece in pieces]]))
+    if len(batch.lines) + len(batch.malformed) < len(pieces):
+        raise InvalidInput("it has too many cells")
     malformed = [Problem(problem.line - 1, problem.reason) for problem in batch.malformed]
-    return Batch(batch.columns, [line - 1 for line in batch.lines], malformed), _source("", layout)
+    lines = [line - 1 for line in batch.lines]
+    return Batch(batch.columns, lines, malformed), replace(layout, delimiter=None)
 
 
-def _read_delimited(header: bytes, texts: Sequence[str], layout: Layout) -> tuple[Batch, Source]:
+def _read_delimited(header: bytes, texts: Sequence[str], layout: Layout) -> tuple[Batch, Layout]:
     if isinstance(found := _read_header(header, layout), str):
         raise InvalidInput(f"its header cannot be used: {found}")
     names, filler, layout = found
     # Between two fillers, no row is taken for a report's units or totals.
     source = _source("\n".join([names, filler, *texts, filler, ""]), layout)
-    *starts, last = accumulate((text.count("\n") + 1 for text in texts), initial=3)
+    spans = (text.count("\n") + 1 for text in (names, filler, *texts))
+    _, first, *starts, last = accumulate(spans, initial=1)
     batches = list(source.batches())
     lines = [line for batch in batches for line in batch.lines]
     problems = [problem for batch in batches for problem in batch.malformed]
-    if sorted([*lines, *(problem.line for problem in problems)]) != [2, *starts, last]:
+    if sorted([*lines, *(problem.line for problem in problems)]) != [first, *starts, last]:
         if len(texts) > 1 or problems or len(lines) > 2:
             reason = problems[0].reason.partition(", which runs on")[0] if problems else ""
             raise InvalidInput(reason or "it holds more than one row")
-        return Batch({}, []), source  # it is blank, or repeats the header
+        return Batch({}, []), layout  # it is blank, or repeats the header
     index = {line: at for at, line in enumerate(starts)}
     columns = {
         name: pa.concat_arrays([batch.columns[name] for batch in batches])[1:-1]
         for name in batches[0].columns
     }
     malformed = [Problem(index[problem.line], problem.reason) for problem in problems]
-    return Batch(columns, [index[line] for line in lines[1:-1]], malformed), source
+    return Batch(columns, [index[line] for line in lines[1:-1]], malformed), layout
 
 
 @functools.lru_cache(maxsize=64)
 def _read_header(header: bytes, layout: Layout) -> tuple[str, str, Layout] | str:
     """Its text, a row of zeros, and the layout that the header alone shows. Or else its fault."""
     try:
-        sample = [header.decode(layout.codec).strip("\r\n") + "\n"] * 3
+        sample = [_LINE_END.sub("\n", header.decode(layout.codec)).strip("\n") + "\n"] * 3
         dialect = find_dialect(sample, layout)
         width = len(find_header(sample, dialect, layout).names)
     except (InvalidInput, UnicodeError) as error:

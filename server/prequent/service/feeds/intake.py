@@ -13,7 +13,7 @@ import numpy as np
 from prequent.errors import InvalidInput, suggestion
 from prequent.learning import encoder, reviewing, warmup
 from prequent.learning.batch import Batch
-from prequent.learning.columns import Bins
+from prequent.learning.columns import Bins, Category
 from prequent.learning.encoder import Encoded, Screening
 from prequent.learning.model import Model
 from prequent.plugin import Gap, Message
@@ -110,7 +110,7 @@ class Intake:
 
     def _learn_sound(self, state: WorkingState, pieces: Sequence[Piece]) -> dict[int, str]:
         model = state.model
-        batch, source = decoding.read(pieces, self._inlet.layout)
+        batch, layout = decoding.read(pieces, self._inlet.layout)
         faults = {problem.line: problem.reason for problem in batch.malformed}
         columns = self._known_part(model, batch.columns)
         is_usable = np.zeros(len(batch.lines), np.bool_)
@@ -124,9 +124,14 @@ class Intake:
         columns = {name: column.filter(is_usable) for name, column in columns.items()}
         numeric = {coder.name for coder in model.design.coders if isinstance(coder, Bins)}
         numeric.update(name for name, kind in model.spec.columns.items() if kind == "number")
-        states = {c.name: c.states for c in model.design.coders if c.name not in numeric}
+        states: dict[str, Collection[str]] = {
+            name: () for name, kind in model.spec.columns.items() if kind == "category"
+        }
+        states |= {
+            c.name: _settled_states(c) for c in model.design.coders if isinstance(c, Category)
+        }
         batch, units = replace(batch, columns=columns, lines=kept), dict(self._units)
-        columns = cleaned(batch, source, states, numeric, units)
+        columns = cleaned(batch, layout, states, numeric, units)
         screen = (
             partial(warmup.screen, model.spec)
             if model.warmup
@@ -151,6 +156,11 @@ class Intake:
             reason = f"the model has no such column{suggestion(name, sorted(known))}"
             self._unknown[_short(name)] = reason
         return {name: column for name, column in columns.items() if name in known}
+
+
+def _settled_states(coder: Category) -> Collection[str]:
+    """Without those that came since the last fit, which depend on where a batch began."""
+    return (*coder.values[: coder.fitted], coder.states[-1]) if coder.is_open else coder.states
 
 
 def _short(name: str) -> str:

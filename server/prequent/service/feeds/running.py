@@ -35,6 +35,8 @@ STEADY_SECONDS = 10.0
 LINGER_SECONDS, _FEW_MESSAGES = 0.05, 500
 """After a small batch the next is left to grow, or a trickle would keep a core busy."""
 _MOST_HUNG_THREADS = 4
+_MOST_TRIPS = 10
+"""If more messages in a row trip the writer, the fault is ours, and must not use up the source."""
 _logger = logging.getLogger(__name__)
 
 
@@ -71,7 +73,7 @@ class Runner:
         self.state, self.error, self._pause = STARTING, "", FIRST_PAUSE_SECONDS
         self._messages = meters.feed_messages.labels(inlet.model, inlet.name)
         self._set_aside = meters.feed_set_aside.labels(inlet.model, inlet.name)
-        self._progress = Progress()
+        self._progress, self._trips = Progress(), 0
         self._threads: list[threading.Thread] = []
         self.task = asyncio.create_task(self._run())
 
@@ -149,10 +151,13 @@ class Runner:
             if middle := len(items) // 2:
                 await self._store(host, items[:middle])
                 await self._store(host, items[middle:])
+            elif self._trips >= _MOST_TRIPS:
+                raise
             else:
                 _logger.exception("%s could not learn a message", self.inlet)
                 await self._store(host, items, INTERNAL_ERROR)
             return
+        self._trips = self._trips + 1 if fault else 0
         self._messages.inc(after.messages - before.messages)
         self._set_aside.inc(after.set_aside - before.set_aside)
         for gap in items:

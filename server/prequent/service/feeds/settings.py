@@ -4,7 +4,7 @@ import threading
 from collections.abc import Mapping
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 
 from prequent.errors import InvalidInput
 from prequent.plugin.registry import Plugin, Registry
@@ -12,7 +12,7 @@ from prequent.service.plugin_settings import create, read_setting
 from prequent.store.catalog import check_model_name
 from prequent.tabular import Layout
 
-_LAYOUT_OPTIONS = [option.name for option in fields(Layout) if option.name != "header_line"]
+_LAYOUT_OPTIONS = ("encoding", "delimiter", "decimal", "dates")
 CHECK_SECONDS = 5.0
 
 
@@ -39,8 +39,7 @@ def _inlet(plugin: Plugin, name: str, options: dict[str, str]) -> Inlet:
     if not (model := options.pop("model", "")):
         raise InvalidInput("it needs a model=, which names the model to feed")
     check_model_name(model)
-    # A guess at the decimal mark would depend on which rows came together.
-    given = {"decimal": "point"} | {n: options.pop(n) for n in _LAYOUT_OPTIONS if n in options}
+    given = {name: options.pop(name) for name in _LAYOUT_OPTIONS if name in options}
     try:
         layout = Layout(**given)  # type: ignore[arg-type]
     except InvalidInput as error:
