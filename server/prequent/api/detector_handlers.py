@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from prequent.api import convert
 from prequent.api.answers import fields_set
+from prequent.api.bulk_answers import PAGE_BYTES
 from prequent.api.structure_handlers import plugin_options
 from prequent.learning.encoder import Screening
 from prequent.service.attached import Standing
@@ -19,7 +20,6 @@ from prequent.service.service import Service
 from prequent_client.v1 import detectors_pb2
 from prequent_client.wire import STATE_CODE, set_doubles
 
-_PAGE_BYTES = 2 << 20
 _LISTED_ROWS, _WAIT_SECONDS = 10, 30.0
 
 
@@ -47,7 +47,7 @@ class DetectorHandlers:
 
         score, tail = with_gaps(verdicts.score, np.nan), with_gaps(verdicts.tail, np.nan)
         blamed, shares = with_gaps(verdicts.blamed, -1), with_gaps(verdicts.shares, 0)
-        step = _PAGE_BYTES // (16 + 10 * choice.blamed_cells)
+        step = PAGE_BYTES // (16 + 10 * choice.blamed_cells)
         for start in range(0, size or 1, step):
             page = slice(start, start + step)
             reply = detectors_pb2.DetectResponse(

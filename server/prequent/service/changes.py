@@ -10,9 +10,8 @@ from prequent.learning.design import Design
 from prequent.service import entries
 from prequent.service.host import Host
 from prequent.service.reasoner import Reasoner
-from prequent.service.retained import follow_batches
+from prequent.service.retained import Logged, follow_batches, read_logged, retained_range
 from prequent.service.rollback import model_before
-from prequent.store import queries
 
 SPAN_ROWS = 10_000
 
@@ -35,28 +34,18 @@ async def read_change(
             raise InvalidInput(f"row is {row:,}, but the model has only {model.rows:,} rows")
         if end_row is not None and end_row <= row:
             raise InvalidInput(f"end_row is {end_row:,}, but must come after row {row:,}")
-        oldest = max(model.rows - model.spec.options.retain_rows, 0)
-        start = max(row - SPAN_ROWS, oldest)
-        stop = min(row + SPAN_ROWS, end_row or model.rows, model.rows)
-        query = partial(queries.rows_between, host.record.id, entries.ROWS, start, stop)
-        found = await host.store.read(query) if row >= oldest else []
-        host.check_open()
-        if found:  # the byte caps can leave fewer than `retain_rows`
-            start = max(start, found[0][0] - await reasoner.run(partial(_size, found[0][1])))
-        if not found or start > row:
+        retained = await retained_range(host, model)
+        if row not in retained:
             raise InvalidInput(f"row {row:,} is older than the rows that the model retains")
+        start = max(row - SPAN_ROWS, retained.start)
+        stop = min(row + SPAN_ROWS, end_row or model.rows, model.rows)
+        found = await read_logged(host, start, stop)
         if model.design.starts_at > (counted_to := max(stop, unscored_rows)):
             model = await model_before(host, counted_to)
     return await reasoner.run(partial(_count, model.design, name, range(start, stop), row, found))
 
 
-def _size(payload: bytes) -> int:
-    return entries.to_rows(payload).size
-
-
-def _count(
-    design: Design, name: str, rows: range, row: int, found: Sequence[tuple[int, bytes]]
-) -> Change:
+def _count(design: Design, name: str, rows: range, row: int, found: Logged) -> Change:
     graph, node = design.graph, design.graph.node(name)
     if name not in design.columns:
         raise InvalidInput(f"{quoted(name)} is only ever a parent, so it has no table to change")

@@ -19,8 +19,9 @@ from prequent.plugin.calibration import BadAnswer, Calibrated, Verdicts
 from prequent.plugin.detectors import MOST_HISTORY, LabelSeeker
 from prequent.plugin.registry import Plugin, Registry
 from prequent.service import entries
-from prequent.service.detector_rows import Cells, Reference, read_logged
+from prequent.service.detector_rows import Cells, Reference
 from prequent.service.host import Host
+from prequent.service.retained import read_logged
 from prequent.service.workers import Report, Workers
 from prequent_client.v1.rows_pb2 import Rows
 from prequent_client.wire import BLAMED_CELLS, MOST_POOL_ROWS

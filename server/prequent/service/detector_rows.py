@@ -3,7 +3,6 @@
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 
@@ -16,10 +15,8 @@ from prequent.network.compiled import Codes, Floats, Integers
 from prequent.plugin.beliefs import Beliefs
 from prequent.plugin.detectors import Observations
 from prequent.service import entries
-from prequent.service.host import Host
-from prequent.store import queries
+from prequent.service.retained import Logged
 
-Logged = Sequence[tuple[int, bytes]]
 """Entries of rows, each after the number of rows that the model had once it was learned."""
 
 _MOST_ROWS, _MOST_CELLS = 20_000, 2_000_000
@@ -110,13 +107,6 @@ class Reference:
         """Tables flatter the rows that they learned, which would make new rows seem strange."""
         rows = self.observations(self.cells)
         return rows if self.is_drawn else rows.held_out(_FOLDS)
-
-
-async def read_logged(host: Host, start: int, stop: int) -> Logged:
-    query = partial(queries.rows_between, host.record.id, entries.ROWS, start, stop)
-    found = await host.store.read(query) if start < stop else []
-    host.check_open()  # a deletion may have taken rows from under the query
-    return found
 
 
 def picked(logged: Logged, wanted: Integers) -> Iterator[tuple[Integers, Batch]]:

@@ -22,6 +22,9 @@ from prequent.store import queries
 
 MAX_CODED_CELLS = 500_000_000
 
+Logged = Sequence[tuple[int, bytes]]
+"""Entries of rows: the model's row count after each, and its payload."""
+
 
 @dataclass(frozen=True)
 class Retained:
@@ -106,20 +109,39 @@ def follow_batches(
     return CodedRows(codes, weights, times, slots)
 
 
+async def read_logged(host: Host, start: int, stop: int) -> Logged:
+    query = partial(queries.rows_between, host.record.id, entries.ROWS, start, stop)
+    found = await host.store.read(query) if start < stop else []
+    host.check_open()  # a deletion may have taken rows from under the query
+    return found
+
+
+def _first_of_last(model: Model, most_rows: int = 2**62) -> int:
+    """A warm-up's rows are all there, whatever `retain_rows` is."""
+    wanted = min(model.spec.options.retain_rows, most_rows)
+    return 0 if model.warmup else max(model.rows - wanted, 0)
+
+
+async def retained_range(host: Host, model: Model) -> range:
+    """The byte caps may have left fewer rows than `retain_rows`."""
+    start = _first_of_last(model)
+    if start == model.rows or not (oldest := await read_logged(host, start, start + 1)):
+        return range(model.rows, model.rows)
+    rows_after, payload = oldest[0]
+    first_row = rows_after - (await asyncio.to_thread(entries.to_rows, payload)).size
+    return range(min(max(start, first_row), model.rows), model.rows)
+
+
 async def read_retained(host: Host, most_rows: int = 2**62) -> Retained:
-    """A committed state and its rows. A warm-up's are all there, whatever `retain_rows` is."""
+    """A committed state and its rows."""
     with host.upkeep.keeping_rows():
         view = await host.view()
-        model, stop = view.model, view.model.rows
-        wanted = min(model.spec.options.retain_rows, most_rows)
-        start = 0 if model.warmup else max(stop - wanted, 0)
-        query = partial(queries.rows_between, host.record.id, entries.ROWS, start, stop)
-        found = await host.store.read(query) if start < stop else []
-    host.check_open()  # a deletion may have taken rows from under the query
+        start = _first_of_last(view.model, most_rows)
+        found = await read_logged(host, start, view.model.rows)
     return await asyncio.to_thread(_cut, view, start, found)
 
 
-def _cut(view: View, start: int, found: Sequence[tuple[int, bytes]]) -> Retained:
+def _cut(view: View, start: int, found: Logged) -> Retained:
     """Entries end where batches did, or were merged, so the first and last may reach too far."""
     first_row = stop = view.model.rows
     payloads = []

@@ -12,9 +12,9 @@ from prequent.learning.columns import Coder
 from prequent.learning.kinds import infer_column
 from prequent.learning.model import Model
 from prequent.network.compiled import Integers
-from prequent.service import entries
-from prequent.service.detector_rows import Logged, picked, read_logged
+from prequent.service.detector_rows import picked
 from prequent.service.host import Host
+from prequent.service.retained import Logged, read_logged, retained_range
 
 _LAST_ROW = 2**62
 _GOLDEN_STEP = np.uint64(0x9E3779B97F4A7C15)
@@ -69,7 +69,7 @@ async def choose(host: Host, choice: Choice) -> Chosen:
     with host.upkeep.keeping_rows():
         model = (await host.view()).model
         coders = await asyncio.to_thread(_coders, model, choice.columns)
-        retained = await _retained(host, model)
+        retained = await retained_range(host, model)
         span = range(max(choice.first_row, retained.start), min(choice.end_row, retained.stop))
         wanted = await asyncio.to_thread(spread, span, choice.most_rows)
         logged = await read_logged(host, int(wanted[0]), int(wanted[-1]) + 1) if span else []
@@ -87,16 +87,6 @@ def spread(span: range, most: int) -> Integers:
         return numbers
     fractions = numbers.astype(np.uint64) * _GOLDEN_STEP
     return np.sort(numbers[np.argpartition(fractions, most)[:most]])
-
-
-async def _retained(host: Host, model: Model) -> range:
-    """The byte caps may have left fewer rows than `retain_rows`."""
-    start = 0 if model.warmup else max(model.rows - model.spec.options.retain_rows, 0)
-    if start == model.rows or not (oldest := await read_logged(host, start, start + 1)):
-        return range(model.rows, model.rows)
-    rows_after, payload = oldest[0]
-    first_row = rows_after - (await asyncio.to_thread(entries.to_rows, payload)).size
-    return range(min(max(start, first_row), model.rows), model.rows)
 
 
 def _coders(model: Model, names: Sequence[str]) -> dict[str, Coder | None]:
