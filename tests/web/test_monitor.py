@@ -1,5 +1,6 @@
 import re
 
+import httpx
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -153,3 +154,23 @@ def test_of_a_long_list_of_alerts_only_the_end_is_read_again(page, create):
     assert starts[-1] == 1_000
     assert starts.count(0) <= 2
     page.unroute_all(behavior="ignoreErrors")
+
+
+def test_after_grows_with_the_stream_until_the_last_verdict(page, create):
+    twin, model = (create(variables=VARIABLES, edges=EDGES) for _ in range(2))
+    rows, fed = planted(3_700), 0
+    [alert] = twin.observe(rows).alerts
+    for later, last in ((150, 149), (160, 159), (500, 400)):
+        model.observe({name: own[fed : alert.row + later] for name, own in rows.items()})
+        fed = alert.row + later
+        page.goto(f"/#/models/{model.name}?alert=1")
+        poll_now(page)
+        expect(page.get_by_text(f"{alert.row + last:,}, with 95% intervals")).to_be_visible()
+
+
+def test_the_change_of_an_alert_is_asked_for_by_its_id_alone(endpoints, create):
+    name = f"models/{create(variables=VARIABLES, edges=EDGES).name}"
+    with httpx.Client(base_url=endpoints.http, trust_env=False, timeout=60) as web:
+        for asked, words in (({}, "has no alert 7"), ({"node": CAUSE}, "not both")):
+            request = {"model": name, "alert": 7, **asked}
+            assert words in web.post("/prequent.v1.Prequent/GetChange", json=request).text

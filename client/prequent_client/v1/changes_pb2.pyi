@@ -6,16 +6,18 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class GetChangeRequest(_message.Message):
-    __slots__ = ("model", "node", "row", "end_row")
+    __slots__ = ("model", "node", "row", "end_row", "alert")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     NODE_FIELD_NUMBER: _ClassVar[int]
     ROW_FIELD_NUMBER: _ClassVar[int]
     END_ROW_FIELD_NUMBER: _ClassVar[int]
+    ALERT_FIELD_NUMBER: _ClassVar[int]
     model: str
     node: str
     row: int
     end_row: int
-    def __init__(self, model: _Optional[str] = ..., node: _Optional[str] = ..., row: _Optional[int] = ..., end_row: _Optional[int] = ...) -> None: ...
+    alert: int
+    def __init__(self, model: _Optional[str] = ..., node: _Optional[str] = ..., row: _Optional[int] = ..., end_row: _Optional[int] = ..., alert: _Optional[int] = ...) -> None: ...
 
 class Change(_message.Message):
     __slots__ = ("node", "states", "parents", "first_row", "row", "end_row", "overall", "configurations", "blank_before", "blank_after")

@@ -9,9 +9,10 @@ import sqlalchemy as sa
 
 from prequent.api import convert
 from prequent.api.paging import DEFAULT_PAGE, page_number, page_size
+from prequent.errors import InvalidInput
 from prequent.service import triage
 from prequent.service.alerts import set_time, to_message
-from prequent.service.changes import read_change
+from prequent.service.changes import read_change, span_of_alert
 from prequent.service.service import Service
 from prequent.store import schema
 from prequent.store.alerts import Columns, Condition, number_of, rows_after
@@ -35,14 +36,19 @@ class AlertHandlers:
 
     async def GetChange(self, request: changes_pb2.GetChangeRequest) -> changes_pb2.Change:
         host = await self._service.host(convert.model_id(request.model))
+        node, row = request.node, request.row
         end_row = request.end_row if request.HasField("end_row") else None
-        change = await read_change(self._service.reasoner, host, request.node, request.row, end_row)
+        if request.alert:
+            if node or row or end_row is not None:
+                raise InvalidInput("give either `alert`, or `node` and `row`, but not both")
+            node, row, end_row = await span_of_alert(host, request.alert)
+        change = await read_change(self._service.reasoner, host, node, row, end_row)
         return changes_pb2.Change(
-            node=request.node,
+            node=node,
             states=change.states,
             parents=change.parents,
             first_row=change.rows.start,
-            row=request.row,
+            row=row,
             end_row=change.rows.stop,
             **asdict(change.found),
         )

@@ -4,14 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from prequent.errors import InvalidInput, quoted
+import numpy as np
+
+from prequent.errors import InvalidInput, NotFound, quoted
+from prequent.learning.alerting.casebook import LOOKS
 from prequent.learning.contrasts import Contrasts, contrast
 from prequent.learning.design import Design
-from prequent.service import entries
+from prequent.service.detector_rows import picked
 from prequent.service.host import Host
 from prequent.service.reasoner import Reasoner
 from prequent.service.retained import Logged, follow_batches, read_logged, retained_range
 from prequent.service.rollback import model_before
+from prequent.store.alerts import rows_after
+from prequent.store.schema import alerts
 
 SPAN_ROWS = 10_000
 
@@ -22,6 +27,14 @@ class Change:
     parents: Sequence[str]
     rows: range
     found: Contrasts
+
+
+async def span_of_alert(host: Host, alert_id: int) -> tuple[str, int, int]:
+    """Its node, and the `row` and `end_row` of the rows that its verdict rests on."""
+    query = partial(rows_after, alerts, host.record.id, 0, 1, [alerts.c.id == alert_id])
+    for alert in await host.store.read(query):
+        return alert["node"], alert["changed_at"], alert["raised_at"] + LOOKS[-1] + 1
+    raise NotFound(f"the model {quoted(host.record.name)} has no alert {alert_id}")
 
 
 async def read_change(
@@ -49,11 +62,7 @@ def _count(design: Design, name: str, rows: range, row: int, found: Logged) -> C
     graph, node = design.graph, design.graph.node(name)
     if name not in design.columns:
         raise InvalidInput(f"{quoted(name)} is only ever a parent, so it has no table to change")
-    batches = []
-    for rows_after, payload in found:
-        batch = entries.to_rows(payload)
-        first = rows_after - batch.size
-        batches.append(batch.slice(max(rows.start - first, 0), min(rows.stop - first, batch.size)))
+    batches = [batch for _, batch in picked(found, np.arange(rows.start, rows.stop))]
     codes = follow_batches(design, batches, len(rows)).codes
     parents = [graph.names[parent] for parent in graph.parents[node]]
     found_there = contrast(graph, node, codes, row - rows.start)

@@ -18,8 +18,6 @@ from prequent_client.v1 import alerts_pb2, changes_pb2, models_pb2, monitors_pb2
 _MOST_NODES = 100
 _MOST_CHANGES = 100
 _MOST_CONFIGURATIONS = 200
-# An alert's verdict is last reached this many rows after it opens.
-_ROWS_OF_VERDICT = 400
 _STYLESHEETS = ("base", "graph", "pages", "chart")
 
 
@@ -75,12 +73,7 @@ def _gather(name: str) -> Operation[dict[str, Any]]:
 
 def _change(model: Model, alert: dict[str, Any]) -> dict[str, Any]:
     def ask() -> Operation[Any]:
-        request = changes_pb2.GetChangeRequest(
-            model=resource(model.name),
-            node=alert["node"],
-            row=int(alert["changedAt"]),
-            end_row=int(alert["row"]) + _ROWS_OF_VERDICT + 1,
-        )
+        request = changes_pb2.GetChangeRequest(model=resource(model.name), alert=int(alert["id"]))
         return (yield "GetChange", request)
 
     try:

@@ -15,7 +15,7 @@ _SPELL_GAP = 250
 """Findings on one column that come closer together than this are one spell."""
 _SETTLES_AFTER = 1_000
 _MISFIT_SETTLES_AFTER = 8_000
-_LOOKS = (25, 100, 400)
+LOOKS = (25, 100, 400)
 """So many rows after an alert opens, its blame and size are worked out again."""
 _REMEMBERED = 10_000
 _SAME_ONSET = 64
@@ -246,7 +246,7 @@ class Casebook:
                 yield from self._look(case, design, recent, row, is_restless)
                 return
         case = self._open(finding, recent, changed_at, fields)
-        case.sources, case.looks = [name], [row + later for later in _LOOKS]
+        case.sources, case.looks = [name], [row + later for later in LOOKS]
         yield case.alert
         yield from self._absorb(case, row)
 

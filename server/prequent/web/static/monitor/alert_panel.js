@@ -91,7 +91,7 @@ export function createAlertPanel(id, { source, refresh, signal }) {
         h("li", null, own === alert ? headline(own) : h("a", { href: source.link({ alert: own.id }) }, headline(own))))),
     ]);
     actions?.update(alert, incident);
-    change.update(alert);
+    change.update(alert, monitors.rows);
   }
 
   return { element: h("div", { class: "stack" }, top, rest), update };

@@ -71,14 +71,14 @@ function figure({ states, before, after }) {
   return { traces, layout, shown: shown.length, seen: seen.length };
 }
 
-/** `update(alert)` reads the change again only when the alert has been revised. */
+/** `update(alert, rows)` reads the change again only if the alert was revised, or "after" can have grown. */
 export function createChange(title, source, signal) {
   const chart = createChart({ label: "Shares of rows, before against after", height: 150, signal });
   const picker = h("select", { "aria-label": "Rows to compare", onchange: draw });
   const [caption, message] = [h("p", { class: "muted small" }), h("div")];
   const body = h("div", { class: "stack tight", hidden: true }, picker, chart.element, caption);
   const element = h("section", { class: "stack tight change" }, h("h3", null, title), message, body);
-  let [asked, change, views] = [null, null, []];
+  let [asked, change, views, isGrowing] = [null, null, [], false];
 
   function draw() {
     const { traces, layout, shown, seen } = figure(views[picker.selectedIndex]);
@@ -98,22 +98,24 @@ export function createChange(title, source, signal) {
     redraw(message, text, build);
   }
 
-  async function update(alert) {
+  async function update(alert, rows) {
     const key = `${alert.id} ${alert.revision}`;
-    if (key === asked) return;
-    asked = key;
+    if (key === asked?.key && (!isGrowing || rows === asked.rows)) return;
+    const own = (asked = { key, rows });
+    isGrowing = false;
     try {
       const reply = await source.change(alert);
-      if (key !== asked) return;
+      if (own !== asked) return;
+      isGrowing = Number(reply.endRow) >= Number(rows);
       [change, views] = [reply, choices(reply, alert.kind)];
       if (!views.length) return say("No retained rows show this node on both sides of the change, so only the summary is left.");
       const titles = views.map((view) => view.title);
       const chosen = picker.selectedIndex > 0 && picker.value;
-      redraw(picker, titles, () => titles.map((own) => h("option", { selected: own === chosen }, own)));
+      redraw(picker, titles, () => titles.map((text) => h("option", { selected: text === chosen }, text)));
       say("");
       draw();
     } catch (error) {
-      if (signal.aborted || key !== asked) return;
+      if (signal.aborted || own !== asked) return;
       if (error.code === "unavailable") asked = null;
       else if (error.code === "invalid_argument") say(`Only the summary is left: ${error.message}.`);
       else say(error.message, () => errorNotice(error));

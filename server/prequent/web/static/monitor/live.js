@@ -5,8 +5,6 @@ import { modelLink } from "../lib/router.js";
 const ALERTS_PER_PAGE = 500;
 const READS_BETWEEN_WHOLE_LISTS = 20;
 const CONFIGURATIONS_PER_PAGE = 2000;
-// An alert's verdict is last reached this many rows after it opens.
-const ROWS_OF_VERDICT = 400;
 
 export function liveSource({ id, name, signal }) {
   const ask = (method, request) => call(method, request, { signal });
@@ -30,8 +28,7 @@ export function liveSource({ id, name, signal }) {
     monitors: () => ask("GetMonitors", { model: name }),
     history: (node = "") => ask("GetMonitorHistory", { model: name, node }),
     table: (node, pageToken) => ask("GetTable", { model: name, node, pageToken, pageSize: CONFIGURATIONS_PER_PAGE }),
-    change: ({ node, changedAt, row }) =>
-      ask("GetChange", { model: name, node, row: changedAt, endRow: Number(row) + ROWS_OF_VERDICT + 1 }),
+    change: (alert) => ask("GetChange", { model: name, alert: alert.id }),
     actions: {
       exploreLink: (alert) => modelLink(id, "explore", { alert: alert.id }),
       rollBack: (toRow) => ask("RollbackModel", { name, toRow }),

@@ -76,7 +76,7 @@ export function createNodePanel(node, { source, signal, open }) {
         h("a", { href: source.link({ alert: alert.id }), "data-key": alert.id }, `${headline(alert)} near ${moment(alert.changedAt)}`),
         h("span", { class: "row" }, badges(alert)))),
     ]);
-    if (alerts.length) change.update(newest[0]);
+    if (alerts.length) change.update(newest[0], monitors.rows);
     try {
       const [history] = await Promise.all([readAt === monitors.rows ? shown.history : source.history(node), table.update(state)]);
       [shown, readAt] = [{ history, alerts, alertEvidence: monitors.alertEvidence }, monitors.rows];
