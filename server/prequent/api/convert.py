@@ -89,7 +89,7 @@ def listed(own: Activity) -> models_pb2.Model:
             log_score_trend=own.trend,
             open_alerts=len(alerts),
             open_incidents=len({alert.incident for alert in alerts}),
-            unacknowledged_incidents=len({a.incident for a in alerts if not a.acknowledged}),
+            unacknowledged_incidents=own.unacknowledged_incidents,
             severity=max((alert.severity for alert in alerts), key=SEVERITIES.index, default=""),
         )
     )

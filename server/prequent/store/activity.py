@@ -6,6 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from prequent.learning.alerting.alert import MERGED
 from prequent.store.queries import RECORD, ModelRecord, named_within
 from prequent.store.schema import alerts, log, models, snapshots
 
@@ -16,7 +17,9 @@ class Activity:
     rows: int
     trend: Sequence[float]
     open_alerts: list[Any] = field(default_factory=list)
-    """Each has an `incident`, a `severity` and whether it is `acknowledged`."""
+    """Each has an `incident` and a `severity`."""
+    unacknowledged_incidents: int = 0
+    """Open or settled."""
 
 
 def page(prefix: str, after: str, limit: int, connection: sa.Connection) -> list[Activity]:
@@ -40,9 +43,14 @@ def _of(chosen: sa.Select[Any], connection: sa.Connection) -> list[Activity]:
     listed = connection.execute(query.where(models.c.id.in_(chosen)).order_by(models.c.name))
     found = {own[0]: Activity(ModelRecord(*own), rows, trend or ()) for *own, rows, trend in listed}
     stored = alerts.c
-    still_open = sa.select(stored.model_id, stored.incident, stored.severity, stored.acknowledged)
+    still_open = sa.select(stored.model_id, stored.incident, stored.severity)
     for alert in connection.execute(
         still_open.where(stored.model_id.in_(chosen), stored.state == "open")
     ):
         found[alert.model_id].open_alerts.append(alert)
+    unseen = sa.select(stored.model_id, sa.func.count(stored.incident.distinct())).where(
+        stored.model_id.in_(chosen), stored.state != MERGED, ~stored.acknowledged
+    )
+    for model_id, incidents in connection.execute(unseen.group_by(stored.model_id)):
+        found[model_id].unacknowledged_incidents = incidents
     return list(found.values())
