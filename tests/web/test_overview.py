@@ -52,10 +52,19 @@ def test_the_overview_shows_rates_trends_and_incidents(page, create):
     model.observe(rows)
     poll_now(page)
     cells = row.get_by_role("cell")
-    expect(cells.nth(1)).to_have_text(f"1 open, {model.alerts()[0].severity}")
+    expect(cells.nth(1)).to_contain_text(f"1 open, {model.alerts()[0].severity}")
     expect(cells.nth(2)).to_have_text("3,600")
     expect(cells.nth(3)).to_have_text(re.compile(r"^[\d.]+K?$"))
     expect(row.locator(".sparkline")).to_be_visible()
+
+    model.observe(planted(3_000, fault_at=0))
+    [alert] = model.alerts()
+    assert alert.state == "settled"
+    poll_now(page)
+    expect(cells.nth(1)).to_have_text("1 unacknowledged")
+    model.acknowledge(alert.id)
+    poll_now(page)
+    expect(cells.nth(1)).to_have_text("None")
 
 
 def test_the_page_says_when_the_server_is_away_and_rests_while_hidden(page, tolerated):

@@ -26,17 +26,20 @@ function sparkline(values) {
 
 function incidents(_, { activity }) {
   const { openIncidents: open, unacknowledgedIncidents: unseen, severity } = activity;
-  if (!open) return h("span", { class: "muted" }, "None");
-  if (!unseen) return badge(`${count(open)} acknowledged`);
-  return badge(`${count(open)} open, ${severity}`, severityTone(severity));
+  if (!open && !unseen) return h("span", { class: "muted" }, "None");
+  return h("span", { class: "badges" },
+    open > 0 && badge(`${count(open)} open, ${severity}`, unseen ? severityTone(severity) : ""),
+    unseen ? badge(`${count(unseen)} unacknowledged`, "warn") : badge("acknowledged", "good"));
+}
+
+/** Unacknowledged comes first, then open, and then the number of incidents. */
+function urgency({ activity: { openIncidents: open, unacknowledgedIncidents: unseen } }) {
+  return 2 * Math.sign(unseen) + Math.sign(open) + 1 - 1 / (1 + open + unseen);
 }
 
 const COLUMNS = [
   { title: "Model", value: (row) => row.id, show: (id, { name }) => h("a", { href: `#/${name}`, "data-key": id }, id) },
-  {
-    title: "Open incidents", isNumber: true, show: incidents, data: (row) => row.activity,
-    value: ({ activity }) => 1000 * activity.unacknowledgedIncidents + activity.openIncidents,
-  },
+  { title: "Incidents", isNumber: true, value: urgency, show: incidents, data: (row) => row.activity },
   { title: "Rows", isNumber: true, className: "optional", value: (row) => Number(row.rows), show: count },
   { title: "Rows/s", isNumber: true, value: (row) => row.rate, show: (rate) => (rate === null ? "…" : rate ? compact(rate) : "idle") },
   {
@@ -66,9 +69,9 @@ export function showOverview(root, signal) {
     };
     table.update(models.map((own) =>
       ({ ...own, id: own.name.slice("models/".length), rate: rate(own), trend: own.activity.logScoreTrend.filter(Number.isFinite) })));
-    const troubled = models.filter((own) => own.activity.openIncidents).length;
+    const having = (field) => count(models.filter((own) => own.activity[field]).length);
     title.textContent = models.length ? "Models" : "Send your first rows";
-    tally.textContent = models.length ? `${counted(models.length, "model")} · ${count(troubled)} with open incidents` : "";
+    tally.textContent = models.length ? `${counted(models.length, "model")} · ${having("openIncidents")} with open incidents · ${having("unacknowledgedIncidents")} with unacknowledged ones` : "";
     [problem.hidden, drop.hidden, listing.hidden, steps.hidden] = [true, false, !models.length, models.length > 0];
   }
 
