@@ -88,6 +88,19 @@ def test_the_page_says_when_the_server_is_away_and_rests_while_hidden(page, tole
     assert page.evaluate("window.asked") == 0
 
 
+def test_a_server_that_hangs_is_reported_and_asked_again(page):
+    page.clock.install()
+    page.route(CALLS, lambda route: None, times=1)
+    with page.expect_request(CALLS):
+        page.goto("/")
+    page.clock.run_for(11_000)
+    expect(page.get_by_text("The server is not answering")).to_be_visible()
+    page.clock.run_for(50_000)
+    poll_now(page)
+    expect(page.get_by_text("Drop a CSV file here")).to_be_visible()
+    expect(page.get_by_text("The server is not answering")).to_be_hidden()
+
+
 def test_a_token_is_asked_for_and_kept_for_the_session(page, tolerated):
     def sign_in(token):
         page.get_by_label("Token", exact=True).fill(token)

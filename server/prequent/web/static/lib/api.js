@@ -2,6 +2,9 @@
 
 const TOKEN = "prequent-token";
 const SERVICE = "prequent.v1.Prequent";
+// Other calls can rightly take minutes, and every page makes these as well.
+const QUICK_READ = /^(Get|List)/;
+const [LATE_MS, LOST_MS] = [10_000, 60_000];
 
 /** `code` is the API's, such as "not_found". It is "unavailable" if the server did not answer. */
 export class ApiError extends Error {
@@ -31,12 +34,14 @@ function failure(body) {
   return new ApiError(body);
 }
 
+const silence = () => failure({ code: "unavailable", message: "the server is not answering" });
+
 async function overNetwork(promise, signal) {
   try {
     return await promise;
   } catch {
     signal?.throwIfAborted();
-    throw failure({ code: "unavailable", message: "the server is not answering" });
+    throw silence();
   }
 }
 
@@ -59,7 +64,17 @@ function send(method, request, signal) {
 
 /** call("GetModel", { name }, { signal }) */
 export async function call(method, request = {}, { signal } = {}) {
-  return overNetwork((await send(method, request, signal)).json(), signal);
+  const lost = new AbortController();
+  const timers = !QUICK_READ.test(method) ? [] : [
+    setTimeout(() => connection.dispatchEvent(new Event("unavailable")), LATE_MS),
+    setTimeout(() => lost.abort(silence()), LOST_MS),
+  ];
+  const stop = AbortSignal.any([lost.signal, signal].filter(Boolean));
+  try {
+    return await overNetwork((await send(method, request, stop)).json(), stop);
+  } finally {
+    timers.forEach(clearTimeout);
+  }
 }
 
 /** for await (const reply of stream("Sample", request, { signal })) */
