@@ -1,7 +1,9 @@
 import gzip
 import re
 
+import pyarrow as pa
 from playwright.sync_api import expect
+from pyarrow import parquet
 
 from prequent.api.running import in_thread
 from prequent_client import Client
@@ -42,6 +44,22 @@ def test_a_first_file_becomes_a_model(page, tmp_path, tolerated):
         expect(page).to_have_url(re.compile("models/Cafe-orders-2$"))
         assert client.model("Cafe-orders-2").info().options["warmup"] == 1_500
         page.close()
+
+
+def test_half_of_a_short_parquet_file_is_warm_up(page, client, tmp_path, tolerated):
+    table = pa.table(
+        {f"n{number}": pa.array([0, 1] * 150, pa.int8()) for number in range(20)}
+        | {"é" * 100: ["a", "b", "c"] * 100, "at": pa.array(range(300), pa.timestamp("ms", "UTC"))}
+    )
+    parquet.write_table(table, file := tmp_path / "short.parquet", row_group_size=70)
+    page.goto("/")
+    expect(page.get_by_text("Drop a CSV file here")).to_be_visible()
+    tolerated.append("status of 400")
+    drop(page, "cut.parquet", file.read_bytes()[:100])
+    expect(page.get_by_role("alert")).to_contain_text("Parquet")
+    page.get_by_label("Choose a file").set_input_files(file)
+    expect(page).to_have_url(re.compile("models/short$"))
+    assert client.model("short").info().options["warmup"] == 150
 
 
 def test_the_overview_shows_rates_trends_and_incidents(page, create):

@@ -3,6 +3,7 @@ import { ApiError, call, upload } from "../lib/api.js";
 import { h, replace } from "../lib/dom.js";
 import { count, counted } from "../lib/format.js";
 import { go, modelLink } from "../lib/router.js";
+import { rowCount } from "../lib/row_count.js";
 import { errorNotice, notice } from "../components/parts.js";
 
 const USUAL_WARMUP = 2000;
@@ -22,20 +23,10 @@ async function createFree(stem, options) {
   }
 }
 
-/** As in `prequent watch`, at most half of a short file is warm-up. Parquet has no lines to count. */
+/** As in `prequent watch`, at most half of a short file is warm-up. */
 async function optionsFor(file) {
-  const magic = await file.slice(0, 4).text();
-  if (magic === "PAR1") return {};
-  const bytes = magic.startsWith("\x1f") ? file.stream().pipeThrough(new DecompressionStream("gzip")) : file.stream();
-  const reader = bytes.pipeThrough(new TextDecoderStream()).getReader();
-  let lines = 0;
-  while (lines <= 2 * USUAL_WARMUP) {
-    const { value } = await reader.read().catch(() => ({})); // the server will say what is damaged
-    if (value === undefined) return { warmup: Math.max(Math.floor((lines - 1) / 2), 1) };
-    lines += value.match(/[\r\n]+/g)?.length ?? 0;
-  }
-  reader.cancel().catch(() => {});
-  return {};
+  const rows = await rowCount(file, 2 * USUAL_WARMUP).catch(() => Infinity); // the server will say what is damaged
+  return rows < 2 * USUAL_WARMUP ? { warmup: Math.max(Math.floor(rows / 2), 1) } : {};
 }
 
 /** If the file cannot be learned, its model is deleted again, where the token allows that. */
