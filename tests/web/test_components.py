@@ -4,7 +4,7 @@ import re
 import httpx
 
 from prequent.network.files import read_network
-from prequent.web import STATIC, plotly_script
+from prequent.web import STATIC, index_page, plotly_script
 
 LAY_OUT = """async ([names, edges]) => {
     const { layOut } = await import("./components/layout.js");
@@ -50,6 +50,13 @@ def test_plotly_is_served_from_its_wheel_and_can_be_cached(endpoints):
         assert first.content == plotly_script().read_bytes()
         again = web.get("/plotly.min.js", headers={"if-none-match": first.headers["etag"]})
         assert again.status_code == 304
+
+
+def test_the_page_holds_the_style_ids_of_whichever_plotly_is_installed(tmp_path, monkeypatch):
+    script = tmp_path / "plotly.min.js"
+    script.write_text(f'if(!document.getElementById("{"0f" * 32}")){{}}')
+    monkeypatch.setattr("prequent.web.plotly_script", lambda: script)
+    assert re.findall(r'id="(\w{32,})"', index_page.__wrapped__()) == ["0f" * 32]
 
 
 def test_no_script_turns_text_into_markup_or_code():

@@ -1,5 +1,7 @@
 """The dashboard: static files that use only the public API."""
 
+import re
+from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +14,7 @@ CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
     "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
+_STYLE_IDS = re.compile(r'getElementById\("([0-9a-f]{32,})"\)')
 
 
 def plotly_script() -> Path:
@@ -19,12 +22,22 @@ def plotly_script() -> Path:
     return Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
 
 
+@cache
+def index_page() -> str:
+    """With an element for each stylesheet that the installed Plotly would otherwise add."""
+    ids = _STYLE_IDS.findall(plotly_script().read_text("utf-8"))
+    taken = "".join(f'<meta name="plotly-style" content="unused" id="{own}">\n' for own in ids)
+    return (STATIC / "index.html").read_text("utf-8").replace("</head>", f"{taken}</head>")
+
+
 def routes() -> "list[BaseRoute]":
+    from starlette.responses import HTMLResponse
     from starlette.routing import Mount, Route
     from starlette.staticfiles import StaticFiles
 
     plotly = plotly_script()
     return [
+        *(Route(path, lambda _: HTMLResponse(index_page())) for path in ("/", "/index.html")),
         Route(f"/{plotly.name}", StaticFiles(directory=plotly.parent)),
-        Mount("/", StaticFiles(directory=STATIC, html=True)),
+        Mount("/", StaticFiles(directory=STATIC)),
     ]

@@ -9,7 +9,7 @@ from typing import Any
 
 from google.protobuf.json_format import MessageToDict
 
-from prequent.web import STATIC, plotly_script
+from prequent.web import STATIC, index_page, plotly_script
 from prequent.web.bundle import bundle
 from prequent_client import InvalidArgumentError, Model, NotFoundError
 from prequent_client.operations import Operation, _pages, resource
@@ -35,7 +35,7 @@ def render(model: Model, title: str, remarks: Sequence[str]) -> str:
     )
     icon = "data:image/svg+xml;base64," + _base64((STATIC / "icon.svg").read_bytes())
     # The dashboard's own page, with all that it would fetch put inside it.
-    page = (STATIC / "index.html").read_text("utf-8").replace("icon.svg", icon)
+    page = index_page().replace("icon.svg", icon)
     page = re.sub(r'<link rel="stylesheet".*\n|<script .*\n', "", page)
     head, _, rest = page.partition("<title>")
     middle, _, body = rest.partition("</head>")
