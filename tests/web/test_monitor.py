@@ -1,3 +1,4 @@
+import itertools
 import re
 
 import httpx
@@ -18,6 +19,8 @@ from tests.web.support import (
     poll_now,
 )
 
+SCENE = ".graph > svg[role=group] > g"
+
 
 def test_from_a_planted_fault_to_its_explanation_and_back(page, create):
     model, rows = create(variables=VARIABLES, edges=EDGES, forgetting="never"), planted(3_600)
@@ -27,7 +30,7 @@ def test_from_a_planted_fault_to_its_explanation_and_back(page, create):
     expect(page.locator(".node.steady .name")).to_have_text(list(VARIABLES))
     page.get_by_role("button", name="Log-score").click()
     page.get_by_role("button", name="Zoom in").click()
-    view = page.locator(".graph > svg > g").get_attribute("transform")
+    view = page.locator(SCENE).get_attribute("transform")
 
     model.observe({name: own[FAULT_AT:] for name, own in rows.items()})
     [alert] = model.alerts()
@@ -37,7 +40,7 @@ def test_from_a_planted_fault_to_its_explanation_and_back(page, create):
     expect(page.locator(".scatterlayer .point")).to_have_count(1)
     expect(page.locator("th[aria-sort]")).to_have_text("Log-score")
     expect(page.get_by_role("button", name="Zoom in")).to_be_focused()
-    assert page.locator(".graph > svg > g").get_attribute("transform") == view
+    assert page.locator(SCENE).get_attribute("transform") == view
 
     page.locator(".incident").click()
     details = page.get_by_role("region", name="Details")
@@ -115,6 +118,38 @@ def test_a_wide_model_and_a_long_table_can_be_searched(page, create):
     page.get_by_label("Only near the chosen node").check()
     expect(page.locator(".node .name")).to_have_text(["n0", "n299"])
     expect(node(page, "n0")).to_have_class(re.compile("selected"))
+
+
+def test_a_large_graph_opens_readable_at_its_incident(page, create):
+    def is_readable(name):
+        box, frame = node(page, name).bounding_box(), page.locator(".graph").bounding_box()
+        return box["height"] >= 14 and 0 < box["y"] - frame["y"] < frame["height"]
+
+    names, rows = [f"n{number}" for number in range(90)], planted(3_600)
+    edges = [*itertools.pairwise([*names, PARENT]), *EDGES]
+    model = create(variables=dict.fromkeys(names, ("a", "b")) | VARIABLES, edges=edges)
+    page.goto(f"/#/models/{model.name}")
+    expect(page.locator(".minimap")).to_be_visible()
+    assert (is_readable("n0"), is_readable(CHILD)) == (True, False)
+
+    coins = np.random.default_rng(1).choice(["a", "b"], (len(names), 3_600)).tolist()
+    model.observe(dict(zip(names, coins, strict=True)) | rows)
+    poll_now(page)
+    expect(page.locator(".minimap circle")).to_have_count(1)
+    assert (is_readable("n0"), is_readable(CHILD)) == (False, True)
+    page.locator(".minimap").click()
+    assert is_readable("n46")
+    page.get_by_role("button", name="Fit the whole graph").click()
+    expect(page.locator(".minimap")).to_be_hidden()
+
+
+def test_a_table_rounds_its_bins_and_sampled_monitors_say_so(page, create):
+    model = create(columns={"x": [0.1234567, 0.7654321]}, warmup=100)
+    random = np.random.default_rng(1)
+    model.observe({"x": random.random(100_000), "y": random.choice(["a", "b"], 100_000)})
+    page.goto(f"/#/models/{model.name}?node=x")
+    expect(page.locator("th.state").filter(has_text="[0.123, 0.765)")).to_be_visible()
+    expect(page.get_by_text("lean towards the start of the stream")).to_be_visible()
 
 
 def test_a_model_is_followed_from_its_warm_up_to_its_deletion(page, client, create, tolerated):

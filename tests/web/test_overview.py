@@ -79,7 +79,9 @@ def test_the_overview_shows_rates_trends_and_incidents(page, create):
     [alert] = model.alerts()
     assert alert.state == "settled"
     poll_now(page)
-    expect(cells.nth(1)).to_have_text("1 unacknowledged")
+    expect(cells.nth(1)).to_have_text("1 to acknowledge")
+    page.set_viewport_size({"width": 380, "height": 800})
+    assert page.locator(".scroll").evaluate("(own) => own.scrollWidth <= own.clientWidth")
     model.acknowledge(alert.id)
     poll_now(page)
     expect(cells.nth(1)).to_have_text("None")

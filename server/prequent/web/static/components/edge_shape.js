@@ -12,10 +12,10 @@ function slope(above, at, below) {
 }
 
 /** The ends are boxes by their centres. `shift` moves the arrowhead along its box's side. */
-export function edgeShape(from, to, bends, shift, { undirected, width = 1 }) {
+export function edgeShape(from, to, bends, shift, { width = 1 }) {
   const leaves = to.y >= from.y ? 1 : -1;
   const arrives = to.y > from.y ? 1 : -1;
-  const size = undirected ? 0 : HEAD + width / 2;
+  const size = HEAD + width / 2;
   const tip = { x: to.x + shift, y: to.y - (arrives * to.height) / 2 };
   const points = [{ x: from.x, y: from.y + (leaves * from.height) / 2 }, ...bends, { x: tip.x, y: tip.y - arrives * size }];
   let at = { ...points[0], slope: 0 };
@@ -30,5 +30,5 @@ export function edgeShape(from, to, bends, shift, { undirected, width = 1 }) {
     at = { x: point.x + own * half, y: point.y + half, slope: own };
     line += `L${at.x} ${at.y}`;
   });
-  return { line, head: undirected ? null : `M${tip.x} ${tip.y}l${-size / 2} ${-arrives * size}h${size}z` };
+  return { line, head: `M${tip.x} ${tip.y}l${-size / 2} ${-arrives * size}h${size}z` };
 }

@@ -3,9 +3,10 @@ import { h, replace, setStyle, svg } from "../lib/dom.js";
 import { shorten } from "../lib/format.js";
 import { edgeShape } from "./edge_shape.js";
 import { layOut } from "./layout.js";
+import { createMinimap } from "./minimap.js";
 import { createViewport } from "./viewport.js";
 
-const NODE_HEIGHT = 26;
+export const MANY_NODES = 80;
 const LONGEST_LABEL = 26;
 const READABLE_SCALE = 0.7;
 const MOST_TAB_STOPS = 40;
@@ -20,25 +21,27 @@ export function textWidth(text) {
 }
 
 /**
- * A graph with `element`, `update({ nodes, edges })`, `select(name or null)` and `reveal(name)`.
+ * A graph with `element`, `update({ nodes, edges, focus })`, `select(name or null)` and `reveal(name)`.
+ * If it is too large to read whole, it opens around the node `focus`, or else at its top.
  * It is laid out again only when the names, sizes or edges change. --graph-height sets its height.
  *
  * A node is { name }, and optionally: `fill`, `stroke` and `ink` (CSS colours), `dashed`, `title`,
- * `className`, `prominent` (stays readable when zoomed out), and `content` (an SVG element drawn
- * from the node's top left, in place of its name) with `width` and `height`.
+ * `className`, `prominent` (stays readable when zoomed out) and `mark` (its colour in the small map).
  * An edge is { parent, child }, and optionally: `color`, `width`, `opacity`, `dashed`, `title`,
- * `className`, `undirected`, and `loose` (drawn, but with no say in the layout).
+ * `className` and `loose` (drawn, but with no say in the layout).
  */
-export function createGraph({ label, onNodeClick, onEdgeClick }) {
+export function createGraph({ label, onNodeClick }) {
   const [edgeLayer, nodeLayer] = [svg("g"), svg("g")];
   const scene = svg("g", null, edgeLayer, nodeLayer);
   const frame = svg("svg", { role: "group", "aria-label": label, tabindex: 0 }, scene);
-  const viewport = createViewport(frame, scene, (scale) => {
+  const minimap = createMinimap((point) => viewport.goTo(point));
+  const viewport = createViewport(frame, scene, (scale, part) => {
+    minimap.showView(part);
     setStyle(scene, { "--boost": Math.max(1, 0.85 / scale), "--thin": Math.min(1, 0.25 + scale) });
   });
   let drawnNodes = new Map();
   let drawnEdges = [];
-  let [layout, layoutKey, edgeKey, selected] = [null, null, null, null];
+  let [layout, layoutKey, edgeKey, markKey, selected, lastFocus] = [null, null, null, null, null, null];
 
   const names = h("datalist", { id: `graph-names-${++graphs}` });
   const search = h("input", {
@@ -46,16 +49,25 @@ export function createGraph({ label, onNodeClick, onEdgeClick }) {
     oninput: () => find(), onkeydown: (event) => event.key === "Enter" && find({ open: true }),
   });
   const tool = (text, name, onclick) => h("button", { "aria-label": name, title: name, onclick }, text);
+  const expand = h("button", { onclick: () => (document.fullscreenElement ? document.exitFullscreen() : element.requestFullscreen()) }, "Expand");
   const tools = h("div", { class: "row graph-tools" }, search, names,
     tool("−", "Zoom out", () => viewport.zoom(1 / 1.4)),
     tool("+", "Zoom in", () => viewport.zoom(1.4)),
-    tool("Fit", "Fit the whole graph", fit),
-    document.fullscreenEnabled && tool("Expand", "Full screen", () =>
-      document.fullscreenElement ? document.exitFullscreen() : element.requestFullscreen()));
-  const element = h("div", { class: "graph" }, tools, frame);
+    tool("Fit", "Fit the whole graph", () => showWhole()),
+    document.fullscreenEnabled && expand);
+  const element = h("div", { class: "graph", onfullscreenchange }, tools, frame, minimap.element);
 
-  function fit() {
-    if (layout) viewport.show({ x: 0, y: 0, width: layout.width || 1, height: layout.height || 1 });
+  function onfullscreenchange() {
+    expand.textContent = document.fullscreenElement ? "Close" : "Expand";
+  }
+
+  function showWhole(options) {
+    if (layout) viewport.show({ x: 0, y: 0, width: layout.width || 1, height: layout.height || 1 }, options);
+  }
+
+  function startAt(name) {
+    const [top] = [...drawnNodes.values()].sort((a, b) => a.y - b.y || Math.abs(a.x - layout.width / 2) - Math.abs(b.x - layout.width / 2));
+    showWhole({ least: READABLE_SCALE, centre: drawnNodes.get(name) ?? top });
   }
 
   function find({ open } = {}) {
@@ -66,7 +78,7 @@ export function createGraph({ label, onNodeClick, onEdgeClick }) {
     const best = hits.find((name) => name.toLowerCase() === wanted) ?? hits[0];
     if (best === undefined) return;
     reveal(best);
-    if (open) onNodeClick?.(best);
+    if (open) onNodeClick(best);
   }
 
   function neighbourhood(name) {
@@ -86,44 +98,36 @@ export function createGraph({ label, onNodeClick, onEdgeClick }) {
     }
   }
 
-  /** Bring a node into view with its neighbours, unless it can be read already. */
+  /** Bring a node into view, unless it can be read already. */
   function reveal(name) {
-    const centre = drawnNodes.get(name);
-    if (!centre || viewport.shows(centre, READABLE_SCALE)) return;
-    const boxes = [...neighbourhood(name)].map((own) => drawnNodes.get(own));
-    const [x, y] = [Math.min(...boxes.map((b) => b.x - b.width)), Math.min(...boxes.map((b) => b.y - b.height))];
-    const width = Math.max(...boxes.map((b) => b.x + b.width)) - x;
-    const height = Math.max(...boxes.map((b) => b.y + b.height)) - y;
-    viewport.show({ x, y, width, height }, { least: READABLE_SCALE, centre });
+    if (drawnNodes.has(name) && !viewport.shows(drawnNodes.get(name), READABLE_SCALE)) startAt(name);
   }
 
   function drawNode({ name, width, height }, _, all) {
     const { x, y } = layout.places.get(name);
     const box = svg("rect", { class: "box", x: -width / 2, y: -height / 2, width, height, rx: 7 });
-    const inside = svg("g", { transform: `translate(${-width / 2} ${-height / 2})` });
-    const text = svg("text", { class: "name", x: width / 2, y: height / 2 }, shorten(name, LONGEST_LABEL));
+    const text = svg("text", { class: "name" }, shorten(name, LONGEST_LABEL));
     const title = svg("title");
     const group = svg("g", {
       transform: `translate(${x} ${y})`, "data-node": name, "aria-label": name,
-      role: onNodeClick ? "button" : "group",
+      role: "button",
       // In a large graph, the search box is the keyboard's way to a node.
-      tabindex: onNodeClick && (all.length > MOST_TAB_STOPS ? -1 : 0),
-      onclick: (event) => onNodeClick?.(name, event),
+      tabindex: all.length > MOST_TAB_STOPS ? -1 : 0,
+      onclick: () => onNodeClick(name),
       onkeydown(event) {
-        if (!onNodeClick || event.target !== group || !["Enter", " "].includes(event.key)) return;
+        if (!["Enter", " "].includes(event.key)) return;
         event.preventDefault();
-        onNodeClick(name, event);
+        onNodeClick(name);
       },
+      onkeyup: (event) => event.key === "Tab" && reveal(name),
       onpointerenter: () => highlight(name), onpointerleave: () => highlight(selected),
-    }, title, svg("g", { class: "body" }, box, inside));
-    return [name, { group, title, inside, text, x, y, width, height }];
+    }, title, svg("g", { class: "body" }, box, text));
+    return [name, { group, title, x, y, width, height }];
   }
 
   function styleNode(node) {
     const drawn = drawnNodes.get(node.name);
-    const content = node.content ?? drawn.text;
-    if (drawn.inside.firstChild !== content) replace(drawn.inside, content);
-    const look = JSON.stringify({ ...node, content: null });
+    const look = JSON.stringify(node);
     if (look === drawn.look) return;
     drawn.look = look;
     drawn.title.textContent = node.title ?? node.name;
@@ -147,33 +151,34 @@ export function createGraph({ label, onNodeClick, onEdgeClick }) {
       const group = svg("g", {
         class: classes("edge", edge), "data-parent": edge.parent, "data-child": edge.child,
         style: { color: edge.color, opacity: edge.opacity, "--width": edge.width && `${edge.width}px` },
-        onclick: onEdgeClick && ((event) => onEdgeClick(edge, event)),
       },
       edge.title && [svg("title", null, edge.title), svg("path", { class: "reach", d: line })],
-      svg("path", { class: "stroke", d: line }), head && svg("path", { class: "head", d: head }));
+      svg("path", { class: "stroke", d: line }), svg("path", { class: "head", d: head }));
       return { edge, group };
     });
     replace(edgeLayer, drawnEdges.map(({ group }) => group));
   }
 
-  function update({ nodes, edges }) {
-    const sized = nodes.map(({ name, width, height }) => ({
-      name, width: width ?? textWidth(shorten(name, LONGEST_LABEL)) + 20, height: height ?? NODE_HEIGHT,
-    }));
+  function update({ nodes, edges, focus = null }) {
+    const isTight = nodes.length > MANY_NODES;
+    const [padding, height] = isTight ? [10, 20] : [20, 26];
+    const sized = nodes.map(({ name }) => ({ name, width: textWidth(shorten(name, LONGEST_LABEL)) + padding, height }));
     const known = new Set(nodes.map((node) => node.name));
     edges = edges.filter((edge) => known.has(edge.parent) && known.has(edge.child));
     const guides = edges.filter((edge) => !edge.loose).map(({ parent, child }) => ({ parent, child }));
-    const keys = [JSON.stringify([sized, guides]), JSON.stringify(edges)];
+    const keys = [JSON.stringify([sized, guides]), JSON.stringify(edges), JSON.stringify(nodes.map(({ mark }) => mark))];
     const isNew = keys[0] !== layoutKey;
     if (isNew) {
-      layout = layOut(sized, guides);
+      layout = layOut(sized, guides, { isTight });
       drawnNodes = new Map(sized.map(drawNode));
       replace(nodeLayer, [...drawnNodes.values()].map(({ group }) => group));
       replace(names, nodes.map(({ name }) => h("option", { value: name })));
-      fit();
     }
     if (isNew || keys[1] !== edgeKey) drawEdges(edges);
-    [layoutKey, edgeKey] = keys;
+    if (isNew || keys[2] !== markKey) minimap.draw(layout, nodes.map(({ name, mark }) => ({ ...drawnNodes.get(name), mark })));
+    if (isNew) startAt(drawnNodes.has(selected) ? selected : focus);
+    else if (focus !== null && focus !== lastFocus && selected === null && !viewport.isMoved) startAt(focus);
+    [layoutKey, edgeKey, markKey, lastFocus] = [...keys, focus];
     nodes.forEach(styleNode);
     highlight(nodeLayer.querySelector(".node:hover")?.dataset.node ?? selected);
   }

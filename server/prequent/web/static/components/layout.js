@@ -1,9 +1,9 @@
 // A layered layout, top to bottom: rank the nodes, order each layer to avoid crossings, then place.
 
-const NODE_GAP = 16;
-const BEND_GAP = 7;
-const LAYER_GAP = 34;
+const ROOMY = { node: 16, bend: 7, layer: 34 };
+const TIGHT = { node: 8, bend: 2.5, layer: 22 };
 const PART_GAP = 24;
+const ASPECT = 1.5;
 const MOST_BENDS = 8000;
 const SWEEPS = 16;
 
@@ -15,7 +15,7 @@ const vertex = (more) => ({ width: 0, height: 0, parents: [], children: [], up: 
  * Nodes are { name, width, height }, and edges { parent, child }. Gives each name's centre in
  * `places`, each edge's points between its ends in `bends`, and the whole `width` and `height`.
  */
-export function layOut(nodes, edges, aspect = 1.5) {
+export function layOut(nodes, edges, { isTight = false } = {}) {
   const byName = new Map(nodes.map((node) => [node.name, vertex(node)]));
   const links = edges.map((edge) => ({ from: byName.get(edge.parent), to: byName.get(edge.child), via: [] }));
   for (const link of links) link.from.children.push(link);
@@ -24,7 +24,7 @@ export function layOut(nodes, edges, aspect = 1.5) {
   for (const node of sorted) node.children = node.children.filter((link) => link.to.turn > node.turn);
   for (const node of sorted) for (const link of node.children) link.to.parents.push(link);
 
-  const size = pack(connectedParts([...byName.values()]).map(layOutPart), aspect);
+  const size = pack(connectedParts([...byName.values()]).map((part) => layOutPart(part, isTight ? TIGHT : ROOMY)));
   const bends = links.map((link) => link.via.map(({ x, y, room }) => ({ x, y, room })));
   return { places: new Map([...byName].map(([name, { x, y }]) => [name, { x, y }])), bends, ...size };
 }
@@ -58,12 +58,12 @@ function connectedParts(nodes) {
   return parts;
 }
 
-function layOutPart(nodes) {
+function layOutPart(nodes, gaps) {
   rank(nodes);
   const layers = toLayers(nodes);
   addBends(nodes, layers);
   order(layers);
-  return { vertices: layers.flat(), ...place(layers) };
+  return { vertices: layers.flat(), ...place(layers, gaps) };
 }
 
 /** Each node goes below its parents, and then to whichever side shortens more edges. */
@@ -85,7 +85,7 @@ function rank(nodes) {
 
 /** A rank that is too wide to read becomes several layers. */
 function toLayers(nodes) {
-  const widest = Math.max(9, Math.ceil(1.3 * Math.sqrt(nodes.length)));
+  const widest = Math.max(9, Math.ceil(1.05 * Math.sqrt(nodes.length)));
   const ranks = [];
   for (const node of nodes) (ranks[node.rank] ??= []).push(node);
   const layers = ranks.flatMap((own) => {
@@ -162,24 +162,24 @@ function crossingsBelow(layer) {
   return crossings;
 }
 
-function place(layers) {
+function place(layers, gaps) {
   let height = 0;
   for (const layer of layers) {
     const room = largest(layer.map((own) => own.height));
     let x = 0;
     for (const own of layer) {
-      const half = (own.width + (own.isBend ? BEND_GAP : NODE_GAP)) / 2;
+      const half = (own.width + (own.isBend ? gaps.bend : gaps.node)) / 2;
       Object.assign(own, { packed: x + half, y: height + room / 2, room });
       x += 2 * half;
     }
     for (const own of layer) own.x = own.packed - x / 2;
-    height += room + LAYER_GAP;
+    height += room + gaps.layer;
   }
   for (let sweep = 0; sweep < SWEEPS; sweep++) (sweep % 2 ? layers.toReversed() : layers).forEach(settle);
   const all = layers.flat();
   const left = -largest(all.map((own) => own.width / 2 - own.x), -Infinity);
   for (const own of all) own.x -= left;
-  return { width: largest(all.map((own) => own.x + own.width / 2)), height: height - LAYER_GAP };
+  return { width: largest(all.map((own) => own.x + own.width / 2)), height: height - gaps.layer };
 }
 
 /** As near to their neighbours as order and spacing allow: isotonic regression, by pooling. */
@@ -203,9 +203,9 @@ function settle(layer) {
 }
 
 /** Unconnected parts go on shelves, tallest first. */
-function pack(parts, aspect) {
+function pack(parts) {
   const area = sum(parts.map((part) => (part.width + PART_GAP) * (part.height + PART_GAP)));
-  const limit = largest(parts.map((part) => part.width), Math.sqrt(area * aspect));
+  const limit = largest(parts.map((part) => part.width), Math.sqrt(area * ASPECT));
   let [x, y, width, height] = [0, 0, 0, 0];
   for (const part of parts.sort((a, b) => b.height - a.height)) {
     if (x && x + part.width > limit) [x, y] = [0, height + PART_GAP];

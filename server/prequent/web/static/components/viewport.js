@@ -2,12 +2,16 @@
 
 const MARGIN = 16;
 const LARGEST_FIT = 1.2;
+const CLOSE_SCALE = 0.9;
 const LARGEST_SCALE = 3;
 const DRAG_PIXELS = 4;
 const STEP_PIXELS = 60;
 
-/** Until the user moves it, the view keeps the last box that it was given in sight. */
-export function createViewport(frame, scene, onScale) {
+/**
+ * Until the user moves it, the view keeps the last box that it was given in sight. `onMove` takes
+ * the scale, and the part of the drawing that is in the frame.
+ */
+export function createViewport(frame, scene, onMove) {
   let view = { x: 0, y: 0, scale: 1 };
   let target = null;
   const pointers = new Map();
@@ -16,18 +20,32 @@ export function createViewport(frame, scene, onScale) {
   function apply(next) {
     view = next;
     scene.setAttribute("transform", `translate(${view.x} ${view.y}) scale(${view.scale})`);
-    onScale(view.scale);
+    const { x, y, scale } = view;
+    onMove(scale, { x: -x / scale, y: -y / scale, width: frame.clientWidth / scale, height: frame.clientHeight / scale });
   }
 
-  /** Show the whole box; or, if that would be smaller than `least`, the area around `centre`. */
+  /** Show the whole box; or, if its scale would be under `least`, a readable part around `centre`. */
   function show(box, { least = 0, centre } = {}) {
     target = [box, { least, centre }];
-    const { clientWidth: width, clientHeight: height } = frame;
-    if (width <= 2 * MARGIN || height <= 2 * MARGIN) return;
-    const fitting = Math.min((width - 2 * MARGIN) / box.width, (height - 2 * MARGIN) / box.height, LARGEST_FIT);
-    const scale = Math.max(fitting, least);
-    const middle = fitting < least ? centre : { x: box.x + box.width / 2, y: box.y + box.height / 2 };
-    apply({ x: width / 2 - scale * middle.x, y: height / 2 - scale * middle.y, scale });
+    const [width, height] = [frame.clientWidth - 2 * MARGIN, frame.clientHeight - 2 * MARGIN];
+    if (width <= 0 || height <= 0) return;
+    const fitting = Math.min(width / box.width, height / box.height, LARGEST_FIT);
+    // If the box's whole width can be read, only its length needs panning.
+    const across = Math.min(width / box.width, 1);
+    const scale = fitting >= least ? fitting : across >= least ? across : CLOSE_SCALE;
+    const middle = (start, size, room, wanted) => (size * scale <= room + 1
+      ? start + size / 2
+      : Math.min(Math.max(wanted, start + room / scale / 2), start + size - room / scale / 2));
+    centreOn({ x: middle(box.x, box.width, width, centre?.x), y: middle(box.y, box.height, height, centre?.y) }, scale);
+  }
+
+  function centreOn({ x, y }, scale) {
+    apply({ x: frame.clientWidth / 2 - scale * x, y: frame.clientHeight / 2 - scale * y, scale });
+  }
+
+  function goTo(point) {
+    target = null;
+    centreOn(point, view.scale);
   }
 
   function pan(x, y) {
@@ -83,7 +101,12 @@ export function createViewport(frame, scene, onScale) {
     event.preventDefault();
     act();
   });
-  new ResizeObserver(() => target && show(...target)).observe(frame);
+  let size = { width: 0, height: 0 };
+  new ResizeObserver(([{ contentRect: now }]) => {
+    if (target) show(...target);
+    else pan((now.width - size.width) / 2, (now.height - size.height) / 2);
+    size = now;
+  }).observe(frame);
 
   /** Whether a point of the drawing is in sight, and large enough. */
   function shows({ x, y }, least) {
@@ -91,5 +114,5 @@ export function createViewport(frame, scene, onScale) {
     return view.scale >= least && left > 0 && top > 0 && left < frame.clientWidth && top < frame.clientHeight;
   }
 
-  return { show, shows, zoom };
+  return { show, shows, zoom, goTo, get isMoved() { return target === null; } };
 }

@@ -1,6 +1,6 @@
 // A graph that a search found, or the challenger, drawn as a difference from the model's own.
 import { segmented } from "../components/controls.js";
-import { createGraph } from "../components/graph.js";
+import { MANY_NODES, createGraph } from "../components/graph.js";
 import { badge, confirmed, errorNotice, notice } from "../components/parts.js";
 import { call } from "../lib/api.js";
 import { h, replace } from "../lib/dom.js";
@@ -9,11 +9,10 @@ import { createLatest } from "../lib/latest.js";
 import { comparedEdges } from "./edges.js";
 
 const MOST_LISTED = 300;
-const MANY_NODES = 80;
 const LEAST_STRENGTH = 0.1;
 const CHANGES = new Map([
   ["added", { tone: "good", color: "var(--good)", width: 2.4 }],
-  ["removed", { tone: "bad", color: "var(--bad)", width: 1.8, dashed: true, loose: true }],
+  ["removed", { tone: "bad", color: "var(--bad)", width: 1.8, dashed: true }],
   ["reversed", { tone: "warn", color: "var(--series-2)", width: 2.4 }],
 ]);
 const isChanged = ({ change }) => CHANGES.has(change);
@@ -28,7 +27,7 @@ function asProbability(edge) {
   const isInGraph = edge.change && edge.change !== "removed";
   return {
     ...edge, color: "var(--accent)", width: 0.6 + 2.6 * edge.strength, opacity: 0.2 + 0.8 * edge.strength,
-    dashed: !isInGraph, loose: !isInGraph, title: `${nameOf(edge)}: ${percent(edge.strength, 0)}`,
+    dashed: !isInGraph, loose: !edge.change, title: `${nameOf(edge)}: ${percent(edge.strength, 0)}`,
   };
 }
 
@@ -74,9 +73,11 @@ export function createProposal({ edges: proposed, probabilities = [] }, context,
     onlyChanged.disabled = !changed.length;
     const isNarrowed = onlyChanged.checked && changed.length > 0;
     const names = isNarrowed ? touched : new Set([...context.model.variables.map(({ name }) => name), ...ends(drawn)]);
-    const nodes = [...names].map((name) => ({ name, stroke: touched.has(name) && !showsChances ? "var(--text)" : undefined }));
-    const thinned = (edge) => (nodes.length > MANY_NODES && edge.width ? { ...edge, width: edge.width / 2 } : edge);
-    graph.update({ nodes, edges: drawn.map(showsChances ? asProbability : asDifference).map(thinned) });
+    const nodes = [...names].map((name) => (touched.has(name) && !showsChances ? { name, stroke: "var(--text)", mark: "var(--series-2)" } : { name }));
+    // In a large graph, the removed edges would stretch the layout.
+    const thinned = (edge) => (nodes.length > MANY_NODES && edge.width
+      ? { ...edge, width: edge.width / 2, loose: edge.loose || edge.change === "removed" } : edge);
+    graph.update({ nodes, edges: drawn.map(showsChances ? asProbability : asDifference).map(thinned), focus: changed[0]?.child });
     const accent = { color: "var(--accent)" };
     replace(key, lineKey(showsChances
       ? [["likely", { ...accent, width: 3 }], ["unlikely", { ...accent, width: 1 }], ["not in the best graph", { ...accent, dashed: true }]]

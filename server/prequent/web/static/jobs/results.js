@@ -29,12 +29,12 @@ export function showChallenger(context, signal) {
   function update() {
     const { proposedAt, rows, logBayesFactor } = context.model.challenger;
     redraw(summary, [rows, logBayesFactor], () => facts([
-      ["Proposed at row", count(proposedAt)], ["Rows on trial", count(rows)], ["Log Bayes factor in its favour", fixed(logBayesFactor, 1)],
+      ["Proposed at row", count(proposedAt)], ["Rows scored", count(rows)], ["Log Bayes factor in its favour", fixed(logBayesFactor, 1)],
     ]));
     proposal.compare();
   }
   update();
-  const about = "The model found this graph by itself, and is scoring it beside its own on new rows. It takes over at a log Bayes factor of 4.6.";
+  const about = "The model found this graph by itself, and is scoring it beside its own on new rows, a block at a time. It takes over at a log Bayes factor of 4.6.";
   return { element: h("div", { class: "stack" }, h("p", { class: "muted" }, about), summary, proposal.element), update };
 }
 

@@ -12,3 +12,9 @@ export function briefBins(states) {
   }
   return states;
 }
+
+/** A variable's states, in brief if they are bins. */
+export function labelsOf({ kind, states }) {
+  const isBinned = kind === "number" || (kind === "context" && states.some((state) => state.startsWith("< ")));
+  return isBinned ? briefBins(states) : states;
+}

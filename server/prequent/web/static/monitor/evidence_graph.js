@@ -11,10 +11,10 @@ const FEW_NODES = 24;
 const MOST_PROMINENT = 8;
 const LOOKS = {
   steady: { label: "Steady", fill: "var(--surface)" },
-  rising: { label: "Some evidence", fill: "var(--heat-1)" },
-  strong: { label: "Strong evidence", fill: "var(--heat-2)" },
-  open: { label: "Open alert", fill: "var(--heat-3)", stroke: "var(--heat-3)", ink: "var(--on-heat-3)" },
-  past: { label: "Settled, unacknowledged", fill: "var(--bad-soft)", stroke: "var(--bad)", ink: "var(--bad)" },
+  rising: { label: "Some evidence", fill: "var(--heat-1)", mark: "var(--heat-2)" },
+  strong: { label: "Strong evidence", fill: "var(--heat-2)", mark: "var(--series-2)" },
+  open: { label: "Open alert", fill: "var(--heat-3)", stroke: "var(--heat-3)", ink: "var(--on-heat-3)", mark: "var(--heat-3)" },
+  past: { label: "Settled, unacknowledged", fill: "var(--bad-soft)", stroke: "var(--bad)", ink: "var(--bad)", mark: "var(--bad)" },
   context: { label: "Context", fill: "var(--page)", ink: "var(--muted)", dashed: true },
 };
 
@@ -39,19 +39,19 @@ export function createEvidenceGraph(onNodeClick) {
   const isNearby = h("input", { type: "checkbox", onchange: draw });
   const tools = h("label", { class: "row small", hidden: true }, isNearby, "Only near the chosen node");
   const element = card({ title: "Graph", tools, className: "evidence-graph" }, h("div", { class: "stack tight" }, graph.element, key));
-  let [nodes, edges, selected] = [[], [], null];
+  let [nodes, edges, selected, focus] = [[], [], null, null];
 
   function draw() {
     tools.hidden = nodes.length <= FEW_NODES || !nodes.some(({ name }) => name === selected);
     const kept = !tools.hidden && isNearby.checked && around(selected, edges);
-    graph.update({ nodes: kept ? nodes.filter(({ name }) => kept.has(name)) : nodes, edges });
+    graph.update({ nodes: kept ? nodes.filter(({ name }) => kept.has(name)) : nodes, edges, focus });
   }
 
   function select(node) {
     if (node === selected) return;
     selected = node;
-    draw();
     graph.select(node);
+    draw();
     graph.reveal(node);
   }
 
@@ -70,6 +70,7 @@ export function createEvidenceGraph(onNodeClick) {
       const title = `${name}: ${label.toLowerCase()}${evidence === undefined ? "" : `, evidence ${fixed(evidence, 0)}`}`;
       return { name, title, className: level, prominent: prominent.has(name), ...look };
     });
+    focus = causes[0] ?? nodes.find(({ className }) => className === "strong")?.name;
     key.lastChild.hidden = !nodes.some((node) => node.dashed);
     // More nodes get a taller frame, within what a screen can show.
     element.style.setProperty("--graph-height", `min(${Math.min(330 + 10 * nodes.length, 760)}px, 80vh)`);

@@ -10,6 +10,7 @@ import { meanScore } from "./monitors_table.js";
 import { createNodeTable } from "./node_table.js";
 
 const MEASURES = [["score", "Log-score"], ["evidence", "Evidence"], ["z", "z"]];
+const SAMPLED = "The marginal and conditional monitors take all of the first rows and few later ones, so they lean towards the start of the stream.";
 const MOST_NAMES = 20;
 const MOST_ALERTS = 4;
 
@@ -44,6 +45,7 @@ export function createNodePanel(node, { source, signal, open }) {
     const own = mechanism.get(node);
     const scored = (monitor) => monitor?.rows > 0 && `log-score ${fixed(meanScore(monitor), 3)}, z ${fixed(monitor.z, 1)}, on ${counted(monitor.rows, "row")}`;
     const { edges } = model.graph;
+    const isSampled = Number(conditional.get(node)?.rows) < Number(own?.rows) && model.options.nodeMonitors === "sampled";
     return [
       h("div", { class: "row spread" }, h("h2", null, node),
         h("span", { class: "muted small" }, `${variable.kind}, ${counted(variable.states.length, "state")}`)),
@@ -53,6 +55,7 @@ export function createNodePanel(node, { source, signal, open }) {
         ["Evidence", own && `${fixed(own.evidence, 1)}, where an alert takes ${fixed(monitors.alertEvidence, 1)} or more`],
         ["Mechanism", scored(own)], ["Marginal", scored(marginal.get(node))], ["Conditional", scored(conditional.get(node))],
       ]),
+      isSampled && h("p", { class: "muted small" }, SAMPLED),
       !own && notice("This node is context: it is only ever a parent, so it has no table or monitor."),
     ];
   }

@@ -1,4 +1,5 @@
 // A node's table: a row for each configuration of its parents, with credible intervals.
+import { labelsOf } from "../lib/bins.js";
 import { h, redraw } from "../lib/dom.js";
 import { count, fixed, percent } from "../lib/format.js";
 import { createPager, createTable } from "../components/table.js";
@@ -37,6 +38,17 @@ function columnsOf({ parents }, states) {
   ];
 }
 
+/** A state that the model does not have, as happens just after a refit, stays as it is. */
+function inBrief(table, node, variables) {
+  const [own, ...parents] = [node, ...table.parents].map((name) => {
+    const variable = variables.find((other) => other.name === name);
+    const labels = new Map(variable && labelsOf(variable).map((label, index) => [variable.states[index], label]));
+    return (state) => labels.get(state) ?? state;
+  });
+  const configurations = table.configurations.map((row) => ({ ...row, parentStates: row.parentStates.map((state, index) => parents[index](state)) }));
+  return { ...table, states: table.states.map(own), configurations };
+}
+
 /** A small table follows the stream. A large one is read in blocks, and again only on request. */
 export function createNodeTable(node, source, onError) {
   const table = createTable({ what: "configurations", columns: [], key: (row) => JSON.stringify(row.parentStates), pageSize: PAGE_SIZE });
@@ -49,6 +61,7 @@ export function createNodeTable(node, source, onError) {
     h("div", { class: "row spread" }, h("h3", null, "Table, with 95% credible intervals"), table.filter),
     statePager.element, table.element, footer);
   let [reply, tokens, statePage, shape, rows, readAt] = [null, [""], 0, null, null, null];
+  let [version, variables] = [null, []];
   const isLarge = () => reply.configurations.length * reply.states.length > MOST_LIVE_CELLS;
 
   function draw() {
@@ -72,13 +85,12 @@ export function createNodeTable(node, source, onError) {
   }
 
   async function read(wanted) {
-    [reply, tokens, readAt] = [await source.table(node, wanted.at(-1)), wanted, rows];
+    [reply, tokens, readAt] = [inBrief(await source.table(node, wanted.at(-1)), node, variables), wanted, rows];
     draw();
   }
 
-  let version = null;
   async function update({ model }) {
-    rows = model.rows;
+    ({ rows, variables } = model);
     if (model.version !== version) await read([""]);
     else if (rows !== readAt && !isLarge()) await read(tokens);
     version = model.version;

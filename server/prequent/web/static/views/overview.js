@@ -29,7 +29,7 @@ function incidents(_, { activity }) {
   if (!open && !unseen) return h("span", { class: "muted" }, "None");
   return h("span", { class: "badges" },
     open > 0 && badge(`${count(open)} open, ${severity}`, unseen ? severityTone(severity) : ""),
-    unseen ? badge(`${count(unseen)} unacknowledged`, "warn") : badge("acknowledged", "good"));
+    unseen ? badge(`${count(unseen)} to acknowledge`, "warn") : badge("acknowledged", "good"));
 }
 
 /** Unacknowledged comes first, then open, and then the number of incidents. */

@@ -13,7 +13,7 @@ import { distributions, fitting, fromText, logChance, toText } from "../what_if/
 const REFRESH_SECONDS = 3;
 const MOVERS = 8;
 const LONG_LABEL = 11;
-const READABLE_NODES = 60;
+const MARKED_MOVE = 0.05;
 const FEW_EFFECTIVE_ROWS = 100;
 const HINTS = {
   observe: "Click a state to observe it. That is news about its causes as well as its effects.",
@@ -54,7 +54,7 @@ export async function mount(root, context) {
     if (was?.state === state && was.mode === wanted) next.delete(node);
     else next.set(node, { mode: wanted, state });
     change(next);
-    if (cards.size > READABLE_NODES) graph.reveal(node);
+    graph.reveal(node);
   }
 
   function change(next) {
@@ -115,9 +115,10 @@ export async function mount(root, context) {
   }
 
   function graphNode({ node, given, moved }) {
-    if (given) return { name: node, fill: given.mode === "set" ? "var(--series-4)" : "var(--accent)", ink: "var(--on-accent)", prominent: true };
+    const chosen = given?.mode === "set" ? "var(--series-4)" : "var(--accent)";
+    if (given) return { name: node, fill: chosen, mark: chosen, ink: "var(--on-accent)", prominent: true };
     const fill = `color-mix(in srgb, var(--series-3) ${Math.round(65 * Math.sqrt(moved))}%, var(--surface))`;
-    return { name: node, fill, title: `${node}: moved by ${percent(moved)}` };
+    return { name: node, fill, mark: moved >= MARKED_MOVE ? "var(--series-3)" : undefined, title: `${node}: moved by ${percent(moved)}` };
   }
 
   function show() {
@@ -144,7 +145,7 @@ export async function mount(root, context) {
     redraw(movers, [most, still], () => (most.length ? most.map(mover) : h("p", { class: "muted" }, still)));
     const isCut = ({ child }) => scenario.get(child)?.mode === "set";
     const edges = context.model.graph.edges.map((edge) => (isCut(edge) ? { ...edge, dashed: true, opacity: 0.45, title: "Cut by the intervention" } : edge));
-    graph.update({ nodes: all.map(graphNode), edges });
+    graph.update({ nodes: all.map(graphNode), edges, focus: [...scenario.keys()].at(-1) });
   }
 
   function takeModel({ variables }) {

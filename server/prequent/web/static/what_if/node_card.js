@@ -1,6 +1,6 @@
 // A node's states as bars to click: the posterior, against a mark at the prior.
 import { textWidth } from "../components/graph.js";
-import { briefBins } from "../lib/bins.js";
+import { labelsOf } from "../lib/bins.js";
 import { h, replace, setStyle } from "../lib/dom.js";
 import { fixed, percent } from "../lib/format.js";
 
@@ -18,8 +18,7 @@ export const points = (change) => `${change > 0 ? "+" : "−"}${fixed(100 * Math
 
 /** Gives `element`, `states`, their `labels`, and `show({ prior, posterior, errors, given })`. `onPick` takes a state and the event. */
 export function createNodeCard({ name, states, kind }, onPick) {
-  const isBinned = kind === "number" || (kind === "context" && states.some((state) => state.startsWith("< ")));
-  const labels = isBinned ? briefBins(states) : states;
+  const labels = labelsOf({ kind, states });
   const style = { "--label": `${Math.max(...labels.map(textWidth), 40) * 1.1 + 6}px` };
   const [mark, list] = [h("span"), h("div")];
   const more = states.length > FEW_STATES + 1 && h("button", { class: "link small", onclick: toggle });
