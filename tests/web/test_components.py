@@ -1,7 +1,9 @@
 import itertools
 import re
+from pathlib import Path
 
 import httpx
+from hatchling.builders.wheel import WheelBuilder
 
 from prequent.network.files import read_network
 from prequent.web import STATIC, index_page, plotly_script
@@ -42,6 +44,28 @@ def test_the_layout_points_down_with_no_overlap_and_few_crossings(page, data):
         routes = lay_out(page, graph.names, graph.edges)
         assert all(a["y"] < b["y"] for route in routes for a, b in itertools.pairwise(route))
         assert crossings(routes) <= most
+
+
+def test_news_does_not_cut_short_the_rest_after_a_slow_read(page):
+    page.clock.install(time=0)
+    page.goto("/")
+    page.clock.pause_at(3_600)
+    page.evaluate("""async () => {
+        const { poll } = await import("./lib/poll.js");
+        window.reads = 0;
+        const read = () => new Promise((done) => (window.reads++, setTimeout(done, 2_000)));
+        const { soon } = poll(read, { seconds: 600, signal: new AbortController().signal });
+        setInterval(soon, 1_500);
+    }""")
+    for milliseconds, reads in ((21_000, 1), (2_000, 2)):
+        page.clock.run_for(milliseconds)
+        assert page.evaluate("window.reads") == reads
+
+
+def test_a_wheel_holds_every_static_file():
+    root = STATIC.parents[3]
+    held = {Path(file.path) for file in WheelBuilder(str(root)).recurse_included_files()}
+    assert {path for path in STATIC.rglob("*") if path.is_file()} <= held
 
 
 def test_plotly_is_served_from_its_wheel_and_can_be_cached(endpoints):

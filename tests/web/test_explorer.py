@@ -167,3 +167,18 @@ def test_models_with_little_to_show(page, create):
     expect(page.locator(".scatterlayer .point")).to_have_count(1)
     page.get_by_label("Select by state").select_option("x")
     expect(page.locator(".showing")).to_contain_text("1 selected (100.0%): only is x")
+
+
+def test_rows_that_could_not_be_read_are_read_at_the_next_selection(page, create, tolerated):
+    model = create(variables={f"n{number}": ["a", "b"] for number in range(8)})
+    model.observe({f"n{number}": ["a", "b", "b"] for number in range(8)})
+    page.goto(f"/#/models/{model.name}/explore")
+    expect(page.locator(".showing")).to_contain_text("all 3 rows")
+    tolerated.append("ERR_CONNECTION_REFUSED")
+    page.route("**/ReadRows", lambda route: route.abort("connectionrefused"), times=1)
+    plot(page, "Histogram").get_by_label("Column", exact=True).select_option("n7")
+    expect(page.get_by_role("alert")).to_contain_text("not answering")
+    page.get_by_label("Select by state").select_option("b")
+    expect(plot(page, "Histogram").locator(".xtitle")).to_have_text("n7")
+    expect(page.locator(".showing")).to_contain_text("2 selected")
+    expect(page.get_by_role("alert")).to_have_count(0)

@@ -2,6 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.inference import cases
+from tests.web.support import poll_now
 
 RAIN, WET = "<img src=x onerror=alert(1)>", "__proto__"
 NETWORK = """network lawn {}
@@ -92,3 +93,17 @@ def test_a_dense_network_is_said_to_be_approximate_and_can_be_filtered(page, cre
     page.get_by_label("Filter nodes").fill(graph.names[-1])
     expect(page.locator(".node-card:visible .value")).to_contain_text(["≈", "≈"])
     expect(page.get_by_text("1 of 200 nodes")).to_be_visible()
+
+
+def test_rows_that_come_during_a_query_are_not_missed(page, create):
+    model, held = create(variables={"coin": ["heads", "tails"]}, prior="k2"), []
+    page.route("**/Query", lambda route: held.append((route, route.fetch())), times=1)
+    page.goto(f"/#/models/{model.name}/what-if")
+    while not held:
+        page.wait_for_timeout(20)
+    model.observe({"coin": ["heads"] * 8})
+    poll_now(page)
+    expect(page.get_by_text("8 rows")).to_be_visible()
+    [(route, early)] = held
+    route.fulfill(response=early)
+    expect(state(page, "coin", 0)).to_have_text("heads90.0%")

@@ -2,6 +2,7 @@
 import { replace, setStyle, svg } from "../lib/dom.js";
 
 const MARK_SHARE = 1 / 40;
+const FEW_MARKS = 16;
 
 /** Gives `element`, `draw(whole, boxes)` and `showView(part)`. A box is given by its centre. */
 export function createMinimap(onPick) {
@@ -19,11 +20,12 @@ export function createMinimap(onPick) {
   /** A box with a `mark`, which is a colour, is a dot that is large enough to be seen. */
   function draw({ width, height }, boxes) {
     whole = { width, height };
-    const r = MARK_SHARE * Math.max(width, height);
+    const marked = boxes.filter(({ mark }) => mark);
+    const r = MARK_SHARE * Math.max(width, height) * Math.min(Math.sqrt(FEW_MARKS / marked.length), 1);
     element.setAttribute("viewBox", `${-r} ${-r} ${width + 2 * r} ${height + 2 * r}`);
     const outline = (box) => `M${box.x - box.width / 2} ${box.y - box.height / 2}h${box.width}v${box.height}h${-box.width}z`;
     replace(marks, svg("path", { d: boxes.map(outline).join("") }),
-      boxes.filter(({ mark }) => mark).map(({ x, y, mark }) => svg("circle", { cx: x, cy: y, r, style: { fill: mark } })));
+      marked.map(({ x, y, mark }) => svg("circle", { cx: x, cy: y, r, style: { fill: mark } })));
   }
 
   function showView(part) {

@@ -5,16 +5,28 @@ const LONGEST_REST_MS = 30_000;
 
 /**
  * Run `task` now, and then every `seconds` until `signal` aborts. A failure goes to `onError`,
- * and polling goes on. Returns a function that runs the task again at once.
+ * and polling goes on. Gives `now()`, which runs the task again at once, and `soon()`, which
+ * first lets the server rest from the last run.
  */
 export function poll(task, { seconds, signal, onError }) {
   let timer;
   let isRunning = false;
-  let isWanted = false;
+  let wanted = null;
+  let restedAt = 0;
 
-  async function run() {
+  function runAt(time) {
     clearTimeout(timer);
-    isWanted = isRunning;
+    timer = setTimeout(now, time - performance.now());
+  }
+
+  function soon() {
+    if (isRunning) wanted ??= soon;
+    else runAt(restedAt);
+  }
+
+  async function now() {
+    clearTimeout(timer);
+    wanted = isRunning ? now : null;
     if (isRunning || signal.aborted || document.hidden) return;
     isRunning = true;
     const start = performance.now();
@@ -24,12 +36,14 @@ export function poll(task, { seconds, signal, onError }) {
       if (!signal.aborted) onError(error);
     } finally {
       isRunning = false;
-      const rest = Math.min(REST_PER_SECOND_OF_WORK * (performance.now() - start), LONGEST_REST_MS);
-      timer = setTimeout(run, isWanted ? 0 : Math.max(1000 * seconds, rest));
+      const end = performance.now();
+      restedAt = end + Math.min(REST_PER_SECOND_OF_WORK * (end - start), LONGEST_REST_MS);
+      runAt(Math.max(end + 1000 * seconds, restedAt));
+      wanted?.();
     }
   }
 
-  document.addEventListener("visibilitychange", run, { signal });
-  run();
-  return run;
+  document.addEventListener("visibilitychange", now, { signal });
+  now();
+  return { now, soon };
 }

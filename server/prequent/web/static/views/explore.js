@@ -43,7 +43,7 @@ function explore(root, context, { header, alerts, alert }) {
   const panels = createPanels({ columns, chosen, selection, signal, onChoose: () => load() });
   const view = { endRow: Number(header.retainedTo), span: alert ? "alert" : "all", mostRows: 5000, where: chosen.histogram[0] };
   const alertRows = () => rowsOfAlert(alert, view.endRow);
-  let table = null;
+  let [table, isStale] = [null, true];
 
   const [summary, finder, problem] = [h("div", { class: "row spread", role: "status" }), h("div", { class: "row" }), h("div")];
   const newer = h("button", { hidden: true, onclick: () => ((view.endRow = Number(context.model.rows)), reload()) });
@@ -58,20 +58,24 @@ function explore(root, context, { header, alerts, alert }) {
     return { firstRow: view.span === "all" ? 0 : Math.max(view.endRow - view.span, 0), endRow: view.endRow };
   }
 
+  const needed = () => new Set([...panels.names(), view.where]);
+  const isLoaded = () => !isStale && [...needed()].every((own) => table.columns.has(own));
+
   /** Reads the rows again only if they, or a column, are missing. */
-  async function load({ isStale } = {}) {
-    const names = new Set([...panels.names(), view.where]);
-    if (!isStale && !latest.isBusy && table && [...names].every((own) => table.columns.has(own))) return draw();
+  async function load() {
+    if (!latest.isBusy && isLoaded()) return draw();
+    const names = needed();
     names.delete(ROW_NUMBER);
     const request = { model: name, columns: names.size ? [...names] : [columns[0].name], mostRows: view.mostRows, ...range() };
     panels.element.setAttribute("aria-busy", true);
     await latest.run((stop) => readRows(request, stop), (read) => {
       const followsAlert = alert && (!table || selection.source === alert);
-      table = read;
+      const isOtherRange = isStale;
+      [table, isStale] = [{ ...read, firstRow: request.firstRow }, false];
       replace(problem);
       selection.carryTo(table.rowNumbers);
       if (followsAlert) selectAlert();
-      else if (isStale) selection.clear();
+      else if (isOtherRange) selection.clear();
       else draw();
     }, (error) => replace(problem, errorNotice(error)));
     panels.element.setAttribute("aria-busy", latest.isBusy);
@@ -79,7 +83,8 @@ function explore(root, context, { header, alerts, alert }) {
 
   function reload() {
     showNewer();
-    load({ isStale: true });
+    isStale = true;
+    load();
   }
 
   function selectAlert() {
@@ -97,7 +102,7 @@ function explore(root, context, { header, alerts, alert }) {
       replace(finder);
       return replace(summary, h("p", null, text));
     }
-    const first = Math.max(range().firstRow, retainedFrom);
+    const first = Math.max(table.firstRow, retainedFrom);
     const shown = `Showing ${rows < rowsInRange ? `${count(rows)} of` : "all"} ${counted(rowsInRange, "row")}`;
     const selected = `${count(selection.count)} selected (${percent(selection.count / rows)})`;
     keepingFocus(summary, () => replace(summary,
@@ -109,6 +114,7 @@ function explore(root, context, { header, alerts, alert }) {
         legend([{ label: "All rows", fill: "color-mix(in srgb, var(--muted) 42%, transparent)" }, { label: "Selected", fill: "var(--accent)" }]),
         h("button", { "data-key": "clear", disabled: !selection.description, onclick: () => selection.clear() }, "Clear"))));
     if (latest.isBusy) return;
+    if (!isLoaded()) return load(); // the last reading failed
     keepingFocus(finder, () => replace(finder, finderControls()));
     panels.draw(table.columns);
   }

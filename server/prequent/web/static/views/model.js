@@ -106,6 +106,6 @@ export function showModel(root, route, signal) {
   }
 
   navigate(route);
-  const refresh = poll(read, { seconds: POLL_SECONDS, signal, onError });
+  const refresh = poll(read, { seconds: POLL_SECONDS, signal, onError }).now;
   return navigate;
 }

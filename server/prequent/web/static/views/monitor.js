@@ -11,7 +11,7 @@ const POLL_SECONDS = 10;
 export function mount(root, context) {
   const { signal } = context;
   const source = liveSource(context);
-  const board = createBoard({ source, signal, refresh: () => (context.refresh(), refresh()) });
+  const board = createBoard({ source, signal, refresh: () => (context.refresh(), polling.now()) });
   const problem = h("div", { hidden: true });
   board.element.hidden = true;
   root.append(h("div", { class: "stack" }, problem, board.element));
@@ -34,7 +34,7 @@ export function mount(root, context) {
   }
 
   board.select(context.params);
-  const refresh = poll(read, { seconds: POLL_SECONDS, signal, onError });
-  context.onModel(refresh);
+  const polling = poll(read, { seconds: POLL_SECONDS, signal, onError });
+  context.onModel(polling.soon);
   context.onParams(board.select);
 }

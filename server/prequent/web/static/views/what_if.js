@@ -28,7 +28,8 @@ export async function mount(root, context) {
   const latest = createLatest(signal);
   let scenario = fromText(context.params.get("given"));
   let [mode, cards, variablesKey] = ["observe", new Map(), null];
-  let [prior, answer, failure, isPriorStale] = [null, null, null, true];
+  let [prior, answer, failure] = [null, null, null];
+  let [updates, priorAt] = [0, null];
 
   const [chips, status] = [h("div", { class: "row chips" }), h("div", { role: "status" })];
   const [grid, movers] = [h("div", { class: "node-cards" }), h("div", { class: "movers" })];
@@ -69,7 +70,7 @@ export async function mount(root, context) {
   function ask() {
     const asked = scenario;
     async function read(stop) {
-      if (isPriorStale) [prior, isPriorStale] = [await distributions(name, new Map(), stop), false];
+      if (priorAt !== updates) [priorAt, prior] = [updates, await distributions(name, new Map(), stop)];
       if (!asked.size) return { ...prior, log: null, asked };
       const [found, log] = await Promise.all([distributions(name, asked, stop), logChance(name, asked, stop)]);
       return { ...found, log, asked };
@@ -149,7 +150,7 @@ export async function mount(root, context) {
   }
 
   function takeModel({ variables }) {
-    isPriorStale = true;
+    updates += 1;
     if (variablesKey === JSON.stringify(variables)) return;
     variablesKey = JSON.stringify(variables);
     cards = new Map(variables.map((own) => [own.name, createNodeCard(own, (state, event) => pick(own.name, state, event))]));
@@ -171,6 +172,6 @@ export async function mount(root, context) {
       h("div", { class: "stack side" }, card({ title: "Graph", tools: key }, graph.element), card({ title: "Moved most" }, movers)))));
   context.onModel(takeModel);
   await takeModel(context.model);
-  const isDue = () => !latest.isBusy && (isPriorStale || failure?.code === "unavailable");
+  const isDue = () => !latest.isBusy && (priorAt !== updates || failure?.code === "unavailable");
   poll(() => isDue() && ask(), { seconds: REFRESH_SECONDS, signal, onError: console.error });
 }
