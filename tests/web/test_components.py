@@ -88,3 +88,17 @@ def test_no_script_turns_text_into_markup_or_code():
     scripts = list(STATIC.rglob("*.js"))
     assert scripts
     assert [path.name for path in scripts if sinks.search(path.read_text("utf-8"))] == []
+
+
+def test_rounded_numbers_stay_apart_and_in_order(page):
+    page.goto("/")
+    bins, numbers = page.evaluate("""async () => {
+        const { briefBins } = await import("./lib/bins.js");
+        const { figure } = await import("./explore/scales.js");
+        return [
+            briefBins(["< 1012", "[1012, 1013.25)", ">= 1013.25"]),
+            [figure(1013.25, 0.05), figure(52.52013, 1e-5), figure(0.123456), figure(123456.7)],
+        ];
+    }""")
+    assert bins == ["< 1012", "[1012, 1013)", ">= 1013"]
+    assert numbers == ["1,013.25", "52.52013", "0.1235", "123,457"]

@@ -170,7 +170,7 @@ def test_models_with_little_to_show(page, create):
 
 
 def test_rows_that_could_not_be_read_are_read_at_the_next_selection(page, create, tolerated):
-    model = create(variables={f"n{number}": ["a", "b"] for number in range(8)})
+    model = create(variables={f"n{number}": ["a", "b"] for number in range(8)}, edges=[])
     model.observe({f"n{number}": ["a", "b", "b"] for number in range(8)})
     page.goto(f"/#/models/{model.name}/explore")
     expect(page.locator(".showing")).to_contain_text("all 3 rows")

@@ -30,8 +30,6 @@ export function color(name, opacity = 1) {
   };
 }
 
-export const seriesColor = (index, opacity) => color(`series-${(index % 8) + 1}`, opacity);
-
 function prepared(value) {
   if (typeof value === "string") return escaped(value);
   if (typeof value === "function") return value();
@@ -48,7 +46,7 @@ function themed(layout) {
   const defaults = {
     font: { family: token("font"), size: 12, color: color("muted") },
     paper_bgcolor: "rgba(0,0,0,0)", plot_bgcolor: "rgba(0,0,0,0)",
-    colorway: Array.from({ length: 8 }, (_, index) => seriesColor(index)),
+    colorway: Array.from({ length: 8 }, (_, index) => color(`series-${index + 1}`)),
     hoverlabel: { bgcolor: color("surface"), bordercolor: color("line"), font: { color: color("text") } },
     legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
     xaxis: axis, yaxis: axis,

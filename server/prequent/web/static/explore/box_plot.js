@@ -43,7 +43,7 @@ export function createBoxPlot(context) {
       const where = labels.length < levels.labels.length ? ` and ${describeLevel(by, labels.join(" or ") || "nothing")}` : "";
       selection.choose(
         (row) => isIn(levels.of(row)) && low <= numbers?.[row] && numbers[row] <= high,
-        `${name} is from ${figure(low)} to ${figure(high)}${where}`);
+        `${name} is from ${figure(low, high - low)} to ${figure(high, high - low)}${where}`);
     }
     function onClick(point) {
       const level = Math.round(point.x);

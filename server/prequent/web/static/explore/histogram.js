@@ -22,7 +22,7 @@ function numberBars({ name, numbers }) {
   const lows = edges.slice(0, -1).with(0, numbers.some((value) => value < edges[0]) ? null : edges[0]);
   const highs = edges.slice(1).with(last, numbers.some((value) => value >= edges.at(-1)) ? null : edges.at(-1));
   const span = (low, high) =>
-    [low !== null && `from ${figure(low)}`, high !== null && `under ${figure(high)}`].filter(Boolean).join(" to ");
+    [low !== null && `from ${figure(low, step)}`, high !== null && `under ${figure(high, step)}`].filter(Boolean).join(" to ");
   const labels = lows.map((low, bar) => span(low, highs[bar]));
   const places = lows.map((_, bar) => edges[bar] + step / 2);
   const axis = { title: { text: shorten(name, 40) }, showgrid: false, zeroline: false };
@@ -31,7 +31,7 @@ function numberBars({ name, numbers }) {
     places.push(edges.at(-1) + 3.5 * step);
     const ticks = edges.filter((edge, i) => Math.round(edge / step) % 5 === 0 && i < last);
     const range = [edges[0] - step / 2, places.at(-1) + 3 * step];
-    Object.assign(axis, { range, tickvals: [...ticks, places.at(-1)], ticktext: [...ticks.map(figure), BLANK] });
+    Object.assign(axis, { range, tickvals: [...ticks, places.at(-1)], ticktext: [...ticks.map((tick) => figure(tick, step)), BLANK] });
   }
   const barOf = (value) => Math.min(Math.max(edges.findLastIndex((edge) => edge <= value), 0), last);
   function describe(bars) {

@@ -23,16 +23,17 @@ function numberAxis({ name, numbers }) {
   const floor = BOTTOM - (hasBlanks ? BLANK_ROOM : 0);
   const heightOf = (value) => floor - (floor - TOP) * Math.min(Math.max((value - low) / (high - low), 0), 1);
   const valueAt = (y) => low + ((floor - y) / (floor - TOP)) * (high - low);
+  const text = (value) => figure(value, high - low);
   const ys = numbers.map((value, row) => (Number.isNaN(value) ? BOTTOM - 10 * jitter(row) : heightOf(value)));
   const ticks = [
-    { y: TOP, label: `${numbers.some((value) => value > high) ? "≥ " : ""}${figure(high)}` },
-    { y: (TOP + floor) / 2, label: figure(low / 2 + high / 2) },
-    { y: floor, label: `${numbers.some((value) => value < low) ? "≤ " : ""}${figure(low)}` },
+    { y: TOP, label: `${numbers.some((value) => value > high) ? "≥ " : ""}${text(high)}` },
+    { y: (TOP + floor) / 2, label: text(low / 2 + high / 2) },
+    { y: floor, label: `${numbers.some((value) => value < low) ? "≤ " : ""}${text(low)}` },
     ...(hasBlanks ? [{ y: BOTTOM - 5, label: BLANK }] : []),
   ];
   function within(top, bottom) {
     const takesBlanks = hasBlanks && bottom >= BOTTOM - 10;
-    const ends = [bottom < floor && `from ${figure(valueAt(bottom))}`, top > TOP && `up to ${figure(valueAt(top))}`];
+    const ends = [bottom < floor && `from ${text(valueAt(bottom))}`, top > TOP && `up to ${text(valueAt(top))}`];
     const parts = [top <= floor && (ends.filter(Boolean).join(" ") || "any number"), takesBlanks && BLANK];
     const holds = (row) => (Number.isNaN(numbers[row]) ? takesBlanks : top <= ys[row] && ys[row] <= bottom);
     return { holds, text: `${name} is ${parts.filter(Boolean).join(" or ") || "nothing"}`, extent: [top, bottom] };

@@ -1,5 +1,4 @@
 // How a column is laid along an axis: as a few levels, or as a range of numbers.
-import { count } from "../lib/format.js";
 
 export const BLANK = "(blank)";
 const TAIL = 0.01;
@@ -7,11 +6,13 @@ const TAIL = 0.01;
 /** From 0 to 1, and always the same for a row. */
 export const jitter = (row, salt = 0) => (1e5 * (1 + Math.sin(row * 1.7 + salt * 0.9 + 0.5))) % 1;
 
-/** A number to four figures or so. */
-export function figure(value) {
+/** A number to four figures or so, or to as many as tell it from one that is `gap` away. */
+export function figure(value, gap = Infinity) {
   const size = Math.abs(value);
-  if (size >= 1e12 || (size > 0 && size < 1e-4)) return value.toExponential(2);
-  return size >= 1000 ? count(value) : String(Number(value.toPrecision(4)));
+  const needed = size && gap ? Math.floor(Math.log10(size)) - Math.floor(Math.log10(gap)) + 2 : 0;
+  const figures = (least) => Math.min(Math.max(least, needed), 15);
+  if (size >= 1e12 || (size > 0 && size < 1e-4)) return value.toExponential(figures(3) - 1);
+  return value.toLocaleString("en-US", { maximumSignificantDigits: figures(Math.max(4, String(Math.round(size)).length)) });
 }
 
 /**

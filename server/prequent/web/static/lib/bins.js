@@ -3,12 +3,13 @@
 const DECIMAL = /\d+\.\d+(e[-+]\d+)?/g;
 const FEWEST_FIGURES = 3;
 
-/** With as few figures as still tell all the edges apart. */
+/** With as few figures as still keep all the edges apart, and in order. */
 export function briefBins(states) {
-  const edges = [...new Set(states.flatMap((state) => state.match(/\d+(\.\d+)?(e[-+]\d+)?/g) ?? []))];
+  const edges = [...new Set(states.flatMap((state) => state.match(/\d+(\.\d+)?(e[-+]\d+)?/g) ?? []))].sort((a, b) => a - b);
   for (let figures = FEWEST_FIGURES; figures < 6; figures++) {
     const rounded = (text) => text.replace(DECIMAL, (own) => Number(Number(own).toPrecision(figures)));
-    if (new Set(edges.map(rounded)).size === edges.length) return states.map(rounded);
+    const values = edges.map(rounded).map(Number);
+    if (values.every((value, i) => !i || value > values[i - 1])) return states.map(rounded);
   }
   return states;
 }
