@@ -159,6 +159,10 @@ def test_a_model_is_followed_from_its_warm_up_to_its_deletion(page, client, crea
     expect(page.get_by_text("500 of the 2,000 rows")).to_be_visible()
     page.get_by_role("button", name="Finish with these rows").click()
     expect(page.get_by_text("Nothing tested yet")).to_be_visible()
+    model.observe(planted(5))
+    poll_now(page)
+    expect(page.get_by_text("No alert in 5 scored rows")).to_be_visible()
+    expect(page.locator("td.optional")).to_have_text(["\N{EN DASH}"] * 9)
 
     tolerated.append("status of 404")
     client.delete_model(model.name)

@@ -5,6 +5,9 @@ import { card } from "../components/parts.js";
 import { createTable } from "../components/table.js";
 import { heat } from "./evidence_graph.js";
 
+// In a large graph, the sampled monitors may have seen only a handful of rows.
+const FEWEST_ROWS_FOR_Z = 30;
+
 export const meanScore = (monitor) => (monitor?.rows > 0 ? monitor.score / monitor.rows : null);
 
 function evidenceBar(evidence, { alertEvidence }) {
@@ -16,7 +19,7 @@ function evidenceBar(evidence, { alertEvidence }) {
 export function createMonitorsTable(link) {
   const z = (title, field, hint, className) => ({
     title, hint, className, isNumber: true,
-    value: (row) => (row[field]?.rows > 0 ? row[field].z : null), show: (value) => fixed(value, 1),
+    value: (row) => (row[field]?.rows >= FEWEST_ROWS_FOR_Z ? row[field].z : null), show: (value) => fixed(value, 1),
   });
   const table = createTable({
     what: "nodes", key: (row) => row.name, sortBy: 1, pageSize: 12,
