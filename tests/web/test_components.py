@@ -1,10 +1,12 @@
 import itertools
 import re
+from pathlib import Path
 
 import httpx
+from hatchling.builders.wheel import WheelBuilder
 
 from prequent.network.files import read_network
-from prequent.web import STATIC, plotly_script
+from prequent.web import STATIC, index_page, plotly_script
 
 LAY_OUT = """async ([names, edges]) => {
     const { layOut } = await import("./components/layout.js");
@@ -44,6 +46,28 @@ def test_the_layout_points_down_with_no_overlap_and_few_crossings(page, data):
         assert crossings(routes) <= most
 
 
+def test_news_does_not_cut_short_the_rest_after_a_slow_read(page):
+    page.clock.install(time=0)
+    page.goto("/")
+    page.clock.pause_at(3_600)
+    page.evaluate("""async () => {
+        const { poll } = await import("./lib/poll.js");
+        window.reads = 0;
+        const read = () => new Promise((done) => (window.reads++, setTimeout(done, 2_000)));
+        const { soon } = poll(read, { seconds: 600, signal: new AbortController().signal });
+        setInterval(soon, 1_500);
+    }""")
+    for milliseconds, reads in ((21_000, 1), (2_000, 2)):
+        page.clock.run_for(milliseconds)
+        assert page.evaluate("window.reads") == reads
+
+
+def test_a_wheel_holds_every_static_file():
+    root = STATIC.parents[3]
+    held = {Path(file.path) for file in WheelBuilder(str(root)).recurse_included_files()}
+    assert {path for path in STATIC.rglob("*") if path.is_file()} <= held
+
+
 def test_plotly_is_served_from_its_wheel_and_can_be_cached(endpoints):
     with httpx.Client(base_url=endpoints.http, trust_env=False, timeout=60) as web:
         first = web.get("/plotly.min.js")
@@ -52,8 +76,29 @@ def test_plotly_is_served_from_its_wheel_and_can_be_cached(endpoints):
         assert again.status_code == 304
 
 
+def test_the_page_holds_the_style_ids_of_whichever_plotly_is_installed(tmp_path, monkeypatch):
+    script = tmp_path / "plotly.min.js"
+    script.write_text(f'if(!document.getElementById("{"0f" * 32}")){{}}')
+    monkeypatch.setattr("prequent.web.plotly_script", lambda: script)
+    assert re.findall(r'id="(\w{32,})"', index_page.__wrapped__()) == ["0f" * 32]
+
+
 def test_no_script_turns_text_into_markup_or_code():
     sinks = re.compile(r"innerHTML|outerHTML|insertAdjacentHTML|document\.write|\beval\(|DOMParser")
     scripts = list(STATIC.rglob("*.js"))
     assert scripts
     assert [path.name for path in scripts if sinks.search(path.read_text("utf-8"))] == []
+
+
+def test_rounded_numbers_stay_apart_and_in_order(page):
+    page.goto("/")
+    bins, numbers = page.evaluate("""async () => {
+        const { briefBins } = await import("./lib/bins.js");
+        const { figure } = await import("./explore/scales.js");
+        return [
+            briefBins(["< 1012", "[1012, 1013.25)", ">= 1013.25"]),
+            [figure(1013.25, 0.05), figure(52.52013, 1e-5), figure(0.123456), figure(123456.7)],
+        ];
+    }""")
+    assert bins == ["< 1012", "[1012, 1013)", ">= 1013"]
+    assert numbers == ["1,013.25", "52.52013", "0.1235", "123,457"]

@@ -1,5 +1,7 @@
+import itertools
 import re
 
+import httpx
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -17,6 +19,8 @@ from tests.web.support import (
     poll_now,
 )
 
+SCENE = ".graph > svg[role=group] > g"
+
 
 def test_from_a_planted_fault_to_its_explanation_and_back(page, create):
     model, rows = create(variables=VARIABLES, edges=EDGES, forgetting="never"), planted(3_600)
@@ -26,7 +30,7 @@ def test_from_a_planted_fault_to_its_explanation_and_back(page, create):
     expect(page.locator(".node.steady .name")).to_have_text(list(VARIABLES))
     page.get_by_role("button", name="Log-score").click()
     page.get_by_role("button", name="Zoom in").click()
-    view = page.locator(".graph > svg > g").get_attribute("transform")
+    view = page.locator(SCENE).get_attribute("transform")
 
     model.observe({name: own[FAULT_AT:] for name, own in rows.items()})
     [alert] = model.alerts()
@@ -36,7 +40,7 @@ def test_from_a_planted_fault_to_its_explanation_and_back(page, create):
     expect(page.locator(".scatterlayer .point")).to_have_count(1)
     expect(page.locator("th[aria-sort]")).to_have_text("Log-score")
     expect(page.get_by_role("button", name="Zoom in")).to_be_focused()
-    assert page.locator(".graph > svg > g").get_attribute("transform") == view
+    assert page.locator(SCENE).get_attribute("transform") == view
 
     page.locator(".incident").click()
     details = page.get_by_role("region", name="Details")
@@ -116,6 +120,38 @@ def test_a_wide_model_and_a_long_table_can_be_searched(page, create):
     expect(node(page, "n0")).to_have_class(re.compile("selected"))
 
 
+def test_a_large_graph_opens_readable_at_its_incident(page, create):
+    def is_readable(name):
+        box, frame = node(page, name).bounding_box(), page.locator(".graph").bounding_box()
+        return box["height"] >= 14 and 0 < box["y"] - frame["y"] < frame["height"]
+
+    names, rows = [f"n{number}" for number in range(90)], planted(3_600)
+    edges = [*itertools.pairwise([*names, PARENT]), *EDGES]
+    model = create(variables=dict.fromkeys(names, ("a", "b")) | VARIABLES, edges=edges)
+    page.goto(f"/#/models/{model.name}")
+    expect(page.locator(".minimap")).to_be_visible()
+    assert (is_readable("n0"), is_readable(CHILD)) == (True, False)
+
+    coins = np.random.default_rng(1).choice(["a", "b"], (len(names), 3_600)).tolist()
+    model.observe(dict(zip(names, coins, strict=True)) | rows)
+    poll_now(page)
+    expect(page.locator(".minimap circle")).to_have_count(1)
+    assert (is_readable("n0"), is_readable(CHILD)) == (False, True)
+    page.locator(".minimap").click()
+    assert is_readable("n46")
+    page.get_by_role("button", name="Fit the whole graph").click()
+    expect(page.locator(".minimap")).to_be_hidden()
+
+
+def test_a_table_rounds_its_bins_and_sampled_monitors_say_so(page, create):
+    model = create(columns={"x": [0.1234567, 0.7654321]}, warmup=100)
+    random = np.random.default_rng(1)
+    model.observe({"x": random.random(100_000), "y": random.choice(["a", "b"], 100_000)})
+    page.goto(f"/#/models/{model.name}?node=x")
+    expect(page.locator("th.state").filter(has_text="[0.123, 0.765)")).to_be_visible()
+    expect(page.get_by_text("lean towards the start of the stream")).to_be_visible()
+
+
 def test_a_model_is_followed_from_its_warm_up_to_its_deletion(page, client, create, tolerated):
     model = create()
     model.observe(planted(500))
@@ -123,6 +159,10 @@ def test_a_model_is_followed_from_its_warm_up_to_its_deletion(page, client, crea
     expect(page.get_by_text("500 of the 2,000 rows")).to_be_visible()
     page.get_by_role("button", name="Finish with these rows").click()
     expect(page.get_by_text("Nothing tested yet")).to_be_visible()
+    model.observe(planted(5))
+    poll_now(page)
+    expect(page.get_by_text("No alert in 5 scored rows")).to_be_visible()
+    expect(page.locator("td.optional")).to_have_text(["\N{EN DASH}"] * 9)
 
     tolerated.append("status of 404")
     client.delete_model(model.name)
@@ -153,3 +193,23 @@ def test_of_a_long_list_of_alerts_only_the_end_is_read_again(page, create):
     assert starts[-1] == 1_000
     assert starts.count(0) <= 2
     page.unroute_all(behavior="ignoreErrors")
+
+
+def test_after_grows_with_the_stream_until_the_last_verdict(page, create):
+    twin, model = (create(variables=VARIABLES, edges=EDGES) for _ in range(2))
+    rows, fed = planted(3_700), 0
+    [alert] = twin.observe(rows).alerts
+    for later, last in ((150, 149), (160, 159), (500, 400)):
+        model.observe({name: own[fed : alert.row + later] for name, own in rows.items()})
+        fed = alert.row + later
+        page.goto(f"/#/models/{model.name}?alert=1")
+        poll_now(page)
+        expect(page.get_by_text(f"{alert.row + last:,}, with 95% intervals")).to_be_visible()
+
+
+def test_the_change_of_an_alert_is_asked_for_by_its_id_alone(endpoints, create):
+    name = f"models/{create(variables=VARIABLES, edges=EDGES).name}"
+    with httpx.Client(base_url=endpoints.http, trust_env=False, timeout=60) as web:
+        for asked, words in (({}, "has no alert 7"), ({"node": CAUSE}, "not both")):
+            request = {"model": name, "alert": 7, **asked}
+            assert words in web.post("/prequent.v1.Prequent/GetChange", json=request).text

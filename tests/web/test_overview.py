@@ -1,7 +1,9 @@
 import gzip
 import re
 
+import pyarrow as pa
 from playwright.sync_api import expect
+from pyarrow import parquet
 
 from prequent.api.running import in_thread
 from prequent_client import Client
@@ -44,6 +46,22 @@ def test_a_first_file_becomes_a_model(page, tmp_path, tolerated):
         page.close()
 
 
+def test_half_of_a_short_parquet_file_is_warm_up(page, client, tmp_path, tolerated):
+    table = pa.table(
+        {f"n{number}": pa.array([0, 1] * 150, pa.int8()) for number in range(20)}
+        | {"é" * 100: ["a", "b", "c"] * 100, "at": pa.array(range(300), pa.timestamp("ms", "UTC"))}
+    )
+    parquet.write_table(table, file := tmp_path / "short.parquet", row_group_size=70)
+    page.goto("/")
+    expect(page.get_by_text("Drop a CSV file here")).to_be_visible()
+    tolerated.append("status of 400")
+    drop(page, "cut.parquet", file.read_bytes()[:100])
+    expect(page.get_by_role("alert")).to_contain_text("Parquet")
+    page.get_by_label("Choose a file").set_input_files(file)
+    expect(page).to_have_url(re.compile("models/short$"))
+    assert client.model("short").info().options["warmup"] == 150
+
+
 def test_the_overview_shows_rates_trends_and_incidents(page, create):
     model, rows = create(variables=VARIABLES, edges=EDGES), planted(3_600)
     page.goto("/")
@@ -52,10 +70,21 @@ def test_the_overview_shows_rates_trends_and_incidents(page, create):
     model.observe(rows)
     poll_now(page)
     cells = row.get_by_role("cell")
-    expect(cells.nth(1)).to_have_text(f"1 open, {model.alerts()[0].severity}")
+    expect(cells.nth(1)).to_contain_text(f"1 open, {model.alerts()[0].severity}")
     expect(cells.nth(2)).to_have_text("3,600")
     expect(cells.nth(3)).to_have_text(re.compile(r"^[\d.]+K?$"))
     expect(row.locator(".sparkline")).to_be_visible()
+
+    model.observe(planted(3_000, fault_at=0))
+    [alert] = model.alerts()
+    assert alert.state == "settled"
+    poll_now(page)
+    expect(cells.nth(1)).to_have_text("1 to acknowledge")
+    page.set_viewport_size({"width": 380, "height": 800})
+    assert page.locator(".scroll").evaluate("(own) => own.scrollWidth <= own.clientWidth")
+    model.acknowledge(alert.id)
+    poll_now(page)
+    expect(cells.nth(1)).to_have_text("None")
 
 
 def test_the_page_says_when_the_server_is_away_and_rests_while_hidden(page, tolerated):
@@ -77,6 +106,19 @@ def test_the_page_says_when_the_server_is_away_and_rests_while_hidden(page, tole
     }""")
     page.clock.run_for(120_000)
     assert page.evaluate("window.asked") == 0
+
+
+def test_a_server_that_hangs_is_reported_and_asked_again(page):
+    page.clock.install()
+    page.route(CALLS, lambda route: None, times=1)
+    with page.expect_request(CALLS):
+        page.goto("/")
+    page.clock.run_for(11_000)
+    expect(page.get_by_text("The server is not answering")).to_be_visible()
+    page.clock.run_for(50_000)
+    poll_now(page)
+    expect(page.get_by_text("Drop a CSV file here")).to_be_visible()
+    expect(page.get_by_text("The server is not answering")).to_be_hidden()
 
 
 def test_a_token_is_asked_for_and_kept_for_the_session(page, tolerated):

@@ -4,15 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from prequent.errors import InvalidInput, quoted
+import numpy as np
+
+from prequent.errors import InvalidInput, NotFound, quoted
+from prequent.learning.alerting.casebook import LOOKS
 from prequent.learning.contrasts import Contrasts, contrast
 from prequent.learning.design import Design
-from prequent.service import entries
+from prequent.service.detector_rows import picked
 from prequent.service.host import Host
 from prequent.service.reasoner import Reasoner
-from prequent.service.retained import follow_batches
+from prequent.service.retained import Logged, follow_batches, read_logged, retained_range
 from prequent.service.rollback import model_before
-from prequent.store import queries
+from prequent.store.alerts import rows_after
+from prequent.store.schema import alerts
 
 SPAN_ROWS = 10_000
 
@@ -25,6 +29,14 @@ class Change:
     found: Contrasts
 
 
+async def span_of_alert(host: Host, alert_id: int) -> tuple[str, int, int]:
+    """Its node, and the `row` and `end_row` of the rows that its verdict rests on."""
+    query = partial(rows_after, alerts, host.record.id, 0, 1, [alerts.c.id == alert_id])
+    for alert in await host.store.read(query):
+        return alert["node"], alert["changed_at"], alert["raised_at"] + LOOKS[-1] + 1
+    raise NotFound(f"the model {quoted(host.record.name)} has no alert {alert_id}")
+
+
 async def read_change(
     reasoner: Reasoner, host: Host, name: str, row: int, end_row: int | None
 ) -> Change:
@@ -35,36 +47,22 @@ async def read_change(
             raise InvalidInput(f"row is {row:,}, but the model has only {model.rows:,} rows")
         if end_row is not None and end_row <= row:
             raise InvalidInput(f"end_row is {end_row:,}, but must come after row {row:,}")
-        oldest = max(model.rows - model.spec.options.retain_rows, 0)
-        start = max(row - SPAN_ROWS, oldest)
-        stop = min(row + SPAN_ROWS, end_row or model.rows, model.rows)
-        query = partial(queries.rows_between, host.record.id, entries.ROWS, start, stop)
-        found = await host.store.read(query) if row >= oldest else []
-        host.check_open()
-        if found:  # the byte caps can leave fewer than `retain_rows`
-            start = max(start, found[0][0] - await reasoner.run(partial(_size, found[0][1])))
-        if not found or start > row:
+        retained = await retained_range(host, model)
+        if row not in retained:
             raise InvalidInput(f"row {row:,} is older than the rows that the model retains")
+        start = max(row - SPAN_ROWS, retained.start)
+        stop = min(row + SPAN_ROWS, end_row or model.rows, model.rows)
+        found = await read_logged(host, start, stop)
         if model.design.starts_at > (counted_to := max(stop, unscored_rows)):
             model = await model_before(host, counted_to)
     return await reasoner.run(partial(_count, model.design, name, range(start, stop), row, found))
 
 
-def _size(payload: bytes) -> int:
-    return entries.to_rows(payload).size
-
-
-def _count(
-    design: Design, name: str, rows: range, row: int, found: Sequence[tuple[int, bytes]]
-) -> Change:
+def _count(design: Design, name: str, rows: range, row: int, found: Logged) -> Change:
     graph, node = design.graph, design.graph.node(name)
     if name not in design.columns:
         raise InvalidInput(f"{quoted(name)} is only ever a parent, so it has no table to change")
-    batches = []
-    for rows_after, payload in found:
-        batch = entries.to_rows(payload)
-        first = rows_after - batch.size
-        batches.append(batch.slice(max(rows.start - first, 0), min(rows.stop - first, batch.size)))
+    batches = [batch for _, batch in picked(found, np.arange(rows.start, rows.stop))]
     codes = follow_batches(design, batches, len(rows)).codes
     parents = [graph.names[parent] for parent in graph.parents[node]]
     found_there = contrast(graph, node, codes, row - rows.start)

@@ -9,7 +9,7 @@ from typing import Any
 
 from google.protobuf.json_format import MessageToDict
 
-from prequent.web import STATIC, plotly_script
+from prequent.web import STATIC, index_page, plotly_script
 from prequent.web.bundle import bundle
 from prequent_client import InvalidArgumentError, Model, NotFoundError
 from prequent_client.operations import Operation, _pages, resource
@@ -18,8 +18,6 @@ from prequent_client.v1 import alerts_pb2, changes_pb2, models_pb2, monitors_pb2
 _MOST_NODES = 100
 _MOST_CHANGES = 100
 _MOST_CONFIGURATIONS = 200
-# An alert's verdict is last reached this many rows after it opens.
-_ROWS_OF_VERDICT = 400
 _STYLESHEETS = ("base", "graph", "pages", "chart")
 
 
@@ -37,7 +35,7 @@ def render(model: Model, title: str, remarks: Sequence[str]) -> str:
     )
     icon = "data:image/svg+xml;base64," + _base64((STATIC / "icon.svg").read_bytes())
     # The dashboard's own page, with all that it would fetch put inside it.
-    page = (STATIC / "index.html").read_text("utf-8").replace("icon.svg", icon)
+    page = index_page().replace("icon.svg", icon)
     page = re.sub(r'<link rel="stylesheet".*\n|<script .*\n', "", page)
     head, _, rest = page.partition("<title>")
     middle, _, body = rest.partition("</head>")
@@ -75,12 +73,7 @@ def _gather(name: str) -> Operation[dict[str, Any]]:
 
 def _change(model: Model, alert: dict[str, Any]) -> dict[str, Any]:
     def ask() -> Operation[Any]:
-        request = changes_pb2.GetChangeRequest(
-            model=resource(model.name),
-            node=alert["node"],
-            row=int(alert["changedAt"]),
-            end_row=int(alert["row"]) + _ROWS_OF_VERDICT + 1,
-        )
+        request = changes_pb2.GetChangeRequest(model=resource(model.name), alert=int(alert["id"]))
         return (yield "GetChange", request)
 
     try:

@@ -13,7 +13,7 @@ import { distributions, fitting, fromText, logChance, toText } from "../what_if/
 const REFRESH_SECONDS = 3;
 const MOVERS = 8;
 const LONG_LABEL = 11;
-const READABLE_NODES = 60;
+const MARKED_MOVE = 0.05;
 const FEW_EFFECTIVE_ROWS = 100;
 const HINTS = {
   observe: "Click a state to observe it. That is news about its causes as well as its effects.",
@@ -28,7 +28,8 @@ export async function mount(root, context) {
   const latest = createLatest(signal);
   let scenario = fromText(context.params.get("given"));
   let [mode, cards, variablesKey] = ["observe", new Map(), null];
-  let [prior, answer, failure, isPriorStale] = [null, null, null, true];
+  let [prior, answer, failure] = [null, null, null];
+  let [updates, priorAt] = [0, null];
 
   const [chips, status] = [h("div", { class: "row chips" }), h("div", { role: "status" })];
   const [grid, movers] = [h("div", { class: "node-cards" }), h("div", { class: "movers" })];
@@ -54,7 +55,7 @@ export async function mount(root, context) {
     if (was?.state === state && was.mode === wanted) next.delete(node);
     else next.set(node, { mode: wanted, state });
     change(next);
-    if (cards.size > READABLE_NODES) graph.reveal(node);
+    graph.reveal(node);
   }
 
   function change(next) {
@@ -69,7 +70,7 @@ export async function mount(root, context) {
   function ask() {
     const asked = scenario;
     async function read(stop) {
-      if (isPriorStale) [prior, isPriorStale] = [await distributions(name, new Map(), stop), false];
+      if (priorAt !== updates) [priorAt, prior] = [updates, await distributions(name, new Map(), stop)];
       if (!asked.size) return { ...prior, log: null, asked };
       const [found, log] = await Promise.all([distributions(name, asked, stop), logChance(name, asked, stop)]);
       return { ...found, log, asked };
@@ -115,9 +116,10 @@ export async function mount(root, context) {
   }
 
   function graphNode({ node, given, moved }) {
-    if (given) return { name: node, fill: given.mode === "set" ? "var(--series-4)" : "var(--accent)", ink: "var(--on-accent)", prominent: true };
+    const chosen = given?.mode === "set" ? "var(--series-4)" : "var(--accent)";
+    if (given) return { name: node, fill: chosen, mark: chosen, ink: "var(--on-accent)", prominent: true };
     const fill = `color-mix(in srgb, var(--series-3) ${Math.round(65 * Math.sqrt(moved))}%, var(--surface))`;
-    return { name: node, fill, title: `${node}: moved by ${percent(moved)}` };
+    return { name: node, fill, mark: moved >= MARKED_MOVE ? "var(--series-3)" : undefined, title: `${node}: moved by ${percent(moved)}` };
   }
 
   function show() {
@@ -144,11 +146,11 @@ export async function mount(root, context) {
     redraw(movers, [most, still], () => (most.length ? most.map(mover) : h("p", { class: "muted" }, still)));
     const isCut = ({ child }) => scenario.get(child)?.mode === "set";
     const edges = context.model.graph.edges.map((edge) => (isCut(edge) ? { ...edge, dashed: true, opacity: 0.45, title: "Cut by the intervention" } : edge));
-    graph.update({ nodes: all.map(graphNode), edges });
+    graph.update({ nodes: all.map(graphNode), edges, focus: [...scenario.keys()].at(-1) });
   }
 
   function takeModel({ variables }) {
-    isPriorStale = true;
+    updates += 1;
     if (variablesKey === JSON.stringify(variables)) return;
     variablesKey = JSON.stringify(variables);
     cards = new Map(variables.map((own) => [own.name, createNodeCard(own, (state, event) => pick(own.name, state, event))]));
@@ -170,6 +172,6 @@ export async function mount(root, context) {
       h("div", { class: "stack side" }, card({ title: "Graph", tools: key }, graph.element), card({ title: "Moved most" }, movers)))));
   context.onModel(takeModel);
   await takeModel(context.model);
-  const isDue = () => !latest.isBusy && (isPriorStale || failure?.code === "unavailable");
+  const isDue = () => !latest.isBusy && (priorAt !== updates || failure?.code === "unavailable");
   poll(() => isDue() && ask(), { seconds: REFRESH_SECONDS, signal, onError: console.error });
 }
