@@ -15,8 +15,10 @@ from tests.service.support import LAWN, lawn_rows, wait_until
 def test_sigkill_at_random_moments_loses_nothing_and_repeats_nothing(process, client, pytestconfig):
     random = np.random.default_rng(5)
     with Ledger(client, process.address) as ledger:
-        for _ in range(pytestconfig.getoption("kills")):
-            if random.random() < 0.7:  # the other kills may fall in a recovery
+        for kill in range(pytestconfig.getoption("kills")):
+            if kill % 10 == 9:  # or a client whose batches are slow might never get one in
+                ledger.wait_for_replies()
+            elif random.random() < 0.7:  # the other kills may fall in a recovery
                 ledger.wait_for_rows()
             time.sleep(random.uniform(0, 0.4))
             process.kill()

@@ -183,7 +183,7 @@ def test_bad_rows_and_alerts(good, refuse, create, tmp_path):
 
 
 FEED = {"feed": "file", "messages": 1, "rows_learned": 1, "set_aside": 0, "updated_at": 1.0}
-FEED |= {"unknown_columns": {}, "units": {}, "gaps": []}
+FEED |= {"unknown_columns": {}, "habits": {}, "gaps": []}
 PLACE = {"feed": "file", "part": "file", "at_offset": 1, "generation": "", "mark": ""}
 
 
@@ -192,7 +192,7 @@ PLACE = {"feed": "file", "part": "file", "at_offset": 1, "generation": "", "mark
     [
         ({"feeds": [7]}, "feeds are wrong"),
         ({"feeds": [FEED, FEED]}, "a feed twice"),
-        ({"feeds": [FEED | {"units": {"x": ["kg", [1]]}}]}, "0.units"),
+        ({"feeds": [FEED | {"habits": {"x": ["kg", [1]]}}]}, "0.habits"),
         ({"feeds": [FEED | {"gaps": [[1e300, "lost"]]}]}, "0.gaps"),
         ({"feeds": [FEED | {"unknown_columns": {"\ud800": ""}}]}, "feeds are wrong"),
         ({"positions": [PLACE | {"at_offset": 2**63}]}, "0.at_offset"),

@@ -54,7 +54,7 @@ class _Feed:
     rows_learned: _Count
     set_aside: _Count
     unknown_columns: dict[str, str]
-    units: dict[
+    habits: dict[
         str, tuple[str, Annotated[list[_Count], Field(min_length=TRAITS, max_length=TRAITS)]]
     ]
     gaps: list[tuple[_Time, str]]

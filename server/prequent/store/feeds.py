@@ -20,7 +20,7 @@ class Progress:
     rows_learned: int = 0
     set_aside: int = 0
     unknown_columns: Mapping[str, str] = field(default_factory=dict)
-    units: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    habits: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     """Each column's unit, and the counts by which its cells are cleaned."""
     gaps: Sequence[tuple[float, str]] = ()
     """The time and the reason of each of the latest."""

@@ -136,7 +136,7 @@ feeds = sa.Table(
     _model_id(),
     sa.Column("feed", sa.Text, primary_key=True),
     *_required(sa.BigInteger, "messages", "rows_learned", "set_aside"),
-    *_required(sa.JSON, "unknown_columns", "units", "gaps"),
+    *_required(sa.JSON, "unknown_columns", "habits", "gaps"),
     *_required(sa.Double, "updated_at"),
     info={REPLACES: True},
 )

@@ -40,7 +40,7 @@ class Intake:
     ) -> None:
         self._inlet, self._before, self._items, self._fault = inlet, before, items, fault
         self._inserts: list[tuple[Target, dict[str, Any]]] = []
-        self._unknown, self._units = dict(before.unknown_columns), dict(before.units)
+        self._unknown, self._habits = dict(before.unknown_columns), dict(before.habits)
         self._set_aside = before.set_aside
         self._latest: deque[tuple[int, Piece, str]] = deque(maxlen=feeds.MOST_SET_ASIDE)
 
@@ -54,7 +54,7 @@ class Intake:
             before.rows_learned + state.model.rows - rows_before,
             self._set_aside,
             self._unknown,
-            self._units,
+            self._habits,
             [*before.gaps, *gaps][-feeds.MOST_GAPS :],
             now,
         )
@@ -130,8 +130,8 @@ class Intake:
         states |= {
             c.name: _settled_states(c) for c in model.design.coders if isinstance(c, Category)
         }
-        batch, units = replace(batch, columns=columns, lines=kept), dict(self._units)
-        columns = cleaned(batch, layout, states, numeric, units)
+        batch, habits = replace(batch, columns=columns, lines=kept), dict(self._habits)
+        columns = cleaned(batch, layout, states, numeric, habits)
         screen = (
             partial(warmup.screen, model.spec)
             if model.warmup
@@ -140,7 +140,7 @@ class Intake:
         columnar.fill(rows := rows_pb2.Rows(), columns)
         outcome, inserts = state.learn(rows, _SKIPPING)
         self._inserts += inserts
-        self._units = units
+        self._habits = habits
         reasons = dict(outcome.reasons)
         if outcome.set_aside > len(reasons):
             reasons = _all_reasons(screen, Batch(len(kept), columns))

@@ -73,7 +73,7 @@ def upgrade() -> None:
         "feeds",
         {"feed": text},
         **dict.fromkeys(("messages", "rows_learned", "set_aside"), big),
-        **dict.fromkeys(("unknown_columns", "units", "gaps"), sa.JSON),
+        **dict.fromkeys(("unknown_columns", "habits", "gaps"), sa.JSON),
         updated_at=real,
     )
     _create_for_model(
