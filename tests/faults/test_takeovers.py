@@ -10,7 +10,7 @@ import pytest
 
 from prequent.api.running import in_thread
 from prequent.store import schema
-from prequent_client import Client, NotFoundError
+from prequent_client import Client
 from prequent_client.v1 import alerts_pb2, models_pb2
 from tests.faults.ledger import PATIENCE, Ledger
 from tests.faults.support import epoch_of, locked, models_of, running, seconds_to_take_over
@@ -160,7 +160,7 @@ def test_a_model_that_is_half_deleted_when_its_replica_dies(db, victim, heir):
             deletion = pool.submit(client.delete_model, model.name)
             wait_for(victim.address)
             victim.kill()
-        assert isinstance(deletion.exception(), NotFoundError)  # as it was sent again
+        deletion.result()
         assert client.create_model(model.name, **LAWN).observe(DRY).first_row == 0
         wait_until(lambda: not sql(db, "SELECT 1 FROM models WHERE id = ?", model_id))
     for table in schema.tables_of_models():

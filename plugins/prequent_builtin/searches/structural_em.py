@@ -1,6 +1,7 @@
+import sys
 from dataclasses import dataclass
 
-from prequent.plugin import Dag, Problem, Walk
+from prequent.plugin import Dag, Dataset, Problem, Walk
 from prequent_builtin.options import AtLeastOne
 from prequent_builtin.searches.auto import Auto
 from prequent_builtin.searches.hill_climbing import climb
@@ -13,17 +14,28 @@ class StructuralEM(Auto):
     fills_blanks = True
 
     rounds: AtLeastOne = 12
+    """The most. It takes 4 if no column is over 5% blank, and 1 if none is over 1%."""
     sweeps: AtLeastOne = 2
     """Of the blank cells, in each round."""
+    ends_with_search: bool = True
+    """False gives the last round's graph, which is enough if only the filled rows are wanted."""
 
     def search(self, problem: Problem) -> Dag:
-        graph = problem.start
-        for round_ in range(0 if problem.data.is_filled is None else self.rounds):
-            if not problem.go_on(round_ / self.rounds):
+        graph, rounds = problem.start, min(self.rounds, _rounds_needed(problem.data))
+        for round_ in range(rounds):
+            if not problem.go_on(round_ / rounds):
                 break
             # Draws bear out the graph that they came from, so wrong arrows must go early.
             is_thorough = round_ % 4 == 3
             here = problem.starting_at(graph)
             graph = super().search(here) if is_thorough else climb(Walk(here))
             problem.refill(graph, self.sweeps)
-        return super().search(problem.starting_at(graph))
+        return super().search(problem.starting_at(graph)) if self.ends_with_search else graph
+
+
+def _rounds_needed(data: Dataset) -> int:
+    """EM's error shrinks each round by about the share that is missing."""
+    if data.is_filled is None:
+        return 0
+    share = data.is_filled.mean(axis=1).max()
+    return 1 if share <= 0.01 else 4 if share <= 0.05 else sys.maxsize

@@ -22,7 +22,7 @@ from prequent.store.store import Session
 
 ROUND_SECONDS = 5.0
 _BUSY_SHARE = 0.02
-_LONGEST_REST_SECONDS = 300.0
+_LONGEST_REST_SECONDS = 30.0
 """A round may have been long only because the database hung."""
 _EXPIRY_SECONDS = 3600
 _TREND_ROWS, _TREND_SPANS = 100_000, 32

@@ -117,7 +117,7 @@ class Method:
         if self._searcher().fills_blanks:
             return data
         known = Knowledge(max_parents=MOST_USUAL_PARENTS)
-        options = {"ges_above": len(data.names)}
+        options = {"ges_above": len(data.names), "ends_with_search": False}
         filling = Method(
             self._registry, Plan(FILLING_SEARCH, "", options, known, seed=self.plan.seed)
         )
