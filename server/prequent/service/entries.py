@@ -115,6 +115,9 @@ def _from_records(records: Sequence[Any], first_index: int) -> tuple[int, dict[s
             if name not in columns:
                 arrow.check_size(len(records), len(columns) + 1)
                 columns[name] = [None] * len(records)
+            if cell := value.string_value or value.number_value:  # most are, and this is quicker
+                columns[name][row] = cell
+                continue
             if (kind := value.WhichOneof("kind")) in ("list_value", "struct_value"):
                 raise InvalidInput(
                     f"row {first_index + row}: column {quoted(name)} holds a list or an object, "

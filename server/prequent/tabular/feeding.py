@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
@@ -79,8 +80,26 @@ class Feeder:
         self._ask_model()
 
     def feed(self, batches: Iterable[Batch]) -> Iterator[Scores]:
-        """Each batch's scores."""
-        return (self._send(batch, weights) for batch, weights in self.usable(batches))
+        """Each batch's scores. A file's next batch is read while the server has the last."""
+        sender, usable = ThreadPoolExecutor(1), self.usable(batches)
+        try:
+            ready = next(usable, None)
+            while ready:
+                batch, sent = ready[0], sender.submit(self._send, *ready)
+                # Until then, a reply may change how the next batch is read.
+                is_settled = self.tally.accepted and not self._info.warming_up
+                if not is_settled or self._source.is_live:
+                    yield self._count(batch, sent.result())
+                    ready = next(usable, None)
+                    continue
+                try:
+                    ready = next(usable, None)
+                except InvalidInput:
+                    self._count(batch, sent.result())
+                    raise
+                yield self._count(batch, sent.result())
+        finally:
+            sender.shutdown(wait=False)
 
     def usable(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Any]]:
         """Each batch, cleaned, with its weights. It is an error if no row is ever accepted."""
@@ -124,11 +143,12 @@ class Feeder:
         self._source.states.update(*self._info.variables.values())
 
     def _send(self, batch: Batch, weights: Any) -> Scores:
-        tally = self.tally
         if self._learn:
-            scores = self._model.observe(batch.columns, weights, skip_bad_rows=True)
-        else:
-            scores = self._model.score(batch.columns, skip_bad_rows=True, bookmark=self.bookmark)
+            return self._model.observe(batch.columns, weights, skip_bad_rows=True)
+        return self._model.score(batch.columns, skip_bad_rows=True, bookmark=self.bookmark)
+
+    def _count(self, batch: Batch, scores: Scores) -> Scores:
+        tally = self.tally
         if self._info.warming_up:
             self._ask_model()
         scored = scores.log_score[~np.isnan(scores.log_score)]

@@ -58,7 +58,7 @@ class Source:
         """How much of the file has been read, if its size is known."""
         self.states: set[str] = set()
         """The values that the model knows in any column. None of them labels a row of totals."""
-        self._file, self._is_live = file, is_live and not file.seekable()
+        self._file, self.is_live = file, is_live and not file.seekable()
         self._size = os.fstat(file.fileno()).st_size if file.seekable() else 0
 
     @property
@@ -87,7 +87,7 @@ class Source:
     def _read(self) -> Iterator[Batch]:
         stream = self._file
         if stream.peek(2).startswith(_GZIP):
-            stream, self._is_live = gzip.GzipFile(fileobj=stream), False
+            stream, self.is_live = gzip.GzipFile(fileobj=stream), False
         start = stream.peek(8)
         for signature, what in _UNREADABLE.items():
             if start.startswith(signature):
@@ -139,7 +139,7 @@ class Source:
         decoder = io.IncrementalNewlineDecoder(
             codecs.getincrementaldecoder(self.layout.codec)(), translate=True
         )
-        read = stream.read1 if self._is_live else stream.read
+        read = stream.read1 if self.is_live else stream.read
         data, unfinished, lines_read = b"start", "", 0
         while data:
             data = read(_BLOCK_BYTES)

@@ -111,6 +111,9 @@ class Splitter:
         is_odd |= mask(pc.starts_with(texts, self._header_text))
         if self._dialect.escape:
             is_odd |= mask(pc.match_substring(texts, self._dialect.escape))
+        if has_quote.any():  # most quotes only wrap a cell, and can be passed over
+            cell = rf'(?:"[^"{gap}]*"|[^"{gap}]*)'
+            has_quote &= ~matches(texts, rf"^{cell}(?:{gap}{cell})*\n?$")
         if has_quote.any():
             cell = rf'( *{_QUOTED} *|[^"{gap}]*)'
             is_odd |= ~matches(texts, rf"^{cell}({gap}{cell})*\n?$")
