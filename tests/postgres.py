@@ -30,12 +30,11 @@ class Cluster:
         self._options = ["-h", "127.0.0.1", "-k", "", "-c", f"fsync={syncs}"]
         self._programs, self.port, self._child = find_programs(), free_port(), None
         self.folder = Path(tempfile.mkdtemp(prefix="prequent-postgres-"))
-        self._as = {"cwd": self.folder, "user": "nobody" if os.geteuid() == 0 else None}
-        if self._as["user"]:  # PostgreSQL refuses to run as root
-            shutil.chown(self.folder, self._as["user"])
+        if os.geteuid() == 0:
+            shutil.chown(self.folder, "nobody")
         options = ["--username=prequent", "--auth=trust", "--encoding=UTF8", "--no-sync"]
-        command = [self._programs / "initdb", *options, "--locale=C.UTF-8", "data"]
-        subprocess.run(command, check=True, capture_output=True, **self._as)
+        command = self._command("initdb", *options, "--locale=C.UTF-8", "data")
+        subprocess.run(command, check=True, capture_output=True, cwd=self.folder)
 
     def __enter__(self):
         self.start()
@@ -46,9 +45,9 @@ class Cluster:
         shutil.rmtree(self.folder)
 
     def start(self):
-        command = [self._programs / "postgres", "-D", "data", *self._options]
+        command = self._command("postgres", "-D", "data", "-p", str(self.port), *self._options)
         with (self.folder / "log").open("a") as log:
-            self._child = subprocess.Popen([*command, "-p", str(self.port)], stderr=log, **self._as)
+            self._child = subprocess.Popen(command, stderr=log, cwd=self.folder)
         deadline = time.monotonic() + 120
         while True:
             try:
@@ -67,6 +66,11 @@ class Cluster:
         name = f"test_{uuid.uuid4().hex}"
         self._run(f"CREATE DATABASE {name} {options}")
         return self._url(name)
+
+    def _command(self, program, *arguments):
+        # PostgreSQL refuses to run as root. Popen's `user` would fork, which gRPC does not survive.
+        as_nobody = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"]
+        return [*(as_nobody if os.geteuid() == 0 else ()), self._programs / program, *arguments]
 
     def _url(self, name):
         return f"postgresql://prequent@127.0.0.1:{self.port}/{name}"

@@ -186,7 +186,7 @@ async def test_a_round_that_hung_does_not_put_off_the_next_for_long(db, monkeypa
         with pytest.raises(asyncio.CancelledError):
             await server.service._housekeeper._repeat()
         monkeypatch.setattr(housekeeping, "asyncio", asyncio)
-    assert rests == [5, 300]
+    assert rests == [5, 30]
 
 
 @on_both_databases
