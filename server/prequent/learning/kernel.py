@@ -4,6 +4,8 @@ docs/method.md gives the formulas. No result depends, even in its last bit, on w
 or ends: sums run in row order, and periodic work is tied to the row's number in the stream.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -94,7 +96,10 @@ def _sum_wide_nodes(
     sums: Floats,
     out: int,
 ) -> None:
-    """Store what the unobserved states add to E, and to E of the square, in each wide lane."""
+    """Store what the unobserved states add to E, and to E of the square, in each wide lane.
+
+    It follows each single row of `_step_through`, whose loop a call inside would slow down.
+    """
     zero, own = lanes.spread(0.0), work[2 * WIDTH * WIDTH :]
     store(sums, out, zero)
     store(sums, out + WIDTH, zero)
@@ -130,7 +135,7 @@ def _step_through(
     records: Floats,
     state: Floats,
     settings: Floats,
-    seats: Integers,
+    marginal_end: int,
     offsets: Offsets,
     turns: int,
     rounds: int,
@@ -147,7 +152,7 @@ def _step_through(
     For each row, `chances` gets which lanes took part, and the chance of each state but one.
     """
     mixes, tests_prior = settings[MIXES] > 0, settings[TESTS_PRIOR] > 0
-    threshold, marginal_end = settings[THRESHOLD], seats[0, MARGINAL_END]
+    threshold = settings[THRESHOLD]
     learning = _learning_fields(settings)
     for row in range(start, stop):
         gain, out = gains[row], row * rounds * WIDTH
@@ -175,8 +180,6 @@ def _step_through(
         for turn in range(2, turns):
             other = gather(records, offsets, turn * TURN + row, RUN)
             store(chances, out + turn * WIDTH, forecast_other(other, gain, work))
-        if rounds > turns:
-            _sum_wide_nodes(records, seats, offsets, row, gain, work, chances, out + turns * WIDTH)
         if lanes.any_above(pooled, threshold):
             return row + 1, True
     return stop, False
@@ -254,18 +257,24 @@ def _close_block(
     return must_report
 
 
-@kernel
-def learn(
+@subroutine
+def _learn_in(
+    room: Any,
+    seats: Integers,
+    codes: Codes,
+    tables: Floats,
+    held: Floats,
+    first_group: int,
+    last_group: int,
+    has_blanks: bool,
     records: Floats,
     states: Floats,
-    seats: Integers,
     parents: Integers,
     seat_of: Integers,
     link_nodes: Integers,
     link_relatives: Integers,
     settings: Floats,
     gains: Floats,
-    codes: Codes,
     weights: Floats,
     first_row: int,
     marks: Integers,
@@ -274,13 +283,8 @@ def learn(
     scores: Floats,
     flags: NDArray[np.uint8],
     history: Floats,
-    tables: Floats,
     chain: tuple[int, int],
     slots: Integers,
-    held: Floats,
-    first_group: int,
-    last_group: int,
-    has_blanks: bool,
 ) -> bool:
     """Advance each group from row `progress[group]` to the end of `codes`.
 
@@ -291,21 +295,9 @@ def learn(
     Before each row in `sampled`, `tables` gets the forecast tables.
     A hidden Markov model gives its `chain`, and each row's slot among the beliefs that are `held`.
     """
+    turns, rounds, found, row, offsets, chances, work, space, spare = room
     period, stop, links = len(gains) - 1, codes.shape[1], Links(link_nodes, link_relatives)
-    turns, rounds = np.zeros(last_group, np.int64), np.zeros(last_group, np.int64)
-    for group in range(first_group, last_group):
-        turns[group] = _turns(seats[group * WIDTH :])
-        is_wide = seats[(group + 1) * WIDTH - 1, STATES] > MANY_STATES
-        rounds[group] = turns[group] + _WIDE_ROUNDS * is_wide
-    span = last_group - first_group if has_blanks else 1
-    widths = rounds.sum() if has_blanks else rounds.max()
-    block = max(min(BLOCK, 32 * BLOCK // widths, stop), 1)
-    found, row = np.empty(block, np.int32), np.empty(len(codes), np.int16)
-    offsets = np.empty(widths * TURN, np.int32)
-    chances, work = lanes.scratch(widths * WIDTH * block), lanes.scratch(3 * WIDTH * WIDTH)
-    nodes, cells = len(codes) * has_blanks, tables.shape[1] * has_blanks
-    space = workspace(nodes, cells, MOST_STEPS * has_blanks)
-    spare, lag = blanks.scratch(nodes, cells, held.shape[1]), chain[1]
+    span, block, lag = last_group - first_group if has_blanks else 1, len(found), chain[1]
 
     for lead in range(first_group, last_group, span):
         mark = sample = 0
@@ -331,8 +323,9 @@ def learn(
                 until = (
                     min(sampled[sample] - first_row - at, rows) if sample < len(sampled) else rows
                 )
-                if has_blanks:
+                if has_blanks or rounds[lead] > turns[lead]:
                     until = taken + 1
+                if has_blanks:
                     for node in range(len(row)):
                         row[node] = codes[node, at + taken]
                     newest = _learning_fields(settings) * load(own_gains[until], 0)
@@ -358,7 +351,7 @@ def learn(
                         records,
                         states[group],
                         settings,
-                        seats[group * WIDTH :],
+                        seats[group * WIDTH, MARGINAL_END],
                         offsets[base:],
                         turns[group],
                         rounds[group],
@@ -370,6 +363,12 @@ def learn(
                         taken,
                         until,
                     )
+                    if rounds[group] > turns[group]:
+                        out = base // RUN * block + (taken * rounds[group] + turns[group]) * WIDTH
+                        group_seats, gain = seats[group * WIDTH :], own_gains[taken]
+                        _sum_wide_nodes(
+                            records, group_seats, offsets[base:], taken, gain, work, chances, out
+                        )
                     crossed, base = crossed or crossing, base + rounds[group] * TURN
                 taken = until
 
@@ -397,6 +396,35 @@ def learn(
             if must_report:
                 return True
     return False
+
+
+@kernel
+def learn(
+    seats: Integers,
+    codes: Codes,
+    tables: Floats,
+    held: Floats,
+    others: Any,
+    first_group: int,
+    last_group: int,
+    has_blanks: bool,
+) -> bool:
+    """Make room for `_learn_in`, which takes the `others`, and is faster for making no arrays."""
+    turns, rounds = np.zeros(last_group, np.int64), np.zeros(last_group, np.int64)
+    for group in range(first_group, last_group):
+        turns[group] = _turns(seats[group * WIDTH :])
+        is_wide = seats[(group + 1) * WIDTH - 1, STATES] > MANY_STATES
+        rounds[group] = turns[group] + _WIDE_ROUNDS * is_wide
+    widths = rounds.sum() if has_blanks else rounds.max()
+    block = max(min(BLOCK, 32 * BLOCK // widths, codes.shape[1]), 1)
+    found, row = np.empty(block, np.int32), np.empty(len(codes), np.int16)
+    offsets = np.empty(widths * TURN, np.int32)
+    chances, work = lanes.scratch(widths * WIDTH * block), lanes.scratch(3 * WIDTH * WIDTH)
+    nodes, cells = len(codes) * has_blanks, tables.shape[1] * has_blanks
+    space = workspace(nodes, cells, MOST_STEPS * has_blanks)
+    spare = blanks.scratch(nodes, cells, held.shape[1])
+    room = (turns, rounds, found, row, offsets, chances, work, space, spare)
+    return _learn_in(room, seats, codes, tables, held, first_group, last_group, has_blanks, *others)
 
 
 @kernel

@@ -174,15 +174,13 @@ class Learner:
         history = np.empty((max(len(marks), 1), groups * WIDTH, layout.SUMS + 1))
         forecasts = np.empty((len(sampled), tables.graph.cells))
         self._settings[kernel.UNREPORTED_GAP] = LONG_CALM * self.watch.is_restless
-        model: list[Any] = [tables.records, tables.states, tables.seats, tables.parents]
-        model += [tables.seat_of, *tables.links, self._settings, tables.gains]
-        given: list[Any] = [codes, run.weights, first_row, marks, sampled]
-        given += [progress, scores, flags, history, forecasts]
         chain = self.design.chain if len(run.slots) else None
-        given += [tuple(chain or (-1, -1)), run.slots, run.beliefs]
-        advance = partial(
-            self._advance, partial(kernel.learn, *model, *given), progress, has_blanks
-        )
+        model: list[Any] = [tables.records, tables.states, tables.parents, tables.seat_of]
+        model += [*tables.links, self._settings, tables.gains]
+        given: list[Any] = [run.weights, first_row, marks, sampled, progress, scores, flags]
+        given += [history, tuple(chain or (-1, -1)), run.slots]
+        step = partial(kernel.learn, tables.seats, codes, forecasts, run.beliefs, (*model, *given))
+        advance = partial(self._advance, step, progress, has_blanks)
         tests = partial(
             self.watch.test_values, self.design, codes, run.numbers, first_row, has_blanks
         )
