@@ -23,15 +23,18 @@ def dashboard() -> Iterator[object]:
         model = fresh_model(client, "alarm")
         for _ in range(MILLIONS):
             model.observe(frame)
-        url, openings = f"{running.http}/#/models/{model.name}", []
+        url, first_visits, later_visits = f"{running.http}/#/models/{model.name}", [], []
         for _ in range(REPEATS):
             with browser.new_context() as context:  # with an empty cache
-                openings.append(_open(context.new_page(), url))
-        drawn, charted = map(statistics.median, zip(*openings, strict=True))
-        yield (
-            f"The page of a model with {MILLIONS}M rows: graph and monitors in {drawn:.2f} s, "
-            f"chart in {charted:.2f} s  target 1 s"
-        )
+                for visits in (first_visits, later_visits):
+                    with context.new_page() as page:
+                        visits.append(_open(page, url))
+        for visit, openings in (("first", first_visits), ("second", later_visits)):
+            drawn, charted = map(statistics.median, zip(*openings, strict=True))
+            yield (
+                f"A model with {MILLIONS}M rows, {visit} visit: graph and monitors in "
+                f"{drawn:.2f} s, chart in {charted:.2f} s  target 1 s"
+            )
 
         def rate(browser: Browser | None) -> float:
             with ExitStack() as stack:
