@@ -1,5 +1,6 @@
 """The commands, and the one place where a failure becomes a line on stderr and an exit code."""
 
+import gc
 import os
 import signal
 import sys
@@ -142,4 +143,10 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
+    # Imports and searches make many lasting objects, which each collection would walk again.
+    # A server keeps the default, under which no garbage that holds large arrays can linger.
+    if sys.argv[1:2] != ["serve"]:
+        gc.set_threshold(50_000)
+    code = run(sys.argv[1:])
+    gc.freeze()  # and so would the last one
+    sys.exit(code)
