@@ -3,9 +3,11 @@ import math
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from bench.support import draw_frame, load_network
+from prequent.learning.kinds import infer_column
 from prequent_client import InvalidArgumentError, LimitExceededError, WarmingUpError
 
 ROWS = 2000
@@ -224,3 +226,14 @@ def test_a_node_with_45_parents_is_refused_by_name(create):
             variables=dict.fromkeys([*parents, "child"], (0, 1)),
             edges=[(p, "child") for p in parents],
         )
+
+
+@pytest.mark.parametrize("odd", ["NaN", "inf", "", None, "007", "1e3", "n/a"])
+@pytest.mark.parametrize("every", [10, 100])
+@pytest.mark.parametrize("step", [1, 0.25])
+def test_the_form_of_a_column_does_not_change_what_it_is_taken_for(odd, every, step):
+    numbers = step * np.random.default_rng(0).integers(20, size=1000)
+    texts = [odd if row % every == 0 else f"{own:g}" for row, own in enumerate(numbers)]
+    array = pa.array(texts, pa.string())
+    found = [infer_column("x", own, None) for own in (texts, array, array.dictionary_encode())]
+    assert found[0] == found[1] == found[2]

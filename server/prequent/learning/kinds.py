@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+import pyarrow as pa
 
 from prequent.learning.batch import Column, distinct
 from prequent.learning.columns import (
@@ -81,6 +82,8 @@ def _as_measurement(name: str, column: Column) -> Bins | str | None:
     """What a column of nothing but many different numbers is, with no look at each value."""
     if (numbers := as_floats(column)) is None or np.isinf(numbers).any():
         return None
+    if not pa.types.is_floating(column.type) and np.isnan(numbers).sum() > column.null_count:
+        return None  # the text "NaN" is a value, which only the full look counts
     if len(np.unique(numbers := numbers[~np.isnan(numbers)])) <= FEW_VALUES:
         return None
 
