@@ -149,12 +149,11 @@ async def inside(db, clock=time.time, listen="127.0.0.1:0", tls=False, **setting
         return made[-1]
 
     async with AsyncExitStack() as stack:
-        lasting = stack.enter_context(pytest.MonkeyPatch.context())
-        lasting.setattr("prequent.service.housekeeping.ROUND_SECONDS", 3600)
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr("prequent.api.server.Calls", note)
             patch.setattr(Service, "open", lambda *given: open_service(*given, clock))
             chosen = Settings(db=str(db), listen=listen, **{"http": "off"} | settings)
             endpoints = await stack.enter_async_context(serving(chosen))
         client = AsyncClient(endpoints.grpc, token=chosen.admin_token, tls=tls)
+        made[0].service._housekeeper.cancel()  # the tests run its rounds
         yield Inside(made[0], await stack.enter_async_context(client), endpoints.http)
