@@ -33,11 +33,12 @@ from prequent.network.compiled import Floats, Integers, inlined, kernel
 _LEANS = (2.0, 4.0, 10.0, 30.0, 100.0)
 # The others bet that these shares of the rows are noise: any state alike, or drawn from the node's
 # marginal whatever its parents. The marginal is nearer to the table, so it takes more to matter.
-UNIFORM_SHARES = (0.03, 0.1, 0.3)
-MARGINAL_SHARES = (0.05, 0.15, 0.45)
+UNIFORM_SHARES = (0.02, 0.09, 0.33)
+MARGINAL_SHARES = (0.06, 0.18, 0.45)
 _SHARES = len(UNIFORM_SHARES)
-# Bold bets overshoot the level, and so raise fewer false alerts than their weights allow.
-_PARTS = (1, 2, 8, 1, 2, 4, 8, 4, 2, 1, 1)  # uniform, then marginal, then the memories
+# Bold bets overshoot the level, and so raise fewer false alerts than their weights allow. The
+# faintest races the reference, which takes a slow change in, so its weight decides what is found.
+_PARTS = (4, 2, 8, 1, 3, 4, 5, 3, 2, 1, 1)  # uniform, then marginal, then the memories
 WEIGHTS = tuple(part / sum(_PARTS) for part in _PARTS)
 _LOWEST_LEVEL = 2_048.0
 _MOST_IDLE, _IDLE_SHARE = 4_096.0, 1 / 16
