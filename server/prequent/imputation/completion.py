@@ -13,7 +13,7 @@ from prequent.inference import batch, queries, sampling
 from prequent.inference.evidence import given_row
 from prequent.inference.interventions import by_intervention, cut_off
 from prequent.inference.junction import MOST_CELLS, flatten
-from prequent.inference.layout import Layout
+from prequent.inference.links import FIRST_CHANCE, LAST_CHANCE, SIZE, Links
 from prequent.inference.passes import (
     HALF,
     KEPT_CELLS,
@@ -118,7 +118,7 @@ def _joint_states(network: Network, codes: Codes, keys: Keys, draw: bool) -> Cod
     plan, rows = RowPlan(network.graph, MOST_CELLS), by_rows(codes, slice(None))
     totals = np.full(len(rows), OVER_BUDGET)
     if len(plan.plan):
-        tables = plan.plan, plan.layout, flatten(network.tables)
+        tables = plan.plan, plan.links, flatten(network.tables)
         _fill_rows(*tables, rows, keys, draw, np.empty(plan.work_size), totals)
     for row in np.flatnonzero(totals == OVER_BUDGET).tolist():
         given = given_row(rows[row])
@@ -157,7 +157,7 @@ def _draw_back(plan: Integers, work: Floats, key: np.uint64) -> None:
 @kernel
 def _fill_rows(
     plan: Integers,
-    layout: Layout,
+    links: Links,
     chances: Floats,
     rows: Codes,
     keys: Keys,
@@ -176,5 +176,5 @@ def _fill_rows(
             _draw_back(plan, work, keys[index])
         for node in range(len(row)):
             if row[node] < 0:
-                table = work[plan[ROOM] :][layout.starts[node] : layout.starts[node + 1]]
-                row[node] = table.argmax() % layout.sizes[node]
+                first, last = links.nodes[node, FIRST_CHANCE], links.nodes[node, LAST_CHANCE]
+                row[node] = work[plan[ROOM] :][first:last].argmax() % links.nodes[node, SIZE]

@@ -13,9 +13,12 @@ from prequent.errors import InvalidInput, LimitExceeded
 from prequent.inference.effort import spend
 from prequent.inference.evidence import Case, check_codes, check_nodes, given_row
 from prequent.inference.junction import MOST_CELLS, flatten, marginals
-from prequent.inference.layout import (
+from prequent.inference.links import (
+    FIRST_CHANCE,
+    LAST_CHANCE,
+    SIZE,
     Flags,
-    Layout,
+    Links,
     add_blank_ancestors,
     given_blanket,
     logs_of,
@@ -129,10 +132,10 @@ def given_the_rest(
 ) -> Floats:
     """Each row's own target given its other cells, one distribution after another."""
     rows, chances = RowPlan(network.graph, most_cells), flatten(network.tables)
-    places = np.concatenate([[0], rows.layout.sizes[targets].cumsum()])
+    places = np.concatenate([[0], rows.links.nodes[targets, SIZE].cumsum()])
     out = np.empty(places[-1])
-    has_zeros = np.minimum.reduceat(chances, rows.layout.starts[:-1]) == 0
-    tables = rows.plan, rows.layout, chances, logs_of(chances), has_zeros
+    has_zeros = np.minimum.reduceat(chances, rows.links.nodes[:, FIRST_CHANCE]) == 0
+    tables = rows.plan, rows.links, chances, logs_of(chances), has_zeros
 
     def together(chunk: slice) -> Floats:
         totals, work = np.empty(chunk.stop - chunk.start), np.empty(rows.work_size)
@@ -190,12 +193,12 @@ def _posteriors(
 
 @inlined
 def _plainly_possible(
-    layout: Layout, chances: Floats, has_zeros: Flags, row: Codes, needed: Flags
+    links: Links, chances: Floats, has_zeros: Flags, row: Codes, needed: Flags
 ) -> bool:
     """Whether every needed table that has zeros is observed, and at a cell that is not one."""
     for node in range(len(row)):
         if has_zeros[node] and needed[node]:
-            first = table_row(layout, row, node)
+            first = table_row(links, row, node)
             if first < 0 or row[node] < 0 or chances[first + row[node]] == 0:
                 return False
     return True
@@ -204,7 +207,7 @@ def _plainly_possible(
 @kernel
 def _predict(
     plan: Integers,
-    layout: Layout,
+    links: Links,
     chances: Floats,
     logs: Floats,
     has_zeros: Flags,
@@ -217,23 +220,24 @@ def _predict(
     spare, needed, place = chances.copy(), np.empty(rows.shape[1], np.bool_), 0
     for index in range(len(rows)):
         row, target = rows[index], targets[index]
-        states = layout.sizes[target]
+        states = links.nodes[target, SIZE]
         own = out[place : place + states]
         place += states
         for node in range(len(row)):
             needed[node] = row[node] >= 0 or node == target
-        add_blank_ancestors(layout, row, needed)
-        if given_blanket(layout, logs, row, needed, target, own):
+        add_blank_ancestors(links, row, needed)
+        if given_blanket(links, logs, row, needed, target, own):
             for state in range(states):
                 if own[state] > own[row[target]]:
                     row[target] = state
-            if _plainly_possible(layout, chances, has_zeros, row, needed):
+            if _plainly_possible(links, chances, has_zeros, row, needed):
                 totals[index] = 0.0
                 continue
         row[target] = -1
-        totals[index] = solve_needed(plan, layout, chances, spare, row, needed, work)
+        totals[index] = solve_needed(plan, links, chances, spare, row, needed, work)
         if math.isfinite(totals[index]):
+            first, last = links.nodes[target, FIRST_CHANCE], links.nodes[target, LAST_CHANCE]
             for state in range(states):
                 own[state] = 0.0
-                for cell in range(layout.starts[target] + state, layout.starts[target + 1], states):
+                for cell in range(first + state, last, states):
                     own[state] += work[plan[ROOM] + cell]

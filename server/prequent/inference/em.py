@@ -16,7 +16,7 @@ from prequent.errors import InvalidInput
 from prequent.inference.evidence import check_tables
 from prequent.inference.expectation import Counter, Expectation, Expected, split
 from prequent.inference.junction import MOST_CELLS, flatten
-from prequent.inference.layout import Flags
+from prequent.inference.links import Flags
 from prequent.network.compiled import Codes, Floats
 from prequent.network.priors import Network
 

@@ -12,7 +12,14 @@ import numpy as np
 
 from prequent.errors import InvalidInput
 from prequent.inference.evidence import Case, Given, check_codes
-from prequent.inference.layout import Flags, Layout, add_blank_ancestors, table_row
+from prequent.inference.links import (
+    FIRST_CHANCE,
+    LAST_CHANCE,
+    Flags,
+    Links,
+    add_blank_ancestors,
+    table_row,
+)
 from prequent.inference.ordering import TooLarge
 from prequent.inference.passes import OVER_BUDGET, ROOM, at
 from prequent.inference.pruning import Problem, agreeing, ancestral, family, too_large
@@ -89,7 +96,7 @@ class Expectation:
         needed = np.ascontiguousarray((rows >= 0) & ~self._intervened[:, chunk].T)
         counts, totals = np.zeros_like(chances), np.zeros(len(rows))
         plan, work = self.plan, np.empty(self.plan.work_size)
-        _count(plan.plan, plan.layout, chances, rows, needed, weights, work, counts, totals)
+        _count(plan.plan, plan.links, chances, rows, needed, weights, work, counts, totals)
         if len(unsolved := np.flatnonzero(totals == OVER_BUDGET)):
             network, tallies = Network(self._graph, self.tables(chances)), self.tables(counts)
             for index in unsolved.tolist():
@@ -118,22 +125,22 @@ class Expectation:
 
 @inlined
 def _count_observed(
-    layout: Layout, chances: Floats, row: Codes, needed: Flags, weight: float, counts: Floats
+    links: Links, chances: Floats, row: Codes, needed: Flags, weight: float, counts: Floats
 ) -> float:
     total = 0.0
     for node in range(len(row)):
         if needed[node]:
-            total += math.log(chances[table_row(layout, row, node) + row[node]])
+            total += math.log(chances[table_row(links, row, node) + row[node]])
     for node in range(len(row)):
         if needed[node] and total > -math.inf:
-            counts[table_row(layout, row, node) + row[node]] += weight
+            counts[table_row(links, row, node) + row[node]] += weight
     return total
 
 
 @kernel
 def _count(
     plan: Integers,
-    layout: Layout,
+    links: Links,
     chances: Floats,
     rows: Codes,
     scored: Flags,
@@ -147,17 +154,19 @@ def _count(
         row, needed, weight = rows[index], scored[index], weights[index]
         if weight == 0:
             continue
-        add_blank_ancestors(layout, row, needed)
+        add_blank_ancestors(links, row, needed)
         blanks = 0
         for node in range(len(row)):
             blanks += needed[node] and row[node] < 0
         if not blanks:
-            totals[index] = _count_observed(layout, chances, row, needed, weight, counts)
+            totals[index] = _count_observed(links, chances, row, needed, weight, counts)
             continue
-        totals[index] = solve_needed(plan, layout, chances, spare, row, needed, work)
+        totals[index] = solve_needed(plan, links, chances, spare, row, needed, work)
         if math.isfinite(totals[index]):
             room = plan[ROOM]
             for node in range(len(row)):
                 if needed[node]:
-                    for cell in range(layout.starts[node], layout.starts[node + 1]):
+                    for cell in range(
+                        links.nodes[node, FIRST_CHANCE], links.nodes[node, LAST_CHANCE]
+                    ):
                         counts[at(cell)] += weight * work[at(room + cell)]

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prequent.inference.links import (
+    DOWNWARD,
     ELIMINATION,
     FIRST_CHILD,
     FIRST_PARENT,
     LAST_CHILD,
     SIZE,
-    UPWARD,
     Links,
 )
 from prequent.network.cells import SET, STATE_BITS
@@ -102,8 +102,8 @@ def find_factors(links: Links, row: Codes, target: int, space: Workspace) -> tup
     the family of a cell that was set.
     """
     nodes, marks = links.nodes, space.marks
-    for position in range(len(nodes)):
-        node = nodes[position, UPWARD]
+    for position in range(len(nodes) - 1, -1, -1):
+        node = nodes[position, DOWNWARD]
         is_active = (0 <= row[node] < SET) | (node == target)
         if row[node] < 0:
             for child in range(nodes[node, FIRST_CHILD], nodes[node, LAST_CHILD]):

@@ -8,7 +8,7 @@ import numpy as np
 from prequent.errors import InvalidInput, LimitExceeded
 from prequent.inference.evidence import NOTHING, Case, Given, check_tables
 from prequent.inference.junction import MOST_CELLS
-from prequent.inference.layout import logs_of
+from prequent.inference.links import logs_of
 from prequent.inference.ordering import Scope, TooLarge
 from prequent.inference.passes import GIVEN_LOGS, SUM
 from prequent.inference.pruning import Problem, agreeing, family, too_large, unobserved

@@ -11,7 +11,7 @@ from prequent.inference.effort import CELLS_TO_PLAN_A_TABLE
 from prequent.inference.estimates import Fallback, estimate
 from prequent.inference.evidence import NOTHING, Case, Given, check_nodes
 from prequent.inference.junction import MOST_CELLS
-from prequent.inference.layout import lay_out
+from prequent.inference.links import downward_order
 from prequent.inference.ordering import Scope, TooLarge
 from prequent.inference.passes import LOG_MAX
 from prequent.inference.pruning import Problem, ancestral, check_possible, too_large
@@ -142,7 +142,7 @@ def plan_problems(case: Case, groups: Sequence[Scope], most_cells: int) -> list[
         if len(groups) <= 1:
             raise
         together = error
-    depth = np.argsort(lay_out(case.network.graph).order)
+    depth = np.argsort(downward_order(case.network.graph.parents))
     problems, work = [], 0
     # The deepest nodes are the likeliest not to fit, and so give the quickest refusal.
     for group in sorted(groups, key=lambda group: -int(depth[group[0]])):

@@ -10,7 +10,7 @@ import numpy as np
 
 from prequent.errors import InvalidInput
 from prequent.inference.junction import plan_tree
-from prequent.inference.layout import Flags, Layout, lay_out
+from prequent.inference.links import FIRST_CHANCE, LAST_CHANCE, Flags, Links, link
 from prequent.inference.passes import OVER_BUDGET, SUM, at, solve
 from prequent.network.compiled import Codes, Floats, Integers, inlined
 from prequent.network.graph import Graph
@@ -29,7 +29,7 @@ class RowPlan:
 
     def __init__(self, graph: Graph, most_cells: int) -> None:
         tree = plan_tree(graph, _MOST_UNOBSERVED_CELLS, most_cells)
-        self.layout = lay_out(graph)
+        self.links = link(graph)
         self.plan = tree.plan if tree else np.zeros(0, np.int64)
         self.work_size = tree.work_size if tree else 0
         fitting = _CHUNK_CELLS // tree.cells if tree else 0
@@ -71,7 +71,7 @@ def naming_row(row: int) -> Iterator[None]:
 @inlined
 def solve_needed(
     plan: Integers,
-    layout: Layout,
+    links: Links,
     chances: Floats,
     spare: Floats,
     row: Codes,
@@ -88,11 +88,11 @@ def solve_needed(
     for node in range(len(row)):
         if not needed[node]:
             row[node] = max(row[node], 0)
-            for cell in range(layout.starts[node], layout.starts[node + 1]):
+            for cell in range(links.nodes[node, FIRST_CHANCE], links.nodes[node, LAST_CHANCE]):
                 spare[at(cell)] = 1.0
     total = solve(plan, spare, row, work, SUM, np.bool_(True))
     for node in range(len(row)):
         if not needed[node]:
-            for cell in range(layout.starts[node], layout.starts[node + 1]):
+            for cell in range(links.nodes[node, FIRST_CHANCE], links.nodes[node, LAST_CHANCE]):
                 spare[at(cell)] = chances[at(cell)]
     return total

@@ -6,7 +6,15 @@ import numpy as np
 
 from prequent.inference.factors import MOST_STEPS, Workspace, find_factors, workspace
 from prequent.inference.junction import JunctionTree, marginals, plan_tree
-from prequent.inference.links import FIRST_CHANCE, FIRST_CHILD, LAST_CHILD, SIZE, Links, find_row
+from prequent.inference.links import (
+    FIRST_CHANCE,
+    FIRST_CHILD,
+    LAST_CHANCE,
+    LAST_CHILD,
+    SIZE,
+    Links,
+    find_row,
+)
 from prequent.inference.local import ZERO_SCORED_AT, look_up, sum_out
 from prequent.learning import lanes
 from prequent.learning.beliefs import take_marginal
@@ -98,8 +106,7 @@ def _by_elimination(
 def _intervene(links: Links, chances: Floats, row: Codes) -> None:
     for node in range(len(row)):
         if row[node] >= SET:
-            last = links.nodes[node + 1, FIRST_CHANCE] if node + 1 < len(row) else len(chances)
-            table = chances[links.nodes[node, FIRST_CHANCE] : last]
+            table = chances[links.nodes[node, FIRST_CHANCE] : links.nodes[node, LAST_CHANCE]]
             for cell in range(len(table)):
                 table[cell] = cell % links.nodes[node, SIZE] == row[node] & STATE_BITS
 
