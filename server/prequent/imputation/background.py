@@ -8,7 +8,7 @@ import numpy as np
 from prequent.errors import InvalidInput
 from prequent.imputation.cells import Cells, Gaps, row_keys
 from prequent.inference.junction import flatten
-from prequent.inference.layout import lay_out
+from prequent.inference.links import link
 from prequent.network.compiled import Codes, Floats
 from prequent.network.graph import Graph
 from prequent.network.priors import Network
@@ -76,7 +76,7 @@ class Background:
         # A first guess can be impossible, and has to be able to move away.
         logs = np.log(flatten(network.tables).clip(_LEAST_CHANCE))
         masks = (known.codes < 0).T.copy(), (~known.is_set).T.copy()
-        gibbs_sweep(lay_out(self.graph), logs, self.random, rows, *masks)
+        gibbs_sweep(link(self.graph), logs, self.random, rows, *masks)
         return rows.T
 
     def reference_gaps(self) -> Gaps:

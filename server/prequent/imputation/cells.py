@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from prequent.inference.layout import Flags
+from prequent.inference.links import Flags
 from prequent.learning.columns import Bins
 from prequent.network.compiled import Codes, Floats, Integers, inlined, kernel
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prequent.inference.effort import spend
-from prequent.inference.layout import Flags
+from prequent.inference.links import Flags
 from prequent.learning.design import Design
 from prequent.network.cells import STATE_BITS
 from prequent.network.compiled import Codes

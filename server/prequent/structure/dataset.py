@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from prequent.errors import InvalidInput, quoted, suggestion
-from prequent.inference.layout import Flags
+from prequent.inference.links import Flags
 from prequent.inference.projection import family_joint, family_joints
 from prequent.network.compiled import Codes, Floats, Integers
 from prequent.network.priors import Network

@@ -4,7 +4,15 @@ import numpy as np
 from numpy.random import Generator
 
 from prequent.inference.draws import pick
-from prequent.inference.layout import Flags, Layout, given_blanket, lay_out_parents, table_row
+from prequent.inference.links import (
+    DOWNWARD,
+    SIZE,
+    Flags,
+    Links,
+    given_blanket,
+    link_parents,
+    table_row,
+)
 from prequent.network.compiled import Codes, Floats, kernel
 from prequent.structure.dataset import Dataset
 from prequent.structure.graphs import Dag
@@ -23,39 +31,40 @@ def refilled(data: Dataset, graph: Dag, sweeps: int, random: Generator) -> Datas
     if (is_filled := data.is_filled) is None:
         return data
     parents = tuple(tuple(sorted(own)) for own in graph)
-    layout, rows = lay_out_parents(tuple(data.sizes.tolist()), parents), data.codes.T.copy()
+    links, rows = link_parents(tuple(data.sizes.tolist()), parents), data.codes.T.copy()
     is_scored = np.ones(rows.shape, np.bool_) if data.is_set is None else ~data.is_set.T.copy()
     is_blank = is_filled.T.copy()
     for _ in range(sweeps):
         counts = [data.counts(node, own) + 1 / data.sizes[node] for node, own in enumerate(parents)]
         logs = np.concatenate([np.log(own / own.sum(1, keepdims=True)).ravel() for own in counts])
-        gibbs_sweep(layout, logs, random, rows, is_blank, is_scored)
+        gibbs_sweep(links, logs, random, rows, is_blank, is_scored)
         data = data.with_codes(rows.T)
     return data
 
 
 @kernel
 def gibbs_sweep(
-    layout: Layout, logs: Floats, random: Generator, rows: Codes, is_blank: Flags, is_scored: Flags
+    links: Links, logs: Floats, random: Generator, rows: Codes, is_blank: Flags, is_scored: Flags
 ) -> None:
-    chances, blanks = np.empty(layout.sizes.max()), np.empty(rows.shape[1], np.int64)
+    order, sizes = links.nodes[:, DOWNWARD].copy(), links.nodes[:, SIZE].copy()
+    chances, blanks = np.empty(sizes.max()), np.empty(rows.shape[1], np.int64)
     for index in range(len(rows)):
         row, scored, count = rows[index], is_scored[index], 0
-        for node in layout.order:
+        for node in order:
             blanks[count] = node
             count += is_blank[index, node]
         # Blanks that decide each other cannot move one at a time, so all are offered a jump first.
         before, gain = row.copy(), 0.0
-        for node in layout.order:
-            first = table_row(layout, row, node)
+        for node in order:
+            first = table_row(links, row, node)
             if is_blank[index, node]:
-                for state in range(layout.sizes[node]):
+                for state in range(sizes[node]):
                     chances[state] = np.exp(logs[first + state])
-                row[node] = pick(chances, 0, layout.sizes[node], random.random())
+                row[node] = pick(chances, 0, sizes[node], random.random())
             elif count and scored[node]:
-                gain += logs[first + row[node]] - logs[table_row(layout, before, node) + row[node]]
+                gain += logs[first + row[node]] - logs[table_row(links, before, node) + row[node]]
         if random.random() >= np.exp(gain):
             row[:] = before
         for node in blanks[:count]:
-            given_blanket(layout, logs, row, scored, node, chances)
-            row[node] = pick(chances, 0, layout.sizes[node], random.random())
+            given_blanket(links, logs, row, scored, node, chances)
+            row[node] = pick(chances, 0, sizes[node], random.random())

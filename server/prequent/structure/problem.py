@@ -10,7 +10,7 @@ from itertools import combinations, islice
 import numpy as np
 
 from prequent.errors import InvalidInput, LimitExceeded, PluginError, quoted
-from prequent.inference.layout import Flags
+from prequent.inference.links import Flags
 from prequent.network.compiled import Floats, Integers
 from prequent.network.graph import MAX_TABLE_CELLS
 from prequent.structure import filling

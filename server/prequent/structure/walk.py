@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from prequent.inference.layout import Flags
+from prequent.inference.links import Flags
 from prequent.network.compiled import Floats, Integers, inlined, kernel
 from prequent.structure.graphs import Dag, Family, arcs
 from prequent.structure.problem import LEAST_GAIN, Problem
