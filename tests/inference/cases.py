@@ -81,7 +81,6 @@ def posterior(joint, nodes):
 
 @functools.cache
 def shared_network(data, name):
-
     content = (path := next((data / "networks").glob(f"{name}.bif*"))).read_bytes()
     return read_network(gzip.decompress(content) if path.suffix == ".gz" else content, "bif")
 

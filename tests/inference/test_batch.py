@@ -1,5 +1,4 @@
 import math
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -7,7 +6,7 @@ from hypothesis import given, settings
 from numpy.testing import assert_allclose, assert_array_equal
 
 from prequent.errors import InvalidInput, LimitExceeded
-from prequent.inference.batch import posteriors, predict
+from prequent.inference.batch import decide, posteriors, predict
 from prequent.inference.evidence import ImpossibleEvidence
 from prequent.inference.explain import explain
 from tests.inference import cases
@@ -28,14 +27,14 @@ def test_batches_equal_enumeration(seed):
     target = int(random.integers(len(codes)))
     costs = random.random((network.graph.sizes[target],) * 2)
     blanks, plain = posteriors(network, codes), predict(network, codes, target)
-    costed = predict(network, codes, target, costs=costs)
+    likeliest, costed = decide(plain, None), decide(plain, costs)
     for index, row in enumerate(codes.T):
         joint = cases.enumerated(network, cases.observed(row))
         for node, own in enumerate(blanks):
             assert_allclose(own[index], cases.posterior(joint, [node]))
         expected = given_the_rest(network, row, target)
-        assert_allclose(plain.probabilities[index], expected)
-        assert expected[plain.codes[index]] == pytest.approx(expected.max())
+        assert_allclose(plain[index], expected)
+        assert expected[likeliest.codes[index]] == pytest.approx(expected.max())
         assert costed.codes[index] == (expected @ costs).argmin()
         assert costed.expected_costs[index] == pytest.approx((expected @ costs).min())
 
@@ -66,40 +65,39 @@ def test_an_impossible_row_is_explained_and_flagged():
 def test_the_first_impossible_row_is_named():
     codes = np.zeros((3, 20_000), np.int16)
     codes[1, [1500, 4000]] = 1
-    with ThreadPoolExecutor(2) as pool:
-        with pytest.raises(ImpossibleEvidence, match=r"row 1500: .* impossible"):
-            posteriors(COPY, codes, executor=pool)
-        with pytest.raises(ImpossibleEvidence, match="row 1500"):
-            predict(COPY, codes, 2, executor=pool)
+    with pytest.raises(ImpossibleEvidence, match=r"row 1500: .* impossible"):
+        posteriors(COPY, codes)
+    with pytest.raises(ImpossibleEvidence, match="row 1500"):
+        predict(COPY, codes, 2)
 
 
-def test_threads_and_batch_sizes_change_nothing(data):
+def test_batch_sizes_change_nothing(data):
     network = cases.shared_network(data, "alarm")
-    codes = cases.possible_rows(network, np.random.default_rng(0), 12_000, 0.5)
+    codes = cases.possible_rows(network, np.random.default_rng(0), 3000, 0.5)
     before, whole = codes.copy(), np.hstack(posteriors(network, codes))
-    with ThreadPoolExecutor(3) as pool:
-        assert_array_equal(np.hstack(posteriors(network, codes, executor=pool)), whole)
-        threaded = predict(network, codes, 20, executor=pool).probabilities
+    assert_array_equal(np.hstack(posteriors(network, codes[:, 7:])), whole[7:])
     assert_array_equal(np.hstack(posteriors(network, codes[:, 7:8])), whole[7:8])
-    assert_array_equal(threaded, predict(network, codes, 20).probabilities)
+    assert_array_equal(predict(network, codes[:, 7:], 20), predict(network, codes, 20)[7:])
     assert_array_equal(codes, before)
 
 
-def test_rows_over_the_trees_budget_get_a_plan_of_their_own(data):
+def test_rows_over_the_trees_budget_get_a_plan_of_their_own(data, monkeypatch):
     network = cases.shared_network(data, "andes")
     codes = cases.possible_rows(network, np.random.default_rng(0), 12, 0.7)
-    for ask in (
-        lambda **limit: np.hstack(posteriors(network, codes, **limit)),
-        lambda **limit: predict(network, codes, 150, **limit).probabilities,
-    ):
-        assert_allclose(ask(most_cells=25_000), ask(), atol=1e-12)
+
+    def ask():
+        return np.hstack([*posteriors(network, codes), predict(network, codes, 150)])
+
+    together = ask()
+    monkeypatch.setattr("prequent.inference.rows.MOST_CELLS", 25_000)
+    assert_allclose(ask(), together, atol=1e-12)
 
 
 def test_a_dense_graph_answers_rows_with_few_blanks():
     network = cases.dense_network()
     codes = cases.possible_rows(network, np.random.default_rng(0), 3, 0.05)
     codes[40] = -1
-    assert_allclose(posteriors(network, codes)[40], predict(network, codes, 40).probabilities)
+    assert_allclose(posteriors(network, codes)[40], predict(network, codes, 40))
     found = explain(network, codes[:, 0])
     assert found.log_score > 0 and found.conflict is None
     codes[:280, 2] = -1
@@ -109,7 +107,7 @@ def test_a_dense_graph_answers_rows_with_few_blanks():
 
 def test_no_rows_give_no_answers():
     codes = np.zeros((3, 0), np.int16)
-    assert posteriors(COPY, codes)[0].shape == predict(COPY, codes, 0).probabilities.shape == (0, 2)
+    assert posteriors(COPY, codes)[0].shape == predict(COPY, codes, 0).shape == (0, 2)
 
 
 def test_bad_codes_and_costs_are_refused():
@@ -117,4 +115,4 @@ def test_bad_codes_and_costs_are_refused():
         with pytest.raises(InvalidInput):
             posteriors(COPY, codes)
     with pytest.raises(InvalidInput, match="2 by 2"):
-        predict(COPY, np.zeros((3, 1), np.int16), 0, costs=[[0, 1]])
+        decide(np.array([[0.5, 0.5]]), [[0, 1]])

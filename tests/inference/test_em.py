@@ -1,5 +1,3 @@
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -79,16 +77,13 @@ def test_a_hidden_cause_is_found_from_uniform_tables():
     assert resumed.objectives[0] >= found.objectives[-1]
 
 
-def test_it_says_why_it_stopped_and_threads_change_nothing(data):
+def test_it_says_why_it_stopped(data):
     network = cases.shared_network(data, "alarm")
     codes = cases.possible_rows(network, np.random.default_rng(0), 5000, 0.1)
     start = uniform(network.graph)
     capped = fit(start, start.tables, codes, most_passes=2)
     assert capped.stopped is Stop.PASS_LIMIT
-    with ThreadPoolExecutor(3) as pool:
-        cancelled = fit(
-            start, start.tables, codes, executor=pool, keep_going=lambda p: len(p.objectives) < 2
-        )
+    cancelled = fit(start, start.tables, codes, keep_going=lambda p: len(p.objectives) < 2)
     assert cancelled.stopped is Stop.CANCELLED and cancelled.objectives == capped.objectives
     assert_array_equal(flatten(cancelled.counts), flatten(capped.counts))
     at_once = fit(start, start.tables, codes, keep_going=lambda _: False)

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 from prequent.errors import InvalidInput, LimitExceeded
+from prequent.inference import pruning
 from prequent.inference.estimates import Fallback
 from prequent.inference.evidence import Given, ImpossibleEvidence, given_row
 from prequent.inference.intervals import credible_intervals
@@ -34,7 +35,6 @@ def test_every_query_equals_enumeration(seed):
     assert math.exp(log_evidence(network, known).log_probability) == pytest.approx(joint.sum())
     best = most_probable(network, known)
     assert joint[tuple(best.codes)] == pytest.approx(joint.max())
-    assert math.exp(best.log_joint) == pytest.approx(joint.max())
     assert math.exp(best.log_probability) == pytest.approx(joint.max() / joint.sum())
 
 
@@ -59,15 +59,16 @@ def test_no_sampled_row_beats_the_best_explanation(data, name):
     best = most_probable(network)
     rows = [best.codes, *cases.possible_rows(network, np.random.default_rng(0), 20, 0).T]
     own, *others = (log_evidence(network, given_row(row)).log_probability for row in rows)
-    assert best.log_joint == pytest.approx(own) and own >= max(others)
+    assert best.log_probability == pytest.approx(own) and own >= max(others)
 
 
-def test_a_chain_of_22_five_state_nodes():
+def test_a_chain_of_22_five_state_nodes(monkeypatch):
+    monkeypatch.setattr(pruning, "MOST_CELLS", 1000)
     graph = cases.graph_of([5] * 22, [(), *zip(range(21))])
     chain = cases.with_random_tables(graph, np.random.default_rng(0))
     before, after = (np.linalg.multi_dot(chain.tables[a:b]) for a, b in ((1, 11), (11, 22)))
     expected = before[2] * after[:, 3]
-    answer = query(chain, [10], Given({0: 2, 21: 3}), most_cells=1000)
+    answer = query(chain, [10], Given({0: 2, 21: 3}))
     assert_allclose(answer.probabilities[0], expected / expected.sum())
 
 
@@ -88,15 +89,15 @@ def test_pruning_answers_local_questions_on_a_dense_graph():
     assert_allclose(query(network, [299], parents).probabilities[0], network.tables[299][0])
 
 
-def test_sampling_stands_in_with_an_honest_error(data):
+def test_sampling_stands_in_with_an_honest_error(data, monkeypatch):
     network, known = cases.shared_network(data, "alarm"), Given({0: 0, 36: 0}, {20: [1, 2, 3]})
     nodes, misses = [3, 15, 35], []
     exact = np.concatenate(query(network, nodes, known).probabilities)
     exact = np.append(exact, log_evidence(network, known).log_probability)
+    monkeypatch.setattr(pruning, "MOST_CELLS", 10)
     for seed in range(40):
-        options = {"most_cells": 10, "fallback": Fallback(10_000, seed)}
-        guess = query(network, nodes, known, **options)
-        total = log_evidence(network, known, **options)
+        guess = query(network, nodes, known, fallback=Fallback(10_000, seed))
+        total = log_evidence(network, known, fallback=Fallback(10_000, seed))
         errors = np.append(np.concatenate(guess.standard_errors), total.standard_error)
         values = np.append(np.concatenate(guess.probabilities), total.log_probability)
         misses.append((values - exact) / errors)

@@ -115,7 +115,7 @@ def _settle_beside_context(network: Network, codes: Codes, context: frozenset[in
 
 def _joint_states(network: Network, codes: Codes, keys: Keys, draw: bool) -> Codes:
     """A state for every node. Each row must be possible."""
-    plan, rows = RowPlan(network.graph, MOST_CELLS), by_rows(codes, slice(None))
+    plan, rows = RowPlan(network.graph), by_rows(codes, slice(None))
     totals = np.full(len(rows), OVER_BUDGET)
     if len(plan.plan):
         tables = plan.plan, plan.links, flatten(network.tables)

@@ -2,8 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor
-from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +10,7 @@ from numpy.typing import ArrayLike
 from prequent.errors import InvalidInput, LimitExceeded
 from prequent.inference.effort import spend
 from prequent.inference.evidence import Case, check_codes, check_nodes, given_row
-from prequent.inference.junction import MOST_CELLS, flatten, marginals
+from prequent.inference.junction import flatten, marginals
 from prequent.inference.links import (
     FIRST_CHANCE,
     LAST_CHANCE,
@@ -44,32 +42,25 @@ def _raise_with_row(row: int, error: InvalidInput) -> None:
 
 
 @dataclass(frozen=True)
-class Prediction:
-    probabilities: Floats
-    """Rows by states."""
+class Decisions:
     codes: Codes
     """The likeliest state, or the decision of least expected cost. Ties go to the first.
 
     -1 for a row with no answer.
     """
-    expected_costs: Floats | None = None
+    expected_costs: Floats | None
     """Of each row's decision, where costs were given."""
 
 
 def posteriors(
-    network: Network,
-    codes: Codes,
-    *,
-    executor: Executor | None = None,
-    most_cells: int = MOST_CELLS,
-    on_refusal: OnRefusal = _raise_with_row,
+    network: Network, codes: Codes, *, on_refusal: OnRefusal = _raise_with_row
 ) -> tuple[Floats, ...]:
     """For each node, rows by states. An observed cell has all its probability on its state."""
     graph = network.graph
     check_codes(graph, codes)
     _check_answer_size(codes.shape[1], sum(graph.sizes))
     out = np.empty((codes.shape[1], sum(graph.sizes)))
-    rows, chances = RowPlan(graph, most_cells), flatten(network.tables)
+    rows, chances = RowPlan(graph), flatten(network.tables)
 
     def together(chunk: slice) -> Floats:
         totals = np.full(chunk.stop - chunk.start, OVER_BUDGET)
@@ -78,9 +69,9 @@ def posteriors(
             _posteriors(rows.plan, chances, by_rows(codes, chunk), work, out[chunk], totals)
         return totals
 
-    for row in _unsolved(rows, together, codes.shape[1], executor):
+    for row in _unsolved(rows, together, codes.shape[1]):
         try:
-            out[row] = _alone(network, codes[:, row], range(len(graph.sizes)), most_cells)
+            out[row] = _alone(network, codes[:, row], range(len(graph.sizes)))
         except InvalidInput as error:
             on_refusal(row, error)
             out[row] = np.nan
@@ -88,27 +79,19 @@ def posteriors(
 
 
 def predict(
-    network: Network,
-    codes: Codes,
-    target: int,
-    *,
-    costs: ArrayLike | None = None,
-    executor: Executor | None = None,
-    most_cells: int = MOST_CELLS,
-    on_refusal: OnRefusal = _raise_with_row,
-) -> Prediction:
-    """The target given each row's other cells. Costs are indexed `[truth][decision]`."""
+    network: Network, codes: Codes, target: int, *, on_refusal: OnRefusal = _raise_with_row
+) -> Floats:
+    """The target given each row's other cells, as rows by states."""
     check_nodes(network.graph, [target])
     check_codes(network.graph, codes)
     states = network.graph.sizes[target]
     _check_answer_size(codes.shape[1], states)
     targets = np.full(codes.shape[1], target, np.int64)
-    chances = given_the_rest(network, codes, targets, executor, most_cells, on_refusal)
-    return decide(chances.reshape(-1, states), costs)
+    return given_the_rest(network, codes, targets, on_refusal).reshape(-1, states)
 
 
-def decide(chances: Floats, costs: ArrayLike | None) -> Prediction:
-    """The best decision for each row of `chances`."""
+def decide(chances: Floats, costs: ArrayLike | None) -> Decisions:
+    """The best decision for each row of `chances`. Costs are indexed `[truth][decision]`."""
     states = chances.shape[1]
     matrix = None if costs is None else np.asarray(costs, np.float64)
     if matrix is not None and (matrix.shape != (states, states) or not np.isfinite(matrix).all()):
@@ -119,19 +102,14 @@ def decide(chances: Floats, costs: ArrayLike | None) -> Prediction:
     # Not a matrix product, whose rounding, and so its ties, can depend on the size of the batch.
     losses = -chances if matrix is None else np.einsum("rt,td->rd", chances, matrix)
     codes = np.where(np.isnan(chances[:, 0]), -1, losses.argmin(axis=1)).astype(np.int16)
-    return Prediction(chances, codes, None if matrix is None else losses.min(axis=1))
+    return Decisions(codes, None if matrix is None else losses.min(axis=1))
 
 
 def given_the_rest(
-    network: Network,
-    codes: Codes,
-    targets: Integers,
-    executor: Executor | None,
-    most_cells: int,
-    on_refusal: OnRefusal,
+    network: Network, codes: Codes, targets: Integers, on_refusal: OnRefusal
 ) -> Floats:
     """Each row's own target given its other cells, one distribution after another."""
-    rows, chances = RowPlan(network.graph, most_cells), flatten(network.tables)
+    rows, chances = RowPlan(network.graph), flatten(network.tables)
     places = np.concatenate([[0], rows.links.nodes[targets, SIZE].cumsum()])
     out = np.empty(places[-1])
     has_zeros = np.minimum.reduceat(chances, rows.links.nodes[:, FIRST_CHANCE]) == 0
@@ -143,25 +121,25 @@ def given_the_rest(
         _predict(*tables, by_rows(codes, chunk), targets[chunk], work, own, totals)
         return totals
 
-    for row in _unsolved(rows, together, len(targets), executor):
+    for row in _unsolved(rows, together, len(targets)):
         rest = codes[:, row].copy()
         rest[targets[row]] = -1
         own = out[places[row] : places[row + 1]]
         try:
-            own[:] = _alone(network, rest, [targets[row]], most_cells)
+            own[:] = _alone(network, rest, [targets[row]])
         except InvalidInput as error:
             on_refusal(row, error)
             own[:] = np.nan
     return out
 
 
-def _alone(network: Network, row: Codes, nodes: Sequence[int], most_cells: int) -> Floats:
+def _alone(network: Network, row: Codes, nodes: Sequence[int]) -> Floats:
     """The nodes' posteriors under a plan made for this row, which is slower but prunes more."""
     case, groups = Case.of(network, given_row(row)), groups_of(network.graph, nodes, joint=False)
     try:
-        answers = exact_joints(case, plan_problems(case, groups, most_cells), most_cells)
+        answers = exact_joints(case, plan_problems(case, groups))
     except TooLarge as error:
-        raise too_large(error, most_cells, "use a single query, which can sample, ") from None
+        raise too_large(error, "use a single query, which can sample, ") from None
     return flatten([answers[group] for group in groups])
 
 
@@ -173,14 +151,11 @@ def _check_answer_size(rows: int, states: int) -> None:
         )
 
 
-def _unsolved(
-    plan: RowPlan, together: Callable[[slice], Floats], rows: int, executor: Executor | None
-) -> Iterator[int]:
+def _unsolved(plan: RowPlan, together: Callable[[slice], Floats], rows: int) -> Iterator[int]:
     """Run the chunks, and give the rows that a single query must answer or refuse."""
-    with closing(plan.map(together, rows, executor)) as results:
-        for chunk, totals in results:
-            spend()  # a chance to stop between chunks
-            yield from (chunk.start + np.flatnonzero(~np.isfinite(totals))).tolist()
+    for chunk in plan.chunks(rows):
+        spend()  # a chance to stop
+        yield from (chunk.start + np.flatnonzero(~np.isfinite(together(chunk)))).tolist()
 
 
 @kernel

@@ -6,8 +6,6 @@ the objective `sum of weight x ln P(row) + sum of prior x ln(table)`, which neve
 
 import enum
 from collections.abc import Callable, Sequence
-from concurrent.futures import Executor
-from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +13,7 @@ import numpy as np
 from prequent.errors import InvalidInput
 from prequent.inference.evidence import check_tables
 from prequent.inference.expectation import Counter, Expectation, Expected, split
-from prequent.inference.junction import MOST_CELLS, flatten
+from prequent.inference.junction import flatten
 from prequent.inference.links import Flags
 from prequent.network.compiled import Codes, Floats
 from prequent.network.priors import Network
@@ -62,22 +60,20 @@ def fit(
     tolerance: float = 1e-6,
     seed: int = 0,
     keep_going: Callable[[Progress], bool] = lambda _: True,
-    executor: Executor | None = None,
-    most_cells: int = MOST_CELLS,
     counter: Counter | None = None,
 ) -> Fit:
     """Run passes until one gains no more than `tolerance` nats for each unit of row weight.
 
     `codes` and `intervened` are nodes by rows. A set cell is neither scored nor learned at its own
-    node, and a blank with no scored descendant gains no counts. `keep_going` is called on the
-    caller's thread after each chunk of rows, and cancels the run by returning False. Rows that
-    depend on each other bring their own `counter`, which has their weights and set cells.
+    node, and a blank with no scored descendant gains no counts. `keep_going` is called after each
+    chunk of rows, and cancels the run by returning False. Rows that depend on each other bring
+    their own `counter`, which has their weights and set cells.
     """
     if most_passes < 1 or not tolerance >= 0:
         raise InvalidInput("EM needs at least one pass, and a tolerance that is not negative")
     check_tables(start.graph, start.tables, "starting probabilities")
     check_tables(start.graph, prior, "prior counts")
-    data: Counter = counter or Expectation(start.graph, codes, weights, intervened, most_cells)
+    data: Counter = counter or Expectation(start.graph, codes, weights, intervened)
     alphas, objectives = flatten(prior), list[float]()
     pulled = alphas > 0
     hidden = np.flatnonzero(codes.max(axis=1, initial=-1) < 0).tolist()
@@ -88,14 +84,13 @@ def fit(
 
     def one_pass() -> Expected | None:
         counts, log_likelihood, impossible = np.zeros_like(alphas), 0.0, 0
-        with closing(data.parts(chances, executor)) as results:
-            for rows_done, part in results:
-                if part:
-                    counts += part.counts
-                    log_likelihood += part.log_likelihood
-                    impossible += part.impossible_rows
-                if not keep_going(Progress(tuple(objectives), rows_done)):
-                    return None
+        for rows_done, part in data.parts(chances):
+            if part:
+                counts += part.counts
+                log_likelihood += part.log_likelihood
+                impossible += part.impossible_rows
+            if not keep_going(Progress(tuple(objectives), rows_done)):
+                return None
         return Expected(counts, log_likelihood, impossible)
 
     stopped = Stop.PASS_LIMIT

@@ -1,11 +1,8 @@
 """The expected counts of rows with blank cells: one pass of EM."""
 
 import math
-from collections.abc import Generator
-from concurrent.futures import Executor
-from contextlib import closing
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -42,9 +39,7 @@ class Counter(Protocol):
 
     weights: Floats
 
-    def parts(
-        self, chances: Floats, executor: Executor | None
-    ) -> Generator[tuple[int, Expected | None], None, None]:
+    def parts(self, chances: Floats) -> Iterator[tuple[int, Expected | None]]:
         """Now and then, how many rows are done, and anything to add to the sum."""
 
 
@@ -59,17 +54,12 @@ class Expectation:
     """Checked rows, and how to count a chunk of them under any tables."""
 
     def __init__(
-        self,
-        graph: Graph,
-        codes: Codes,
-        weights: Floats | None,
-        intervened: Flags | None,
-        most_cells: int,
+        self, graph: Graph, codes: Codes, weights: Floats | None, intervened: Flags | None
     ) -> None:
         check_codes(graph, codes)
-        self.rows = codes.shape[1]
-        self.weights = np.ones(self.rows) if weights is None else np.array(weights, np.float64)
-        if self.weights.shape != (self.rows,) or not (
+        rows = codes.shape[1]
+        self.weights = np.ones(rows) if weights is None else np.array(weights, np.float64)
+        if self.weights.shape != (rows,) or not (
             np.isfinite(self.weights.sum()) and (self.weights >= 0).all()
         ):
             raise InvalidInput("each row needs one finite weight that is not negative")
@@ -80,25 +70,21 @@ class Expectation:
         elif (unset := (intervened & (codes < 0)).any(axis=0)).any():
             raise InvalidInput(f"row {unset.argmax()}: a blank cell cannot have been set")
         self._graph, self._codes, self._intervened = graph, codes, intervened
-        self._most_cells, self.plan = most_cells, RowPlan(graph, most_cells)
+        self._plan = RowPlan(graph)
 
-    def tables(self, flat: Floats) -> tuple[Floats, ...]:
-        return split(self._graph, flat)
+    def parts(self, chances: Floats) -> Iterator[tuple[int, Expected | None]]:
+        for chunk in self._plan.chunks(len(self.weights)):
+            yield chunk.stop, self._count_chunk(chances, chunk)
 
-    def parts(
-        self, chances: Floats, executor: Executor | None
-    ) -> Generator[tuple[int, Expected | None], None, None]:
-        with closing(self.plan.map(partial(self.count, chances), self.rows, executor)) as results:
-            yield from ((chunk.stop, part) for chunk, part in results)
-
-    def count(self, chances: Floats, chunk: slice) -> Expected:
+    def _count_chunk(self, chances: Floats, chunk: slice) -> Expected:
         rows, weights = by_rows(self._codes, chunk), self.weights[chunk]
         needed = np.ascontiguousarray((rows >= 0) & ~self._intervened[:, chunk].T)
         counts, totals = np.zeros_like(chances), np.zeros(len(rows))
-        plan, work = self.plan, np.empty(self.plan.work_size)
+        plan, work = self._plan, np.empty(self._plan.work_size)
         _count(plan.plan, plan.links, chances, rows, needed, weights, work, counts, totals)
         if len(unsolved := np.flatnonzero(totals == OVER_BUDGET)):
-            network, tallies = Network(self._graph, self.tables(chances)), self.tables(counts)
+            network = Network(self._graph, split(self._graph, chances))
+            tallies = split(self._graph, counts)
             for index in unsolved.tolist():
                 with naming_row(chunk.start + index):
                     totals[index] = self._count_alone(network, chunk.start + index, tallies)
@@ -112,9 +98,9 @@ class Expectation:
         case = Case.of(network, Given(cells, do=do))
         nodes = [node for node in ancestral(case) if node not in do]
         try:
-            problem = Problem(case, nodes, [], self._most_cells)
+            problem = Problem(case, nodes, [])
         except TooLarge as error:
-            raise too_large(error, self._most_cells) from None
+            raise too_large(error) from None
         total, posteriors = problem.solve()
         for factor, node in enumerate(nodes):
             own = counts[node].reshape(self._graph.shape(node))

@@ -11,13 +11,12 @@ from prequent.errors import InvalidInput, LimitExceeded
 from prequent.inference.batch import given_the_rest
 from prequent.inference.effort import capped
 from prequent.inference.evidence import Case, ImpossibleEvidence, check_codes, given_row
-from prequent.inference.junction import MOST_CELLS
+from prequent.inference.local import ZERO_SCORED_AT
 from prequent.inference.pruning import check_possible
 from prequent.inference.queries import log_evidence, query
 from prequent.network.compiled import Codes, Floats
 from prequent.network.priors import Network
 
-ZERO_EXPLAINED_AT = 1e-12
 MOST_EXPLAINING_WORK = 250_000_000
 """The cells that may go on those of a row's cells that each need a query of their own."""
 
@@ -49,21 +48,21 @@ class Explanation:
     """The row hits a zero. Then every figure is computed with the zeros raised to 1e-12."""
 
 
-def explain(network: Network, row: Codes, *, most_cells: int = MOST_CELLS) -> Explanation:
+def explain(network: Network, row: Codes) -> Explanation:
     """`row` has a code for each node, negative where the cell is blank."""
     check_codes(network.graph, row[:, None])
     given, impossible = given_row(row), False
     try:
-        check_possible(Case.of(network, given), most_cells)
+        check_possible(Case.of(network, given))
     except ImpossibleEvidence:
-        raised = tuple(np.where(table > 0, table, ZERO_EXPLAINED_AT) for table in network.tables)
+        raised = tuple(np.where(table > 0, table, ZERO_SCORED_AT) for table in network.tables)
         network, impossible = Network(network.graph, raised), True
 
     nodes = list(given.evidence)
     copies = np.broadcast_to(row[:, None], (len(row), len(nodes)))
     targets = np.array(nodes, np.int64)
     with capped(MOST_EXPLAINING_WORK, _TOO_MUCH_WORK):
-        answers = given_the_rest(network, copies, targets, None, most_cells, _refuse)
+        answers = given_the_rest(network, copies, targets, _refuse)
     cells = []
     for node in nodes:
         expected, answers = np.split(answers, [network.graph.sizes[node]])
@@ -72,8 +71,8 @@ def explain(network: Network, row: Codes, *, most_cells: int = MOST_CELLS) -> Ex
     log_score = conflict = None
     # The cells' own figures are local, and still worth having when these two are out of reach.
     with suppress(LimitExceeded), capped(MOST_EXPLAINING_WORK, _TOO_MUCH_WORK):
-        log_score = 0.0 - log_evidence(network, given, most_cells=most_cells).log_probability
-        priors = query(network, nodes, most_cells=most_cells).probabilities
+        log_score = 0.0 - log_evidence(network, given).log_probability
+        priors = query(network, nodes).probabilities
         conflict = log_score - sum(
             _surprise(prior[row[node]]) for node, prior in zip(nodes, priors, strict=True)
         )

@@ -7,7 +7,6 @@ import numpy as np
 
 from prequent.errors import InvalidInput, LimitExceeded
 from prequent.inference.evidence import NOTHING, Case, Given, check_tables
-from prequent.inference.junction import MOST_CELLS
 from prequent.inference.links import logs_of
 from prequent.inference.ordering import Scope, TooLarge
 from prequent.inference.passes import GIVEN_LOGS, SUM
@@ -44,7 +43,6 @@ def credible_intervals(
     level: float = 0.95,
     draws: int = 1000,
     seed: int = 0,
-    most_cells: int = MOST_CELLS,
 ) -> Intervals:
     """`network` holds the means of `hyperparameters`. A row of zeros there is not drawn."""
     if not 0 < level < 1 or not 2 <= draws <= _MOST_DRAWS:
@@ -54,9 +52,9 @@ def credible_intervals(
     check_tables(network.graph, hyperparameters, "hyperparameters")
     groups, case = groups_of(network.graph, nodes, joint), Case.of(network, given)
     try:
-        problems = plan_problems(case, groups, most_cells)
+        problems = plan_problems(case, groups)
     except TooLarge as error:
-        raise too_large(error, most_cells, "ask about fewer nodes, ") from None
+        raise too_large(error, "ask about fewer nodes, ") from None
     work = sum(p.tree.cells + _CELLS_TO_DRAW_A_CELL * _drawn_cells(p) for p in problems)
     kept = sum(problem.group_cells for problem in problems)
     if draws > (most := min(MOST_WORK // work, _MOST_ANSWER_CELLS // max(kept, 1))):
@@ -64,7 +62,7 @@ def credible_intervals(
             f"each draw takes {work:,} cells, which allows {most:,} draws and not {draws:,}; "
             "ask for fewer draws, or about fewer nodes"
         )
-    means = exact_joints(case, problems, most_cells)
+    means = exact_joints(case, problems)
     random = np.random.default_rng(seed % 2**64)
     bounds: dict[Scope, Floats] = {}
     for problem in problems:

@@ -31,7 +31,7 @@ from prequent.network.compiled import Codes, Floats, Integers, inlined, kernel
 from prequent.network.graph import Graph
 
 MOST_CELLS = 20_000_000
-"""The default limit of exact inference. A cell takes about 12 bytes of scratch, and at most 24."""
+"""The limit of exact inference. A cell takes about 12 bytes of scratch, and at most 24."""
 
 _HIGHEST_BUDGET = 1 << 30  # so that a place fits half an integer
 
@@ -48,7 +48,7 @@ class FactorTree:
         self,
         sizes: Sequence[int],
         scopes: Sequence[Scope],
-        most_cells: int = MOST_CELLS,
+        most_cells: int,
         budget: int | None = None,
     ) -> None:
         self._sizes, self._scopes = sizes, scopes
@@ -96,11 +96,11 @@ class JunctionTree(FactorTree):
     """The tree of a graph's families. Raises TooLarge; `plan_tree` returns None instead."""
 
     def __init__(
-        self, graph: Graph, most_cells: int = MOST_CELLS, budget: int | None = None
+        self, sizes: Scope, parents: tuple[Scope, ...], most_cells: int, budget: int | None
     ) -> None:
-        families = [(*parents, node) for node, parents in enumerate(graph.parents)]
-        super().__init__(graph.sizes, families, most_cells, budget)
-        terms, cells = record_tape(graph.sizes, families, self._steps)
+        families = [(*own, node) for node, own in enumerate(parents)]
+        super().__init__(sizes, families, most_cells, budget)
+        terms, cells = record_tape(sizes, families, self._steps)
         self.plan[passes.TAPE_CELLS] = cells
         self.plan = np.concatenate([self.plan, terms])
         self.work_size = max(self.work_size, cells)
@@ -108,30 +108,17 @@ class JunctionTree(FactorTree):
         """What `marginals` costs with no evidence."""
 
 
-class _Structure:
-    """A graph as a cache key, whatever its names."""
-
-    def __init__(self, graph: Graph) -> None:
-        self.graph, self._key = graph, (graph.sizes, graph.parents)
-
-    def __hash__(self) -> int:
-        return hash(self._key)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Structure) and self._key == other._key
-
-
-def plan_tree(
-    graph: Graph, most_cells: int = MOST_CELLS, budget: int | None = None
-) -> JunctionTree | None:
+def plan_tree(graph: Graph, most_cells: int, budget: int | None = None) -> JunctionTree | None:
     """The graph's tree, or None if it has more than `most_cells` cells. Callers share it."""
-    return _cached_tree(_Structure(graph), most_cells, budget)
+    return _cached_tree(graph.sizes, graph.parents, most_cells, budget)
 
 
 @functools.lru_cache(maxsize=32)
-def _cached_tree(structure: _Structure, most_cells: int, budget: int | None) -> JunctionTree | None:
+def _cached_tree(
+    sizes: Scope, parents: tuple[Scope, ...], most_cells: int, budget: int | None
+) -> JunctionTree | None:
     try:
-        return JunctionTree(structure.graph, most_cells, budget)
+        return JunctionTree(sizes, parents, most_cells, budget)
     except TooLarge:
         return None
 

@@ -11,7 +11,7 @@ from prequent.errors import LimitExceeded
 from prequent.inference.draws import Sampler
 from prequent.inference.effort import CELLS_TO_PLAN_A_TABLE, CELLS_TO_VISIT_A_NODE, spend
 from prequent.inference.evidence import Case
-from prequent.inference.junction import FactorTree, flatten
+from prequent.inference.junction import MOST_CELLS, FactorTree, flatten
 from prequent.inference.ordering import Scope, TooLarge
 from prequent.inference.passes import ROOM, SUM, solve
 from prequent.inference.steps import cells_of
@@ -78,9 +78,7 @@ class Problem:
     Each group of variables gets a table of ones, whose posterior is the group's joint.
     """
 
-    def __init__(
-        self, case: Case, nodes: Sequence[int], groups: Sequence[Scope], most_cells: int
-    ) -> None:
+    def __init__(self, case: Case, nodes: Sequence[int], groups: Sequence[Scope]) -> None:
         spend(CELLS_TO_PLAN_A_TABLE * len(nodes))
         self.case, self.nodes, self.groups = case, nodes, groups
         whole = [*(family(case, node) for node in nodes), *groups]
@@ -90,14 +88,14 @@ class Problem:
             for scope in whole
         ]
         sizes = [case.network.graph.sizes[member] for member in numbers]
-        self.tree = FactorTree(sizes, scopes, most_cells)
+        self.tree = FactorTree(sizes, scopes, MOST_CELLS)
         self._shapes = [tuple(sizes[member] for member in scope) for scope in scopes]
         self.group_cells = sum(cells_of(scope, sizes) for scope in scopes[len(nodes) :])
 
     @classmethod
-    def about(cls, case: Case, groups: Sequence[Scope], most_cells: int) -> "Problem":
+    def about(cls, case: Case, groups: Sequence[Scope]) -> "Problem":
         targets = unobserved(case, tuple(node for group in groups for node in group))
-        return cls(case, connected(case, ancestral(case, targets), targets), groups, most_cells)
+        return cls(case, connected(case, ancestral(case, targets), targets), groups)
 
     def solve(
         self, arithmetic: np.int64 = SUM, values: Floats | None = None, back: bool = True
@@ -127,7 +125,7 @@ class Problem:
         return joints
 
 
-def check_possible(case: Case, most_cells: int, solved: Iterable[int] = ()) -> None:
+def check_possible(case: Case, solved: Iterable[int] = ()) -> None:
     """Refuse impossible evidence. The `solved` tables are known to allow it."""
     rest = sorted(set(ancestral(case)).difference(solved))
     zeroed = [node for node in rest if has_zeros(case, [node])]
@@ -135,27 +133,25 @@ def check_possible(case: Case, most_cells: int, solved: Iterable[int] = ()) -> N
         return
     linked = connected(case, rest, [member for node in zeroed for member in family(case, node)])
     try:
-        problem = Problem(case, sorted({*zeroed, *linked}), [], most_cells)
+        problem = Problem(case, sorted({*zeroed, *linked}), [])
     except TooLarge as error:
         blocks = Sampler(case, 0).weighted(_SEARCHED_CELLS // len(case.network.tables))
         if any(log_weights.max() > -math.inf for _, log_weights in blocks):
             return
         raise LimitExceeded(
             f"the evidence may be impossible: no sampled row allows it, and "
-            f"{_size(error, most_cells)}; give less evidence"
+            f"{_size(error)}; give less evidence"
         ) from None
     if problem.solve(back=False)[0] == -math.inf:
         raise case.impossible()
 
 
-def _size(error: TooLarge, most_cells: int) -> str:
+def _size(error: TooLarge) -> str:
     return (
         f"exact inference would take at least {error.cells:,} cells, "
-        f"where the limit is {most_cells:,}"
+        f"where the limit is {MOST_CELLS:,}"
     )
 
 
-def too_large(error: TooLarge, most_cells: int, way_out: str = "") -> LimitExceeded:
-    return LimitExceeded(
-        f"{_size(error, most_cells)}; {way_out}observe more nodes, or remove edges or states"
-    )
+def too_large(error: TooLarge, way_out: str = "") -> LimitExceeded:
+    return LimitExceeded(f"{_size(error)}; {way_out}observe more nodes, or remove edges or states")

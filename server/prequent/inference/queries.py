@@ -10,7 +10,6 @@ from prequent.errors import InvalidInput, LimitExceeded
 from prequent.inference.effort import CELLS_TO_PLAN_A_TABLE
 from prequent.inference.estimates import Fallback, estimate
 from prequent.inference.evidence import NOTHING, Case, Given, check_nodes
-from prequent.inference.junction import MOST_CELLS
 from prequent.inference.links import downward_order
 from prequent.inference.ordering import Scope, TooLarge
 from prequent.inference.passes import LOG_MAX
@@ -47,8 +46,6 @@ class MostProbable:
     """A state for every node, observed or not."""
     log_probability: float
     """Given the evidence."""
-    log_joint: float
-    """Together with the evidence."""
 
 
 def query(
@@ -58,35 +55,30 @@ def query(
     *,
     joint: bool = False,
     fallback: Fallback | None = None,
-    most_cells: int = MOST_CELLS,
 ) -> Posterior:
     """The posterior of each node, or of all of them together."""
     groups, case = groups_of(network.graph, nodes, joint), Case.of(network, given)
     try:
-        problems = plan_problems(case, groups, most_cells)
+        problems = plan_problems(case, groups)
     except TooLarge as error:
         if fallback is None:
-            raise too_large(error, most_cells, "allow sampling, ask about fewer nodes, ") from None
+            raise too_large(error, "allow sampling, ask about fewer nodes, ") from None
         guess = estimate(case, groups, fallback)
         return Posterior(guess.joints, guess.standard_errors, guess.effective_rows)
-    answers = exact_joints(case, problems, most_cells)
+    answers = exact_joints(case, problems)
     return Posterior(tuple(answers[group] for group in groups))
 
 
 def log_evidence(
-    network: Network,
-    given: Given,
-    *,
-    fallback: Fallback | None = None,
-    most_cells: int = MOST_CELLS,
+    network: Network, given: Given, *, fallback: Fallback | None = None
 ) -> LogEvidence:
     """ln P(evidence) under the interventions. Soft evidence counts at the scale it is given in."""
     case = Case.of(network, given)
     try:
-        total, _ = Problem(case, ancestral(case), [], most_cells).solve(back=False)
+        total, _ = Problem(case, ancestral(case), []).solve(back=False)
     except TooLarge as error:
         if fallback is None:
-            raise too_large(error, most_cells, "allow sampling, ") from None
+            raise too_large(error, "allow sampling, ") from None
         guess = estimate(case, [], fallback)
         return LogEvidence(guess.log_evidence + case.log_scale, guess.log_evidence_error)
     if total == -math.inf:
@@ -94,21 +86,19 @@ def log_evidence(
     return LogEvidence(total + case.log_scale)
 
 
-def most_probable(
-    network: Network, given: Given = NOTHING, *, most_cells: int = MOST_CELLS
-) -> MostProbable:
+def most_probable(network: Network, given: Given = NOTHING) -> MostProbable:
     """The likeliest joint state of all the unobserved nodes. No node is barren for this."""
     case = Case.of(network, given)
     try:
-        codes, best, total = best_row(case, range(len(case.network.tables)), most_cells)
+        codes, best, total = best_row(case, range(len(case.network.tables)))
     except TooLarge as error:
-        raise too_large(error, most_cells, "ask for marginals instead, ") from None
-    return MostProbable(codes[: len(network.tables)], min(best - total, 0.0), best + case.log_scale)
+        raise too_large(error, "ask for marginals instead, ") from None
+    return MostProbable(codes[: len(network.tables)], min(best - total, 0.0))
 
 
-def best_row(case: Case, nodes: Sequence[int], most_cells: int) -> tuple[Codes, float, float]:
+def best_row(case: Case, nodes: Sequence[int]) -> tuple[Codes, float, float]:
     """The likeliest states of an ancestral set, their log probability, and the evidence's."""
-    problem = Problem(case, nodes, [], most_cells)
+    problem = Problem(case, nodes, [])
     best, chosen = problem.solve(LOG_MAX)
     if best == -math.inf:
         raise case.impossible()
@@ -134,10 +124,10 @@ def groups_of(graph: Graph, nodes: Sequence[int], joint: bool) -> list[Scope]:
     return [tuple(map(int, nodes))]
 
 
-def plan_problems(case: Case, groups: Sequence[Scope], most_cells: int) -> list[Problem]:
+def plan_problems(case: Case, groups: Sequence[Scope]) -> list[Problem]:
     """One problem for all the groups if that fits, or else one for each. Raises TooLarge."""
     try:
-        return [Problem.about(case, groups, most_cells)]
+        return [Problem.about(case, groups)]
     except TooLarge as error:
         if len(groups) <= 1:
             raise
@@ -146,19 +136,19 @@ def plan_problems(case: Case, groups: Sequence[Scope], most_cells: int) -> list[
     problems, work = [], 0
     # The deepest nodes are the likeliest not to fit, and so give the quickest refusal.
     for group in sorted(groups, key=lambda group: -int(depth[group[0]])):
-        problems.append(problem := Problem.about(case, [group], most_cells))
+        problems.append(problem := Problem.about(case, [group]))
         work += problem.tree.cells + CELLS_TO_PLAN_A_TABLE * len(problem.nodes)
         if work > MOST_WORK:
             raise together
     return problems
 
 
-def exact_joints(case: Case, problems: Sequence[Problem], most_cells: int) -> dict[Scope, Floats]:
+def exact_joints(case: Case, problems: Sequence[Problem]) -> dict[Scope, Floats]:
     answers: dict[Scope, Floats] = {}
     for problem in problems:
         total, posteriors = problem.solve()
         if total == -math.inf:
             raise case.impossible()
         answers.update(zip(problem.groups, problem.joints(posteriors), strict=True))
-    check_possible(case, most_cells, (node for problem in problems for node in problem.nodes))
+    check_possible(case, (node for problem in problems for node in problem.nodes))
     return answers

@@ -1,58 +1,38 @@
-"""What all work on many rows shares: one tree, fixed chunks, and pruning within a row."""
+"""What all work on many rows shares: one tree, chunks, and pruning within a row."""
 
-from collections import deque
-from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import Executor, Future, wait
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 import numpy as np
 
 from prequent.errors import InvalidInput
-from prequent.inference.junction import plan_tree
+from prequent.inference.junction import MOST_CELLS, plan_tree
 from prequent.inference.links import FIRST_CHANCE, LAST_CHANCE, Flags, Links, link
 from prequent.inference.passes import OVER_BUDGET, SUM, at, solve
 from prequent.network.compiled import Codes, Floats, Integers, inlined
 from prequent.network.graph import Graph
 
-_Result = TypeVar("_Result")
-
 # Evidence shrinks a tree by so much that one far past the limit is still worth having.
 _MOST_UNOBSERVED_CELLS = 1 << 40
 _CHUNK_CELLS = 20_000_000
 _FEWEST_ROWS, _MOST_ROWS = 16, 1024
-_CHUNKS_IN_FLIGHT = 8
 
 
 class RowPlan:
     """A row that the kernels find `OVER_BUDGET` is left for a plan of its own."""
 
-    def __init__(self, graph: Graph, most_cells: int) -> None:
-        tree = plan_tree(graph, _MOST_UNOBSERVED_CELLS, most_cells)
+    def __init__(self, graph: Graph) -> None:
+        tree = plan_tree(graph, _MOST_UNOBSERVED_CELLS, MOST_CELLS)
         self.links = link(graph)
         self.plan = tree.plan if tree else np.zeros(0, np.int64)
         self.work_size = tree.work_size if tree else 0
         fitting = _CHUNK_CELLS // tree.cells if tree else 0
         self._chunk_rows = min(max(fitting, _FEWEST_ROWS), _MOST_ROWS)
 
-    def map(
-        self, work: Callable[[slice], _Result], rows: int, executor: Executor | None
-    ) -> Generator[tuple[slice, _Result], None, None]:
-        """Each chunk and its result, in order. Chunks are the same with or without an executor."""
-        firsts = range(0, rows, self._chunk_rows)
-        chunks = (slice(first, min(first + self._chunk_rows, rows)) for first in firsts)
-        if executor is None or len(firsts) == 1:
-            yield from ((chunk, work(chunk)) for chunk in chunks)
-            return
-        running: deque[tuple[slice, Future[_Result]]] = deque()
-        try:
-            for chunk in chunks:
-                running.append((chunk, executor.submit(work, chunk)))
-                while running and (len(running) == _CHUNKS_IN_FLIGHT or chunk.stop == rows):
-                    done, future = running.popleft()
-                    yield done, future.result()
-        finally:
-            wait([future for _, future in running if not future.cancel()])
+    def chunks(self, rows: int) -> Iterator[slice]:
+        """Runs of rows that are brief enough for a caller to stop between them."""
+        for first in range(0, rows, self._chunk_rows):
+            yield slice(first, min(first + self._chunk_rows, rows))
 
 
 def by_rows(codes: Codes, chunk: slice) -> Codes:

@@ -8,7 +8,6 @@ import numpy as np
 from prequent.errors import InvalidInput, LimitExceeded, quoted, suggestion
 from prequent.inference.draws import Sampler
 from prequent.inference.evidence import NOTHING, Case, Given
-from prequent.inference.junction import MOST_CELLS
 from prequent.inference.ordering import TooLarge
 from prequent.inference.pruning import ancestral, check_possible, cut_table, has_zeros
 from prequent.inference.queries import best_row
@@ -123,11 +122,11 @@ def _possible_row(case: Case, sampler: Sampler) -> Codes:
             best: Codes = drawn[log_weights.argmax()]
             return best
     try:
-        return best_row(case, ancestral(case), MOST_CELLS)[0].clip(0)
+        return best_row(case, ancestral(case))[0].clip(0)
     except TooLarge:
         raise _too_unlikely(case, "no row to start from was found; give less evidence") from None
 
 
 def _too_unlikely(case: Case, detail: str) -> LimitExceeded:
-    check_possible(case, MOST_CELLS)
+    check_possible(case)
     return LimitExceeded(f"the evidence is too unlikely to sample: {detail}")

@@ -1,7 +1,6 @@
 """Baum-Welch: EM whose expected counts come from whole sequences, and not from single rows."""
 
-from collections.abc import Generator
-from concurrent.futures import Executor
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -20,9 +19,7 @@ class BaumWelch:
         """A weight scales its row's counts and score, and leaves the row's evidence as it is."""
         self._sequences, self.weights = sequences, weights
 
-    def parts(
-        self, chances: Floats, executor: Executor | None
-    ) -> Generator[tuple[int, Expected | None], None, None]:
+    def parts(self, chances: Floats) -> Iterator[tuple[int, Expected | None]]:
         sequences, counts = self._sequences, np.zeros_like(chances)
         filtered = sequences.unfiltered()
         for done in sequences.forward(chances, filtered):
