@@ -6,8 +6,6 @@ from hypothesis import given, settings
 from scipy import stats
 
 from prequent.errors import InvalidInput, LimitExceeded
-from prequent.imputation import completion
-from prequent.inference.rows import RowPlan
 from prequent.inference.sampling import sample
 from prequent_builtin.imputers.network import collapsed
 from tests.imputers.support import fill, task_of
@@ -61,7 +59,7 @@ def test_draws_follow_the_joint_posterior(seed):
 
 def test_rows_past_the_shared_tree_get_a_plan_of_their_own(monkeypatch):
     task = task_of(CHAIN, [[-1] * 60, [1] * 60])
-    monkeypatch.setattr(completion, "RowPlan", lambda graph, _: RowPlan(graph, 1))
+    monkeypatch.setattr("prequent.inference.rows.MOST_CELLS", 1)
     assert (fill("most_probable", task)[0][0] == 1).all()
     assert fill("posterior_draw", task)[0][0].mean() == pytest.approx(8 / 9, abs=0.1)
 

@@ -67,7 +67,7 @@ def predictions(model: Model, request: queries_pb2.PredictRequest) -> Paged:
     asked = AskedRows(model, request.rows, screening, unread=request.target)
 
     def infer(network: Network, codes: Codes, on_refusal: batch.OnRefusal) -> Floats:
-        return batch.predict(network, codes, target, on_refusal=on_refusal).probabilities
+        return batch.predict(network, codes, target, on_refusal=on_refusal)
 
     def reply(rows: slice) -> queries_pb2.PredictResponse:
         page = asked.forecast(rows, predictor) if predictor else asked.answer(rows, states, infer)
