@@ -14,25 +14,10 @@ from prequent.inference.evidence import given_row
 from prequent.inference.interventions import by_intervention, cut_off
 from prequent.inference.junction import MOST_CELLS, flatten
 from prequent.inference.links import FIRST_CHANCE, LAST_CHANCE, SIZE, Links
-from prequent.inference.passes import (
-    HALF,
-    KEPT_CELLS,
-    LOG_MAX,
-    LOG_SUM,
-    LOW_HALF,
-    ORIGIN,
-    OVER_BUDGET,
-    RECORD_WIDTH,
-    RESULT_AT,
-    ROOM,
-    STEPS,
-    SUMMED_CELLS,
-    at,
-    solve,
-)
+from prequent.inference.passes import LOG_MAX, LOG_SUM, OVER_BUDGET, ROOM, STEPS, draw_back, solve
 from prequent.inference.rows import RowPlan, by_rows
 from prequent.network.cells import BLANK, SET
-from prequent.network.compiled import Codes, Floats, Integers, inlined, kernel
+from prequent.network.compiled import Codes, Floats, Integers, kernel
 from prequent.network.graph import Graph, Variable
 from prequent.network.priors import Network
 
@@ -130,30 +115,6 @@ def _joint_states(network: Network, codes: Codes, keys: Keys, draw: bool) -> Cod
     return rows.T
 
 
-@inlined
-def _draw_back(plan: Integers, work: Floats, key: np.uint64) -> None:
-    """After a way up in logarithms, hand each result's whole posterior to one drawn product."""
-    slots, room = work.view(np.int64), plan[ROOM]
-    offsets, record = 2 * room, 3 * room + RECORD_WIDTH * plan[STEPS]
-    root = slots[record + RESULT_AT]
-    for cell in range(root):
-        work[at(room + cell)] = 0.0
-    work[room + root] = 1.0
-    for step in range(plan[STEPS]):
-        result, summed = slots[record + RESULT_AT], slots[record + SUMMED_CELLS]
-        cell, last = result, result + slots[record + KEPT_CELLS] - 1
-        while cell < last and work[at(room + cell)] == 0:
-            cell += 1
-        pair, rest, drawn = slots[record + ORIGIN] + slots[offsets + cell], uniform(key, step), 0
-        for slot in range(offsets + result - summed, offsets + result):
-            term = pair + slots[at(slot)]
-            share = math.exp(work[term & LOW_HALF] + work[(term >> HALF) & LOW_HALF] - work[cell])
-            if share > 0 and rest >= 0:
-                drawn, rest = term, rest - share
-        work[room + (drawn & LOW_HALF)] = work[room + ((drawn >> HALF) & LOW_HALF)] = 1.0
-        record -= RECORD_WIDTH
-
-
 @kernel
 def _fill_rows(
     plan: Integers,
@@ -165,6 +126,7 @@ def _fill_rows(
     work: Floats,
     totals: Floats,
 ) -> None:
+    uniforms = np.empty(plan[STEPS])
     for index in range(len(rows)):
         row = rows[index]
         totals[index] = solve(
@@ -173,7 +135,9 @@ def _fill_rows(
         if not math.isfinite(totals[index]):
             continue
         if draw:
-            _draw_back(plan, work, keys[index])
+            for step in range(len(uniforms)):
+                uniforms[step] = uniform(keys[index], step)
+            draw_back(plan, work, uniforms)
         for node in range(len(row)):
             if row[node] < 0:
                 first, last = links.nodes[node, FIRST_CHANCE], links.nodes[node, LAST_CHANCE]

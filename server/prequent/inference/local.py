@@ -170,14 +170,13 @@ def _distribute(space: Workspace, blanks: int, families: int) -> None:
 @subroutine
 def sum_out(space: Workspace, blanks: int, families: int, values: int) -> tuple[float, int]:
     """From the families' `values`, fill their `posteriors`. Returns -ln of the sum, and flags."""
-    is_exact = _plan(space, blanks, families)
-    flags = 0 if is_exact else APPROXIMATE
-    while is_exact:
+    flags, tries = 0, 2 if _plan(space, blanks, families) else 0
+    for _ in range(tries):
         logarithm = _collect(space, blanks, families)
         if logarithm > -np.inf:
             _distribute(space, blanks, families)
             return max(-logarithm, 0.0), flags
-        is_exact, flags = not flags, IMPOSSIBLE
+        flags = IMPOSSIBLE  # so try again, with the zeros raised
         for value in range(values):
             space.values[value] = max(space.values[value], ZERO_SCORED_AT)
     return approximate(space, blanks, families, ZERO_SCORED_AT), flags | APPROXIMATE

@@ -182,14 +182,22 @@ def _collect(
 
 
 @inlined
-def _distribute(plan: Integers, work: Floats, arithmetic: np.int64) -> None:
-    """The way back. Under LOG_MAX, all of a cell's posterior goes to its first best product."""
-    slots, room = work.view(np.int64), plan[ROOM]
-    offsets, record = 2 * room, 3 * room + RECORD_WIDTH * plan[STEPS]
-    root = slots[record + RESULT_AT]
+def _start_back(plan: Integers, work: Floats) -> int:
+    """Give the last result all of the posterior, and return the place of its step's record."""
+    room = plan[ROOM]
+    record: int = 3 * room + RECORD_WIDTH * plan[STEPS]
+    root = work.view(np.int64)[record + RESULT_AT]
     for cell in range(root):
         work[at(room + cell)] = 0.0
     work[room + root] = 1.0
+    return record
+
+
+@inlined
+def _distribute(plan: Integers, work: Floats, arithmetic: np.int64) -> None:
+    """The way back. Under LOG_MAX, all of a cell's posterior goes to its first best product."""
+    slots, room = work.view(np.int64), plan[ROOM]
+    offsets, record = 2 * room, _start_back(plan, work)
     for _ in range(plan[STEPS]):
         result, origin = slots[at(record + RESULT_AT)], slots[at(record + ORIGIN)]
         first, end = offsets + result - slots[at(record + SUMMED_CELLS)], offsets + result
@@ -212,6 +220,29 @@ def _distribute(plan: Integers, work: Floats, arithmetic: np.int64) -> None:
                     posterior -= share
                 work[at(room + left)] += share
                 work[at(room + right)] += share
+        record -= RECORD_WIDTH
+
+
+@inlined
+def draw_back(plan: Integers, work: Floats, uniforms: Floats) -> None:
+    """After `solve` under LOG_SUM, give one drawn cell of each table all of its posterior.
+
+    Each step takes one of the `uniforms`, which are from [0, 1).
+    """
+    slots, room = work.view(np.int64), plan[ROOM]
+    offsets, record = 2 * room, _start_back(plan, work)
+    for step in range(plan[STEPS]):
+        result, summed = slots[record + RESULT_AT], slots[record + SUMMED_CELLS]
+        cell, last = result, result + slots[record + KEPT_CELLS] - 1
+        while cell < last and work[at(room + cell)] == 0:
+            cell += 1
+        pair, rest, drawn = slots[record + ORIGIN] + slots[offsets + cell], uniforms[step], 0
+        for slot in range(offsets + result - summed, offsets + result):
+            term = pair + slots[at(slot)]
+            share = math.exp(work[_left(term)] + work[_right(term)] - work[cell])
+            if share > 0 and rest >= 0:
+                drawn, rest = term, rest - share
+        work[room + _left(drawn)] = work[room + _right(drawn)] = 1.0
         record -= RECORD_WIDTH
 
 
