@@ -13,7 +13,7 @@ from prequent.learning import encoder
 from prequent.learning.encoder import MAX_REASONS, Screening
 from prequent.learning.model import Model
 from prequent.learning.sequences.sequences import Sequences, check_chain, check_size
-from prequent.learning.sequences.steps import Flags
+from prequent.learning.sequences.steps import RowFlags
 from prequent.network.compiled import Codes, Floats
 from prequent.network.graph import Variable
 from prequent.service import entries
@@ -40,7 +40,7 @@ class Decoded:
     states: Codes | None
     """None if only the likelihood was asked for."""
     log_probability: float
-    flags: Flags
+    flags: RowFlags
     probabilities: Floats | None = None
     scores: Floats | None = None
 

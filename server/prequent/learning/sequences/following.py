@@ -9,7 +9,7 @@ from prequent.learning.design import Design
 from prequent.learning.encoder import settled_codes
 from prequent.learning.learner import Learner
 from prequent.learning.sequences.sequences import Sequences
-from prequent.learning.sequences.steps import Flags
+from prequent.learning.sequences.steps import RowFlags
 from prequent.learning.tables import Tables
 from prequent.network.cells import BLANK
 from prequent.network.compiled import Codes, Floats, Integers
@@ -21,7 +21,7 @@ def carries_beliefs(design: Design, codes: Codes) -> bool:
 
 def score(
     design: Design, tables: Tables, context: Context, codes: Codes, slots: Integers
-) -> tuple[Floats, Flags]:
+) -> tuple[Floats, RowFlags]:
     """Each row's surprise and flags, under any model."""
     if not carries_beliefs(design, codes):
         return tables.score(codes)

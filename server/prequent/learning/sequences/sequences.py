@@ -7,12 +7,12 @@ import numpy as np
 
 from prequent.errors import InvalidInput, LimitExceeded, listed, quoted
 from prequent.inference.effort import spend
-from prequent.inference.links import link
+from prequent.inference.links import link, logs_of
 from prequent.inference.local import ZERO_SCORED_AT
 from prequent.learning.design import Design, lag_name
 from prequent.learning.forecast import LOWEST_CHANCE
-from prequent.learning.sequences import passes
-from prequent.learning.sequences.steps import Flags, Steps, link_rows, locate, new_scratch
+from prequent.learning.sequences import passes, viterbi
+from prequent.learning.sequences.steps import RowFlags, Steps, link_rows, locate, new_scratch
 from prequent.network.cells import BLANK
 from prequent.network.compiled import Codes, Floats, Integers
 
@@ -26,7 +26,7 @@ class Filtered:
     beliefs: Floats
     """A row for each row, and then the beliefs that were held from before them."""
     scores: Floats
-    flags: Flags
+    flags: RowFlags
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Path:
     states: Codes
     log_probability: float
     """Of the path and the observed cells together."""
-    flags: Flags
+    flags: RowFlags
 
 
 def check_chain(design: Design) -> None:
@@ -115,15 +115,14 @@ class Sequences:
         """The likeliest states of all rows together, with the other blanks summed out."""
         tables, start = _with_zeros_raised(chances), self.unfiltered()
         bests, apart, path = start.beliefs, start.scores, np.full(self.rows, BLANK, np.int16)
-        with np.errstate(divide="ignore"):
-            logs, bests[self.rows :] = np.log(tables), np.log(self._held)
+        logs, bests[self.rows :] = logs_of(tables), logs_of(self._held)
         shared = (self._links, self._steps, tables, self._scratch, start.flags, logs, bests, apart)
         for chunk in self._chunks():
             spend()
-            passes.best_paths(*shared, *chunk)
+            viterbi.best_paths(*shared, *chunk)
         for chunk in reversed(self._chunks()):
             spend()
-            passes.trace_back(*shared, path, *chunk)
+            viterbi.trace_back(*shared, path, *chunk)
         return Path(path, float(apart.sum()), start.flags)
 
     def unfiltered(self) -> Filtered:

@@ -16,7 +16,8 @@ from prequent.learning.beliefs import put_in_sum, values_of
 from prequent.network.cells import BLANK, SET, STATE_BITS
 from prequent.network.compiled import Codes, Floats, Integers, inlined, kernel, subroutine
 
-Flags = NDArray[np.uint8]
+RowFlags = NDArray[np.uint8]
+"""IMPOSSIBLE and APPROXIMATE, for each row."""
 
 STARTS = -1
 """In `previous`: the row needs no belief, since the state before it is known or there is none."""
@@ -146,7 +147,7 @@ def sum_row(
 
 
 @subroutine
-def untangle(
+def _untangle(
     links: Links, steps: Steps, chances: Floats, at: int, scratch: Scratch
 ) -> tuple[float, int]:
     """Fill `scratch.matrix`. Returns the logarithm of its scale, and the row's flags."""
@@ -161,6 +162,20 @@ def untangle(
         before = max(lagged - 1, 0) * is_carried
         matrix[before * states + space.states[value]] += space.posteriors[value]
     return np.log(states) * (1 + is_carried) - surprise, flags
+
+
+@inlined
+def find_step(
+    links: Links, steps: Steps, chances: Floats, at: int, scratch: Scratch
+) -> tuple[int, int, float, int]:
+    """Where a row's step starts, its stride between previous states, its log scale and its flags.
+
+    The step is among the chances, or in `scratch.matrix` if the row is tangled.
+    """
+    if not steps.is_tangled[at]:
+        return int(steps.cells[steps.state, at]), steps.lag_stride, 0.0, 0
+    logarithm, flags = _untangle(links, steps, chances, at, scratch)
+    return 0, len(scratch.even), logarithm, flags
 
 
 @inlined
