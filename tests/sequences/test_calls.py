@@ -8,7 +8,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from prequent.learning.sequences import sequences
+from prequent.service import decoding
 from prequent_client import AsyncClient, InvalidArgumentError, LimitExceededError
+from prequent_client.chunks import MAX_ROWS
 from tests.sequences.support import draw, hidden, options
 
 ROWS = {"key": [1, 2, 1, 1], "symbol": [0, 3, 2, 2]}
@@ -70,6 +72,21 @@ def test_too_many_beliefs_are_refused(taught, monkeypatch):
     monkeypatch.setattr(sequences, "MOST_BELIEF_CELLS", 11)
     with pytest.raises(LimitExceededError, match="4 rows by 3 states"):
         taught.viterbi(ROWS)
+
+
+def test_too_many_cells_are_refused(taught, monkeypatch):
+    monkeypatch.setattr(decoding, "MAX_CODED_CELLS", 11)
+    with pytest.raises(LimitExceededError, match=r"4 rows by 3 columns.*send fewer rows"):
+        taught.viterbi(ROWS)
+
+
+def test_bad_rows_keep_their_places_across_the_clients_chunks(taught):
+    symbols, bad = np.arange(MAX_ROWS + 50) % 4, [3, MAX_ROWS + 7]
+    symbols[bad] = 9
+    found = taught.smooth({"symbol": symbols}, skip_bad_rows=True)
+    assert [row.index for row in found.bad_rows] == found.is_set_aside.nonzero()[0].tolist() == bad
+    clean = taught.smooth({"symbol": np.delete(symbols, bad)})
+    assert_array_equal(np.delete(found.probabilities, bad, axis=0), clean.probabilities)
 
 
 async def test_the_asyncio_client_gives_the_same(client, taught):

@@ -1,7 +1,7 @@
 """The calls of sequences.proto and allocation.proto."""
 
 from collections.abc import AsyncIterator
-from contextlib import aclosing
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from prequent.api import convert
 from prequent.api.bulk_answers import Paged
 from prequent.inference.local import APPROXIMATE, IMPOSSIBLE
 from prequent.network.cells import BLANK
+from prequent.network.compiled import Codes
 from prequent.service import allocating, decoding
 from prequent.service.service import Service
 from prequent_client.v1 import allocation_pb2, sequences_pb2
@@ -25,20 +26,23 @@ class SequenceHandlers:
     ) -> AsyncIterator[sequences_pb2.DecodeResponse]:
         reasoner = self._service.reasoner
         host = await self._service.host(convert.model_id(request.model))
-        paged = _paged(await decoding.decode(reasoner, host, request))
-        async with aclosing(reasoner.pages(paged.reply, paged.rows, paged.page_rows)) as pages:
-            async for reply in pages:
-                yield reply
+        found = await decoding.decode(reasoner, host, request)
+        if found.states is None:
+            yield _summary(found)
+            return
+        # The answers are all there, so pages need not start small and grow, as a query's do.
+        paged = _paged(found, found.states)
+        for start in range(0, max(paged.rows, 1), paged.page_rows):
+            page = slice(start, min(start + paged.page_rows, paged.rows))
+            yield await reasoner.run(partial(paged.reply, page))
 
     async def Allocate(self, request: allocation_pb2.AllocateRequest) -> allocation_pb2.Allocation:
         host = await self._service.host(convert.model_id(request.model))
         return await allocating.plan(self._service.reasoner, host, request)
 
 
-def _paged(found: decoding.Decoded) -> Paged:
-    is_good, states = found.asked.is_good, found.states
-    if states is None:
-        return Paged(0, 1, lambda _: _summary(found))
+def _paged(found: decoding.Decoded, states: Codes) -> Paged:
+    is_good = found.asked.is_good
     places = None if len(states) == len(is_good) else np.cumsum(is_good) - 1
 
     def of_page(answers: np.ndarray, page: slice, unanswered: float) -> np.ndarray:

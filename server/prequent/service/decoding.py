@@ -7,28 +7,30 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from prequent.errors import InvalidInput, listed
+from prequent.errors import InvalidInput, LimitExceeded, listed
 from prequent.inference.effort import spend
 from prequent.learning import encoder
+from prequent.learning.batch import Batch
+from prequent.learning.context import Context
 from prequent.learning.encoder import MAX_REASONS, Screening
 from prequent.learning.model import Model
 from prequent.learning.sequences.sequences import Sequences, check_chain, check_size
 from prequent.learning.sequences.steps import RowFlags
-from prequent.network.compiled import Codes, Floats
+from prequent.network.compiled import Codes, Floats, Integers
 from prequent.network.graph import Variable
 from prequent.service import entries
 from prequent.service.host import Host
 from prequent.service.reasoner import Reasoner
-from prequent.service.retained import CodedRows, Retained, follow_batches, read_retained
-from prequent_client.v1.rows_pb2 import Rows
+from prequent.service.retained import MAX_CODED_CELLS, Retained, read_retained
 from prequent_client.v1.sequences_pb2 import DecodeRequest
 
 
 @dataclass(frozen=True)
 class Asked:
-    coded: CodedRows
+    codes: Codes
+    slots: Integers
     is_good: NDArray[np.bool_]
-    """For each row that came. `coded` has only the good ones."""
+    """For each row that came. The codes and slots are only of the good ones."""
     first_row: int = 0
     reasons: Sequence[tuple[int, str]] = field(default_factory=list)
 
@@ -62,40 +64,52 @@ async def decode(reasoner: Reasoner, host: Host, request: DecodeRequest) -> Deco
 def _decode_retained(retained: Retained, request: DecodeRequest) -> Decoded:
     check_chain(design := retained.model.design)
     check_size(design, retained.size)
-    asked = Asked(retained.followed(), np.ones(retained.size, np.bool_), retained.first_row)
+    coded = retained.followed()
+    asked = Asked(coded.codes, coded.slots, np.ones(retained.size, np.bool_), retained.first_row)
     return _decode(retained.model, asked, request)
 
 
 def _sent(model: Model, request: DecodeRequest) -> Asked:
-    batches, masks, reasons, size = [], [], list[tuple[int, str]](), 0
+    design, batches = model.design, _read_batches(model, request)
+    size = sum(batch.size for batch in batches)
+    codes, slots = np.empty((len(design.variables), size), np.int16), np.empty(size, np.int64)
+    is_good, reasons = np.ones(size, np.bool_), list[tuple[int, str]]()
+    context = model.context.lookahead() if request.resume else Context(design)
+    first_row, came, kept = model.rows * request.resume, 0, 0
+    for batch in batches:
+        spend()
+        encoded = encoder.encode(design, batch, Screening(request.skip_bad_rows, came))
+        if encoded.set_aside:
+            is_good[came : came + batch.size] = np.isin(np.arange(batch.size), encoded.positions)
+            reasons += encoded.reasons
+        settled = encoder.settle(design, encoded.batch, encoded.codes)
+        followed = context.follow(design, encoded.batch, settled, first_row + kept)
+        own = slice(kept, kept + encoded.batch.size)
+        codes[:, own], slots[own] = followed.codes, followed.slots
+        came, kept = came + batch.size, own.stop
+    return Asked(codes[:, :kept], slots[:kept], is_good, reasons=reasons[:MAX_REASONS])
+
+
+def _read_batches(model: Model, request: DecodeRequest) -> list[Batch]:
+    batches, size, nodes = [], 0, len(model.design.variables)
     for rows in request.rows:
         spend()
-        encoded, is_good = _screen(model, rows, Screening(request.skip_bad_rows, size))
-        check_size(model.design, size := size + len(is_good))
-        batches.append(encoded.batch)
-        masks.append(is_good)
-        reasons += encoded.reasons
-    is_good, after = np.concatenate(masks), model if request.resume else None
-    coded = follow_batches(model.design, batches, int(is_good.sum()), after)
-    return Asked(coded, is_good, reasons=reasons[:MAX_REASONS])
-
-
-def _screen(
-    model: Model, rows: Rows, screening: Screening
-) -> tuple[encoder.Encoded, NDArray[np.bool_]]:
-    batch = entries.to_batch_for(model, rows, screening).without(frozenset(model.spec.ignore))
-    encoder.check_columns(batch, model.design.known_columns)
-    encoded = encoder.encode(model.design, batch, screening)
-    is_good = np.full(batch.size, not encoded.set_aside)
-    if encoded.set_aside:
-        is_good[list(encoded.positions)] = True
-    return encoded, is_good
+        batch = entries.to_batch_for(model, rows, Screening(first_index=size))
+        check_size(model.design, size := size + batch.size)
+        if size * nodes > MAX_CODED_CELLS:
+            raise LimitExceeded(
+                f"{size:,} rows by {nodes:,} columns are over the limit of "
+                f"{MAX_CODED_CELLS:,} cells; send fewer rows at a time"
+            )
+        batches.append(batch.without(frozenset(model.spec.ignore)))
+        encoder.check_columns(batches[-1], model.design.known_columns)
+    return batches
 
 
 def _decode(model: Model, asked: Asked, request: DecodeRequest) -> Decoded:
     design, chances = model.design, model.learner.tables.chances
     assert design.chain
-    sequences = Sequences(design, asked.coded.codes, asked.coded.slots, model.context.beliefs)
+    sequences = Sequences(design, asked.codes, asked.slots, model.context.beliefs)
     found = partial(Decoded, asked, design.variables[design.chain.state])
     if request.method == DecodeRequest.VITERBI:
         path = sequences.best_path(chances)
