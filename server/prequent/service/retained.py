@@ -85,23 +85,21 @@ def code_batches(
     return follow_batches(design, batches, size)[:3]
 
 
-def follow_batches(
-    design: Design, batches: Iterable[Batch], size: int, after: Model | None = None
-) -> CodedRows:
-    """Rows that were accepted, read as the first of a stream, or as the next of a model's."""
+def follow_batches(design: Design, batches: Iterable[Batch], size: int) -> CodedRows:
+    """Rows that were accepted, read as the first of a stream."""
     if (nodes := len(design.variables)) * size > MAX_CODED_CELLS:
         raise LimitExceeded(
             f"the {size:,} rows by {nodes:,} columns are over the limit of "
             f"{MAX_CODED_CELLS:,} cells; use a model with a smaller `retain_rows`"
         )
     codes, weights, start = np.empty((nodes, size), np.int16), np.ones(size), 0
-    context, first_row = (after.context.lookahead(), after.rows) if after else (Context(design), 0)
+    context = Context(design)
     times, slots = np.full(size, np.nan), np.empty(size if design.chain else 0, np.int64)
     for batch in batches:
         own, start = slice(start, start + batch.size), start + batch.size
         # Not `Model.encode`: it would refuse the text that a warm-up let into a number column.
         columns = encoder.settled_codes(design, batch)
-        followed = context.follow(design, batch, columns, first_row + own.start)
+        followed = context.follow(design, batch, columns, own.start)
         codes[:, own], slots[own] = followed.codes, followed.slots
         times[own] = np.nan if followed.times is None else followed.times
         if batch.weights is not None:
