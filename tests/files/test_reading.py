@@ -110,6 +110,18 @@ def test_bytes_that_are_not_utf8_matter_only_in_names():
         read_network(LAWN["net"].replace("low", "mäßig").encode("latin-1"), "net")
 
 
+@pytest.mark.parametrize(
+    ("file_format", "old", "new"),
+    [
+        ("bif", "high };", 'high }; property prequent_names = "sprinkler:mäßig";'),
+        ("net", "subtype = label;", 'prequent_names = "sprinkler:sprinkler,low:mäßig";'),
+    ],
+)
+def test_a_restored_name_must_be_utf8_too(file_format, old, new):
+    with pytest.raises(InvalidInput, match=r"line 3 .*not UTF-8"):
+        read_network(LAWN[file_format].replace(old, new).encode("latin-1"), file_format)
+
+
 def with_xdsl_node(tag, body):
     states = '<state id="much"/><state id="some"/><state id="none"/>'
     node = f'<{tag} id="mud">{states}<parents>sprinkler rain</parents>{body}</{tag}>'

@@ -54,7 +54,7 @@ def assemble(nodes: Sequence[Node], families: Sequence[Family]) -> Network:
 def _variables(nodes: Sequence[Node]) -> list[Variable]:
     variables: dict[str, Variable] = {}
     for node in nodes:
-        check_decoded("".join((node.name, *node.states)), node.line)
+        check_decoded("".join((node.name, *node.states, node.note)), node.line)
         if node.name in variables:
             raise error(node.line, f"the variable {quoted(node.name)} is declared twice")
         with at_line(node.line):
