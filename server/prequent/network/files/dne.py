@@ -36,8 +36,6 @@ field: NAME VALUE body? ";"
 
 NAME: /\w+/
 VALUE: /=(?:[^;"\/={{}}]++|{C_STRING}|{C_COMMENT})*+/
-%ignore /\s+/
-%ignore /{C_COMMENT}/
 """
 _WORDS = re.compile(rf'{C_COMMENT}|({C_STRING}|[^\s(),"/]+)')
 _CONTINUED_STRING = re.compile(r"\\\n[ \t]*(?:\\\|)?")

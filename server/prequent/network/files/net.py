@@ -11,7 +11,6 @@ from prequent.network.compiled import Floats
 from prequent.network.files.draft import Family, Node, assemble
 from prequent.network.files.names import NOTE, aliases
 from prequent.network.files.syntax import (
-    C_COMMENT,
     C_STRING,
     decode,
     error,
@@ -40,8 +39,7 @@ attribute: NAME VALUE
 
 NAME: /\w[-.\w]*/
 VALUE: /=(?:[^;"%={{}}]++|{C_STRING}|{_COMMENT}|(?<=[<>!=])=|=(?==))*+;/
-%ignore /\s+/
-%ignore /{_COMMENT}|{C_COMMENT}/
+%ignore /{_COMMENT}/
 """
 _WORDS = re.compile(rf'{_COMMENT}|({C_STRING}|[^\s(),"%]+)')
 

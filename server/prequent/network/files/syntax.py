@@ -14,6 +14,10 @@ from prequent.errors import InvalidInput, quoted
 C_COMMENT = r"\/\/[^\n]*|\/\*(?s:.*?)\*\/"
 C_STRING = r'"(?:[^"\\]++|\\(?s:.))*+"'
 
+_SKIPPED = rf"""
+%ignore /\s+/
+%ignore /{C_COMMENT}/
+"""
 _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 
 
@@ -52,11 +56,11 @@ def check_decoded(text: str, line: int) -> None:
 @functools.cache
 def _parser(grammar: str) -> lark.Lark:
     # LALR takes linear time and keeps its own stack, however deep the nesting.
-    return lark.Lark(grammar, parser="lalr")
+    return lark.Lark(grammar + _SKIPPED, parser="lalr")
 
 
 def parse(grammar: str, text: str, format_name: str) -> list[Any]:
-    """The children of the grammar's start rule."""
+    """The children of the grammar's start rule. White space and C's comments are skipped."""
     try:
         return _parser(grammar).parse(text).children
     except lark.UnexpectedInput as failure:
