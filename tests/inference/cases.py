@@ -1,16 +1,15 @@
 """Random small networks, and their answers by enumeration."""
 
 import functools
-import gzip
 
 import numpy as np
 from hypothesis import strategies as st
 
 from prequent.inference.evidence import Given
 from prequent.inference.sampling import sample
-from prequent.network.files import read_network
 from prequent.network.graph import Graph, Variable
 from prequent.network.priors import Network
+from tests.files.support import load
 
 SEEDS = st.integers(0, 2**32 - 1)
 
@@ -81,8 +80,7 @@ def posterior(joint, nodes):
 
 @functools.cache
 def shared_network(data, name):
-    content = (path := next((data / "networks").glob(f"{name}.bif*"))).read_bytes()
-    return read_network(gzip.decompress(content) if path.suffix == ".gz" else content, "bif")
+    return load(next((data / "networks").glob(f"{name}.bif*")))
 
 
 def random_given(graph, random):

@@ -9,6 +9,8 @@ from prequent.errors import InvalidInput, LimitExceeded
 from prequent.inference.batch import decide, posteriors, predict
 from prequent.inference.evidence import ImpossibleEvidence
 from prequent.inference.explain import explain
+from prequent.inference.interventions import by_intervention
+from prequent.network.cells import SET
 from tests.inference import cases
 
 COPY = cases.network_of([(), (0,), ()], [[0.5, 0.5], np.eye(2), [0.2, 0.8]])
@@ -116,3 +118,12 @@ def test_bad_codes_and_costs_are_refused():
             posteriors(COPY, codes)
     with pytest.raises(InvalidInput, match="2 by 2"):
         decide(np.array([[0.5, 0.5]]), [[0, 1]])
+
+
+def test_rows_are_grouped_by_the_nodes_that_they_set():
+    is_set, asked = np.random.default_rng(0).random((5, 200)) < 0.3, np.arange(0, 200, 2)
+    expected = {}
+    for row in asked:
+        expected.setdefault(tuple(np.flatnonzero(is_set[:, row])), []).append(row)
+    groups = by_intervention((SET * is_set).astype(np.int16), asked)
+    assert {tuple(nodes): rows.tolist() for rows, nodes in groups} == expected

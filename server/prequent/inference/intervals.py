@@ -98,10 +98,8 @@ def _draw_answers(
             table = case.network.tables[node]
             # Set nodes are never in a problem, but the children that stand for soft evidence are.
             own = hyperparameters[node] if node < len(hyperparameters) else np.zeros_like(table)
-            shape, (*rows, state) = (
-                case.network.graph.shape(node),
-                agreeing(case, family(case, node)),
-            )
+            shape = case.network.graph.shape(node)
+            *rows, state = agreeing(case, family(case, node))
             drawn = _draw_logs(
                 own.reshape(shape)[*rows], table.reshape(shape)[*rows], len(logs), random
             )

@@ -19,9 +19,12 @@ def by_intervention(
     if not len(nodes):
         yield rows, nodes
         return
-    patterns, groups = np.unique(is_set[nodes].T, axis=0, return_inverse=True)
-    for group, pattern in enumerate(patterns):
-        yield rows[groups.ravel() == group], nodes[pattern]
+    patterns, groups, sizes = np.unique(
+        is_set[nodes].T, axis=0, return_inverse=True, return_counts=True
+    )
+    by_group = np.split(rows[np.argsort(groups.ravel(), kind="stable")], sizes.cumsum()[:-1])
+    for own, pattern in zip(by_group, patterns, strict=True):
+        yield own, nodes[pattern]
 
 
 def cut_off(network: Network, nodes: NDArray[np.intp]) -> Network:

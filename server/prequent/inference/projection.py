@@ -17,10 +17,10 @@ def family_joint(network: Network | None, members: dict[str, int]) -> Floats:
 
     A node that the network lacks is uniform, and independent of the others.
     """
-    shape, known = np.array(list(members.values())), network.graph.names if network else ()
+    shape, known = np.array(list(members.values())), network.graph.positions if network else {}
     is_known, joint = np.array([name in known for name in members]), np.ones(1)
     if network and is_known.any():
-        nodes = [known.index(name) for name in members if name in known]
+        nodes = [known[name] for name in members if name in known]
         joint = queries.query(network, nodes, joint=True).probabilities[0]
     joint = joint.reshape(np.where(is_known, shape, 1)) / shape[~is_known].prod()
     return np.broadcast_to(joint, shape).reshape(-1, shape[-1])
@@ -31,18 +31,18 @@ def family_joints(
 ) -> list[Floats]:
     """The same for each family with one added node, before the last of the shared ones."""
     *parents, child = shared.items()
-    names = network.graph.names if network else ()
-    if not network or len(added) < _WORTH_A_BATCH or not {*shared, *added} <= {*names}:
+    known = network.graph.positions if network else {}
+    if not network or len(added) < _WORTH_A_BATCH or not {*shared, *added} <= known.keys():
         return [family_joint(network, dict([*parents, own, child])) for own in added.items()]
     # One pass for each cell of the shared nodes gives every other node's distribution there.
     joint = family_joint(network, shared)
     cells = np.flatnonzero(joint)
-    codes = np.full((len(names), len(cells)), BLANK, np.int16)
-    codes[list(map(names.index, shared))] = np.unravel_index(cells, list(shared.values()))
+    codes = np.full((len(known), len(cells)), BLANK, np.int16)
+    codes[[known[name] for name in shared]] = np.unravel_index(cells, list(shared.values()))
     given, joints = batch.posteriors(network, codes), []
     for name, size in added.items():
         own = np.zeros((joint.size, size))
-        own[cells] = joint.ravel()[cells, None] * given[names.index(name)]
+        own[cells] = joint.ravel()[cells, None] * given[known[name]]
         joints.append(own.reshape(*joint.shape, size).transpose(0, 2, 1).reshape(-1, child[1]))
     return joints
 
@@ -51,12 +51,9 @@ def projected(network: Network, graph: Graph) -> Network:
     """The tables that come closest to the network under the other graph."""
 
     def table(node: int) -> Floats:
-        old, name = network.graph, graph.names[node]
-        members = {graph.names[n]: graph.sizes[n] for n in (*graph.parents[node], node)}
-        if name in old.names and [*(old.names[n] for n in old.parents[old.node(name)]), name] == [
-            *members
-        ]:
-            return network.tables[old.node(name)]
+        members, old = _members(graph, node), network.graph.positions.get(graph.names[node])
+        if old is not None and [*_members(network.graph, old)] == [*members]:
+            return network.tables[old]
         try:
             joint = family_joint(network, members)
         except LimitExceeded:
@@ -65,3 +62,7 @@ def projected(network: Network, graph: Graph) -> Network:
         return np.asarray(joint / joint.sum(axis=1, keepdims=True))
 
     return Network(graph, tuple(map(table, range(len(graph.names)))))
+
+
+def _members(graph: Graph, node: int) -> dict[str, int]:
+    return {graph.names[member]: graph.sizes[member] for member in (*graph.parents[node], node)}

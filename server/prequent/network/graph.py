@@ -3,7 +3,7 @@
 import graphlib
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -94,6 +94,10 @@ class Graph:
         return tuple(variable.name for variable in self.variables)
 
     @cached_property
+    def positions(self) -> Mapping[str, int]:
+        return {name: node for node, name in enumerate(self.names)}
+
+    @cached_property
     def sizes(self) -> tuple[int, ...]:
         return tuple(len(variable.states) for variable in self.variables)
 
@@ -110,9 +114,9 @@ class Graph:
         return sum(math.prod(self.shape(node)) for node in range(len(self.variables)))
 
     def node(self, name: str) -> int:
-        if name not in self.names:
+        if name not in self.positions:
             raise NotFound(f"the model has no node {quoted(name)}{suggestion(name, self.names)}")
-        return self.names.index(name)
+        return self.positions[name]
 
     def shape(self, node: int) -> tuple[int, ...]:
         """The sizes of the node's parents, then its own."""
