@@ -13,7 +13,7 @@ from prequent.learning.model import Model
 from prequent.learning.spec import Spec
 from prequent_client import InvalidArgumentError
 from tests.jobs.test_damaged_exports import edited, exported, refuse  # noqa: F401
-from tests.sequences.support import EDGES, draw, hidden, interleaved, options
+from tests.sequences.support import EDGES, draw, hidden, interleaved, options, random_peer
 
 
 @pytest.fixture(scope="module")
@@ -143,6 +143,13 @@ def test_a_fault_is_blamed_though_some_states_are_blank(create, truth):
     rows["state"] = rows.state.mask(random.random(len(rows)) < 0.3)
     [alert] = create(**options(key="key")).observe(rows).alerts
     assert 4000 <= alert.row < 4200
+
+
+def test_a_model_of_the_outputs_alone_alerts_where_the_state_is_never_shown(create):
+    before, after = (draw(random_peer(2, 6, seed, 0.9), 1, 3000, seed) for seed in (7, 3))
+    model = create(variables={"symbol": range(6)}, edges=[("symbol[t-1]", "symbol")])
+    [alert] = model.observe(pd.concat([before, after])[["symbol"]]).alerts
+    assert alert.kind == "mechanism" and 3000 <= alert.row < 3200
 
 
 def test_beliefs_take_bounded_memory_and_a_forgotten_key_starts_anew(create):
