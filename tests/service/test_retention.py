@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from prequent.api import convert
+from prequent.api import monitor_handlers
 from prequent.learning import snapshot
 from prequent.learning.model import Model
 from prequent.learning.spec import Options, Spec
@@ -36,7 +36,7 @@ def replayed(db):
     model = snapshot.load(b"".join(part for (part,) in parts))
     for kind, payload in sql(db, "SELECT kind, payload FROM log ORDER BY position"):
         model.replay(entries.to_event(kind, payload))
-    return rows, Monitors.of(convert.monitors(model))
+    return rows, Monitors.of(monitor_handlers.monitors(model))
 
 
 def bulky(size):

@@ -3,17 +3,18 @@
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import asdict
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import sqlalchemy as sa
 
 from prequent.api import convert
-from prequent.api.paging import DEFAULT_PAGE, page_number, page_size
+from prequent.api.base_handlers import BaseHandlers
+from prequent.api.paging import DEFAULT_PAGE, page_number, page_size, to_page
 from prequent.errors import InvalidInput
 from prequent.service import triage
 from prequent.service.alerts import set_time, to_message
 from prequent.service.changes import read_change, span_of_alert
-from prequent.service.service import Service
 from prequent.store import schema
 from prequent.store.alerts import Columns, Condition, number_of, rows_after
 from prequent_client.v1 import alerts_pb2, changes_pb2, versions_pb2
@@ -22,9 +23,7 @@ from prequent_client.v1 import alerts_pb2, changes_pb2, versions_pb2
 _MOST_VERSIONS = 20
 
 
-class AlertHandlers:
-    _service: Service
-
+class AlertHandlers(BaseHandlers):
     async def ListAlerts(
         self, request: alerts_pb2.ListAlertsRequest
     ) -> alerts_pb2.ListAlertsResponse:
@@ -35,7 +34,7 @@ class AlertHandlers:
         return alerts_pb2.ListAlertsResponse(alerts=map(to_message, found), next_page_token=token)
 
     async def GetChange(self, request: changes_pb2.GetChangeRequest) -> changes_pb2.Change:
-        host = await self._service.host(convert.model_id(request.model))
+        host = await self._host(request.model)
         node, row = request.node, request.row
         end_row = request.end_row if request.HasField("end_row") else None
         if request.alert:
@@ -56,14 +55,14 @@ class AlertHandlers:
     async def WatchAlerts(
         self, request: alerts_pb2.WatchAlertsRequest
     ) -> AsyncIterator[alerts_pb2.Alert]:
-        host = await self._service.host(convert.model_id(request.parent))
+        host = await self._host(request.parent)
         async for event in triage.watch_openings(host, request.after_id):
             yield to_message(event)
 
     async def WatchAlertEvents(
         self, request: alerts_pb2.WatchAlertEventsRequest
     ) -> AsyncIterator[alerts_pb2.AlertEvent]:
-        host = await self._service.host(convert.model_id(request.parent))
+        host = await self._host(request.parent)
         async for event in triage.watch_events(host, request.after_sequence):
             message = alerts_pb2.AlertEvent(
                 sequence=event["sequence"], type=event["type"], alert=to_message(event)
@@ -74,7 +73,7 @@ class AlertHandlers:
     async def AcknowledgeAlert(
         self, request: alerts_pb2.AcknowledgeAlertRequest
     ) -> alerts_pb2.AcknowledgeAlertResponse:
-        host = await self._service.host(convert.model_id(request.parent))
+        host = await self._host(request.parent)
         found = await triage.acknowledge(host, request.id, request.whole_incident, request.note)
         return alerts_pb2.AcknowledgeAlertResponse(alerts=map(to_message, found))
 
@@ -90,19 +89,19 @@ class AlertHandlers:
     async def _page(
         self, table: sa.Table, request: Any, size: int, wanted: Sequence[Condition]
     ) -> tuple[list[Columns], str]:
-        host = await self._service.host(convert.model_id(request.parent))
+        host = await self._host(request.parent)
         found = await host.store.read(
             partial(rows_after, table, host.record.id, page_number(request), size + 1, wanted)
         )
-        has_more = len(found) > size
-        return found[:size], str(found[size - 1][number_of(table).name]) if has_more else ""
+        return to_page(found, size, itemgetter(number_of(table).name))
 
 
 def _version(columns: Columns) -> versions_pb2.Version:
     message = versions_pb2.Version(
-        version=columns["version"], starts_at=columns["starts_at"], reason=columns["reason"]
+        version=columns["version"],
+        starts_at=columns["starts_at"],
+        reason=columns["reason"],
+        edges=convert.to_graph(columns["edges"]).edges,
     )
-    for parent, child in columns["edges"]:
-        message.edges.add(parent=parent, child=child)
     set_time(message.create_time, columns["created_at"])
     return message

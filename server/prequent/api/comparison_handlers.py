@@ -2,16 +2,14 @@
 
 from prequent.api import convert
 from prequent.api.answers import fields_set
+from prequent.api.base_handlers import BaseHandlers
 from prequent.learning.comparison.bayes_factor import Question
 from prequent.learning.comparison.resampling import Estimate
 from prequent.service import comparing
-from prequent.service.service import Service
 from prequent_client.v1 import comparison_pb2
 
 
-class ComparisonHandlers:
-    _service: Service
-
+class ComparisonHandlers(BaseHandlers):
     async def CompareModels(
         self, request: comparison_pb2.CompareModelsRequest
     ) -> comparison_pb2.Comparison:

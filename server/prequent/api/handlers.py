@@ -1,11 +1,8 @@
-"""One method for each call in the .proto: convert, ask the service, convert back."""
+"""One method for each call in the .proto. Ingest is here, and each base class has a topic."""
 
 import asyncio
 from collections import deque
 from collections.abc import AsyncIterator
-from functools import partial
-
-from google.protobuf import empty_pb2
 
 from prequent.api import convert
 from prequent.api.alert_handlers import AlertHandlers
@@ -14,24 +11,22 @@ from prequent.api.detector_handlers import DetectorHandlers
 from prequent.api.feed_handlers import FeedHandlers
 from prequent.api.impute_handlers import ImputeHandlers
 from prequent.api.job_handlers import JobHandlers
-from prequent.api.paging import DEFAULT_PAGE, page_number, page_size
+from prequent.api.model_handlers import ModelHandlers
+from prequent.api.monitor_handlers import MonitorHandlers
 from prequent.api.query_handlers import QueryHandlers
 from prequent.api.retained_handlers import RetainedHandlers
 from prequent.api.sequence_handlers import SequenceHandlers
-from prequent.api.shard_handlers import ShardHandlers
 from prequent.api.streams import FILES_AT_ONCE
 from prequent.api.structure_handlers import StructureHandlers
 from prequent.api.token_handlers import TokenHandlers
-from prequent.api.transfer_handlers import TransferHandlers
 from prequent.errors import InvalidInput, Unavailable, quoted
 from prequent.learning.encoder import Screening
+from prequent.plugin.registry import Registry
 from prequent.service.host import Host, Pipeline
 from prequent.service.producers import Stamp
-from prequent.service.rollback import roll_back
 from prequent.service.service import Service
 from prequent.service.tokens import caller_prefix
-from prequent.service.working import WorkingState
-from prequent_client.v1 import models_pb2, monitors_pb2, plugins_pb2, rows_pb2
+from prequent_client.v1 import plugins_pb2, rows_pb2
 
 # A stream stops reading while this much of it is unanswered.
 _WINDOW_BATCHES = 256
@@ -43,8 +38,8 @@ class Handlers(
     RetainedHandlers,
     SequenceHandlers,
     JobHandlers,
-    TransferHandlers,
-    ShardHandlers,
+    ModelHandlers,
+    MonitorHandlers,
     AlertHandlers,
     ComparisonHandlers,
     DetectorHandlers,
@@ -62,38 +57,6 @@ class Handlers(
         self._service.stop_taking_work()
         for reader in self._readers:
             reader.cancel()
-
-    async def CreateModel(self, request: models_pb2.CreateModelRequest) -> models_pb2.Model:
-        build = partial(convert.build_model, request.model)
-        host = await self._service.create_model(request.model_id, request.request_id, build)
-        return await self._service.read(host, partial(convert.description, host.record))
-
-    async def GetModel(self, request: models_pb2.GetModelRequest) -> models_pb2.Model:
-        host = await self._host(request.name)
-        return await self._service.read(host, partial(convert.description, host.record))
-
-    async def ListModels(
-        self, request: models_pb2.ListModelsRequest
-    ) -> models_pb2.ListModelsResponse:
-        size = page_size(request) or DEFAULT_PAGE
-        found = await self._service.list_models(request.page_token.replace("\0", ""), size + 1)
-        return models_pb2.ListModelsResponse(
-            models=[convert.listed(own) for own in found[:size]],
-            next_page_token=found[size - 1].record.name if len(found) > size else "",
-        )
-
-    async def DeleteModel(self, request: models_pb2.DeleteModelRequest) -> empty_pb2.Empty:
-        await self._service.delete_model(convert.model_id(request.name))
-        return empty_pb2.Empty()
-
-    async def FinishWarmup(self, request: models_pb2.FinishWarmupRequest) -> models_pb2.Model:
-        host = await self._host(request.name)
-        await host.submit(WorkingState.finish_warmup)
-        return await self._service.read(host, partial(convert.description, host.record))
-
-    async def RollbackModel(self, request: models_pb2.RollbackModelRequest) -> models_pb2.Model:
-        await roll_back(host := await self._host(request.name), request.to_row)
-        return await self._service.read(host, partial(convert.description, host.record))
 
     async def Observe(self, request: rows_pb2.ObserveRequest) -> bytes:
         return await _submit(await self._host(request.model), request, request.ByteSize(), None)
@@ -119,33 +82,12 @@ class Handlers(
                 if future and not future.cancel() and not future.cancelled():
                     future.exception()  # marks it as seen
 
-    async def GetTable(self, request: monitors_pb2.GetTableRequest) -> monitors_pb2.Table:
-        level = request.level if request.HasField("level") else 0.95
-        page = (page_number(request), page_size(request, most=2**31))
-        host = await self._host(request.model)
-        return await self._service.read(
-            host, lambda model: convert.table(model, request.node, level, *page)
-        )
-
-    async def GetMonitors(self, request: monitors_pb2.GetMonitorsRequest) -> monitors_pb2.Monitors:
-        return await self._service.read(await self._host(request.model), convert.monitors)
-
-    async def GetMonitorHistory(
-        self, request: monitors_pb2.GetMonitorHistoryRequest
-    ) -> monitors_pb2.MonitorHistory:
-        return await self._service.read(
-            await self._host(request.model), partial(convert.history, name=request.node)
-        )
-
     async def ListPlugins(
         self, _: plugins_pb2.ListPluginsRequest
     ) -> plugins_pb2.ListPluginsResponse:
         # A sink's error may be about any model.
         failures = {} if caller_prefix.get() else self._service.sinks.failures
-        return convert.plugins(self._service.registry, failures)
-
-    async def _host(self, resource: str) -> Host:
-        return await self._service.host(convert.model_id(resource))
+        return _plugins(self._service.registry, failures)
 
     async def _read_ahead(
         self,
@@ -184,3 +126,18 @@ def _submit(
     return host.submit(
         lambda state: state.observe(request.rows, screening, stamp), pipeline, size=size
     )
+
+
+def _plugins(registry: Registry, failing_sinks: dict[str, str]) -> plugins_pb2.ListPluginsResponse:
+    message = plugins_pb2.ListPluginsResponse(failures=[vars(each) for each in registry.failures])
+    for name, reason in failing_sinks.items():
+        message.failures.add(package=f"sink {name}", reason=reason)
+    for _, plugin in sorted(registry.plugins.items()):
+        message.plugins.add(
+            kind=plugin.kind,
+            name=plugin.name,
+            package=plugin.package,
+            summary=plugin.summary,
+            options=[vars(option) for option in plugin.options],
+        )
+    return message

@@ -3,13 +3,13 @@
 import re
 
 from prequent import errors
-from prequent.api import convert
-from prequent.api.paging import DEFAULT_PAGE, page_number, page_size
+from prequent.api.base_handlers import BaseHandlers
+from prequent.api.paging import DEFAULT_PAGE, page_number, page_size, to_page
 from prequent.api.status import describe
 from prequent.errors import InvalidInput, quoted
 from prequent.service import em_job
+from prequent.service.alerts import set_time
 from prequent.service.host import Host
-from prequent.service.service import Service
 from prequent.store.jobs import JobRecord
 from prequent_client.v1 import jobs_pb2
 
@@ -17,11 +17,9 @@ _LONGEST_WAIT = 60.0
 _JOB_NAME = re.compile(r"models/([^/]+)/jobs/([0-9]{1,18})")
 
 
-class JobHandlers:
-    _service: Service
-
+class JobHandlers(BaseHandlers):
     async def FitEm(self, request: jobs_pb2.FitEmRequest) -> jobs_pb2.Job:
-        host = await self._service.host(convert.model_id(request.model))
+        host = await self._host(request.model)
         order = em_job.order(request, self._service.cluster)
         return to_job(host, await self._service.jobs.start(host, order))
 
@@ -42,12 +40,11 @@ class JobHandlers:
 
     async def ListJobs(self, request: jobs_pb2.ListJobsRequest) -> jobs_pb2.ListJobsResponse:
         size = page_size(request) or DEFAULT_PAGE
-        host = await self._service.host(convert.model_id(request.parent))
+        host = await self._host(request.parent)
         found = await self._service.jobs.page(host, page_number(request), size + 1)
-        return jobs_pb2.ListJobsResponse(
-            jobs=[to_job(host, record) for record in found[:size]],
-            next_page_token=str(found[size - 1].id) if len(found) > size else "",
-        )
+        page, token = to_page(found, size, lambda record: record.id)
+        jobs = [to_job(host, record) for record in page]
+        return jobs_pb2.ListJobsResponse(jobs=jobs, next_page_token=token)
 
     async def _locate_job(self, resource: str) -> tuple[Host, int]:
         if not (match := _JOB_NAME.fullmatch(resource)):
@@ -66,12 +63,11 @@ def to_job(host: Host, record: JobRecord) -> jobs_pb2.Job:
         progress=record.progress,
         activity=record.activity,
     )
-    job.create_time.FromMicroseconds(round(record.created_at * 1e6))
-    if record.ended_at is not None:
-        job.end_time.FromMicroseconds(round(record.ended_at * 1e6))
-        if record.error_kind:
-            error = getattr(errors, record.error_kind, errors.PrequentError)(record.error)
-            job.error.code, job.error.reason, job.error.message = describe(error)
-        else:
-            job.result.ParseFromString(record.payload)
+    set_time(job.create_time, record.created_at)
+    set_time(job.end_time, record.ended_at)
+    if record.error_kind:
+        error = getattr(errors, record.error_kind, errors.PrequentError)(record.error)
+        job.error.code, job.error.reason, job.error.message = describe(error)
+    elif record.is_done:
+        job.result.ParseFromString(record.payload)
     return job

@@ -1,9 +1,12 @@
 """The page fields of list requests."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from prequent.errors import InvalidInput, quoted
 from prequent.service.service import MAX_PAGE
+
+T = TypeVar("T")
 
 DEFAULT_PAGE = 100
 
@@ -19,3 +22,8 @@ def page_number(request: Any) -> int:
     if not (token.isascii() and token.isdigit() and len(token) < 19):
         raise InvalidInput(f"{quoted(token)} is not a page_token that this call gave")
     return int(token)
+
+
+def to_page(found: list[T], size: int, key: Callable[[T], object]) -> tuple[list[T], str]:
+    """A page and the next one's token, from a query for `size + 1` items."""
+    return found[:size], str(key(found[size - 1])) if len(found) > size else ""

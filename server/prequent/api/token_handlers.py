@@ -2,15 +2,13 @@
 
 from google.protobuf import empty_pb2
 
+from prequent.api.base_handlers import BaseHandlers
 from prequent.service.alerts import set_time
-from prequent.service.service import Service
 from prequent.store.tokens import Token
 from prequent_client.v1 import tokens_pb2
 
 
-class TokenHandlers:
-    _service: Service
-
+class TokenHandlers(BaseHandlers):
     async def CreateToken(self, request: tokens_pb2.CreateTokenRequest) -> tokens_pb2.Token:
         given = (request.token_id, request.role, request.prefix)
         return _message(*await self._service.tokens.create(*given))

@@ -13,11 +13,9 @@ from prequent_client.wire import ERROR_DOMAIN
 _STATUSES = {
     "canceled": 499,
     "invalid_argument": 400,
-    "deadline_exceeded": 504,
     "not_found": 404,
     "already_exists": 409,
     "permission_denied": 403,
-    "resource_exhausted": 429,
     "failed_precondition": 400,
     "aborted": 409,
     "unavailable": 503,
