@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from itertools import islice
 
 INTERNAL_ERROR = "an internal error; the server's log has the details"
+STOPPING = "the server is stopping"
 
 
 class PrequentError(Exception):

@@ -11,18 +11,18 @@ class Meters:
     def __init__(self) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = CollectorRegistry()
-        self.rows = self.counter("rows", "Rows that were learned and committed.")
+        self.rows = self._counter("rows", "Rows that were learned and committed.")
         self.batch_seconds = self._timer("batch", "From a batch's arrival to its commit.")
         self.commit_seconds = self._timer("commit", "The length of a write transaction.")
-        self.commit_failures = self.counter("commit_failures", "Write transactions that failed.")
-        self.calls = self.counter("calls", "Calls that ended, by status.", "method", "code")
+        self.commit_failures = self._counter("commit_failures", "Write transactions that failed.")
+        self.calls = self._counter("calls", "Calls that ended, by status.", "method", "code")
         self.call_seconds = self._timer("call", "The length of a call with one reply.", "method")
-        self.forwarded = self.counter("forwarded_calls", "Calls passed to another replica.")
-        self.leases_lost = self.counter("leases_lost", "Times this replica lost its lease.")
-        self.feed_messages = self.counter("feed_messages", "Messages stored.", "model", "feed")
-        self.feed_set_aside = self.counter("feed_set_aside", "Bad rows in them.", "model", "feed")
+        self.forwarded = self._counter("forwarded_calls", "Calls passed to another replica.")
+        self.leases_lost = self._counter("leases_lost", "Times this replica lost its lease.")
+        self.feed_messages = self._counter("feed_messages", "Messages stored.", "model", "feed")
+        self.feed_set_aside = self._counter("feed_set_aside", "Bad rows in them.", "model", "feed")
 
-    def counter(self, name: str, meaning: str, *labels: str) -> Counter:
+    def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
         return Counter(f"prequent_{name}", meaning, labels, registry=self.registry)
 
     def _timer(self, name: str, meaning: str, *labels: str) -> Histogram:

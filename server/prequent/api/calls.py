@@ -17,7 +17,7 @@ from prequent.api.journal import AUDITED, Journal
 from prequent.api.methods import Method
 from prequent.api.status import safe
 from prequent.api.streams import Streams
-from prequent.errors import NotFound, Unavailable
+from prequent.errors import STOPPING, NotFound, Unavailable
 from prequent.meters import Meters
 from prequent.service.replicas import OwnedElsewhere, Peer
 from prequent.service.room import SMALL_BYTES, Room
@@ -50,7 +50,7 @@ class Calls:
 
     def end_streams(self) -> None:
         self._handlers.end_streams()
-        self.streams.end_files(Unavailable("the server is stopping"))
+        self.streams.end_files(Unavailable(STOPPING))
 
     def admit(self, call: str, caller: Caller) -> None:
         """A shell asks this before it reads any of a request."""
@@ -153,7 +153,7 @@ def _outlived(service: Service, error: BaseException) -> BaseException:
     task = asyncio.current_task()
     is_dropped = isinstance(error, asyncio.CancelledError) and task and not task.cancelling()
     if service.is_closed and (is_dropped or isinstance(error, RuntimeError)):
-        return Unavailable("the server is stopping")
+        return Unavailable(STOPPING)
     return error
 
 

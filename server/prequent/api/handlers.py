@@ -19,7 +19,7 @@ from prequent.api.sequence_handlers import SequenceHandlers
 from prequent.api.streams import FILES_AT_ONCE
 from prequent.api.structure_handlers import StructureHandlers
 from prequent.api.token_handlers import TokenHandlers
-from prequent.errors import InvalidInput, Unavailable, quoted
+from prequent.errors import STOPPING, InvalidInput, Unavailable, quoted
 from prequent.learning.encoder import Screening
 from prequent.plugin.registry import Registry
 from prequent.service.host import Host, Pipeline
@@ -74,7 +74,7 @@ class Handlers(
                 yield await answer
                 room.release()
             if reader.cancelled():
-                raise Unavailable("the server is stopping")
+                raise Unavailable(STOPPING)
             reader.result()
         finally:
             self._readers.discard(reader)

@@ -13,9 +13,9 @@ from prequent.api.gate import admin_secret
 from prequent.api.grpc_shell import GrpcShell
 from prequent.errors import PrequentError
 from prequent.meters import Meters
+from prequent.service.replicas import check_alone
 from prequent.service.service import Service
 from prequent.service.settings import Settings
-from prequent.service.solitude import check_alone
 
 _GRACE_SECONDS = 3.0
 _REJOIN_SECONDS = 1.0

@@ -164,6 +164,17 @@ def to_entry(event: Event, compression: str | None = None) -> tuple[str, bytes]:
     return ROWS, rows.SerializeToString()
 
 
+def to_version(design: Design, now: float) -> dict[str, Any]:
+    """A row of the `versions` table."""
+    return {
+        "version": design.version,
+        "starts_at": design.starts_at,
+        "reason": design.reason,
+        "edges": design.graph.edges,
+        "created_at": now,
+    }
+
+
 def to_rows(payload: bytes) -> Batch:
     return to_batch(rows_pb2.Rows.FromString(payload))
 

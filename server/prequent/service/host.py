@@ -1,6 +1,7 @@
 """One model's writer. It takes jobs in turn, and answers each only after its commit."""
 
 import asyncio
+import copy
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
@@ -96,7 +97,7 @@ class Host:
 
     def check_open(self) -> None:
         if self.closed_by:
-            raise type(self.closed_by)(*self.closed_by.args)
+            raise copy.copy(self.closed_by)  # or its traceback would grow with each caller
 
     async def view(self) -> View:
         """A state that includes every batch acknowledged so far, and none that is not committed.
@@ -177,15 +178,15 @@ class Host:
             event.set()
 
     async def _copy(self, state: WorkingState) -> tuple[View, Inserts]:
-        def copy() -> Model:
+        def timed_copy() -> Model:
             # Processor time, or one wait on a busy machine would stall readers twenty times over.
             started = time.thread_time()
             model = state.model.copy()
             self._next_copy_at = time.monotonic() + (time.thread_time() - started) / _COPYING_SHARE
             return model
 
-        model = copy() if state.is_small else await asyncio.to_thread(copy)
-        return View(model, state.position, state.feed.last_event), ()
+        model = timed_copy() if state.is_small else await asyncio.to_thread(timed_copy)
+        return View(model, state.position, state.alert_events.last_event), ()
 
     async def _write(self) -> None:
         try:
@@ -218,7 +219,9 @@ class Host:
                 self._state = None  # the job may have stopped halfway
                 self._answer(job, None, error, 0, 0, None)
             return
-        done = partial(self._answer, job, result, None, state.position, state.feed.last_event)
+        done = partial(
+            self._answer, job, result, None, state.position, state.alert_events.last_event
+        )
         self.store.append(state.session, inserts, done)
         if self.upkeep.is_due(state):
             await self.upkeep.start(state)
@@ -229,7 +232,7 @@ class Host:
         await self.store.write(lambda _: None)  # waits out the old state's writes
         self._state = state = await WorkingState.recover(self._context, self.record)
         # A commit that reported failure may still have gone through.
-        self._publish(state.position, state.feed.last_event)
+        self._publish(state.position, state.alert_events.last_event)
         return state
 
     def _publish(self, position: int, last_event: int) -> None:
@@ -282,5 +285,5 @@ class Visitor(Host):
                 state = await WorkingState.recover(self._context, self.record)
             except StoreError as error:  # its owner may have trimmed or merged the log meanwhile
                 raise Unavailable(str(error)) from None
-            self._view = View(state.model, state.position, state.feed.last_event)
+            self._view = View(state.model, state.position, state.alert_events.last_event)
         return self._view

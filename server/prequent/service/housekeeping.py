@@ -43,7 +43,7 @@ class Housekeeper:
         self._expired_at = -float("inf")
         self._task: asyncio.Task[None] | None = None
 
-    async def start(self) -> None:
+    def start(self) -> None:
         self._task = asyncio.create_task(self._repeat())
 
     def cancel(self) -> None:

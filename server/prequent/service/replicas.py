@@ -9,14 +9,15 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Protocol
 
-from prequent.errors import PrequentError, Unavailable, quoted
+from prequent.errors import PrequentError, StoreError, Unavailable, quoted
 from prequent.store import owners
-from prequent.store.leases import Lease
+from prequent.store.leases import Lease, unexpired
 from prequent.store.queries import ModelRecord
 from prequent.store.store import Store
 
 _MOST_MOVES = 50
 """In one round, so that calls on other models are never held up for long."""
+_LOOK_SECONDS = 0.1
 _logger = logging.getLogger(__name__)
 
 
@@ -142,3 +143,19 @@ class Replicas:
             except Exception:
                 _logger.exception("sharing out the models failed")
         self.lost.set()
+
+
+async def check_alone(store: Store) -> None:
+    """Keep an embedded server off a database that replicas are serving.
+
+    It would be given a share of their models, though they cannot reach it and it runs no feed or
+    sink. A lease that is renewed has a server behind it. One that a crash left is waited out.
+    """
+    first = leases = await store.read(unexpired)
+    while leases:
+        for address, _ in leases - first:
+            raise StoreError(
+                f"another server is using the database, at {address}; connect to it with a Client"
+            )
+        await asyncio.sleep(_LOOK_SECONDS)
+        leases = await store.read(unexpired)

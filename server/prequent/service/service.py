@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import TypeVar
 
-from prequent.errors import NotFound, PrequentError, Unavailable, quoted, suggestion
+from prequent.errors import STOPPING, NotFound, PrequentError, Unavailable, quoted, suggestion
 from prequent.learning import snapshot
 from prequent.learning.batch import Batch
 from prequent.learning.encoder import Screening
@@ -18,7 +18,7 @@ from prequent.learning.spec import Options, Spec
 from prequent.learning.threads import CORES
 from prequent.meters import Meters
 from prequent.plugin.registry import Registry
-from prequent.service import structure, versions
+from prequent.service import entries, structure
 from prequent.service.attached import AttachedDetectors
 from prequent.service.bookmarks import Bookmarks
 from prequent.service.cluster import Cluster
@@ -103,7 +103,7 @@ class Service:
         await self.tokens.start()
         if self.replicas:
             await self.replicas.join(address, self.settings.lease_seconds)
-        await self._housekeeper.start()
+        self._housekeeper.start()
         await self.jobs.interrupt_orphans()
         await self.attached.start()
         await self.sinks.start(self.settings.sink, self.registry)
@@ -123,7 +123,7 @@ class Service:
         if self.replicas:
             self.replicas.stop()
         for host in self.hosts.values():
-            host.close(Unavailable("the server is stopping"))
+            host.close(Unavailable(STOPPING))
         self.jobs.interrupt_closed()
 
     async def drain(self) -> None:
@@ -173,7 +173,7 @@ class Service:
     async def create_model(self, name: str, request_id: str, build: Callable[[], Model]) -> Host:
         def contents() -> Contents:
             model, now = build(), self._context.clock()
-            first = [] if model.warmup else [versions.to_columns(model.design, now)]
+            first = [] if model.warmup else [entries.to_version(model.design, now)]
             return Contents(snapshot.dump(model), rows=model.rows, tables={schema.versions: first})
 
         return await self.create_from(name, request_id, contents)
@@ -217,9 +217,10 @@ class Service:
         """New calls wait for the move, and then follow the model."""
         assert self.replicas
         async with self._naming:
-            if (host := self.hosts.get(name)) and (host.closed_by or host in self.jobs.unfinished):
-                return
-            if self.hosts.pop(name, None) and host:
+            if host := self.hosts.get(name):
+                if host.closed_by or host in self.jobs.unfinished:
+                    return
+                del self.hosts[name]
                 host.close(moving := Unavailable(f"the model {quoted(name)} moved to a replica"))
                 await self.attached.stop(host)
                 await self._settle(host, moving)
@@ -228,7 +229,7 @@ class Service:
 
     def _check_running(self) -> None:
         if self._is_stopping:
-            raise Unavailable("the server is stopping")
+            raise Unavailable(STOPPING)
 
     async def _open_host(self, name: str) -> Host | None:
         if (record := await self._find(name)) is None:

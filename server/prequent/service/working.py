@@ -17,7 +17,7 @@ from prequent.learning.designing import FindEdges
 from prequent.learning.encoder import Screening
 from prequent.learning.model import Event, Model, Outcome, Rollback
 from prequent.meters import Meters
-from prequent.service import entries, versions
+from prequent.service import entries
 from prequent.service.alert_events import AlertEvents
 from prequent.service.producers import Producers, Stamp
 from prequent.service.replies import to_reply
@@ -62,7 +62,7 @@ class WorkingState:
         self.position = self.snapshot_position = position
         self.session = Session()
         self.producers = Producers(context.store, self.session, model_id)
-        self.feed = AlertEvents(context.store, self.session, model_id)
+        self.alert_events = AlertEvents(context.store, self.session, model_id)
         self.backlog = Backlog()
 
     @classmethod
@@ -74,7 +74,7 @@ class WorkingState:
             state = cls(context, record.id, await asyncio.to_thread(snapshot.load, data), position)
             while page := await store.read(partial(queries.log_after, record.id, state.position)):
                 await asyncio.to_thread(state._replay, page)
-            await state.feed.load(state.model)
+            await state.alert_events.load(state.model)
         except Unavailable:
             raise
         except Exception as error:  # each format's reader has errors of its own
@@ -152,7 +152,7 @@ class WorkingState:
             entry = (entries.ROWS, payload) if event is batch else entries.to_entry(event)
             inserts.append(self._entry(*entry, rows_after))
         inserts += self._versions(outcome.events)
-        inserts += self.feed.record(self.model, outcome.scored.alerts, now)
+        inserts += self.alert_events.record(self.model, outcome.scored.alerts, now)
         return outcome, inserts
 
     def _answer(
@@ -180,7 +180,7 @@ class WorkingState:
     def _versions(self, events: Sequence[Event]) -> Inserts:
         own = {"model_id": self.model_id}
         return [
-            (schema.versions, own | versions.to_columns(event, self.context.clock()))
+            (schema.versions, own | entries.to_version(event, self.context.clock()))
             for event in events
             if isinstance(event, Design)
         ]

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from prequent.errors import InvalidInput, StoreError, counted
 from prequent.store.database import Database, cause_of, explaining, reading, to_url
-from prequent.store.leases import HAS_EXPIRED
+from prequent.store.leases import unexpired
 from prequent.store.queries import SLICE_BYTES
 from prequent.store.schema import metadata, models, replicas
 
@@ -107,7 +107,7 @@ def _keep_servers_out(name: str | None, writer: sa.Connection) -> None:
     """One that starts now waits for the commit, and one that was paused has lost its lease."""
 
     def check_unused() -> None:
-        if address := writer.scalar(sa.select(replicas.c.address).where(~HAS_EXPIRED)):
+        for address, _ in unexpired(writer):
             raise StoreError(f"the server at {address} is using the database {name}; stop it first")
 
     check_unused()  # the lock would hold up its commits

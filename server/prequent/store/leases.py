@@ -19,7 +19,7 @@ from prequent.store.schema import replicas
 
 RENEWALS_PER_LEASE = 6
 _NOW = sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double)
-HAS_EXPIRED = replicas.c.expires_at < _NOW
+_HAS_EXPIRED = replicas.c.expires_at < _NOW
 _TURN_LOCKS = int.from_bytes(b"preq")
 # The settings last for the transaction, so they hold behind a pooler too.
 _FENCE = """
@@ -111,13 +111,19 @@ class Lease:
 
     def _evict_expired(self, connection: sa.Connection) -> Roster:
         roster = {self.epoch: self._address}
-        found = connection.execute(sa.select(replicas.c.epoch, replicas.c.address, HAS_EXPIRED))
+        found = connection.execute(sa.select(replicas.c.epoch, replicas.c.address, _HAS_EXPIRED))
         for epoch, address, is_expired in found.all():
             if is_expired and epoch != self.epoch and _evict(epoch, connection):
                 _logger.warning("the lease of the replica at %s ran out", address)
             else:
                 roster[epoch] = address
         return roster
+
+
+def unexpired(connection: sa.Connection) -> set[tuple[str, float]]:
+    """The address and the expiry of each lease that has not run out."""
+    query = sa.select(replicas.c.address, replicas.c.expires_at).where(~_HAS_EXPIRED)
+    return {(address, expiry) for address, expiry in connection.execute(query)}
 
 
 def _clocks() -> tuple[float, float]:
@@ -127,7 +133,7 @@ def _clocks() -> tuple[float, float]:
 
 def _evict(epoch: int, connection: sa.Connection) -> bool:
     """Never waits for the row, since the caller has a lease of its own to renew."""
-    own = sa.select(replicas.c.epoch).where(replicas.c.epoch == epoch, HAS_EXPIRED)
+    own = sa.select(replicas.c.epoch).where(replicas.c.epoch == epoch, _HAS_EXPIRED)
     deletion = replicas.delete().where(replicas.c.epoch.in_(own.with_for_update(skip_locked=True)))
     if connection.execute(deletion).rowcount:
         return True

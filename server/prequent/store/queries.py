@@ -7,6 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from prequent.errors import Unavailable
 from prequent.store.schema import log, models, receipts, snapshot_parts, snapshots
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
@@ -63,7 +64,7 @@ def snapshot_before(
     return oldest, (position, b"".join(connection.scalars(parts.order_by(snapshot_parts.c.part))))
 
 
-def slice_of(
+def _first_slice(
     table: sa.Table, where: sa.ColumnElement[bool], connection: sa.Connection
 ) -> sa.ColumnElement[bool] | None:
     """A condition for the first megabyte or so of the matching rows, or None if there are none."""
@@ -79,7 +80,7 @@ def slice_of(
 
 def delete_slice(table: sa.Table, where: sa.ColumnElement[bool], connection: sa.Connection) -> bool:
     """Delete the first slice of the matching rows, and say whether any are left."""
-    if (first := slice_of(table, where, connection)) is None:
+    if (first := _first_slice(table, where, connection)) is None:
         return False
     connection.execute(table.delete().where(first))
     return bool(connection.scalar(sa.select(sa.exists().where(where))))
@@ -87,7 +88,9 @@ def delete_slice(table: sa.Table, where: sa.ColumnElement[bool], connection: sa.
 
 def log_after(model_id: int, position: int, connection: sa.Connection) -> Sequence[sa.Row[Any]]:
     """The next slice of a model's log."""
-    first = slice_of(log, (log.c.model_id == model_id) & (log.c.position > position), connection)
+    first = _first_slice(
+        log, (log.c.model_id == model_id) & (log.c.position > position), connection
+    )
     if first is None:
         return []
     return connection.execute(log.select().where(first).order_by(log.c.position)).all()
@@ -102,10 +105,25 @@ def rows_between(
     """
     query = sa.select(log.c.rows_after, log.c.payload).filter_by(model_id=model_id, kind=kind)
     query = query.where(log.c.rows_after > start)
-    return [tuple(entry) for entry in log_until(query, stop, connection)]
+    return [tuple(entry) for entry in _log_until(query, stop, connection)]
 
 
-def log_until(query: sa.Select[Any], stop: int, connection: sa.Connection) -> Sequence[sa.Row[Any]]:
+def covering(
+    model_id: int, rows: range, connection: sa.Connection
+) -> tuple[bytes, Sequence[sa.Row[Any]]]:
+    """The last snapshot before the rows, and the entries from there to their end."""
+    _, snapshot = snapshot_before(model_id, rows.start, connection)
+    if snapshot is None:
+        raise Unavailable("a model was deleted or trimmed while it was being read")
+    position, state = snapshot
+    # One statement, so that no compaction can fall between two entries.
+    later = log.select().where(log.c.model_id == model_id, log.c.position > position)
+    return state, _log_until(later, rows.stop, connection)
+
+
+def _log_until(
+    query: sa.Select[Any], stop: int, connection: sa.Connection
+) -> Sequence[sa.Row[Any]]:
     """The entries that `query` finds, up to the first that brings the model to `stop` rows."""
     reaching = query.with_only_columns(sa.func.min(log.c.position)).where(log.c.rows_after >= stop)
     last = sa.func.coalesce(reaching.correlate(None).scalar_subquery(), 2**62)

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from prequent.errors import PrequentError, Unavailable
+from prequent.errors import STOPPING, PrequentError, Unavailable
 from prequent.meters import Meters
 from prequent.store.database import Database, cause_of
 from prequent.store.leases import Lease
@@ -28,7 +28,6 @@ Inserts = Sequence[tuple[Target, dict[str, Any]]]
 Done = Callable[[PrequentError | None], None]
 
 _READ_THREADS = 4
-_CLOSED = "the server is stopping"
 _logger = logging.getLogger(__name__)
 
 
@@ -117,7 +116,7 @@ class Store:
                 raise _unavailable(error) from error
 
         if self._closed.is_set():
-            raise Unavailable(_CLOSED)
+            raise Unavailable(STOPPING)
         return await self._loop.run_in_executor(self._readers, run)
 
     async def close(self) -> None:
@@ -131,8 +130,8 @@ class Store:
         self._database.close()
 
     def _enqueue(self, write: _Write) -> None:
-        if refusal := self.refusal or (Unavailable(_CLOSED) if self._closed.is_set() else None):
-            write.session.failure = type(refusal)(*refusal.args)
+        if refusal := self.refusal or (Unavailable(STOPPING) if self._closed.is_set() else None):
+            write.session.failure = copy.copy(refusal)
             write.done(write.session.failure)
         else:
             write.session.pending += 1
