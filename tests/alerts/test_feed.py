@@ -62,7 +62,7 @@ async def test_an_escalation_clears_it_and_a_merged_alert_is_hidden(db):
 
         async def revise(**changes):
             async def work(state):
-                return None, state.feed._revise(replace(first, **changes), 0.0)
+                return None, state.alert_events._revise(replace(first, **changes), 0.0)
 
             await host.submit(work)
 

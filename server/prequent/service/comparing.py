@@ -12,7 +12,7 @@ from prequent.learning.comparison.replaying import Replay
 from prequent.service import entries
 from prequent.service.host import Host
 from prequent.service.reasoner import Reasoner
-from prequent.store import queries, replays
+from prequent.store import queries
 
 
 async def compare(reasoner: Reasoner, hosts: Sequence[Host], question: Question) -> Comparison:
@@ -21,7 +21,7 @@ async def compare(reasoner: Reasoner, hosts: Sequence[Host], question: Question)
             stack.enter_context(host.upkeep.keeping_rows())
         own = [await _replayable_rows(host) for host in hosts]
         rows = range(max(question.first_row, *(r.start for r in own)), min(r.stop for r in own))
-        logs = [await h.store.read(partial(replays.covering, h.record.id, rows)) for h in hosts]
+        logs = [await h.store.read(partial(queries.covering, h.record.id, rows)) for h in hosts]
     for host in hosts:
         host.check_open()  # a deletion may have taken entries from under the query
 

@@ -68,7 +68,9 @@ async def acknowledge(host: Host, alert_id: int, whole_incident: bool, note: str
     if len(note) > _LONGEST_NOTE or "\0" in note:
         raise InvalidInput(f"a note must be text of at most {_LONGEST_NOTE:,} characters")
     found = await host.submit(
-        lambda state: state.feed.acknowledge(alert_id, whole_incident, note, state.context.clock())
+        lambda state: state.alert_events.acknowledge(
+            alert_id, whole_incident, note, state.context.clock()
+        )
     )
     if found is None:
         raise NotFound(f"the model {quoted(host.record.name)} has no alert {alert_id}")
