@@ -100,6 +100,17 @@ def test_refused_tokens(admin, mint, monkeypatch):
         mint("read")
 
 
+async def test_a_first_token_cannot_lock_the_operator_out(db):
+    async with inside(db) as server:
+        for role, prefix in (("read", ""), ("write", ""), ("admin", "shop.")):
+            with pytest.raises(InvalidArgumentError, match="first token must have the role admin"):
+                await server.client.create_token("first", role, prefix=prefix)
+        assert await server.client.tokens() == []
+        root = await server.client.create_token("root", "admin")
+        async with AsyncClient(server.client.address, token=root.secret) as admin:
+            assert (await admin.create_token("viewer", "read")).role == "read"
+
+
 async def test_the_first_token_and_a_revocation_end_open_streams(db):
     async with inside(db, http="127.0.0.1:0") as server, web_client(server.url) as web:
         model, counts = (

@@ -29,13 +29,13 @@ def admin_secret(settings: Settings) -> str:
 class Gate:
     def __init__(self, service: Service, own_secret: str) -> None:
         """`own_secret` lets in the process that runs the server, and keeps nobody else out."""
-        self._tokens, self._has_admin = service.tokens, bool(service.settings.admin_token)
+        self._tokens = service.tokens
         secrets = {"(PREQUENT_ADMIN_TOKEN)": admin_secret(service.settings), "(local)": own_secret}
         self._fixed = {digest_of(s): Token(name, "admin") for name, s in secrets.items() if s}
 
     @property
     def needs_token(self) -> bool:
-        return self._has_admin or self._tokens.are_required
+        return self._tokens.are_required
 
     def check(self, call: str, caller: Caller) -> Token:
         """The caller's token, if it allows a call of this kind."""

@@ -61,7 +61,7 @@ class Service:
         caps = Caps(settings.retain_model_mb << 20, settings.retain_server_mb << 20)
         self.registry, self.settings, self.caps = registry, settings, caps
         self.store = Store(database, meters)
-        self.tokens = Tokens(self.store)
+        self.tokens = Tokens(self.store, has_admin=bool(settings.admin_token))
         self.replicas = Replicas(self.store, self) if database.is_shared else None
         self._pool = ThreadPoolExecutor(CORES, "prequent-kernel")
         # Apart from the threads that ingest uses, so that no queue of reads can hold it up.

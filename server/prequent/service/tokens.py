@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import sqlalchemy as sa
 
-from prequent.errors import PermissionDenied, PrequentError, quoted
+from prequent.errors import InvalidInput, PermissionDenied, PrequentError, quoted
 from prequent.store import tokens
 from prequent.store.store import Store
 from prequent.store.tokens import Token
@@ -22,10 +22,11 @@ caller_prefix = ContextVar("caller_prefix", default="")
 
 
 class Tokens:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, has_admin: bool) -> None:
+        """`has_admin` says that the settings give an admin token, which is not stored."""
         self._store, self._turn = store, asyncio.Lock()
         self._task: asyncio.Task[None] | None = None
-        self._is_in_doubt = self.are_required = False
+        self._is_in_doubt, self.are_required = False, has_admin
         self.by_digest: dict[bytes, Token] = {}
 
     async def load(self) -> None:
@@ -42,6 +43,11 @@ class Tokens:
     async def create(self, name: str, role: str, prefix: str) -> tuple[Token, str]:
         if not prefix.startswith(own := caller_prefix.get()):
             raise PermissionDenied(f"this token may make only tokens within {quoted(own)}")
+        if not self.are_required and (role != "admin" or prefix):
+            raise InvalidInput(
+                "the first token must have the role admin and no prefix: from then on every call "
+                "needs a token, and only such an admin can make all the others"
+            )
         return await self._change(partial(tokens.create, name, role, prefix))
 
     async def revoke(self, name: str) -> None:
