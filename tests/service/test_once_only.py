@@ -112,6 +112,39 @@ async def test_idle_producers_expire_after_seven_days(db):
         assert (await model.observe(DRY)).first_row == 4
 
 
+async def test_acknowledged_receipts_go_though_no_snapshot_comes(db):
+    async with inside(db) as server:
+        model = await server.client.create_model("warming")
+        for _ in range(3):
+            await model.observe(DRY)
+        await server.run_housekeeping()
+        assert sql(db, "SELECT sequence FROM receipts") == [(3,)]
+        await model.observe(DRY)
+    assert sql(db, "SELECT sequence FROM receipts") == [(4,)]
+
+
+@on_both_databases
+async def test_a_model_with_too_many_receipts_refuses_only_new_producers(db, monkeypatch):
+    monkeypatch.setattr("prequent.store.receipts._ROW_BYTES", 300_000)
+    monkeypatch.setattr("prequent.store.receipts._PRODUCERS_PER_PAGE", 3)
+    now = 1e9
+    async with inside(db, clock=lambda: now, max_receipts_mb=1) as server:
+        for name in ("lawn", "other"):
+            await server.client.create_model(name, **LAWN)
+        replies = [await server.stub.Observe(batch(1, producer_id=own)) for own in "abcde"]
+        await server.run_housekeeping()
+        now += DAY
+        assert await reason_for(server.stub.Observe(batch(1))) == "LIMIT_EXCEEDED"
+        assert await server.stub.Observe(batch(1, producer_id="a")) == replies[0]
+        assert (await server.stub.Observe(batch(2, producer_id="b"))).first_row == 5
+        now -= DAY
+        assert (await server.stub.Observe(batch(1, name="other"))).first_row == 0
+        now += 7.5 * DAY
+        await server.run_housekeeping()
+        assert sql(db, "SELECT producer_id FROM receipts") == [("b",)] * 2
+        assert (await server.stub.Observe(batch(1))).first_row == 6
+
+
 @pytest.mark.parametrize("size", [1, 140_000])
 def test_a_client_follows_a_model_that_was_made_anew(client, create, size, monkeypatch):
     monkeypatch.setattr("prequent_client.hotline._BUSY_SECONDS", 1e9)

@@ -154,6 +154,11 @@ class Host:
         await self.submit(start)
         await self.upkeep.finish()
 
+    async def prune_receipts(self) -> None:
+        """Which ones can go is known only in memory, and the next snapshot may never come."""
+        if self._state:
+            await self._state.producers.prune()
+
     async def drain(self) -> None:
         while self._writer:
             await asyncio.shield(self._writer)

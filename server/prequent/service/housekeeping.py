@@ -17,7 +17,7 @@ from prequent.learning.monitors import Monitor
 from prequent.service.host import Host
 from prequent.service.producers import IDLE_SECONDS
 from prequent.service.working import Context
-from prequent.store import alerts, catalog, history, retention
+from prequent.store import alerts, catalog, history, receipts, retention
 from prequent.store.store import Session
 
 ROUND_SECONDS = 5.0
@@ -39,7 +39,7 @@ class Housekeeper:
     ) -> None:
         self._idle_seconds = idle_seconds
         self._context, self._hosts, self._find = context, hosts, find
-        self._charted: WeakKeyDictionary[Host, int] = WeakKeyDictionary()
+        self._caught_up: WeakKeyDictionary[Host, int] = WeakKeyDictionary()
         self._expired_at = -float("inf")
         self._task: asyncio.Task[None] | None = None
 
@@ -58,25 +58,33 @@ class Housekeeper:
         for host in list(self._hosts.values()):
             if model := host.settled_model():
                 with suppress(PrequentError):
-                    await self._chart(host, model, host.committed_position)
+                    await self._catch_up(host, model, host.committed_position)
 
     async def run_round(self) -> None:
         store, now = self._context.store, self._context.clock()
         await catalog.purge_leftovers(store)
         if now - self._expired_at >= _EXPIRY_SECONDS:
-            await retention.expire_producers(store, now - IDLE_SECONDS)
+            await self._expire_producers(now)
             self._expired_at = now
         for host in list(self._hosts.values()):
-            if host.committed_position > self._charted.get(host, 0):
+            if host.committed_position > self._caught_up.get(host, 0):
                 with suppress(PrequentError):
                     view = await host.view()
-                    await self._chart(host, view.model, view.position)
+                    await self._catch_up(host, view.model, view.position)
             elif now - host.used_at >= self._idle_seconds:
                 host.unload()
         too_large = partial(retention.over_their_share, self._context.caps, store.owner)
         for name in await store.read(too_large):
             with suppress(PrequentError):
                 await (await self._find(name)).tidy()
+
+    async def _expire_producers(self, now: float) -> None:
+        store, crowded = self._context.store, self._context.crowded
+        await receipts.expire(store, now - IDLE_SECONDS)
+        over = partial(receipts.models_over, self._context.caps.receipts, store.owner)
+        found = await store.read(over)
+        crowded.clear()
+        crowded.update(found)
 
     async def _repeat(self) -> None:
         busy = 0.0
@@ -91,17 +99,18 @@ class Housekeeper:
                 _logger.exception("housekeeping failed")
             busy = time.monotonic() - started
 
-    async def _chart(self, host: Host, model: Model, position: int) -> None:
-        """Bring the model's log size and monitor history up to date, and prune its alerts."""
-        if position <= self._charted.get(host, 0):
+    async def _catch_up(self, host: Host, model: Model, position: int) -> None:
+        """Bring the model's log size and history up to date, and prune its receipts and alerts."""
+        if position <= self._caught_up.get(host, 0):
             return
+        await host.prune_receipts()
         await retention.measure(host.store, host.record.id, [] if model.warmup else _trend(model))
         if not model.warmup:
             await alerts.prune(host.store, host.record.id)
             marks, nodes = model.learner.history, len(model.design.coders) + 1
             rows_at = partial(_history_rows, model)
             await history.synchronise(host.store, Session(), host.record.id, marks, nodes, rows_at)
-        self._charted[host] = position
+        self._caught_up[host] = position
 
 
 def _trend(model: Model) -> list[float]:

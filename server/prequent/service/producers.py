@@ -1,18 +1,20 @@
 """Learn each of a producer's batches once."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from prequent.errors import (
     InvalidInput,
+    LimitExceeded,
     SequenceExpired,
     SequenceGap,
     SequenceReused,
     UnknownProducer,
     quoted,
 )
-from prequent.store import queries
+from prequent.store import receipts
 from prequent.store.store import Session, Store
 from prequent_client.wire import REPLIES_KEPT
 
@@ -40,8 +42,11 @@ class Stamp:
 class Producers:
     """One model's producers. Look-ups queue behind its writes, and so see every batch so far."""
 
-    def __init__(self, store: Store, session: Session, model_id: int) -> None:
+    def __init__(
+        self, store: Store, session: Session, model_id: int, crowded: Container[int]
+    ) -> None:
         self._store, self._session, self._model_id = store, session, model_id
+        self._crowded = crowded
         self._last: dict[str, tuple[int, float]] = {}
         self._floors: dict[str, int] = {}
 
@@ -50,8 +55,13 @@ class Producers:
         last, seen_at = self._last.get(stamp.producer_id, (0, 0.0))
         # Near its expiry, only the database knows whether a producer still exists.
         if not last or now - seen_at > IDLE_SECONDS / 2:
-            query = partial(queries.last_receipt, self._model_id, stamp.producer_id)
-            last, _ = await self._store.write(query, self._session)
+            query = partial(receipts.last_sequence, self._model_id, stamp.producer_id)
+            last = await self._store.write(query, self._session)
+            if not last and stamp.sequence == 1 and self._model_id in self._crowded:
+                raise LimitExceeded(
+                    "the model's receipts are over --max-receipts-mb, so it takes no new producer "
+                    "until idle ones expire; keep one client for many calls"
+                )
         if stamp.sequence <= last + 1:
             return stamp.sequence <= last
         producer = f"producer {quoted(stamp.producer_id)}"
@@ -65,9 +75,8 @@ class Producers:
     async def first_reply(self, stamp: Stamp, digest: bytes) -> bytes:
         def find(connection: Any) -> Any:
             key = (self._model_id, stamp.producer_id)
-            last, _ = queries.last_receipt(*key, connection)
-            is_kept = stamp.sequence > last - REPLIES_KEPT
-            return queries.find_receipt(*key, stamp.sequence, connection) if is_kept else None
+            is_kept = stamp.sequence > receipts.last_sequence(*key, connection) - REPLIES_KEPT
+            return receipts.find(*key, stamp.sequence, connection) if is_kept else None
 
         receipt = await self._store.write(find, self._session)
         batch = f"batch {stamp.sequence} of producer {quoted(stamp.producer_id)}"
@@ -88,7 +97,7 @@ class Producers:
         if (floor := max(stamp.acknowledged, stamp.sequence - REPLIES_KEPT)) > 0:
             self._floors[stamp.producer_id] = floor
 
-    def take_floors(self) -> dict[str, int]:
-        """For each producer that was active since the last call, the last receipt it can spare."""
+    async def prune(self) -> None:
+        """Delete the receipts that the producers can spare, after the batches that say so."""
         floors, self._floors = self._floors, {}
-        return floors
+        await receipts.prune(self._store, self._session, self._model_id, floors)

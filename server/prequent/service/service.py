@@ -58,7 +58,8 @@ class Service:
         meters: Meters,
         clock: Callable[[], float],
     ) -> None:
-        caps = Caps(settings.retain_model_mb << 20, settings.retain_server_mb << 20)
+        megabytes = (settings.retain_model_mb, settings.retain_server_mb, settings.max_receipts_mb)
+        caps = Caps(*(own << 20 for own in megabytes))
         self.registry, self.settings, self.caps = registry, settings, caps
         self.store = Store(database, meters)
         self.tokens = Tokens(self.store, has_admin=bool(settings.admin_token))

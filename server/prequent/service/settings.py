@@ -33,6 +33,7 @@ class Settings(BaseSettings):
     dask: str = Field("", repr=False)  # may hold a password, by mistake
     retain_model_mb: PositiveInt = Caps.model >> 20
     retain_server_mb: PositiveInt = Caps.server >> 20
+    max_receipts_mb: PositiveInt = Caps.receipts >> 20
     sink: str = Field("", repr=False)  # may hold secrets
     feed: str = Field("", repr=False)  # likewise
 

@@ -54,12 +54,9 @@ class Upkeep:
         frozen = await asyncio.to_thread(state.model.copy)
         after, state.snapshot_position = state.snapshot_position, state.position
         state.backlog = Backlog()
-        floors = state.producers.take_floors()
-        self._task = asyncio.create_task(self._run(state, frozen, after, state.position, floors))
+        self._task = asyncio.create_task(self._run(state, frozen, after, state.position))
 
-    async def _run(
-        self, state: WorkingState, frozen: Model, after: int, position: int, floors: dict[str, int]
-    ) -> None:
+    async def _run(self, state: WorkingState, frozen: Model, after: int, position: int) -> None:
         own = (state.context.store, state.session, state.model_id)
         try:
             if position > after:
@@ -70,7 +67,7 @@ class Upkeep:
                 # An ignored column may hold values that cannot be merged. Trimming must go on.
                 with suppress(InvalidInput):
                     await retention.compact(*own, after, position, [entries.ROWS], entries.merge)
-            await retention.prune_receipts(*own, floors)
+            await state.producers.prune()
             if not self._readers:
                 wanted = (frozen.rows - row for row in self.wanted_from.values())
                 retain_rows = max([frozen.spec.options.retain_rows, *wanted])

@@ -5,7 +5,7 @@ import hashlib
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -45,6 +45,8 @@ class Context:
     on_alert_event: Callable[[], None]
     room: Room
     """For the batches that wait for their writers and their commits."""
+    crowded: set[int] = field(default_factory=set)
+    """The ids of the models whose receipts are over their cap."""
 
 
 @dataclass
@@ -61,7 +63,7 @@ class WorkingState:
         self.context, self.model_id, self.model = context, model_id, model
         self.position = self.snapshot_position = position
         self.session = Session()
-        self.producers = Producers(context.store, self.session, model_id)
+        self.producers = Producers(context.store, self.session, model_id, context.crowded)
         self.alert_events = AlertEvents(context.store, self.session, model_id)
         self.backlog = Backlog()
 

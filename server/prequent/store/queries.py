@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from prequent.errors import Unavailable
-from prequent.store.schema import log, models, receipts, snapshot_parts, snapshots
+from prequent.store.schema import log, models, snapshot_parts, snapshots
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
 NAME_RULE = (
@@ -128,20 +128,3 @@ def _log_until(
     reaching = query.with_only_columns(sa.func.min(log.c.position)).where(log.c.rows_after >= stop)
     last = sa.func.coalesce(reaching.correlate(None).scalar_subquery(), 2**62)
     return connection.execute(query.where(log.c.position <= last).order_by(log.c.position)).all()
-
-
-def last_receipt(model_id: int, producer_id: str, connection: sa.Connection) -> tuple[int, float]:
-    """A producer's last sequence number and when it came, or zeros."""
-    query = sa.select(receipts.c.sequence, receipts.c.created_at)
-    query = query.filter_by(model_id=model_id, producer_id=producer_id)
-    found = connection.execute(query.order_by(receipts.c.sequence.desc()).limit(1)).first()
-    return (found.sequence, found.created_at) if found else (0, 0.0)
-
-
-def find_receipt(
-    model_id: int, producer_id: str, sequence: int, connection: sa.Connection
-) -> sa.Row[Any] | None:
-    query = receipts.select().filter_by(
-        model_id=model_id, producer_id=producer_id, sequence=sequence
-    )
-    return connection.execute(query).first()

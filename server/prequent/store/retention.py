@@ -1,7 +1,7 @@
 """Keep the database's size flat: snapshots, trimming and compaction, a slice at a time."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -10,9 +10,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from prequent.store import queries
-from prequent.store.owners import owned_by
 from prequent.store.queries import SLICE_BYTES
-from prequent.store.schema import log, models, receipts, snapshot_parts, snapshots
+from prequent.store.schema import log, models, snapshot_parts, snapshots
 from prequent.store.store import Session, Store
 
 _SMALL_ENTRY_BYTES = 32 << 10
@@ -24,10 +23,11 @@ _WORTH_COMPACTING = 16
 
 @dataclass(frozen=True)
 class Caps:
-    """The most bytes of rows that the log keeps."""
+    """The most bytes that are kept: of one model's log, of all logs, and of a model's receipts."""
 
     model: int = 256 << 20
     server: int = 4 << 30
+    receipts: int = 4 << 30
 
 
 @dataclass(frozen=True)
@@ -197,28 +197,3 @@ async def _merge_run(
         )
 
     await store.write(replace, session)
-
-
-async def prune_receipts(
-    store: Store, session: Session, model_id: int, floors: Mapping[str, int]
-) -> None:
-    """Delete each producer's receipts up to its floor."""
-    statement = receipts.delete().where(
-        receipts.c.model_id == model_id,
-        receipts.c.producer_id == sa.bindparam("producer"),
-        receipts.c.sequence <= sa.bindparam("floor"),
-    )
-    if values := [{"producer": producer, "floor": floor} for producer, floor in floors.items()]:
-        await store.write(lambda connection: connection.execute(statement, values), session)
-
-
-async def expire_producers(store: Store, before: float) -> None:
-    """Forget the producers that have sent nothing since `before`."""
-    later = receipts.alias()
-    is_active = sa.exists().where(
-        later.c.model_id == receipts.c.model_id,
-        later.c.producer_id == receipts.c.producer_id,
-        later.c.created_at >= before,
-    )
-    is_own = receipts.c.model_id.in_(owned_by(store.owner))
-    await delete(store, Session(), receipts, is_own & (receipts.c.created_at < before) & ~is_active)
