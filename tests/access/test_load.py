@@ -20,7 +20,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from prequent.api.streams import FILES_AT_ONCE
 from prequent.errors import Busy
 from prequent.service import room
-from prequent_client import AsyncClient, LimitExceededError
+from prequent_client import AsyncClient, LimitExceededError, UnavailableError
 from prequent_client.errors import from_rpc_error
 from prequent_client.v1 import alerts_pb2, rows_pb2, transfer_pb2
 from tests.access.support import ADMIN, PATH, bearer, begin_post, status_of, web_client
@@ -135,9 +135,7 @@ async def test_a_flood_is_bounded_and_leaves_room_for_other_models(db, monkeypat
         assert (await others)[2].json()["accepted"] == 70_000
         assert (await heavy.info()).rows == 8 * 3000 + 1 + 70_000 + 6 * 65_536
         assert (await light.info()).rows == 3000
-        assert [own.used for r in (held, server.calls.room) for own in (r.small, r.large)] == [
-            0
-        ] * 4
+        assert not any(own.small.used or own.large.used for own in (held, server.calls.room))
 
 
 def test_the_server_as_a_whole_has_a_bound():
@@ -167,6 +165,39 @@ async def test_http_bodies_are_bounded_and_a_stalled_sender_is_cut_off(db, monke
                 await reader.readuntil(b"was cut off")
         monkeypatch.setattr("prequent.api.streams.STALL_SECONDS", 60)
         assert (await web.post(PATH + "ListModels", content=" " * 17_000 + "{}")).is_success
+
+
+async def test_connections_are_bounded_on_both_ports(db):
+    async with inside(db, max_connections=1, http="127.0.0.1:0") as server:
+        await server.client.list_models()
+        async with AsyncClient(server.client.address, retry_for=0) as second:
+            with pytest.raises(UnavailableError):
+                await second.list_models()
+        async with web_client(server.url) as first, web_client(server.url) as second:
+            await server.client.create_model("lawn", **LAWN)
+            watch = first.stream("POST", PATH + "WatchAlerts", json={"parent": "models/lawn"})
+            async with watch:
+                with pytest.raises(httpx.TransportError):
+                    await second.get("/healthz")
+            await until(lambda: not server.calls.streams.counts.total())
+            assert (await second.get("/healthz")).is_success
+
+
+async def test_a_connection_that_never_finishes_a_request_is_closed(db, monkeypatch):
+    monkeypatch.setattr("prequent.api.streams.STALL_SECONDS", 0.1)
+    probe = b"GET /healthz HTTP/1.1\r\n"
+    short = f"POST {PATH}Observe HTTP/1.1\r\nhost: localhost\r\ncontent-length: 9\r\n\r\n{{"
+
+    async def wait_for_the_end(sent):
+        reader, writer = await asyncio.open_connection("127.0.0.1", httpx.URL(server.url).port)
+        with closing(writer):
+            writer.write(sent)
+            await asyncio.wait_for(reader.read(), 60)
+            return reader.at_eof()
+
+    async with inside(db, http="127.0.0.1:0") as server:
+        beginnings = (b"", probe, probe + b"\r\n" + probe, short.encode())
+        assert all(await asyncio.gather(*map(wait_for_the_end, beginnings)))
 
 
 async def test_imports_take_turns_and_one_that_stalls_is_cut_off(db, monkeypatch):

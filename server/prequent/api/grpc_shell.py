@@ -29,11 +29,12 @@ _OPTIONS = [
 class GrpcShell:
     def __init__(self, calls: Calls, address: str) -> None:
         """Takes the port. Calls wait there until `start`."""
-        self._server = server = grpc.aio.server(options=_OPTIONS)
+        settings = calls.service.settings
+        most = ("grpc.max_allowed_incoming_connections", settings.max_connections)
+        self._server = server = grpc.aio.server(options=[*_OPTIONS, most])
         self._checks = health.aio.HealthServicer()
         server.add_generic_rpc_handlers([_Door(calls)])
         health_pb2_grpc.add_HealthServicer_to_server(self._checks, server)
-        settings = calls.service.settings
         try:
             if settings.tls_cert:
                 self.port = server.add_secure_port(address, tls.for_grpc(settings))

@@ -26,6 +26,7 @@ class Settings(BaseSettings):
     admin_token: str = Field("", repr=False)  # never a flag, which any user could see
     max_models: PositiveInt = 10_000
     max_subscribers: PositiveInt = 1_000
+    max_connections: PositiveInt = Field(10_000, lt=2**31)
     log_format: Literal["text", "json"] = "text"
     advertise: str = ""
     lease_seconds: float = Field(6.0, ge=0.5, le=600)

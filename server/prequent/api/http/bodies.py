@@ -4,8 +4,7 @@ import asyncio
 import gzip
 import io
 import zlib
-from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator
 
 from starlette.concurrency import run_in_threadpool
 
@@ -25,8 +24,9 @@ def check_size(size: int) -> None:
 
 
 class Body:
-    def __init__(self, pieces: Pieces, budget: room.Budget) -> None:
-        self._pieces, self._budget = pieces, budget
+    def __init__(self, pieces: Pieces, budget: room.Budget, may_rest: bool) -> None:
+        """With `may_rest`, the caller may fall silent between messages."""
+        self._pieces, self._budget, self._may_rest = pieces, budget, may_rest
         self._size = self._held = 0
 
     async def pieces(self) -> AsyncIterator[bytes]:
@@ -57,23 +57,10 @@ class Body:
             self._held = self._size
 
     async def _next(self) -> bytes | None:
-        if not self._held:
+        if self._may_rest and not self._held:
             return await self._pieces.get()
         try:
             async with asyncio.timeout(streams.STALL_SECONDS):
                 return await self._pieces.get()
         except TimeoutError:
             raise streams.stalled() from None
-
-
-class Bodies:
-    def __init__(self) -> None:
-        self.budget = room.Budget(room.SERVER_BYTES, room.SERVER_BYTES)
-
-    @contextmanager
-    def open(self, pieces: Pieces) -> Iterator[Body]:
-        body = Body(pieces, self.budget)
-        try:
-            yield body
-        finally:
-            body.release()

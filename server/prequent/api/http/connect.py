@@ -13,7 +13,7 @@ from starlette.types import Receive, Scope, Send
 from prequent.api.caller import Caller
 from prequent.api.calls import Calls
 from prequent.api.http import codecs
-from prequent.api.http.bodies import Bodies, Body, Pieces
+from prequent.api.http.bodies import Body, Pieces
 from prequent.api.http.codecs import Codec
 from prequent.api.http.errors import to_json, to_response
 from prequent.api.methods import METHODS, Method
@@ -21,6 +21,7 @@ from prequent.api.rules import REFLECTION
 from prequent.api.status import safe
 from prequent.api.streams import Stream
 from prequent.errors import InvalidInput, NotFound, PrequentError, quoted, suggestion
+from prequent.service import room
 
 T = TypeVar("T")
 
@@ -32,7 +33,7 @@ class Connect:
     """An ASGI endpoint. Starlette's responses cannot write while the request is still read."""
 
     def __init__(self, calls: Calls) -> None:
-        self._calls, self._bodies = calls, Bodies()
+        self._calls, self._arriving = calls, room.Budget(room.SERVER_BYTES, room.SERVER_BYTES)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         name, caller = scope["path_params"]["method"], Caller.of(headers := Headers(scope=scope))
@@ -74,7 +75,8 @@ class Connect:
                 if method.takes_stream or method.gives_stream or writing.framing != "whole":
                     opening = self._calls.streams.open(method.name, caller)
                     stream = await stack.enter_async_context(opening)
-                body = stack.enter_context(self._bodies.open(pieces))
+                body = Body(pieces, self._arriving, may_rest=method.takes_stream)
+                stack.callback(body.release)
                 arriving = body.pieces()
                 if stream and stream.takes_file:
                     arriving = stream.timed(arriving)

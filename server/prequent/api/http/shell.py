@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from prequent.api import tls
+from prequent.api import streams, tls
 from prequent.api.addresses import Address, to_listen_on
 from prequent.api.calls import Calls
 from prequent.api.http.routes import build_app
-from prequent.api.streams import STALL_SECONDS
 from prequent.errors import InvalidInput
 from prequent.service.settings import Settings
 from prequent_client.wire import DEFAULT_HTTP_ADDRESS
@@ -27,6 +27,31 @@ class _Server(uvicorn.Server):
         yield  # they belong to whoever runs both shells
 
 
+class _Connection(HttpToolsProtocol):
+    """uvicorn would take any number, and wait for ever for the headers of a request."""
+
+    most: int
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._patience = self.loop.call_later(streams.STALL_SECONDS, self._close_if_idle)
+        if len(self.connections) > self.most:
+            transport.abort()
+
+    def on_response_complete(self) -> None:
+        super().on_response_complete()
+        self._patience.cancel()
+        self._patience = self.loop.call_later(streams.STALL_SECONDS, self._close_if_idle)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        self._patience.cancel()
+
+    def _close_if_idle(self) -> None:
+        if self.cycle is None or self.cycle.response_complete:
+            self.transport.close()
+
+
 class HttpShell:
     def __init__(self, calls: Calls, settings: Settings) -> None:
         """Takes the port. Requests wait there until `start`."""
@@ -34,12 +59,17 @@ class HttpShell:
         address = to_listen_on(wanted, "--http", settings, calls.gate.needs_token)
         self._socket = _listen(address, any_port=not settings.http)
         if sys.platform == "linux":  # uvicorn would keep a reply for ever that nobody reads
-            patience = round(2_000 * STALL_SECONDS)
+            patience = round(2_000 * streams.STALL_SECONDS)
             self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, patience)
         scheme = "https" if settings.tls_cert else "http"
         self.url = f"{scheme}://{address.host}:{self._socket.getsockname()[1]}"
+
+        class Connection(_Connection):
+            most = settings.max_connections
+
         config = uvicorn.Config(
             build_app(calls, [address.host, *settings.http_host.replace(",", " ").split()]),
+            http=Connection,
             lifespan="off",
             ws="none",
             log_config=None,
