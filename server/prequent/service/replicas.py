@@ -69,6 +69,9 @@ class Replicas:
     async def join(self, address: str, seconds: float) -> None:
         wake = partial(asyncio.get_running_loop().call_soon_threadsafe, self._renewed.set)
         await self._store.take_lease(address, seconds, wake)
+
+    async def start(self) -> None:
+        """Take a share of the models now, and again after each renewal of the lease."""
         await self.run_round()
         self._task = asyncio.create_task(self._repeat())
 

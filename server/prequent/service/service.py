@@ -104,10 +104,9 @@ class Service:
         await self.tokens.start()
         if self.replicas:
             await self.replicas.join(address, self.settings.lease_seconds)
-        self._housekeeper.start()
-        await self.jobs.interrupt_orphans()
-        await self.attached.start()
         await self.sinks.start(self.settings.sink, self.registry)
+        await (self.replicas.start() if self.replicas else self.take_up())
+        self._housekeeper.start()
         await self.feeds.start(self.settings.feed, self.registry)
 
     async def check_ready(self) -> None:
@@ -203,7 +202,7 @@ class Service:
         return await self.store.read(partial(activity.page, caller_prefix.get(), after, limit))
 
     async def take_up(self) -> None:
-        """Do the unasked work of the models that this replica has come to own."""
+        """Do the unasked work of the models that this server has come to own."""
         await self.jobs.interrupt_orphans()
         await self.sinks.take_up()
         await self.attached.start()

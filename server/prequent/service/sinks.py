@@ -36,10 +36,9 @@ class Sinks:
         self._couriers: list[_Courier] = []
 
     async def start(self, setting: str, registry: Registry) -> None:
-        """Call this before any model can be created or fed."""
-        if outlets := await asyncio.to_thread(configure, setting, registry):
-            self._couriers = [_Courier(self._store, outlet) for outlet in outlets]
-            await self.take_up()
+        """Call this, and then `take_up`, before any model can be created or fed."""
+        outlets = await asyncio.to_thread(configure, setting, registry)
+        self._couriers = [_Courier(self._store, outlet) for outlet in outlets]
 
     async def take_up(self) -> None:
         """Serve the models that this server has come to own."""
