@@ -9,10 +9,13 @@ import pytest
 import sqlalchemy as sa
 
 import prequent
+from prequent.api.running import in_thread
 from prequent.cli.backups import DEFAULT_DB
 from prequent.service.settings import Settings
 from prequent.store import copying, schema
 from prequent.store.database import Database, reading
+from prequent_builtin.sinks.log import Log
+from prequent_client import Client
 from tests.service.support import (
     DRY,
     LAWN,
@@ -26,6 +29,7 @@ from tests.service.support import (
     request,
     sql,
     state_of,
+    wait_until,
 )
 
 ROWS = lawn_rows(9000, phases=3)
@@ -223,3 +227,25 @@ def test_memory_does_not_grow_with_the_database(db, saved, tmp_path):
     finally:
         tracemalloc.stop()
     assert peak < 10 << 20 < 30 << 20 < (tmp_path / "b").stat().st_size
+
+
+def test_after_a_restore_only_the_same_event_has_the_same_key(db, tmp_path, monkeypatch):
+    """A receiver drops the events whose keys it has seen."""
+
+    def keys_after(db, rows):
+        keys = {}
+        monkeypatch.setattr(Log, "deliver", lambda _, e: keys.update({e.sequence: e.key}))
+        with in_thread(db, sink="log") as endpoints, Client(endpoints.grpc) as client:
+            client.model("lawn").observe(rows)
+            [(last,)] = sql(db, "SELECT max(sequence) FROM alert_events")
+            wait_until(lambda: last in keys)
+        return keys
+
+    with prequent.local(db) as client:
+        client.create_model("lawn", **LAWN).observe(ROWS[:3500])
+    sql(db, "INSERT INTO sink_cursors VALUES (1, 'log', 0)")
+    [(stored,)] = sql(db, "SELECT max(sequence) FROM alert_events")
+    copying.copy(str(db), str(restored := tmp_path / "restored.db"), quiet)
+    lost, new = keys_after(db, ROWS[3500:]), keys_after(restored, ROWS[4000:])
+    assert stored + 1 in lost.keys() & new.keys()
+    assert [n for n in new if new[n] == lost.get(n)] == list(range(1, stored + 1))

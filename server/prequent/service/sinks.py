@@ -162,12 +162,12 @@ class _Courier:
 
 
 def _to_event(record: ModelRecord, event: Columns) -> AlertEvent:
-    # A name can be used again after a deletion, and an id on another server.
-    origin = f"prequent:{record.name}:{record.id}:{record.created_at!r}:{event['sequence']}"
+    # A name comes again after a deletion, an id on another server, and a sequence after a restore.
+    origin = (record.name, record.id, record.created_at, event["sequence"], event["updated_at"])
     alert = Alert.of(to_message(event))
     values = {field.name: getattr(alert, field.name) for field in fields(alert)}
     return AlertEvent(
-        key=str(uuid.uuid5(uuid.NAMESPACE_URL, origin)),
+        key=str(uuid.uuid5(uuid.NAMESPACE_URL, f"prequent:{origin!r}")),
         model=record.name,
         sequence=event["sequence"],
         type=event["type"],
