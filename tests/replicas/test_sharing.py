@@ -13,9 +13,9 @@ import sqlalchemy as sa
 
 from prequent.api import convert
 from prequent.errors import Unavailable
-from prequent.service.host import Host
+from prequent.service.host import Host, Visitor
 from prequent.service.jobs import MOST_RUNNING
-from prequent.store import cursors
+from prequent.store import cursors, queries
 from prequent_client import InvalidArgumentError, NotFoundError
 from tests.service.support import DRY, LAWN, LONG_LEASE, inside, lawn_rows, sql, until
 
@@ -269,3 +269,16 @@ async def test_an_idle_model_leaves_memory_and_goes_on_as_if_it_had_not(tmp_path
             assert server.service.hosts["lawn"].is_loaded == is_loaded
         scores = np.append(first.log_score, (await model.observe(rows[2010:])).log_score)
     assert np.array_equal(scores, create(**LAWN).observe(rows).log_score)
+
+
+async def test_a_visitor_never_misses_rows_that_the_owner_trims_meanwhile(tmp_path, monkeypatch):
+    async with inside(tmp_path / "test.db") as server:
+        model = await server.client.create_model("lawn", **LAWN, retain_rows=0)
+        await model.observe(DRY)
+        visit = partial(Visitor, server.service._context, server.service.hosts["lawn"].record)
+        read_first = await server.store.read(partial(queries.latest_snapshot, 1))
+        await server.tidy("lawn")
+        assert (await visit().view()).model.rows == 1
+        monkeypatch.setattr(queries, "latest_snapshot", lambda *_: read_first)
+        with pytest.raises(Unavailable, match="trimmed"):
+            await visit().view()

@@ -16,6 +16,7 @@ from prequent.errors import InvalidInput, PrequentError, SequenceError, StoreErr
 from prequent.learning.model import Model
 from prequent.service.upkeep import Upkeep
 from prequent.service.working import Context, WorkingState
+from prequent.store import queries
 from prequent.store.queries import ModelRecord
 from prequent.store.store import Inserts
 
@@ -286,9 +287,12 @@ class Visitor(Host):
 
     async def view(self) -> View:
         if self._view is None:
+            # Its owner may trim or merge the log meanwhile, and a gap need not show as damage.
             try:
                 state = await WorkingState.recover(self._context, self.record)
-            except StoreError as error:  # its owner may have trimmed or merged the log meanwhile
+            except StoreError as error:
                 raise Unavailable(str(error)) from None
+            check = partial(queries.check_untrimmed, self.record.id, state.snapshot_position)
+            await self.store.read(check)
             self._view = View(state.model, state.position, state.alert_events.last_event)
         return self._view

@@ -16,6 +16,7 @@ NAME_RULE = (
 )
 SLICE_BYTES = 1 << 20
 _SLICE_ROWS = 2_000
+_TRIMMED = "a model was deleted or trimmed while it was being read"
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,14 @@ def snapshot_before(
         return oldest, None
     parts = sa.select(snapshot_parts.c.payload).filter_by(model_id=model_id, position=position)
     return oldest, (position, b"".join(connection.scalars(parts.order_by(snapshot_parts.c.part))))
+
+
+def check_untrimmed(model_id: int, position: int, connection: sa.Connection) -> None:
+    """Raise unless the log after `position` is whole. Snapshots go before their entries do."""
+    query = sa.select(snapshots.c.position).join(models).where(models.c.name.is_not(None))
+    query = query.where(snapshots.c.model_id == model_id, snapshots.c.position <= position)
+    if connection.execute(query).first() is None:
+        raise Unavailable(_TRIMMED)
 
 
 def _first_slice(
@@ -114,7 +123,7 @@ def covering(
     """The last snapshot before the rows, and the entries from there to their end."""
     _, snapshot = snapshot_before(model_id, rows.start, connection)
     if snapshot is None:
-        raise Unavailable("a model was deleted or trimmed while it was being read")
+        raise Unavailable(_TRIMMED)
     position, state = snapshot
     # One statement, so that no compaction can fall between two entries.
     later = log.select().where(log.c.model_id == model_id, log.c.position > position)
