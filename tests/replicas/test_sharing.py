@@ -282,3 +282,15 @@ async def test_a_visitor_never_misses_rows_that_the_owner_trims_meanwhile(tmp_pa
         monkeypatch.setattr(queries, "latest_snapshot", lambda *_: read_first)
         with pytest.raises(Unavailable, match="trimmed"):
             await visit().view()
+
+
+async def test_a_lease_is_renewed_again_after_any_error(join, monkeypatch):
+    lease, calls = (await join()).store.lease, []
+
+    def fail_once():
+        calls.append(True)
+        if len(calls) == 1:
+            raise OSError(24, "Too many open files")
+
+    monkeypatch.setattr(lease, "_renew", fail_once)
+    await until(lambda: len(calls) > 1)

@@ -18,10 +18,12 @@ from prequent_client import Monitors
 from tests.service.support import (
     DRY,
     LAWN,
+    cells,
     inside,
     is_postgresql,
     lawn_rows,
     on_both_databases,
+    request,
     sql,
     until,
 )
@@ -202,3 +204,16 @@ async def test_alerts_and_history_are_plain_sql(db):
     ]
     stored = dict(sql(db, "SELECT rows_after, score FROM monitor_history WHERE node = 'wet'"))
     assert stored == {rows: monitor.score for rows, monitor in history.items()}
+
+
+async def test_upkeep_that_cannot_start_leaves_no_batch_waiting(db, monkeypatch):
+    def run_out(_):
+        raise MemoryError
+
+    async with inside(db) as server:
+        await server.client.create_model("lawn", **LAWN)
+        monkeypatch.setattr("prequent.service.upkeep.REPLAY_SECONDS", -1)
+        monkeypatch.setattr(Model, "copy", run_out)
+        calls = (server.handlers.Observe(request("lawn", cells(DRY))) for _ in range(3))
+        await asyncio.wait_for(asyncio.gather(*calls), 60)
+    assert sql(db, "SELECT max(rows_after) FROM log") == [(3,)]

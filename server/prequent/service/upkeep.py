@@ -51,7 +51,11 @@ class Upkeep:
     async def start(self, state: WorkingState) -> None:
         """Call this from the model's writer, which waits here if upkeep has fallen behind."""
         await self.finish()
-        frozen = await asyncio.to_thread(state.model.copy)
+        try:
+            frozen = await asyncio.to_thread(state.model.copy)
+        except Exception:  # which would end the writer, and leave its queue waiting
+            _logger.exception("upkeep of model %d could not start", state.model_id)
+            return
         after, state.snapshot_position = state.snapshot_position, state.position
         state.backlog = Backlog()
         self._task = asyncio.create_task(self._run(state, frozen, after, state.position))

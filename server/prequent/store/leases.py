@@ -92,7 +92,7 @@ class Lease:
         while not self._leaving.wait(self._seconds / RENEWALS_PER_LEASE):
             try:
                 self._renew()
-            except sa.exc.SQLAlchemyError as error:
+            except Exception as error:  # without this thread, the replica could never join again
                 _logger.warning("the lease was not renewed: %s", cause_of(error))
             else:
                 self._on_renewal()
