@@ -52,6 +52,12 @@ def serve(
     max_subscribers: Annotated[
         int | None, Option(metavar="N", help="The most subscribers, and other streams (1,000).")
     ] = None,
+    max_connections: Annotated[
+        int | None, Option(metavar="N", help="The most connections to each port (10,000).")
+    ] = None,
+    max_receipts_mb: Annotated[
+        int | None, Option(metavar="MB", help="The cap on one model's receipts (4,096).")
+    ] = None,
     log_format: Annotated[
         str | None, Option(metavar="text|json", help="How the log is written (text).")
     ] = None,
