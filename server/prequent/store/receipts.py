@@ -61,7 +61,7 @@ async def expire(store: Store, before: float) -> None:
         later.c.producer_id == receipts.c.producer_id,
         later.c.created_at >= before,
     )
-    after: Sequence[Any] = (0, "")
+    after = (0, "")
     while page := await store.read(partial(_idle, store.owner, before, after)):
         for model_id, own in groupby(page, itemgetter(0)):
             is_listed = receipts.c.producer_id.in_([producer_id for _, producer_id in own])
@@ -71,10 +71,11 @@ async def expire(store: Store, before: float) -> None:
 
 
 def _idle(
-    owner: int | None, before: float, after: Sequence[Any], connection: sa.Connection
-) -> Sequence[sa.Row[Any]]:
+    owner: int | None, before: float, after: tuple[int, str], connection: sa.Connection
+) -> Sequence[tuple[int, str]]:
     query = sa.select(*_PRODUCER).where(sa.tuple_(*_PRODUCER) > sa.tuple_(*after))
     # With the zero added, SQLite starts at `after`, and not at the start of its model.
     query = query.where((receipts.c.model_id + 0).in_(owned_by(owner)))
     idle = query.group_by(*_PRODUCER).having(sa.func.max(receipts.c.created_at) < before)
-    return connection.execute(idle.order_by(*_PRODUCER).limit(_PRODUCERS_PER_PAGE)).all()
+    found = connection.execute(idle.order_by(*_PRODUCER).limit(_PRODUCERS_PER_PAGE))
+    return [(model_id, producer_id) for model_id, producer_id in found]
