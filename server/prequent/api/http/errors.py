@@ -11,13 +11,11 @@ from prequent.errors import PrequentError
 from prequent_client.wire import ERROR_DOMAIN
 
 _STATUSES = {
-    "canceled": 499,
     "invalid_argument": 400,
     "not_found": 404,
     "already_exists": 409,
     "permission_denied": 403,
     "failed_precondition": 400,
-    "aborted": 409,
     "unavailable": 503,
     "unauthenticated": 401,
 }
@@ -32,7 +30,7 @@ def to_json(error: PrequentError) -> dict[str, Any]:
         "value": base64.b64encode(info.SerializeToString()).decode().rstrip("="),
         "debug": {"reason": reason, "domain": ERROR_DOMAIN},
     }
-    code = code_of(error).name.lower().replace("cancelled", "canceled")
+    code = code_of(error).name.lower()
     return {"code": code, "message": message, "details": [detail]}
 
 
