@@ -9,19 +9,15 @@ from prequent.api.running import in_thread
 from prequent_client import Client
 from tests.access.support import ADMIN
 from tests.cli.conftest import cli, spawn
+from tests.service.conftest import db
 from tests.service.support import LAWN
 
-__all__ = ["cli", "spawn"]
+__all__ = ["cli", "db", "spawn"]
 
 
 @pytest.fixture(autouse=True)
 def quick_sweeps(monkeypatch):
     monkeypatch.setattr("prequent.api.streams._SWEEP_SECONDS", 0.02)
-
-
-@pytest.fixture
-def db(tmp_path):
-    return tmp_path / "test.db"
 
 
 @pytest.fixture(scope="package")

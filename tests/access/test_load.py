@@ -11,7 +11,6 @@ import tempfile
 import threading
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing, suppress
 
-import grpc
 import httpx
 import pyarrow as pa
 import pytest
@@ -21,7 +20,6 @@ from prequent.api.streams import FILES_AT_ONCE
 from prequent.errors import Busy
 from prequent.service import room
 from prequent_client import AsyncClient, LimitExceededError, UnavailableError
-from prequent_client.errors import from_rpc_error
 from prequent_client.v1 import alerts_pb2, rows_pb2, transfer_pb2
 from tests.access.support import ADMIN, PATH, bearer, begin_post, status_of, web_client
 from tests.service.support import (
@@ -31,6 +29,7 @@ from tests.service.support import (
     inside,
     ipc,
     lawn_rows,
+    outcome,
     refusal,
     request,
     sql,
@@ -50,14 +49,6 @@ async def stalled_commits(server):
     finally:
         go_on.set()
         await blocking
-
-
-async def outcome(call):
-    try:
-        await call
-    except grpc.RpcError as failure:
-        return from_rpc_error(failure).reason
-    return "OK"
 
 
 def test_sizes(create):

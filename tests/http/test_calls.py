@@ -16,9 +16,8 @@ from prequent.api.http import codecs
 from prequent.api.methods import METHODS
 from prequent_client.errors import from_rpc_error
 from prequent_client.v1 import rows_pb2
+from tests.access.support import PATH
 from tests.service.support import DRY, SOAKED, cells, lawn_rows, raw_stub, request, wait_until
-
-CALL = "/prequent.v1.Prequent/"
 
 
 def envelope(data, flags=0):
@@ -40,7 +39,7 @@ def test_json_rows_are_scored_as_the_closed_form_says(web, lawn):
     body = {"model": f"models/{lawn.name}", "rows": {"records": [DRY, DRY]}}
     # curl's -d names a form's type.
     form = {"content-type": "application/x-www-form-urlencoded"}
-    reply = web.post(CALL + "Observe", content=json.dumps(body), headers=form).json()
+    reply = web.post(PATH + "Observe", content=json.dumps(body), headers=form).json()
     assert reply["logScore"] == pytest.approx([math.log(4), -2 * math.log(0.75)], 1e-4)
     assert (reply["firstRow"], reply["alerts"], lawn.info().rows) == ("0", [], 2)
 
@@ -59,7 +58,7 @@ def test_each_call_has_the_outcome_that_it_has_over_grpc(web, endpoints, lawn, n
             expected = list(found) if method.gives_stream else [found]
         except grpc.RpcError as failure:
             expected = from_rpc_error(failure)
-    response = web.post(CALL + name, json=json_format.MessageToDict(message))
+    response = web.post(PATH + name, json=json_format.MessageToDict(message))
     if isinstance(expected, list):
         got = [json_format.ParseDict(line, method.reply_type()) for line in lines(response)]
         assert (response.status_code, len(got)) == (200, len(expected))
@@ -89,7 +88,7 @@ def test_each_call_has_the_outcome_that_it_has_over_grpc(web, endpoints, lawn, n
     ids=range(10),
 )
 def test_a_bad_request_is_refused_with_its_cause(web, path, body, status, words):
-    response = web.post(CALL + path, content=body)
+    response = web.post(PATH + path, content=body)
     assert (response.status_code, words in response.json()["message"]) == (status, True)
 
 
@@ -97,7 +96,7 @@ def test_a_stream_of_lines_ends_at_its_first_refusal(web, lawn):
     batches = [[DRY], [DRY, SOAKED], [{"rain": "hail"}], [DRY]]
     sent = ({"model": f"models/{lawn.name}", "rows": {"records": rows}} for rows in batches)
     *replies, last = lines(
-        web.post(CALL + "ObserveStream", content="\n".join(map(json.dumps, sent)))
+        web.post(PATH + "ObserveStream", content="\n".join(map(json.dumps, sent)))
     )
     assert [reply["firstRow"] for reply in replies] == ["0", "1"]
     assert "'hail'" in last["error"]["message"]
@@ -106,14 +105,14 @@ def test_a_stream_of_lines_ends_at_its_first_refusal(web, lawn):
 
 def test_protobuf_bodies_whole_and_in_envelopes(web, lawn):
     data = request(lawn.name, cells(DRY)).SerializeToString()
-    whole = web.post(CALL + "Observe", content=data, headers={"content-type": "application/proto"})
+    whole = web.post(PATH + "Observe", content=data, headers={"content-type": "application/proto"})
     assert rows_pb2.Scores.FromString(whole.content).log_score == [pytest.approx(math.log(4))]
     headers = {"content-type": "application/connect+proto"}
-    response = web.post(CALL + "ObserveStream", content=envelope(data) * 2, headers=headers)
+    response = web.post(PATH + "ObserveStream", content=envelope(data) * 2, headers=headers)
     *replies, end = opened(response.content)
     assert [rows_pb2.Scores.FromString(reply).first_row for _, reply in replies] == [1, 2]
     assert end == (2, b"{}")
-    response = web.post(CALL + "ObserveStream", content=envelope(data)[:-1], headers=headers)
+    response = web.post(PATH + "ObserveStream", content=envelope(data)[:-1], headers=headers)
     [(flags, end)] = opened(response.content)
     assert (flags, json.loads(end)["error"]["code"]) == (2, "invalid_argument")
 
@@ -121,15 +120,15 @@ def test_protobuf_bodies_whole_and_in_envelopes(web, lawn):
 def test_an_export_comes_back_in_through_an_import(web, grpc_client, lawn):
     lawn.observe(lawn_rows(500))
     asked = {"name": f"models/{lawn.name}", "format": "prequent"}
-    pieces = lines(web.post(CALL + "ExportModel", json=asked))
+    pieces = lines(web.post(PATH + "ExportModel", json=asked))
     sent = (json.dumps(piece | {"modelId": f"{lawn.name}-copy"}) for piece in pieces)
-    assert web.post(CALL + "ImportModel", content="\n".join(sent)).json()["rows"] == "500"
+    assert web.post(PATH + "ImportModel", content="\n".join(sent)).json()["rows"] == "500"
     assert grpc_client.model(f"{lawn.name}-copy").monitors() == lawn.monitors()
 
 
 def test_a_watcher_gets_alerts_as_they_come_and_its_call_ends_when_it_hangs_up(web, lawn):
     ended = 'prequent_calls_total{code="CANCELLED",method="WatchAlerts"}'
-    with web.stream("POST", CALL + "WatchAlerts", json={"parent": f"models/{lawn.name}"}) as feed:
+    with web.stream("POST", PATH + "WatchAlerts", json={"parent": f"models/{lawn.name}"}) as feed:
         [alert] = lawn.observe(lawn_rows(4000)).alerts
         assert json.loads(next(feed.iter_lines()))["summary"] == alert.summary
     wait_until(lambda: ended in web.get("/metrics").text)
@@ -159,7 +158,7 @@ def test_json_records_mean_what_they_do_over_grpc(web, grpc_client, endpoints, s
         grpc_client.create_model(f"{name}-{size}", variables=variables, edges=[("n", "b")])
         for name in ("json", "struct")
     )
-    reply = web.post(CALL + "Observe", json={"model": f"models/{first.name}", "rows": rows}).json()
+    reply = web.post(PATH + "Observe", json={"model": f"models/{first.name}", "rows": rows}).json()
     with raw_stub(endpoints.grpc) as stub:
         sent = request(second.name, json_format.ParseDict(rows, rows_pb2.Rows()))
         assert reply["logScore"] == stub.Observe(sent).log_score[:]
@@ -180,18 +179,18 @@ def test_json_records_mean_what_they_do_over_grpc(web, grpc_client, endpoints, s
 )
 def test_bad_records_are_refused_with_their_cause(web, lawn, rows, words):
     body = f'{{"model": "models/{lawn.name}", "first_index": 7, "rows": {rows}}}'
-    response = web.post(CALL + "Observe", content=body)
+    response = web.post(PATH + "Observe", content=body)
     assert (response.status_code, words in response.text) == (400, True), response.text
 
 
 def test_gzipped_requests_are_read_as_connects_clients_send_them(web, lawn):
     packed = gzip.compress(data := request(lawn.name, cells(DRY)).SerializeToString())
     headers = {"content-type": "application/proto", "content-encoding": "gzip"}
-    whole = web.post(CALL + "Observe", content=packed, headers=headers)
+    whole = web.post(PATH + "Observe", content=packed, headers=headers)
     assert rows_pb2.Scores.FromString(whole.content).log_score == [pytest.approx(math.log(4))]
     headers = {"content-type": "application/connect+proto", "connect-content-encoding": "gzip"}
     body = envelope(packed, 1) + envelope(data)
-    *replies, end = opened(web.post(CALL + "ObserveStream", content=body, headers=headers).content)
+    *replies, end = opened(web.post(PATH + "ObserveStream", content=body, headers=headers).content)
     assert (len(replies), end, lawn.info().rows) == (2, (2, b"{}"), 3)
 
 
@@ -207,7 +206,7 @@ def test_gzipped_requests_are_read_as_connects_clients_send_them(web, lawn):
     ids=range(5),
 )
 def test_a_badly_packed_request_is_refused(web, path, body, coding, words):
-    response = web.post(CALL + path, content=body, headers={"content-encoding": coding})
+    response = web.post(PATH + path, content=body, headers={"content-encoding": coding})
     assert (response.status_code, words in response.text) == (400, True), response.text
 
 
@@ -224,7 +223,7 @@ def test_a_refusal_of_envelopes_comes_in_one(web, lawn, path, flags, words):
     data = request(lawn.name, cells(DRY)).SerializeToString()
     body = b"".join(envelope(data, own) for own in flags)
     headers = {"content-type": "application/connect+proto"}
-    response = web.post(CALL + path, content=body, headers=headers)
+    response = web.post(PATH + path, content=body, headers=headers)
     [(kind, end)] = opened(response.content)
     assert (response.status_code, kind, lawn.info().rows) == (200, 2, 0)
     assert words in json.loads(end)["error"]["message"]
@@ -232,4 +231,4 @@ def test_a_refusal_of_envelopes_comes_in_one(web, lawn, path, flags, words):
 
 def test_a_bug_in_the_shell_is_answered_as_any_other(web, monkeypatch):
     monkeypatch.setattr(codecs, "_dumped", lambda _: 1 / 0)
-    assert web.post(CALL + "ListModels").json()["code"] == "internal"
+    assert web.post(PATH + "ListModels").json()["code"] == "internal"

@@ -48,7 +48,7 @@ def shares(db):
     return sorted(n for (n,) in sql(db, "SELECT count(owner) FROM models GROUP BY owner"))
 
 
-async def stranger_to(name, db, servers):
+def stranger_to(name, db, servers):
     [(owner,)] = sql(db, "SELECT owner FROM models WHERE name = ?", name)
     return next(server for server in servers if server.store.owner != owner)
 
@@ -59,7 +59,7 @@ async def test_any_replica_takes_any_call_with_the_results_of_one_server(
     rows, alone = lawn_rows(150_000), create(**LAWN)
     expected = await asyncio.to_thread(alone.observe, rows)
     await pair[0].client.create_model("lawn", **LAWN)
-    stranger = await stranger_to("lawn", db, pair)
+    stranger = stranger_to("lawn", db, pair)
     model = await stranger.client.model("lawn")
     watching = aiter(model.watch_alerts())
     parts = [await model.observe(rows[:1]), await model.observe(rows[1:140_000])]
@@ -231,7 +231,7 @@ async def test_half_made_models_move_no_other(join, db):
 async def test_a_model_with_a_job_is_not_handed_over(pair, db):
     model = await pair[0].client.create_model("lawn", **LAWN)
     await model.observe(lawn_rows(100))
-    stranger = await stranger_to("lawn", db, pair)
+    stranger = stranger_to("lawn", db, pair)
     [owner] = [server.service for server in pair if server is not stranger]
     async with AsyncExitStack() as stack:
         for _ in range(MOST_RUNNING):

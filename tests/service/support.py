@@ -70,6 +70,15 @@ def refusal(method, message):
     return from_rpc_error(caught.value)
 
 
+async def outcome(call):
+    """The reason for which a call of the async stub fails, or "OK"."""
+    try:
+        await call
+    except grpc.RpcError as failure:
+        return from_rpc_error(failure).reason
+    return "OK"
+
+
 def sql(db, statement, *values):
     """Run a statement, with ? for each value, on a SQLite file or a PostgreSQL URL."""
     if is_postgresql(db):

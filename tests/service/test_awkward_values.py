@@ -3,14 +3,22 @@
 import math
 from functools import partial
 
-import grpc
 import pytest
 
 from prequent.store import detectors, jobs
 from prequent.store.detectors import Progress
 from prequent_client import InvalidArgumentError, NotFoundError
 from prequent_client.v1 import alerts_pb2, jobs_pb2, models_pb2
-from tests.service.support import DRY, LAWN, cells, inside, lawn_rows, on_both_databases, request
+from tests.service.support import (
+    DRY,
+    LAWN,
+    cells,
+    inside,
+    lawn_rows,
+    on_both_databases,
+    outcome,
+    request,
+)
 
 pytestmark = on_both_databases
 LARGEST = 2**63 - 1
@@ -53,23 +61,18 @@ async def test_the_longest_names_and_odd_values_reach_alerts_and_history(db):
 
 
 async def test_huge_numbers_in_requests_find_nothing(db):
-    async def code_of(call):
-        with pytest.raises(grpc.RpcError) as caught:
-            await call
-        return caught.value.code().name
-
     async with inside(db) as server:
         stub, parent, token = server.stub, "models/lawn", "9" * 18
         model = await server.client.create_model("lawn", **LAWN)
         await model.observe(lawn_rows(2000))
         for number in (LARGEST, -LARGEST):
             acknowledgement = alerts_pb2.AcknowledgeAlertRequest(parent=parent, id=number)
-            assert await code_of(stub.AcknowledgeAlert(acknowledgement)) == "NOT_FOUND"
+            assert await outcome(stub.AcknowledgeAlert(acknowledgement)) == "NOT_FOUND"
             with pytest.raises(InvalidArgumentError):
                 await model.rollback(number)
         job = jobs_pb2.GetJobRequest(name=f"{parent}/jobs/{token}")
-        assert await code_of(stub.GetJob(job)) == "NOT_FOUND"
+        assert await outcome(stub.GetJob(job)) == "NOT_FOUND"
         batch = request("lawn", cells(DRY), producer_id="p", sequence=LARGEST)
-        assert await code_of(stub.Observe(batch)) == "FAILED_PRECONDITION"
+        assert await outcome(stub.Observe(batch)) == "UNKNOWN_PRODUCER"
         listing = alerts_pb2.ListAlertsRequest(parent=parent, page_token=token)
         assert not (await stub.ListAlerts(listing)).alerts

@@ -7,7 +7,6 @@ import pytest
 
 import prequent
 from prequent_client import Client, NotFoundError, SequenceError
-from prequent_client.errors import from_rpc_error
 from tests.service.support import (
     DRY,
     LAWN,
@@ -16,6 +15,7 @@ from tests.service.support import (
     inside,
     lawn_rows,
     on_both_databases,
+    outcome,
     raw_stub,
     refusal,
     request,
@@ -73,12 +73,6 @@ def test_malformed_stamps(create, stub, message, words):
     assert words in str(refusal(stub.Observe, message(name=create(**LAWN).name)))
 
 
-async def reason_for(call):
-    with pytest.raises(grpc.RpcError) as caught:
-        await call
-    return from_rpc_error(caught.value).reason
-
-
 @on_both_databases
 async def test_receipts_are_pruned_when_acknowledged_or_old(db):
     async with inside(db) as server:
@@ -89,7 +83,7 @@ async def test_receipts_are_pruned_when_acknowledged_or_old(db):
         await server.tidy("lawn")
         kept = sql(db, "SELECT producer_id, min(sequence), count(*) FROM receipts GROUP BY 1")
         assert sorted(kept) == [("p", 70, 1), ("quiet", 7, 64)]
-        assert await reason_for(server.stub.Observe(batch(69))) == "SEQUENCE_EXPIRED"
+        assert await outcome(server.stub.Observe(batch(69))) == "SEQUENCE_EXPIRED"
         assert (await server.stub.Observe(batch(70))).first_row == 139
 
 
@@ -108,7 +102,7 @@ async def test_idle_producers_expire_after_seven_days(db):
         now += 0.2 * DAY
         await server.run_housekeeping()
         assert sql(db, "SELECT producer_id FROM receipts") == [("busy",)] * 2
-        assert await reason_for(server.stub.Observe(batch(2))) == "UNKNOWN_PRODUCER"
+        assert await outcome(server.stub.Observe(batch(2))) == "UNKNOWN_PRODUCER"
         assert (await model.observe(DRY)).first_row == 4
 
 
@@ -134,7 +128,7 @@ async def test_a_model_with_too_many_receipts_refuses_only_new_producers(db, mon
         replies = [await server.stub.Observe(batch(1, producer_id=own)) for own in "abcde"]
         await server.run_housekeeping()
         now += DAY
-        assert await reason_for(server.stub.Observe(batch(1))) == "LIMIT_EXCEEDED"
+        assert await outcome(server.stub.Observe(batch(1))) == "LIMIT_EXCEEDED"
         assert await server.stub.Observe(batch(1, producer_id="a")) == replies[0]
         assert (await server.stub.Observe(batch(2, producer_id="b"))).first_row == 5
         now -= DAY
