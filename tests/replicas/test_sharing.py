@@ -13,9 +13,9 @@ import sqlalchemy as sa
 
 from prequent.api import convert
 from prequent.errors import Unavailable
-from prequent.service.host import Host
+from prequent.service.host import Host, Visitor
 from prequent.service.jobs import MOST_RUNNING
-from prequent.store import cursors
+from prequent.store import cursors, queries
 from prequent_client import InvalidArgumentError, NotFoundError
 from tests.service.support import DRY, LAWN, LONG_LEASE, inside, lawn_rows, sql, until
 
@@ -48,7 +48,7 @@ def shares(db):
     return sorted(n for (n,) in sql(db, "SELECT count(owner) FROM models GROUP BY owner"))
 
 
-async def stranger_to(name, db, servers):
+def stranger_to(name, db, servers):
     [(owner,)] = sql(db, "SELECT owner FROM models WHERE name = ?", name)
     return next(server for server in servers if server.store.owner != owner)
 
@@ -59,7 +59,7 @@ async def test_any_replica_takes_any_call_with_the_results_of_one_server(
     rows, alone = lawn_rows(150_000), create(**LAWN)
     expected = await asyncio.to_thread(alone.observe, rows)
     await pair[0].client.create_model("lawn", **LAWN)
-    stranger = await stranger_to("lawn", db, pair)
+    stranger = stranger_to("lawn", db, pair)
     model = await stranger.client.model("lawn")
     watching = aiter(model.watch_alerts())
     parts = [await model.observe(rows[:1]), await model.observe(rows[1:140_000])]
@@ -231,7 +231,7 @@ async def test_half_made_models_move_no_other(join, db):
 async def test_a_model_with_a_job_is_not_handed_over(pair, db):
     model = await pair[0].client.create_model("lawn", **LAWN)
     await model.observe(lawn_rows(100))
-    stranger = await stranger_to("lawn", db, pair)
+    stranger = stranger_to("lawn", db, pair)
     [owner] = [server.service for server in pair if server is not stranger]
     async with AsyncExitStack() as stack:
         for _ in range(MOST_RUNNING):
@@ -269,3 +269,28 @@ async def test_an_idle_model_leaves_memory_and_goes_on_as_if_it_had_not(tmp_path
             assert server.service.hosts["lawn"].is_loaded == is_loaded
         scores = np.append(first.log_score, (await model.observe(rows[2010:])).log_score)
     assert np.array_equal(scores, create(**LAWN).observe(rows).log_score)
+
+
+async def test_a_visitor_never_misses_rows_that_the_owner_trims_meanwhile(tmp_path, monkeypatch):
+    async with inside(tmp_path / "test.db") as server:
+        model = await server.client.create_model("lawn", **LAWN, retain_rows=0)
+        await model.observe(DRY)
+        visit = partial(Visitor, server.service._context, server.service.hosts["lawn"].record)
+        read_first = await server.store.read(partial(queries.latest_snapshot, 1))
+        await server.tidy("lawn")
+        assert (await visit().view()).model.rows == 1
+        monkeypatch.setattr(queries, "latest_snapshot", lambda *_: read_first)
+        with pytest.raises(Unavailable, match="trimmed"):
+            await visit().view()
+
+
+async def test_a_lease_is_renewed_again_after_any_error(join, monkeypatch):
+    lease, calls = (await join()).store.lease, []
+
+    def fail_once():
+        calls.append(True)
+        if len(calls) == 1:
+            raise OSError(24, "Too many open files")
+
+    monkeypatch.setattr(lease, "_renew", fail_once)
+    await until(lambda: len(calls) > 1)

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from prequent.api import convert
+from prequent.api import monitor_handlers
 from prequent.learning import snapshot
 from prequent.learning.model import Model
 from prequent.learning.spec import Options, Spec
@@ -18,10 +18,12 @@ from prequent_client import Monitors
 from tests.service.support import (
     DRY,
     LAWN,
+    cells,
     inside,
     is_postgresql,
     lawn_rows,
     on_both_databases,
+    request,
     sql,
     until,
 )
@@ -36,7 +38,7 @@ def replayed(db):
     model = snapshot.load(b"".join(part for (part,) in parts))
     for kind, payload in sql(db, "SELECT kind, payload FROM log ORDER BY position"):
         model.replay(entries.to_event(kind, payload))
-    return rows, Monitors.of(convert.monitors(model))
+    return rows, Monitors.of(monitor_handlers.monitors(model))
 
 
 def bulky(size):
@@ -202,3 +204,16 @@ async def test_alerts_and_history_are_plain_sql(db):
     ]
     stored = dict(sql(db, "SELECT rows_after, score FROM monitor_history WHERE node = 'wet'"))
     assert stored == {rows: monitor.score for rows, monitor in history.items()}
+
+
+async def test_upkeep_that_cannot_start_leaves_no_batch_waiting(db, monkeypatch):
+    def run_out(_):
+        raise MemoryError
+
+    async with inside(db) as server:
+        await server.client.create_model("lawn", **LAWN)
+        monkeypatch.setattr("prequent.service.upkeep.REPLAY_SECONDS", -1)
+        monkeypatch.setattr(Model, "copy", run_out)
+        calls = (server.handlers.Observe(request("lawn", cells(DRY))) for _ in range(3))
+        await asyncio.wait_for(asyncio.gather(*calls), 60)
+    assert sql(db, "SELECT max(rows_after) FROM log") == [(3,)]

@@ -1,6 +1,7 @@
 """One model's writer. It takes jobs in turn, and answers each only after its commit."""
 
 import asyncio
+import copy
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
@@ -15,6 +16,7 @@ from prequent.errors import InvalidInput, PrequentError, SequenceError, StoreErr
 from prequent.learning.model import Model
 from prequent.service.upkeep import Upkeep
 from prequent.service.working import Context, WorkingState
+from prequent.store import queries
 from prequent.store.queries import ModelRecord
 from prequent.store.store import Inserts
 
@@ -96,7 +98,7 @@ class Host:
 
     def check_open(self) -> None:
         if self.closed_by:
-            raise type(self.closed_by)(*self.closed_by.args)
+            raise copy.copy(self.closed_by)  # or its traceback would grow with each caller
 
     async def view(self) -> View:
         """A state that includes every batch acknowledged so far, and none that is not committed.
@@ -153,6 +155,11 @@ class Host:
         await self.submit(start)
         await self.upkeep.finish()
 
+    async def prune_receipts(self) -> None:
+        """Which ones can go is known only in memory, and the next snapshot may never come."""
+        if self._state:
+            await self._state.producers.prune()
+
     async def drain(self) -> None:
         while self._writer:
             await asyncio.shield(self._writer)
@@ -177,15 +184,15 @@ class Host:
             event.set()
 
     async def _copy(self, state: WorkingState) -> tuple[View, Inserts]:
-        def copy() -> Model:
+        def timed_copy() -> Model:
             # Processor time, or one wait on a busy machine would stall readers twenty times over.
             started = time.thread_time()
             model = state.model.copy()
             self._next_copy_at = time.monotonic() + (time.thread_time() - started) / _COPYING_SHARE
             return model
 
-        model = copy() if state.is_small else await asyncio.to_thread(copy)
-        return View(model, state.position, state.feed.last_event), ()
+        model = timed_copy() if state.is_small else await asyncio.to_thread(timed_copy)
+        return View(model, state.position, state.alert_events.last_event), ()
 
     async def _write(self) -> None:
         try:
@@ -218,7 +225,9 @@ class Host:
                 self._state = None  # the job may have stopped halfway
                 self._answer(job, None, error, 0, 0, None)
             return
-        done = partial(self._answer, job, result, None, state.position, state.feed.last_event)
+        done = partial(
+            self._answer, job, result, None, state.position, state.alert_events.last_event
+        )
         self.store.append(state.session, inserts, done)
         if self.upkeep.is_due(state):
             await self.upkeep.start(state)
@@ -229,7 +238,7 @@ class Host:
         await self.store.write(lambda _: None)  # waits out the old state's writes
         self._state = state = await WorkingState.recover(self._context, self.record)
         # A commit that reported failure may still have gone through.
-        self._publish(state.position, state.feed.last_event)
+        self._publish(state.position, state.alert_events.last_event)
         return state
 
     def _publish(self, position: int, last_event: int) -> None:
@@ -278,9 +287,12 @@ class Visitor(Host):
 
     async def view(self) -> View:
         if self._view is None:
+            # Its owner may trim or merge the log meanwhile, and a gap need not show as damage.
             try:
                 state = await WorkingState.recover(self._context, self.record)
-            except StoreError as error:  # its owner may have trimmed or merged the log meanwhile
+            except StoreError as error:
                 raise Unavailable(str(error)) from None
-            self._view = View(state.model, state.position, state.feed.last_event)
+            check = partial(queries.check_untrimmed, self.record.id, state.snapshot_position)
+            await self.store.read(check)
+            self._view = View(state.model, state.position, state.alert_events.last_event)
         return self._view

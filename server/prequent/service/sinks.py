@@ -36,10 +36,9 @@ class Sinks:
         self._couriers: list[_Courier] = []
 
     async def start(self, setting: str, registry: Registry) -> None:
-        """Call this before any model can be created or fed."""
-        if outlets := await asyncio.to_thread(configure, setting, registry):
-            self._couriers = [_Courier(self._store, outlet) for outlet in outlets]
-            await self.take_up()
+        """Call this, and then `take_up`, before any model can be created or fed."""
+        outlets = await asyncio.to_thread(configure, setting, registry)
+        self._couriers = [_Courier(self._store, outlet) for outlet in outlets]
 
     async def take_up(self) -> None:
         """Serve the models that this server has come to own."""
@@ -163,12 +162,12 @@ class _Courier:
 
 
 def _to_event(record: ModelRecord, event: Columns) -> AlertEvent:
-    # A name can be used again after a deletion, and an id on another server.
-    origin = f"prequent:{record.name}:{record.id}:{record.created_at!r}:{event['sequence']}"
+    # A name comes again after a deletion, an id on another server, and a sequence after a restore.
+    origin = (record.name, record.id, record.created_at, event["sequence"], event["updated_at"])
     alert = Alert.of(to_message(event))
     values = {field.name: getattr(alert, field.name) for field in fields(alert)}
     return AlertEvent(
-        key=str(uuid.uuid5(uuid.NAMESPACE_URL, origin)),
+        key=str(uuid.uuid5(uuid.NAMESPACE_URL, f"prequent:{origin!r}")),
         model=record.name,
         sequence=event["sequence"],
         type=event["type"],

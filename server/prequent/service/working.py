@@ -5,7 +5,7 @@ import hashlib
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -17,7 +17,7 @@ from prequent.learning.designing import FindEdges
 from prequent.learning.encoder import Screening
 from prequent.learning.model import Event, Model, Outcome, Rollback
 from prequent.meters import Meters
-from prequent.service import entries, versions
+from prequent.service import entries
 from prequent.service.alert_events import AlertEvents
 from prequent.service.producers import Producers, Stamp
 from prequent.service.replies import to_reply
@@ -45,6 +45,8 @@ class Context:
     on_alert_event: Callable[[], None]
     room: Room
     """For the batches that wait for their writers and their commits."""
+    crowded: set[int] = field(default_factory=set)
+    """The ids of the models whose receipts are over their cap."""
 
 
 @dataclass
@@ -61,8 +63,8 @@ class WorkingState:
         self.context, self.model_id, self.model = context, model_id, model
         self.position = self.snapshot_position = position
         self.session = Session()
-        self.producers = Producers(context.store, self.session, model_id)
-        self.feed = AlertEvents(context.store, self.session, model_id)
+        self.producers = Producers(context.store, self.session, model_id, context.crowded)
+        self.alert_events = AlertEvents(context.store, self.session, model_id)
         self.backlog = Backlog()
 
     @classmethod
@@ -74,7 +76,7 @@ class WorkingState:
             state = cls(context, record.id, await asyncio.to_thread(snapshot.load, data), position)
             while page := await store.read(partial(queries.log_after, record.id, state.position)):
                 await asyncio.to_thread(state._replay, page)
-            await state.feed.load(state.model)
+            await state.alert_events.load(state.model)
         except Unavailable:
             raise
         except Exception as error:  # each format's reader has errors of its own
@@ -152,7 +154,7 @@ class WorkingState:
             entry = (entries.ROWS, payload) if event is batch else entries.to_entry(event)
             inserts.append(self._entry(*entry, rows_after))
         inserts += self._versions(outcome.events)
-        inserts += self.feed.record(self.model, outcome.scored.alerts, now)
+        inserts += self.alert_events.record(self.model, outcome.scored.alerts, now)
         return outcome, inserts
 
     def _answer(
@@ -180,7 +182,7 @@ class WorkingState:
     def _versions(self, events: Sequence[Event]) -> Inserts:
         own = {"model_id": self.model_id}
         return [
-            (schema.versions, own | versions.to_columns(event, self.context.clock()))
+            (schema.versions, own | entries.to_version(event, self.context.clock()))
             for event in events
             if isinstance(event, Design)
         ]
