@@ -18,27 +18,33 @@ class GES(Search):
     """Adds and then removes edges, in whichever equivalent graph gains most (Chickering, 2002)."""
 
     def search(self, problem: Problem) -> Dag:
-        @functools.lru_cache(20 * problem.nodes)
-        def ranked(child: int, parents: Family) -> list[tuple[float, int]]:
-            gains = problem.gains(child, parents)
-            others = np.flatnonzero(gains > LEAST_GAIN)
-            return sorted(zip((-gains[others]).round(6).tolist(), others.tolist(), strict=True))
-
-        graph, before = problem.start, None
-        while graph is not before:
-            before = graph
-            for adds in (True, False):
-                while problem.go_on() and (following := _step(problem, ranked, graph, adds)):
-                    graph = following
-        return graph
+        return climb_equivalents(problem, problem.start, most_inward=problem.nodes)
 
 
-def _step(problem: Problem, ranked: Ranked, graph: Dag, adds: bool) -> Dag | None:
+def climb_equivalents(problem: Problem, start: Dag, most_inward: int) -> Dag:
+    """A step may turn up to `most_inward` of a node's undirected links toward it."""
+
+    @functools.lru_cache(20 * problem.nodes)
+    def ranked(child: int, parents: Family) -> list[tuple[float, int]]:
+        gains = problem.gains(child, parents)
+        others = np.flatnonzero(gains > LEAST_GAIN)
+        return sorted(zip((-gains[others]).round(6).tolist(), others.tolist(), strict=True))
+
+    graph, before = start, None
+    while graph is not before:
+        before = graph
+        for adds in (True, False):
+            while problem.go_on() and (moved := _step(problem, ranked, graph, adds, most_inward)):
+                graph = moved
+    return graph
+
+
+def _step(problem: Problem, ranked: Ranked, graph: Dag, adds: bool, most_inward: int) -> Dag | None:
     pattern, here = problem.pattern(graph), problem.total(graph)
     operators = (
         _operators(pattern, ranked, child, inward, adds)
         for child, lines in enumerate(pattern.undirected)
-        for inward in _cliques(pattern, sorted(lines), frozenset())
+        for inward in _cliques(pattern, sorted(lines), frozenset(), most_inward)
     )
     for _, child, parent, inward in heapq.merge(*operators):
         if adds and _has_open_path(pattern, child, parent, inward):
@@ -64,11 +70,11 @@ def _operators(
             yield loss, child, other, inward
 
 
-def _cliques(pattern: Pattern, among: list[int], chosen: Family) -> Iterator[Family]:
+def _cliques(pattern: Pattern, among: list[int], chosen: Family, most: int) -> Iterator[Family]:
     yield chosen
-    for at, node in enumerate(among):
+    for at, node in enumerate(among if len(chosen) < most else ()):
         later = [other for other in among[at + 1 :] if other in pattern.adjacent[node]]
-        yield from _cliques(pattern, later, chosen | {node})
+        yield from _cliques(pattern, later, chosen | {node}, most)
 
 
 def _has_open_path(pattern: Pattern, child: int, parent: int, blocked: Family) -> bool:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from prequent.plugin import LEAST_GAIN, Dag, Problem, Search, Walk, graphs
 from prequent_builtin.options import AtLeastOne, NotNegative
+from prequent_builtin.searches.ges import climb_equivalents
 from prequent_builtin.searches.hill_climbing import better, climb
 from prequent_builtin.searches.orders import Choice, Chooser
 
@@ -17,6 +18,8 @@ _LARGEST_SHAKE = (10, 32)
 _FEWEST_SHAKES = 50
 _MOST_SHAKES_PER_PATIENCE = 5
 _RUNNERS_UP = 3
+_MOST_INWARD = 2
+"""Without a bound, a dense graph would have exponentially many equivalent families to score."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,8 @@ class OrderSearch(Search):
         climbed = climb(Walk(problem))
         if not problem.go_on():
             return climbed
-        order = _Order(problem.restricted(allowed=self._likely(problem, climbed), start=climbed))
+        narrowed = problem.restricted(allowed=self._likely(problem, climbed), start=climbed)
+        order = _Order(narrowed)
         order.settle(range(problem.nodes))
         patience = round(self.patience * max(problem.nodes, _FEWEST_SHAKES))
         most, last_gain = _MOST_SHAKES_PER_PATIENCE * patience, 0
@@ -41,7 +45,9 @@ class OrderSearch(Search):
                 break
             if order.try_shaking(shake % problem.nodes) > 1:
                 last_gain = shake
-        return better(problem, climbed, climb(Walk(problem, order.graph)))
+        # An edge may be needless only in an equivalent graph whose order is many moves away.
+        found = climb_equivalents(narrowed, order.graph, _MOST_INWARD)
+        return better(problem, climbed, climb(Walk(problem, found)))
 
     def _likely(self, problem: Problem, graph: Dag) -> NDArray[np.bool_]:
         def best(parents: frozenset[int], count: int) -> list[int]:
