@@ -1,4 +1,6 @@
 import re
+import threading
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -6,11 +8,12 @@ import pytest
 
 import prequent
 from prequent.plugin import Score, Search, check_score, check_search, hooks
-from prequent.plugin.registry import Registry
+from prequent.plugin.registry import Plugin, Registry
 from prequent_builtin.searches.auto import Auto
-from tests.service.support import sql
+from tests.service.support import sql, wait_until
 
 DOCS = Path(__file__).parent.parent / "docs"
+HOOK = "from prequent.plugin import hookimpl\n@hookimpl\ndef prequent_{}(register):\n    {}\n"
 
 
 def install(folder, package, source):
@@ -20,16 +23,17 @@ def install(folder, package, source):
     (info / "entry_points.txt").write_text(f"[prequent]\n{package} = {package}\n")
 
 
+def example_in(kinds):
+    return re.search(r"```python\n(.*?)```", (DOCS / f"plugins/{kinds}.md").read_text(), re.S)[1]
+
+
 def test_the_documented_plugin_loads_and_broken_ones_are_named(tmp_path, monkeypatch):
-    documented = re.search(r"```python\n(.*?)```", (DOCS / "plugins/scores.md").read_text(), re.S)[
-        1
-    ]
-    hook = "from prequent.plugin import hookimpl\n@hookimpl\ndef prequent_{}(register):\n    {}\n"
+    documented = example_in("scores")
     broken = {
         "a_crash": ("raise RuntimeError('no luck')", "RuntimeError: no luck"),
         "an_exit": ("raise SystemExit(3)", "SystemExit"),
-        "a_typo": (hook.format("scoers", "pass"), "prequent_scoers"),
-        "a_misfit": (hook.format("searches", "register('odd', int)"), "not a subclass of Search"),
+        "a_typo": (HOOK.format("scoers", "pass"), "prequent_scoers"),
+        "a_misfit": (HOOK.format("searches", "register('odd', int)"), "not a subclass of Search"),
         "a_thief": (documented.replace('"penalised"', '"bic"'), "already belongs to prequent"),
     }
     install(tmp_path, "my_scores", documented)
@@ -48,6 +52,32 @@ def test_the_documented_plugin_loads_and_broken_ones_are_named(tmp_path, monkeyp
         assert reason in loaded["failed", package].summary
 
 
+def test_a_package_that_hangs_holds_up_neither_the_server_nor_a_worker(tmp_path, monkeypatch):
+    imports = tmp_path / "imports"
+    note = f"with open({str(imports)!r}, 'a') as file: file.write('loaded')\n"
+    install(tmp_path, "a_sleeper", f"{note}import time\nwhile True: time.sleep(0.01)")
+    install(tmp_path, "a_spinner", HOOK.format("scores", "while True: pass"))
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr("prequent.plugin.registry.LOAD_SECONDS", 0.1)
+    with prequent.local() as client:
+        failed = {own.name: own.summary for own in client.plugins() if own.kind == "failed"}
+        wait_until(lambda: all("import" not in own.name for own in threading.enumerate()))
+        imports.write_text("")
+        found = client.create_model("m").search(rows={"a": ["x", "y"] * 9, "b": ["x", "y"] * 9})
+        assert len(found.result().edges) == 1
+    assert imports.read_text() == ""
+    assert all("did not load in 0.1 seconds" in failed[own] for own in ("a_sleeper", "a_spinner"))
+
+
+def test_a_field_that_cannot_be_given_is_no_option():
+    @dataclass
+    class Stateful:
+        size: int = 1
+        _seen: int = field(default=0, init=False)
+
+    assert [own.name for own in Plugin("sink", "own", "tests", Stateful).options] == ["size"]
+
+
 def test_a_failing_search_costs_the_edges_and_not_the_rows(create, monkeypatch, caplog):
     monkeypatch.setattr(Auto, "search", lambda *_: [[1], [0]])
     model = create(warmup=50)
@@ -60,8 +90,7 @@ def test_a_failing_search_costs_the_edges_and_not_the_rows(create, monkeypatch, 
 @pytest.mark.parametrize("hook", [name for name in dir(hooks) if name.startswith("prequent_")])
 def test_each_hook_has_a_page_whose_plugin_conforms(hook, tmp_path, monkeypatch):
     kinds, registered = hook.removeprefix("prequent_"), {}
-    source = re.search(r"```python\n(.*?)```", (DOCS / f"plugins/{kinds}.md").read_text(), re.S)[1]
-    exec(source, written := {"__name__": __name__})
+    exec(example_in(kinds), written := {"__name__": __name__})
     written[hook](registered.__setitem__)
     monkeypatch.chdir(tmp_path)
     [factory] = registered.values()

@@ -2,12 +2,12 @@
 
 import dataclasses
 import functools
-import importlib.metadata
 import inspect
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from importlib.metadata import EntryPoint, entry_points
 from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
 import pluggy
@@ -16,11 +16,13 @@ from pydantic import TypeAdapter, ValidationError
 from prequent.errors import InvalidInput, PluginError, PrequentError, quoted, suggestion
 from prequent.imputation.filled import Imputer
 from prequent.plugin import hooks
+from prequent.plugin.aside import Aside
 from prequent.plugin.detectors import Detector
 from prequent.plugin.feeds import Feed
 from prequent.plugin.sinks import Sink
 from prequent.structure.protocols import Score, Search
 
+LOAD_SECONDS = 30.0
 _logger = logging.getLogger(__name__)
 _KINDS: dict[str, tuple[str, type]] = {
     "score": ("prequent_scores", Score),
@@ -60,6 +62,7 @@ class Plugin:
                 "" if option.default is dataclasses.MISSING else repr(option.default),
             )
             for option in fields
+            if option.init
         ]
 
     def __str__(self) -> str:
@@ -127,40 +130,43 @@ class Failure:
 class Registry:
     plugins: dict[tuple[str, str], Plugin] = field(default_factory=dict)
     failures: list[Failure] = field(default_factory=list)
+    hung: list[str] = field(default_factory=list)
+    """The modules that did not load in time, so that no worker need wait for them again."""
 
     @classmethod
-    def load(
-        cls, entry_points: Iterable[importlib.metadata.EntryPoint] | None = None
-    ) -> "Registry":
-        if entry_points is None:
-            entry_points = importlib.metadata.entry_points(group=hooks.PROJECT)
+    def load(cls, without: Collection[str] = ()) -> "Registry":
         registry = cls()
-        packages = [
-            (entry.dist.name if entry.dist else entry.name, entry) for entry in entry_points
+        entries = [
+            (entry.dist.name if entry.dist else entry.name, entry)
+            for entry in entry_points(group=hooks.PROJECT)
+            if entry.value not in without
         ]
         # The built-ins go first, so that no other package can take their names.
-        for package, entry in sorted(
-            packages, key=lambda p: (p[0] != hooks.PROJECT, p[0], p[1].name)
-        ):
-            try:
-                registry._load(package, entry)
-            except (Exception, SystemExit) as error:
-                registry._fail(package, f"{entry.value}: {type(error).__name__}: {error}")
+        entries.sort(key=lambda own: (own[0] != hooks.PROJECT, own[0], own[1].name))
+        for package, entry in entries:
+            registry._load(package, entry)
         return registry
+
+    def names(self, kind: str) -> list[str]:
+        return [name for own_kind, name in self.plugins if own_kind == kind]
 
     def find(self, kind: str, name: str) -> Plugin:
         if (plugin := self.plugins.get((kind, name))) is None:
-            known = [other for other_kind, other in self.plugins if other_kind == kind]
-            raise InvalidInput(f"no {kind} is named {quoted(name)}{suggestion(name, known)}")
+            ending = suggestion(name, self.names(kind))
+            raise InvalidInput(f"no {kind} is named {quoted(name)}{ending}")
         return plugin
 
-    def _load(self, package: str, entry: importlib.metadata.EntryPoint) -> None:
-        manager = pluggy.PluginManager(hooks.PROJECT)
-        manager.add_hookspecs(hooks)
-        manager.register(entry.load(), name=package)
-        manager.check_pending()
-        for kind, (hook, _) in _KINDS.items():
-            getattr(manager.hook, hook)(register=functools.partial(self._register, kind, package))
+    def _load(self, package: str, entry: EntryPoint) -> None:
+        loading = Aside(functools.partial(_offered_by, package, entry), "prequent-plugin-import")
+        if not loading.ends_within(None if package == hooks.PROJECT else LOAD_SECONDS):
+            loading.abandon()
+            self.hung.append(entry.value)
+            self._fail(package, f"{entry.value}: it did not load in {LOAD_SECONDS:g} seconds")
+        elif error := loading.exception():
+            self._fail(package, f"{entry.value}: {type(error).__name__}: {error}")
+        else:
+            for kind, name, factory in loading.result():
+                self._register(kind, package, name, factory)
 
     def _register(self, kind: str, package: str, name: str, factory: type) -> None:
         protocol = _KINDS[kind][1]
@@ -178,3 +184,19 @@ class Registry:
     def _fail(self, package: str, reason: str) -> None:
         _logger.warning("plugin package %s: %s", package, reason)
         self.failures.append(Failure(package, reason))
+
+
+def _offered_by(package: str, entry: EntryPoint) -> list[tuple[str, str, type]]:
+    """Import the module and call its hooks, for the kind, name and class of each plugin."""
+    manager = pluggy.PluginManager(hooks.PROJECT)
+    manager.add_hookspecs(hooks)
+    manager.register(entry.load(), name=package)
+    manager.check_pending()
+    offered: list[tuple[str, str, type]] = []
+
+    def register(kind: str, name: str, factory: type) -> None:
+        offered.append((kind, name, factory))
+
+    for kind, (hook, _) in _KINDS.items():
+        getattr(manager.hook, hook)(register=functools.partial(register, kind))
+    return offered

@@ -3,16 +3,19 @@
 import re
 import shlex
 from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from itertools import groupby
 from typing import Any, TypeVar
 from urllib.parse import unquote
 
 from prequent.errors import InvalidInput
+from prequent.plugin.aside import Aside
 from prequent.plugin.registry import Plugin, Registry
 from prequent.service.triage import one_of
 
 T = TypeVar("T")
 
+CREATE_SECONDS = 5.0
 _NAME = re.compile(r"[\w.-]{1,64}")
 _CREDENTIALS = re.compile(r"://(?:[^/@:,]*:)?([^/,]+)@")
 _EXAMPLES = {"sink": "webhook url=URL", "feed": "file model=orders path=orders.csv"}
@@ -80,8 +83,7 @@ def _parse(
         raise InvalidInput(
             f"write a plugin's name and then OPTION=VALUE pairs, as in '{_EXAMPLES[kind]}'"
         )
-    known = [name for own_kind, name in registry.plugins if own_kind == kind]
-    plugin = registry.plugins[kind, one_of(known, f"{kind} plugin", first)]
+    plugin = registry.plugins[kind, one_of(registry.names(kind), f"{kind} plugin", first)]
     options = {key: value for key, _, value in split}
     if len(options) < len(split):
         raise InvalidInput("it gives an option twice")
@@ -98,3 +100,11 @@ def create(plugin: Plugin, options: Mapping[str, str]) -> Any:
         raise InvalidInput(masked(str(error), options)) from None
     except (Exception, SystemExit) as error:
         raise InvalidInput(explain(error, options)) from None
+
+
+def create_aside(plugin: Plugin, options: Mapping[str, str]) -> Aside[Any]:
+    """Raise what `create` does, but do not let a plugin that hangs hold up the server's start."""
+    creating = Aside(partial(create, plugin, options), f"prequent-{plugin.kind}-create")
+    if creating.ends_within(CREATE_SECONDS):
+        creating.result()
+    return creating

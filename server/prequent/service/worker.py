@@ -35,7 +35,8 @@ def main() -> None:
     with suppress(AttributeError):
         os.nice(_NICENESS)
     logging.disable(logging.WARNING)  # the server has reported the packages that fail to load
-    registry, tasks, reported_at = Registry.load(), queue.SimpleQueue[Any](), 0.0
+    registry = Registry.load(without=sys.argv[1:])
+    tasks, reported_at = queue.SimpleQueue[Any](), 0.0
     threading.Thread(target=_listen, args=(incoming, tasks), daemon=True).start()
 
     def send(kind: int, value: object) -> None:

@@ -9,7 +9,7 @@ import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, TypeVar, cast
@@ -27,14 +27,14 @@ _MOST_AT_ONCE = 4 * CORES
 
 
 class _Worker:
-    def __init__(self) -> None:
+    def __init__(self, without: Sequence[str]) -> None:
         # Not multiprocessing: its children import the program that called `prequent.local`.
-        settings = {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
+        one_thread = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "prequent.service.worker"],
+            [sys.executable, "-P", "-m", "prequent.service.worker", *without],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | settings | {"OMP_NUM_THREADS": "1"},
+            env=os.environ | one_thread | {"PYTHONPATH": os.pathsep.join(sys.path)},
             start_new_session=True,  # Ctrl-C is for the server, which then ends its workers
         )
         self.is_overdue = False
@@ -51,7 +51,10 @@ class _Worker:
             pickle.dump(task, self._process.stdin, pickle.HIGHEST_PROTOCOL)
             self._process.stdin.flush()
             while (message := pickle.load(self._process.stdout))[0] < DONE:
-                timer.start() if message[0] == READY else report(message[1])
+                if message[0] == READY:
+                    timer.start()
+                else:
+                    report(message[1])
             return cast(tuple[int, Any], message)
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
             self.close()
@@ -74,7 +77,9 @@ class _Worker:
 class Workers:
     """Starts workers as they are needed, and keeps a few for the next call."""
 
-    def __init__(self) -> None:
+    def __init__(self, without: Sequence[str] = ()) -> None:
+        """They load every plugin module but those in `without`."""
+        self._without = without
         self._idle: dict[_Worker, asyncio.TimerHandle] = {}
         self._threads = ThreadPoolExecutor(_MOST_AT_ONCE, "prequent-worker")
         self._room = asyncio.Semaphore(_MOST_AT_ONCE)
@@ -124,7 +129,7 @@ class Workers:
             if worker.is_alive:
                 return worker
             worker.close()
-        return _Worker()
+        return _Worker(self._without)
 
     def _dismiss(self, worker: _Worker) -> None:
         self._idle.pop(worker).cancel()
