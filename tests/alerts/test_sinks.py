@@ -1,5 +1,6 @@
 import base64
 import socket
+import threading
 from dataclasses import dataclass
 
 import pytest
@@ -73,8 +74,14 @@ async def test_bad_sinks_hold_up_neither_ingest_nor_others_nor_a_stop(
         def deliver(self, event):
             raise SystemExit(f"cannot log in with {self.password}")
 
+    class Unready(Quitter):
+        def __init__(self):
+            threading.Event().wait()
+
     registry = Registry.load()
-    registry.plugins["sink", "quitter"] = Plugin("sink", "quitter", "tests", Quitter)
+    for name, factory in (("quitter", Quitter), ("unready", Unready)):
+        registry.plugins["sink", name] = Plugin("sink", name, "tests", factory)
+    monkeypatch.setattr("prequent.service.plugin_settings.CREATE_SECONDS", 0.05)
     monkeypatch.setattr(Registry, "load", lambda: registry)
     monkeypatch.setattr("prequent.service.sinks.OVERDUE_SECONDS", 0.05)
     with socket.socket() as deaf:
@@ -82,12 +89,13 @@ async def test_bad_sinks_hold_up_neither_ingest_nor_others_nor_a_stop(
         sink = f"""
             webhook name=dead url=http://me:{SECRET}@127.0.0.1:{deaf.getsockname()[1]}
             webhook name=stuck url={receiver.url}/hang timeout=3600
-            quitter password={SECRET} ; webhook url={receiver.url} ; log
+            quitter password={SECRET} ; webhook url={receiver.url} ; log ; unready
         """
         async with inside(db, sink=sink) as server:
             await fed(server)
             count = last_event(db, "lawn")
             await until(lambda: len(receiver.accepted) == count)
+            await until(lambda: "'unready': a delivery has not returned" in caplog.text)
             for words in ("'dead' failed", "'quitter' failed", "'stuck': a", "alert 1 opened"):
                 await until(lambda words=words: words in caplog.text)
     assert SECRET not in caplog.text

@@ -162,7 +162,7 @@ async def test_bad_plugins_hold_up_neither_a_start_nor_others_nor_a_stop(db, mon
         def read(self):
             return [released.wait()] if self.fault == "hang" else ["text"]
 
-    monkeypatch.setattr("prequent.service.feeds.settings.CHECK_SECONDS", 0.05)
+    monkeypatch.setattr("prequent.service.plugin_settings.CREATE_SECONDS", 0.05)
     monkeypatch.setattr("prequent.service.feeds.connection.OVERDUE_SECONDS", 0.2)
     monkeypatch.setattr("prequent.service.feeds.connection.CLOSE_SECONDS", 0.05)
     install(monkeypatch, bad=Bad, good=replaying([DRY]))

@@ -66,7 +66,7 @@ class Service:
         self._pool = ThreadPoolExecutor(CORES, "prequent-kernel")
         # Apart from the threads that ingest uses, so that no queue of reads can hold it up.
         self._readers = ThreadPoolExecutor(CORES, "prequent-read")
-        self.reasoner, self.workers = Reasoner(), Workers()
+        self.reasoner, self.workers = Reasoner(), Workers(registry.hung)
         self.cluster = Cluster(settings.dask) if settings.dask else None
         find_edges = partial(structure.find_edges, registry)
         self.sinks, self.room = Sinks(self.store), Room()

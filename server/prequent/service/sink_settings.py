@@ -1,13 +1,14 @@
 """Make sinks from the server's configuration."""
 
 from collections.abc import Collection, Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 
 from prequent.plugin import Sink
 from prequent.plugin.registry import Plugin, Registry
 from prequent.service.alert_events import EVENT_TYPES
 from prequent.service.alerts import SEVERITIES
-from prequent.service.plugin_settings import create, read_setting
+from prequent.service.plugin_settings import create_aside, read_setting
 from prequent.service.triage import at_least, one_of
 from prequent.store.alerts import Columns
 
@@ -17,7 +18,8 @@ class Outlet:
     """A sink as it was configured."""
 
     name: str
-    sink: Sink = field(repr=False)
+    sink: Future[Sink] = field(repr=False)
+    """Deliveries wait for a plugin that was slow to make itself."""
     severities: Collection[str]
     event_types: Collection[str]
     options: Mapping[str, str] = field(repr=False)
@@ -36,4 +38,4 @@ def _outlet(plugin: Plugin, name: str, options: dict[str, str]) -> Outlet:
     severities = at_least(options.pop("min_severity", SEVERITIES[0]))
     wanted = options.pop("events", ",".join(EVENT_TYPES)).split(",")
     event_types = [one_of(EVENT_TYPES, "event", each) for each in wanted]
-    return Outlet(name, create(plugin, options), severities, event_types, options)
+    return Outlet(name, create_aside(plugin, options), severities, event_types, options)

@@ -130,7 +130,7 @@ class _Courier:
 
         def call() -> None:
             try:
-                self.outlet.sink.deliver(event)
+                self.outlet.sink.result().deliver(event)
             except BaseException as error:
                 ended.set_result(explain(error, self.outlet.options))
             else:

@@ -1,19 +1,15 @@
 """Make feeds from the server's configuration."""
 
-import threading
 from collections.abc import Mapping
-from concurrent.futures import Future
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from prequent.errors import InvalidInput
 from prequent.plugin.registry import Plugin, Registry
-from prequent.service.plugin_settings import create, read_setting
+from prequent.service.plugin_settings import create_aside, read_setting
 from prequent.store.catalog import check_model_name
 from prequent.tabular import Layout
 
 _LAYOUT_OPTIONS = ("encoding", "delimiter", "decimal", "dates")
-CHECK_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
@@ -46,20 +42,5 @@ def _inlet(plugin: Plugin, name: str, options: dict[str, str]) -> Inlet:
         raise InvalidInput(str(error).removeprefix("--")) from None
     if b"\n".decode(layout.encoding, "replace") != "\n":
         raise InvalidInput("its encoding must agree with ASCII, as utf-8 and cp1252 do")
-    _check_options(plugin, options)
+    create_aside(plugin, options)  # to check the options; one that hangs is reported once opened
     return Inlet(model, name, plugin, layout, options)
-
-
-def _check_options(plugin: Plugin, options: Mapping[str, str]) -> None:
-    """A plugin that hangs here does not hold up the start. It is reported once it is opened."""
-    checked: Future[object] = Future()
-
-    def check() -> None:
-        try:
-            checked.set_result(create(plugin, options))
-        except InvalidInput as error:
-            checked.set_exception(error)
-
-    threading.Thread(target=check, name="prequent-feed-check", daemon=True).start()
-    with suppress(TimeoutError):
-        checked.result(CHECK_SECONDS)
