@@ -166,6 +166,13 @@ def test_a_walk_offers_each_legal_move_with_its_gain(graph):
             walk.make(back)
 
 
+def test_a_family_keeps_its_score_once_a_forbidden_part_of_it_was_looked_at():
+    data, family = dataset(random_codes(3, 100, 1)), frozenset([0])
+    own = problem(data, required=[("a", "b")])
+    assert own.gains(1, frozenset()).max() == -np.inf
+    assert own.score(1, family) == problem(data).score(1, family)
+
+
 def test_a_long_walk_over_many_nodes_keeps_its_gains_up_to_date():
     own = problem(dataset(random_codes(70, 200, 1)), max_parents=3)
     walk = Walk(own)

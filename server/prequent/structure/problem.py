@@ -225,7 +225,7 @@ class Problem:
         if (known := single.get(parents)) is None:
             for parent in parents:
                 gains = self._around[node].get(fewer := parents - {parent})
-                if gains is not None and fewer in single:
+                if gains is not None and single.get(fewer, -math.inf) > -math.inf:
                     self._remember(node, parents, known := single[fewer] + float(gains[parent]))
                     break
         return known
