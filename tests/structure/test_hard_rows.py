@@ -62,6 +62,24 @@ def test_blanks_are_filled_alike_for_every_score_and_search(create):
     assert model.score_graph(tree.edges, score="loglik").score == pytest.approx(tree.score)
 
 
+def test_filling_many_columns_tries_only_likely_parents_and_loses_little(monkeypatch):
+    codes, found, count = random_codes(60, 500, 1), [], Dataset.count_many
+
+    def counting(data, node, sets):
+        families.append(len(sets))
+        return count(data, node, sets)
+
+    monkeypatch.setattr(Dataset, "count_many", counting)
+    for candidates in (8, 60):
+        monkeypatch.setattr("prequent_builtin.searches.structural_em._CANDIDATES", candidates)
+        own, families = problem(holed(codes)), []
+        graph = make("search", "structural_em", rounds=1, ends_with_search=False).search(own)
+        found.append((sum(families), problem(dataset(codes)).total(graph)))
+    (work, score), (full_work, full_score) = found
+    assert score == pytest.approx(full_score, rel=0.005)
+    assert work < 0.7 * full_work
+
+
 def test_a_hidden_nodes_edges_are_neither_scored_nor_dropped(create):
     variables = {name: list("xyz") for name in "abcde"}
     model = create(variables=variables, edges=EDGES, graph_updates="always")

@@ -2,6 +2,7 @@ import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -11,7 +12,7 @@ from prequent.plugin import LEAST_GAIN, Dag, Problem, Search, Walk, graphs
 from prequent_builtin.options import AtLeastOne, NotNegative
 from prequent_builtin.searches.ges import climb_equivalents
 from prequent_builtin.searches.hill_climbing import better, climb
-from prequent_builtin.searches.orders import Choice, Chooser
+from prequent_builtin.searches.orders import Choice, Chooser, best_changes
 
 _LARGEST_SHAKE = (10, 32)
 """In nodes, for the smallest problems and for the largest."""
@@ -50,11 +51,9 @@ class OrderSearch(Search):
         return better(problem, climbed, climb(Walk(problem, found)))
 
     def _likely(self, problem: Problem, graph: Dag) -> NDArray[np.bool_]:
-        def best(parents: frozenset[int], count: int) -> list[int]:
-            return list(np.argsort(-problem.gains(node, parents), kind="stable")[:count].tolist())
-
         likely = np.zeros((problem.nodes, problem.nodes), np.bool_)
         for node, blanket in enumerate(graphs.blankets(graph)):
+            best = partial(best_changes, problem, node)
             singles = best(required := problem.rules.required[node], self.candidates)
             likely[node, [*blanket, *singles, *best(graph[node], _RUNNERS_UP)]] = True
             # Some parents matter only beside another.
@@ -179,10 +178,8 @@ class _Order:
         """Returns the nodes of the families that changed."""
         touched: set[int] = set()
         for node in nodes:
-            before, after = (
-                self._choices[node],
-                self._choose(node, self._places, self._places[node]),
-            )
+            before = self._choices[node]
+            after = self._choose(node, self._places, self._places[node])
             self._set(node, after)
             if before.parents != after.parents:
                 touched |= {node, *before.parents, *after.parents}

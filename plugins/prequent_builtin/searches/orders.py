@@ -43,6 +43,11 @@ class _Step:
             self.ranked += self.dropped
 
 
+def best_changes(problem: Problem, node: int, parents: Family, count: int) -> list[int]:
+    """The nodes that gain most, or lose least, by joining these parents or leaving them."""
+    return list(np.argsort(-problem.gains(node, parents), kind="stable")[:count].tolist())
+
+
 def _gainful(gains: Floats) -> list[int]:
     nodes = (gains > LEAST_GAIN).nonzero()[0]
     return list(nodes[np.argsort(-gains[nodes], kind="stable")].tolist())

@@ -1,10 +1,15 @@
 import sys
 from dataclasses import dataclass
 
+import numpy as np
+
 from prequent.plugin import Dag, Dataset, Problem, Walk
 from prequent_builtin.options import AtLeastOne
 from prequent_builtin.searches.auto import Auto
 from prequent_builtin.searches.hill_climbing import climb
+from prequent_builtin.searches.orders import best_changes
+
+_CANDIDATES = 50
 
 
 @dataclass(frozen=True)
@@ -28,9 +33,19 @@ class StructuralEM(Auto):
             # Draws bear out the graph that they came from, so wrong arrows must go early.
             is_thorough = round_ % 4 == 3
             here = problem.starting_at(graph)
-            graph = super().search(here) if is_thorough else climb(Walk(here))
+            graph = super().search(here) if is_thorough else climb(Walk(_narrowed(here)))
             problem.refill(graph, self.sweeps)
         return super().search(problem.starting_at(graph)) if self.ends_with_search else graph
+
+
+def _narrowed(problem: Problem) -> Problem:
+    """Among many nodes, each may take only the parents that now gain most (Friedman, 1999)."""
+    if problem.nodes <= 4 * _CANDIDATES:
+        return problem
+    likely = np.zeros_like(problem.rules.allowed)
+    for node, own in enumerate(problem.start):
+        likely[node, [*own, *best_changes(problem, node, own, _CANDIDATES)]] = True
+    return problem.restricted(allowed=likely | likely.T)
 
 
 def _rounds_needed(data: Dataset) -> int:

@@ -244,7 +244,8 @@ class Problem:
             added = fits.nonzero()[0]
             sets = np.empty((len(added), len(own) + 1), np.int64)
             sets[:, :-1], sets[:, -1] = own, added
-            scores[added] = self._scored(node, sets, self._most_cells[node])
+            largest = cells * int(self.data.sizes[added].max(initial=1))
+            scores[added] = self._scored(node, sets, largest)
             # Large tables are counted row by row, and have many cells to score.
             self.effort.work += len(added) * _WORK_OF_A_CELL * cells
         for parent in parents - rules.required[node]:
