@@ -19,14 +19,13 @@ from prequent_builtin.searches import (
     exact,
     genetic,
     ges,
+    given_order,
     hill_climbing,
     mcmc,
     order_mcmc,
     order_search,
-    ordered,
     pc,
     structural_em,
-    tabu,
     trees,
 )
 from prequent_builtin.sinks.log import Log
@@ -60,11 +59,11 @@ def prequent_searches(register: Register) -> None:
     register("chow_liu", trees.ChowLiu)
     register("tan", trees.TreeAugmented)
     register("augmented_naive_bayes", trees.AugmentedNaiveBayes)
-    register("k2", ordered.ForwardK2)
-    register("reverse_k2", ordered.ReverseK2)
-    register("best_for_order", ordered.BestForOrder)
+    register("k2", given_order.ForwardK2)
+    register("reverse_k2", given_order.ReverseK2)
+    register("best_for_order", given_order.BestForOrder)
     register("hill_climbing", hill_climbing.HillClimbing)
-    register("tabu", tabu.Tabu)
+    register("tabu", hill_climbing.Tabu)
     register("annealing", annealing.Annealing)
     register("genetic", genetic.Genetic)
     register("ges", ges.GES)

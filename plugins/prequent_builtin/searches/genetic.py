@@ -8,7 +8,7 @@ from pydantic import Field
 from prequent.plugin import Dag, Family, Problem, Search, Walk, graphs
 from prequent_builtin.options import Count, NotNegative
 from prequent_builtin.searches.hill_climbing import better, climb
-from prequent_builtin.searches.orders import Chooser
+from prequent_builtin.searches.parents import Chooser
 
 Individual = tuple[float, list[Family], list[int]]
 """A score, its graph and the order that gave it."""

@@ -1,8 +1,10 @@
+"""Searches that make the best single move, again and again."""
+
 from dataclasses import dataclass
 
 import numpy as np
 
-from prequent.plugin import LEAST_GAIN, Dag, Problem, Search, Walk
+from prequent.plugin import LEAST_GAIN, Dag, Move, Problem, Search, Walk
 from prequent_builtin.options import AtLeastOne, Count
 
 
@@ -28,6 +30,39 @@ class HillClimbing(Search):
                 if (moves := (walk.gains() > -np.inf) & (edges | edges.T)).any():
                     walk.make(walk.draw(moves))
             best = better(problem, best, climb(walk))
+        return best
+
+
+@dataclass(frozen=True)
+class Tabu(Search):
+    """Takes the best move even if it loses, but undoes no recent one (Glover, 1989)."""
+
+    takes_graph_scores = True
+
+    tenure: AtLeastOne = 50
+    """The most moves for which a pair of nodes is left alone, unless that beats the best graph."""
+    patience: Count = 300
+    """It ends after so many moves with no better graph."""
+
+    def search(self, problem: Problem) -> Dag:
+        walk, barred_for = Walk(problem), dict[Move, int]()
+        best, above_best, stale = walk.graph, 0.0, 0
+        longest = min(self.tenure, problem.nodes * (problem.nodes - 1) // 2)
+        while stale <= self.patience and problem.go_on():
+            gains = walk.gains()
+            for move in barred_for:
+                if above_best + gains[move] < LEAST_GAIN:
+                    gains[move] = -np.inf
+            barred_for = {move: left - 1 for move, left in barred_for.items() if left > 1}
+            (child, parent), gain = walk.best(gains)
+            stale += 1
+            if gain > -np.inf:
+                walk.make((child, parent))
+                # With a fixed tenure the walk can go round in a circle.
+                tenure = int(problem.random.integers(longest)) + 1
+                barred_for[child, parent] = barred_for[parent, child] = tenure
+                if (above_best := above_best + gain) >= LEAST_GAIN:
+                    best, above_best, stale = walk.graph, 0.0, 0
         return best
 
 

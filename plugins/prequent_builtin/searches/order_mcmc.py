@@ -29,7 +29,8 @@ class OrderMCMC(Sampler):
     def sample(self, problem: Problem, draws: int) -> Iterator[Dag]:
         first, random = Auto().search(problem), problem.random
         yield first
-        among = [self._candidates(problem, first, node) for node in range(problem.nodes)]
+        blankets = graphs.blankets(first)
+        among = [self._candidates(problem, first, n, blanket) for n, blanket in enumerate(blankets)]
         width = max(map(len, among))
         most = max(problem.most_parents(list(map(len, among)), _MOST_FAMILIES), *map(len, first))
         scores = np.full((problem.nodes, 1 << width), -np.inf)
@@ -49,22 +50,17 @@ class OrderMCMC(Sampler):
             earlier, graph = _shuffle(order, candidates, sums, self.thinning, random), []
             for node, subsets in enumerate(likely):
                 subsets = subsets[subsets & ~earlier[node] == 0]
-                chosen = subsets[
-                    (scores[node, subsets] + random.gumbel(size=len(subsets))).argmax()
-                ]
-                graph.append(members(int(chosen), among[node]))
+                noisy = scores[node, subsets] + random.gumbel(size=len(subsets))
+                graph.append(members(int(subsets[noisy.argmax()]), among[node]))
             yield graph
 
-    def _candidates(self, problem: Problem, graph: Dag, node: int) -> list[int]:
-        allowed, alone = (
-            problem.rules.allowed[node],
-            problem.gains(node, problem.rules.required[node]),
-        )
+    def _candidates(self, problem: Problem, graph: Dag, node: int, blanket: set[int]) -> list[int]:
+        allowed = problem.rules.allowed[node]
         if len(graph[node]) > _MOST_CANDIDATES:
             raise InvalidInput(f"this sampler needs `max_parents` to be {_MOST_CANDIDATES} or less")
         if allowed.sum() > self.candidates:
             problem.note(f"each node chose among its {self.candidates} likeliest parents")
-        blanket = {n for child, own in enumerate(graph) if node in own for n in (child, *own)}
+        alone = problem.gains(node, problem.rules.required[node])
         merit = np.maximum(alone, problem.gains(node, graph[node]))
         ranked = sorted(
             np.flatnonzero(allowed).tolist(),

@@ -12,7 +12,7 @@ from prequent.plugin import LEAST_GAIN, Dag, Problem, Search, Walk, graphs
 from prequent_builtin.options import AtLeastOne, NotNegative
 from prequent_builtin.searches.ges import climb_equivalents
 from prequent_builtin.searches.hill_climbing import better, climb
-from prequent_builtin.searches.orders import Choice, Chooser, best_changes
+from prequent_builtin.searches.parents import Choice, Chooser, best_changes
 
 _LARGEST_SHAKE = (10, 32)
 """In nodes, for the smallest problems and for the largest."""

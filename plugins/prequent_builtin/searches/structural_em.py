@@ -7,7 +7,7 @@ from prequent.plugin import Dag, Dataset, Problem, Walk
 from prequent_builtin.options import AtLeastOne
 from prequent_builtin.searches.auto import Auto
 from prequent_builtin.searches.hill_climbing import climb
-from prequent_builtin.searches.orders import best_changes
+from prequent_builtin.searches.parents import best_changes
 
 _CANDIDATES = 50
 

@@ -1,4 +1,4 @@
-"""Parents for a node, given which nodes come before it: the step that order searches share."""
+"""Choose a node's parents greedily, given which nodes come before it."""
 
 import math
 from collections.abc import Sequence
