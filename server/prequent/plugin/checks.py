@@ -11,7 +11,7 @@ from prequent.structure.dataset import Dataset
 from prequent.structure.graphs import Dag
 from prequent.structure.problem import Effort, Problem
 from prequent.structure.protocols import GraphScore, Sampler, Score, Search
-from prequent.structure.rules import Knowledge, Rules, named_graph
+from prequent.structure.rules import Knowledge, Rules
 
 NAMES = ("a", "b", "c", "d")
 """The nodes of the checks' rows, for a plugin with an option that names one. `a` is a root."""
@@ -88,8 +88,7 @@ class _Penalised(Score):
 
 def _found(search: Search, known: Knowledge, effort: Effort | None = None) -> list[Dag]:
     rules, data = Rules.of(NAMES, known), sample_data()
-    start = named_graph(NAMES, known.required, "the start")
-    problem = Problem(data, _Penalised(), rules, start, np.random.default_rng(1), effort)
+    problem = Problem(data, _Penalised(), rules, random=np.random.default_rng(1), effort=effort)
     given = (
         search.sample(problem, _DRAWS) if isinstance(search, Sampler) else [search.search(problem)]
     )

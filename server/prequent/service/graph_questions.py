@@ -7,7 +7,7 @@ from typing import cast, get_args
 
 import numpy as np
 
-from prequent.errors import InvalidInput, LimitExceeded, NotFound, listed, quoted, suggestion
+from prequent.errors import InvalidInput, LimitExceeded, NotFound, listed, quoted
 from prequent.learning.design import Design
 from prequent.network.graph import MAX_TABLE_CELLS, Edge, check_names
 from prequent.plugin import Dataset, Pattern, TestName, graphs, independence
@@ -16,6 +16,7 @@ from prequent.service.host import Host
 from prequent.service.reasoner import Reasoner
 from prequent.service.search_rows import Source
 from prequent.store import alerts, schema
+from prequent.structure.material import check_nodes
 from prequent.structure.rules import named_graph
 from prequent_client.structure_results import edges_of
 from prequent_client.v1 import structure_pb2
@@ -44,14 +45,12 @@ def analyze(
     other: Sequence[Edge] | None,
     request: structure_pb2.AnalyzeGraphRequest,
 ) -> structure_pb2.GraphAnalysis:
-    # An old version may have columns that the model has since left out.
+    asked = [*request.first, *request.second, *request.given]
     ends = (name for edge in (*edges, *(other or ())) for name in edge)
-    names = sorted({*ends, *(variable.name for variable in design.variables)})
-    known = {*design.ignored, *(variable.name for variable in design.with_context().variables)}
-    for name in sorted({*names, *request.first, *request.second, *request.given} - known):
-        raise InvalidInput(f"the model has no node {quoted(name)}{suggestion(name, known)}")
-    names = sorted({*names, *request.first, *request.second, *request.given})
-    check_names([*request.first, *request.second, *request.given], "the nodes in the question")
+    names = sorted({*asked, *ends, *(variable.name for variable in design.variables)})
+    # An old version may have columns that the model has since left out.
+    check_nodes(names, {*design.ignored, *(own.name for own in design.with_context().variables)})
+    check_names(asked, "the nodes in the question")
     first, second, given = (
         list(map(names.index, own)) for own in (request.first, request.second, request.given)
     )
@@ -96,7 +95,7 @@ async def test_independence(
     if permutations < 1:
         raise InvalidInput(f"permutations is {permutations}, but must be at least 1")
     search_rows.check(source, (await host.view()).model)
-    _, whole, _ = await search_rows.read(host, replace(source, columns=names, lags=False), ())
+    whole = (await search_rows.read(host, replace(source, columns=names, lags=False), ())).data
 
     def run() -> structure_pb2.Independence:
         first, second, *given = map(whole.node, names)
@@ -108,10 +107,8 @@ async def test_independence(
                 f"the test's table has {cells:,.0f} cells; the limits are {MAX_TABLE_CELLS:,}, and "
                 f"{_MOST_PERMUTED_CELLS:,} over all permutations"
             )
-        data, random = (
-            _observed(whole, [first, second]),
-            np.random.default_rng(request.seed % 2**64),
-        )
+        data = _observed(whole, [first, second])
+        random = np.random.default_rng(request.seed % 2**64)
         found = independence(
             data, first, [second], given, cast(TestName, test), random, permutations
         )

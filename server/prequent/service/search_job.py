@@ -27,7 +27,7 @@ from prequent.service.workers import Workers
 from prequent.service.working import WorkingState
 from prequent.structure import uncertainty
 from prequent.structure.graphs import arcs
-from prequent.structure.material import context_of, hidden_among
+from prequent.structure.material import hidden_among
 from prequent.structure.uncertainty import Tally
 from prequent_client.structure_results import edges_of
 from prequent_client.v1.jobs_pb2 import JobResult
@@ -78,8 +78,7 @@ async def _work(
     run.report(0.0, "reading the rows")
     plan = method.plan
     named = (name for edges in (plan.start, plan.knowledge.required) for name, _ in edges)
-    design, data, first_row = await search_rows.read(run.host, request.source, {*named})
-    present = (await run.host.view()).model.design.edges
+    data, context, first_row, present = await search_rows.read(run.host, request.source, {*named})
     if hidden := hidden_among(data, (*present, *plan.start, *plan.knowledge.required)):
         raise InvalidInput(
             f"no row shows {listed(hidden)}, so its edges cannot be scored; leave it out of "
@@ -88,7 +87,6 @@ async def _work(
     if plan.block_rows > data.rows:
         raise InvalidInput(f"block_rows is {plan.block_rows:,}, but there are {data.rows:,} rows")
     parts = request.chains if method.is_sampler else 1 + request.bootstrap
-    context = context_of(design, data)
     work = Divisible(
         partial(run_parts, plan=plan, data=data, context=context, seconds=request.time_limit),
         parts,

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,11 +14,12 @@ from prequent.learning.design import Design
 from prequent.learning.encoder import Screening
 from prequent.learning.model import Model
 from prequent.network.compiled import Codes, Floats, Integers
+from prequent.network.graph import Edge
 from prequent.plugin import Dataset
 from prequent.service import entries
 from prequent.service.host import Host
 from prequent.service.retained import Retained, code_batches, read_retained
-from prequent.structure.material import dataset_of
+from prequent.structure.material import context_of, dataset_of
 from prequent_client.v1.rows_pb2 import Rows
 
 MOST_WEIGHT = 1e9
@@ -33,6 +35,15 @@ class Source:
     """Whether previous values and the calendar may be parents. By default, if the graph has any."""
 
 
+class Material(NamedTuple):
+    data: Dataset
+    context: Sequence[str]
+    """The nodes that can only be parents."""
+    first_row: int
+    edges: Sequence[Edge]
+    """The model's, when the rows were read."""
+
+
 def check(source: Source, model: Model) -> None:
     if source.first_row < 0:
         raise InvalidInput(f"first_row is {source.first_row:,}, but rows count from 0")
@@ -40,23 +51,21 @@ def check(source: Source, model: Model) -> None:
         raise InvalidInput("the model's `retain_rows` is 0, so send the rows with the request")
 
 
-async def read(host: Host, source: Source, named: Collection[str]) -> tuple[Design, Dataset, int]:
-    """Also gives the number of the first row. Context that is `named` is there in any case."""
+async def read(host: Host, source: Source, named: Collection[str]) -> Material:
+    """Context that is `named` is there in any case."""
     if source.uploaded:
         return await asyncio.to_thread(_uploaded, (await host.view()).model, source, named)
     return await asyncio.to_thread(_retained, await read_retained(host), source, named)
 
 
-def _retained(
-    retained: Retained, source: Source, named: Collection[str]
-) -> tuple[Design, Dataset, int]:
+def _retained(retained: Retained, source: Source, named: Collection[str]) -> Material:
     model, numbers = retained.model, np.arange(retained.first_row, retained.model.rows)
     design = _offered(model.design, source, named)
     coded = code_batches(design, retained.batches(), retained.size)
     return _chosen(model, design, coded, np.where(retained.is_kept, numbers, -1), source)
 
 
-def _uploaded(model: Model, source: Source, named: Collection[str]) -> tuple[Design, Dataset, int]:
+def _uploaded(model: Model, source: Source, named: Collection[str]) -> Material:
     batches: list[Batch] = []
     for rows in source.uploaded:
         screening = Screening(first_index=sum(batch.size for batch in batches))
@@ -83,7 +92,7 @@ def _chosen(
     coded: tuple[Codes, Floats, Floats],
     numbers: Integers,
     source: Source,
-) -> tuple[Design, Dataset, int]:
+) -> Material:
     """`numbers` are the rows', and are negative for those that were rolled back."""
     codes, weights, _ = coded
     is_wanted = numbers >= source.first_row
@@ -98,7 +107,8 @@ def _chosen(
         )
     prior = model.learner.tables.prior_network() if model.spec.options.prior == "network" else None
     data = dataset_of(design, codes, weights, source.columns, prior)
-    return design, data, int(numbers[is_wanted.argmax()])
+    first_row = int(numbers[is_wanted.argmax()])
+    return Material(data, context_of(design, data), first_row, model.design.edges)
 
 
 def _offered(design: Design, source: Source, named: Collection[str]) -> Design:

@@ -127,23 +127,22 @@ class Method:
         return problem.data
 
     def find(self, problem: Problem) -> Dag:
-        with self.blamed(self.search):
+        with self._blamed():
             return self._checked(problem, self._searcher().search(problem))
 
     def describe(self, problem: Problem, graph: Dag, **chain: Any) -> Found:
         scores, priors = {}, 0.0
-        with self.blamed(self.search):
+        with self._blamed():
             total = problem.total(graph)
             for node, (name, own) in enumerate(zip(problem.data.names, graph, strict=True)):
-                prior = float(
-                    np.sum(problem.rules.log_priors(node, np.array([sorted(own)], np.int64)))
-                )
                 if name in problem.rules.context:  # it is given, and not modelled
                     total -= problem.score(node, own)
-                else:
-                    scores[name] = problem.score(node, own) - prior
-                    total -= prior
-                    priors += prior
+                    continue
+                family = np.array([sorted(own)], np.int64)
+                prior = float(np.sum(problem.rules.log_priors(node, family)))
+                scores[name] = problem.score(node, own) - prior
+                total -= prior
+                priors += prior
         if not total > -np.inf:
             raise self.search.failure(
                 f"its graph has a table that {self.score} or its size rules out"
@@ -155,7 +154,7 @@ class Method:
         assert isinstance(sampler, Sampler)
         scores: dict[Dag, float] = {}
         drawn: list[Dag] = []
-        with self.blamed(self.search):
+        with self._blamed():
             draws = burn_in + self.plan.draws
             for given in islice(sampler.sample(problem, draws), draws):
                 graph: Dag = tuple(map(frozenset, given))
@@ -163,16 +162,18 @@ class Method:
                     scores[graph] = problem.total(self._checked(problem, graph))
                 drawn.append(graph)
         kept, tally = drawn[len(drawn) * burn_in // draws :], Tally()
-        kept *= len(kept) >= LEAST_DRAWS
+        if len(kept) < LEAST_DRAWS:
+            kept = []
         for graph, times in Counter(kept).items():
             tally.add(graph, times)
         best = max(scores, key=scores.__getitem__, default=problem.start)
         return self.describe(problem, best, trace=np.array([scores[g] for g in kept]), tally=tally)
 
     @contextmanager
-    def blamed(self, search: Plugin) -> Iterator[None]:
+    def _blamed(self) -> Iterator[None]:
+        """A failure is the search's, unless it came from within the score."""
         try:
-            with search.blamed():
+            with self.search.blamed():
                 yield
         except ScoreFailure as error:
             raise self.score.failure(str(error)) from None

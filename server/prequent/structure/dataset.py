@@ -101,7 +101,8 @@ class Dataset:
         for shared, sets in groupby(parent_sets.tolist(), lambda own: own[:-1]):
             lasts = [own[-1] for own in sets]
             found = family_joints(self.prior, sized([*shared, node]), sized(lasts))
-            joints += map(dict(zip(dict.fromkeys(lasts), found, strict=True)).__getitem__, lasts)
+            by_last = dict(zip(dict.fromkeys(lasts), found, strict=True))
+            joints += (by_last[last] for last in lasts)
         return np.concatenate(joints)
 
     def take(self, rows: Integers) -> "Dataset":

@@ -16,6 +16,12 @@ from prequent.structure.dataset import Dataset
 from prequent.structure.filling import first_fill
 
 
+def check_nodes(names: Iterable[str], known: Collection[str]) -> None:
+    if unknown := set(names).difference(known):
+        name = min(unknown)
+        raise InvalidInput(f"the model has no node {quoted(name)}{suggestion(name, known)}")
+
+
 def dataset_of(
     design: Design,
     codes: Codes,
@@ -25,8 +31,7 @@ def dataset_of(
 ) -> Dataset:
     """The nodes are in the order of their names, so that the columns' order decides nothing."""
     known = {variable.name: node for node, variable in enumerate(design.variables)}
-    for name in sorted(set(wanted) - known.keys()):
-        raise InvalidInput(f"the model has no node {quoted(name)}{suggestion(name, known)}")
+    check_nodes(wanted, known)
     names = sorted(set(wanted) or known)
     nodes = np.array([known[name] for name in names])
     codes, is_set, is_blank = codes[nodes], None, None
@@ -60,8 +65,6 @@ def hidden_among(data: Dataset, edges: Iterable[Edge]) -> list[str]:
     """The ends of these edges that no row shows. Nothing can be learned of their edges."""
     if data.is_filled is None:
         return []
-    ends, is_hidden = (
-        {name for edge in edges for name in edge},
-        np.asarray(data.is_filled.all(axis=1)),
-    )
+    ends = {name for edge in edges for name in edge}
+    is_hidden = np.asarray(data.is_filled.all(axis=1))
     return [name for name in compress(data.names, is_hidden) if name in ends]

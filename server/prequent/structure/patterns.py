@@ -77,11 +77,12 @@ class Pattern:
         around = [set(own) for own in self.adjacent]
 
         def faults(node: int) -> tuple[int, int]:
+            """If it came last: the arrows that would turn, and the v-structures that would form."""
             lines = self.undirected[node] & around[node]
             children = len(around[node] - lines - self.parents[node])
-            return children, 0 if children else sum(
-                len(around[node] - around[n]) - 1 for n in lines
-            )
+            if children:
+                return children, 0
+            return 0, sum(len(around[node] - around[other]) - 1 for other in lines)
 
         waiting = sorted(left)
         while left:
@@ -97,7 +98,6 @@ class Pattern:
 
     def distance(self, other: "Pattern") -> int:
         """The structural Hamming distance: the pairs of nodes that the two join differently."""
-        mine, theirs = (
-            {*arcs(own.parents), *arcs(own.undirected)} for own in (self, other)
-        )  # a line counts as both arrows
+        # A line counts as both arrows.
+        mine, theirs = ({*arcs(own.parents), *arcs(own.undirected)} for own in (self, other))
         return len({frozenset(arc) for arc in mine ^ theirs})
