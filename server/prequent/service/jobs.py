@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
@@ -52,6 +52,8 @@ class Run:
         self.host, self._threads = host, threads
         self.progress, self.activity = 0.0, ""
         self.halted_by: PrequentError | None = None
+        self.held = ExitStack()
+        """Released when the job ends, which is after its change."""
 
     def report(self, progress: float, activity: str) -> bool:
         """Note the progress, from any thread. Work must stop soon after this returns False."""
@@ -217,6 +219,7 @@ class Jobs:
                 await self._succeed(live, outcome)
             finally:
                 turn.release()
+                live.run.held.close()
         except Exception as error:
             await self._fail(live, error)
         finally:
