@@ -1,5 +1,7 @@
 """Graphs that change: on request, and as the stream does."""
 
+import asyncio
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -137,12 +139,15 @@ def test_new_tables_are_those_of_the_retained_rows(db):
 
 @pytest.mark.parametrize("by_search", [False, True])
 def test_rows_that_come_during_a_rebuild_are_kept(create, monkeypatch, by_search):
-    frame, rebuild = frame_of(random_codes(4, 2_000, 1)), regraph.rebuild
-    model = fed(create, frame[:1_500], forgetting="never")
+    """They are enough for the log to be trimmed past the first of them."""
+    frame, rebuild = frame_of(random_codes(4, 41_500, 1)), regraph.rebuild
+    model = fed(create, frame[:1_500], forgetting="never", retain_rows=2_000)
 
-    async def slowly(*given, **options):
-        rebuilt = await rebuild(*given, **options)
-        await regraph.asyncio.to_thread(model.observe, frame[1_500:])
+    async def slowly(host, *given, **options):
+        rebuilt = await rebuild(host, *given, **options)
+        for start in range(1_500, len(frame), 10_000):
+            await asyncio.to_thread(model.observe, frame[start : start + 10_000])
+        await host.upkeep.finish()
         return rebuilt
 
     monkeypatch.setattr(regraph, "rebuild", slowly)
@@ -155,7 +160,7 @@ def test_rows_that_come_during_a_rebuild_are_kept(create, monkeypatch, by_search
     assert [model.table(n).counts.tolist() for n in frame] == [
         twin.table(n).counts.tolist() for n in frame
     ]
-    assert model.versions()[-1].starts_at == 2_000
+    assert model.versions()[-1].starts_at == len(frame)
 
 
 def test_a_files_prior_follows_its_graph(create, data, tmp_path):

@@ -108,6 +108,7 @@ async def _work(
     run.report(1.0, "rebuilding the tables")
     edges = edges_of(result.graph.edges)
     is_learned = plan.search != GIVEN_SEARCH
+    run.held.enter_context(run.host.upkeep.keeping_rows())  # for `catch_up`
     rebuilt = await regraph.rebuild(run.host, edges, f"found by {method}", is_learned)
 
     async def change(state: WorkingState) -> tuple[Rollback, JobResult]:
