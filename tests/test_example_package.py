@@ -10,7 +10,7 @@ import prequent.plugin
 from prequent_client import Client, InvalidArgumentError
 from tests.manual import ROOT, Reader
 from tests.service.support import Process
-from tests.structure.support import fed, stream
+from tests.structure.support import fed, maker, stream
 
 PACKAGE = ROOT / "plugins" / "example"
 EDGES = [("a", "c"), ("b", "c")]
@@ -30,7 +30,7 @@ def test_all_four_parts_work_over_grpc(site, tmp_path, monkeypatch):
         with Client(server.address) as client:
             own = {(p.kind, p.name) for p in client.plugins() if p.package == "prequent-example"}
             frame = stream(EDGES, 2_000, 1)[["a", "b", "c"]]
-            model = fed(lambda **options: client.create_model("m", **options), frame)
+            model = fed(maker(client), frame)
 
             found = model.search("random_climb", score="hannan_quinn", start=EDGES[:1]).result()
             assert set(found.edges) == set(EDGES)

@@ -6,7 +6,7 @@ import pytest
 
 from prequent.api.running import in_thread
 from prequent_client import Client
-from tests.structure.test_jobs import UNRULY
+from tests.structure.support import UNRULY
 from tests.test_plugins import install
 
 NO_DASHBOARD = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}

@@ -4,7 +4,6 @@ import asyncio
 import pickle
 import socket
 import sys
-import uuid
 from contextlib import AsyncExitStack
 
 import psutil
@@ -21,14 +20,10 @@ from prequent_client import InvalidArgumentError, JobInterruptedError, PrequentE
 from tests.cluster.conftest import NO_DASHBOARD, local_cluster, server_for
 from tests.sequences.support import draw, hidden, options, random_peer
 from tests.service.support import LAWN, inside, lawn_rows, wait_until
-from tests.structure.support import fed, frame_of, random_codes
+from tests.structure.support import fed, frame_of, maker, random_codes
 
 FRAME = frame_of(random_codes(6, 200, 1))
 ENDLESS = {"method": "annealing", "moves": 10**9, "bootstrap": 1}
-
-
-def maker(client):
-    return lambda **given: client.create_model(uuid.uuid4().hex, **given)
 
 
 @pytest.fixture(scope="module")

@@ -4,6 +4,7 @@ import functools
 import graphlib
 import itertools
 import math
+import uuid
 from collections import Counter
 
 import numpy as np
@@ -13,6 +14,34 @@ from prequent.plugin import Dataset, Knowledge, Problem, Rules, Score
 from prequent.plugin.registry import Registry
 
 REGISTRY = Registry.load()
+UNRULY = """
+import os, time
+from prequent.plugin import Score, Search, hookimpl
+
+def search(name, give):
+    return name, type(name, (Search,), {"search": lambda self, problem: give(problem)})
+
+def score(name, give):
+    methods = {"family": lambda *_: 0.0, "families": lambda self, data, node, sets: give(sets)}
+    return name, type(name, (Score,), methods)
+
+@hookimpl
+def prequent_searches(register):
+    register(*search("cyclic", lambda p: [[1], [0], [], [], [], []]))
+    register(*search("short", lambda p: [[1]]))
+    register(*search("stray", lambda p: [[9], [], [], [], [], []]))
+    register(*search("wordy", lambda p: print("noise", flush=True) or [[1], [], [], [], [], []]))
+    register(*search("raising", lambda p: 1 / 0))
+    register(*search("exiting", lambda p: exit(1)))
+    register(*search("crashing", lambda p: os._exit(1)))
+    register(*search("hanging", lambda p: time.sleep(1000)))
+
+@hookimpl
+def prequent_scores(register):
+    register(*score("nan", lambda sets: [float("nan")] * len(sets)))
+    register(*score("ragged", lambda sets: [0.0] * (len(sets) + 1)))
+    register(*score("raising", lambda sets: {}["key"]))
+"""
 
 
 def builtin(kind):
@@ -53,6 +82,10 @@ def frame_of(codes):
     return pd.DataFrame(
         {name: own.astype(str) for name, own in zip("abcdefghijklmn", codes, strict=False)}
     )
+
+
+def maker(client):
+    return lambda **options: client.create_model(uuid.uuid4().hex, **options)
 
 
 def fed(create, frame, **options):

@@ -16,39 +16,11 @@ from prequent_client import (
     WarmingUpError,
 )
 from tests.service.support import wait_until
-from tests.structure.support import fed, frame_of, random_codes
+from tests.structure.support import UNRULY, fed, frame_of, maker, random_codes
 from tests.test_plugins import install
 
 FRAME = frame_of(random_codes(6, 500, 1))
 ENDLESS = {"method": "annealing", "moves": 10**9}
-UNRULY = """
-import os, time
-from prequent.plugin import Score, Search, hookimpl
-
-def search(name, give):
-    return name, type(name, (Search,), {"search": lambda self, problem: give(problem)})
-
-def score(name, give):
-    methods = {"family": lambda *_: 0.0, "families": lambda self, data, node, sets: give(sets)}
-    return name, type(name, (Score,), methods)
-
-@hookimpl
-def prequent_searches(register):
-    register(*search("cyclic", lambda p: [[1], [0], [], [], [], []]))
-    register(*search("short", lambda p: [[1]]))
-    register(*search("stray", lambda p: [[9], [], [], [], [], []]))
-    register(*search("wordy", lambda p: print("noise", flush=True) or [[1], [], [], [], [], []]))
-    register(*search("raising", lambda p: 1 / 0))
-    register(*search("exiting", lambda p: exit(1)))
-    register(*search("crashing", lambda p: os._exit(1)))
-    register(*search("hanging", lambda p: time.sleep(1000)))
-
-@hookimpl
-def prequent_scores(register):
-    register(*score("nan", lambda sets: [float("nan")] * len(sets)))
-    register(*score("ragged", lambda sets: [0.0] * (len(sets) + 1)))
-    register(*score("raising", lambda sets: {}["key"]))
-"""
 
 
 @pytest.fixture(scope="module")
@@ -120,7 +92,7 @@ def test_a_plugins_failure_is_its_own(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr("prequent.service.search_job._GRACE_SECONDS", 0.5)
     with prequent.local() as client:
-        model = fed(lambda **options: client.create_model("m", **options), FRAME)
+        model = fed(maker(client), FRAME)
         for options, words in (
             ({"method": "cyclic"}, "search 'cyclic', from the package 'wayward', failed: .*cycle"),
             ({"method": "short"}, "'short'.* 6 nodes"),
@@ -160,7 +132,7 @@ def test_ingest_goes_on_during_a_search_and_cancelling_ends_it(create):
 
 def test_a_killed_server_leaves_no_job_and_no_worker(process):
     with Client(process.address) as client:
-        model = fed(lambda **options: client.create_model("m", **options), FRAME)
+        model = fed(maker(client), FRAME)
         done, job = model.search(), model.search(**ENDLESS)
         wait_until(lambda: job.status().progress > 0)
         found, workers = done.result(), psutil.Process(process.child.pid).children()
