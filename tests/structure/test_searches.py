@@ -102,6 +102,13 @@ def test_the_default_search_on_many_nodes_finds_what_the_exact_one_does(seed):
     assert found == pytest.approx(exact, abs=1e-3)
 
 
+@pytest.mark.parametrize("seed", [7, 33, 283])
+def test_the_order_search_drops_edges_that_only_an_equivalent_graph_shows_needless(seed):
+    own = problem(dataset(random_codes(8, 1_000, seed, states=2)))
+    found = make("search", "order_search", patience=0).search(own)
+    assert own.total(found) == pytest.approx(own.total(make("search", "exact").search(own)))
+
+
 @settings(max_examples=15)
 @given(
     st.integers(2, 7),
