@@ -2,6 +2,7 @@ import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -9,14 +10,17 @@ from numpy.typing import NDArray
 
 from prequent.plugin import LEAST_GAIN, Dag, Problem, Search, Walk, graphs
 from prequent_builtin.options import AtLeastOne, NotNegative
+from prequent_builtin.searches.ges import climb_equivalents
 from prequent_builtin.searches.hill_climbing import better, climb
-from prequent_builtin.searches.orders import Choice, Chooser
+from prequent_builtin.searches.parents import Choice, Chooser, best_changes
 
 _LARGEST_SHAKE = (10, 32)
 """In nodes, for the smallest problems and for the largest."""
 _FEWEST_SHAKES = 50
 _MOST_SHAKES_PER_PATIENCE = 5
 _RUNNERS_UP = 3
+_MOST_INWARD = 2
+"""Without a bound, a dense graph would have exponentially many equivalent families to score."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,8 @@ class OrderSearch(Search):
         climbed = climb(Walk(problem))
         if not problem.go_on():
             return climbed
-        order = _Order(problem.restricted(allowed=self._likely(problem, climbed), start=climbed))
+        narrowed = problem.restricted(allowed=self._likely(problem, climbed), start=climbed)
+        order = _Order(narrowed)
         order.settle(range(problem.nodes))
         patience = round(self.patience * max(problem.nodes, _FEWEST_SHAKES))
         most, last_gain = _MOST_SHAKES_PER_PATIENCE * patience, 0
@@ -41,14 +46,14 @@ class OrderSearch(Search):
                 break
             if order.try_shaking(shake % problem.nodes) > 1:
                 last_gain = shake
-        return better(problem, climbed, climb(Walk(problem, order.graph)))
+        # An edge may be needless only in an equivalent graph whose order is many moves away.
+        found = climb_equivalents(narrowed, order.graph, _MOST_INWARD)
+        return better(problem, climbed, climb(Walk(problem, found)))
 
     def _likely(self, problem: Problem, graph: Dag) -> NDArray[np.bool_]:
-        def best(parents: frozenset[int], count: int) -> list[int]:
-            return list(np.argsort(-problem.gains(node, parents), kind="stable")[:count].tolist())
-
         likely = np.zeros((problem.nodes, problem.nodes), np.bool_)
         for node, blanket in enumerate(graphs.blankets(graph)):
+            best = partial(best_changes, problem, node)
             singles = best(required := problem.rules.required[node], self.candidates)
             likely[node, [*blanket, *singles, *best(graph[node], _RUNNERS_UP)]] = True
             # Some parents matter only beside another.
@@ -173,10 +178,8 @@ class _Order:
         """Returns the nodes of the families that changed."""
         touched: set[int] = set()
         for node in nodes:
-            before, after = (
-                self._choices[node],
-                self._choose(node, self._places, self._places[node]),
-            )
+            before = self._choices[node]
+            after = self._choose(node, self._places, self._places[node])
             self._set(node, after)
             if before.parents != after.parents:
                 touched |= {node, *before.parents, *after.parents}

@@ -1,4 +1,4 @@
-"""Parents for a node, given which nodes come before it: the step that order searches share."""
+"""Choose a node's parents greedily, given which nodes come before it."""
 
 import math
 from collections.abc import Sequence
@@ -41,6 +41,11 @@ class _Step:
             for other in _gainful(swaps.max(axis=0)):
                 self.dropped[other] = own[swaps[:, other].argmax()]
             self.ranked += self.dropped
+
+
+def best_changes(problem: Problem, node: int, parents: Family, count: int) -> list[int]:
+    """The nodes that gain most, or lose least, by joining these parents or leaving them."""
+    return list(np.argsort(-problem.gains(node, parents), kind="stable")[:count].tolist())
 
 
 def _gainful(gains: Floats) -> list[int]:
