@@ -1,28 +1,48 @@
 """The Python client for Prequent."""
 
-from prequent_client.alert_calls import AlertEvent, Incident, Version
-from prequent_client.allocation import Allocation, StratumPlan
-from prequent_client.answers import (
-    Answer,
-    EvidenceProbability,
-    ExplainedCell,
-    Explanation,
-    MostProbable,
-)
-from prequent_client.async_client import AsyncClient, AsyncModel
-from prequent_client.bulk_answers import Posteriors, Prediction, Sample
-from prequent_client.changes import Change, Contrast
-from prequent_client.channels import Tls
-from prequent_client.client import Client, Model
-from prequent_client.comparing import BayesFactor, Comparison
-from prequent_client.detections import (
+from prequent_client.async_client import AsyncClient
+from prequent_client.async_model import AsyncModel
+from prequent_client.calls.alerts import Alert, AlertEvent, Incident
+from prequent_client.calls.allocation import Allocation, StratumPlan
+from prequent_client.calls.changes import Change, Contrast
+from prequent_client.calls.comparing import BayesFactor, Comparison
+from prequent_client.calls.detectors import (
     AttachedDetector,
     Detection,
     RareSearch,
     StrangeRow,
     StrangeRows,
 )
-from prequent_client.ensembles import EnsembleMonitor, MemberMonitor
+from prequent_client.calls.feeds import FeedGap, FeedStatus, SetAside
+from prequent_client.calls.graphs import Cpdag, GraphDifference
+from prequent_client.calls.jobs import AsyncJob, EmFit, Job, JobStatus
+from prequent_client.calls.models import Challenger, ListedModel, ModelInfo, Version
+from prequent_client.calls.monitors import (
+    CalibrationBand,
+    EnsembleMonitor,
+    MemberMonitor,
+    Monitor,
+    Monitors,
+    Table,
+    TargetMonitor,
+)
+from prequent_client.calls.plugins import Plugin
+from prequent_client.calls.queries import (
+    Answer,
+    EvidenceProbability,
+    ExplainedCell,
+    Explanation,
+    MostProbable,
+)
+from prequent_client.calls.retained import RetainedRows
+from prequent_client.calls.row_queries import Posteriors, Prediction
+from prequent_client.calls.sampling import Sample
+from prequent_client.calls.scores import Scores
+from prequent_client.calls.searches import Diagnostics, Independence, SearchResult
+from prequent_client.calls.sequences import StateBeliefs, StatePath
+from prequent_client.calls.tokens import Token
+from prequent_client.channels import Tls
+from prequent_client.client import Client
 from prequent_client.errors import (
     AlreadyExistsError,
     DeadlineExceededError,
@@ -39,7 +59,6 @@ from prequent_client.errors import (
     UnavailableError,
     WarmingUpError,
 )
-from prequent_client.feeds import FeedGap, FeedStatus, SetAside
 from prequent_client.imputations import (
     BlankPredictor,
     ColumnMissingness,
@@ -47,34 +66,10 @@ from prequent_client.imputations import (
     Missingness,
     MultipleImputation,
 )
-from prequent_client.job_calls import EmFit, JobStatus
-from prequent_client.jobs import AsyncJob, Job
+from prequent_client.model import Model
 from prequent_client.operations import Bookmark
 from prequent_client.pooling import Pooled, pool
-from prequent_client.results import (
-    Alert,
-    BadRow,
-    CalibrationBand,
-    ListedModel,
-    ModelInfo,
-    Monitor,
-    Monitors,
-    Plugin,
-    Scores,
-    Table,
-    TargetMonitor,
-)
-from prequent_client.retained import RetainedRows
-from prequent_client.sequence_calls import StateBeliefs, StatePath
-from prequent_client.structure_results import (
-    Challenger,
-    Cpdag,
-    Diagnostics,
-    GraphDifference,
-    Independence,
-    SearchResult,
-)
-from prequent_client.tokens import Token
+from prequent_client.results import BadRow
 from prequent_client.writers import AsyncWriter, Writer
 
 __all__ = [

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from prequent_client import errors, wire
+from prequent_client.calls.scores import Scores
 from prequent_client.chunks import Chunks
 from prequent_client.operations import resource
-from prequent_client.results import Scores
 from prequent_client.retries import Retries
 from prequent_client.v1 import rows_pb2
 

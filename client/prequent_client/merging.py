@@ -11,9 +11,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from itertools import accumulate
 
+from prequent_client.calls.scores import Scores
 from prequent_client.chunks import Chunks
 from prequent_client.errors import InvalidArgumentError, UnavailableError
-from prequent_client.results import Scores
 
 _MOST_CELLS = 100_000
 

@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any
 import grpc
 
 from prequent_client import files
+from prequent_client.calls.creating import ModelOptions
 from prequent_client.errors import InvalidArgumentError, from_rpc_error
 from prequent_client.files import FilePath
-from prequent_client.operations import ModelOptions, resource
+from prequent_client.operations import resource
 from prequent_client.retries import Retries
 from prequent_client.v1.transfer_pb2 import ExportModelRequest, ImportModelRequest
 from prequent_client.wire import NATIVE_FORMAT

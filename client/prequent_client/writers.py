@@ -7,9 +7,9 @@ from contextlib import suppress
 from typing import Self
 
 from prequent_client.buffer import BATCH_ROWS, RowBuffer
+from prequent_client.calls.scores import Scores
 from prequent_client.chunks import Chunks
 from prequent_client.frames import Record
-from prequent_client.results import Scores
 
 
 class Writer(RowBuffer):

@@ -14,7 +14,7 @@ from prequent.cli.app import app
 from prequent.cli.options import DEFAULT_SERVER
 from prequent.service.settings import Settings
 from prequent_client import Client
-from prequent_client.operations import ModelOptions
+from prequent_client.calls.creating import ModelOptions
 from prequent_client.wire import DEFAULT_ADDRESS
 
 COMMANDS = {

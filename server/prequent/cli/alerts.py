@@ -12,7 +12,7 @@ from prequent.cli.terminal import say, say_json, say_table
 from prequent.errors import counted
 
 if TYPE_CHECKING:
-    from prequent_client.alert_calls import AlertFilter
+    from prequent_client.calls.alerts import AlertFilter
 
 State = Annotated[str | None, Option(metavar="NAME", help="Only open, settled or merged alerts.")]
 Node = Annotated[str | None, Option(metavar="NAME", help="Only alerts that blame this column.")]

@@ -11,7 +11,7 @@ from prequent.errors import InvalidInput, quoted
 
 if TYPE_CHECKING:
     from prequent_client import EnsembleMonitor
-    from prequent_client.operations import ModelOptions
+    from prequent_client.calls.creating import ModelOptions
 
 _EXAMPLE = '{"forgetting": 500}'
 

@@ -14,7 +14,7 @@ from prequent.errors import InvalidInput, quoted
 
 if TYPE_CHECKING:
     from prequent.tabular import Layout
-    from prequent_client.operations import ModelOptions
+    from prequent_client.calls.creating import ModelOptions
 
 DEFAULT_SERVER = "127.0.0.1:50051"
 

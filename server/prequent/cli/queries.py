@@ -13,7 +13,7 @@ from prequent.errors import InvalidInput, quoted
 
 if TYPE_CHECKING:
     from prequent_client import Answer, Model
-    from prequent_client.questions import EstimateOptions, Known
+    from prequent_client.calls.queries import EstimateOptions, Known
 
 Evidence = Annotated[
     list[str] | None,

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from prequent.tabular import Batch, Source
     from prequent.tabular.feeding import Tally
     from prequent_client import Alert, Model
-    from prequent_client.operations import ModelOptions
+    from prequent_client.calls.creating import ModelOptions
 
 _INCIDENTS_EXPLAINED = 20
 _ROWS_LISTED = 6

@@ -1,4 +1,4 @@
-"""The requests and results of the calls on tokens, for both clients."""
+"""Make, list and revoke access tokens."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime

@@ -1,10 +1,10 @@
-"""The request and the result of `compare`, for both clients."""
+"""Which of two models forecast a stream better."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, TypedDict
+from typing import TypedDict
 
-from prequent_client.errors import InvalidArgumentError
+from prequent_client.arguments import building, node_names, set_fields
 from prequent_client.operations import Operation, resource
 from prequent_client.v1 import comparison_pb2
 
@@ -54,14 +54,6 @@ class Comparison:
 
 def compare(name: str, other: str, options: CompareOptions) -> Operation[Comparison]:
     request = comparison_pb2.CompareModelsRequest(model=resource(name), other_model=resource(other))
-    for option, value in options.items():
-        if option not in CompareOptions.__annotations__:
-            known = ", ".join(CompareOptions.__annotations__)
-            raise InvalidArgumentError(f"compare has no option {option!r}; it has {known}")
-        is_one_name = option == "leave_out" and isinstance(value, str)
-        field: dict[str, Any] = {option: [value] if is_one_name else value}
-        try:
-            request.MergeFrom(comparison_pb2.CompareModelsRequest(**field))
-        except (TypeError, ValueError):
-            raise InvalidArgumentError(f"{option} cannot be {value!r}") from None
+    with building("compare", options, CompareOptions):
+        set_fields(request, **options | {"leave_out": node_names(options.get("leave_out"))})
     return Comparison.of((yield "CompareModels", request))

@@ -1,8 +1,8 @@
-"""The request and the result of `allocate`, for both clients."""
+"""What to sample next."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypedDict
+from typing import Any, TypedDict, Unpack
 
 from prequent_client import frames
 from prequent_client.arguments import Nodes, building, node_names
@@ -60,18 +60,21 @@ class Allocation:
         return cls(m.columns[:], strata, first)
 
 
-def allocate(name: str, node: str, rows: int, options: AllocateOptions) -> Operation[Allocation]:
+def allocate(
+    model: str, /, node: str, rows: int = 1, **options: Unpack[AllocateOptions]
+) -> Operation[Allocation]:
+    """Spread the next rows over the node's parent configurations, or over `strata`."""
     with building("allocate", options, AllocateOptions):
-        skipped = options.get("skip")
         request = allocation_pb2.AllocateRequest(
-            model=resource(name),
+            model=resource(model),
             node=frames.column_name(node),
             rows=rows,
             strata=node_names(options.get("strata")),
-            skip=map(_stratum, [skipped] if isinstance(skipped, str) else skipped or ()),
             values={label(state) or "": own for state, own in _items(options.get("values"))},
             exploration=options.get("exploration"),
         )
+        if (skipped := options.get("skip")) is not None:
+            request.skip.extend(map(_stratum, [skipped] if isinstance(skipped, str) else skipped))
         for stratum, share in _items(options.get("shares")):
             request.shares.add(stratum=_stratum(stratum), share=share)
     return Allocation.of((yield "Allocate", request))

@@ -1,9 +1,9 @@
-"""The requests and results of the calls on a hidden Markov model's states, for both clients."""
+"""The states of a hidden Markov model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypedDict
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +13,8 @@ from prequent_client.chunks import Chunks
 from prequent_client.errors import InvalidArgumentError
 from prequent_client.interventions import Do
 from prequent_client.operations import Operation, resource
-from prequent_client.results import BadRow, Floats
+from prequent_client.results import BadRow, Floats, bad_rows_of, codes_of, doubles_of
 from prequent_client.v1.sequences_pb2 import DecodeRequest, DecodeResponse
-from prequent_client.wire import STATE_CODE, get_doubles
 
 
 class DecodeOptions(TypedDict, total=False):
@@ -73,30 +72,40 @@ class StateBeliefs(_States):
         return dict(zip(self.classes, self.probabilities[row].tolist(), strict=True))
 
 
-def beliefs(name: str, call: str, rows: Any, options: DecodeOptions) -> Operation[StateBeliefs]:
-    pages = yield "Decode", _request(name, call, rows, options)
-    chances, scores = (
-        np.concatenate([get_doubles(page, own) for page in pages])
-        for own in ("probabilities", "log_score")
-    )
-    chances = chances.reshape(-1, len(pages[0].state.states))
-    return StateBeliefs(*_shared(pages), pages[0].log_probability, chances, scores)
+def filter(
+    model: str, /, rows: Any = None, **options: Unpack[DecodeOptions]
+) -> Operation[StateBeliefs]:
+    """Each row's hidden state, given its key's rows up to it. By default, of retained rows."""
+    return _beliefs((yield "Decode", _request(model, "filter", rows, options)))
 
 
-def viterbi(name: str, rows: Any, options: DecodeOptions) -> Operation[StatePath]:
-    pages = yield "Decode", _request(name, "viterbi", rows, options)
+def smooth(
+    model: str, /, rows: Any = None, **options: Unpack[DecodeOptions]
+) -> Operation[StateBeliefs]:
+    """Each row's hidden state, given all of its key's rows."""
+    return _beliefs((yield "Decode", _request(model, "smooth", rows, options)))
+
+
+def viterbi(
+    model: str, /, rows: Any = None, **options: Unpack[DecodeOptions]
+) -> Operation[StatePath]:
+    """The likeliest hidden states of all the rows together."""
+    pages = yield "Decode", _request(model, "viterbi", rows, options)
     return StatePath(*_shared(pages), pages[0].log_probability)
 
 
-def log_likelihood(name: str, rows: Any, options: DecodeOptions) -> Operation[float]:
-    pages = yield "Decode", _request(name, "log_likelihood", rows, options)
+def log_likelihood(
+    model: str, /, rows: Any = None, **options: Unpack[DecodeOptions]
+) -> Operation[float]:
+    """ln P(the observed cells), with a hidden Markov model's states summed out."""
+    pages = yield "Decode", _request(model, "log_likelihood", rows, options)
     return float(pages[0].log_probability)
 
 
-def _request(name: str, call: str, rows: Any, options: DecodeOptions) -> DecodeRequest:
+def _request(model: str, call: str, rows: Any, options: DecodeOptions) -> DecodeRequest:
     with building(call, options, DecodeOptions):
         request = DecodeRequest(
-            model=resource(name),
+            model=resource(model),
             method=call.upper(),
             resume=options.get("resume", False),
             skip_bad_rows=options.get("skip_bad_rows", False),
@@ -110,15 +119,22 @@ def _request(name: str, call: str, rows: Any, options: DecodeOptions) -> DecodeR
     return request
 
 
+def _beliefs(pages: Sequence[DecodeResponse]) -> StateBeliefs:
+    chances = doubles_of(pages, "probabilities").reshape(-1, len(pages[0].state.states))
+    return StateBeliefs(
+        *_shared(pages), pages[0].log_probability, chances, doubles_of(pages, "log_score")
+    )
+
+
 def _shared(
     pages: Sequence[DecodeResponse],
 ) -> tuple[list[str], NDArray[np.int16], int, list[BadRow], int, int]:
     first = pages[0]
     return (
         first.state.states[:],
-        np.frombuffer(b"".join(page.codes for page in pages), STATE_CODE),
+        codes_of(pages, "codes"),
         first.first_row,
-        [BadRow(bad.index, bad.reason) for bad in first.bad_rows],
+        bad_rows_of([first]),
         first.impossible_rows,
         first.approximate_rows,
     )

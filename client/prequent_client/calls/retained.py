@@ -1,22 +1,17 @@
-"""A model's retained rows: the request, the result, and the method of both clients."""
+"""The rows that a model retains."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from prequent_client.arguments import Nodes, building, node_names
-from prequent_client.bulk_answers import ByRow, column_named
 from prequent_client.operations import Operation, resource
-from prequent_client.results import Floats
+from prequent_client.results import ByRow, Floats, codes_of, column_named
 from prequent_client.v1.retained_pb2 import ColumnCells, ReadRowsRequest, ReadRowsResponse
-from prequent_client.wire import LABEL_POSITION, ROW_NUMBER, STATE_CODE, get_doubles
-
-if TYPE_CHECKING:
-    from prequent_client.async_client import AsyncClient
-    from prequent_client.client import Client
+from prequent_client.wire import LABEL_POSITION, ROW_NUMBER, get_doubles
 
 
 class RowsOptions(TypedDict, total=False):
@@ -52,7 +47,7 @@ class RetainedRows(ByRow):
             parts = [page.cells[place] for page in pages]
             columns[column.name] = np.concatenate([_values(column.kind, own) for own in parts])
             if column.states:
-                codes[column.name] = np.frombuffer(b"".join(p.codes for p in parts), STATE_CODE)
+                codes[column.name] = codes_of(parts, "codes")
         weights, start = np.ones(header.rows), 0
         set_cells: dict[str, NDArray[np.bool_]] = {}
         for page in pages:
@@ -108,24 +103,10 @@ def _values(kind: str, cells: ColumnCells) -> NDArray[Any]:
     return labels[np.frombuffer(cells.positions, LABEL_POSITION)]
 
 
-def _read(name: str, columns: Nodes, options: RowsOptions) -> Operation[RetainedRows]:
+def rows(
+    model: str, /, columns: Nodes = None, **options: Unpack[RowsOptions]
+) -> Operation[RetainedRows]:
+    """The retained rows from `first_row` up to `end_row`, or `most_rows` spread over them."""
     with building("rows", options, RowsOptions):
-        request = ReadRowsRequest(model=resource(name), columns=node_names(columns), **options)
+        request = ReadRowsRequest(model=resource(model), columns=node_names(columns), **options)
     return RetainedRows.of((yield "ReadRows", request))
-
-
-class RetainedMethods:
-    _client: "Client"
-    name: str
-
-    def rows(self, columns: Nodes = None, **options: Unpack[RowsOptions]) -> RetainedRows:
-        """The retained rows from `first_row` up to `end_row`, or `most_rows` spread over them."""
-        return self._client._run(_read(self.name, columns, options))
-
-
-class AsyncRetainedMethods:
-    _client: "AsyncClient"
-    name: str
-
-    async def rows(self, columns: Nodes = None, **options: Unpack[RowsOptions]) -> RetainedRows:
-        return await self._client._run(_read(self.name, columns, options))

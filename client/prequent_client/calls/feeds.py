@@ -1,15 +1,10 @@
-"""What feeds report, and the method of `Model` and `AsyncModel` that asks."""
+"""What a model's feeds report."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
 
 from prequent_client.operations import Operation, resource
 from prequent_client.v1 import feeds_pb2
-
-if TYPE_CHECKING:
-    from prequent_client.async_client import AsyncClient
-    from prequent_client.client import Client
 
 
 @dataclass(frozen=True)
@@ -68,23 +63,7 @@ class FeedStatus:
         )
 
 
-def _list_feeds(model: str) -> Operation[list[FeedStatus]]:
+def feeds(model: str, /) -> Operation[list[FeedStatus]]:
+    """The feeds that the server's configuration gives this model, or once gave it."""
     reply = yield "ListFeeds", feeds_pb2.ListFeedsRequest(parent=resource(model))
     return list(map(FeedStatus.of, reply.feeds))
-
-
-class FeedMethods:
-    _client: "Client"
-    name: str
-
-    def feeds(self) -> list[FeedStatus]:
-        """The feeds that the server's configuration gives this model, or once gave it."""
-        return self._client._run(_list_feeds(self.name))
-
-
-class AsyncFeedMethods:
-    _client: "AsyncClient"
-    name: str
-
-    async def feeds(self) -> list[FeedStatus]:
-        return await self._client._run(_list_feeds(self.name))

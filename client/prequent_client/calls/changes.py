@@ -1,7 +1,8 @@
-"""The request and the result of `change`, for both clients."""
+"""How a node's table differs before and after a row."""
 
 from dataclasses import dataclass
 
+from prequent_client.arguments import set_fields
 from prequent_client.operations import Operation, resource
 from prequent_client.v1 import changes_pb2
 
@@ -47,8 +48,7 @@ class Change:
         )
 
 
-def get_change(name: str, node: str, row: int, end_row: int | None) -> Operation[Change]:
-    request = changes_pb2.GetChangeRequest(
-        model=resource(name), node=node, row=row, end_row=end_row
-    )
-    return Change.of((yield "GetChange", request))
+def change(model: str, /, node: str, row: int, end_row: int | None = None) -> Operation[Change]:
+    """The node's states in the retained rows before `row`, against those from it on."""
+    request = changes_pb2.GetChangeRequest(model=resource(model))
+    return Change.of((yield "GetChange", set_fields(request, node=node, row=row, end_row=end_row)))

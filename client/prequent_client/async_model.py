@@ -1,0 +1,198 @@
+"""A model, as the asyncio client sees it."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine
+from functools import wraps
+from inspect import isawaitable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Concatenate, Unpack
+
+import grpc
+from numpy.typing import ArrayLike
+
+from prequent_client import calls, transfer
+from prequent_client.buffer import DEFAULT_LINGER
+from prequent_client.calls.alerts import Alert, AlertEvent
+from prequent_client.calls.detectors import RareSearch
+from prequent_client.calls.graphs import GraphChoice
+from prequent_client.calls.jobs import AsyncJob, EmFit, EmOptions
+from prequent_client.calls.scores import Scores
+from prequent_client.calls.searches import SearchResult
+from prequent_client.chunks import Chunks
+from prequent_client.delivery import Upload
+from prequent_client.errors import from_rpc_error
+from prequent_client.files import FilePath
+from prequent_client.imputing import AsyncImputeMethods
+from prequent_client.interventions import Do
+from prequent_client.merging import AsyncMerger
+from prequent_client.operations import Operation, P, T, Watch
+from prequent_client.results import Edge
+from prequent_client.writers import AsyncWriter
+
+if TYPE_CHECKING:
+    from prequent_client.async_client import AsyncClient
+
+
+def _method(
+    operation: Callable[Concatenate[str, P], Operation[T]],
+) -> Callable[Concatenate["AsyncModel", P], Coroutine[Any, Any, T]]:
+    @wraps(operation)
+    async def method(model: "AsyncModel", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await model._client._run(operation(model.name, *args, **kwargs))
+
+    return method
+
+
+class AsyncModel(AsyncImputeMethods):
+    """The same as `Model`, with await."""
+
+    def __init__(self, client: "AsyncClient", name: str) -> None:
+        self._client, self.name = client, name
+        self._merger = client._mergers.setdefault(name, AsyncMerger(self._upload))
+
+    score = _method(calls.scores.score)
+    info = _method(calls.models.info)
+    versions = _method(calls.models.versions)
+    finish_warmup = _method(calls.models.finish_warmup)
+    rollback = _method(calls.models.rollback)
+    monitors = _method(calls.monitors.monitors)
+    history = _method(calls.monitors.history)
+    table = _method(calls.monitors.table)
+    configurations = _method(calls.monitors.configurations)
+    rows = _method(calls.retained.rows)
+    feeds = _method(calls.feeds.feeds)
+    alerts = _method(calls.alerts.alerts)
+    incidents = _method(calls.alerts.incidents)
+    acknowledge = _method(calls.alerts.acknowledge)
+    change = _method(calls.changes.change)
+    query = _method(calls.queries.query)
+    most_probable = _method(calls.queries.most_probable)
+    evidence_probability = _method(calls.queries.evidence_probability)
+    explain = _method(calls.queries.explain)
+    posteriors = _method(calls.row_queries.posteriors)
+    predict = _method(calls.row_queries.predict)
+    sample = _method(calls.sampling.sample)
+    allocate = _method(calls.allocation.allocate)
+    filter = _method(calls.sequences.filter)
+    smooth = _method(calls.sequences.smooth)
+    viterbi = _method(calls.sequences.viterbi)
+    log_likelihood = _method(calls.sequences.log_likelihood)
+    set_edges = _method(calls.graphs.set_edges)
+    cpdag = _method(calls.graphs.cpdag)
+    markov_blanket = _method(calls.graphs.markov_blanket)
+    d_separated = _method(calls.graphs.d_separated)
+    compare_graphs = _method(calls.graphs.compare_graphs)
+    test_independence = _method(calls.searches.test_independence)
+    detect = _method(calls.detectors.detect)
+    attach_detector = _method(calls.detectors.attach_detector)
+    detach_detector = _method(calls.detectors.detach_detector)
+    detectors = _method(calls.detectors.detectors)
+    strangest = _method(calls.detectors.strangest)
+    suggest_labels = _method(calls.detectors.suggest_labels)
+    jobs = _method(calls.jobs.jobs)
+
+    @property
+    def edges(self) -> Awaitable[list[Edge]]:
+        return self._client._run(calls.models.edges(self.name))
+
+    async def observe(
+        self,
+        rows: Any,
+        weights: ArrayLike | None = None,
+        *,
+        do: Do = None,
+        skip_bad_rows: bool = False,
+    ) -> Scores:
+        chunks = Chunks(rows, weights, do=do)
+        if chunks.names and not skip_bad_rows:
+            return await self._merger.observe(chunks)
+        return await self._upload(chunks, skip_bad_rows)
+
+    def writer(self, *, skip_bad_rows: bool = False, linger: float = DEFAULT_LINGER) -> AsyncWriter:
+        self._client._writers.add(writer := AsyncWriter(self._upload, skip_bad_rows, linger))
+        return writer
+
+    async def export(self, path: FilePath) -> None:
+        await transfer.export_async(self._client, self.name, Path(path))
+
+    def watch_alerts(
+        self, after_id: int = 0, *, revisions: bool = False
+    ) -> AsyncGenerator[Alert, None]:
+        return self._watch(calls.alerts.watch_alerts(self.name, after_id, revisions))
+
+    def watch_events(self, after_sequence: int = 0) -> AsyncGenerator[AlertEvent, None]:
+        return self._watch(calls.alerts.watch_events(self.name, after_sequence))
+
+    async def search(self, method: str | None = None, **options: Any) -> AsyncJob[SearchResult]:
+        job_id = await self._client._run(calls.searches.search(self.name, method, options))
+        return AsyncJob(self._client, self.name, job_id)
+
+    async def score_graph(self, graph: GraphChoice = "current", **options: Any) -> SearchResult:
+        return await (await self.search("given", start=graph, **options)).result()
+
+    async def fit_em(self, **options: Unpack[EmOptions]) -> AsyncJob[EmFit]:
+        job_id = await self._client._run(calls.jobs.fit_em(self.name, options))
+        return AsyncJob(self._client, self.name, job_id)
+
+    async def job(self, job_id: int) -> AsyncJob[Any]:
+        found = await self._client._run(calls.jobs.status(self.name, job_id))
+        return AsyncJob(self._client, self.name, found.id)
+
+    async def find_rare(
+        self,
+        rows: Any,
+        is_rare: Callable[[int], bool | Awaitable[bool]],
+        budget: int = 50,
+        **options: Any,
+    ) -> RareSearch:
+        asked = []
+        for row in await self.suggest_labels(rows, count=budget, **options):
+            asked.append(row)
+            answer = is_rare(row)
+            if await answer if isawaitable(answer) else answer:
+                return RareSearch(row, asked)
+        return RareSearch(None, asked)
+
+    async def _upload(
+        self, chunks: Chunks, skip_bad_rows: bool = False, first_index: int = 0
+    ) -> Scores:
+        client = self._client
+        upload = Upload(
+            client._producers, client._retries(), self.name, chunks, skip_bad_rows, first_index
+        )
+        while upload.remaining:
+            try:
+                if upload.is_pipelined:
+                    await self._stream(upload)
+                else:
+                    request = next(upload.requests())
+                    upload.receive(await client._stub.Observe(request, timeout=client._timeout))
+            except grpc.RpcError as failure:
+                await asyncio.sleep(upload.pause(failure))
+        return upload.result()
+
+    async def _stream(self, upload: Upload) -> None:
+        call = self._client._stub.ObserveStream(upload.requests(), timeout=self._client._timeout)
+        try:
+            async for reply in call:
+                upload.receive(reply)
+        finally:
+            call.cancel()
+
+    async def _watch(self, watch: Watch[T]) -> AsyncGenerator[T, None]:
+        retries = self._client._retries()
+        while True:
+            call = getattr(self._client._stub, watch.method)(watch.request)
+            try:
+                if await call.initial_metadata():
+                    retries.succeeded()
+                async for message in call:
+                    for item in watch.take(message):
+                        yield item
+            except grpc.RpcError as failure:
+                await asyncio.sleep(retries.pause(from_rpc_error(failure)))
+            finally:
+                call.cancel()
+
+    def __repr__(self) -> str:
+        return f"<AsyncModel {self.name!r} at {self._client.address}>"

@@ -1,0 +1,157 @@
+"""A model's alerts, their events and their incidents."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime
+from typing import TypedDict, Unpack
+
+from prequent_client.arguments import check_keywords, set_fields, without_none
+from prequent_client.operations import LONGEST_PAGE, Operation, Watch, all_pages, resource
+from prequent_client.v1 import alerts_pb2
+
+_SEVERITIES = ("low", "medium", "high")
+
+
+class AlertFilter(TypedDict, total=False):
+    state: str | None
+    node: str | None
+    min_severity: str | None
+    acknowledged: bool | None
+
+
+@dataclass(frozen=True)
+class Alert:
+    id: int
+    node: str
+    kind: str
+    row: int
+    changed_at: int
+    evidence: float
+    summary: str
+    effects: list[str]
+    state: str
+    size: float
+    severity: str
+    incident: int
+    support: float
+    revision: int
+    revised_at: int
+    time: datetime | None
+    changed_time: datetime | None
+    acknowledged: bool
+    note: str
+
+    @classmethod
+    def of(cls, m: alerts_pb2.Alert) -> "Alert":
+        values = {field.name: getattr(m, field.name) for field in fields(cls)}
+        for name in ("time", "changed_time"):
+            values[name] = values[name].ToDatetime(UTC) if m.HasField(name) else None
+        values["effects"] = list(m.effects)
+        return cls(**values)
+
+
+@dataclass(frozen=True)
+class AlertEvent:
+    sequence: int
+    type: str
+    """One of opened, revised, escalated, settled, merged and acknowledged."""
+    created: datetime
+    alert: Alert
+    """The alert just after the event."""
+
+    @classmethod
+    def of(cls, m: alerts_pb2.AlertEvent) -> "AlertEvent":
+        return cls(m.sequence, m.type, m.create_time.ToDatetime(UTC), Alert.of(m.alert))
+
+
+@dataclass(frozen=True)
+class Incident:
+    """Alerts with a common onset."""
+
+    id: int
+    changed_at: int
+    """The onset of its likeliest cause."""
+    state: str
+    """Open while any of its alerts is, and then settled."""
+    severity: str
+    """The highest of its alerts'."""
+    acknowledged: bool
+    """Whether all of its alerts are."""
+    alerts: list[Alert]
+    """The likeliest cause first."""
+
+    @property
+    def cause(self) -> Alert:
+        return self.alerts[0]
+
+    @classmethod
+    def all_of(cls, alerts: Iterable[Alert]) -> list["Incident"]:
+        grouped: defaultdict[int, list[Alert]] = defaultdict(list)
+        for alert in sorted(alerts, key=lambda alert: (alert.incident, -alert.support, alert.id)):
+            grouped[alert.incident].append(alert)
+        return [
+            cls(
+                number,
+                own[0].changed_at,
+                "open" if any(alert.state == "open" for alert in own) else own[0].state,
+                max((alert.severity for alert in own), key=_SEVERITIES.index),
+                all(alert.acknowledged for alert in own),
+                own,
+            )
+            for number, own in grouped.items()
+        ]
+
+
+def alerts(model: str, /, **wanted: Unpack[AlertFilter]) -> Operation[list[Alert]]:
+    """Each alert as last revised, oldest first. Merged ones come only with that `state`."""
+    check_keywords("alerts", wanted, AlertFilter)
+    request = alerts_pb2.ListAlertsRequest(parent=resource(model), page_size=LONGEST_PAGE)
+    pages = yield from all_pages("ListAlerts", set_fields(request, **wanted))
+    return [Alert.of(alert) for page in pages for alert in page.alerts]
+
+
+def incidents(model: str, /, **wanted: Unpack[AlertFilter]) -> Operation[list[Incident]]:
+    """The alerts, grouped by onset. A filter picks whole incidents, by any of their alerts."""
+    found = yield from alerts(model, **wanted)
+    chosen = {alert.incident for alert in found}
+    if without_none(wanted):
+        found = yield from alerts(model)
+    return [incident for incident in Incident.all_of(found) if incident.id in chosen]
+
+
+def acknowledge(
+    model: str, /, alert_id: int, note: str = "", *, incident: bool = False
+) -> Operation[list[Alert]]:
+    """Mark an alert, or all those of its `incident`, as seen until its severity rises."""
+    request = alerts_pb2.AcknowledgeAlertRequest(parent=resource(model))
+    set_fields(request, id=alert_id, note=note, whole_incident=incident)
+    return [Alert.of(alert) for alert in (yield "AcknowledgeAlert", request).alerts]
+
+
+def watch_events(model: str, after_sequence: int) -> Watch[AlertEvent]:
+    request = alerts_pb2.WatchAlertEventsRequest(parent=resource(model))
+    set_fields(request, after_sequence=after_sequence)
+
+    def take(message: alerts_pb2.AlertEvent) -> list[AlertEvent]:
+        request.after_sequence = message.sequence
+        return [AlertEvent.of(message)]
+
+    return Watch("WatchAlertEvents", request, take)
+
+
+def watch_alerts(model: str, after_id: int, revisions: bool) -> Watch[Alert]:
+    request = set_fields(alerts_pb2.WatchAlertsRequest(parent=resource(model)), after_id=after_id)
+    events = watch_events(model, 0)
+
+    def take_opening(message: alerts_pb2.Alert) -> list[Alert]:
+        request.after_id = message.id
+        return [Alert.of(message)]
+
+    def take_revision(message: alerts_pb2.AlertEvent) -> list[Alert]:
+        taken = events.take(message)
+        return [e.alert for e in taken if e.type != "acknowledged" and e.alert.id > after_id]
+
+    if revisions:
+        return Watch(events.method, events.request, take_revision)
+    return Watch("WatchAlerts", request, take_opening)

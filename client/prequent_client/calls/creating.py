@@ -1,0 +1,146 @@
+"""Create a model: from options and a network file, or from shards."""
+
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
+from pathlib import Path
+from typing import TypedDict, cast
+
+from prequent_client import files
+from prequent_client.arguments import (
+    building,
+    checking,
+    node_names,
+    take_plain,
+    to_edges,
+    without_none,
+)
+from prequent_client.errors import InvalidArgumentError, LimitExceededError
+from prequent_client.files import FilePath
+from prequent_client.operations import Operation, resource
+from prequent_client.v1 import models_pb2, shards_pb2
+from prequent_client.values import label
+from prequent_client.wire import MAX_MESSAGE_BYTES
+
+_PLAIN_OPTIONS = (
+    "prior",
+    "ess",
+    "node_monitors",
+    "rows_per_false_alert",
+    "warmup",
+    "retain_rows",
+    "target",
+    "predictor",
+    "graph_updates",
+    "time",
+    "key",
+)
+
+
+class MemberOptions(TypedDict, total=False):
+    """Whatever a member leaves out is as in its model."""
+
+    name: str | None
+    edges: Iterable[Sequence[str]] | None
+    prior: str | None
+    ess: float | None
+    forgetting: str | float | timedelta | None
+
+
+class ModelOptions(TypedDict, total=False):
+    """The keywords of `create_model`, which docs/client.md describes."""
+
+    variables: Mapping[str, Iterable[object]] | None
+    edges: Iterable[Sequence[str]] | None
+    network: FilePath | None
+    prior: str | None
+    ess: float | None
+    forgetting: str | float | timedelta | None
+    node_monitors: str | None
+    rows_per_false_alert: float | None
+    warmup: int | None
+    retain_rows: int | None
+    target: str | None
+    predictor: str | None
+    graph_updates: str | None
+    time: str | None
+    key: str | None
+    ignore: Iterable[str] | None
+    columns: Mapping[str, str | Iterable[float]] | None
+    members: Iterable[MemberOptions] | None
+    combine: str | None
+    seed: int | None
+
+
+def create_model(name: str, options: ModelOptions) -> Operation[None]:
+    with building("create_model", options, ModelOptions):
+        request = models_pb2.CreateModelRequest(
+            model_id=name, model=_describe(options), request_id=uuid.uuid4().hex
+        )
+    yield "CreateModel", request
+
+
+def merge(name: str, shards: Iterable[str]) -> Operation[None]:
+    names = list(shards) if isinstance(shards, Iterable) else [shards]
+    if isinstance(shards, str) or not all(isinstance(own, str) for own in names):
+        raise InvalidArgumentError(f"shards must be a list of models' names, not {shards!r}")
+    request = shards_pb2.MergeModelsRequest(
+        model_id=name, request_id=uuid.uuid4().hex, shards=map(resource, names)
+    )
+    yield "MergeModels", request
+
+
+def _describe(given: ModelOptions) -> models_pb2.Model:
+    model, options = models_pb2.Model(), without_none(given)
+    with checking("variables"):
+        for name, states in options.get("variables", {}).items():
+            if isinstance(states, str):
+                raise ValueError(f"the states of {name!r} must be a list, not the text {states!r}")
+            model.variables.add(name=name, states=[label(state) or "" for state in states])
+    if "edges" in options:
+        with checking("edges"):
+            model.graph.CopyFrom(models_pb2.Graph(edges=to_edges(options["edges"])))
+    if "network" in options:
+        with checking("network"):
+            model.network.CopyFrom(_read_network(Path(options["network"])))
+    take_plain(model.options, options, *_PLAIN_OPTIONS)
+    if isinstance(forgetting := options.get("forgetting"), timedelta):
+        forgetting = f"{forgetting.total_seconds():f}s"
+    with checking("forgetting"):
+        if isinstance(forgetting, str):
+            model.options.forgetting = forgetting
+        elif forgetting is not None:
+            model.options.half_life = forgetting
+    with checking("ignore"):
+        model.options.ignore.extend(node_names(options.get("ignore")))
+    with checking("columns"):
+        for name, choice in options.get("columns", {}).items():
+            column = {"kind": choice} if isinstance(choice, str) else {"edges": list(choice)}
+            model.options.columns[name].CopyFrom(models_pb2.Column(**column))
+    if "members" in options or options.get("combine") or options.get("seed"):
+        model.ensemble.SetInParent()
+        take_plain(model.ensemble, options, "combine", "seed")
+        with checking("members"):
+            model.ensemble.members.extend(map(_describe_member, options.get("members", ())))
+    return model
+
+
+def _describe_member(given: MemberOptions) -> models_pb2.Member:
+    known = MemberOptions.__annotations__
+    if not isinstance(given, Mapping) or given.keys() - known.keys():
+        raise ValueError(f"a member is a dict with any of {', '.join(known)}, not {given!r}")
+    model = _describe(cast(ModelOptions, given))
+    chosen = {field.name: value for field, value in model.options.ListFields()}
+    graph = model.graph if model.HasField("graph") else None
+    return models_pb2.Member(name=given.get("name"), graph=graph, **chosen)
+
+
+def _read_network(path: Path) -> models_pb2.NetworkFile:
+    most, content = MAX_MESSAGE_BYTES - (1 << 20), bytearray()
+    for piece in files.read_pieces(path):
+        content += piece
+        if len(content) > most:
+            raise LimitExceededError(
+                f"{path} is over the limit of {most >> 20} MiB for a network file"
+            )
+    return models_pb2.NetworkFile(format=files.format_of(path), content=bytes(content))

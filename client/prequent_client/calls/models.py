@@ -1,0 +1,172 @@
+"""List, describe, roll back and delete models."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from operator import index
+from typing import Any
+
+from prequent_client.arguments import checking
+from prequent_client.calls.monitors import monitors
+from prequent_client.operations import LONGEST_PAGE, Operation, all_pages, resource
+from prequent_client.results import Edge, edges_of
+from prequent_client.v1 import models_pb2, versions_pb2
+
+
+@dataclass(frozen=True)
+class ModelSummary:
+    name: str
+    rows: int
+    created: datetime
+
+    @classmethod
+    def of(cls, m: models_pb2.Model) -> "ModelSummary":
+        return cls(m.name.removeprefix("models/"), m.rows, m.create_time.ToDatetime(UTC))
+
+
+@dataclass(frozen=True)
+class ListedModel(ModelSummary):
+    open_alerts: int
+    open_incidents: int
+    log_score_trend: list[float]
+    """The mean log-score in up to 32 spans of the latest rows, oldest first."""
+
+    @classmethod
+    def of(cls, m: models_pb2.Model) -> "ListedModel":
+        own, activity = vars(ModelSummary.of(m)), m.activity
+        return cls(
+            **own,
+            open_alerts=activity.open_alerts,
+            open_incidents=activity.open_incidents,
+            log_score_trend=activity.log_score_trend[:],
+        )
+
+
+@dataclass(frozen=True)
+class Challenger:
+    """A graph that is being scored beside the model's own."""
+
+    edges: list[Edge]
+    proposed_at: int
+    rows: int
+    log_bayes_factor: float
+
+    @classmethod
+    def of(cls, m: models_pb2.Challenger) -> "Challenger":
+        return cls(edges_of(m.graph.edges), m.proposed_at, m.rows, m.log_bayes_factor)
+
+
+@dataclass(frozen=True)
+class ModelInfo(ModelSummary):
+    warming_up: bool
+    variables: dict[str, list[str]]
+    kinds: dict[str, str]
+    edges: list[tuple[str, str]]
+    ignored: dict[str, str]
+    options: dict[str, Any]
+    version: int
+    warnings: list[str]
+    challenger: Challenger | None
+
+    @classmethod
+    def of(cls, m: models_pb2.Model) -> "ModelInfo":
+        summary, options = ModelSummary.of(m), m.options
+        return cls(
+            summary.name,
+            summary.rows,
+            summary.created,
+            m.warming_up,
+            {variable.name: list(variable.states) for variable in m.variables},
+            {variable.name: variable.kind for variable in m.variables},
+            edges_of(m.graph.edges),
+            dict(sorted(m.ignored.items())),
+            {
+                "prior": options.prior,
+                "ess": options.ess,
+                "forgetting": options.forgetting or options.half_life,
+                "node_monitors": options.node_monitors,
+                "rows_per_false_alert": options.rows_per_false_alert,
+                "warmup": options.warmup,
+                "retain_rows": options.retain_rows,
+                "target": options.target or None,
+                "predictor": options.predictor if options.target else None,
+                "graph_updates": options.graph_updates,
+                "time": options.time or None,
+                "key": options.key or None,
+                "ignore": list(options.ignore),
+                "columns": {n: c.kind or list(c.edges) for n, c in sorted(options.columns.items())},
+                **_member_options(m.ensemble),
+            },
+            m.version,
+            list(m.warnings),
+            Challenger.of(m.challenger) if m.HasField("challenger") else None,
+        )
+
+
+@dataclass(frozen=True)
+class Version:
+    version: int
+    starts_at: int
+    """The first row that it scored."""
+    reason: str
+    edges: list[tuple[str, str]]
+    created: datetime
+
+    @classmethod
+    def of(cls, m: versions_pb2.Version) -> "Version":
+        edges = edges_of(m.edges)
+        return cls(m.version, m.starts_at, m.reason, edges, m.create_time.ToDatetime(UTC))
+
+
+def _member_options(m: models_pb2.Ensemble) -> dict[str, Any]:
+    """As `create_model` takes them. A model without members has none."""
+    members = [
+        {
+            "forgetting" if field.name == "half_life" else field.name: value
+            for field, value in own.ListFields()
+            if field.name != "graph"
+        }
+        | ({"edges": edges_of(own.graph.edges)} if own.HasField("graph") else {})
+        for own in m.members
+    ]
+    return {"members": members, "combine": m.combine, "seed": m.seed} if members else {}
+
+
+def list_models() -> Operation[list[ListedModel]]:
+    pages = yield from all_pages("ListModels", models_pb2.ListModelsRequest(page_size=LONGEST_PAGE))
+    return [ListedModel.of(model) for page in pages for model in page.models]
+
+
+def delete_model(name: str) -> Operation[None]:
+    yield "DeleteModel", models_pb2.DeleteModelRequest(name=resource(name))
+
+
+def info(model: str, /) -> Operation[ModelInfo]:
+    return ModelInfo.of((yield "GetModel", models_pb2.GetModelRequest(name=resource(model))))
+
+
+def edges(model: str) -> Operation[list[Edge]]:
+    found = yield from info(model)
+    if found.warming_up:
+        yield from monitors(model)  # raises the server's account of the warm-up
+        found = yield from info(model)
+    return found.edges
+
+
+def versions(model: str, /) -> Operation[list[Version]]:
+    """Each version of the model's columns and graph, oldest first."""
+    request = versions_pb2.ListVersionsRequest(parent=resource(model))
+    pages = yield from all_pages("ListVersions", request)
+    return [Version.of(version) for page in pages for version in page.versions]
+
+
+def finish_warmup(model: str, /) -> Operation[ModelInfo]:
+    """Infer what is left to infer from the rows so far."""
+    request = models_pb2.FinishWarmupRequest(name=resource(model))
+    return ModelInfo.of((yield "FinishWarmup", request))
+
+
+def rollback(model: str, /, to_row: int) -> Operation[ModelInfo]:
+    """Unlearn every row from `to_row` on. Row numbers, monitors and alerts go on."""
+    with checking("to_row"):  # protobuf would take None for row 0, and unlearn everything
+        request = models_pb2.RollbackModelRequest(name=resource(model), to_row=index(to_row))
+    return ModelInfo.of((yield "RollbackModel", request))

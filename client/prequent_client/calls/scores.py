@@ -1,0 +1,105 @@
+"""What `observe` and `score` give."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prequent_client.calls.alerts import Alert
+from prequent_client.chunks import Chunks
+from prequent_client.interventions import Do
+from prequent_client.operations import Bookmark, Operation, each_batch, resource
+from prequent_client.results import BadRow, Floats
+from prequent_client.v1 import rows_pb2
+from prequent_client.wire import get_doubles
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    log_score: Floats
+    """-ln p of each accepted row. NaN only for warm-up rows."""
+    impossible: NDArray[np.bool_]
+    """Whether each row hit a probability of zero, and was scored there at 1e-12."""
+    approximate: NDArray[np.bool_]
+    """Whether each row's blanks were too costly to sum out exactly."""
+    alerts: list[Alert]
+    """The alerts that these rows opened, as they opened."""
+    revisions: list[Alert]
+    """Each revision of an alert that these rows led to, in order."""
+    first_row: int
+    """The first row's number in the model's stream."""
+    set_aside: int
+    bad_rows: list[BadRow]
+    """Up to 20 of the rows set aside from each batch."""
+    target_log_score: Floats | None = None
+    """-ln p(target | the other cells): 0 where it is blank or set. None if there is no target."""
+    combined_log_score: Floats | None = None
+    """-ln p of each row under the members' combination. None if there are no members."""
+
+    @classmethod
+    def of(cls, replies: Sequence[rows_pb2.Scores]) -> "Scores":
+        parts = [get_doubles(reply, "log_score") for reply in replies]
+        log_score = np.concatenate(parts)
+        flags, start = np.zeros((2, len(log_score)), np.bool_), 0
+        for reply, part in zip(replies, parts, strict=True):
+            if reply.impossible or reply.approximate:
+                flags[0, start:][reply.impossible[:]] = True
+                flags[1, start:][reply.approximate[:]] = True
+            start += len(part)
+        target = [get_doubles(r, "target_log_score") for r in replies if r.target_log_score]
+        combined = [get_doubles(r, "combined_log_score") for r in replies if r.combined_log_score]
+        return cls(
+            log_score,
+            flags[0],
+            flags[1],
+            [Alert.of(alert) for reply in replies for alert in reply.alerts],
+            [Alert.of(alert) for reply in replies for alert in reply.revisions],
+            replies[0].first_row,
+            sum(reply.set_aside for reply in replies),
+            [BadRow(bad.index, bad.reason) for reply in replies for bad in reply.bad_rows],
+            np.concatenate(target) if target else None,
+            np.concatenate(combined) if combined else None,
+        )
+
+    def applied_to(self, earlier: list[Alert]) -> list[Alert]:
+        """The latest revision of the earlier alerts and of these rows', without merged ones."""
+        if not (self.alerts or self.revisions):
+            return earlier
+        latest = {alert.id: alert for alert in (*earlier, *self.alerts, *self.revisions)}
+        return [alert for _, alert in sorted(latest.items()) if alert.state != "merged"]
+
+    def part(self, start: int, stop: int) -> "Scores":
+        """Some rows of one batch in which none was set aside."""
+        first_row = self.first_row + start
+        alerts, revisions = (
+            [alert for alert in own if 0 <= alert.revised_at - first_row < stop - start]
+            for own in (self.alerts, self.revisions)
+        )
+        return Scores(
+            self.log_score[start:stop],
+            self.impossible[start:stop],
+            self.approximate[start:stop],
+            alerts,
+            revisions,
+            first_row,
+            0,
+            [],
+            None if self.target_log_score is None else self.target_log_score[start:stop],
+            None if self.combined_log_score is None else self.combined_log_score[start:stop],
+        )
+
+
+def score(
+    model: str,
+    /,
+    rows: Any,
+    *,
+    do: Do = None,
+    skip_bad_rows: bool = False,
+    bookmark: Bookmark | None = None,
+) -> Operation[Scores]:
+    """Score each row as if it came next, and learn nothing."""
+    request = rows_pb2.ScoreRequest(model=resource(model), skip_bad_rows=skip_bad_rows)
+    return Scores.of((yield from each_batch("Score", request, Chunks(rows, do=do), bookmark)))

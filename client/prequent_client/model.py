@@ -1,0 +1,209 @@
+"""A model, as the blocking client sees it."""
+
+import time
+from collections.abc import Callable, Generator
+from functools import partial, wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Concatenate, Unpack
+
+import grpc
+from numpy.typing import ArrayLike
+
+from prequent_client import calls, transfer
+from prequent_client.buffer import DEFAULT_LINGER
+from prequent_client.calls.alerts import Alert, AlertEvent
+from prequent_client.calls.detectors import RareSearch
+from prequent_client.calls.graphs import GraphChoice
+from prequent_client.calls.jobs import EmFit, EmOptions, Job
+from prequent_client.calls.scores import Scores
+from prequent_client.calls.searches import SearchResult
+from prequent_client.chunks import Chunks
+from prequent_client.delivery import Upload
+from prequent_client.errors import from_rpc_error
+from prequent_client.files import FilePath
+from prequent_client.hotline import Hotline
+from prequent_client.imputing import ImputeMethods
+from prequent_client.interventions import Do
+from prequent_client.merging import Merger
+from prequent_client.operations import Operation, P, T, Watch
+from prequent_client.results import Edge
+from prequent_client.writers import Writer
+
+if TYPE_CHECKING:
+    from prequent_client.client import Client
+
+
+def _method(
+    operation: Callable[Concatenate[str, P], Operation[T]],
+) -> Callable[Concatenate["Model", P], T]:
+    @wraps(operation)
+    def method(model: "Model", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return model._client._run(operation(model.name, *args, **kwargs))
+
+    return method
+
+
+class Model(ImputeMethods):
+    """A model on a server. Get one from `Client.create_model` or `Client.model`."""
+
+    def __init__(self, client: "Client", name: str) -> None:
+        self._client, self.name = client, name
+        client._hotlines.add(hotline := Hotline(client._stub))
+        # A stream has no timeout for each of its batches.
+        call = hotline.observe if client._timeout is None else None
+        self._merger = client._mergers.setdefault(name, Merger(partial(self._upload, call=call)))
+
+    score = _method(calls.scores.score)
+    info = _method(calls.models.info)
+    versions = _method(calls.models.versions)
+    finish_warmup = _method(calls.models.finish_warmup)
+    rollback = _method(calls.models.rollback)
+    monitors = _method(calls.monitors.monitors)
+    history = _method(calls.monitors.history)
+    table = _method(calls.monitors.table)
+    configurations = _method(calls.monitors.configurations)
+    rows = _method(calls.retained.rows)
+    feeds = _method(calls.feeds.feeds)
+    alerts = _method(calls.alerts.alerts)
+    incidents = _method(calls.alerts.incidents)
+    acknowledge = _method(calls.alerts.acknowledge)
+    change = _method(calls.changes.change)
+    query = _method(calls.queries.query)
+    most_probable = _method(calls.queries.most_probable)
+    evidence_probability = _method(calls.queries.evidence_probability)
+    explain = _method(calls.queries.explain)
+    posteriors = _method(calls.row_queries.posteriors)
+    predict = _method(calls.row_queries.predict)
+    sample = _method(calls.sampling.sample)
+    allocate = _method(calls.allocation.allocate)
+    filter = _method(calls.sequences.filter)
+    smooth = _method(calls.sequences.smooth)
+    viterbi = _method(calls.sequences.viterbi)
+    log_likelihood = _method(calls.sequences.log_likelihood)
+    set_edges = _method(calls.graphs.set_edges)
+    cpdag = _method(calls.graphs.cpdag)
+    markov_blanket = _method(calls.graphs.markov_blanket)
+    d_separated = _method(calls.graphs.d_separated)
+    compare_graphs = _method(calls.graphs.compare_graphs)
+    test_independence = _method(calls.searches.test_independence)
+    detect = _method(calls.detectors.detect)
+    attach_detector = _method(calls.detectors.attach_detector)
+    detach_detector = _method(calls.detectors.detach_detector)
+    detectors = _method(calls.detectors.detectors)
+    strangest = _method(calls.detectors.strangest)
+    suggest_labels = _method(calls.detectors.suggest_labels)
+    jobs = _method(calls.jobs.jobs)
+
+    @property
+    def edges(self) -> list[Edge]:
+        return self._client._run(calls.models.edges(self.name))
+
+    def observe(
+        self,
+        rows: Any,
+        weights: ArrayLike | None = None,
+        *,
+        do: Do = None,
+        skip_bad_rows: bool = False,
+    ) -> Scores:
+        """Score each row and then learn it. When this returns, the rows are stored."""
+        chunks = Chunks(rows, weights, do=do)
+        if chunks.names and not skip_bad_rows:
+            return self._merger.observe(chunks)
+        return self._upload(chunks, skip_bad_rows)
+
+    def writer(self, *, skip_bad_rows: bool = False, linger: float = DEFAULT_LINGER) -> Writer:
+        """Take rows one at a time, and send them once many are held or `linger` seconds pass."""
+        self._client._writers.add(writer := Writer(self._upload, skip_bad_rows, linger))
+        return writer
+
+    def export(self, path: FilePath) -> None:
+        """Save the network in the suffix's format, or the whole model as `.prequent`."""
+        transfer.export(self._client, self.name, Path(path))
+
+    def watch_alerts(
+        self, after_id: int = 0, *, revisions: bool = False
+    ) -> Generator[Alert, None, None]:
+        """Each alert after `after_id` as it opened, stored or new. It resumes after a restart."""
+        return self._watch(calls.alerts.watch_alerts(self.name, after_id, revisions))
+
+    def watch_events(self, after_sequence: int = 0) -> Generator[AlertEvent, None, None]:
+        """All that happens to the model's alerts, in order. It resumes after a restart."""
+        return self._watch(calls.alerts.watch_events(self.name, after_sequence))
+
+    def search(self, method: str | None = None, **options: Any) -> Job[SearchResult]:
+        """Start a search for a graph. docs/structure.md lists the methods and their options."""
+        job_id = self._client._run(calls.searches.search(self.name, method, options))
+        return Job(self._client, self.name, job_id)
+
+    def score_graph(self, graph: GraphChoice = "current", **options: Any) -> SearchResult:
+        """Score a graph on the retained rows, or on `rows`."""
+        return self.search("given", start=graph, **options).result()
+
+    def fit_em(self, **options: Unpack[EmOptions]) -> Job[EmFit]:
+        """Start batch EM over the retained rows. Its counts replace the model's."""
+        job_id = self._client._run(calls.jobs.fit_em(self.name, options))
+        return Job(self._client, self.name, job_id)
+
+    def job(self, job_id: int) -> Job[Any]:
+        """An existing job."""
+        found = self._client._run(calls.jobs.status(self.name, job_id))
+        return Job(self._client, self.name, found.id)
+
+    def find_rare(
+        self, rows: Any, is_rare: Callable[[int], bool], budget: int = 50, **options: Any
+    ) -> RareSearch:
+        """Ask `is_rare` about one row's position after another, until it says yes."""
+        asked = []
+        for row in self.suggest_labels(rows, count=budget, **options):
+            asked.append(row)
+            if is_rare(row):
+                return RareSearch(row, asked)
+        return RareSearch(None, asked)
+
+    def _upload(
+        self,
+        chunks: Chunks,
+        skip_bad_rows: bool = False,
+        first_index: int = 0,
+        call: Callable[[Any], Any] | None = None,
+    ) -> Scores:
+        client = self._client
+        call = call or partial(client._stub.Observe, timeout=client._timeout)
+        upload = Upload(
+            client._producers, client._retries(), self.name, chunks, skip_bad_rows, first_index
+        )
+        while upload.remaining:
+            try:
+                if upload.is_pipelined:
+                    self._stream(upload)
+                else:
+                    upload.receive(call(next(upload.requests())))
+            except grpc.RpcError as failure:
+                time.sleep(upload.pause(failure))
+        return upload.result()
+
+    def _stream(self, upload: Upload) -> None:
+        call = self._client._stub.ObserveStream(upload.requests(), timeout=self._client._timeout)
+        try:
+            for reply in call:
+                upload.receive(reply)
+        finally:
+            call.cancel()
+
+    def _watch(self, watch: Watch[T]) -> Generator[T, None, None]:
+        retries = self._client._retries()
+        while True:
+            call = getattr(self._client._stub, watch.method)(watch.request)
+            try:
+                if call.initial_metadata():
+                    retries.succeeded()
+                for message in call:
+                    yield from watch.take(message)
+            except grpc.RpcError as failure:
+                time.sleep(retries.pause(from_rpc_error(failure)))
+            finally:
+                call.cancel()
+
+    def __repr__(self) -> str:
+        return f"<Model {self.name!r} at {self._client.address}>"
