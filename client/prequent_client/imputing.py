@@ -5,13 +5,12 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from prequent_client import frames
-from prequent_client.arguments import checking
+from prequent_client.arguments import checking, set_plugin_options, take_plain, without_none
 from prequent_client.chunks import Chunks
 from prequent_client.errors import InvalidArgumentError, LimitExceededError
 from prequent_client.imputations import Imputation, Missingness, MultipleImputation, Place
 from prequent_client.operations import Operation, resource
 from prequent_client.refilling import readable_twice
-from prequent_client.structure_calls import as_json, take_plain, without_none
 from prequent_client.v1 import imputation_pb2
 from prequent_client.values import label
 from prequent_client.wire import MAX_MESSAGE_BYTES
@@ -114,9 +113,7 @@ def _request(
             for name, values in rule.items():
                 labels = [label(value) or "" for value in _several(values)]
                 message.columns.add(column=frames.column_name(name), values=labels)
-    for name, value in (options.pop("options", {}) | options).items():
-        with checking(name):
-            request.options[name] = as_json(value)
+    set_plugin_options(request.options, options)
     return request
 
 

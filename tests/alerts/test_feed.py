@@ -109,7 +109,7 @@ def test_refusals(create):
         (lambda: model.acknowledge("one"), "id cannot be"),
         (lambda: model.alerts(state="opne"), "did you mean 'open'"),
         (lambda: model.alerts(min_severity="dire"), "no severity"),
-        (lambda: model.alerts(colour="red"), "no filter"),
+        (lambda: model.alerts(colour="red"), "no option 'colour'"),
     ):
         with pytest.raises(InvalidArgumentError, match=words):
             call()

@@ -175,7 +175,7 @@ def test_reference_rows_and_a_rollback_decide_what_is_usual(create):
         ({"time_limit": np.nan}, "`time_limit` is nan"),
         ({"blamed_cells": 21}, "from 0 to 20"),
         ({"reference_rows": -1}, "`reference_rows` is -1"),
-        ({"seed": "one"}, "`seed` is of the wrong kind"),
+        ({"seed": "one"}, "seed cannot be 'one'"),
     ],
 )
 def test_bad_options_are_named(shop, options, words):

@@ -20,7 +20,7 @@ from prequent.service.jobs import Order
 from prequent.service.search_rows import Source
 from prequent.service.searching import DEFAULT_SEARCH, Plan
 from prequent.service.service import Service
-from prequent_client.structure_results import edges_of
+from prequent_client.results import edges_of
 from prequent_client.v1 import jobs_pb2, models_pb2, structure_pb2
 
 

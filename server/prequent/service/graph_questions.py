@@ -17,7 +17,7 @@ from prequent.service.reasoner import Reasoner
 from prequent.service.search_rows import Source
 from prequent.store import alerts, schema
 from prequent.structure.rules import named_graph
-from prequent_client.structure_results import edges_of
+from prequent_client.results import edges_of
 from prequent_client.v1 import structure_pb2
 
 _MOST_PERMUTED_CELLS = 200_000_000

@@ -29,7 +29,7 @@ from prequent.structure import uncertainty
 from prequent.structure.graphs import arcs
 from prequent.structure.material import context_of, hidden_among
 from prequent.structure.uncertainty import Tally
-from prequent_client.structure_results import edges_of
+from prequent_client.results import edges_of
 from prequent_client.v1.jobs_pb2 import JobResult
 from prequent_client.v1.structure_pb2 import SearchResult
 

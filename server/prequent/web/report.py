@@ -12,7 +12,7 @@ from google.protobuf.json_format import MessageToDict
 from prequent.web import STATIC, index_page, plotly_script
 from prequent.web.bundle import bundle
 from prequent_client import InvalidArgumentError, Model, NotFoundError
-from prequent_client.operations import Operation, _pages, resource
+from prequent_client.operations import Operation, all_pages, resource
 from prequent_client.v1 import alerts_pb2, changes_pb2, models_pb2, monitors_pb2
 
 _MOST_NODES = 100
@@ -51,7 +51,7 @@ def _gather(name: str) -> Operation[dict[str, Any]]:
     """What is keyed by a user's names goes as pairs."""
     model = yield "GetModel", models_pb2.GetModelRequest(name=name)
     monitors = yield "GetMonitors", monitors_pb2.GetMonitorsRequest(model=name)
-    pages = yield from _pages("ListAlerts", alerts_pb2.ListAlertsRequest(parent=name))
+    pages = yield from all_pages("ListAlerts", alerts_pb2.ListAlertsRequest(parent=name))
     alerts = [alert for page in pages for alert in page.alerts]
     blamed, own = {alert.node for alert in alerts}, monitors.mechanism
     nodes = sorted(own, key=lambda node: (node not in blamed, -own[node].evidence, node))

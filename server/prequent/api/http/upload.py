@@ -24,6 +24,7 @@ from prequent.errors import InvalidInput, LimitExceeded, PrequentError, quoted
 from prequent.tabular import Layout, Source
 from prequent.tabular.feeding import Feeder
 from prequent_client import Bookmark, ModelInfo, Scores, operations
+from prequent_client.calls import models, scores
 from prequent_client.chunks import Chunks
 from prequent_client.v1 import rows_pb2
 
@@ -100,10 +101,12 @@ class _Model:
             await asyncio.sleep(_BUSY_SECONDS)  # nothing was taken, so nothing is learned twice
 
     def info(self) -> ModelInfo:
-        return self._run(operations.get_model(self._name))
+        return self._run(models.info(self._name))
 
     def score(self, rows: Any, *, skip_bad_rows: bool, bookmark: Bookmark) -> Scores:
-        return self._run(operations.score(self._name, rows, None, skip_bad_rows, bookmark))
+        return self._run(
+            scores.score(self._name, rows, skip_bad_rows=skip_bad_rows, bookmark=bookmark)
+        )
 
     def observe(self, rows: Any, weights: Any, *, skip_bad_rows: bool) -> Scores:
         chunks, replies = Chunks(rows, weights), []
