@@ -12,6 +12,8 @@ import typer
 
 from prequent.cli.app import app
 from prequent.cli.options import DEFAULT_SERVER
+from prequent.cli.plugins import plugin_options
+from prequent.cli.terminal import progress
 from prequent.service.settings import Settings
 from prequent_client import Client
 from prequent_client.calls.creating import ModelOptions
@@ -160,3 +162,35 @@ def test_the_manual_has_every_command_and_flag():
     flags = {flag for own in COMMANDS.values() for option in own.params for flag in option.opts}
     assert {f for f in flags if f.startswith("--")} <= set(re.findall(r"--[a-z-]+", manual))
     assert [name for name in COMMANDS if not re.search(rf"prequent {name}(?![a-z-])", manual)] == []
+
+
+def test_context_is_not_counted_as_a_column(cli):
+    made = cli("create", "cli-lagged", "--variable", "a=x,y", "--edge", "a[t-1]->a")
+    assert made.out == "Created cli-lagged: 1 column, 1 edge, 0 rows.\n"
+    assert "Graph: 1 column, 1 edge\n  a <- a[t-1]\n  (a[t-1] is" in cli("show", "cli-lagged").out
+
+
+def test_a_bar_at_zero_is_not_shown_as_finished(monkeypatch):
+    bars = []
+    monkeypatch.setattr("rich.progress.Progress.start", lambda bar: bars.append(bar))
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    with progress("Fitting") as advance:
+        [task] = bars[0].tasks
+        assert task.description == "Fitting"
+        advance("queued", 0.0)
+        assert (task.description, task.finished) == ("Fitting: queued", False)
+
+
+def test_plugin_options_are_left_to_their_types():
+    texts = ["root=5", "radius=null", 'order=["a", "b"]']
+    assert plugin_options(texts) == {"root": "5", "radius": None, "order": ["a", "b"]}
+
+
+def test_a_file_that_cannot_be_written_is_not_called_unreadable(cli, write, tmp_path):
+    rows, absent = write("a,b\n" + "x,y\nz,w\n" * 9), tmp_path / "absent" / "net.bif"
+    assert "cannot write" in cli("search", "--file", rows, "--save", absent).error
+
+
+def test_numbered_copies_keep_a_column_of_the_same_name(cli, write, lawn):
+    filled = cli("impute", lawn.name, write("imputation,rain,wet\nold,,no\n"), "--copies", 2).out
+    assert filled.startswith('"imputation_","imputation","rain","wet"\n1,"old"')

@@ -1,35 +1,40 @@
 """The commands on a running server's alerts, incidents and versions."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from dataclasses import dataclass
+from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
-from prequent.cli.findings import say_alert, say_incidents
+from prequent.cli.groups import with_groups
 from prequent.cli.terminal import say, say_json, say_table
+from prequent.cli.wording import say_alert, say_incidents
 from prequent.errors import counted
 
-if TYPE_CHECKING:
-    from prequent_client.calls.alerts import AlertFilter
 
-State = Annotated[str | None, Option(metavar="NAME", help="Only open, settled or merged alerts.")]
-Node = Annotated[str | None, Option(metavar="NAME", help="Only alerts that blame this column.")]
-MinSeverity = Annotated[
-    str | None, Option(metavar="NAME", help="The least severity: low, medium or high.")
-]
-Acknowledged = Annotated[
-    bool | None, Option("--acknowledged/--unacknowledged", help="Only those that are, or are not.")
-]
+@dataclass(frozen=True)
+class FilterFlags:
+    state: Annotated[
+        str | None, Option(metavar="NAME", help="Only open, settled or merged alerts.")
+    ] = None
+    node: Annotated[
+        str | None, Option(metavar="NAME", help="Only alerts that blame this column.")
+    ] = None
+    min_severity: Annotated[
+        str | None, Option(metavar="NAME", help="The least severity: low, medium or high.")
+    ] = None
+    acknowledged: Annotated[
+        bool | None,
+        Option("--acknowledged/--unacknowledged", help="Only those that are, or are not."),
+    ] = None
 
 
+@with_groups
 def alerts(
     name: opt.ModelName,
-    state: State = None,
-    node: Node = None,
-    min_severity: MinSeverity = None,
-    acknowledged: Acknowledged = None,
+    wanted: FilterFlags,
     follow: Annotated[
         bool, Option("--follow", help="Print each alert as it opened, and wait for more.")
     ] = False,
@@ -40,8 +45,7 @@ def alerts(
     as_json: opt.AsJson = False,
 ) -> None:
     """List a model's alerts, oldest first."""
-    wanted = _filter(state, node, min_severity, acknowledged)
-    if follow and any(value is not None for value in wanted.values()):
+    if follow and wanted != FilterFlags():
         raise BadParameter("--follow takes no filters")
     if revisions and not follow:
         raise BadParameter("--revisions needs --follow")
@@ -51,7 +55,7 @@ def alerts(
             for alert in model.watch_alerts(revisions=revisions):
                 (say_json if as_json else say_alert)(alert)
                 sys.stdout.flush()
-        found = model.alerts(**wanted)
+        found = model.alerts(**vars(wanted))
     if as_json:
         say_json(found)
         return
@@ -60,18 +64,16 @@ def alerts(
         say_alert(alert)
 
 
+@with_groups
 def incidents(
     name: opt.ModelName,
-    state: State = None,
-    node: Node = None,
-    min_severity: MinSeverity = None,
-    acknowledged: Acknowledged = None,
+    wanted: FilterFlags,
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
 ) -> None:
     """List a model's alerts by common onset, each group's likeliest cause first."""
     with connect(server) as client:
-        found = client.model(name).incidents(**_filter(state, node, min_severity, acknowledged))
+        found = client.model(name).incidents(**vars(wanted))
     if as_json:
         say_json(found)
         return
@@ -113,14 +115,3 @@ def versions(
         say_table(["version", "from row", "edges", "reason"], rows)
     else:
         say("No versions yet: the first comes when the warm-up ends.")
-
-
-def _filter(
-    state: str | None, node: str | None, min_severity: str | None, acknowledged: bool | None
-) -> "AlertFilter":
-    return {
-        "state": state,
-        "node": node,
-        "min_severity": min_severity,
-        "acknowledged": acknowledged,
-    }

@@ -27,7 +27,6 @@ def backup(
     from prequent.store import copying
 
     with progress("Backing up") as advance:
-        advance("opening", None)
         copied = copying.back_up(db, file, advance)
     _say("Backed up", copied, as_json)
 
@@ -57,7 +56,6 @@ def _copy(doing: str, source: str, target: str) -> "Copied":
     from prequent.store import copying
 
     with progress(doing) as advance:
-        advance("opening", None)
         return copying.copy(source, target, advance)
 
 

@@ -13,7 +13,7 @@ from prequent.errors import counted
 def compare(
     name: opt.ModelName,
     other: Annotated[str, Argument(metavar="OTHER", help="A model that was fed the same rows.")],
-    first_row: Annotated[int, Option(metavar="ROW", help="Leave out the rows before this.")] = 0,
+    first_row: opt.FirstRow = 0,
     leave_out: Annotated[
         list[str] | None, Option(metavar="NAME", help="Leave a column out. Repeatable.")
     ] = None,
@@ -22,13 +22,12 @@ def compare(
         int | None, Option(metavar="ROWS", help="The length of a resampled block.")
     ] = None,
     resamples: Annotated[int | None, Option(metavar="N", help="How many to draw.")] = None,
-    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same answer.")] = 0,
+    seed: opt.Seed = 0,
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
 ) -> None:
     """Say which of two models forecast a stream better."""
-    with connect(server) as client, progress("Replaying") as advance:
-        advance(f"{name} and {other}", None)
+    with connect(server) as client, progress("Replaying both models"):
         found = client.compare(
             name,
             other,

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from prequent.cli.findings import say_alerts
 from prequent.cli.options import AsJson
-from prequent.cli.report import say_graph
-from prequent.cli.terminal import heading, note, progress, say, say_json, say_table
+from prequent.cli.terminal import COMPILING, heading, note, progress, say, say_json, say_table
+from prequent.cli.wording import columns_of, say_alerts, say_graph
 from prequent.errors import counted
 
 if TYPE_CHECKING:
@@ -68,7 +67,7 @@ def _run(model: "Model", address: str, seed: int, as_json: bool) -> None:
         found = {"found": hit is not None, "edges": info.edges, "alerts": alerts}
         say_json({"rows": info.rows, "planted": planted} | found)
         return
-    say_graph(list(info.variables), info.edges, info.kinds)
+    say_graph(columns_of(info), info.edges)
     say_alerts(alerts)
     _say_columns(columns, alerts)
     _say_verdict(hit, len(alerts))
@@ -79,7 +78,7 @@ def _stream(
 ) -> tuple["ModelInfo", list["Alert"]]:
     from prequent.cli.shop import ROWS
 
-    with progress("Streaming checkouts") as advance:
+    with progress("Streaming checkouts", COMPILING) as advance:
         warmup = model.info().options["warmup"]
         for start in range(0, ROWS, _BATCH_ROWS):
             stop = start + _BATCH_ROWS

@@ -1,7 +1,9 @@
 """The commands that find strange rows."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -9,47 +11,45 @@ from typer import Argument, Option
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
 from prequent.cli.groups import with_groups
-from prequent.cli.row_queries import answers, finish
+from prequent.cli.plugins import Method, PluginOptions, plugin_options
 from prequent.cli.terminal import note, say, say_json, say_table
+from prequent.cli.wording import note_set_aside
 from prequent.errors import InvalidInput, LimitExceeded, counted
 
 if TYPE_CHECKING:
-    from prequent.tabular import Source
-    from prequent.tabular.feeding import Feeder
+    from prequent.cli.answering import AskedFile
     from prequent_client import AttachedDetector, Detection
 
-Method = Annotated[
-    str | None, Option(metavar="NAME", help="The detector; `prequent plugins` lists them.")
-]
-PluginOptions = Annotated[
-    list[str] | None,
-    Option("--option", metavar="NAME=VALUE", help="One of the detector's options. Repeatable."),
-]
-Seed = Annotated[int | None, Option(metavar="N", help="Seeds all chance.")]
-ReferenceRows = Annotated[
-    int | None, Option(min=0, metavar="ROWS", help="The latest rows that show what is usual.")
-]
-TimeLimit = Annotated[
-    float | None, Option(metavar="SECONDS", help="What the detector may take on a batch (120).")
-]
 DetectorName = Annotated[
     str | None, Argument(metavar="[DETECTOR]", help="Its name, if the model has several.")
 ]
+
+
+@dataclass(frozen=True)
+class DetectorFlags:
+    method: Method = None
+    options: PluginOptions = None
+    seed: Annotated[int | None, Option(metavar="N", help="Seeds all chance.")] = None
+    reference_rows: Annotated[
+        int | None, Option(min=0, metavar="ROWS", help="The latest rows that show what is usual.")
+    ] = None
+    time_limit: Annotated[
+        float | None, Option(metavar="SECONDS", help="What the detector may take on a batch (120).")
+    ] = None
+
+    def keywords(self) -> dict[str, Any]:
+        return vars(self) | {"options": plugin_options(self.options)}
 
 
 @with_groups
 def detect(
     name: opt.ModelName,
     file: opt.File = "-",
-    method: Method = None,
-    options: PluginOptions = None,
     below: Annotated[
         float, Option(min=0, max=1, metavar="P", help="Only rows with a tail probability up to P.")
     ] = 1.0,
-    seed: Seed = None,
-    reference_rows: ReferenceRows = None,
-    time_limit: TimeLimit = None,
     *,
+    detector_flags: DetectorFlags,
     file_flags: opt.FileFlags,
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
@@ -58,66 +58,55 @@ def detect(
     import numpy as np
     import pyarrow as pa
 
-    from prequent.cli.csv_output import CsvOutput
-    from prequent.cli.reading import open_source
-    from prequent.tabular.feeding import Feeder
+    from prequent.cli.answering import Output, asking
 
-    chosen = _chosen(options, seed=seed, reference_rows=reference_rows, time_limit=time_limit)
-    output, rows = CsvOutput(), []
+    chosen = detector_flags.keywords()
+    output = Output("detections", as_json)
     preceding: list[dict[str, Any]] = []
 
     def ask(columns: dict[str, Any]) -> "Detection":
-        found = model.detect(
-            columns, method, skip_bad_rows=True, preceding=preceding or None, **chosen
+        found = asked.model.detect(
+            columns, skip_bad_rows=True, preceding=preceding or None, **chosen
         )
         if found.history:  # a run of rows may span two batches
             last = np.flatnonzero(~found.is_set_aside)[-found.history :]
             preceding[:] = [*preceding, *pa.table(columns).take(last).to_pylist()][-found.history :]
         return found
 
-    with (
-        open_source(file, file_flags.layout()) as source,
-        connect(server) as client,
-    ):
-        feeder = Feeder(model := client.model(name), source, learn=False)
-        for lines, _, found in answers(feeder, source, ask):
-            shown = np.flatnonzero(found.tail <= below)
-            columns = {source.unit: np.asarray(lines), "score": found.score, "tail": found.tail}
-            if as_json:
-                rows += [
-                    {key: own[row] for key, own in columns.items()} | {"blamed": found.blame(row)}
-                    for row in shown.tolist()
-                ]
-                continue
-            columns |= {f"blamed_{place}": own for place, own in enumerate(found.blamed.T, 1)}
-            output.write([(heading, own[shown]) for heading, own in columns.items()])
-    finish(feeder.tally, "detections", rows, as_json)
+    with asking(name, file, file_flags, server) as asked:
+        for batch, _, found in asked.answers(ask):
+            lines = np.asarray(batch.lines)
+            output.add(
+                np.flatnonzero(found.tail <= below),
+                {asked.source.unit: lines, "score": found.score, "tail": found.tail},
+                {f"blamed_{place}": own for place, own in enumerate(found.blamed.T, 1)},
+                ("blamed", found.blame),
+            )
+    output.finish(asked.tally)
 
 
+@with_groups
 def attach(
     name: opt.ModelName,
-    method: Method = None,
     detector: Annotated[
         str | None, Option("--name", metavar="NAME", help="What to call it; the method by default.")
     ] = None,
-    options: PluginOptions = None,
     refit_rows: Annotated[
         int | None, Option(metavar="ROWS", help="The most rows between two fits (20,000).")
     ] = None,
     recent_rows: Annotated[
         int | None, Option(metavar="ROWS", help="How far back `strangest` reaches (100,000).")
     ] = None,
-    seed: Seed = None,
-    reference_rows: ReferenceRows = None,
-    time_limit: TimeLimit = None,
+    *,
+    detector_flags: DetectorFlags,
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
 ) -> None:
     """Have a detector score every row that a model is given from now on."""
-    chosen = _chosen(options, seed=seed, reference_rows=reference_rows, time_limit=time_limit)
+    chosen = detector_flags.keywords()
     with connect(server) as client:
         found = client.model(name).attach_detector(
-            method, name=detector, refit_rows=refit_rows, recent_rows=recent_rows, **chosen
+            name=detector, refit_rows=refit_rows, recent_rows=recent_rows, **chosen
         )
     if as_json:
         say_json(found)
@@ -134,7 +123,10 @@ def detach(
     """Remove an attached detector, and the rows that it kept."""
     with connect(server) as client:
         client.model(name).detach_detector(detector)
-    say_json({"detached": True}) if as_json else say("Detached.")
+    if as_json:
+        say_json({"detached": True})
+    else:
+        say("Detached.")
 
 
 def detectors(
@@ -185,52 +177,45 @@ def find_rare(
     as_json: opt.AsJson = False,
 ) -> None:
     """Look for a rare class in a file, by asking you about as few rows as possible."""
-    from prequent.cli.reading import open_source
-    from prequent.tabular.feeding import Feeder
+    from prequent.cli.answering import asking
 
     if file == "-":
         raise InvalidInput("your answers come from stdin, so the rows must come from a file")
-    with (
-        open_source(file, file_flags.layout()) as source,
-        connect(server) as client,
-    ):
-        feeder = Feeder(model := client.model(name), source, learn=False)
-        pool = dict(_pool(feeder, source, model))
-        lines, rows, unit = list(pool), list(pool.values()), source.unit
+    chosen = plugin_options(options)
+    with asking(name, file, file_flags, server) as asked:
+        lines, rows = _pool(asked)
+        unit = asked.source.unit
 
         def is_rare(row: int) -> bool:
             note(f"{unit} {lines[row]:,}: {_cells(rows[row], list(rows[row]))}")
             return _confirmed("Is it of the rare class? [y/n]")
 
-        found = model.find_rare(rows, is_rare, budget, method=method, **_chosen(options))
+        found = asked.model.find_rare(rows, is_rare, budget, method=method, options=chosen)
     line = None if found.row is None else lines[found.row]
     if as_json:
         say_json({unit: line, "asked": [lines[row] for row in found.asked]})
     else:
         outcome = "No rare row was found" if line is None else f"A rare row is at {unit} {line:,}"
         say(f"{outcome}, after {counted(len(found.asked), 'question')}.")
-    finish(feeder.tally, "", [], as_json=False)
+    note_set_aside(asked.tally, "with no answer")
 
 
-def _pool(feeder: "Feeder", source: "Source", model: Any) -> Iterator[tuple[int, dict[str, Any]]]:
-    """The rows that the model accepts, each after its line."""
+def _pool(asked: "AskedFile") -> tuple[list[int], list[dict[str, Any]]]:
+    """The lines and cells of the rows that the model accepts."""
     import pyarrow as pa
 
     from prequent_client.wire import MOST_POOL_ROWS
 
-    latest: dict[str, Any] = {}
-
-    def screen(columns: dict[str, Any]) -> "Detection":
-        latest.clear()
-        latest.update(columns)
-        found: Detection = model.detect(columns, "surprise", skip_bad_rows=True, blamed_cells=0)
-        return found
-
-    for lines, kept, _ in answers(feeder, source, screen):
-        if feeder.tally.accepted > MOST_POOL_ROWS:
-            raise LimitExceeded(f"{source.name} has over {MOST_POOL_ROWS:,} rows; use a sample")
-        rows = pa.table(latest).take(kept).to_pylist()
-        yield from zip((int(lines[row]) for row in kept), rows, strict=True)
+    screen = partial(asked.model.detect, method="surprise", skip_bad_rows=True, blamed_cells=0)
+    lines, rows = [], []
+    for batch, kept, _ in asked.answers(screen):
+        if asked.tally.accepted > MOST_POOL_ROWS:
+            raise LimitExceeded(
+                f"{asked.source.name} has over {MOST_POOL_ROWS:,} rows; use a sample"
+            )
+        lines += [batch.lines[row] for row in kept.tolist()]
+        rows += pa.table(batch.columns).take(kept).to_pylist()
+    return lines, rows
 
 
 def _confirmed(question: str) -> bool:
@@ -240,10 +225,6 @@ def _confirmed(question: str) -> bool:
             raise InvalidInput("the input ended before the question was answered")
         if (word := answer.strip().casefold()) in ("y", "yes", "n", "no"):
             return word.startswith("y")
-
-
-def _chosen(options: Sequence[str] | None, **own: object) -> dict[str, Any]:
-    return {"options": opt.plugin_options(options), **own}
 
 
 def _cells(values: dict[str, Any], names: Sequence[str]) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from prequent.cli.terminal import note, progress
+from prequent.cli.transfer import writing
 from prequent.errors import InvalidInput, counted, quoted
 
 if TYPE_CHECKING:
@@ -27,15 +28,12 @@ def reporting(path: Path | None, source: str) -> Iterator[Callable[["Model", "Ta
         raise InvalidInput(f"--report takes a name that ends in .html, not {quoted(path.name)}")
 
     def report(model: "Model", tally: "Tally") -> None:
-        with progress("Writing the report") as advance:
-            advance(path.name, None)
+        with progress("Writing the report"), writing(path):
             write(render(model, Path(source).name, _remarks(tally)).encode())
 
     with ExitStack() as stack:
-        try:
+        with writing(path):
             write = stack.enter_context(replacing(path))
-        except OSError as error:
-            raise InvalidInput(f"cannot write {path}: {error.strerror}") from None
         yield report
     note(f"Wrote the report to {path}")
 

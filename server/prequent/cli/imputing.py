@@ -3,20 +3,23 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from prequent.assignments import assignments
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
 from prequent.cli.groups import with_groups
-from prequent.cli.row_queries import finish
+from prequent.cli.plugins import Method, PluginOptions, plugin_options
 from prequent.cli.terminal import note, progress, say, say_json, say_table
+from prequent.cli.wording import columns_of
 from prequent.errors import InvalidInput, counted, quoted
 
 if TYPE_CHECKING:
-    from prequent.tabular import Batch, Source
-    from prequent.tabular.feeding import Feeder
+    from prequent.cli.answering import AskedFile
+    from prequent.tabular import Batch
     from prequent_client import Imputation
 
 _COPY = "imputation"
@@ -26,13 +29,8 @@ _COPY = "imputation"
 def impute(
     name: opt.ModelName,
     file: opt.File = "-",
-    method: Annotated[
-        str | None, Option(metavar="NAME", help="An imputer that `prequent plugins` lists.")
-    ] = None,
-    settings: Annotated[
-        list[str] | None,
-        Option("--option", metavar="NAME=VALUE", help="An option of the imputer. Repeatable."),
-    ] = None,
+    method: Method = None,
+    settings: PluginOptions = None,
     rule_out: Annotated[
         list[str] | None,
         Option(
@@ -50,7 +48,7 @@ def impute(
     probabilities: Annotated[
         bool, Option("--probabilities", help="Add a column p(NAME) for each that can be filled.")
     ] = False,
-    seed: Annotated[int, Option(metavar="N", help="Fixes the draws.")] = 0,
+    seed: opt.Seed = 0,
     reference_rows: Annotated[
         int | None, Option(metavar="ROWS", help="The model's last rows to learn from (20,000).")
     ] = None,
@@ -65,15 +63,13 @@ def impute(
     """Fill the blank cells of a file, and print it as CSV."""
     import pyarrow as pa
 
-    from prequent.cli.csv_output import CsvOutput
-    from prequent.cli.reading import open_source
-    from prequent.tabular import Problem
-    from prequent.tabular.feeding import Feeder
+    from prequent.cli.answering import Output, asking, count_answers
+    from prequent.cli.csv_output import unused_heading
 
     options: dict[str, Any] = {
-        "options": opt.plugin_options(settings),
+        "options": plugin_options(settings),
         "rule_out": [
-            opt.assignments("--rule-out", own.split("&"), "rain=yes") for own in rule_out or ()
+            assignments("--rule-out", own.split("&"), "rain=yes") for own in rule_out or ()
         ],
         "columns": columns,
         "seed": seed,
@@ -81,27 +77,20 @@ def impute(
         "time_limit": time_limit,
         "skip_bad_rows": True,
     }
-    output, rows, header = CsvOutput(), [], list[str]()
-    with (
-        open_source(file, file_flags.layout()) as source,
-        connect(server) as client,
-        progress("Filling") as advance,
-    ):
-        feeder = Feeder(model := client.model(name), source, learn=False)
-        feeder.fate_of_unknown_columns = "is passed through"
-        tally, info = feeder.tally, model.info()
-        fillable = columns or [key for key, kind in info.kinds.items() if kind != "context"]
-        for raw, batch in _with_originals(feeder, source):
+    output, header = Output("imputed", as_json), list[str]()
+    with asking(name, file, file_flags, server) as asked, progress("Filling") as advance:
+        asked.feeder.fate_of_unknown_columns = "is passed through"
+        model, source, tally = asked.model, asked.source, asked.tally
+        fillable = columns or columns_of(model.info())
+        for raw, batch in _with_originals(asked):
             if copies == 1:
                 found = [model.impute(batch.columns, method, **options)]
             else:
                 found = model.impute_multiple(
                     batch.columns, method, copies=copies, **options
                 ).copies
-            options["after"], unfilled = found[0], int(found[0].is_set_aside.sum())
-            tally.accepted += len(batch.lines) - unfilled
-            tally.set_aside += unfilled
-            tally.keep_reasons(Problem(batch.lines[b.index], b.reason) for b in found[0].bad_rows)
+            options["after"] = found[0]
+            count_answers(tally, batch.lines, found[0])
             advance(tally.rows, source.share)
             header = header or list(dict.fromkeys([*raw.columns, *fillable]))
             if not as_json and (late := raw.columns.keys() - header):
@@ -113,29 +102,29 @@ def impute(
                 # What the model does not read, such as an identifier, passes through.
                 table = {key: _as_arrow(own) for key, own in (raw.columns | copy.rows).items()}
                 if as_json:
-                    rows += _as_json(table, copy, source.unit, batch.lines, copies > 1 and number)
+                    numbering = {_COPY: number} if copies > 1 else {}
+                    output.records += _as_json(table, copy, source.unit, batch.lines, numbering)
                     continue
                 blank = pa.nulls(len(batch.lines))
-                shown: list[tuple[str, Any]] = (
-                    [(_COPY, [number] * len(blank))] if copies > 1 else []
-                )
-                shown += [(key, table.get(key, blank)) for key in header]
+                shown = [(key, table.get(key, blank)) for key in header]
+                if copies > 1:
+                    shown.insert(0, (unused_heading(_COPY, header), [number] * len(blank)))
                 if probabilities:
                     shown += [(f"p({key})", copy.probabilities.get(key, blank)) for key in fillable]
-                output.write(shown)
-    finish(tally, "imputed", rows, as_json)
+                output.csv.write(shown)
+    output.finish(tally)
 
 
-def _with_originals(feeder: "Feeder", source: "Source") -> Iterator[tuple["Batch", "Batch"]]:
+def _with_originals(asked: "AskedFile") -> Iterator[tuple["Batch", "Batch"]]:
     """Each batch as it was read, and as the model can use it."""
     latest: list[Batch] = []
 
     def remembered() -> Iterator["Batch"]:
-        for batch in source.batches():
-            latest[:] = [feeder.renamed(batch)]
+        for batch in asked.source.batches():
+            latest[:] = [asked.feeder.renamed(batch)]
             yield batch
 
-    return ((latest[0], batch) for batch, _ in feeder.usable(remembered()))
+    return ((latest[0], batch) for batch, _ in asked.feeder.usable(remembered()))
 
 
 def _as_arrow(column: Any) -> Any:
@@ -145,7 +134,11 @@ def _as_arrow(column: Any) -> Any:
 
 
 def _as_json(
-    table: dict[str, Any], copy: "Imputation", unit: str, lines: Sequence[int], number: int
+    table: dict[str, Any],
+    copy: "Imputation",
+    unit: str,
+    lines: Sequence[int],
+    numbering: dict[str, int],
 ) -> list[dict[str, Any]]:
     from prequent_client.values import from_array, plain
 
@@ -155,7 +148,7 @@ def _as_json(
     }
     chances = {key: own.tolist() for key, own in copy.probabilities.items()}
     return [
-        ({_COPY: number} if number else {})
+        numbering
         | {
             unit: line,
             "row": {key: own[row] for key, own in values.items()},
@@ -237,23 +230,16 @@ def missingness(
     as_json: opt.AsJson = False,
 ) -> None:
     """Say which columns predict each column's blanks."""
-    from dataclasses import replace
+    if file is None:
+        with connect(server) as client:
+            found = client.model(name).missingness(level=level, skip_bad_rows=True)
+    else:
+        from prequent.cli.answering import asking
 
-    from prequent.cli.reading import open_source
-    from prequent.learning.batch import Batch, concatenate
-    from prequent.tabular.feeding import Feeder
-
-    with connect(server) as client:
-        model, rows, malformed = client.model(name), None, 0
-        if file is not None:
-            with open_source(file, file_flags.layout()) as source:
-                feeder = Feeder(model, source, learn=False)
-                parts = [Batch(len(b.lines), b.columns) for b, _ in _counted(feeder, source)]
-            if not parts:
-                raise InvalidInput(f"{source.name} has no rows")
-            rows, malformed = concatenate(parts).columns, feeder.tally.set_aside
-        found = model.missingness(rows, level=level, skip_bad_rows=True)
-    found = replace(found, set_aside=found.set_aside + malformed)
+        with asking(name, file, file_flags, server) as asked:
+            rows, _ = asked.whole()
+            found = asked.model.missingness(rows, level=level, skip_bad_rows=True)
+        found = replace(found, set_aside=found.set_aside + asked.tally.set_aside)
     if found.set_aside:
         note(f"{counted(found.set_aside, 'row')} set aside; `prequent score` gives the reasons.")
     if as_json:
@@ -276,9 +262,3 @@ def missingness(
                 for column, own in found.columns.items()
             ),
         )
-
-
-def _counted(feeder: "Feeder", source: "Source") -> Iterator[tuple["Batch", Any]]:
-    for batch, weights in feeder.usable(source.batches()):
-        feeder.tally.accepted += len(batch.lines)
-        yield batch, weights

@@ -1,21 +1,22 @@
-"""The commands that create, list, show and delete a running server's models."""
+"""The commands that create, show, roll back and delete a running server's models."""
 
-from typing import TYPE_CHECKING, Annotated
+import json
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument
+from typer import Argument, Option
 
-from prequent.cli import ensembles
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
 from prequent.cli.groups import with_groups
-from prequent.cli.report import say_graph, say_ignored, say_warnings
 from prequent.cli.terminal import progress, say, say_json, say_table
-from prequent.errors import counted
+from prequent.cli.wording import columns_of, headline, say_graph, say_ignored, say_warnings
+from prequent.errors import InvalidInput, counted, quoted
 
 if TYPE_CHECKING:
     from prequent_client import ModelInfo
 
 _STATES_SHOWN = 8
+_MEMBER = '{"forgetting": 500}'
 
 
 @with_groups
@@ -23,21 +24,49 @@ def create(
     name: opt.ModelName,
     *,
     model_flags: opt.ModelFlags,
-    members: ensembles.Members = None,
-    combine: ensembles.Combine = None,
-    seed: ensembles.Seed = None,
+    members: Annotated[
+        list[str] | None,
+        Option("--member", metavar="JSON", help=f"A learner to combine, as {_MEMBER}. Repeatable."),
+    ] = None,
+    combine: Annotated[
+        str | None, Option(metavar="NAME", help="stacking, averaging, best, bagging or boosting.")
+    ] = None,
+    seed: Annotated[
+        int | None, Option(metavar="N", help="Seeds the row weights of bagging.")
+    ] = None,
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
 ) -> None:
     """Create a model: from a file, declarations or nothing."""
     options = model_flags.options()
-    options |= ensembles.options(members, combine, seed)
+    options |= {
+        "members": list(map(_member, members)) if members else None,
+        "combine": combine,
+        "seed": seed,
+    }
     with connect(server) as client:
         info = client.create_model(name, **options).info()
     if as_json:
         say_json(info)
     else:
         say(f"Created {headline(info)}")
+
+
+def merge(
+    name: opt.ModelName,
+    shards: Annotated[
+        list[str], Argument(metavar="SHARD...", help="Models that each learned part of a stream.")
+    ],
+    server: opt.Server = opt.DEFAULT_SERVER,
+    as_json: opt.AsJson = False,
+) -> None:
+    """Create a model by adding up the counts of shards."""
+    with connect(server) as client, progress("Merging"):
+        info = client.merge(name, shards).info()
+    if as_json:
+        say_json(info)
+    else:
+        say(f"Merged {counted(len(shards), 'shard')} into {headline(info)}")
 
 
 def models(server: opt.Server = opt.DEFAULT_SERVER, as_json: opt.AsJson = False) -> None:
@@ -95,13 +124,6 @@ def delete(
         say(f"Deleted {name}.")
 
 
-def headline(info: "ModelInfo") -> str:
-    if info.warming_up:
-        return f"{info.name}: warming up, {info.rows:,} of {info.options['warmup']:,} rows."
-    sizes = ((len(info.variables), "column"), (len(info.edges), "edge"), (info.rows, "row"))
-    return f"{info.name}: {', '.join(counted(*size) for size in sizes)}."
-
-
 def say_model(info: "ModelInfo") -> None:
     say(headline(info), "bold")
     for option, value in info.options.items():
@@ -114,12 +136,19 @@ def say_model(info: "ModelInfo") -> None:
     say_ignored(info.ignored)
     if not info.warming_up:
         say_warnings(info.warnings)
-        say_graph(list(info.variables), info.edges, info.kinds)
+        say_graph(columns_of(info), info.edges)
     if own := info.challenger:
         say(
             f"A graph with {counted(len(own.edges), 'edge')} is on trial since row "
             f"{own.proposed_at:,}; its log Bayes factor is {own.log_bayes_factor:,.1f}."
         )
+
+
+def _member(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        raise InvalidInput(f"--member is written like {_MEMBER}, not {quoted(text)}") from None
 
 
 def _some(states: list[str]) -> str:

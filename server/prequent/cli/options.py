@@ -1,15 +1,12 @@
 """The arguments and flags that several commands take, and what their texts mean."""
 
-import json
-from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Argument, Option
 
-from prequent.assignments import assignments as assignments
+from prequent.assignments import assignments
 from prequent.errors import InvalidInput, quoted
 
 if TYPE_CHECKING:
@@ -28,6 +25,8 @@ File = Annotated[
     str,
     Argument(metavar="FILE", help="CSV, TSV, JSON Lines or Parquet, gzipped or not; - for stdin."),
 ]
+FirstRow = Annotated[int, Option(min=0, metavar="ROW", help="Leave out the rows before this.")]
+Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same answer.")]
 Edges = Annotated[
     list[str] | None, Option("--edge", metavar="PARENT->CHILD", help="Declare an edge. Repeatable.")
 ]
@@ -150,15 +149,6 @@ class ModelFlags:
         }
         del options["no_edges"]
         return cast("ModelOptions", options)
-
-
-def plugin_options(texts: Sequence[str] | None) -> dict[str, object]:
-    settings: dict[str, object] = {}
-    for key, text in assignments("--option", texts, "neighbours=10").items():
-        settings[key] = text
-        with suppress(ValueError):
-            settings[key] = json.loads(text)
-    return settings
 
 
 def edge(text: str, flag: str = "--edge") -> tuple[str, str]:

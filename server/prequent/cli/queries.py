@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from prequent.assignments import assignments
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
 from prequent.cli.terminal import note, say, say_json, say_table
@@ -61,7 +62,7 @@ def query(
         raise InvalidInput(
             "--most-probable and --probability each stand alone, with no nodes, --joint or --level"
         )
-    observed, known = opt.assignments("--evidence", evidence, "rain=yes"), _known(do, soft)
+    observed, known = assignments("--evidence", evidence, "rain=yes"), _known(do, soft)
     estimate: EstimateOptions = {
         **known,
         "allow_sampling": allow_sampling,
@@ -77,6 +78,34 @@ def query(
         else:
             answer = model.query(nodes, observed, joint=joint, level=level, **estimate)
             _say_answer(answer, joint, as_json)
+
+
+def explain(
+    name: opt.ModelName,
+    cells: Annotated[list[str], Argument(metavar="NAME=VALUE...", help="The row's cells.")],
+    server: opt.Server = opt.DEFAULT_SERVER,
+    as_json: opt.AsJson = False,
+) -> None:
+    """Show how surprising each cell of one row is, and what was expected there."""
+    row = assignments("a cell", cells, "rain=yes")
+    with connect(server) as client:
+        found = client.model(name).explain(row)
+    if as_json:
+        say_json({"cells": found, **vars(found)})
+        return
+    say_table(
+        ["node", "state", "surprise", "expected", "its probability"],
+        (
+            [node, cell.state, cell.surprise, cell.expected, cell.probabilities[cell.expected]]
+            for node, cell in found.items()
+        ),
+    )
+    if found.log_score is not None:
+        say(f"Log score of the row: {found.log_score:.3f}.")
+    if found.conflict is not None:
+        say(f"Conflict: {found.conflict:.3f}. Above 0, the cells disagree.")
+    if found.impossible:
+        say("The row hits a probability of zero, which counts here as 1e-12.")
 
 
 def sample(
@@ -101,7 +130,7 @@ def sample(
     """Draw rows from a model, as CSV."""
     from prequent.cli.csv_output import CsvOutput, unused_heading
 
-    observed, known = opt.assignments("--evidence", evidence, "rain=yes"), _known(do, soft)
+    observed, known = assignments("--evidence", evidence, "rain=yes"), _known(do, soft)
     with connect(server) as client:
         drawn = client.model(name).sample(
             rows,
@@ -126,14 +155,14 @@ def sample(
 
 def _known(do: Sequence[str] | None, soft: Sequence[str] | None) -> "Known":
     likelihoods = {}
-    for node, text in opt.assignments("--soft", soft, "wet=0.2,0.8").items():
+    for node, text in assignments("--soft", soft, "wet=0.2,0.8").items():
         try:
             likelihoods[node] = [float(part) for part in text.split(",")]
         except ValueError:
             raise InvalidInput(
                 f"--soft takes numbers such as 0.2,0.8, not {quoted(text)}"
             ) from None
-    return {"do": opt.assignments("--do", do, "rain=yes"), "soft_evidence": likelihoods}
+    return {"do": assignments("--do", do, "rain=yes"), "soft_evidence": likelihoods}
 
 
 def _say_answer(answer: "Answer", joint: bool, as_json: bool) -> None:

@@ -15,11 +15,9 @@ def rows(
     columns: Annotated[
         list[str] | None, Argument(metavar="[COLUMN]...", help="By default, all.")
     ] = None,
-    first_row: Annotated[
-        int, Option(min=0, metavar="N", help="Leave out the rows before this one.")
-    ] = 0,
+    first_row: opt.FirstRow = 0,
     end_row: Annotated[
-        int | None, Option(min=0, metavar="N", help="Leave out this row and all after it.")
+        int | None, Option(min=0, metavar="ROW", help="Leave out this row and all after it.")
     ] = None,
     most_rows: Annotated[
         int | None, Option(min=1, metavar="ROWS", help="An even, repeatable sample of this size.")
@@ -33,8 +31,7 @@ def rows(
     """Write the rows that a model retains, as CSV."""
     from prequent.cli.csv_output import CsvOutput, unused_heading
 
-    with connect(server) as client, progress("Reading") as advance:
-        advance("the retained rows", None)
+    with connect(server) as client, progress("Reading the retained rows"):
         found = client.model(name).rows(
             columns, first_row=first_row, end_row=end_row, most_rows=most_rows
         )

@@ -1,20 +1,16 @@
 """The commands that find hidden states, and say what to sample next."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from prequent.assignments import assignments
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
 from prequent.cli.groups import with_groups
-from prequent.cli.row_queries import finish
 from prequent.cli.terminal import note, progress, say, say_json, say_table
 from prequent.errors import InvalidInput, counted, listed, quoted
-
-if TYPE_CHECKING:
-    from prequent.tabular import Source
-    from prequent.tabular.feeding import Feeder
 
 _METHODS = ("smooth", "filter", "viterbi")
 
@@ -40,58 +36,35 @@ def decode(
     """Give a hidden Markov model's state in each row, as CSV."""
     import numpy as np
 
-    from prequent.cli.csv_output import CsvOutput
-    from prequent.cli.reading import open_source
-    from prequent.tabular import Problem
-    from prequent.tabular.feeding import Feeder, Tally
+    from prequent.cli.answering import Output, asking, by_state, count_answers
+    from prequent.tabular.feeding import Tally
 
     if method not in _METHODS:
         raise InvalidInput(f"--method is {quoted(method)}, but must be one of {listed(_METHODS)}")
-    with connect(server) as client:
-        model, tally, rows, lines = client.model(name), Tally("row"), None, None
-        if file is not None:
-            with open_source(file, file_flags.layout()) as source:
-                tally = (feeder := Feeder(model, source, learn=False)).tally
-                rows, lines = _whole_file(feeder, source)
-        found = getattr(model, method)(rows, resume=resume, skip_bad_rows=True)
-    numbers = np.arange(len(found)) + found.first_row if lines is None else np.array(lines, int)
-    kept = np.flatnonzero(~found.is_set_aside)
-    tally.accepted, tally.set_aside = len(kept), tally.set_aside + len(found) - len(kept)
-    tally.keep_reasons(Problem(int(numbers[bad.index]), bad.reason) for bad in found.bad_rows)
-    if file is not None:
-        feeder.require_rows()
-    columns, is_path = {tally.unit: numbers, "state": found.states}, method == "viterbi"
-    total = "log_probability" if is_path else "log_likelihood"
-    if not is_path:
-        columns["log_score"] = found.log_score
-    answers = []
-    if as_json:
-        answers = [
-            {key: own[row] for key, own in columns.items()}
-            | ({} if is_path else {"probabilities": found[row]})
-            for row in kept
-        ]
+    if file is None:
+        with connect(server) as client, progress("Decoding"):
+            found = getattr(client.model(name), method)(resume=resume, skip_bad_rows=True)
+        tally, lines = Tally("row"), list(range(found.first_row, found.first_row + len(found)))
+        kept = count_answers(tally, lines, found)
     else:
-        if not is_path:
-            chances = zip(found.classes, found.probabilities.T, strict=True)
-            columns |= {f"p({state})": own for state, own in chances}
-        CsvOutput().write([(heading, own[kept]) for heading, own in columns.items()])
+        with asking(name, file, file_flags, server) as asked:
+            rows, lines = asked.whole()  # later rows bear on earlier states
+            with progress("Decoding"):
+                found = getattr(asked.model, method)(rows, resume=resume, skip_bad_rows=True)
+        kept = count_answers(tally := asked.tally, lines, found)
+        asked.feeder.require_rows()
+    output = Output("states", as_json)
+    columns = {tally.unit: np.array(lines, int), "state": found.states}
+    if method == "viterbi":
+        total = "log_probability"
+        output.add(kept, columns, {}, None)
+    else:
+        total, columns["log_score"] = "log_likelihood", found.log_score
+        chances = by_state(found.classes, found.probabilities)
+        output.add(kept, columns, chances, ("probabilities", found.__getitem__))
+    if not as_json:
         note(f"{total.replace('_', ' ').capitalize()}: {getattr(found, total):,.3f}.")
-    finish(tally, "states", answers, as_json, **{total: getattr(found, total)})
-
-
-def _whole_file(feeder: "Feeder", source: "Source") -> tuple[Any, list[int]]:
-    """Later rows bear on earlier states, so the file is asked about in one piece."""
-    import pyarrow as pa
-
-    tables, lines = [], list[int]()
-    with progress("Reading") as advance:
-        for batch, _ in feeder.usable(source.batches()):
-            tables.append(pa.table(batch.columns))
-            lines += batch.lines
-            feeder.tally.accepted = len(lines)
-            advance(len(lines), source.share)
-    return pa.concat_tables(tables, promote_options="permissive") if tables else [], lines
+    output.finish(tally, **{total: getattr(found, total)})
 
 
 def allocate(
@@ -156,6 +129,6 @@ def _stratum(text: str) -> tuple[str, ...]:
 
 def _numbers(flag: str, texts: Sequence[str] | None) -> dict[str, float]:
     try:
-        return {key: float(own) for key, own in opt.assignments(flag, texts, "north=2").items()}
+        return {key: float(own) for key, own in assignments(flag, texts, "north=2").items()}
     except ValueError:
         raise InvalidInput(f"{flag} is written like north=2, with a number after the =") from None

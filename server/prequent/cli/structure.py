@@ -1,6 +1,5 @@
 """The commands that search for a graph, set it and ask about it."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,8 +12,11 @@ from prequent.cli.connection import connect
 from prequent.cli.groups import with_groups
 from prequent.cli.jobs import follow
 from prequent.cli.models import say_model
-from prequent.cli.report import say_graph
+from prequent.cli.plugins import Method, PluginOptions, plugin_options
 from prequent.cli.terminal import heading, note, progress, say, say_json, say_table
+from prequent.cli.transfer import writing
+from prequent.cli.watch import fed_locally
+from prequent.cli.wording import columns_of, note_set_aside, say_graph
 from prequent.errors import InvalidInput, counted
 
 if TYPE_CHECKING:
@@ -34,8 +36,6 @@ def _edges(what: str) -> Any:
 
 
 Given = Annotated[list[str] | None, _names("A node that is observed.")]
-FirstRow = Annotated[int, Option(min=0, metavar="ROW", help="Leave out the rows before this.")]
-Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same answer.")]
 Version = Annotated[int | None, Option(metavar="N", help="The graph of this version.")]
 
 
@@ -47,16 +47,11 @@ def search(
     file: Annotated[
         str | None, Option("--file", metavar="FILE", help="Use a file's rows, with no server.")
     ] = None,
-    method: Annotated[
-        str | None, Option(metavar="NAME", help="A search that `plugins` lists.")
-    ] = None,
+    method: Method = None,
     score: Annotated[
         str | None, Option(metavar="NAME", help="A score that `plugins` lists.")
     ] = None,
-    options: Annotated[
-        list[str] | None,
-        Option("--option", metavar="NAME=VALUE", help="Of the search or the score. Repeatable."),
-    ] = None,
+    options: PluginOptions = None,
     require: Annotated[list[str] | None, _edges("An edge that must be there.")] = None,
     forbid: Annotated[list[str] | None, _edges("An edge that must not.")] = None,
     tiers: Annotated[
@@ -72,7 +67,7 @@ def search(
     ] = False,
     nodes: Annotated[list[str] | None, _names("Only this node.", "--node")] = None,
     lags: Annotated[bool | None, Option(help="Offer previous values as parents.")] = None,
-    first_row: FirstRow = 0,
+    first_row: opt.FirstRow = 0,
     bootstrap: Annotated[
         int, Option(metavar="N", help="Resample so often, for edge strengths.")
     ] = 0,
@@ -80,7 +75,7 @@ def search(
     chains: Annotated[int | None, Option(metavar="N", help="For a sampler (4).")] = None,
     draws: Annotated[int | None, Option(metavar="N", help="From each chain (1,000).")] = None,
     time_limit: Annotated[float | None, Option(metavar="SECONDS", help="Stop early (600).")] = None,
-    seed: Seed = 0,
+    seed: opt.Seed = 0,
     apply: Annotated[bool, Option("--apply", help="Give the model the graph.")] = False,
     save: Annotated[
         Path | None, Option(metavar="FILE", help="With --file, save the network, as in net.bif.")
@@ -95,10 +90,9 @@ def search(
         raise InvalidInput("give either a MODEL or --file")
     if (file and (apply or from_current)) or (name and save):
         raise InvalidInput("--apply and --from-current go with a MODEL, and --save with --file")
-    given = opt.assignments("--option", options, "ess=10")
     asked = {
         "score": score,
-        "options": {option: _value(text) for option, text in given.items()},
+        "options": plugin_options(options),
         "required": [opt.edge(text, "--require") for text in require or ()],
         "forbidden": [opt.edge(text, "--forbid") for text in forbid or ()],
         "tiers": [[node.strip() for node in tier.split(",")] for tier in tiers or ()],
@@ -117,19 +111,17 @@ def search(
         "apply": apply or bool(save),
     }
     with _model(name, file, file_flags.layout(), server) as model:
-        before = model.edges
+        before = model.info()
         found = follow(model.search(method, **asked), "Searching")
-        info = model.info()
         if save:
-            model.export(save)
+            with writing(save):
+                model.export(save)
     if as_json:
         say_json(found)
     else:
-        _say_found(
-            found, nodes or [n for n, kind in info.kinds.items() if kind != "context"], apply
-        )
-        if name and not (nodes or info.warming_up):
-            _say_changes(before, found.edges, apply)
+        _say_found(found, nodes or columns_of(before), apply)
+        if name and not nodes:
+            _say_changes(before.edges, found.edges, apply)
 
 
 def set_graph(
@@ -192,8 +184,8 @@ def independence(
     given: Given = None,
     test: Annotated[str, Option(metavar="NAME", help="g2, chi2 or permutation.")] = "g2",
     permutations: Annotated[int | None, Option(metavar="N", help="How many (1,000).")] = None,
-    first_row: FirstRow = 0,
-    seed: Seed = 0,
+    first_row: opt.FirstRow = 0,
+    seed: opt.Seed = 0,
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
 ) -> None:
@@ -213,7 +205,6 @@ def independence(
 @contextmanager
 def _model(name: str | None, file: str | None, layout: "Layout", server: str) -> Iterator["Model"]:
     from prequent.cli.reading import open_source
-    from prequent.cli.watch import fed_locally
 
     if file is None:
         with connect(server) as client:
@@ -227,18 +218,8 @@ def _model(name: str | None, file: str | None, layout: "Layout", server: str) ->
     ):
         for column, reason in model.info().ignored.items():
             note(f"Column {column!r} is left out: {reason}.")
-        for first in tally.problems[:1]:
-            rows = counted(tally.set_aside, "row")
-            note(f"{rows} set aside; {tally.unit} {first.line:,}: {first.reason}")
+        note_set_aside(tally, "and left out of the search")
         yield model
-
-
-def _value(text: str) -> object:
-    """A list is written as JSON. The server reads any other text by the option's type."""
-    try:
-        return json.loads(text) if text.startswith("[") else text
-    except ValueError as error:
-        raise InvalidInput(f"--option: {text!r} is not a JSON list: {error}") from None
 
 
 def _say_changes(old: list[tuple[str, str]], new: list[tuple[str, str]], is_applied: bool) -> None:
@@ -259,8 +240,7 @@ def _say_found(found: "SearchResult", columns: list[str], is_applied: bool) -> N
     say(f"{found.search} found a {found.score_name} of {found.score:,.3f} on {rows}.", "bold")
     for remark in ["the time limit ended it"] * (found.stopped != "finished") + found.notes:
         say(f"Note: {remark}.", "yellow")
-    context = {parent: "context" for parent, _ in found.edges if parent not in columns}
-    say_graph([*columns, *context], found.edges, context)
+    say_graph(columns, found.edges)
     if found.undirected:
         heading("These edges fit as well the other way round")
         for parent, child in found.undirected:

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 # Control codes, line separators, overrides of the writing direction, and lone surrogates.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
+COMPILING = "starting (the first run compiles its kernels)"
+
 Advance = Callable[[int | str, float | None], None]
 """Takes the rows so far or a few words, and the share of the work that is done, if known."""
 
@@ -95,8 +97,8 @@ def _jsonable(value: Any) -> Any:
 
 
 @contextmanager
-def progress(doing: str) -> Iterator[Advance]:
-    """A bar on stderr, if that is a terminal. It shows a status until the first rows are done."""
+def progress(doing: str, at_first: str = "") -> Iterator[Advance]:
+    """A bar on stderr, if that is a terminal. `at_first` is its status until it advances."""
     if not sys.stderr.isatty():
         yield lambda done, share: None
         return
@@ -109,11 +111,11 @@ def progress(doing: str) -> Iterator[Advance]:
         transient=True,
         redirect_stdout=False,
     ) as bar:
-        task = bar.add_task("Starting (the first run compiles its kernels)", total=None)
+        task = bar.add_task(f"{doing}: {at_first}" if at_first else doing, total=None)
 
         def advance(done: int | str, share: float | None) -> None:
             status = printable(done) if isinstance(done, str) else counted(done, "row")
-            description = f"{doing}: {status}"
-            bar.update(task, description=description, total=share and 1, completed=share)
+            total = None if share is None else 1
+            bar.update(task, description=f"{doing}: {status}", total=total, completed=share)
 
         yield advance

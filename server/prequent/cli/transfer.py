@@ -1,5 +1,7 @@
 """The commands that move a model between a running server and a file."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -7,8 +9,8 @@ from typer import Argument
 
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
-from prequent.cli.models import headline
 from prequent.cli.terminal import progress, say, say_json
+from prequent.cli.wording import headline
 from prequent.errors import InvalidInput, counted
 
 _FORMATS = "prequent for the whole model, or bif, xmlbif, net, xdsl or dot; add .gz to compress."
@@ -21,14 +23,8 @@ def export(
     as_json: opt.AsJson = False,
 ) -> None:
     """Save a model, or its network, as a file."""
-    with connect(server) as client, progress("Exporting") as advance:
-        advance(name, None)
-        try:
-            client.model(name).export(file)
-        except OSError as error:
-            if not error.strerror:  # the client's own, about the connection
-                raise
-            raise InvalidInput(f"cannot write {file}: {error.strerror}") from None
+    with connect(server) as client, progress("Exporting"), writing(file):
+        client.model(name).export(file)
     size = file.stat().st_size
     if as_json:
         say_json({"exported": name, "file": str(file), "bytes": size})
@@ -43,10 +39,20 @@ def import_(
     as_json: opt.AsJson = False,
 ) -> None:
     """Create a model that goes on from an export."""
-    with connect(server) as client, progress("Importing") as advance:
-        advance(name, None)
+    with connect(server) as client, progress("Importing"):
         info = client.import_model(name, file).info()
     if as_json:
         say_json(info)
     else:
         say(f"Imported {headline(info)}")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Blame the file for an OSError, which would otherwise be reported as one of reading."""
+    try:
+        yield
+    except OSError as error:
+        if not error.strerror:  # the client's own, about the connection
+            raise
+        raise InvalidInput(f"cannot write {path}: {error.strerror}") from None

@@ -11,11 +11,19 @@ from typer import Option
 
 import prequent
 from prequent.cli import options as opt
-from prequent.cli.findings import say_incidents
 from prequent.cli.groups import with_groups
 from prequent.cli.html_report import reporting
-from prequent.cli.report import say_graph, say_ignored, say_tally, say_target, say_warnings
-from prequent.cli.terminal import heading, note, progress, say_json, say_table
+from prequent.cli.terminal import COMPILING, heading, note, progress, say_json, say_table
+from prequent.cli.wording import (
+    columns_of,
+    note_set_aside,
+    say_graph,
+    say_ignored,
+    say_incidents,
+    say_tally,
+    say_target,
+    say_warnings,
+)
 from prequent.errors import InvalidInput, counted, quoted, suggestion
 
 if TYPE_CHECKING:
@@ -57,13 +65,12 @@ def watch(
         found |= {"incidents": _incident_ids(tally.alerts), "warnings": info.warnings}
         found |= {"target": forecasts} if forecasts else {}
         say_json(tally.as_json() | found | {"variables": info.variables, "kinds": info.kinds})
-        if tally.set_aside:
-            note(f"{counted(tally.set_aside, 'row')} set aside; alerts count accepted rows only.")
+        note_set_aside(tally, "and alerts count accepted rows only")
     else:
         say_tally(tally)
         say_warnings(info.warnings)
         say_ignored(ignored)
-        say_graph(list(info.variables), info.edges, info.kinds)
+        say_graph(columns_of(info), info.edges)
         say_target(forecasts)
         _say_changes(tally.alerts, tally.scored)
 
@@ -78,7 +85,7 @@ def fed_locally(
 
     warmup = Options(warmup=options.get("warmup") or Options.warmup).warmup
     with ExitStack() as stack:
-        with progress(doing) as advance:
+        with progress(doing, COMPILING) as advance:
             batches = source.batches()
             head, rows = _read_ahead(batches, 2 * warmup)
             if not any(batch.lines or batch.malformed for batch in head):

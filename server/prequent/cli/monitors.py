@@ -1,4 +1,4 @@
-"""The commands that read a running server's tables, monitors and plugins."""
+"""The commands that read a model's tables and monitors."""
 
 import math
 from dataclasses import replace
@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from prequent.assignments import assignments
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
-from prequent.cli.ensembles import say_members
-from prequent.cli.report import say_target
-from prequent.cli.terminal import say, say_json, say_table
+from prequent.cli.terminal import heading, say, say_json, say_table
+from prequent.cli.wording import say_target
 from prequent.errors import InvalidInput, counted, quoted, suggestion
 
 if TYPE_CHECKING:
-    from prequent_client import Monitor, Table
+    from prequent_client import EnsembleMonitor, Monitor, Table
 
 _MONITOR_HEADERS = ("scored", "mean score", "expected", "z", "evidence")
 
@@ -34,7 +34,7 @@ def table(
     """Show a node's table, with credible intervals."""
     with connect(server) as client:
         found = client.model(name).table(node, level)
-    for parent, state in opt.assignments("--given", given, "rain=yes").items():
+    for parent, state in assignments("--given", given, "rain=yes").items():
         found = _rows_where(found, parent, state)
     if as_json:
         say_json(vars(found) | {"level": level})
@@ -85,7 +85,7 @@ def monitors(
         say(f"There is no marginal monitor, because {found.marginal_unavailable}.")
     say_target(found.target)
     if found.ensemble:
-        say_members(found.ensemble)
+        _say_members(found.ensemble)
 
 
 def history(
@@ -109,20 +109,6 @@ def history(
             ["after rows", *_MONITOR_HEADERS, "mean since the line above"],
             ([at, *_cells(m), own] for (at, m), own in zip(points.items(), latest, strict=True)),
         )
-
-
-def plugins(server: opt.Server = opt.DEFAULT_SERVER, as_json: opt.AsJson = False) -> None:
-    """List the server's plugins, with their options."""
-    with connect(server) as client:
-        found = client.plugins()
-    if as_json:
-        say_json(found)
-        return
-    rows = []
-    for plugin in found:
-        options = ", ".join(f"{option.name}={option.default}" for option in plugin.options)
-        rows.append([plugin.kind, plugin.name, plugin.package, options, plugin.summary])
-    say_table(["kind", "name", "package", "options", "summary"], rows)
 
 
 def _rows_where(found: "Table", parent: str, state: str) -> "Table":
@@ -153,6 +139,18 @@ def _say_configurations(
         )
     else:
         say_table([*parents, *_MONITOR_HEADERS], ([*own, *_cells(m)] for own, m in found.items()))
+
+
+def _say_members(found: "EnsembleMonitor") -> None:
+    heading(f"Combined by {found.combine}")
+    series = [(name, own.score, own.weight) for name, own in found.members.items()]
+    say_table(
+        ["member", "mean score", "weight"],
+        (
+            [name, score / max(found.rows, 1), weight]
+            for name, score, weight in [("(combined)", found.score, 1.0), *series]
+        ),
+    )
 
 
 def _cells(monitor: "Monitor") -> list[float]:

@@ -6,10 +6,9 @@ from typer import Option
 
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
-from prequent.cli.findings import say_alerts
 from prequent.cli.groups import with_groups
-from prequent.cli.report import say_tally
-from prequent.cli.terminal import note, progress, say, say_json
+from prequent.cli.terminal import progress, say, say_json
+from prequent.cli.wording import note_set_aside, say_alerts, say_tally
 from prequent.errors import counted
 
 
@@ -38,7 +37,6 @@ def observe(
         feeder = Feeder(model, source, weights=weights)
         tally = feeder.tally
         try:
-            advance(0, None)
             for _ in feeder.feed(source.batches()):
                 advance(tally.rows, source.share)
         except Exception as error:
@@ -48,8 +46,7 @@ def observe(
         info = model.info()
     if as_json:
         say_json(tally.as_json() | {"alerts": tally.alerts, "warming_up": info.warming_up})
-        if tally.set_aside:
-            note(f"{counted(tally.set_aside, 'row')} set aside; alerts count accepted rows only.")
+        note_set_aside(tally, "and alerts count accepted rows only")
         return
     say_tally(tally)
     if info.warming_up:
@@ -78,7 +75,6 @@ def score(
         progress("Scoring") as advance,
     ):
         feeder = Feeder(client.model(name), source, learn=False)
-        advance(0, None)
         for scores in feeder.feed(source.batches()):
             advance(feeder.tally.rows, source.share)
             if as_json:
@@ -89,5 +85,4 @@ def score(
         say_tally(feeder.tally)
         return
     say_json(feeder.tally.as_json() | series)
-    if set_aside := feeder.tally.set_aside:
-        note(f"{counted(set_aside, 'row')} set aside; log_score has the accepted rows only.")
+    note_set_aside(feeder.tally, "and log_score has the accepted rows only")
