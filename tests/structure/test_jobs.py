@@ -86,7 +86,7 @@ def model(create):
         ({"start": [("a", "b")], "required": [("b", "a")]}, "starting graph.* cycle"),
         ({"start": [("a", "b")], "forbidden": [("a", "b")]}, "starting graph.* forbidden"),
         ({"max_parents": -1}, "max_parents is -1"),
-        ({"max_parents": "two"}, "`max_parents`"),
+        ({"max_parents": "two"}, "max_parents cannot be"),
         ({"edge_prior": 1}, "`edge_prior` has 1"),
         ({"parent_count_prior": [1, 0]}, "`parent_count_prior`"),
         ({"time_limit": 0}, "time_limit is 0"),
