@@ -1,8 +1,8 @@
-"""A model's methods for blank cells, and their requests, which both clients share."""
+"""Fill blank cells, and say what predicts them."""
 
 import secrets
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from prequent_client import frames
 from prequent_client.arguments import checking, set_plugin_options, take_plain, without_none
@@ -15,51 +15,22 @@ from prequent_client.v1 import imputation_pb2
 from prequent_client.values import label
 from prequent_client.wire import MAX_MESSAGE_BYTES
 
-if TYPE_CHECKING:
-    from prequent_client.async_client import AsyncClient
-    from prequent_client.client import Client
+
+def impute(
+    model: str, /, rows: Any, method: str | None = None, **options: Any
+) -> Operation[Imputation]:
+    """Fill the blank cells, and learn nothing. docs/imputing.md lists methods and options.
+
+    `.rows` is of the kind that went in, and `.probabilities` has each filled cell's.
+    """
+    return (yield from _impute(model, rows, method, None, options))[0]
 
 
-class ImputeMethods:
-    _client: "Client"
-    name: str
-
-    def impute(self, rows: Any, method: str | None = None, **options: Any) -> Imputation:
-        """Fill the blank cells, and learn nothing. docs/imputing.md lists methods and options.
-
-        `.rows` is of the kind that went in, and `.probabilities` has each filled cell's.
-        """
-        return self._client._run(_impute(self.name, rows, method, None, options))[0]
-
-    def impute_multiple(
-        self, rows: Any, method: str | None = None, *, copies: int = 20, **options: Any
-    ) -> MultipleImputation:
-        """Several drawn copies, whose `pool` gives standard errors that allow for the blanks."""
-        return self._client._run(_impute(self.name, rows, method, copies, options))
-
-    def missingness(
-        self, rows: Any = None, *, level: float = 0.01, skip_bad_rows: bool = False
-    ) -> Missingness:
-        """Which columns predict each column's blanks, in the retained rows or in `rows`."""
-        return self._client._run(_missingness(self.name, rows, level, skip_bad_rows))
-
-
-class AsyncImputeMethods:
-    _client: "AsyncClient"
-    name: str
-
-    async def impute(self, rows: Any, method: str | None = None, **options: Any) -> Imputation:
-        return (await self._client._run(_impute(self.name, rows, method, None, options)))[0]
-
-    async def impute_multiple(
-        self, rows: Any, method: str | None = None, *, copies: int = 20, **options: Any
-    ) -> MultipleImputation:
-        return await self._client._run(_impute(self.name, rows, method, copies, options))
-
-    async def missingness(
-        self, rows: Any = None, *, level: float = 0.01, skip_bad_rows: bool = False
-    ) -> Missingness:
-        return await self._client._run(_missingness(self.name, rows, level, skip_bad_rows))
+def impute_multiple(
+    model: str, /, rows: Any, method: str | None = None, *, copies: int = 20, **options: Any
+) -> Operation[MultipleImputation]:
+    """Several drawn copies, whose `pool` gives standard errors that allow for the blanks."""
+    return _impute(model, rows, method, copies, options)
 
 
 def _impute(
@@ -131,9 +102,10 @@ def _rules(given: Any) -> list[Mapping[Any, Any]]:
     return rules
 
 
-def _missingness(
-    model: str, rows: Any, level: float, skip_bad_rows: bool
+def missingness(
+    model: str, /, rows: Any = None, *, level: float = 0.01, skip_bad_rows: bool = False
 ) -> Operation[Missingness]:
+    """Which columns predict each column's blanks, in the retained rows or in `rows`."""
     with checking("level"):
         request = imputation_pb2.ReportMissingnessRequest(
             model=resource(model), level=level, skip_bad_rows=skip_bad_rows

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Unpack
 import grpc
 from numpy.typing import ArrayLike
 
-from prequent_client import calls, transfer
+from prequent_client import calls, imputing, transfer
 from prequent_client.buffer import DEFAULT_LINGER
 from prequent_client.calls.alerts import Alert, AlertEvent
 from prequent_client.calls.detectors import RareSearch
@@ -22,7 +22,6 @@ from prequent_client.delivery import Upload
 from prequent_client.errors import from_rpc_error
 from prequent_client.files import FilePath
 from prequent_client.hotline import Hotline
-from prequent_client.imputing import ImputeMethods
 from prequent_client.interventions import Do
 from prequent_client.merging import Merger
 from prequent_client.operations import Operation, P, T, Watch
@@ -43,7 +42,7 @@ def _method(
     return method
 
 
-class Model(ImputeMethods):
+class Model:
     """A model on a server. Get one from `Client.create_model` or `Client.model`."""
 
     def __init__(self, client: "Client", name: str) -> None:
@@ -86,6 +85,9 @@ class Model(ImputeMethods):
     d_separated = _method(calls.graphs.d_separated)
     compare_graphs = _method(calls.graphs.compare_graphs)
     test_independence = _method(calls.searches.test_independence)
+    impute = _method(imputing.impute)
+    impute_multiple = _method(imputing.impute_multiple)
+    missingness = _method(imputing.missingness)
     detect = _method(calls.detectors.detect)
     attach_detector = _method(calls.detectors.attach_detector)
     detach_detector = _method(calls.detectors.detach_detector)
