@@ -2,7 +2,7 @@
 
 from prequent_client.async_client import AsyncClient
 from prequent_client.async_model import AsyncModel
-from prequent_client.calls.alerts import Alert, AlertEvent, Incident
+from prequent_client.calls.alerts import AlertEvent, Incident
 from prequent_client.calls.allocation import Allocation, StratumPlan
 from prequent_client.calls.changes import Change, Contrast
 from prequent_client.calls.comparing import BayesFactor, Comparison
@@ -69,7 +69,7 @@ from prequent_client.imputations import (
 from prequent_client.model import Model
 from prequent_client.operations import Bookmark
 from prequent_client.pooling import Pooled, pool
-from prequent_client.results import BadRow
+from prequent_client.results import Alert, BadRow
 from prequent_client.writers import AsyncWriter, Writer
 
 __all__ = [

@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from prequent_client.calls.alerts import Alert
 from prequent_client.calls.scores import Scores
 from prequent_client.chunks import Chunks
 from prequent_client.coded import Coded
 from prequent_client.errors import InvalidArgumentError, PrequentError
 from prequent_client.frames import Record
-from prequent_client.results import BadRow
+from prequent_client.results import Alert, BadRow
 
 BATCH_ROWS = 2048
 DEFAULT_LINGER = 0.05

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from prequent_client import calls, imputing, transfer
 from prequent_client.buffer import DEFAULT_LINGER
-from prequent_client.calls.alerts import Alert, AlertEvent
+from prequent_client.calls.alerts import AlertEvent
 from prequent_client.calls.detectors import RareSearch
 from prequent_client.calls.graphs import GraphChoice
 from prequent_client.calls.jobs import EmFit, EmOptions, Job
@@ -25,7 +25,7 @@ from prequent_client.hotline import Hotline
 from prequent_client.interventions import Do
 from prequent_client.merging import Merger
 from prequent_client.operations import Operation, P, T, Watch
-from prequent_client.results import Edge
+from prequent_client.results import Alert, Edge
 from prequent_client.writers import Writer
 
 if TYPE_CHECKING:

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TypedDict, Unpack
 
 from prequent_client.arguments import check_keywords, set_fields, without_none
 from prequent_client.operations import LONGEST_PAGE, Operation, Watch, all_pages, resource
+from prequent_client.results import Alert
 from prequent_client.v1 import alerts_pb2
 
 _SEVERITIES = ("low", "medium", "high")
@@ -18,37 +19,6 @@ class AlertFilter(TypedDict, total=False):
     node: str | None
     min_severity: str | None
     acknowledged: bool | None
-
-
-@dataclass(frozen=True)
-class Alert:
-    id: int
-    node: str
-    kind: str
-    row: int
-    changed_at: int
-    evidence: float
-    summary: str
-    effects: list[str]
-    state: str
-    size: float
-    severity: str
-    incident: int
-    support: float
-    revision: int
-    revised_at: int
-    time: datetime | None
-    changed_time: datetime | None
-    acknowledged: bool
-    note: str
-
-    @classmethod
-    def of(cls, m: alerts_pb2.Alert) -> "Alert":
-        values = {field.name: getattr(m, field.name) for field in fields(cls)}
-        for name in ("time", "changed_time"):
-            values[name] = values[name].ToDatetime(UTC) if m.HasField(name) else None
-        values["effects"] = list(m.effects)
-        return cls(**values)
 
 
 @dataclass(frozen=True)

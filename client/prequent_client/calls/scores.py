@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from prequent_client.calls.alerts import Alert
 from prequent_client.chunks import Chunks
 from prequent_client.interventions import Do
 from prequent_client.operations import Bookmark, Operation, each_batch, resource
-from prequent_client.results import BadRow, Floats
+from prequent_client.results import Alert, BadRow, Floats
 from prequent_client.v1 import rows_pb2
 from prequent_client.wire import get_doubles
 
