@@ -170,13 +170,18 @@ def test_bad_rows_and_alerts(good, refuse, create, tmp_path):
     alert = good.alerts[0]
     for change, words in (
         ({"id": 2}, "has the id 2"),
-        ({"evidence": float("inf")}, "bad 'evidence'"),
-        ({"summary": "\ud800"}, "bad 'summary'"),
-        ({"effects": [1]}, "bad 'effects'"),
+        ({"evidence": float("inf")}, "alert 1 is wrong at 'evidence'"),
+        ({"summary": "\ud800"}, "alert 1 is wrong: Invalid JSON"),
+        ({"effects": [1]}, "at 'effects.0'"),
         ({"raised_at": 3000}, "never saw"),
-        ({"model_id": 1}, "fields of an alert"),
+        ({"model_id": 1}, "at 'model_id'"),
+        ({"state": "dozing"}, "at 'state'"),
+        ({"acknowledged": 1}, "at 'acknowledged'"),
+        ({"node": None}, "at 'node'"),
     ):
         refuse(replace(good, alerts=[alert | change]), words)
+    refuse(replace(good, versions=[good.versions[0] | {"edges": [["a"]]}]), "at 'edges.0.1'")
+    refuse(replace(good, events=good.events[::-1]), "event 2 has the sequence")
     warming = exported(create(variables=LAWN["variables"], warmup=3), tmp_path)
     refuse(replace(warming, rows=[cells(DRY, DRY, DRY).SerializeToString()]), "overfull")
     refuse(replace(warming, rows=[cells({"rain": "hail"}).SerializeToString()]), "'hail'")
@@ -190,14 +195,14 @@ PLACE = {"feed": "file", "part": "file", "at_offset": 1, "generation": "", "mark
 @pytest.mark.parametrize(
     ("records", "words"),
     [
-        ({"feeds": [7]}, "feeds are wrong"),
-        ({"feeds": [FEED, FEED]}, "a feed twice"),
-        ({"feeds": [FEED | {"habits": {"x": ["kg", [1]]}}]}, "0.habits"),
-        ({"feeds": [FEED | {"gaps": [[1e300, "lost"]]}]}, "0.gaps"),
-        ({"feeds": [FEED | {"unknown_columns": {"\ud800": ""}}]}, "feeds are wrong"),
-        ({"positions": [PLACE | {"at_offset": 2**63}]}, "0.at_offset"),
-        ({"positions": [PLACE | {"mark": "\0"}]}, "0.mark"),
-        ({"detectors": [{"name": "a", "settings": {}}]}, "0.settings"),
+        ({"feeds": [7]}, "feed 1 is wrong"),
+        ({"feeds": [FEED, FEED]}, "the same feed twice"),
+        ({"feeds": [FEED | {"habits": {"x": ["kg", [1]]}}]}, "at 'habits"),
+        ({"feeds": [FEED | {"gaps": [[1e300, "lost"]]}]}, "at 'gaps"),
+        ({"feeds": [FEED | {"unknown_columns": {"\ud800": ""}}]}, "feed 1 is wrong"),
+        ({"positions": [PLACE | {"at_offset": 2**63}]}, "at 'at_offset"),
+        ({"positions": [PLACE | {"mark": "\0"}]}, "at 'mark"),
+        ({"detectors": [{"name": "a", "settings": {}}]}, "at 'settings"),
         ({"detectors": [{"name": "a", "settings": {"choice": {}, "refit_rows": 0}}]}, "refit_rows"),
     ],
 )

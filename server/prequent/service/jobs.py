@@ -127,8 +127,7 @@ class Jobs:
         if any(not record.is_done and record.key not in self._live for record in found):
             await self.interrupt_orphans()
             found = await self._store.read(query)
-        # A job shows as done only once readers of its model can see what it changed.
-        return [self._live[r.key].record if r.key in self._live else r for r in found]
+        return list(map(self._as_now, found))
 
     async def get(self, host: Host, job_id: int, wait: float | None = 0) -> JobRecord:
         """The job, as soon as it is done or `wait` seconds have passed."""
@@ -187,14 +186,7 @@ class Jobs:
                 find = partial(jobs.find_request, model_id, order.request_id)
                 record = await self._store.read(find)
             if record is None:
-                if sum(own == model_id for own, _ in self._live) >= MOST_UNFINISHED:
-                    raise LimitExceeded(
-                        f"the model has {MOST_UNFINISHED} unfinished jobs; wait, or cancel one"
-                    )
-                if len(self._live) >= MOST_UNFINISHED_IN_ALL:
-                    raise LimitExceeded(
-                        f"the server has {MOST_UNFINISHED_IN_ALL} unfinished jobs; try again later"
-                    )
+                self._check_room(model_id)
                 given = (order.kind, order.request_id, order.request, self._clock())
                 record = await self._store.write(partial(jobs.add, model_id, *given))
             elif (record.kind, record.request) != (order.kind, order.request):
@@ -206,7 +198,21 @@ class Jobs:
                 live = self._live[record.key] = _Live(record, Run(host, self._threads))
                 live.task = asyncio.create_task(self._see_through(live, work))
                 self.interrupt_closed()
-            return self._live[record.key].record if record.key in self._live else record
+            return self._as_now(record)
+
+    def _check_room(self, model_id: int) -> None:
+        if sum(own == model_id for own, _ in self._live) >= MOST_UNFINISHED:
+            raise LimitExceeded(
+                f"the model has {MOST_UNFINISHED} unfinished jobs; wait, or cancel one"
+            )
+        if len(self._live) >= MOST_UNFINISHED_IN_ALL:
+            raise LimitExceeded(
+                f"the server has {MOST_UNFINISHED_IN_ALL} unfinished jobs; try again later"
+            )
+
+    def _as_now(self, stored: JobRecord) -> JobRecord:
+        """A job shows as done only once readers of its model can see what it changed."""
+        return self._live[stored.key].record if stored.key in self._live else stored
 
     async def _see_through(self, live: _Live, work: Work) -> None:
         turn = self._turns.setdefault(live.run.host, asyncio.Lock())
