@@ -18,25 +18,28 @@ from prequent_client.v1 import alerts_pb2, changes_pb2, models_pb2, monitors_pb2
 _MOST_NODES = 100
 _MOST_CHANGES = 100
 _MOST_CONFIGURATIONS = 200
-_STYLESHEETS = ("base", "graph", "pages", "chart")
+_STYLESHEET = re.compile(r'<link rel="stylesheet" href="([^"]+)".*\n')
 
 
 def render(model: Model, title: str, remarks: Sequence[str]) -> str:
     replies = model._client._run(_gather(resource(model.name)))
     largest = sorted(replies["alerts"], key=lambda alert: -alert["size"])[:_MOST_CHANGES]
     replies["changes"] = [(alert["id"], _change(model, alert)) for alert in largest]
-    # With no "<" in it, nothing in the data can end its element.
-    data = json.dumps({"title": title, "remarks": remarks, **replies}).replace("<", r"\u003c")
-    style = "".join((STATIC / f"css/{name}.css").read_text("utf-8") for name in _STYLESHEETS)
+    return _page_with(json.dumps({"title": title, "remarks": remarks, **replies}))
+
+
+def _page_with(replies: str) -> str:
+    """The dashboard's own page, with all that it would fetch put inside it."""
+    page = index_page()
+    data = replies.replace("<", r"\u003c")  # so that nothing in it can end its element
+    style = "".join((STATIC / own).read_text("utf-8") for own in _STYLESHEET.findall(page))
     plotly, script = plotly_script().read_text("utf-8"), bundle("report.js")
     policy = (
         f"default-src 'none'; script-src {_hash(plotly)} {_hash(script)}; "
         f"style-src {_hash(style)}; img-src data:; base-uri 'none'; form-action 'none'"
     )
     icon = "data:image/svg+xml;base64," + _base64((STATIC / "icon.svg").read_bytes())
-    # The dashboard's own page, with all that it would fetch put inside it.
-    page = index_page().replace("icon.svg", icon)
-    page = re.sub(r'<link rel="stylesheet".*\n|<script .*\n', "", page)
+    page = re.sub(r"<script .*\n", "", _STYLESHEET.sub("", page)).replace("icon.svg", icon)
     head, _, rest = page.partition("<title>")
     middle, _, body = rest.partition("</head>")
     return (

@@ -1,7 +1,7 @@
 // A report's entry: the monitor view, over replies that the file itself holds.
 import { ApiError } from "./lib/api.js";
 import { h, replace } from "./lib/dom.js";
-import { counted } from "./lib/format.js";
+import { sizeOf } from "./lib/format.js";
 import { onRoute } from "./lib/router.js";
 import { notice } from "./components/parts.js";
 import { createBoard } from "./monitor/board.js";
@@ -22,10 +22,9 @@ const source = {
 };
 
 const board = createBoard({ source, signal: new AbortController().signal });
-const facts = [counted(model.rows, "row"), counted(model.variables.length, "node"), counted(model.graph.edges.length, "edge")];
 document.title = `${title} · Prequent`;
 replace(document.getElementById("page"), h("div", { class: "stack" },
-  h("div", { class: "row spread" }, h("h1", null, title), h("p", { class: "muted" }, facts.join(" · "))),
+  h("div", { class: "row spread" }, h("h1", null, title), h("p", { class: "muted" }, sizeOf(model))),
   [...remarks, ...model.warnings].map((text) => notice(text, "warn")),
   board.element));
 onRoute(({ params }) => board.select(params));

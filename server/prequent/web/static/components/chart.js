@@ -1,8 +1,7 @@
 // Plotly, loaded on first use and themed. Every string given to it is escaped here, and only here.
-import { h, replace } from "../lib/dom.js";
+import { h, onRestyle, replace } from "../lib/dom.js";
 import { empty } from "./parts.js";
 
-const dark = matchMedia("(prefers-color-scheme: dark)");
 let loading = null;
 
 function loadPlotly() {
@@ -46,7 +45,7 @@ function themed(layout) {
   const defaults = {
     font: { family: token("font"), size: 12, color: color("muted") },
     paper_bgcolor: "rgba(0,0,0,0)", plot_bgcolor: "rgba(0,0,0,0)",
-    colorway: Array.from({ length: 8 }, (_, index) => color(`series-${index + 1}`)),
+    colorway: [color("accent")],
     hoverlabel: { bgcolor: color("surface"), bordercolor: color("line"), font: { color: color("text") } },
     legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
     xaxis: axis, yaxis: axis,
@@ -71,7 +70,7 @@ export function createChart({ label, height = 260, signal }) {
       loading = null;
       return replace(element, empty("The chart library could not be loaded."));
     }
-    if (signal?.aborted || !latest || !element.clientWidth) return;
+    if (signal.aborted || !element.clientWidth) return;
     if (!element.data) replace(element);
     const [traces, layout, config] = latest;
     const size = { width: element.clientWidth, height: element.clientHeight };
@@ -81,17 +80,12 @@ export function createChart({ label, height = 260, signal }) {
     unbound = [];
   }
 
-  const resizing = new ResizeObserver(() => latest && render());
-  resizing.observe(element);
-  dark.addEventListener("change", render, { signal });
-  signal?.addEventListener("abort", () => {
-    resizing.disconnect();
-    window.Plotly?.purge(element);
-  });
+  onRestyle(element, () => latest && render(), signal);
+  signal.addEventListener("abort", () => window.Plotly?.purge(element));
 
   return {
     element,
-    draw(traces, layout = {}, config = {}) {
+    draw(traces, layout, config = {}) {
       latest = [traces, layout, config];
       return render();
     },

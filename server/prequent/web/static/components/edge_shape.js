@@ -1,4 +1,5 @@
 // The SVG paths of an edge's line and arrowhead.
+import { clamp } from "../lib/numbers.js";
 
 const HEAD = 7;
 const LOOP = 24;
@@ -8,7 +9,7 @@ const STEEPEST = 0.6;
 function slope(above, at, below) {
   const [first, second] = [(at.x - above.x) / (at.y - above.y), (below.x - at.x) / (below.y - at.y)];
   const mean = first * second > 0 ? (2 * first * second) / (first + second) : 0;
-  return Math.max(Math.min(mean, STEEPEST), -STEEPEST);
+  return clamp(mean, -STEEPEST, STEEPEST);
 }
 
 /** The ends are boxes by their centres. `shift` moves the arrowhead along its box's side. */

@@ -1,5 +1,5 @@
 // A directed graph as SVG, with pan, zoom, search and highlighted neighbours.
-import { h, replace, setStyle, svg } from "../lib/dom.js";
+import { h, replace, setStyle, svg, textWidth } from "../lib/dom.js";
 import { shorten } from "../lib/format.js";
 import { edgeShape } from "./edge_shape.js";
 import { layOut } from "./layout.js";
@@ -11,14 +11,7 @@ const LONGEST_LABEL = 26;
 const READABLE_SCALE = 0.7;
 const MOST_TAB_STOPS = 40;
 
-const ruler = document.createElement("canvas").getContext("2d");
 let graphs = 0;
-
-/** How wide a label is in a node. */
-export function textWidth(text) {
-  ruler.font = '500 12px system-ui, -apple-system, "Segoe UI", Roboto, sans-serif';
-  return Math.ceil(ruler.measureText(text).width);
-}
 
 /**
  * A graph with `element`, `update({ nodes, edges, focus })`, `select(name or null)` and `reveal(name)`.
@@ -51,8 +44,8 @@ export function createGraph({ label, onNodeClick }) {
   const tool = (text, name, onclick) => h("button", { "aria-label": name, title: name, onclick }, text);
   const expand = h("button", { onclick: () => (document.fullscreenElement ? document.exitFullscreen() : element.requestFullscreen()) }, "Expand");
   const tools = h("div", { class: "row graph-tools" }, search, names,
-    tool("−", "Zoom out", () => viewport.zoom(1 / 1.4)),
-    tool("+", "Zoom in", () => viewport.zoom(1.4)),
+    tool("−", "Zoom out", viewport.zoomOut),
+    tool("+", "Zoom in", viewport.zoomIn),
     tool("Fit", "Fit the whole graph", () => showWhole()),
     document.fullscreenEnabled && expand);
   const element = h("div", { class: "graph", onfullscreenchange }, tools, frame, minimap.element);

@@ -1,4 +1,5 @@
 // A layered layout, top to bottom: rank the nodes, order each layer to avoid crossings, then place.
+import { ascending, sum } from "../lib/numbers.js";
 
 const ROOMY = { node: 16, bend: 7, layer: 34 };
 const TIGHT = { node: 8, bend: 2.5, layer: 22 };
@@ -8,7 +9,6 @@ const MOST_BENDS = 8000;
 const SWEEPS = 16;
 
 const largest = (values, least = 0) => values.reduce((a, b) => Math.max(a, b), least);
-const sum = (values) => values.reduce((a, b) => a + b, 0);
 const vertex = (more) => ({ width: 0, height: 0, parents: [], children: [], up: [], down: [], ...more });
 
 /**
@@ -153,7 +153,7 @@ function crossingsBelow(layer) {
   const ends = [];
   let crossings = 0;
   for (const own of layer) {
-    for (const end of own.down.map((other) => other.index).sort((a, b) => a - b)) {
+    for (const end of ascending(own.down.map((other) => other.index))) {
       const at = ends.findLastIndex((earlier) => earlier <= end) + 1;
       crossings += ends.length - at;
       ends.splice(at, 0, end);

@@ -1,5 +1,6 @@
 // A small map of a whole graph, which marks the part in view, and moves it on a click or drag.
 import { replace, setStyle, svg } from "../lib/dom.js";
+import { clamp } from "../lib/numbers.js";
 
 const MARK_SHARE = 1 / 40;
 const FEW_MARKS = 16;
@@ -14,7 +15,7 @@ export function createMinimap(onPick) {
     if (event.type === "pointerdown") element.setPointerCapture(event.pointerId);
     if (!element.hasPointerCapture(event.pointerId)) return;
     const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(element.getScreenCTM().inverse());
-    onPick({ x: Math.min(Math.max(x, 0), whole.width), y: Math.min(Math.max(y, 0), whole.height) });
+    onPick({ x: clamp(x, 0, whole.width), y: clamp(y, 0, whole.height) });
   }
 
   /** A box with a `mark`, which is a colour, is a dot that is large enough to be seen. */

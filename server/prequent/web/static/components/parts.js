@@ -1,5 +1,6 @@
 // Small parts. A tone is "good", "warn", "bad", "info" or nothing.
-import { h } from "../lib/dom.js";
+import { h, redraw } from "../lib/dom.js";
+import { capitalized } from "../lib/format.js";
 
 export const badge = (text, tone = "") => h("span", { class: `badge ${tone}` }, text);
 export const notice = (content, tone = "") => h("p", { class: `notice ${tone}` }, content);
@@ -14,8 +15,14 @@ export function card({ title, tools, className = "" }, ...content) {
 /** An API's error in words. Any other is a bug, and also goes to the console. */
 export function errorNotice(error) {
   if (typeof error.code !== "string") console.error(error);
-  const text = error.message.charAt(0).toUpperCase() + error.message.slice(1);
-  return h("p", { class: "notice bad", role: "alert" }, text);
+  return h("p", { class: "notice bad", role: "alert" }, capitalized(error.message));
+}
+
+/** Show why a poll failed, unless the server is away, which the page's banner says. */
+export function showProblem(element, error) {
+  if (error.code === "unavailable") return;
+  element.hidden = false;
+  redraw(element, error.message, () => errorNotice(error));
 }
 
 /** facts([[name, value]]) leaves out the empty values. */

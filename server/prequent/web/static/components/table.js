@@ -1,5 +1,5 @@
 // A table that sorts, filters and pages, and rewrites only the cells that changed.
-import { h, keepingFocus, redraw, replace } from "../lib/dom.js";
+import { arrange, h, redraw } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { empty } from "./parts.js";
 
@@ -81,10 +81,7 @@ export function createTable({ what, columns, key, sortBy = null, pageSize = 15 }
     [shown, page] = pager.show(sorted(found), page, pageSize);
     redraw(head, [sortBy, isReversed, columns.map(({ title }) => title)], () => columns.map(heading));
     lines = new Map(shown.map(line));
-    const wanted = [...lines.values()];
-    if (wanted.length !== body.children.length || wanted.some((own, index) => own !== body.children[index])) {
-      keepingFocus(body, () => replace(body, wanted));
-    }
+    arrange(body, [...lines.values()]);
     nothing.hidden = found.length > 0 || !rows.length;
     filter.hidden = rows.length <= pageSize && !filter.value;
   }

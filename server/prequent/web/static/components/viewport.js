@@ -1,9 +1,11 @@
 // Panning and zooming a drawing inside an SVG element, by pointer, wheel or keyboard.
+import { clamp } from "../lib/numbers.js";
 
 const MARGIN = 16;
 const LARGEST_FIT = 1.2;
 const CLOSE_SCALE = 0.9;
-const LARGEST_SCALE = 3;
+const [SMALLEST_SCALE, LARGEST_SCALE] = [0.02, 3];
+const ZOOM_STEP = 1.4;
 const DRAG_PIXELS = 4;
 const STEP_PIXELS = 60;
 
@@ -35,7 +37,7 @@ export function createViewport(frame, scene, onMove) {
     const scale = fitting >= least ? fitting : across >= least ? across : CLOSE_SCALE;
     const middle = (start, size, room, wanted) => (size * scale <= room + 1
       ? start + size / 2
-      : Math.min(Math.max(wanted, start + room / scale / 2), start + size - room / scale / 2));
+      : clamp(wanted, start + room / scale / 2, start + size - room / scale / 2));
     centreOn({ x: middle(box.x, box.width, width, centre?.x), y: middle(box.y, box.height, height, centre?.y) }, scale);
   }
 
@@ -54,11 +56,13 @@ export function createViewport(frame, scene, onMove) {
   }
 
   function zoom(factor, x = frame.clientWidth / 2, y = frame.clientHeight / 2) {
-    const scale = Math.min(Math.max(view.scale * factor, 0.02), LARGEST_SCALE);
+    const scale = clamp(view.scale * factor, SMALLEST_SCALE, LARGEST_SCALE);
     const ratio = scale / view.scale;
     target = null;
     apply({ x: x - (x - view.x) * ratio, y: y - (y - view.y) * ratio, scale });
   }
+
+  const [zoomIn, zoomOut] = [() => zoom(ZOOM_STEP), () => zoom(1 / ZOOM_STEP)];
 
   function within(event) {
     const { left, top } = frame.getBoundingClientRect();
@@ -89,13 +93,13 @@ export function createViewport(frame, scene, onMove) {
     if (!event.ctrlKey && !event.metaKey && !frame.contains(document.activeElement)) return;
     event.preventDefault();
     const { x, y } = within(event);
-    zoom(Math.exp(-Math.max(Math.min(event.deltaY, 40), -40) / 200), x, y);
+    zoom(Math.exp(-clamp(event.deltaY, -40, 40) / 200), x, y);
   }, { passive: false });
   frame.addEventListener("keydown", (event) => {
     const act = {
       ArrowLeft: () => pan(STEP_PIXELS, 0), ArrowRight: () => pan(-STEP_PIXELS, 0),
       ArrowUp: () => pan(0, STEP_PIXELS), ArrowDown: () => pan(0, -STEP_PIXELS),
-      "+": () => zoom(1.4), "=": () => zoom(1.4), "-": () => zoom(1 / 1.4),
+      "+": zoomIn, "=": zoomIn, "-": zoomOut,
     }[event.key];
     if (!act || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
@@ -114,5 +118,5 @@ export function createViewport(frame, scene, onMove) {
     return view.scale >= least && left > 0 && top > 0 && left < frame.clientWidth && top < frame.clientHeight;
   }
 
-  return { show, shows, zoom, goTo, get isMoved() { return target === null; } };
+  return { show, shows, zoomIn, zoomOut, goTo, get isMoved() { return target === null; } };
 }

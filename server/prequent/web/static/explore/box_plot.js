@@ -1,7 +1,8 @@
 // A column of numbers in each level of another column, for all rows and for the selected ones.
 import { color } from "../components/chart.js";
 import { counted, shorten } from "../lib/format.js";
-import { ALL, SELECTED, createBrushedChart, levelAxis, ordered } from "./brushed_chart.js";
+import { ascending } from "../lib/numbers.js";
+import { ALL, SELECTED, createBrushedChart, levelAxis } from "./brushed_chart.js";
 import { describeLevel, figure, levelsOf, quantile } from "./scales.js";
 
 const MOST_LEVELS = 12;
@@ -37,7 +38,7 @@ export function createBoxPlot(context) {
     if (shift) traces.push(trace("selected", rows.filter((row) => selection.mask[row]), shift, SELECTED, color("accent", 0.35)));
 
     function onBrush({ range }) {
-      const [[left, right], [low, high]] = [ordered(range.x), ordered(range.y)];
+      const [[left, right], [low, high]] = [ascending(range.x), ascending(range.y)];
       const isIn = (level) => left <= level + 0.3 && level - 0.3 <= right;
       const labels = levels.labels.filter((_, level) => isIn(level));
       const where = labels.length < levels.labels.length ? ` and ${describeLevel(by, labels.join(" or ") || "nothing")}` : "";

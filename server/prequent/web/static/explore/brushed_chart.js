@@ -29,5 +29,3 @@ export function createBrushedChart(label, { signal }, height = HEIGHT) {
     },
   };
 }
-
-export const ordered = (pair) => pair.toSorted((a, b) => a - b);

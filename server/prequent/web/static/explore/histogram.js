@@ -1,7 +1,8 @@
 // One column's distribution: each bar's share of all rows, and of the selected ones.
 import { markup } from "../components/chart.js";
 import { shorten } from "../lib/format.js";
-import { ALL, SELECTED, createBrushedChart, levelAxis, ordered } from "./brushed_chart.js";
+import { ascending, clamp } from "../lib/numbers.js";
+import { ALL, SELECTED, createBrushedChart, levelAxis } from "./brushed_chart.js";
 import { BLANK, describeLevel, edgesOf, figure, levelsOf } from "./scales.js";
 
 const BARS = 30;
@@ -33,7 +34,7 @@ function numberBars({ name, numbers }) {
     const range = [edges[0] - step / 2, places.at(-1) + 3 * step];
     Object.assign(axis, { range, tickvals: [...ticks, places.at(-1)], ticktext: [...ticks.map((tick) => figure(tick, step)), BLANK] });
   }
-  const barOf = (value) => Math.min(Math.max(edges.findLastIndex((edge) => edge <= value), 0), last);
+  const barOf = (value) => clamp(edges.findLastIndex((edge) => edge <= value), 0, last);
   function describe(bars) {
     const own = bars.filter((bar) => bar <= last);
     const parts = [own.length && span(lows[own[0]], highs[own.at(-1)]), own.length < bars.length && BLANK];
@@ -65,7 +66,7 @@ export function createHistogram(context) {
       else draw([column]);
     }
     function onBrush({ range }) {
-      const [low, high] = ordered(range.x);
+      const [low, high] = ascending(range.x);
       choose([...bars.places.keys()].filter((bar) => low < bars.places[bar] + bars.width / 2 && bars.places[bar] - bars.width / 2 < high));
     }
     const yaxis = { title: { text: selection.count ? "Share of all, and of selected" : "Share of rows" }, tickformat: "~%", rangemode: "tozero" };

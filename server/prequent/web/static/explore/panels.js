@@ -1,7 +1,7 @@
 // The six plots, each in a card with its choice of columns.
 import { chip, dropdown } from "../components/controls.js";
 import { card } from "../components/parts.js";
-import { h, keepingFocus, replace } from "../lib/dom.js";
+import { h, replace } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { createBoxPlot } from "./box_plot.js";
 import { createHistogram } from "./histogram.js";
@@ -44,7 +44,7 @@ export function createPanels({ columns, chosen, onChoose, ...context }) {
     const adder = unused.length > 0 && chips.length < MOST_AXES
       && dropdown("Add a column", [[null, "Add a column…"], ...unused], null, (name) => change([...chosen.several, name]));
     replace(axes, chips);
-    keepingFocus(adding, () => replace(adding, adder));
+    replace(adding, adder);
   }
   showAxes();
 

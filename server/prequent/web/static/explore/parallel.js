@@ -2,7 +2,7 @@
 import { color } from "../components/chart.js";
 import { h, replace, svg } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
-import { ordered } from "./brushed_chart.js";
+import { ascending, clamp } from "../lib/numbers.js";
 import { BLANK, describeLevel, figure, jitter, levelsOf, rangeOf } from "./scales.js";
 import { createSurface, fittedText } from "./surface.js";
 
@@ -21,7 +21,7 @@ function numberAxis({ name, numbers }) {
   const { low, high } = rangeOf(numbers);
   const hasBlanks = numbers.some(Number.isNaN);
   const floor = BOTTOM - (hasBlanks ? BLANK_ROOM : 0);
-  const heightOf = (value) => floor - (floor - TOP) * Math.min(Math.max((value - low) / (high - low), 0), 1);
+  const heightOf = (value) => floor - (floor - TOP) * clamp((value - low) / (high - low), 0, 1);
   const valueAt = (y) => low + ((floor - y) / (floor - TOP)) * (high - low);
   const text = (value) => figure(value, high - low);
   const ys = numbers.map((value, row) => (Number.isNaN(value) ? BOTTOM - 10 * jitter(row) : heightOf(value)));
@@ -63,7 +63,7 @@ function levelAxis(column) {
 
 function drawLines(pen, axes, rows, stroke) {
   pen.strokeStyle = stroke;
-  pen.globalAlpha = Math.min(Math.max(INK / rows.length ** 0.7, 0.02), 0.8);
+  pen.globalAlpha = clamp(INK / rows.length ** 0.7, 0.02, 0.8);
   for (const row of rows) {
     pen.beginPath();
     for (const { x, ys } of axes) pen.lineTo(x, ys[row]);
@@ -92,7 +92,7 @@ export function createParallel({ selection, signal }) {
     if (brushes.has(column.name)) showBrush(axis.within(...brushes.get(column.name)).extent);
     let start = null;
     const heightOf = (event) => event.clientY - grip.ownerSVGElement.getBoundingClientRect().top;
-    const extent = (event) => ordered([start, heightOf(event)]).map((y) => Math.min(Math.max(y, TOP), BOTTOM));
+    const extent = (event) => ascending([start, heightOf(event)]).map((y) => clamp(y, TOP, BOTTOM));
     const grip = svg("rect", {
       class: "grip", x: -16, y: TOP - 10, width: 32, height: BOTTOM - TOP + 20,
       onpointerdown(event) {
@@ -121,7 +121,7 @@ export function createParallel({ selection, signal }) {
     const axes = columns.map((column, i) => ({
       column, x: Math.round(spacing * (i + 0.45)), ...(column.numbers ? numberAxis : levelAxis)(column),
     }));
-    const [others, selected] = [0, 1].map((mark) => [...selection.mask.keys()].filter((row) => selection.mask[row] === mark));
+    const [others, selected] = selection.split();
     const canvas = h("canvas", {
       width: width * devicePixelRatio, height: (BOTTOM + 10) * devicePixelRatio, style: { width: `${width}px` },
       role: "img", "aria-label": `Parallel coordinates of ${counted(selection.mask.length, "row")}, ${counted(selected.length, "row")} selected`,

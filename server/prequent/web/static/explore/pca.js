@@ -1,10 +1,11 @@
 // The first two principal components of standardised numbers and centred one-hot states.
+import { sum } from "../lib/numbers.js";
 
 const MOST_STEPS = 60;
 const SQUARINGS = 40;
 const TINY = 1e-9;
 
-const dot = (a, b) => a.reduce((sum, value, i) => sum + value * b[i], 0);
+const dot = (a, b) => a.reduce((total, value, i) => total + value * b[i], 0);
 
 function addTo(target, factor, vector) {
   for (let i = 0; i < target.length; i++) target[i] += factor * vector[i];
@@ -21,7 +22,7 @@ function unit(vector) {
 function numberBlock(numbers) {
   const known = numbers.filter(Number.isFinite);
   const size = known.reduce((most, value) => Math.max(most, Math.abs(value)), 0) || 1;
-  const mean = known.reduce((sum, value) => sum + value / size, 0) / known.length;
+  const mean = sum(known.map((value) => value / size)) / known.length;
   const centred = numbers.map((value) => (Number.isFinite(value) ? value / size - mean : 0));
   const deviation = Math.sqrt(dot(centred, centred) / known.length);
   const values = centred.map((value) => (deviation > TINY ** 1.5 ? value / deviation : 0));
@@ -42,7 +43,7 @@ function project(blocks, rows, direction) {
   for (const { start, places, values } of blocks) {
     for (let row = 0; row < rows; row++) scores[row] += values[row] * direction[start + places[row]];
   }
-  const mean = scores.reduce((sum, score) => sum + score, 0) / rows;
+  const mean = sum(scores) / rows;
   return scores.map((score) => score - mean);
 }
 
@@ -52,7 +53,7 @@ function timesCovariance(blocks, rows, direction) {
   for (const { start, places, values } of blocks) {
     for (let row = 0; row < rows; row++) product[start + places[row]] += values[row] * scores[row];
   }
-  return product.map((sum) => sum / rows);
+  return product.map((total) => total / rows);
 }
 
 // Lanczos's method: an orthonormal basis that holds the leading directions, and the covariance in it.
@@ -78,7 +79,7 @@ function krylov(multiply, width) {
 function leading(matrix) {
   let power = matrix;
   for (let step = 0; step < SQUARINGS; step++) {
-    const size = Math.sqrt(power.reduce((sum, row) => sum + dot(row, row), 0)) || 1;
+    const size = Math.sqrt(sum(power.map((row) => dot(row, row)))) || 1;
     power = power.map((row, _, all) => row.map((_, j) => dot(row, all[j]) / size / size));
   }
   return unit(power.reduce((best, row) => (dot(row, row) > dot(best, best) ? row : best)));
@@ -89,13 +90,13 @@ export function principalComponents(columns, rows) {
   const blocks = columns.map((column) => (column.numbers ? numberBlock(column.numbers) : stateBlock(column)));
   let width = 0;
   for (const block of blocks) [block.start, width] = [width, width + block.width];
-  const total = blocks.reduce((sum, block) => sum + block.variance, 0);
+  const total = sum(blocks.map((block) => block.variance));
   const { basis, small } = krylov((direction) => timesCovariance(blocks, rows, direction), width);
   return [0, 1].map(() => {
     const mix = leading(small);
     const variance = dot(mix, small.map((row) => dot(row, mix)));
     small.forEach((row, i) => addTo(row, -variance * mix[i], mix));
-    const found = basis.reduce((sum, vector, i) => addTo(sum, mix[i], vector), new Float64Array(width));
+    const found = basis.reduce((partial, vector, i) => addTo(partial, mix[i], vector), new Float64Array(width));
     const largest = found.reduce((best, value) => (Math.abs(value) > Math.abs(best) + TINY ? value : best));
     const direction = found.map((value) => (variance > TINY ? value * Math.sign(largest) : 0));
     return {

@@ -1,4 +1,5 @@
 // How a column is laid along an axis: as a few levels, or as a range of numbers.
+import { clamp, sum } from "../lib/numbers.js";
 
 export const BLANK = "(blank)";
 const TAIL = 0.01;
@@ -10,7 +11,7 @@ export const jitter = (row, salt = 0) => (1e5 * (1 + Math.sin(row * 1.7 + salt *
 export function figure(value, gap = Infinity) {
   const size = Math.abs(value);
   const needed = size && gap ? Math.floor(Math.log10(size)) - Math.floor(Math.log10(gap)) + 2 : 0;
-  const figures = (least) => Math.min(Math.max(least, needed), 15);
+  const figures = (least) => clamp(needed, least, 15);
   if (size >= 1e12 || (size > 0 && size < 1e-4)) return value.toExponential(figures(3) - 1);
   return value.toLocaleString("en-US", { maximumSignificantDigits: figures(Math.max(4, String(Math.round(size)).length)) });
 }
@@ -32,7 +33,7 @@ export function levelsOf({ states, codes }, most) {
   groups.forEach(([, own], place) => own.forEach((code) => (places[code + 1] = place)));
   return {
     labels: groups.map(([label]) => label),
-    counts: groups.map(([, own]) => own.reduce((sum, code) => sum + totals[code + 1], 0)),
+    counts: groups.map(([, own]) => sum(own.map((code) => totals[code + 1]))),
     of: (row) => places[codes[row] + 1],
   };
 }

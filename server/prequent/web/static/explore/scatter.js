@@ -38,7 +38,7 @@ export function createScatter(context) {
     const isSame = columns.length === fitted.columns.length && columns.every((own, i) => own === fitted.columns[i]);
     if (!isSame) fitted = fit(columns);
     const { components, x, y } = fitted;
-    const groups = [0, 1].map((isSelected) => [...x.keys()].filter((row) => selection.mask[row] === isSelected));
+    const groups = selection.split();
     const trace = (name, rows, fill) => ({
       type: "scatter", mode: "markers", name, marker: { color: fill, size: x.length > 1000 ? 4 : 6 },
       x: rows.map((row) => x[row]), y: rows.map((row) => y[row]), customdata: rows.map((row) => selection.rowNumbers[row]),

@@ -1,4 +1,5 @@
 // The rows that are selected, which every plot shows and any plot can change.
+import { sum } from "../lib/numbers.js";
 
 export class Selection {
   mask = new Uint8Array(0);
@@ -36,6 +37,11 @@ export class Selection {
     this.choose(() => false, "");
   }
 
+  /** The rows that are not selected, and those that are. */
+  split() {
+    return [0, 1].map((mark) => [...this.mask.keys()].filter((row) => this.mask[row] === mark));
+  }
+
   /** How many rows, and how many selected ones, fall in each of `size` groups. */
   tally(size, groupOf) {
     const groups = Array.from({ length: size }, () => ({ all: 0, selected: 0 }));
@@ -49,6 +55,6 @@ export class Selection {
 
   #mark(isChosen) {
     this.mask = Uint8Array.from(this.rowNumbers, (_, row) => (isChosen(row) ? 1 : 0));
-    this.count = this.mask.reduce((sum, isSelected) => sum + isSelected, 0);
+    this.count = sum(this.mask);
   }
 }

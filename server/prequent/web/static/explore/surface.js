@@ -1,17 +1,13 @@
 // An element that is painted again whenever its width or the theme changes.
-import { h, svg } from "../lib/dom.js";
+import { h, onRestyle, svg, textWidth } from "../lib/dom.js";
 import { shorten } from "../lib/format.js";
-import { textWidth } from "../components/graph.js";
 
 /** Gives `element`, and `show(paint)`, where `paint` takes the width. */
 export function createSurface(className, height, signal) {
   const element = h("div", { class: `surface ${className}`, style: { height: `${height}px` } });
   let paint = null;
   const repaint = () => element.clientWidth && paint?.(element.clientWidth);
-  const resizing = new ResizeObserver(repaint);
-  resizing.observe(element);
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", repaint, { signal });
-  signal.addEventListener("abort", () => resizing.disconnect());
+  onRestyle(element, repaint, signal);
   function show(next) {
     paint = next;
     repaint();

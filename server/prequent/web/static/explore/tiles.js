@@ -1,7 +1,7 @@
 // Two columns' table of counts as tiles: a mosaic plot, and a fluctuation plot.
-import { textWidth } from "../components/graph.js";
-import { keepingFocus, replace, svg } from "../lib/dom.js";
+import { replace, svg, textWidth } from "../lib/dom.js";
 import { count, counted } from "../lib/format.js";
+import { sum } from "../lib/numbers.js";
 import { HEIGHT } from "./brushed_chart.js";
 import { describeLevel, levelsOf } from "./scales.js";
 import { createSurface, fittedText } from "./surface.js";
@@ -14,7 +14,7 @@ const STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowD
 
 /** Cuts a length into parts in proportion to the counts, with gaps between. */
 function cut(counts, length) {
-  const total = counts.reduce((sum, own) => sum + own, 0);
+  const total = sum(counts);
   let start = 0;
   return counts.map((own) => {
     const part = { start, size: (own / total) * (length - GAP * (counts.length - 1)) };
@@ -25,7 +25,7 @@ function cut(counts, length) {
 
 /** Width is the first column's share, and height the second's share within it. */
 function mosaic(table, width, height) {
-  const across = cut(table.map((cells) => cells.reduce((sum, cell) => sum + cell.all, 0)), width);
+  const across = cut(table.map((cells) => sum(cells.map((cell) => cell.all))), width);
   const downs = table.map((cells) => cut(cells.map((cell) => cell.all), height));
   function place({ i, j, all, selected }) {
     const box = { x: across[i].start, y: downs[i][j].start, width: Math.max(across[i].size, 1), height: Math.max(downs[i][j].size, 1) };
@@ -56,7 +56,7 @@ function apart(parts, length) {
   return places;
 }
 
-function createTiles(label, arrange, hint, { selection, signal }) {
+function createTiles(label, layOut, hint, { selection, signal }) {
   const surface = createSurface("tiles", HEIGHT, signal);
   let stop = null;
 
@@ -69,9 +69,9 @@ function createTiles(label, arrange, hint, { selection, signal }) {
     const roomFor = (labels, most) => Math.min(Math.max(...labels.map(textWidth)), most);
     const left = TITLE + roomFor(ys.labels, width / 4) + 8;
     const wide = width - left - 2;
-    const isSlanted = arrange(table, wide, 1).across.some(({ size }, i) => size + GAP < Math.min(textWidth(xs.labels[i]), 100));
+    const isSlanted = layOut(table, wide, 1).across.some(({ size }, i) => size + GAP < Math.min(textWidth(xs.labels[i]), 100));
     const tall = HEIGHT - TITLE - (isSlanted ? 0.71 * roomFor(xs.labels, 100) + 16 : 22);
-    const { across, down, place, isShaded } = arrange(table, wide, tall);
+    const { across, down, place, isShaded } = layOut(table, wide, tall);
     if (!cells.some((cell) => cell.index === stop)) stop = cells[0].index;
 
     function move({ i, j }, [right, lower]) {
@@ -111,7 +111,7 @@ function createTiles(label, arrange, hint, { selection, signal }) {
       svg("g", { transform: `translate(${left} 1)` }, cells.map(tile), xLabels, yLabels,
         fittedText(first.name, wide, { class: "axis-title", x: wide / 2, y: HEIGHT - 10 }),
         fittedText(second.name, tall, { class: "axis-title", transform: `translate(${8 - left} ${tall / 2}) rotate(-90)` })));
-    keepingFocus(surface.element, () => replace(surface.element, drawing));
+    replace(surface.element, drawing);
   }
 
   function draw(columns) {

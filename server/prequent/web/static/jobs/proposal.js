@@ -13,7 +13,7 @@ const LEAST_STRENGTH = 0.1;
 const CHANGES = new Map([
   ["added", { tone: "good", color: "var(--good)", width: 2.4 }],
   ["removed", { tone: "bad", color: "var(--bad)", width: 1.8, dashed: true }],
-  ["reversed", { tone: "warn", color: "var(--series-2)", width: 2.4 }],
+  ["reversed", { tone: "warn", color: "var(--changed)", width: 2.4 }],
 ]);
 const isChanged = ({ change }) => CHANGES.has(change);
 const nameOf = ({ parent, child }) => `${parent} → ${child}`;
@@ -73,7 +73,7 @@ export function createProposal({ edges: proposed, probabilities = [] }, context,
     onlyChanged.disabled = !changed.length;
     const isNarrowed = onlyChanged.checked && changed.length > 0;
     const names = isNarrowed ? touched : new Set([...context.model.variables.map(({ name }) => name), ...ends(drawn)]);
-    const nodes = [...names].map((name) => (touched.has(name) && !showsChances ? { name, stroke: "var(--text)", mark: "var(--series-2)" } : { name }));
+    const nodes = [...names].map((name) => (touched.has(name) && !showsChances ? { name, stroke: "var(--text)", mark: "var(--changed)" } : { name }));
     // In a large graph, the removed edges would stretch the layout.
     const thinned = (edge) => (nodes.length > MANY_NODES && edge.width
       ? { ...edge, width: edge.width / 2, loose: edge.loose || edge.change === "removed" } : edge);

@@ -3,17 +3,18 @@ import { createChart, markup } from "../components/chart.js";
 import { errorNotice, facts, notice } from "../components/parts.js";
 import { call } from "../lib/api.js";
 import { h, redraw, replace } from "../lib/dom.js";
-import { count, counted, fixed } from "../lib/format.js";
+import { capitalized, count, counted, fixed } from "../lib/format.js";
 import { createProposal } from "./proposal.js";
 import { mayReplaceTables } from "./start_form.js";
 
-const sentence = (text) => `${text.charAt(0).toUpperCase()}${text.slice(1).replace(/\.?$/, ".")}`;
+const sentence = (text) => capitalized(text).replace(/\.?$/, ".");
 
 export function showSearch(found, context, signal) {
-  const proposal = createProposal({ edges: found.graph?.edges ?? [], probabilities: found.edgeProbabilities }, context, signal);
+  const edges = found.graph?.edges ?? [];
+  const proposal = createProposal({ edges, probabilities: found.edgeProbabilities }, context, signal);
   const summary = facts([
     ["Method", found.search], [`Score (${found.scoreName})`, fixed(found.score, 1)], ["Rows", count(found.rows)],
-    ["Edges", count(found.graph?.edges.length ?? 0)],
+    ["Edges", count(edges.length)],
     [found.diagnostics ? "Draws" : "Resamples", found.graphs > 0 && count(found.graphs)],
   ]);
   const notes = [...(found.stopped === "time_limit" ? ["it stopped at its time limit, with the best graph so far"] : []), ...found.notes];

@@ -2,7 +2,7 @@
 import { dropdown, field, segmented } from "../components/controls.js";
 import { confirmed, errorNotice } from "../components/parts.js";
 import { call } from "../lib/api.js";
-import { h, keepingFocus, replace } from "../lib/dom.js";
+import { h, replace } from "../lib/dom.js";
 
 const KINDS = [["search", "Search"], ["bootstrap", "Bootstrap"], ["em", "EM"]];
 const ABOUT = {
@@ -44,7 +44,7 @@ export function createStartForm({ name, plugins, onStarted }) {
 
   const named = (kind) => plugins.filter((plugin) => plugin.kind === kind && plugin.name !== "given");
   const chosen = (kind) => named(kind).find((plugin) => plugin.name === choice[kind]);
-  const choose = (key) => (value) => ((choice[key] = value), keepingFocus(fields, show));
+  const choose = (key) => (value) => ((choice[key] = value), show());
   const grid = (...children) => h("div", { class: "fields" }, children);
 
   function searchFields() {

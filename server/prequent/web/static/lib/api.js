@@ -28,6 +28,9 @@ export function setToken(token) {
 /** A protobuf map. Its keys are users' names, such as "__proto__", so never index the object. */
 export const toMap = (object) => new Map(Object.entries(object ?? {}));
 
+/** The last part of a resource's name: "shop" of "models/shop". */
+export const idOf = ({ name }) => name.split("/").at(-1);
+
 function failure(body) {
   const event = ["unavailable", "unauthenticated"].includes(body.code) ? body.code : "answered";
   connection.dispatchEvent(new Event(event));

@@ -1,11 +1,13 @@
 // The names of a column's bins, as people read them.
+import { ascending } from "./numbers.js";
 
+const NUMBER = /\d+(\.\d+)?(e[-+]\d+)?/g;
 const DECIMAL = /\d+\.\d+(e[-+]\d+)?/g;
 const FEWEST_FIGURES = 3;
 
 /** With as few figures as still keep all the edges apart, and in order. */
 export function briefBins(states) {
-  const edges = [...new Set(states.flatMap((state) => state.match(/\d+(\.\d+)?(e[-+]\d+)?/g) ?? []))].sort((a, b) => a - b);
+  const edges = ascending([...new Set(states.flatMap((state) => state.match(NUMBER) ?? []))]);
   for (let figures = FEWEST_FIGURES; figures < 6; figures++) {
     const rounded = (text) => text.replace(DECIMAL, (own) => Number(Number(own).toPrecision(figures)));
     const values = edges.map(rounded).map(Number);

@@ -20,6 +20,14 @@ export function percent(share, digits = 1) {
 
 export const time = (stamp) => `${stamp.slice(0, 19).replace("T", " ")} UTC`;
 
+export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** "900 rows · 3 nodes · 2 edges", from GetModel's reply. */
+export function sizeOf({ rows, warmingUp, variables, graph }) {
+  const shape = warmingUp ? [] : [counted(variables.length, "node"), counted(graph?.edges.length ?? 0, "edge")];
+  return [counted(rows, "row"), ...shape].join(" · ");
+}
+
 export function shorten(text, most) {
   const letters = [...text];
   return letters.length > most ? `${letters.slice(0, most - 1).join("")}…` : text;

@@ -1,6 +1,7 @@
 // The monitor view, which the dashboard and the report share. `source` answers its questions.
 import { toMap } from "../lib/api.js";
 import { h, replace } from "../lib/dom.js";
+import { go } from "../lib/router.js";
 import { card } from "../components/parts.js";
 import { createAbout } from "./about.js";
 import { createAlertPanel } from "./alert_panel.js";
@@ -13,7 +14,7 @@ import { createNodePanel } from "./node_panel.js";
 
 /** `update` takes the API's replies, and `select` the address's `alert` or `node`. */
 export function createBoard({ source, signal, refresh }) {
-  const open = (params) => (location.hash = source.link(params));
+  const open = (params) => go(source.link(params));
   const graph = createEvidenceGraph((node) => open(node === selection.node ? {} : { node }));
   const chart = createHistoryChart({ label: "the log-score", height: 250, signal, onAlertClick: (alert) => open({ alert }) });
   const [table, list] = [createMonitorsTable(source.link), createIncidentList(source.link)];

@@ -1,14 +1,13 @@
 // Before against after: how often each state came on each side of an alert's change.
 import { h, redraw } from "../lib/dom.js";
 import { count, counted, percent, shorten } from "../lib/format.js";
+import { ascending, sum } from "../lib/numbers.js";
 import { color, createChart, markup } from "../components/chart.js";
 import { errorNotice, notice } from "../components/parts.js";
 
 const MOST_STATES = 8;
 const LONGEST_CHOICE = 45;
 const Z = 1.96;
-
-const total = (counts) => counts.reduce((sum, own) => sum + own, 0);
 
 /** Wilson's 95% interval. */
 function interval(hits, rows) {
@@ -25,19 +24,19 @@ function choices(change, kind) {
   const byParents = change.parents.length ? change.configurations.map((own) => view(`Where ${given(own)}`, own)) : [];
   const overall = view("In all rows", change.overall);
   const blanks = view("Blank or not", {
-    before: [change.blankBefore, total(overall.before)], after: [change.blankAfter, total(overall.after)],
+    before: [change.blankBefore, sum(overall.before)], after: [change.blankAfter, sum(overall.after)],
   }, ["blank", "filled"]);
   const hasBlanks = change.blankBefore > 0 || change.blankAfter > 0;
   const all = ["mechanism", "misfit", "recording"].includes(kind) ? [...byParents, overall] : [overall, ...byParents];
   if (hasBlanks) all.splice(kind === "missing" ? 0 : all.length, 0, blanks);
-  return all.filter(({ before, after }) => total(before) && total(after));
+  return all.filter(({ before, after }) => sum(before) && sum(after));
 }
 
-function figure({ states, before, after }) {
-  const rows = { before: total(before), after: total(after) };
+function barChart({ states, before, after }) {
+  const rows = { before: sum(before), after: sum(after) };
   const moved = (state) => Math.abs(after[state] / rows.after - before[state] / rows.before);
   const seen = [...states.keys()].filter((state) => before[state] + after[state] > 0);
-  const shown = seen.toSorted((a, b) => moved(b) - moved(a)).slice(0, MOST_STATES).sort((a, b) => a - b);
+  const shown = ascending(seen.toSorted((a, b) => moved(b) - moved(a)).slice(0, MOST_STATES));
   const y = [...shown.keys()];
   const side = (name, counts, all, fill) => {
     const x = shown.map((state) => counts[state] / all);
@@ -53,7 +52,7 @@ function figure({ states, before, after }) {
       bounds,
     };
   };
-  const traces = [side("Before", before, rows.before, color("line")), side("After", after, rows.after, color("series-2"))];
+  const traces = [side("Before", before, rows.before, color("line")), side("After", after, rows.after, color("changed"))];
   const annotations = traces.flatMap(({ x, bounds }, own) => x.map((share, i) => ({
     x: bounds[i][1], y: i + (own ? 0.19 : -0.19), text: percent(share), showarrow: false, xanchor: "left", xshift: 3,
     font: { color: color(own ? "text" : "muted") },
@@ -81,7 +80,7 @@ export function createChange(title, source, signal) {
   let [asked, change, views, isGrowing] = [null, null, [], false];
 
   function draw() {
-    const { traces, layout, shown, seen } = figure(views[picker.selectedIndex]);
+    const { traces, layout, shown, seen } = barChart(views[picker.selectedIndex]);
     const span = (from, to) => `${count(from)}–${count(to - 1)}`;
     caption.textContent = [
       picker.value.length > LONGEST_CHOICE && `${picker.value}.`,

@@ -1,6 +1,7 @@
 // The graph, with each node coloured by its alerts, or else by its evidence of a change.
 import { h } from "../lib/dom.js";
 import { fixed } from "../lib/format.js";
+import { clamp } from "../lib/numbers.js";
 import { createGraph } from "../components/graph.js";
 import { card, legend } from "../components/parts.js";
 
@@ -12,14 +13,14 @@ const MOST_PROMINENT = 8;
 const LOOKS = {
   steady: { label: "Steady", fill: "var(--surface)" },
   rising: { label: "Some evidence", fill: "var(--heat-1)", mark: "var(--heat-2)" },
-  strong: { label: "Strong evidence", fill: "var(--heat-2)", mark: "var(--series-2)" },
+  strong: { label: "Strong evidence", fill: "var(--heat-2)", mark: "var(--changed)" },
   open: { label: "Open alert", fill: "var(--heat-3)", stroke: "var(--heat-3)", ink: "var(--on-heat-3)", mark: "var(--heat-3)" },
   past: { label: "Settled, unacknowledged", fill: "var(--bad-soft)", stroke: "var(--bad)", ink: "var(--bad)", mark: "var(--bad)" },
   context: { label: "Context", fill: "var(--page)", ink: "var(--muted)", dashed: true },
 };
 
 export function heat(evidence, alertEvidence) {
-  const usual = Math.min(Math.max(STEADY_EVIDENCE, alertEvidence - STEADY_SHORTFALL), 0.95 * alertEvidence);
+  const usual = clamp(alertEvidence - STEADY_SHORTFALL, STEADY_EVIDENCE, 0.95 * alertEvidence);
   if (evidence <= usual) return "steady";
   return evidence < (usual + alertEvidence) / 2 ? "rising" : "strong";
 }

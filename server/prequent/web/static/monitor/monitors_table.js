@@ -1,6 +1,7 @@
 // Every node's monitors, side by side.
 import { h } from "../lib/dom.js";
 import { fixed } from "../lib/format.js";
+import { clamp } from "../lib/numbers.js";
 import { card } from "../components/parts.js";
 import { createTable } from "../components/table.js";
 import { heat } from "./evidence_graph.js";
@@ -11,7 +12,7 @@ const FEWEST_ROWS_FOR_Z = 30;
 export const meanScore = (monitor) => (monitor?.rows > 0 ? monitor.score / monitor.rows : null);
 
 function evidenceBar(evidence, { alertEvidence }) {
-  const share = Math.min(Math.max(evidence / alertEvidence, 0), 1);
+  const share = clamp(evidence / alertEvidence, 0, 1);
   const bar = h("i", { class: heat(evidence, alertEvidence), style: { width: `${100 * share}%` } });
   return [fixed(evidence, 1), h("span", { class: "meter" }, bar)];
 }

@@ -1,7 +1,8 @@
 // One node: its neighbours, its monitors' histories, its latest change and its table.
 import { h, redraw } from "../lib/dom.js";
 import { counted, fixed } from "../lib/format.js";
-import { errorNotice, facts, notice } from "../components/parts.js";
+import { segmented } from "../components/controls.js";
+import { facts, notice, showProblem } from "../components/parts.js";
 import { nodeLinks } from "./alert_panel.js";
 import { createChange } from "./change.js";
 import { createHistoryChart } from "./history_chart.js";
@@ -20,25 +21,17 @@ function neighbours(names, link) {
 }
 
 export function createNodePanel(node, { source, signal, open }) {
+  let [measure, shown, readAt] = ["score", null, null];
   const [top, problem, past] = [h("div", { class: "stack tight" }), h("div", { hidden: true }), h("section", { class: "stack tight" })];
+  const onError = (error) => signal.aborted || showProblem(problem, error);
   const chart = createHistoryChart({ label: "the node's history", height: 220, signal, onAlertClick: (alert) => open({ alert }) });
-  const [change, table] = [createChange("Before against after its latest alert", source, signal), createNodeTable(node, source, showProblem)];
-  const measures = h("span", { class: "row", role: "group", "aria-label": "Monitor" });
+  const [change, table] = [createChange("Before against after its latest alert", source, signal), createNodeTable(node, source, onError)];
+  const measures = segmented("Monitor", MEASURES, measure, (own) => ((measure = own), drawHistory()));
   const histories = h("section", { class: "stack tight" }, h("div", { class: "row spread" }, measures, chart.tools), chart.element);
   const rest = h("div", { class: "stack" }, histories, past, change.element, table.element);
-  let [measure, shown, readAt] = ["score", null, null];
 
-  function showProblem(error) {
-    if (signal.aborted || error.code === "unavailable") return;
-    problem.hidden = false;
-    redraw(problem, error.message, () => errorNotice(error));
-  }
-
-  function drawHistory(wanted = measure) {
-    measure = wanted;
-    redraw(measures, measure, () => MEASURES.map(([own, title]) =>
-      h("button", { "aria-pressed": String(own === measure), "data-key": own, onclick: () => drawHistory(own) }, title)));
-    chart.update({ ...shown, measure });
+  function drawHistory() {
+    if (shown) chart.update({ ...shown, measure });
   }
 
   function describe(variable, { model, monitors, mechanism, marginal, conditional }) {
@@ -86,7 +79,7 @@ export function createNodePanel(node, { source, signal, open }) {
       problem.hidden = true;
       drawHistory();
     } catch (error) {
-      showProblem(error);
+      onError(error);
     }
   }
 

@@ -2,6 +2,7 @@
 import { labelsOf } from "../lib/bins.js";
 import { h, redraw } from "../lib/dom.js";
 import { count, fixed, percent } from "../lib/format.js";
+import { sum } from "../lib/numbers.js";
 import { createPager, createTable } from "../components/table.js";
 
 const PAGE_SIZE = 9;
@@ -23,7 +24,7 @@ function parentColumns(parents) {
   return parents.length <= 2 ? each : [{ title: "Given", className: "given", value: (row) => row.parentStates.join(" "), show: lines }];
 }
 
-const weight = (row) => row.counts.reduce((a, b) => a + b);
+const weight = (row) => sum(row.counts);
 
 function columnsOf({ parents }, states) {
   return [

@@ -1,5 +1,5 @@
 // A dropped or chosen file becomes a new model.
-import { ApiError, call, upload } from "../lib/api.js";
+import { ApiError, call, idOf, upload } from "../lib/api.js";
 import { h, replace } from "../lib/dom.js";
 import { count, counted } from "../lib/format.js";
 import { go, modelLink } from "../lib/router.js";
@@ -31,8 +31,8 @@ async function optionsFor(file) {
 
 /** If the file cannot be learned, its model is deleted again, where the token allows that. */
 async function learn(file) {
-  const { name } = await createFree(stemOf(file), await optionsFor(file));
-  const id = name.slice("models/".length);
+  const model = await createFree(stemOf(file), await optionsFor(file));
+  const [name, id] = [model.name, idOf(model)];
   try {
     const tally = await upload(id, file);
     if (!tally.accepted) throw new ApiError({ code: "invalid_argument", message: "the file has no rows that can be read" });

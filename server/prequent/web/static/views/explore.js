@@ -7,7 +7,7 @@ import { ROW_NUMBER, readRows } from "../explore/rows.js";
 import { describeLevel, levelsOf } from "../explore/scales.js";
 import { Selection } from "../explore/selection.js";
 import { listAll } from "../lib/api.js";
-import { h, keepingFocus, loadStyles, replace } from "../lib/dom.js";
+import { h, replace } from "../lib/dom.js";
 import { count, counted, percent, shorten } from "../lib/format.js";
 import { createLatest } from "../lib/latest.js";
 import { go, modelLink } from "../lib/router.js";
@@ -25,9 +25,7 @@ export async function mount(root, context) {
     await new Promise((resolve) => context.onModel((model) => model.rows > 0 && resolve()));
   }
   replace(root, empty("Reading the rows…"));
-  const [{ header }, alerts] = await Promise.all([
-    readRows({ model: name, endRow: 0 }, signal), alertsIn(""), loadStyles("css/exploring.css"),
-  ]);
+  const [{ header }, alerts] = await Promise.all([readRows({ model: name, endRow: 0 }, signal), alertsIn("")]);
   const isWanted = ({ id }) => id === wanted;
   const alert = wanted && (alerts.find(isWanted) ?? (await alertsIn("merged")).find(isWanted));
   if (header.retainedFrom !== header.retainedTo) return explore(root, context, { header, alerts, alert });
@@ -105,17 +103,17 @@ function explore(root, context, { header, alerts, alert }) {
     const first = Math.max(table.firstRow, retainedFrom);
     const shown = `Showing ${rows < rowsInRange ? `${count(rows)} of` : "all"} ${counted(rowsInRange, "row")}`;
     const selected = `${count(selection.count)} selected (${percent(selection.count / rows)})`;
-    keepingFocus(summary, () => replace(summary,
+    replace(summary,
       h("p", { class: "showing" }, h("strong", null, shown), ` (${count(first)} to ${count(first + Number(rowsInRange) - 1)}) · `,
         selection.description
           ? h("span", { title: selection.description }, h("strong", { class: "chosen" }, selected), `: ${selection.description}`)
           : "Click or drag in any plot to select rows in all. Shift adds to the selection."),
       h("div", { class: "row" },
         legend([{ label: "All rows", fill: "color-mix(in srgb, var(--muted) 42%, transparent)" }, { label: "Selected", fill: "var(--accent)" }]),
-        h("button", { "data-key": "clear", disabled: !selection.description, onclick: () => selection.clear() }, "Clear"))));
+        h("button", { "data-key": "clear", disabled: !selection.description, onclick: () => selection.clear() }, "Clear")));
     if (latest.isBusy) return;
     if (!isLoaded()) return load(); // the last reading failed
-    keepingFocus(finder, () => replace(finder, finderControls()));
+    replace(finder, finderControls());
     panels.draw(table.columns);
   }
 

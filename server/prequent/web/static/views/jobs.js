@@ -1,9 +1,9 @@
 // Jobs: start one, follow it, and see what it found.
-import { badge, card, empty, errorNotice, notice } from "../components/parts.js";
+import { badge, card, empty, errorNotice, notice, showProblem } from "../components/parts.js";
 import { showChallenger, showFit, showSearch } from "../jobs/results.js";
 import { createStartForm } from "../jobs/start_form.js";
-import { call, listAll } from "../lib/api.js";
-import { h, loadStyles, redraw, replace } from "../lib/dom.js";
+import { call, idOf, listAll } from "../lib/api.js";
+import { h, redraw, replace } from "../lib/dom.js";
 import { percent, time } from "../lib/format.js";
 import { poll } from "../lib/poll.js";
 import { go, modelLink } from "../lib/router.js";
@@ -13,8 +13,6 @@ const LIST_EVERY_MS = 10_000;
 const CHALLENGER = "challenger";
 const TONES = { RUNNING: "info", SUCCEEDED: "good", FAILED: "bad", INTERRUPTED: "warn" };
 
-const idOf = (job) => job.name.split("/").at(-1);
-
 function titleOf(job) {
   const found = job.result?.search;
   const kind = job.kind === "fit_em" ? "EM" : found?.graphs > 0 ? (found.diagnostics ? "Sampler" : "Bootstrap") : "Search";
@@ -23,10 +21,10 @@ function titleOf(job) {
 
 export async function mount(root, context) {
   const { name, signal } = context;
-  const [{ plugins }] = await Promise.all([call("ListPlugins", {}, { signal }), loadStyles("css/exploring.css")]);
-  const [list, detail, problem] = [h("div", { class: "job-list scroll" }), h("div"), h("div")];
+  const { plugins } = await call("ListPlugins", {}, { signal });
+  const [list, detail, problem] = [h("div", { class: "job-list scroll" }), h("div"), h("div", { hidden: true })];
   const linkTo = (job) => modelLink(context.id, "jobs", { job });
-  const onError = (error) => error.code !== "unavailable" && replace(problem, errorNotice(error));
+  const onError = (error) => showProblem(problem, error);
   let [jobs, listedAt, shown] = [new Map(), -Infinity, null];
 
   /** A reply that was overtaken never takes a finished job back. */
@@ -103,7 +101,7 @@ export async function mount(root, context) {
       listedAt = performance.now();
     } else if (working) take(await call("GetJob", { name: working.name }, { signal }));
     else return;
-    replace(problem);
+    problem.hidden = true;
     show();
   }
 

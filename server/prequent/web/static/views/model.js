@@ -1,10 +1,10 @@
 // A model's page: its heading, its tabs, and the states in which it has nothing to show.
 import { call } from "../lib/api.js";
 import { h, redraw, replace } from "../lib/dom.js";
-import { count, counted } from "../lib/format.js";
+import { count, counted, sizeOf } from "../lib/format.js";
 import { poll } from "../lib/poll.js";
 import { modelLink } from "../lib/router.js";
-import { card, empty, errorNotice, notice } from "../components/parts.js";
+import { card, empty, errorNotice, notice, showProblem } from "../components/parts.js";
 import { TABS } from "./tabs.js";
 
 const POLL_SECONDS = 3;
@@ -57,18 +57,12 @@ export function showModel(root, route, signal) {
 
   function showWarmup() {
     close();
-    const finish = () => call("FinishWarmup", { name }).then(refresh, (error) => showProblem(error));
+    const finish = () => call("FinishWarmup", { name }).then(refresh, (error) => showProblem(problems, error));
     const text = `It has ${count(model.rows)} of the ${counted(model.options.warmup, "row")} from which it infers its columns and graph.`;
     replace(body, card({ title: "Warming up" }, h("div", { class: "stack tight" },
       h("p", null, text),
       h("progress", { value: model.rows, max: model.options.warmup, "aria-label": "Warm-up" }),
       Number(model.rows) > 0 && h("p", null, h("button", { onclick: finish }, "Finish with these rows")))));
-  }
-
-  function showProblem(error) {
-    if (error.code === "unavailable") return; // the page's banner says so
-    problems.hidden = false;
-    redraw(problems, error.message, () => errorNotice(error));
   }
 
   async function read() {
@@ -77,17 +71,14 @@ export function showModel(root, route, signal) {
     problems.hidden = !model.warnings.length;
     redraw(problems, model.warnings, () => model.warnings.map((text) => notice(text, "warn")));
     const isChanged = JSON.stringify(was) !== JSON.stringify(model);
-    if (isChanged) {
-      const shape = [counted(model.variables.length, "node"), counted(model.graph?.edges.length ?? 0, "edge")];
-      facts.textContent = [counted(model.rows, "row"), ...(model.warmingUp ? [] : shape)].join(" · ");
-    }
+    if (isChanged) facts.textContent = sizeOf(model);
     if (model.warmingUp) return isChanged && showWarmup();
     if (!open || was.createTime !== model.createTime) mount();
     else if (isChanged) for (const listener of open.onModel) listener(model);
   }
 
   function onError(error) {
-    if (error.code !== "not_found") return showProblem(error);
+    if (error.code !== "not_found") return showProblem(problems, error);
     close();
     const text = model ? "This model has been deleted. " : "No model has this name. ";
     problems.hidden = true;

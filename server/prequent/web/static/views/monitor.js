@@ -1,7 +1,7 @@
 // The Monitor tab: keeps the board up to date, and reads the model only when it has moved on.
-import { h, redraw } from "../lib/dom.js";
+import { h } from "../lib/dom.js";
 import { poll } from "../lib/poll.js";
-import { errorNotice } from "../components/parts.js";
+import { showProblem } from "../components/parts.js";
 import { createBoard } from "../monitor/board.js";
 import { liveSource } from "../monitor/live.js";
 
@@ -27,11 +27,8 @@ export function mount(root, context) {
     await board.update((last = { model, alerts, monitors, history }));
   }
 
-  function onError(error) {
-    if (["unavailable", "not_found"].includes(error.code)) return; // the page says so
-    problem.hidden = false;
-    redraw(problem, error.message, () => errorNotice(error));
-  }
+  // The page itself says that a model has gone.
+  const onError = (error) => error.code !== "not_found" && showProblem(problem, error);
 
   board.select(context.params);
   const polling = poll(read, { seconds: POLL_SECONDS, signal, onError });

@@ -1,9 +1,10 @@
 // All the models, and how each is doing.
-import { listAll } from "../lib/api.js";
-import { h, redraw, replace, svg } from "../lib/dom.js";
+import { idOf, listAll } from "../lib/api.js";
+import { h, replace, svg } from "../lib/dom.js";
 import { compact, count, counted, fixed } from "../lib/format.js";
 import { poll } from "../lib/poll.js";
-import { badge, card, errorNotice } from "../components/parts.js";
+import { modelLink } from "../lib/router.js";
+import { badge, card, showProblem } from "../components/parts.js";
 import { createTable } from "../components/table.js";
 import { severityTone } from "../monitor/incidents.js";
 import { createDropZone } from "./drop_zone.js";
@@ -38,7 +39,7 @@ function urgency({ activity: { openIncidents: open, unacknowledgedIncidents: uns
 }
 
 const COLUMNS = [
-  { title: "Model", value: (row) => row.id, show: (id, { name }) => h("a", { href: `#/${name}`, "data-key": id }, id) },
+  { title: "Model", value: (row) => row.id, show: (id) => h("a", { href: modelLink(id), "data-key": id }, id) },
   { title: "Incidents", isNumber: true, value: urgency, show: incidents, data: (row) => row.activity },
   { title: "Rows", isNumber: true, className: "optional", value: (row) => Number(row.rows), show: count },
   { title: "Rows/s", isNumber: true, value: (row) => row.rate, show: (rate) => (rate === null ? "…" : rate ? compact(rate) : "idle") },
@@ -68,18 +69,12 @@ export function showOverview(root, signal) {
       return then === now ? null : Math.max(rows - then.rows.get(name), 0) / (now.seconds - then.seconds);
     };
     table.update(models.map((own) =>
-      ({ ...own, id: own.name.slice("models/".length), rate: rate(own), trend: own.activity.logScoreTrend.filter(Number.isFinite) })));
+      ({ ...own, id: idOf(own), rate: rate(own), trend: own.activity.logScoreTrend.filter(Number.isFinite) })));
     const having = (field) => count(models.filter((own) => own.activity[field]).length);
     title.textContent = models.length ? "Models" : "Send your first rows";
     tally.textContent = models.length ? `${counted(models.length, "model")} · ${having("openIncidents")} with open incidents · ${having("unacknowledgedIncidents")} with unacknowledged ones` : "";
     [problem.hidden, drop.hidden, listing.hidden, steps.hidden] = [true, false, !models.length, models.length > 0];
   }
 
-  function onError(error) {
-    if (error.code === "unavailable") return; // the banner says so
-    problem.hidden = false;
-    redraw(problem, error.message, () => errorNotice(error));
-  }
-
-  poll(read, { seconds: POLL_SECONDS, signal, onError });
+  poll(read, { seconds: POLL_SECONDS, signal, onError: (error) => showProblem(problem, error) });
 }

@@ -2,9 +2,10 @@
 import { chip, segmented } from "../components/controls.js";
 import { createGraph } from "../components/graph.js";
 import { card, empty, errorNotice, legend, notice } from "../components/parts.js";
-import { h, loadStyles, redraw, replace } from "../lib/dom.js";
+import { h, redraw, replace } from "../lib/dom.js";
 import { compact, count, counted, percent } from "../lib/format.js";
 import { createLatest } from "../lib/latest.js";
+import { sum } from "../lib/numbers.js";
 import { poll } from "../lib/poll.js";
 import { modelLink } from "../lib/router.js";
 import { VISIBLE_CHANGE, chance, createNodeCard, points } from "../what_if/node_card.js";
@@ -23,7 +24,6 @@ const HINTS = {
 const evidenceText = (log) => (log > Math.log(0.001) ? percent(Math.exp(log)) : log > Math.log(1e-12) ? `1 in ${compact(Math.exp(-log))}` : `about 1e${Math.round(log / Math.LN10)}`);
 
 export async function mount(root, context) {
-  await loadStyles("css/exploring.css");
   const { name, signal } = context;
   const latest = createLatest(signal);
   let scenario = fromText(context.params.get("given"));
@@ -91,7 +91,7 @@ export async function mount(root, context) {
     const changes = before && now && !given ? now.probabilities.map((share, code) => share - before.probabilities[code]) : [0];
     return {
       node, given, prior: before?.probabilities, posterior: now?.probabilities, errors: now?.standardErrors,
-      moved: changes.reduce((sum, own) => sum + Math.max(own, 0), 0), risen: changes.indexOf(Math.max(...changes)),
+      moved: sum(changes.filter((own) => own > 0)), risen: changes.indexOf(Math.max(...changes)),
     };
   }
 
@@ -116,10 +116,10 @@ export async function mount(root, context) {
   }
 
   function graphNode({ node, given, moved }) {
-    const chosen = given?.mode === "set" ? "var(--series-4)" : "var(--accent)";
+    const chosen = given?.mode === "set" ? "var(--set)" : "var(--accent)";
     if (given) return { name: node, fill: chosen, mark: chosen, ink: "var(--on-accent)", prominent: true };
-    const fill = `color-mix(in srgb, var(--series-3) ${Math.round(65 * Math.sqrt(moved))}%, var(--surface))`;
-    return { name: node, fill, mark: moved >= MARKED_MOVE ? "var(--series-3)" : undefined, title: `${node}: moved by ${percent(moved)}` };
+    const fill = `color-mix(in srgb, var(--moved) ${Math.round(65 * Math.sqrt(moved))}%, var(--surface))`;
+    return { name: node, fill, mark: moved >= MARKED_MOVE ? "var(--moved)" : undefined, title: `${node}: moved by ${percent(moved)}` };
   }
 
   function show() {
@@ -160,9 +160,8 @@ export async function mount(root, context) {
     return change(fitting(scenario, variables));
   }
 
-  if (signal.aborted) return;
   const modes = segmented("What a click does", [["observe", "Observe"], ["set", "Intervene"]], mode, (own) => ((mode = own), show()));
-  const key = legend([{ label: "Observed", fill: "var(--accent)" }, { label: "Set", fill: "var(--series-4)" }, { label: "Moved", fill: "var(--series-3)" }]);
+  const key = legend([{ label: "Observed", fill: "var(--accent)" }, { label: "Set", fill: "var(--set)" }, { label: "Moved", fill: "var(--moved)" }]);
   const filters = h("div", { class: "row" }, search, h("label", { class: "row" }, onlyMoved, "Only those that moved"), tally,
     h("span", { class: "muted small prior-key" }, h("b"), "Before any choice"));
   replace(root, h("div", { class: "stack what-if" },

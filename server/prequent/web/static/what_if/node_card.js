@@ -1,8 +1,8 @@
 // A node's states as bars to click: the posterior, against a mark at the prior.
-import { textWidth } from "../components/graph.js";
 import { labelsOf } from "../lib/bins.js";
-import { h, replace, setStyle } from "../lib/dom.js";
+import { arrange, h, replace, setStyle, textWidth } from "../lib/dom.js";
 import { fixed, percent } from "../lib/format.js";
+import { ascending } from "../lib/numbers.js";
 
 const FEW_STATES = 8;
 export const VISIBLE_CHANGE = 0.0005;
@@ -42,7 +42,7 @@ export function createNodeCard({ name, states, kind }, onPick) {
     const codes = [...states.keys()];
     if (!more || isOpen) return codes;
     const weight = (code) => Math.max(shown.prior?.[code] ?? 0, shown.posterior?.[code] ?? 0) + (states[code] === shown.given?.state);
-    return codes.sort((a, b) => weight(b) - weight(a)).slice(0, FEW_STATES).sort((a, b) => a - b);
+    return ascending(codes.sort((a, b) => weight(b) - weight(a)).slice(0, FEW_STATES));
   }
 
   function toggle() {
@@ -68,11 +68,7 @@ export function createNodeCard({ name, states, kind }, onPick) {
       change.classList.toggle("down", now < before);
       return button;
     });
-    if (buttons.length !== list.children.length || buttons.some((button, i) => button !== list.children[i])) {
-      const focused = buttons.find((button) => button === document.activeElement);
-      replace(list, buttons);
-      focused?.focus({ preventScroll: true });
-    }
+    arrange(list, buttons);
   }
 
   return { element, states, labels, show };
