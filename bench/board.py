@@ -5,7 +5,6 @@ There is no peer here. The point is to find a cell of the board that is far slow
 
 import json
 import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -19,7 +18,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from bench.support import SEED, Server, seconds, server
+from bench.support import PROGRAM, SEED, Server, seconds, server, with_blanks
 from prequent_client import Client, Model
 from prequent_client.v1 import rows_pb2, service_pb2_grpc
 
@@ -97,13 +96,12 @@ def _run(case: Case) -> Iterator[str]:
                 yield f"{case.name:<15}{interface:<10}{name:<22}{spent:>8.3f} s{pace}"
 
 
-def _with_blanks(case: Case) -> pd.DataFrame:
-    rows = case.head(_ASKED_CELLS)
-    return rows.mask(np.random.default_rng(SEED).random(rows.shape) < 0.05)
+def _asked(case: Case) -> pd.DataFrame:
+    return with_blanks(case.head(_ASKED_CELLS), 0.05, SEED)
 
 
 def _client(case: Case, client: Client, model: Model, folder: Path) -> Steps:
-    frame, asked = case.frame, _with_blanks(case)
+    frame, asked = case.frame, _asked(case)
     records, saved = case.head(_PLAIN_CELLS).to_dict("records"), folder / "board.prequent"
 
     def write() -> None:
@@ -127,14 +125,14 @@ def _client(case: Case, client: Client, model: Model, folder: Path) -> Steps:
         "explain": partial(model.explain, records[0]),
     }.items():
         yield name, 0, work
+    yield "posteriors", len(asked[:1_000]), partial(model.posteriors, asked[:1_000])
     for name, work in {
-        "posteriors": partial(model.posteriors, asked[:1_000]),
         "predict": partial(model.predict, asked, "c2"),
         "impute": partial(model.impute, asked),
         "detect": partial(model.detect, asked),
         "sample": partial(model.sample, len(asked), seed=1),
     }.items():
-        yield name, len(asked[:1_000] if name == "posteriors" else asked), work
+        yield name, len(asked), work
     yield "hill climbing", 0, lambda: model.search("hill_climbing").result()
     yield "one EM pass", 0, lambda: model.fit_em(max_passes=1, report_only=True).result()
     yield "export", 0, partial(model.export, saved)
@@ -177,10 +175,10 @@ def _http(case: Case, running: Server) -> Steps:
 
 def _command_line(case: Case, running: Server) -> Steps:
     def run(*arguments: object) -> Callable[[], object]:
-        command = [Path(sys.executable).with_name("prequent"), *map(str, arguments)]
+        command = [PROGRAM, *map(str, arguments)]
         return partial(subprocess.run, command, check=True, capture_output=True)
 
-    asked, whole = _with_blanks(case), running.folder / "rows.csv"
+    asked, whole = _asked(case), running.folder / "rows.csv"
     part, server = _saved(asked, running.folder / "asked.csv"), f"--server={running.address}"
     yield "--help", 0, run("--help")
     yield "watch", len(case.frame), run("watch", whole)

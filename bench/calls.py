@@ -10,8 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bench.ingest import fresh_model
-from bench.support import ROOT, Comparison, draw_frame, seconds, server, side_by_side
+from bench.support import ROOT, Comparison, draw_frame, fresh_model, seconds, server, side_by_side
 from prequent_client import AsyncClient, Client
 
 CALLS = 4_000

@@ -8,8 +8,15 @@ from contextlib import ExitStack
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
-from bench.ingest import fresh_model
-from bench.support import REPEATS, Comparison, draw_frame, seconds, server, side_by_side
+from bench.support import (
+    REPEATS,
+    Comparison,
+    draw_frame,
+    fresh_model,
+    seconds,
+    server,
+    side_by_side,
+)
 from prequent_client import Client
 
 MILLIONS = 10

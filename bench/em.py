@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pyagrum
 
@@ -16,6 +15,7 @@ from bench.support import (
     network_path,
     seconds,
     server,
+    with_blanks,
 )
 from prequent_client import Client
 
@@ -26,8 +26,7 @@ PASSES = 5
 
 
 def em() -> Iterator[Comparison]:
-    frame = draw_frame("alarm", ROWS)
-    frame = frame.mask(np.random.default_rng(1).random(frame.shape) < BLANK_SHARE)
+    frame = with_blanks(draw_frame("alarm", ROWS), BLANK_SHARE, seed=1)
     with server() as running, Client(running.address) as client:
 
         def ours(name: str) -> float:

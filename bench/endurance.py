@@ -5,10 +5,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import psutil
-
-from bench.ingest import fresh_model
-from bench.support import draw_frame, server
+from bench.support import draw_frame, fresh_model, server
 from prequent_client import Client
 
 MILLIONS = 20
@@ -22,8 +19,7 @@ def endurance() -> Iterator[str]:
             for millions in range(1, MILLIONS + 1):
                 model.observe(frame := draw_frame("alarm", 1_000_000, seed=millions))
                 if millions in (1, 2) or millions % 5 == 0:
-                    memory = psutil.Process(running.process.pid).memory_info().rss
-                    disk = sum(path.stat().st_size for path in folder.iterdir())
+                    memory, disk = running.memory_bytes, running.disk_bytes
                     sizes = f"server {memory / 1e6:.0f} MB, database {disk / 1e6:.0f} MB"
                     yield f"After {millions:>2}M ALARM rows: {sizes}"
             # Single rows are the slowest kind to replay.

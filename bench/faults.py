@@ -68,9 +68,14 @@ def _repeats(happened: pd.Series) -> float:
     return ((happened & happened.shift(fill_value=False)).sum() + 0.5) / (happened.sum() + 1)
 
 
-def _peak(steps: np.ndarray) -> float:
+def cusum(steps: np.ndarray) -> np.ndarray:
+    """The running sum, begun again whenever it would fall below zero."""
     sums = np.cumsum(steps)
-    return float((sums - np.minimum.accumulate(np.minimum(sums, 0))).max())
+    return sums - np.minimum.accumulate(np.minimum(sums, 0))
+
+
+def _peak(steps: np.ndarray) -> float:
+    return float(cusum(steps).max())
 
 
 def _log_chance(rows: pd.DataFrame, family: list[str], start: int) -> np.ndarray:

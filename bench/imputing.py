@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from bench.support import DATA, draw_frame, network_path, server
+from bench.support import DATA, draw_frame, network_path, server, verdict, with_blanks
 from prequent_client import Client
 
 BLANK_SHARE = 0.2
@@ -19,7 +19,7 @@ OURS = {"most_probable": {}, "nearest_neighbours": {}, "chained_equations": {"dr
 
 
 def blanked(frame: pd.DataFrame, seed: int) -> pd.DataFrame:
-    return frame.mask(np.random.default_rng(seed).random(frame.shape) < BLANK_SHARE)
+    return with_blanks(frame, BLANK_SHARE, seed)
 
 
 def imputing_alarm() -> Iterator[str]:
@@ -40,7 +40,7 @@ def imputing_alarm() -> Iterator[str]:
             yield (
                 f"  learned from {len(rows):,} {name} rows: {right:.2%}, "
                 f"{len(asked) / taken:,.0f} rows/s; target within 1 point "
-                f"{'met' if max(best, joint) - right <= 0.01 else 'MISSED'}"
+                f"{verdict(max(best, joint) - right <= 0.01)}"
             )
 
 

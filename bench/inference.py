@@ -1,6 +1,5 @@
 """Posteriors, blank cells and node monitors, against pyAgrum."""
 
-import uuid
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -11,6 +10,7 @@ import pyagrum
 from bench.support import (
     Comparison,
     draw_codes,
+    fresh_model,
     load_network,
     network_path,
     seconds,
@@ -83,10 +83,8 @@ def posteriors() -> Iterator[Comparison]:
 
 def _learning(client: Client, frame: pd.DataFrame, **options: Any) -> Callable[[], float]:
     def run() -> float:
-        model = client.create_model(uuid.uuid4().hex, network=network_path("alarm"), **options)
-        rate = len(frame) / seconds(lambda: model.observe(frame))
-        client.delete_model(model.name)
-        return rate
+        model = fresh_model(client, "alarm", **options)
+        return len(frame) / seconds(lambda: model.observe(frame))
 
     return run
 

@@ -1,7 +1,6 @@
 """Score-then-learn throughput, against Vowpal Wabbit."""
 
 import tempfile
-import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,16 +8,10 @@ import numpy as np
 import pandas as pd
 import vowpalwabbit
 
-from bench.support import Comparison, draw_frame, network_path, seconds, server, side_by_side
+from bench.support import Comparison, draw_frame, fresh_model, seconds, server, side_by_side
 from prequent_client import Client, Model
 
 _VW = "--quiet --loss_function logistic"
-
-
-def fresh_model(client: Client, network: str) -> Model:
-    for model in client.list_models():
-        client.delete_model(model.name)
-    return client.create_model(uuid.uuid4().hex, network=network_path(network))
 
 
 def _vw_lines(frame: pd.DataFrame) -> list[str]:

@@ -44,7 +44,14 @@ def _request(row: dict[str, Any]) -> Any:
     return dataplane_pb2.ModelInferRequest(model_name="river", inputs=[tensor])
 
 
-async def _many(address: str, rows: list[dict[str, Any]], callers: int) -> None:
+def _waiting(stub: Any, rows: list[dict[str, Any]]) -> float:
+    started = time.perf_counter()
+    for row in rows:
+        stub.ModelInfer(_request(row))
+    return time.perf_counter() - started
+
+
+async def _many(address: str, rows: list[dict[str, Any]], callers: int) -> float:
     async with grpc.aio.insecure_channel(address) as channel:
         stub = dataplane_pb2_grpc.GRPCInferenceServiceStub(channel)
 
@@ -52,7 +59,10 @@ async def _many(address: str, rows: list[dict[str, Any]], callers: int) -> None:
             for row in own:
                 await stub.ModelInfer(_request(row))
 
+        await channel.channel_ready()  # connecting is not timed on Prequent's side either
+        started = time.perf_counter()
         await asyncio.gather(*(caller(rows[first::callers]) for first in range(callers)))
+        return time.perf_counter() - started
 
 
 def main(folder: Path) -> None:
@@ -72,14 +82,12 @@ def main(folder: Path) -> None:
             stub = dataplane_pb2_grpc.GRPCInferenceServiceStub(grpc.insecure_channel(address))
             stub.ServerLive(dataplane_pb2.ServerLiveRequest(), wait_for_ready=True, timeout=60)
             time.sleep(1)  # the model loads just after the server answers
-            for line in sys.stdin:
-                started = time.perf_counter()
-                if int(line) == 1:
-                    for row in rows:
-                        stub.ModelInfer(_request(row))
+            for callers in map(int, sys.stdin):
+                if callers == 1:
+                    spent = _waiting(stub, rows)
                 else:
-                    asyncio.run(_many(address, rows, int(line)))
-                print(len(rows) / (time.perf_counter() - started), flush=True)
+                    spent = asyncio.run(_many(address, rows, callers))
+                print(len(rows) / spent, flush=True)
         finally:
             process.terminate()
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import prequent
-from bench.support import DATA, draw_frame, seconds
+from bench.support import DATA, draw_frame, seconds, verdict
 from prequent_client import Client, Model
 
 _COMMON = 0.1
@@ -57,7 +57,7 @@ def _line(task: str, aucs: list[float], target: float | None = None) -> str:
     line = f"{task:<28}" + "".join(f"  {n} {auc:.3f}" for n, auc in zip(names, aucs, strict=True))
     if target is None:
         return line
-    return f"{line}  target {target:.3f} {'met' if aucs[0] >= target else 'MISSED'}"
+    return f"{line}  target {target:.3f} {verdict(aucs[0] >= target)}"
 
 
 def outliers() -> Iterator[str]:

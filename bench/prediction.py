@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bench.support import DATA, draw_codes, load_network, server, to_frame
+from bench.support import DATA, SEED, draw_codes, load_network, server, to_frame, verdict
 from prequent.network.compiled import Codes
 from prequent.network.priors import Network
 from prequent_client import Client
@@ -68,7 +68,7 @@ def prediction() -> Iterator[str]:
     is_met = min(gains) > 0 and np.mean(gains) >= WANTED_GAIN
     yield (
         f"log-loss {np.mean(gains):.0%} below river's on average  target {WANTED_GAIN:.0%} "
-        f"{'met' if is_met else 'MISSED'}"
+        f"{verdict(is_met)}"
     )
 
 
@@ -90,7 +90,7 @@ def steady_prediction() -> Iterator[str]:
     with server() as running, Client(running.address) as client:
         for name, target in (("alarm", "HYPOVOLEMIA"), ("alarm", "CO"), ("insurance", "Accident")):
             network = load_network(name)
-            codes = draw_codes(network, STEADY_ROWS, np.random.default_rng(0))
+            codes = draw_codes(network, STEADY_ROWS, np.random.default_rng(SEED))
             model = client.create_model(target, target=target)
             ours = model.observe(to_frame(network, codes)).target_log_score[WARMUP:].mean()
             truth = true_log_scores(network, codes, target)[WARMUP:].mean()

@@ -4,8 +4,8 @@ import asyncio
 import os
 import signal
 import time
-from collections.abc import Callable, Iterator
-from contextlib import AsyncExitStack, contextmanager
+from collections.abc import Iterator
+from contextlib import AsyncExitStack
 from functools import partial
 from itertools import count
 from typing import Any
@@ -14,12 +14,11 @@ import httpx
 import numpy as np
 import psutil
 
-from bench.ingest import fresh_model
 from bench.support import (
     SEED,
     Comparison,
-    Server,
     draw_frame,
+    fresh_model,
     network_path,
     repeating,
     seconds,
@@ -69,12 +68,11 @@ def takeover() -> Iterator[str]:
 def crowd() -> Iterator[str]:
     """Each client has its own connection, and sends ten rows to a random model at random times."""
     records = draw_frame("alarm", 10_000, SEED).to_dict("records")
-    with server() as running, _peak_memory(running) as peak:
+    with server() as running, running.peak_memory(pause=0.2) as peak:
         with Client(running.address) as client:
             for number in range(MODELS):
-                client.create_model(f"m{number}", network=network_path("alarm")).observe(
-                    records[:9]
-                )
+                model = client.create_model(f"m{number}", network=network_path("alarm"))
+                model.observe(records[:9])
         for label, pause in (("a call a second each", 1.0), ("without pause", 0.0)):
             waits = asyncio.run(_crowd(running.address, records, pause, 20))
             yield f"{MODELS:,} models, {CLIENTS} clients, {label}: {_latencies(waits, 20)}"
@@ -161,8 +159,7 @@ def soak() -> Iterator[str]:
         with repeating(feed, read, come_and_go, pause=0.25):
             for share in (1 / 15, 2 / 15, 5 / 15, 10 / 15, 1):
                 time.sleep(max(started + 60 * SOAK_MINUTES * share - time.monotonic(), 0))
-                memory = process.memory_info().rss
-                disk = sum(path.stat().st_size for path in running.folder.iterdir())
+                memory, disk = running.memory_bytes, running.disk_bytes
                 yield (
                     f"Minute {SOAK_MINUTES * share:>2.0f}: {memory / 1e6:.0f} MB,"
                     f" {process.num_threads()} threads, {process.num_fds()} files, database"
@@ -173,10 +170,3 @@ def soak() -> Iterator[str]:
 def _latencies(waits: list[float], span: float) -> str:
     median, high = 1000 * np.quantile(waits, [0.5, 0.99])
     return f"{len(waits) / span:,.0f} calls/s, median {median:.1f} ms, p99 {high:.1f} ms"
-
-
-@contextmanager
-def _peak_memory(running: Server) -> Iterator[Callable[[], int]]:
-    process, seen = psutil.Process(running.process.pid), [0]
-    with repeating(lambda: seen.append(process.memory_info().rss), pause=0.2):
-        yield lambda: max(seen)

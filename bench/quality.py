@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 import prequent
-from bench.faults import FAULTS, plant, told_evidence
+from bench.faults import FAULTS, cusum, plant, told_evidence
 from bench.support import DATA, SEED, draw_codes, load_network, network_path, to_frame
 from prequent.network.priors import Network
-from prequent_client import Alert, Client, Model
+from prequent_client import Client, Model
 
 NETWORKS = ("alarm", "insurance", "hailfinder", "hepar2")
 STREAMS = ("elec2", "elec2_raw", "bank", "noaa_weather", "bike_sharing_hour", "airlines_2007_part")
@@ -53,10 +53,8 @@ def _limit(old: Network, new: Network, node: int, codes: np.ndarray) -> float:
     """The delay of a CUSUM that is told both tables."""
     graph = old.graph
     cells = np.ravel_multi_index(tuple(codes[[*graph.parents[node], node]]), graph.shape(node))
-    sums = np.cumsum(
-        np.log(new.tables[node].ravel()[cells] / old.tables[node].ravel()[cells].clip(1e-5))
-    )
-    crossed = sums - np.minimum.accumulate(np.minimum(sums, 0)) > np.log(BUDGET * len(graph.names))
+    steps = np.log(new.tables[node].ravel()[cells] / old.tables[node].ravel()[cells].clip(1e-5))
+    crossed = cusum(steps) > np.log(BUDGET * len(graph.names))
     return float(crossed.argmax()) if crossed.any() else np.inf
 
 
@@ -110,9 +108,8 @@ def changes() -> Iterator[str]:
             model = _model(client, network=network_path("alarm"))
             wrong = _mixed(network, node, 0.3, 1 / network.graph.sizes[node])
             model.observe(to_frame(network, draw_codes(wrong, STEADY, random)))
-            alone += [(a.node, a.kind) for a in model.alerts()] == [
-                (network.graph.names[node], "misfit")
-            ]
+            found = [(alert.node, alert.kind) for alert in model.alerts()]
+            alone += found == [(network.graph.names[node], "misfit")]
         yield f"One ALARM table wrong from row 0: a misfit there alone in {alone} of {len(nodes)}"
 
 
@@ -143,9 +140,8 @@ def calibration() -> Iterator[str]:
                 alerts = 0
                 for _ in range(runs):
                     model = _model(client, **_declared(network), rows_per_false_alert=budget)
-                    alerts += len(
-                        model.observe(to_frame(network, draw_codes(network, rows, random))).alerts
-                    )
+                    frame = to_frame(network, draw_codes(network, rows, random))
+                    alerts += len(model.observe(frame).alerts)
                 found.append(f"{alerts} of {runs * rows // budget} at one in {budget:,}")
             yield f"{name.upper():<11}false alerts: {', '.join(found)}"
 
@@ -182,20 +178,19 @@ def _planted(
         kept.observe(frame[sent:start])
         kept.export(saved := folder / "kept.prequent")
         info, sent, earlier = kept.info(), start, frame[start - 4_000 : start]
+        sound = frame[start : start + _NAMED_WITHIN]
         columns = [column for column in frame if column in info.variables]
         for column in columns:
             for fault in FAULTS:
-                rows = plant(fault, frame[start : start + _NAMED_WITHIN], column, earlier, random)
-                if rows is None or rows[column].equals(
-                    frame[column][start : start + _NAMED_WITHIN]
-                ):
+                rows = plant(fault, sound, column, earlier, random)
+                if rows is None or rows[column].equals(sound[column]):
                     continue
                 evidence = told_evidence(fault, rows[:_TOLD_WITHIN], column, earlier, info.edges)
                 if evidence < np.log(BUDGET * len(columns)):
                     yield fault, "left out"
                     continue
                 (model := _model(client, network=saved)).observe(rows)
-                later: list[Alert] = [alert for alert in model.alerts() if alert.row >= start]
+                later = [alert for alert in model.alerts() if alert.row >= start]
                 yield fault, "named" if any(alert.node == column for alert in later) else "missed"
     client.delete_model("kept")
 

@@ -68,8 +68,9 @@ def _compare(client: Client, states: int, keys: int) -> Iterator[Comparison]:
     def local(call: str) -> object:
         return getattr(Sequences(design, codes, slots), call)(chances)
 
-    def fit() -> object:
-        return model.fit_em(max_passes=PASSES, tolerance=0, starts=1, report_only=True).result()
+    def fit() -> None:
+        job = model.fit_em(max_passes=PASSES, tolerance=0, starts=1, report_only=True)
+        assert len(job.result().objectives) == PASSES, "it converged, so did less than the peer"
 
     def rate(work: Callable[[], object]) -> Callable[[], float]:
         return lambda: ROWS / seconds(work)

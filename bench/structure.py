@@ -3,16 +3,13 @@
 import shutil
 import subprocess
 import tempfile
-import threading
 import uuid
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
-import psutil
 
 from bench.support import (
     DATA,
@@ -139,27 +136,15 @@ def large_searches() -> Iterator[str]:
     for name in ("pigs", "link"):
         for method in ("auto", "hill_climbing"):
             with server() as running, Client(running.address) as client:
-                model, done, peaks = _fed(client, _shuffled(name)), threading.Event(), [0]
-                watcher = threading.Thread(
-                    target=_watch_memory, args=(running.process.pid, done, peaks)
-                )
-                watcher.start()
-                job = model.search(method)
-                taken = seconds(job.result)
-                done.set()
-                watcher.join()
+                model = _fed(client, _shuffled(name))
+                with running.peak_memory(pause=0.05) as peak:
+                    job = model.search(method)
+                    taken = seconds(job.result)
                 gain, shd = _against_truth(model, name, job.result())
             yield (
-                f"{name.upper():<6}{method:<14} {taken:.1f} s, {max(peaks) / 1e9:.2f} GB with the "
+                f"{name.upper():<6}{method:<14} {taken:.1f} s, {peak() / 1e9:.2f} GB with the "
                 f"server; BIC {gain:+,.0f} against the true graph's, SHD {shd}"
             )
-
-
-def _watch_memory(pid: int, done: threading.Event, peaks: list[int]) -> None:
-    process = psutil.Process(pid)
-    while not done.wait(0.05):
-        with suppress(psutil.NoSuchProcess):
-            peaks.append(sum(own.memory_info().rss for own in (process, *process.children())))
 
 
 def sachs() -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Networks, rows drawn from them, and a server to send them to."""
+"""Networks, rows drawn from them, a server to send them to, and ways to time it."""
 
 import graphlib
 import gzip
@@ -9,22 +9,26 @@ import sys
 import tempfile
 import threading
 import time
+import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 
 from prequent.network.compiled import Codes
 from prequent.network.files import read_network
 from prequent.network.priors import Network
+from prequent_client import Client, Model
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("PREQUENT_TEST_DATA", ROOT.parent / "shared" / "data"))
 SEED = int(os.environ.get("PREQUENT_BENCH_SEED", "2027"))
+PROGRAM = Path(sys.executable).with_name("prequent")
 REPEATS = 5
 
 
@@ -42,8 +46,12 @@ class Comparison:
         return (
             f"{self.task:<42}{self.ours:>11,.0f} {self.unit:<8}{self.peer_name:>14}"
             f"{self.peer:>11,.0f}{ratio:>8.2f}x  target {self.target:g}x "
-            f"{'met' if ratio >= self.target else 'MISSED'}"
+            f"{verdict(ratio >= self.target)}"
         )
+
+
+def verdict(is_met: bool) -> str:
+    return "met" if is_met else "MISSED"
 
 
 def network_path(name: str) -> Path:
@@ -76,6 +84,17 @@ def to_frame(network: Network, codes: Codes) -> pd.DataFrame:
 def draw_frame(name: str, rows: int, seed: int = 0) -> pd.DataFrame:
     network = load_network(name)
     return to_frame(network, draw_codes(network, rows, np.random.default_rng(seed)))
+
+
+def with_blanks(frame: pd.DataFrame, share: float, seed: int) -> pd.DataFrame:
+    return frame.mask(np.random.default_rng(seed).random(frame.shape) < share)
+
+
+def fresh_model(client: Client, network: str, **options: object) -> Model:
+    """The server's only model, so that no earlier one has upkeep left to do."""
+    for model in client.list_models():
+        client.delete_model(model.name)
+    return client.create_model(uuid.uuid4().hex, network=network_path(network), **options)
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -115,16 +134,35 @@ class Server:
     process: subprocess.Popen[str]
     folder: Path
 
+    @property
+    def memory_bytes(self) -> int:
+        """With that of its workers."""
+        own, total = psutil.Process(self.process.pid), 0
+        for process in (own, *own.children()):
+            with suppress(psutil.NoSuchProcess):
+                total += process.memory_info().rss
+        return total
+
+    @property
+    def disk_bytes(self) -> int:
+        return sum(path.stat().st_size for path in self.folder.iterdir())
+
+    @contextmanager
+    def peak_memory(self, pause: float) -> Iterator[Callable[[], int]]:
+        """Gives a way to ask for the most `memory_bytes` since the block began."""
+        seen = [self.memory_bytes]
+        with repeating(lambda: seen.append(self.memory_bytes), pause=pause):
+            yield lambda: max(seen)
+
 
 @contextmanager
 def server(folder: Path | None = None, db: str | None = None) -> Iterator[Server]:
     """`prequent serve` with its default settings, on a free port."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = folder or Path(scratch)
-        command = [Path(sys.executable).with_name("prequent"), "serve", "--json"]
         settings = {"PREQUENT_LISTEN": "127.0.0.1:0", "PREQUENT_DB": db or str(folder / "bench.db")}
         with subprocess.Popen(
-            command,
+            [PROGRAM, "serve", "--json"],
             env=os.environ | settings,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
