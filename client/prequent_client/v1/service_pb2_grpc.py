@@ -557,14 +557,14 @@ class PrequentServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def GetTable(self, request, context):
-        """Reads a node's table and its configuration monitors.
+        """Reads a node's table, with the monitor of each parent configuration.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetMonitors(self, request, context):
-        """Reads the total and mechanism monitors.
+        """Reads a model's monitors: the total, each node's, the target's and the members'.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
