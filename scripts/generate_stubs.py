@@ -16,14 +16,15 @@ def generate() -> dict[str, str]:
     includes = ["protoc", f"-I{protos}", f"-I{files('grpc_tools') / '_proto'}"]
     sources = sorted(str(path) for path in protos.rglob("*.proto"))
     with tempfile.TemporaryDirectory() as out:
-        if protoc.main([*includes, f"--python_out={out}", f"--pyi_out={out}", *sources]):
+        messages = [f"--python_out={out}", f"--pyi_out={out}", *sources]
+        service = [f"--grpc_python_out={out}", f"{protos}/prequent/v1/service.proto"]
+        if protoc.main([*includes, *messages]) or protoc.main([*includes, *service]):
             sys.exit(1)
-        protoc.main([*includes, f"--grpc_python_out={out}", f"{protos}/prequent/v1/service.proto"])
         # The proto package is prequent.v1, but in Python that name belongs to the server.
         return {
             path.name: path.read_text()
             .replace("from prequent.v1 import", "from prequent_client.v1 import")
-            .replace("'prequent.v1." + path.stem + "'", "'prequent_client.v1." + path.stem + "'")
+            .replace(f"'prequent.v1.{path.stem}'", f"'prequent_client.v1.{path.stem}'")
             for path in Path(out).rglob("*_pb2*")
         }
 
