@@ -1,12 +1,23 @@
+"""The fixtures that more than one folder uses."""
+
+import io
+import json
 import os
+import subprocess
 import uuid
-from pathlib import Path
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import prequent
+from bench.support import DATA, PROGRAM
+from prequent.cli.app import run
+from prequent.service import upkeep
 from tests.postgres import Cluster, find_programs
+from tests.service.support import Process
+from tests.support import lacking
 
 settings.register_profile(
     "seeded",
@@ -27,11 +38,6 @@ def pytest_addoption(parser):
     )
 
 
-def lacking(reason):
-    """Skip a test for want of something outside the project. In CI nothing may be lacking."""
-    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
-
-
 @pytest.fixture(scope="session")
 def postgres():
     if find_programs() is None:
@@ -43,11 +49,9 @@ def postgres():
 @pytest.fixture(scope="session")
 def data():
     """The folder of public networks, streams and reference values."""
-    default = Path(__file__).resolve().parents[2] / "shared" / "data"
-    folder = Path(os.environ.get("PREQUENT_TEST_DATA", default))
-    if not folder.is_dir():
-        lacking(f"the public test data is not at {folder}; set PREQUENT_TEST_DATA")
-    return folder
+    if not DATA.is_dir():
+        lacking(f"the public test data is not at {DATA}; set PREQUENT_TEST_DATA")
+    return DATA
 
 
 @pytest.fixture(scope="session")
@@ -64,3 +68,93 @@ def client(request, tmp_path_factory):
 def create(client):
     """Create a model, with a name of its own, on the shared server."""
     return lambda **options: client.create_model(uuid.uuid4().hex, **options)
+
+
+@pytest.fixture
+def db(request, tmp_path):
+    """A SQLite file. A test marked with `on_both_databases` also gets a PostgreSQL URL."""
+    if getattr(request, "param", None) == "postgresql":
+        return request.getfixturevalue("postgres").new_database()
+    return tmp_path / "test.db"
+
+
+@pytest.fixture
+def process(db):
+    server = Process(db)
+    try:
+        server.start()
+        yield server
+    finally:
+        server.kill()
+
+
+@pytest.fixture
+def frequent_snapshots(monkeypatch):
+    """A snapshot after every other batch gives a restart one to load, and a log to replay."""
+    monkeypatch.setattr(
+        upkeep.Upkeep, "is_due", lambda _, state: not state.model.warmup and state.position % 2 == 0
+    )
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out, parse_constant=pytest.fail)
+
+    @property
+    def error(self):
+        assert (self.code > 0, self.out) == (True, "")
+        [line] = self.err.splitlines()
+        return line
+
+
+@pytest.fixture
+def cli(client, monkeypatch):
+    """Run a command in this process, against the shared server."""
+    monkeypatch.setenv("PREQUENT_SERVER", client.address)
+
+    def call(*arguments):
+        with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
+            code = run([str(argument) for argument in arguments])
+        return Result(code, out.getvalue(), err.getvalue())
+
+    return call
+
+
+@pytest.fixture
+def spawn(client, tmp_path):
+    """Start the real program, in an empty folder that is also its place for temporary files."""
+    started, folder = [], tmp_path / "elsewhere"
+    folder.mkdir()
+
+    def start(*arguments, **variables):
+        process = subprocess.Popen(
+            [PROGRAM, *map(str, arguments)],
+            env=os.environ | {"PREQUENT_SERVER": client.address, "TMPDIR": str(folder)} | variables,
+            cwd=folder,
+            text=True,
+            **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE),
+        )
+        started.append(process)
+        return process
+
+    start.folder = folder
+    yield start
+    for process in started:
+        with process:
+            process.kill()
+
+
+@pytest.fixture
+def write(tmp_path):
+    def save(content, name="rows.csv"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return save

@@ -3,7 +3,6 @@
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 import time
@@ -12,16 +11,13 @@ from pathlib import Path
 
 import psycopg
 
+from tests.support import free_port
+
 
 def find_programs():
     """The folder with `initdb`. Debian keeps it off the PATH."""
     found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), shutil.which("initdb")]
     return next((Path(path).resolve().parent for path in found if path), None)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 class Cluster:

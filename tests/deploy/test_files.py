@@ -4,17 +4,17 @@ import json
 import os
 import re
 import subprocess
-import sys
 import tomllib
 from pathlib import Path
 
-import httpx
 import pytest
 import yaml
 
+from bench.support import PROGRAM
 from prequent.api.running import in_thread
 from prequent.service.settings import Settings
 from tests.manual import ROOT, program
+from tests.support import http_client
 
 DEPLOY = ROOT / "deploy"
 DOCKERFILE = (DEPLOY / "Dockerfile").read_text()
@@ -49,8 +49,8 @@ def test_every_variable_is_one_that_prequent_reads():
 
 
 def test_every_metric_is_one_that_prequent_serves():
-    with in_thread(http="127.0.0.1:0") as endpoints:
-        text = httpx.get(f"{endpoints.http}/metrics", trust_env=False, timeout=60).text
+    with in_thread(http="127.0.0.1:0") as endpoints, http_client(endpoints.http) as web:
+        text = web.get("/metrics").text
     served = set(re.findall(r"^(?:# TYPE )?(prequent_\w+)", text, re.MULTILINE))
     found = named(r"\bprequent_\w+")
     assert "prequent_ready" in found and found - served == set()
@@ -135,7 +135,7 @@ def test_prometheus_takes_the_configurations_and_the_rules_pass_their_tests():
 
 def test_the_unit_is_valid_and_confined(tmp_path):
     here = tmp_path / UNIT.name
-    here.write_text(UNIT.read_text().replace("/opt/prequent/bin", str(Path(sys.executable).parent)))
+    here.write_text(UNIT.read_text().replace("/opt/prequent/bin", str(PROGRAM.parent)))
     done = call("systemd-analyze", "verify", here)
     # A misspelt setting is only a warning.
     assert done.returncode == 0 and UNIT.name not in done.stderr, done.stderr

@@ -3,8 +3,6 @@ import threading
 import pytest
 
 from prequent.inference import em
-from tests.cli.conftest import cli, spawn  # noqa: F401
-from tests.service.conftest import db, process  # noqa: F401
 from tests.service.support import wait_until
 
 

@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from bench.support import with_blanks
 from tests.service.support import LAWN, lawn_rows
 
 EXACT = LAWN | {"forgetting": "never"}
 
 
 def holed_rows(size, seed=1, phases=1):
-    frame = lawn_rows(size, seed, phases)
-    return frame.mask(np.random.default_rng(seed + 100).random(frame.shape) < 0.25)
+    return with_blanks(lawn_rows(size, seed, phases), 0.25, seed + 100)
 
 
 def plain_em(frame, start, passes, weights=None, is_set=None):

@@ -13,11 +13,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 import prequent
 from prequent_client import AlreadyExistsError, InvalidArgumentError, NotFoundError
 from prequent_client.v1.shards_pb2 import MergeModelsRequest
-from tests.cli.conftest import cli  # noqa: F401
+from tests.jobs.support import EXACT
 from tests.replicas.test_sharing import db, join, pair, shares  # noqa: F401
 from tests.service.support import LAWN, lawn_rows, raw_stub, until
 
-EXACT = LAWN | {"forgetting": "never"}
 ROWS = lawn_rows(300, phases=1)
 STATES = {"a": "xy", "b": "pqr", "c": "klmn", "d": "uv"}
 EDGES = [("a", "c"), ("b", "c"), ("c", "d"), ("a", "d")]
@@ -295,7 +294,7 @@ def test_a_retry_gets_the_first_model_even_if_the_shards_have_gone(client, shard
         assert stub.MergeModels(request) == first
 
 
-def test_the_command(cli, shard):  # noqa: F811
+def test_the_command(cli, shard):
     names = [shard().name, shard().name]
     assert cli("merge", uuid.uuid4().hex, *names, "--json").json["rows"] == 600
     assert "Merged 2 shards into both: 2 columns, 1 edge, 600" in cli("merge", "both", *names).out

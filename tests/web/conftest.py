@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from prequent.api.running import in_thread
 from prequent_client import Client
-from tests.conftest import lacking
+from tests.support import lacking
 
 PATIENCE_MS = 60_000
 QUIET = [

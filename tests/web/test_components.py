@@ -2,11 +2,11 @@ import itertools
 import re
 from pathlib import Path
 
-import httpx
 from hatchling.builders.wheel import WheelBuilder
 
 from prequent.network.files import read_network
 from prequent.web import STATIC, index_page, plotly_script
+from tests.support import http_client
 
 LAY_OUT = """async ([names, edges]) => {
     const { layOut } = await import("./components/layout.js");
@@ -69,7 +69,7 @@ def test_a_wheel_holds_every_static_file():
 
 
 def test_plotly_is_served_from_its_wheel_and_can_be_cached(endpoints):
-    with httpx.Client(base_url=endpoints.http, trust_env=False, timeout=60) as web:
+    with http_client(endpoints.http) as web:
         first = web.get("/plotly.min.js")
         assert first.content == plotly_script().read_bytes()
         again = web.get("/plotly.min.js", headers={"if-none-match": first.headers["etag"]})
@@ -88,6 +88,34 @@ def test_no_script_turns_text_into_markup_or_code():
     scripts = list(STATIC.rglob("*.js"))
     assert scripts
     assert [path.name for path in scripts if sinks.search(path.read_text("utf-8"))] == []
+
+
+def test_focus_survives_new_children(page):
+    page.goto("/")
+    assert page.evaluate("""async () => {
+        const { arrange, h, replace } = await import("./lib/dom.js");
+        const [list, plain] = [document.body.appendChild(h("div")), h("button", null, "plain")];
+        const keyed = (text) => h("button", { "data-key": '"] <b>' }, text);
+        replace(list, keyed("old")).firstChild.focus();
+        replace(list, plain, keyed("new"));
+        const heir = document.activeElement.textContent;
+        plain.focus();
+        arrange(list, [...list.children].reverse());
+        return [heir, document.activeElement.textContent, list.textContent];
+    }""") == ["new", "plain", "newplain"]
+
+
+def test_every_export_and_style_rule_is_used():
+    def read(pattern):
+        return "".join(path.read_text("utf-8") for path in STATIC.rglob(pattern))
+
+    scripts, styles = read("*.js") + read("*.html"), read("*.css")
+    imported = set(re.findall(r"\w+", " ".join(re.findall(r"^import \{.*\}", scripts, re.M))))
+    exported = set(
+        re.findall(r"^export (?:async )?(?:function\*?|const|class) (\w+)", scripts, re.M)
+    )
+    assert exported - imported == {"mount"}  # a tab's, which is imported when it is opened
+    assert set(re.findall(r"\.([a-z][a-z-]+)", styles)) <= set(re.findall(r"[a-z-]+", scripts))
 
 
 def test_rounded_numbers_stay_apart_and_in_order(page):

@@ -2,17 +2,18 @@ import os
 import re
 import signal
 import subprocess
-import sys
 
 import pytest
 from playwright.sync_api import expect
+
+from bench.support import PROGRAM
 
 pty = pytest.importorskip("pty")
 
 
 def test_on_a_terminal_the_demo_stays_open_until_ctrl_c(page, tmp_path):
     ours, theirs = pty.openpty()
-    command = [sys.executable, "-c", "from prequent.cli import main; main()", "demo"]
+    command = [PROGRAM, "demo"]
     variables = os.environ | {"TMPDIR": str(tmp_path), "PREQUENT_CLIENT_TLS": "1"}
     with subprocess.Popen(command, stdin=theirs, stdout=theirs, env=variables) as process:
         os.close(theirs)

@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+from tests.web.support import poll_now
+
 SIZE, KIND = "<img src=x onerror=alert(1)>", "__proto__"
 ROWS, FAULT = 900, 700
 COMPONENTS = """async (model) => {
@@ -162,7 +164,7 @@ def test_models_with_little_to_show(page, create):
     page.goto(f"/#/models/{(model := create(variables=variables)).name}/explore?alert=7")
     expect(page.get_by_text("No rows have come yet")).to_be_visible()
     model.observe({"only": "x"})
-    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")  # polls at once
+    poll_now(page)
     expect(page.get_by_text("The model has no such alert")).to_be_visible()
     expect(page.locator(".scatterlayer .point")).to_have_count(1)
     page.get_by_label("Select by state").select_option("x")

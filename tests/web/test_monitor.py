@@ -1,11 +1,11 @@
 import itertools
 import re
 
-import httpx
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from tests.support import http_client
 from tests.web.support import (
     CAUSE,
     CHILD,
@@ -209,7 +209,7 @@ def test_after_grows_with_the_stream_until_the_last_verdict(page, create):
 
 def test_the_change_of_an_alert_is_asked_for_by_its_id_alone(endpoints, create):
     name = f"models/{create(variables=VARIABLES, edges=EDGES).name}"
-    with httpx.Client(base_url=endpoints.http, trust_env=False, timeout=60) as web:
+    with http_client(endpoints.http) as web:
         for asked, words in (({}, "has no alert 7"), ({"node": CAUSE}, "not both")):
             request = {"model": name, "alert": 7, **asked}
             assert words in web.post("/prequent.v1.Prequent/GetChange", json=request).text
