@@ -36,13 +36,12 @@ def calls() -> Iterator[Comparison]:
                 return float(process.stdout.readline())
 
             def waiting() -> float:
-                model = fresh_model(client, "alarm")
-                return CALLS / seconds(lambda: [model.observe([record]) for record in records])
+                with fresh_model(client, "alarm") as model:
+                    return CALLS / seconds(lambda: [model.observe([record]) for record in records])
 
             def many() -> float:
-                return asyncio.run(
-                    _many(running.address, fresh_model(client, "alarm").name, records)
-                )
+                with fresh_model(client, "alarm") as model:
+                    return asyncio.run(_many(running.address, model.name, records))
 
             for task, ours, callers, target in (
                 ("One row a call, waiting for each", waiting, 1, 1),

@@ -12,7 +12,7 @@ from bench.support import (
     REPEATS,
     Comparison,
     draw_frame,
-    fresh_model,
+    network_path,
     seconds,
     server,
     side_by_side,
@@ -27,7 +27,7 @@ def dashboard() -> Iterator[object]:
     frame = draw_frame("alarm", 1_000_000)
     with server() as running, Client(running.address) as client, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        model = fresh_model(client, "alarm")
+        model = client.create_model("alarm", network=network_path("alarm"))
         for _ in range(MILLIONS):
             model.observe(frame)
         url, first_visits, later_visits = f"{running.http}/#/models/{model.name}", [], []

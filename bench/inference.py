@@ -83,8 +83,8 @@ def posteriors() -> Iterator[Comparison]:
 
 def _learning(client: Client, frame: pd.DataFrame, **options: Any) -> Callable[[], float]:
     def run() -> float:
-        model = fresh_model(client, "alarm", **options)
-        return len(frame) / seconds(lambda: model.observe(frame))
+        with fresh_model(client, "alarm", **options) as model:
+            return len(frame) / seconds(lambda: model.observe(frame))
 
     return run
 

@@ -36,8 +36,8 @@ def _frame_task(network: str, rows: int, target: float) -> Comparison:
                 print(*_vw_lines(frame[start : start + 100_000]), sep="\n", file=file)
 
         def ours() -> float:
-            model = fresh_model(client, network)
-            return rows / seconds(lambda: model.observe(frame))
+            with fresh_model(client, network) as model:
+                return rows / seconds(lambda: model.observe(frame))
 
         def peer() -> float:
             arguments = f"-d {folder}/rows --cache_file {folder}/cache {_VW}"
@@ -71,8 +71,8 @@ def writer() -> Iterator[Comparison]:
                 workspace.learn(line)
 
         def ours() -> float:
-            model = fresh_model(client, "alarm")
-            return len(records) / seconds(lambda: write(model))
+            with fresh_model(client, "alarm") as model:
+                return len(records) / seconds(lambda: write(model))
 
         def peer() -> float:
             workspace = vowpalwabbit.Workspace(_VW)

@@ -39,8 +39,8 @@ def postgresql() -> Iterator[Comparison]:
     singles = frame[:1_500].to_dict("records")
 
     def rate(client: Client, batches: list[Any], rows: int) -> float:
-        model = fresh_model(client, "alarm")
-        return rows / seconds(lambda: [model.observe(batch) for batch in batches])
+        with fresh_model(client, "alarm") as model:
+            return rows / seconds(lambda: [model.observe(batch) for batch in batches])
 
     with (
         Cluster() as cluster,
@@ -159,7 +159,7 @@ def soak() -> Iterator[str]:
         with repeating(feed, read, come_and_go, pause=0.25):
             for share in (1 / 15, 2 / 15, 5 / 15, 10 / 15, 1):
                 time.sleep(max(started + 60 * SOAK_MINUTES * share - time.monotonic(), 0))
-                memory, disk = running.memory_bytes, running.disk_bytes
+                memory, disk = running.memory_bytes(), running.disk_bytes()
                 yield (
                     f"Minute {SOAK_MINUTES * share:>2.0f}: {memory / 1e6:.0f} MB,"
                     f" {process.num_threads()} threads, {process.num_fds()} files, database"

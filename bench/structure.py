@@ -137,7 +137,7 @@ def large_searches() -> Iterator[str]:
         for method in ("auto", "hill_climbing"):
             with server() as running, Client(running.address) as client:
                 model = _fed(client, _shuffled(name))
-                with running.peak_memory(pause=0.05) as peak:
+                with running.peak_memory(pause=0.05, with_workers=True) as peak:
                     job = model.search(method)
                     taken = seconds(job.result)
                 gain, shd = _against_truth(model, name, job.result())

@@ -90,11 +90,12 @@ def with_blanks(frame: pd.DataFrame, share: float, seed: int) -> pd.DataFrame:
     return frame.mask(np.random.default_rng(seed).random(frame.shape) < share)
 
 
-def fresh_model(client: Client, network: str, **options: object) -> Model:
-    """The server's only model, so that no earlier one has upkeep left to do."""
-    for model in client.list_models():
-        client.delete_model(model.name)
-    return client.create_model(uuid.uuid4().hex, network=network_path(network), **options)
+@contextmanager
+def fresh_model(client: Client, network: str, **options: object) -> Iterator[Model]:
+    """Deleted afterwards, or its snapshots and trims would take cores from the peer's turn."""
+    model = client.create_model(uuid.uuid4().hex, network=network_path(network), **options)
+    yield model
+    client.delete_model(model.name)
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -134,24 +135,22 @@ class Server:
     process: subprocess.Popen[str]
     folder: Path
 
-    @property
-    def memory_bytes(self) -> int:
-        """With that of its workers."""
-        own, total = psutil.Process(self.process.pid), 0
-        for process in (own, *own.children()):
+    def memory_bytes(self, with_workers: bool = False) -> int:
+        own = psutil.Process(self.process.pid)
+        total = own.memory_info().rss
+        for worker in own.children() if with_workers else ():
             with suppress(psutil.NoSuchProcess):
-                total += process.memory_info().rss
+                total += worker.memory_info().rss
         return total
 
-    @property
     def disk_bytes(self) -> int:
         return sum(path.stat().st_size for path in self.folder.iterdir())
 
     @contextmanager
-    def peak_memory(self, pause: float) -> Iterator[Callable[[], int]]:
+    def peak_memory(self, pause: float, with_workers: bool = False) -> Iterator[Callable[[], int]]:
         """Gives a way to ask for the most `memory_bytes` since the block began."""
-        seen = [self.memory_bytes]
-        with repeating(lambda: seen.append(self.memory_bytes), pause=pause):
+        seen = [self.memory_bytes(with_workers)]
+        with repeating(lambda: seen.append(self.memory_bytes(with_workers)), pause=pause):
             yield lambda: max(seen)
 
 
