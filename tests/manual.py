@@ -12,7 +12,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.conftest import lacking
+from tests.support import lacking
 
 ROOT = Path(__file__).parents[1]
 

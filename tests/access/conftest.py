@@ -1,27 +1,19 @@
 import uuid
 from types import SimpleNamespace
 
-import httpx
 import pytest
 import trustme
 
 from prequent.api.running import in_thread
 from prequent_client import Client
 from tests.access.support import ADMIN
-from tests.cli.conftest import cli, spawn
 from tests.service.support import LAWN
-
-__all__ = ["cli", "spawn"]
+from tests.support import http_client
 
 
 @pytest.fixture(autouse=True)
 def quick_sweeps(monkeypatch):
     monkeypatch.setattr("prequent.api.streams._SWEEP_SECONDS", 0.02)
-
-
-@pytest.fixture
-def db(tmp_path):
-    return tmp_path / "test.db"
 
 
 @pytest.fixture(scope="package")
@@ -40,7 +32,7 @@ def admin(guarded):
 
 @pytest.fixture(scope="package")
 def web(guarded):
-    with httpx.Client(base_url=guarded.http, trust_env=False, timeout=60) as connected:
+    with http_client(guarded.http) as connected:
         yield connected
 
 

@@ -1,8 +1,6 @@
 import pytest
 
 from tests.alerts.support import Receiver
-from tests.cli.conftest import cli, spawn, write  # noqa: F401
-from tests.service.conftest import db  # noqa: F401
 
 
 @pytest.fixture

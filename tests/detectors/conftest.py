@@ -1,6 +1,5 @@
 import pytest
 
-from tests.cli.conftest import cli, write  # noqa: F401
 from tests.detectors.support import fed, orders
 
 

@@ -4,13 +4,9 @@ import pandas as pd
 from prequent.network.graph import Graph, Variable
 from prequent.plugin import Observations
 from prequent.plugin.beliefs import Beliefs
-from prequent.plugin.registry import Registry
+from tests.support import built_in
 
-DETECTORS = {
-    name: plugin
-    for (kind, name), plugin in Registry.load().plugins.items()
-    if kind == "detector" and plugin.package == "prequent"
-}
+DETECTORS = built_in("detector")
 
 
 def orders(size, seed=0):

@@ -17,7 +17,6 @@ from prequent_client import (
     NotFoundError,
 )
 from tests.detectors.support import fed, mismatched, orders
-from tests.service.conftest import db  # noqa: F401
 from tests.service.support import inside, on_both_databases, sql, until
 
 STREAM = mismatched(orders(2_000, 1), 700, 1_650).assign(id=[f"order-{n}" for n in range(2_000)])
@@ -38,7 +37,7 @@ def test_rows_are_judged_by_the_model_as_it_was_before_them(create):
     assert (found.detector.rows_scored, found.detector.rows_behind) == (400, 0)
 
 
-def test_batches_and_a_restart_change_nothing(create, db):  # noqa: F811
+def test_batches_and_a_restart_change_nothing(create, db):
     def start(model):
         for method in ("auto", "window"):
             model.attach_detector(method, **SETTINGS)
@@ -79,7 +78,7 @@ def test_the_kept_rows_are_bounded_and_hold_the_strangest_recent_ones(cuts, rece
 
 
 @on_both_databases
-async def test_a_trim_spares_the_rows_that_a_detector_has_yet_to_score(db):  # noqa: F811
+async def test_a_trim_spares_the_rows_that_a_detector_has_yet_to_score(db):
     async with inside(db) as server:
         model = await server.client.create_model("m", warmup=500, retain_rows=300)
         await model.observe(STREAM[:600])
@@ -100,7 +99,7 @@ async def test_a_trim_spares_the_rows_that_a_detector_has_yet_to_score(db):  # n
         assert sql(db, "SELECT * FROM strange_rows") == await model.detectors() == []
 
 
-async def test_rows_that_the_byte_cap_takes_are_counted_and_a_deletion_leaves_nothing(db):  # noqa: F811
+async def test_rows_that_the_byte_cap_takes_are_counted_and_a_deletion_leaves_nothing(db):
     async with inside(db, retain_model_mb=1) as server:
         model = await server.client.create_model("m", warmup=500, graph_updates="never")
         await model.observe(orders(600))

@@ -1,7 +1,6 @@
 import pytest
 
 from prequent.service import upkeep
-from tests.service.conftest import db, process  # noqa: F401
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ import confluent_kafka
 import nats
 from confluent_kafka import Consumer, Producer, TopicPartition
 
-from tests.postgres import free_port
 from tests.service.support import wait_until
+from tests.support import free_port
 
 
 class NatsServer:

@@ -2,10 +2,8 @@ import shutil
 
 import pytest
 
-from tests.cli.conftest import cli  # noqa: F401
-from tests.conftest import lacking
 from tests.feeds.brokers import MockKafka, NatsServer
-from tests.service.conftest import db  # noqa: F401
+from tests.support import lacking
 
 
 @pytest.fixture(autouse=True)

@@ -1,11 +1,11 @@
 import uuid
 
-import httpx
 import pytest
 
 from prequent.api.running import in_thread
 from prequent_client import Client
 from tests.service.support import LAWN
+from tests.support import http_client
 
 
 @pytest.fixture(scope="package")
@@ -16,7 +16,7 @@ def endpoints():
 
 @pytest.fixture(scope="package")
 def web(endpoints):
-    with httpx.Client(base_url=endpoints.http, trust_env=False, timeout=60) as connected:
+    with http_client(endpoints.http) as connected:
         yield connected
 
 

@@ -3,8 +3,6 @@ import pandas as pd
 import pytest
 from threadpoolctl import threadpool_limits
 
-from tests.cli.conftest import cli, write  # noqa: F401
-
 
 @pytest.fixture(autouse=True, scope="package")
 def one_thread():

@@ -4,16 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from bench.support import with_blanks
 from prequent.imputation.background import Background
 from prequent.imputation.cells import Cells
 from prequent.imputation.running import Task, impute
-from prequent.plugin.registry import Registry
+from tests.support import built_in
 
-BUILT_IN = {
-    name: plugin
-    for (kind, name), plugin in Registry.load().plugins.items()
-    if (kind, plugin.package) == ("imputer", "prequent")
-}
+BUILT_IN = built_in("imputer")
 
 
 def cells_of(network, codes, is_set=None):
@@ -42,4 +39,4 @@ def fill(method, task, copy=None, **options):
 
 
 def blanked(frame, share=0.3, seed=0):
-    return frame.mask(np.random.default_rng(seed).random(frame.shape) < share)
+    return with_blanks(frame, share, seed)

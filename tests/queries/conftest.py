@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from tests.cli.conftest import cli, write  # noqa: F401
 from tests.inference import cases
 
 

@@ -1,6 +1,5 @@
 import pytest
 
-from tests.cli.conftest import cli, write  # noqa: F401
 from tests.sequences.support import draw, options, random_peer
 
 

@@ -4,10 +4,8 @@ import asyncio
 import os
 import sqlite3
 import subprocess
-import sys
 import time
 from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager
-from pathlib import Path
 
 import grpc
 import numpy as np
@@ -16,6 +14,7 @@ import psycopg
 import pyarrow as pa
 import pytest
 
+from bench.support import PROGRAM
 from prequent.api.calls import Calls
 from prequent.api.server import serving
 from prequent.service.service import Service
@@ -109,7 +108,7 @@ class Process:
     def start(self):
         settings = self.settings | {"db": self.db, "listen": self.address}
         self.child = subprocess.Popen(
-            [Path(sys.executable).with_name("prequent"), "serve"],
+            [PROGRAM, "serve"],
             env=os.environ | {f"PREQUENT_{n.upper()}": str(v) for n, v in settings.items()},
             stdout=subprocess.PIPE,
             text=True,

@@ -3,9 +3,6 @@ import json
 import pandas as pd
 import pytest
 
-from tests.cli.conftest import cli, write  # noqa: F401
-from tests.service.conftest import db, process  # noqa: F401
-
 
 @pytest.fixture(scope="session")
 def reference(data):

@@ -11,14 +11,13 @@ import pandas as pd
 
 from prequent.plugin import Dataset, Knowledge, Problem, Rules, Score
 from prequent.plugin.registry import Registry
+from tests.support import built_in
 
 REGISTRY = Registry.load()
 
 
 def builtin(kind):
-    return sorted(
-        n for (k, n), p in REGISTRY.plugins.items() if (k, p.package) == (kind, "prequent")
-    )
+    return sorted(built_in(kind))
 
 
 def make(kind, name, **options):
