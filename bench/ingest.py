@@ -1,7 +1,6 @@
 """Score-then-learn throughput, against Vowpal Wabbit."""
 
 import tempfile
-import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,16 +8,10 @@ import numpy as np
 import pandas as pd
 import vowpalwabbit
 
-from bench.support import Comparison, draw_frame, network_path, seconds, server, side_by_side
+from bench.support import Comparison, draw_frame, fresh_model, seconds, server, side_by_side
 from prequent_client import Client, Model
 
 _VW = "--quiet --loss_function logistic"
-
-
-def fresh_model(client: Client, network: str) -> Model:
-    for model in client.list_models():
-        client.delete_model(model.name)
-    return client.create_model(uuid.uuid4().hex, network=network_path(network))
 
 
 def _vw_lines(frame: pd.DataFrame) -> list[str]:
@@ -43,8 +36,8 @@ def _frame_task(network: str, rows: int, target: float) -> Comparison:
                 print(*_vw_lines(frame[start : start + 100_000]), sep="\n", file=file)
 
         def ours() -> float:
-            model = fresh_model(client, network)
-            return rows / seconds(lambda: model.observe(frame))
+            with fresh_model(client, network) as model:
+                return rows / seconds(lambda: model.observe(frame))
 
         def peer() -> float:
             arguments = f"-d {folder}/rows --cache_file {folder}/cache {_VW}"
@@ -78,8 +71,8 @@ def writer() -> Iterator[Comparison]:
                 workspace.learn(line)
 
         def ours() -> float:
-            model = fresh_model(client, "alarm")
-            return len(records) / seconds(lambda: write(model))
+            with fresh_model(client, "alarm") as model:
+                return len(records) / seconds(lambda: write(model))
 
         def peer() -> float:
             workspace = vowpalwabbit.Workspace(_VW)

@@ -1,18 +1,14 @@
 import uuid
 from types import SimpleNamespace
 
-import httpx
 import pytest
 import trustme
 
 from prequent.api.running import in_thread
 from prequent_client import Client
 from tests.access.support import ADMIN
-from tests.cli.conftest import cli, spawn
-from tests.service.conftest import db
 from tests.service.support import LAWN
-
-__all__ = ["cli", "db", "spawn"]
+from tests.support import http_client
 
 
 @pytest.fixture(autouse=True)
@@ -36,7 +32,7 @@ def admin(guarded):
 
 @pytest.fixture(scope="package")
 def web(guarded):
-    with httpx.Client(base_url=guarded.http, trust_env=False, timeout=60) as connected:
+    with http_client(guarded.http) as connected:
         yield connected
 
 
