@@ -2,7 +2,7 @@
 
 import struct
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 import numpy as np
@@ -49,13 +49,16 @@ def check_repeated_text(columns: Iterable[Any]) -> None:
     _check_bytes(size)
 
 
-def read(data: bytes) -> tuple[int, dict[str, Any]]:
-    """The number of rows, and each column as one valid array."""
+def read(data: bytes, only: Container[str] | None = None) -> tuple[int, dict[str, Any]]:
+    """The number of rows, and each column as one valid array. With `only`, others may be absent."""
     try:
         _check_expansion(data)
-        table = pa.ipc.open_stream(
-            data, options=pa.ipc.IpcReadOptions(use_threads=False)
-        ).read_all()
+        options = pa.ipc.IpcReadOptions(use_threads=False)
+        if only is not None:
+            sent = pa.ipc.open_stream(data).schema.names
+            # No fields would mean all.
+            options.included_fields = [n for n, name in enumerate(sent) if name in only or not n]
+        table = pa.ipc.open_stream(data, options=options).read_all()
         names = table.column_names
         check_size(table.num_rows, len(names))
         check_unique(names)

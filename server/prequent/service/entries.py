@@ -1,7 +1,7 @@
 """Turn `Rows` messages into batches, and a model's events into log entries and back."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -43,12 +43,15 @@ def to_batch_for(model: Model, rows: rows_pb2.Rows, screening: Screening) -> Bat
     return batch
 
 
-def to_batch(rows: rows_pb2.Rows, first_index: int = 0) -> Batch:
+def to_batch(
+    rows: rows_pb2.Rows, first_index: int = 0, only: Container[str] | None = None
+) -> Batch:
+    """With `only`, the other columns may be left undecoded, and absent."""
     stream = rows.arrow
     if bool(stream or rows.coded) + bool(rows.records) + bool(rows.columns or rows.cells) > 1:
         raise InvalidInput("a batch has only one of `records`, `cells`, and `arrow` or `coded`")
     if stream or rows.coded:
-        size, columns = _from_columns(stream, rows.coded)
+        size, columns = _from_columns(stream, rows.coded, only)
     elif rows.records:
         size, columns = _from_records(rows.records, first_index)
     else:
@@ -70,9 +73,10 @@ def _set_cells(given: Sequence[rows_pb2.SetCells], size: int) -> dict[str, NDArr
 
 
 def _from_columns(
-    stream: bytes, coded: Sequence[rows_pb2.CodedColumn]
+    stream: bytes, coded: Sequence[rows_pb2.CodedColumn], only: Container[str] | None
 ) -> tuple[int, dict[str, Any]]:
-    size, columns = arrow.read(stream) if stream else (coded[0].rows, {})
+    size, columns = arrow.read(stream, only) if stream else (coded[0].rows, {})
+    coded = coded if only is None else [column for column in coded if column.name in only]
     arrow.check_size(size, len(columns) + len(coded))
     arrow.check_unique([*columns, *(column.name for column in coded)])
     for column in coded:
@@ -164,8 +168,8 @@ def to_entry(event: Event, compression: str | None = None) -> tuple[str, bytes]:
     return ROWS, rows.SerializeToString()
 
 
-def to_rows(payload: bytes) -> Batch:
-    return to_batch(rows_pb2.Rows.FromString(payload))
+def to_rows(payload: bytes, only: Container[str] | None = None) -> Batch:
+    return to_batch(rows_pb2.Rows.FromString(payload), only=only)
 
 
 def to_event(kind: str, payload: bytes) -> Event:
