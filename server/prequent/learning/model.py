@@ -180,31 +180,28 @@ class Model:
         followed = self.context.lookahead().follow(design, encoded.batch, codes, first_row)
         return replace(encoded, codes=followed.codes, slots=followed.slots)
 
-    def score(self, batch: Batch, screening: Screening) -> Outcome:
-        encoded = self.encode(batch, screening)
-        first_row, mixed = self.rows + self._rows_read, self.ensemble
-        combined = mixed.score(encoded.batch, encoded.codes, first_row) if mixed else None
+    def score(self, encoded: Encoded, moves_on: bool) -> tuple[Outcome, "Model | None"]:
+        """With `moves_on`, also a twin for scoring the next rows, if these can bear on them."""
+        read, mixed = (encoded.batch, encoded.codes, self.rows + self._rows_read), self.ensemble
         own = (self.design, self.learner.tables, self.context, encoded.codes, encoded.slots)
-        scored = Scored(*following.score(*own), (), combined)
-        keys = hash_keys(self.design, encoded.batch)
-        target = self.predictor.score(encoded.batch, keys) if self.predictor else None
-        return Outcome(self.rows, scored, encoded.set_aside, encoded.reasons, (), target)
+        scored = Scored(*following.score(*own), (), mixed.score(*read) if mixed else None)
+        twin = target = None
+        if moves_on and (self.design.lags or self.predictor or mixed):
+            twin = self.after_reading(encoded)
+            twin.ensemble = mixed and mixed.after_reading(*read)
+        if self.predictor:
+            keys = hash_keys(self.design, encoded.batch)
+            if twin:
+                target, twin.predictor = self.predictor.read(encoded.batch, keys)
+            else:
+                target = self.predictor.score(encoded.batch, keys)
+        return Outcome(self.rows, scored, encoded.set_aside, encoded.reasons, (), target), twin
 
-    def looks_back(self, for_scores: bool) -> bool:
-        """Whether a row that is only read can bear on the next."""
-        return bool(self.design.lags or (for_scores and (self.predictor or self.ensemble)))
-
-    def after_reading(self, batch: Batch, screening: Screening, for_scores: bool) -> "Model":
-        """A twin for reading the rows that follow these. It has learned nothing from them."""
-        twin, encoded = copy.copy(self), self.encode(batch, screening)
-        read = (encoded.batch, encoded.codes, self.rows + self._rows_read)
+    def after_reading(self, encoded: Encoded) -> "Model":
+        """A twin whose network has these rows as its previous ones, and has learned nothing."""
+        twin, read = copy.copy(self), (encoded.batch, encoded.codes, self.rows + self._rows_read)
         twin._rows_read += encoded.batch.size
         twin.context = following.moved_on(self.learner, self.context, *read)
-        if for_scores and self.ensemble:
-            twin.ensemble = self.ensemble.after_reading(*read)
-        if for_scores and self.predictor:
-            keys = hash_keys(self.design, encoded.batch)
-            twin.predictor = self.predictor.after_reading(encoded.batch, keys)
         return twin
 
     def finish_warmup(self, find_edges: FindEdges) -> Sequence[Event]:

@@ -3,9 +3,7 @@
 import numpy as np
 
 from prequent.inference.local import APPROXIMATE, IMPOSSIBLE
-from prequent.learning.encoder import Screening
-from prequent.learning.model import Model, Outcome
-from prequent.service import entries
+from prequent.learning.model import Outcome
 from prequent.service.alerts import to_columns, to_message
 from prequent_client.v1 import rows_pb2
 from prequent_client.wire import set_doubles
@@ -28,8 +26,3 @@ def to_reply(outcome: Outcome) -> rows_pb2.Scores:
     for index, reason in outcome.reasons:
         reply.bad_rows.add(index=index, reason=reason)
     return reply
-
-
-def score(model: Model, request: rows_pb2.ScoreRequest) -> rows_pb2.Scores:
-    screening = Screening(request.skip_bad_rows, request.first_index)
-    return to_reply(model.score(entries.to_batch_for(model, request.rows, screening), screening))

@@ -72,26 +72,20 @@ class Predictor(Stateful):
 
     def score(self, batch: Batch, keys: Integers | None = None) -> Floats:
         """Each row's -ln p(target), as if the rows came next and taught nothing."""
-        log_score, advances = np.empty(batch.size), batch.size > 1
-        method = self.method.after(self.method) if advances else self.method
-        for span, rows, forecasts in self._forecasts(method, batch, keys, advances):
-            record.enter(forecasts, rows.outcomes, record.new_record(), log_score[span])
-        return log_score
+        return self.read(batch, keys)[0] if batch.size > 1 else self._scores(batch, keys, False)
 
     def predict(self, batch: Batch, keys: Integers | None = None) -> Floats:
         """Each row's probabilities of `states`, as if that row came next."""
         probabilities = np.empty((batch.size, len(self.states)))
-        for span, _, forecasts in self._forecasts(self.method, batch, keys, advances=False):
+        for span, _, forecasts in self._forecasts(batch, keys, advances=False):
             probabilities[span] = forecasts
         return probabilities
 
-    def after_reading(self, batch: Batch, keys: Integers | None) -> "Predictor":
-        """A twin whose previous rows are these, and which has learned nothing from them."""
+    def read(self, batch: Batch, keys: Integers | None) -> tuple[Floats, "Predictor"]:
+        """The scores, and a twin whose previous rows are these. It has learned nothing."""
         twin = copy.copy(self)
         twin.method = self.method.after(self.method)
-        for _ in self._forecasts(twin.method, batch, keys, advances=True):
-            pass
-        return twin
+        return twin._scores(batch, keys, advances=True), twin
 
     def restored(self, earlier: "Predictor") -> "Predictor":
         """What the earlier one had learned, with this one's record and previous rows."""
@@ -122,13 +116,19 @@ class Predictor(Stateful):
     def _chunk_rows(self) -> int:
         return max(_CHUNK_CELLS // (len(self.features.columns) + len(self.states)), 1)
 
+    def _scores(self, batch: Batch, keys: Integers | None, advances: bool) -> Floats:
+        log_score = np.empty(batch.size)
+        for span, rows, forecasts in self._forecasts(batch, keys, advances):
+            record.enter(forecasts, rows.outcomes, record.new_record(), log_score[span])
+        return log_score
+
     def _forecasts(
-        self, method: Method, batch: Batch, keys: Integers | None, advances: bool
+        self, batch: Batch, keys: Integers | None, advances: bool
     ) -> Iterator[tuple[slice, Rows, Floats]]:
         rows, _ = self.features.read(batch, keys, grows=False)
         for start in range(0, batch.size, self._chunk_rows):
             span = slice(start, start + self._chunk_rows)
-            yield span, rows[span], method.forecast(rows[span], advances, learns=False)
+            yield span, rows[span], self.method.forecast(rows[span], advances, learns=False)
 
     def _advance(self, batch: Batch, keys: Integers | None, learns: bool, sums: Floats) -> Floats:
         classes = len(self.states)
