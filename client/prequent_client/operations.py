@@ -65,6 +65,9 @@ class Bookmark:
     """Reads that are given the same one go on from each other, as if their rows were one table."""
 
     name = ""
+    rows = 0
+    seed: int | None = None
+    """`impute` goes on counting `rows` under one seed, since those two fix a row's draws."""
 
 
 def resource(name: str) -> str:
@@ -203,10 +206,10 @@ def each_batch(
     method: str, request: Any, chunks: Chunks, bookmark: Bookmark | None
 ) -> Operation[list[Any]]:
     """Send a read's rows a batch at a time, each going on from the one before."""
-    replies, place = [], bookmark or Bookmark()
+    replies, place, first = [], bookmark or Bookmark(), request.first_index
     for chunk, (start, _) in enumerate(chunks.bounds):
         request.ClearField("rows")
-        request.first_index, request.bookmark = start, place.name
+        request.first_index, request.bookmark = first + start, place.name
         request.wants_bookmark = bookmark is not None or chunk + 1 < len(chunks.bounds)
         chunks.fill(chunk, request.rows)
         replies.append(reply := (yield method, request))

@@ -69,6 +69,7 @@ def impute(
     from prequent.cli.reading import open_source
     from prequent.tabular import Problem
     from prequent.tabular.feeding import Feeder
+    from prequent_client import Bookmark
 
     options: dict[str, Any] = {
         "options": opt.plugin_options(settings),
@@ -80,6 +81,7 @@ def impute(
         "reference_rows": reference_rows,
         "time_limit": time_limit,
         "skip_bad_rows": True,
+        "bookmark": Bookmark(),
     }
     output, rows, header = CsvOutput(), [], list[str]()
     with (
@@ -98,7 +100,7 @@ def impute(
                 found = model.impute_multiple(
                     batch.columns, method, copies=copies, **options
                 ).copies
-            options["after"], unfilled = found[0], int(found[0].is_set_aside.sum())
+            unfilled = int(found[0].is_set_aside.sum())
             tally.accepted += len(batch.lines) - unfilled
             tally.set_aside += unfilled
             tally.keep_reasons(Problem(batch.lines[b.index], b.reason) for b in found[0].bad_rows)
