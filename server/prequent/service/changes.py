@@ -10,10 +10,9 @@ from prequent.errors import InvalidInput, NotFound, quoted
 from prequent.learning.alerting.casebook import LOOKS
 from prequent.learning.contrasts import Contrasts, contrast
 from prequent.learning.design import Design
-from prequent.service.detector_rows import picked
 from prequent.service.host import Host
 from prequent.service.reasoner import Reasoner
-from prequent.service.retained import Logged, follow_batches, read_logged, retained_range
+from prequent.service.retained import Logged, follow_batches, picked, read_logged, retained_range
 from prequent.service.rollback import model_before
 from prequent.store.alerts import rows_after
 from prequent.store.schema import alerts
