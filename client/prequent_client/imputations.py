@@ -17,28 +17,20 @@ from prequent_client.v1 import imputation_pb2
 from prequent_client.wire import get_doubles
 
 
-@dataclass(frozen=True)
-class Place:
-    """Where a call's rows ended, for another call to go on from."""
-
-    rows: int
-    seed: int
-    context: bytes
-
-
 class Imputation:
     """One filled copy of the rows."""
 
     def __init__(
         self,
         given: Any,
-        size: int,
+        numbers: range,
         replies: Sequence[imputation_pb2.ImputeResponse],
         method: str,
-        end: Place,
+        seed: int,
     ) -> None:
-        self._size, self._end, first = size, end, end.rows - size
-        self.method, self.seed = method, end.seed
+        """`numbers` are those that the replies give to the rows."""
+        first, size = numbers.start, len(numbers)
+        self._size, self.method, self.seed = size, method, seed
         self.bad_rows = [BadRow(b.index - first, b.reason) for r in replies for b in r.bad_rows]
         """Up to 20 of the rows left unfilled from each batch."""
         self.is_set_aside: NDArray[np.bool_] = np.zeros(size, np.bool_)

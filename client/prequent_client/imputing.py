@@ -2,19 +2,19 @@
 
 import secrets
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from prequent_client import frames
 from prequent_client.arguments import checking
 from prequent_client.chunks import Chunks
-from prequent_client.errors import InvalidArgumentError, LimitExceededError
-from prequent_client.imputations import Imputation, Missingness, MultipleImputation, Place
-from prequent_client.operations import Operation, resource
+from prequent_client.errors import InvalidArgumentError
+from prequent_client.imputations import Imputation, Missingness, MultipleImputation
+from prequent_client.operations import Bookmark, Operation, each_batch, resource
 from prequent_client.refilling import readable_twice
 from prequent_client.structure_calls import as_json, take_plain, without_none
 from prequent_client.v1 import imputation_pb2
 from prequent_client.values import label
-from prequent_client.wire import MAX_MESSAGE_BYTES
 
 if TYPE_CHECKING:
     from prequent_client.async_client import AsyncClient
@@ -67,32 +67,22 @@ def _impute(
     model: str, rows: Any, method: str | None, copies: int | None, given: Mapping[str, Any]
 ) -> Operation[MultipleImputation]:
     options = without_none(given)
-    start, rows = _start(options.pop("after", None)), readable_twice(rows)
-    chunks = Chunks(rows, first_index=start.rows, do=options.pop("do", None))
-    request = _request(model, method, copies, {"seed": start.seed} | options)
-    request.context = start.context
-    by_copy: list[list[imputation_pb2.ImputeResponse]] = []
-    for chunk, (first, _) in enumerate(chunks.bounds):
-        request.ClearField("rows")
-        request.first_index = start.rows + first
-        chunks.fill(chunk, request.rows)
-        replies = yield "Impute", request
-        request.context, request.method = replies[0].context, replies[0].method
-        by_copy = by_copy or [[] for _ in range(copies or 1)]
-        for reply in replies:
-            by_copy[reply.copy].append(reply)
-    end = Place(start.rows + chunks.size, request.seed, request.context)
+    bookmark, rows = options.pop("bookmark", None), readable_twice(rows)
+    if not isinstance(place := bookmark or Bookmark(), Bookmark):
+        raise InvalidArgumentError("`bookmark` takes a Bookmark")
+    options.setdefault("seed", secrets.randbits(32) if place.seed is None else place.seed)
+    chunks = Chunks(rows, first_index=place.rows, do=options.pop("do", None))
+    request = _request(model, method, copies, options)
+    request.first_index = place.rows
+    batches = yield from each_batch("Impute", request, chunks, bookmark)
+    by_copy: list[list[imputation_pb2.ImputeResponse]] = [[] for _ in range(copies or 1)]
+    for reply in chain.from_iterable(batches):
+        by_copy[reply.copy].append(reply)
+    numbers, method = range(place.rows, place.rows + chunks.size), batches[0][0].method
+    place.rows, place.seed = numbers.stop, request.seed
     return MultipleImputation(
-        [Imputation(rows, chunks.size, own, request.method, end) for own in by_copy]
+        [Imputation(rows, numbers, own, method, request.seed) for own in by_copy]
     )
-
-
-def _start(after: object) -> Place:
-    if after is None:
-        return Place(0, secrets.randbits(32), b"")
-    if not isinstance(last := after[0] if type(after) is MultipleImputation else after, Imputation):
-        raise InvalidArgumentError("`after` takes the result of an earlier imputation")
-    return last._end
 
 
 def _request(
@@ -142,11 +132,5 @@ def _missingness(
             model=resource(model), level=level, skip_bad_rows=skip_bad_rows
         )
     if rows is not None:
-        chunks = Chunks(rows)
-        for chunk in range(len(chunks.bounds)):
-            chunks.fill(chunk, request.rows.add())
-            if request.ByteSize() > MAX_MESSAGE_BYTES:
-                raise LimitExceededError(
-                    f"these rows take over {MAX_MESSAGE_BYTES >> 20} MiB; send a sample of them"
-                )
+        Chunks(rows).fill_all(request.rows, "send a sample of them")
     return Missingness.of((yield "ReportMissingness", request))

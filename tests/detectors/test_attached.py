@@ -24,6 +24,14 @@ STREAM = mismatched(orders(2_000, 1), 700, 1_650).assign(id=[f"order-{n}" for n 
 SETTINGS = {"refit_rows": 400, "recent_rows": 1_500}
 
 
+async def held_up(server):
+    """No attached detector scores a row until this is released."""
+    room = server.service.attached._room
+    while not room.locked():
+        await room.acquire()
+    return room
+
+
 def test_rows_are_judged_by_the_model_as_it_was_before_them(create):
     model = fed(create(), STREAM[:600])
     model.set_edges([("country", "currency")])
@@ -84,9 +92,7 @@ async def test_a_trim_spares_the_rows_that_a_detector_has_yet_to_score(db):  # n
         model = await server.client.create_model("m", warmup=500, retain_rows=300)
         await model.observe(STREAM[:600])
         await model.attach_detector()
-        room = server.service.attached._room
-        while not room.locked():
-            await room.acquire()
+        room = await held_up(server)
         for first in range(600, 2_000, 200):
             await model.observe(STREAM[first : first + 200])
             await server.tidy("m")
@@ -105,9 +111,7 @@ async def test_rows_that_the_byte_cap_takes_are_counted_and_a_deletion_leaves_no
         model = await server.client.create_model("m", warmup=500, graph_updates="never")
         await model.observe(orders(600))
         await model.attach_detector()
-        room = server.service.attached._room
-        while not room.locked():
-            await room.acquire()
+        room = await held_up(server)
         await model.observe(orders(60_000, 1))
         await server.tidy("m")
         await model.observe(mismatched(orders(100, 2), 50))
@@ -117,6 +121,9 @@ async def test_rows_that_the_byte_cap_takes_are_counted_and_a_deletion_leaves_no
         assert found.detector.rows_skipped + found.detector.rows_scored == 60_100
         assert 60_650 in [own.row for own in found[:3]]
         await model.observe(orders(100, 3))
+        usual = len((await model.rows(most_rows=1)).retained)
+        wild = await model.detect(orders(1).assign(price=1e9))
+        assert wild.tail == pytest.approx([1 / (1 + usual)])  # all that are left calibrate
         await server.client.delete_model("m")
         await until(lambda: not server.service.attached._followers)
         for table in ("models", "detectors", "strange_rows"):

@@ -6,7 +6,7 @@ import pytest
 
 from bench.imputing import blanked as fifth_blanked
 from bench.support import draw_codes, to_frame
-from prequent_client import AsyncClient, InvalidArgumentError, WarmingUpError, chunks
+from prequent_client import AsyncClient, Bookmark, InvalidArgumentError, WarmingUpError, chunks
 from tests.imputers.support import BUILT_IN, blanked
 from tests.inference import cases
 
@@ -57,7 +57,7 @@ def test_numbers_match_their_closed_forms(staff, people, create):
     assert staff.impute({}).rows["pay"] == pytest.approx(people.pay.median(), abs=0.5)
     clerks = people.pay[people.job == "clerk"]
     assert staff.impute({"job": "clerk"}).rows["pay"] == pytest.approx(clerks.median(), abs=1)
-    assert {*staff.impute([{}] * 50, "hot_deck").rows[0].values()} & {*people.pay}
+    assert {row["pay"] for row in staff.impute([{}] * 50, "hot_deck").rows} <= {*people.pay}
 
     x = (random := np.random.default_rng(0)).normal(size=2_000)
     (line := create(edges=[])).observe({"x": x, "y": 3 * x + random.normal(0, 0.5, 2_000)})
@@ -102,7 +102,7 @@ def test_bad_and_impossible_rows_are_named_or_left_as_they_were(pair):
         ({"columns": ["id"]}, "leaves out 'id'"),
         ({"reference_rows": 0}, "reference_rows is 0"),
         ({"time_limit": float("nan")}, "time_limit is nan"),
-        ({"after": 3}, "earlier imputation"),
+        ({"bookmark": 3}, "takes a Bookmark"),
     ],
 )
 def test_a_wrong_request_names_its_cause(staff, options, named):
@@ -132,10 +132,16 @@ def test_previous_values_carry_across_chunks_and_calls(create, monkeypatch):
     model.observe({"lamp": list("ab") * 50, "on": [0, 1] * 50})
     asked = {"lamp": list("ab") * 20, "on": [1, 0, None, None] * 10}
     monkeypatch.setattr(chunks, "MAX_ROWS", 5)
-    found = model.impute(asked)
-    assert found.rows["on"] == [1, 0] * 20
-    first = model.impute({"lamp": "a", "on": 1}, after=found)
-    assert model.impute({"lamp": "a"}, after=first).rows == {"lamp": "a", "on": 1}
+    mark = Bookmark()
+    assert model.impute(asked, bookmark=mark).rows["on"] == [1, 0] * 20
+    model.impute({"lamp": "a", "on": 1}, bookmark=mark)
+    assert model.impute({"lamp": "a"}, bookmark=mark).rows == {"lamp": "a", "on": 1}
+
+
+def test_calls_that_share_a_bookmark_draw_as_one_call_does(pair):
+    mark = Bookmark()
+    first, second = (pair.impute([{}] * 20, "posterior_draw", bookmark=mark) for _ in range(2))
+    assert first.rows + second.rows == pair.impute([{}] * 40, first.method, seed=first.seed).rows
 
 
 def test_the_order_of_declaration_changes_no_draw(create):
@@ -173,6 +179,15 @@ def test_an_unknown_previous_value_does_not_hide_the_other_parents(create):
     model.observe(dict.fromkeys("ab", [0, 0, 1, 1] * 50))
     found = model.impute({"a": [1] * 4})
     assert found.rows["b"] == [1] * 4 and found.probabilities["b"].min() > 0.95
+    assert model.posteriors({"a": [1] * 4})["b"][:, 1] == pytest.approx(found.probabilities["b"])
+    assert model.predict({"a": [1] * 4}, "b").probabilities[:, 1].min() > 0.95
+
+
+def test_a_keys_first_row_is_read_as_such_once_many_have_been_learned(create):
+    model = create(variables={"page": ["home", "shop"]}, edges=[("page[t-1]", "page")], key="visit")
+    model.observe({"visit": np.arange(400) // 4, "page": ["home", "shop", "shop", "shop"] * 100})
+    found, home = model.impute({"visit": -1}), model.posteriors({"visit": -1})["page"][0, 0]
+    assert found.rows["page"] == "home" and found.probabilities["page"] == pytest.approx([home])
 
 
 @pytest.mark.parametrize("method", ["most_probable", "markov_blanket"])

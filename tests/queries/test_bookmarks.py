@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from prequent.service import bookmarks
+from prequent.service import bookmarks, imputing
 from prequent_client import Bookmark, InvalidArgumentError
 
 LAG = [("light[t-1]", "light"), ("light", "hum")]
@@ -60,6 +60,19 @@ def test_a_bookmark_that_is_gone_or_another_models_is_refused(create):
         first.score(rows(5, 1), bookmark=mark)
 
 
+def test_an_imputation_that_outlasts_its_bookmark_renews_it(create, monkeypatch):
+    model, copies = create(**BASE, edges=LAG), imputing.Imputation.copies
+
+    def after_expiry(self, service):
+        for name in list(service.bookmarks._marks):
+            service.bookmarks._drop(name)
+        return copies(self, service)
+
+    monkeypatch.setattr(imputing.Imputation, "copies", after_expiry)
+    monkeypatch.setattr("prequent_client.chunks.MAX_ROWS", 30)
+    assert model.impute(rows(70, 1)).rows.light.notna().all()
+
+
 def test_bookmarks_hold_a_bounded_amount_of_old_tables(create, monkeypatch):
     monkeypatch.setattr(bookmarks, "MOST_BYTES", 0)
     model, marks = create(**BASE, edges=LAG), [Bookmark() for _ in range(3)]
@@ -72,7 +85,7 @@ def test_bookmarks_hold_a_bounded_amount_of_old_tables(create, monkeypatch):
         model.score(rows(5, 1), bookmark=marks[0])
 
 
-@pytest.mark.parametrize("command", [["score"], ["posteriors"], ["predict", "hum"]])
+@pytest.mark.parametrize("command", [["score"], ["posteriors"], ["predict", "hum"], ["impute"]])
 def test_a_files_blocks_change_no_answer(create, cli, tmp_path, monkeypatch, command):
     model = create(**BASE, edges=LAG)
     model.observe(rows(3000, 1))

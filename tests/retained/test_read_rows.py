@@ -8,6 +8,8 @@ import pytest
 
 from prequent.api import retained_handlers
 from prequent.api.running import in_thread
+from prequent.learning.batch import Batch
+from prequent.service import entries
 from prequent.service.row_reading import spread
 from prequent_client import AsyncClient, Client, InvalidArgumentError, NotFoundError
 from prequent_client.v1.retained_pb2 import ReadRowsRequest
@@ -72,6 +74,13 @@ def test_a_range_and_some_columns(model, sent, first, end):
     found = model.rows(["count", "city"], first_row=first, end_row=end)
     assert list(found.columns) == ["count", "city"]
     assert_same(found, sent[["count", "city"]][max(first, FIRST) : end])
+
+
+def test_columns_that_are_not_asked_for_are_not_decoded():
+    columns = {"a": [0.5], "b": [1.5], "c": [2.5], "d": ["x"], "e": ["y"]}
+    _, payload = entries.to_entry(Batch(1, columns), "zstd")
+    # Arrow's first column always comes, as it gives the number of rows.
+    assert set(entries.to_rows(payload, only={"c", "e"}).columns) == {"a", "c", "e"}
 
 
 def test_a_sample_is_repeatable(model, sent):

@@ -8,7 +8,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ImputeRequest(_message.Message):
-    __slots__ = ("model", "rows", "method", "options", "rule_out", "columns", "copies", "seed", "reference_rows", "time_limit", "skip_bad_rows", "first_index", "context")
+    __slots__ = ("model", "rows", "method", "options", "rule_out", "columns", "copies", "seed", "reference_rows", "time_limit", "skip_bad_rows", "first_index", "bookmark", "wants_bookmark")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     METHOD_FIELD_NUMBER: _ClassVar[int]
@@ -21,7 +21,8 @@ class ImputeRequest(_message.Message):
     TIME_LIMIT_FIELD_NUMBER: _ClassVar[int]
     SKIP_BAD_ROWS_FIELD_NUMBER: _ClassVar[int]
     FIRST_INDEX_FIELD_NUMBER: _ClassVar[int]
-    CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    BOOKMARK_FIELD_NUMBER: _ClassVar[int]
+    WANTS_BOOKMARK_FIELD_NUMBER: _ClassVar[int]
     model: str
     rows: _rows_pb2.Rows
     method: str
@@ -34,8 +35,9 @@ class ImputeRequest(_message.Message):
     time_limit: float
     skip_bad_rows: bool
     first_index: int
-    context: bytes
-    def __init__(self, model: _Optional[str] = ..., rows: _Optional[_Union[_rows_pb2.Rows, _Mapping]] = ..., method: _Optional[str] = ..., options: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., rule_out: _Optional[_Iterable[_Union[RuledOut, _Mapping]]] = ..., columns: _Optional[_Iterable[str]] = ..., copies: _Optional[int] = ..., seed: _Optional[int] = ..., reference_rows: _Optional[int] = ..., time_limit: _Optional[float] = ..., skip_bad_rows: bool = ..., first_index: _Optional[int] = ..., context: _Optional[bytes] = ...) -> None: ...
+    bookmark: str
+    wants_bookmark: bool
+    def __init__(self, model: _Optional[str] = ..., rows: _Optional[_Union[_rows_pb2.Rows, _Mapping]] = ..., method: _Optional[str] = ..., options: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., rule_out: _Optional[_Iterable[_Union[RuledOut, _Mapping]]] = ..., columns: _Optional[_Iterable[str]] = ..., copies: _Optional[int] = ..., seed: _Optional[int] = ..., reference_rows: _Optional[int] = ..., time_limit: _Optional[float] = ..., skip_bad_rows: bool = ..., first_index: _Optional[int] = ..., bookmark: _Optional[str] = ..., wants_bookmark: bool = ...) -> None: ...
 
 class RuledOut(_message.Message):
     __slots__ = ("columns",)
@@ -52,20 +54,20 @@ class ColumnValues(_message.Message):
     def __init__(self, column: _Optional[str] = ..., values: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ImputeResponse(_message.Message):
-    __slots__ = ("copy", "cells", "set_aside", "bad_rows", "method", "context")
+    __slots__ = ("copy", "cells", "set_aside", "bad_rows", "method", "bookmark")
     COPY_FIELD_NUMBER: _ClassVar[int]
     CELLS_FIELD_NUMBER: _ClassVar[int]
     SET_ASIDE_FIELD_NUMBER: _ClassVar[int]
     BAD_ROWS_FIELD_NUMBER: _ClassVar[int]
     METHOD_FIELD_NUMBER: _ClassVar[int]
-    CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    BOOKMARK_FIELD_NUMBER: _ClassVar[int]
     copy: int
     cells: _containers.RepeatedCompositeFieldContainer[FilledCells]
     set_aside: _containers.RepeatedScalarFieldContainer[int]
     bad_rows: _containers.RepeatedCompositeFieldContainer[_rows_pb2.BadRow]
     method: str
-    context: bytes
-    def __init__(self, copy: _Optional[int] = ..., cells: _Optional[_Iterable[_Union[FilledCells, _Mapping]]] = ..., set_aside: _Optional[_Iterable[int]] = ..., bad_rows: _Optional[_Iterable[_Union[_rows_pb2.BadRow, _Mapping]]] = ..., method: _Optional[str] = ..., context: _Optional[bytes] = ...) -> None: ...
+    bookmark: str
+    def __init__(self, copy: _Optional[int] = ..., cells: _Optional[_Iterable[_Union[FilledCells, _Mapping]]] = ..., set_aside: _Optional[_Iterable[int]] = ..., bad_rows: _Optional[_Iterable[_Union[_rows_pb2.BadRow, _Mapping]]] = ..., method: _Optional[str] = ..., bookmark: _Optional[str] = ...) -> None: ...
 
 class FilledCells(_message.Message):
     __slots__ = ("column", "rows", "states", "codes", "numbers", "probabilities")

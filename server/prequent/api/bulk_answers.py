@@ -1,7 +1,11 @@
-"""The replies to the queries that give many rows. Each call is cut into pages."""
+"""The replies to the queries on many rows.
+
+Those that read rows also give the model that a bookmark is to keep, if any.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,13 +13,14 @@ import numpy as np
 from prequent.api.answers import fields_set, node_states
 from prequent.inference import batch, sampling
 from prequent.inference.queries import groups_of
-from prequent.learning.encoder import Screening
 from prequent.learning.model import Model
 from prequent.network.compiled import Codes, Floats
 from prequent.network.priors import Network
-from prequent.service.asked_rows import AskedRows, Page
+from prequent.service.asked_rows import AskedRows, Page, forecast
 from prequent.service.naming import numbers_in_bins, to_costs, to_given
-from prequent_client.v1 import queries_pb2
+from prequent.service.reading import Reading
+from prequent.service.replies import to_reply
+from prequent_client.v1 import queries_pb2, rows_pb2
 from prequent_client.wire import STATE_CODE, get_doubles, set_doubles
 
 PAGE_BYTES = 2 << 20  # half of what most gRPC clients accept by default
@@ -33,11 +38,16 @@ class Paged:
         return max(PAGE_BYTES // self.row_bytes, 1)
 
 
-def posteriors(model: Model, request: queries_pb2.PosteriorsRequest) -> Paged:
+def scores(model: Model, request: rows_pb2.ScoreRequest) -> tuple[rows_pb2.Scores, Model | None]:
+    outcome, later = model.score(Reading.of_request(model, request).encoded, request.wants_bookmark)
+    return to_reply(outcome), later
+
+
+def posteriors(model: Model, request: queries_pb2.PosteriorsRequest) -> tuple[Paged, Model | None]:
     graph = model.learner.tables.graph
     nodes = [graph.node(name) for name in request.nodes or graph.names]
     groups_of(graph, nodes, joint=False)  # refuses a repeated node
-    asked = AskedRows(model, request.rows, Screening(request.skip_bad_rows, request.first_index))
+    asked = AskedRows(reading := Reading.of_request(model, request))
     width = sum(graph.sizes[node] for node in nodes)
 
     def infer(network: Network, codes: Codes, on_refusal: batch.OnRefusal) -> Floats:
@@ -53,24 +63,29 @@ def posteriors(model: Model, request: queries_pb2.PosteriorsRequest) -> Paged:
         return message
 
     # Every node is computed, and takes room, even where few are reported.
-    return Paged(asked.size, _DOUBLE * sum(graph.sizes) + len(nodes), reply)
+    row_bytes = _DOUBLE * sum(graph.sizes) + len(nodes)
+    return Paged(reading.size, row_bytes, reply), reading.moved_on(request)
 
 
-def predictions(model: Model, request: queries_pb2.PredictRequest) -> Paged:
+def predictions(model: Model, request: queries_pb2.PredictRequest) -> tuple[Paged, Model | None]:
     graph = model.learner.tables.graph
     target = graph.node(request.target)
     predictor = model.predictor if request.target == model.spec.options.target else None
     coder = predictor.features.target if predictor else model.design.coder(target)
     states = len(coder.states)
     costs = to_costs(coder, get_doubles(request, "cost_matrix"), request.costs)
-    screening = Screening(request.skip_bad_rows, request.first_index)
-    asked = AskedRows(model, request.rows, screening, unread=request.target)
+    reading = Reading.of_request(model, request, unread=request.target)
 
     def infer(network: Network, codes: Codes, on_refusal: batch.OnRefusal) -> Floats:
         return batch.predict(network, codes, target, on_refusal=on_refusal).probabilities
 
+    if predictor:
+        answer = partial(forecast, reading, predictor)
+    else:
+        answer = partial(AskedRows(reading, request.target).answer, width=states, infer=infer)
+
     def reply(rows: slice) -> queries_pb2.PredictResponse:
-        page = asked.forecast(rows, predictor) if predictor else asked.answer(rows, states, infer)
+        page = answer(rows)
         decided = batch.decide(page.answers, costs)
         message = queries_pb2.PredictResponse(
             target=None
@@ -83,7 +98,7 @@ def predictions(model: Model, request: queries_pb2.PredictRequest) -> Paged:
         _fill(message, page)
         return message
 
-    return Paged(asked.size, _DOUBLE * (states + 2), reply)
+    return Paged(reading.size, _DOUBLE * (states + 2), reply), reading.moved_on(request)
 
 
 def sample(model: Model, request: queries_pb2.SampleRequest) -> Paged:

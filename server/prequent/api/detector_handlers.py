@@ -1,26 +1,24 @@
 """The calls of detectors.proto."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
 from google.protobuf import empty_pb2
-from numpy.typing import NDArray
 
 from prequent.api import convert
 from prequent.api.answers import fields_set
 from prequent.api.bulk_answers import PAGE_BYTES
 from prequent.api.structure_handlers import plugin_options
-from prequent.learning.encoder import Screening
 from prequent.service.attached import Standing
-from prequent.service.detecting import DEFAULT_DETECTOR, DEFAULT_SEEKER, Choice
+from prequent.service.detecting import DEFAULT_DETECTOR, DEFAULT_SEEKER, Choice, Detection
 from prequent.service.follower import Settings
 from prequent.service.service import Service
 from prequent_client.v1 import detectors_pb2
 from prequent_client.wire import STATE_CODE, set_doubles
 
 _LISTED_ROWS, _WAIT_SECONDS = 10, 30.0
+_ROW_BYTES, _BLAMED_CELL_BYTES = 16, 10
 
 
 class DetectorHandlers:
@@ -31,34 +29,8 @@ class DetectorHandlers:
     ) -> AsyncIterator[detectors_pb2.DetectResponse]:
         host = await self._service.host(convert.model_id(request.model))
         choice = _choice(request.detector, DEFAULT_DETECTOR)
-        screening = Screening(request.skip_bad_rows, request.first_index)
-        found = await self._service.detecting.detect(
-            host, choice, request.rows, screening, request.preceding
-        )
-        accepted, verdicts = found.accepted, found.verdicts
-        size = accepted.batch.size + accepted.set_aside
-
-        def with_gaps(own: NDArray[Any], gap: float) -> NDArray[Any]:
-            if not accepted.set_aside:
-                return own
-            whole = np.full((size, *own.shape[1:]), gap, own.dtype)
-            whole[list(accepted.positions)] = own
-            return whole
-
-        score, tail = with_gaps(verdicts.score, np.nan), with_gaps(verdicts.tail, np.nan)
-        blamed, shares = with_gaps(verdicts.blamed, -1), with_gaps(verdicts.shares, 0)
-        step = PAGE_BYTES // (16 + 10 * choice.blamed_cells)
-        for start in range(0, size or 1, step):
-            page = slice(start, start + step)
-            reply = detectors_pb2.DetectResponse(
-                blamed=blamed[page].astype(STATE_CODE).tobytes(), history=found.history
-            )
-            for field, own in (("score", score), ("tail", tail), ("shares", shares)):
-                set_doubles(reply, field, own[page].ravel())
-            if not start:
-                reply.columns.extend(found.columns)
-                for index, reason in accepted.reasons:
-                    reply.bad_rows.add(index=index, reason=reason)
+        found = await self._service.detecting.detect(host, choice, request)
+        async for reply in self._service.reasoner.each(_replies(found)):
             yield reply
 
     async def SuggestLabels(
@@ -112,6 +84,25 @@ def _choice(given: detectors_pb2.DetectorChoice, by_default: str) -> Choice:
     options = plugin_options(given.options)
     limits = fields_set(given, "reference_rows", "time_limit", "blamed_cells")
     return Choice(given.method or by_default, options, given.seed, **limits)
+
+
+def _replies(found: Detection) -> Iterator[detectors_pb2.DetectResponse]:
+    reading, verdicts = found.reading, found.verdicts
+    score, tail = (reading.with_gaps(own, np.nan) for own in (verdicts.score, verdicts.tail))
+    blamed, shares = reading.with_gaps(verdicts.blamed, -1), reading.with_gaps(verdicts.shares, 0)
+    step = PAGE_BYTES // (_ROW_BYTES + _BLAMED_CELL_BYTES * blamed.shape[1])
+    for start in range(0, reading.size or 1, step):
+        page = slice(start, start + step)
+        reply = detectors_pb2.DetectResponse(
+            blamed=blamed[page].astype(STATE_CODE).tobytes(), history=found.history
+        )
+        for field, own in (("score", score), ("tail", tail), ("shares", shares)):
+            set_doubles(reply, field, own[page].ravel())
+        if not start:
+            reply.columns.extend(reading.model.design.columns)
+            for index, reason in reading.encoded.reasons:
+                reply.bad_rows.add(index=index, reason=reason)
+        yield reply
 
 
 def _attached(standing: Standing) -> detectors_pb2.AttachedDetector:

@@ -10,7 +10,7 @@ from prequent.api.structure_handlers import plugin_options
 from prequent.errors import InvalidInput, quoted
 from prequent.imputation.running import Copy
 from prequent.learning.columns import Category
-from prequent.learning.encoder import MAX_REASONS, Screening
+from prequent.learning.encoder import MAX_REASONS
 from prequent.service import imputing
 from prequent.service.impute_rows import NamedRule
 from prequent.service.service import Service
@@ -28,10 +28,7 @@ class ImputeHandlers:
         self, request: imputation_pb2.ImputeRequest
     ) -> AsyncGenerator[imputation_pb2.ImputeResponse, None]:
         service = self._service
-        asked = imputing.Request(
-            request.rows,
-            Screening(request.skip_bad_rows, request.first_index),
-            request.context,
+        choice = imputing.Choice(
             request.method,
             plugin_options(request.options),
             list(map(_rule, request.rule_out)),
@@ -41,13 +38,15 @@ class ImputeHandlers:
             **fields_set(request, "reference_rows", "time_limit"),
         )
         host = await service.host(convert.model_id(request.model))
-        imputation, number = await imputing.prepare(service, host, asked), 0
+        imputation, number = await imputing.prepare(service, host, choice, request), 0
+        bookmark = service.bookmarks.keep(host, request, imputation.later)
         async with aclosing(imputation.copies(service)) as copies:
             async for copy in copies:
-                replies = _replies(imputation, copy, number)
-                while reply := await service.reasoner.run(lambda: next(replies, None)):  # noqa: B023
+                replies = _replies(imputation, copy, number, bookmark)
+                async for reply in service.reasoner.each(replies):
                     yield reply
                 number += 1
+        service.bookmarks.keep(host, request, imputation.later, bookmark)
 
     async def PoolEstimates(
         self, request: imputation_pb2.PoolEstimatesRequest
@@ -78,13 +77,13 @@ def _rule(message: imputation_pb2.RuledOut) -> NamedRule:
 
 
 def _replies(
-    imputation: imputing.Imputation, copy: Copy, number: int
+    imputation: imputing.Imputation, copy: Copy, number: int, bookmark: str
 ) -> Iterator[imputation_pb2.ImputeResponse]:
     reply = imputation_pb2.ImputeResponse(copy=number, set_aside=sorted(copy.refusals))
     for row in reply.set_aside[:MAX_REASONS]:
         reply.bad_rows.add(index=row, reason=copy.refusals[row])
     if not number:
-        reply.method, reply.context = imputation.plugin.name, imputation.asked.context
+        reply.method, reply.bookmark = imputation.plugin.name, bookmark
     held = len(copy.refusals)
     for node in sorted(copy.columns, key=imputation.nodes.order.__getitem__):
         coder, column = imputation.nodes.coders[node], copy.columns[node]

@@ -2,26 +2,23 @@
 
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing
-from functools import partial
 from typing import Any, TypeVar
 
 from prequent.api import answers, bulk_answers, convert
 from prequent.learning.encoder import MAX_REASONS
 from prequent.learning.model import Model
-from prequent.service import replies
-from prequent.service.bookmarks import moved_on
 from prequent.service.service import Service
 from prequent_client.v1 import queries_pb2, rows_pb2
 
 T = TypeVar("T")
+_Read = Callable[[Model, Any], tuple[T, Model | None]]
 
 
 class QueryHandlers:
     _service: Service
 
     async def Score(self, request: rows_pb2.ScoreRequest) -> rows_pb2.Scores:
-        move_on = partial(moved_on, for_scores=True)
-        reply, bookmark = await self._read_rows(replies.score, request, move_on)
+        reply, bookmark = await self._read_rows(bulk_answers.scores, request)
         reply.bookmark = bookmark
         return reply
 
@@ -49,7 +46,7 @@ class QueryHandlers:
     def Predict(
         self, request: queries_pb2.PredictRequest
     ) -> AsyncIterator[queries_pb2.PredictResponse]:
-        return self._answer_rows(bulk_answers.predictions, request, request.target)
+        return self._answer_rows(bulk_answers.predictions, request)
 
     async def Sample(
         self, request: queries_pb2.SampleRequest
@@ -64,9 +61,9 @@ class QueryHandlers:
         return await self._service.reasoner.run(lambda: answer(model, request))
 
     async def _answer_rows(
-        self, prepare: Callable[[Model, Any], bulk_answers.Paged], request: Any, unread: str = ""
+        self, prepare: _Read[bulk_answers.Paged], request: Any
     ) -> AsyncGenerator[Any, None]:
-        paged, bookmark = await self._read_rows(prepare, request, partial(moved_on, unread=unread))
+        paged, bookmark = await self._read_rows(prepare, request)
         reasons_left = MAX_REASONS
         async with aclosing(self._pages(paged)) as pages:
             async for reply in pages:
@@ -75,21 +72,12 @@ class QueryHandlers:
                 reply.bookmark, bookmark = bookmark, ""
                 yield reply
 
-    async def _read_rows(
-        self,
-        answer: Callable[[Model, Any], T],
-        request: Any,
-        move_on: Callable[[Model, Any], Model | None],
-    ) -> tuple[T, str]:
+    async def _read_rows(self, answer: _Read[T], request: Any) -> tuple[T, str]:
         """The answer for a batch that may go on from another, and the bookmark for the next."""
-        host, marks = (
-            await self._service.host(convert.model_id(request.model)),
-            self._service.bookmarks,
-        )
+        host = await self._service.host(convert.model_id(request.model))
+        marks = self._service.bookmarks
         model = await marks.model_for(host, request)
-        found, later = await self._service.reasoner.run(
-            lambda: (answer(model, request), move_on(model, request))
-        )
+        found, later = await self._service.reasoner.run(lambda: answer(model, request))
         return found, marks.keep(host, request, later)
 
     def _pages(self, paged: bulk_answers.Paged) -> AsyncGenerator[Any, None]:

@@ -35,7 +35,7 @@ class RetainedHandlers:
         choice = Choice(request.columns[:], request.first_row, **limits)
         host = await self._service.host(convert.model_id(request.model))
         replies = _replies(await row_reading.choose(host, choice))
-        while reply := await self._service.reasoner.run(lambda: next(replies, None)):
+        async for reply in self._service.reasoner.each(replies):
             yield reply
 
 

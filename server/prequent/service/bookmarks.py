@@ -2,15 +2,14 @@
 
 import asyncio
 import secrets
+from collections import Counter
 from dataclasses import dataclass
-from typing import Any
 
 from prequent.errors import InvalidInput
-from prequent.learning.encoder import Screening
 from prequent.learning.model import Model
 from prequent.learning.tables import Tables
-from prequent.service import entries
 from prequent.service.host import Host
+from prequent.service.reading import BookmarkedRequest
 
 MOST_KEPT = 64
 KEPT_SECONDS = 600
@@ -28,12 +27,12 @@ class _Mark:
 
 
 class Bookmarks:
-    """A request has `bookmark` and `wants_bookmark`, and rows as in a ScoreRequest."""
-
     def __init__(self) -> None:
         self._marks: dict[str, _Mark] = {}
+        self._holders = Counter[Tables]()
+        self._bytes = 0
 
-    async def model_for(self, host: Host, request: Any) -> Model:
+    async def model_for(self, host: Host, request: BookmarkedRequest) -> Model:
         """The model as the request's bookmark left it, or else as it is now."""
         if not request.bookmark:
             return (await host.view()).model
@@ -46,41 +45,34 @@ class Bookmarks:
         self._drop(mark.before)
         return mark.model
 
-    def keep(self, host: Host, request: Any, later: Model | None) -> str:
+    def keep(
+        self, host: Host, request: BookmarkedRequest, later: Model | None, name: str = ""
+    ) -> str:
+        """A slow call gives the `name` again when it ends, as it may have outlasted the mark."""
         if later is None:
             return ""
-        name = secrets.token_urlsafe(12)
+        self._drop(name := name or secrets.token_urlsafe(12))
         expiry = asyncio.get_running_loop().call_later(KEPT_SECONDS, self._drop, name)
         self._marks[name] = _Mark(host.record.id, later, request.bookmark, expiry)
-        for oldest in list(self._marks):
-            if len(self._marks) <= MOST_KEPT and self._bytes_beside(later) <= MOST_BYTES:
-                break
-            self._drop(oldest)
+        tables = _tables_of(later)
+        self._bytes += sum(own.records.nbytes for own in tables if own not in self._holders)
+        self._holders.update(tables)
+        # The newest is never refused, however large its model.
+        most_bytes = MOST_BYTES + sum(own.records.nbytes for own in tables)
+        while len(self._marks) > MOST_KEPT or self._bytes > most_bytes:
+            self._drop(next(iter(self._marks)))
         return name
-
-    def _bytes_beside(self, newest: Model) -> int:
-        """What the other reads hold. The newest is never refused, however large its model."""
-        held = {id(own): own for mark in self._marks.values() for own in _tables_of(mark.model)}
-        for own in _tables_of(newest):
-            held.pop(id(own), None)
-        return sum(own.records.nbytes for own in held.values())
 
     def _drop(self, name: str) -> None:
         if mark := self._marks.pop(name, None):
             mark.expiry.cancel()
+            for own in _tables_of(mark.model):
+                self._holders[own] -= 1
+                if not self._holders[own]:
+                    del self._holders[own]
+                    self._bytes -= own.records.nbytes
 
 
 def _tables_of(model: Model) -> list[Tables]:
     members = model.ensemble.forecasters if model.ensemble else ()
     return [model.learner.tables, *(own.learner.tables for own in members)]
-
-
-def moved_on(
-    model: Model, request: Any, unread: str = "", for_scores: bool = False
-) -> Model | None:
-    """The model with the request's rows as its previous ones, if a later batch could need that."""
-    if not (request.wants_bookmark and model.looks_back(for_scores)):
-        return None
-    screening = Screening(request.skip_bad_rows, request.first_index)
-    batch = entries.to_batch_for(model, request.rows, screening).without(frozenset([unread]))
-    return model.after_reading(batch, screening, for_scores)

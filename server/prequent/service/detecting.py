@@ -13,16 +13,18 @@ import numpy as np
 
 from prequent.errors import InvalidInput, LimitExceeded, check_range
 from prequent.learning.batch import Batch
-from prequent.learning.encoder import Encoded, Screening
+from prequent.learning.encoder import Screening
 from prequent.learning.model import Model
+from prequent.network.compiled import Codes
 from prequent.plugin.calibration import BadAnswer, Calibrated, Verdicts
 from prequent.plugin.detectors import MOST_HISTORY, LabelSeeker
 from prequent.plugin.registry import Plugin, Registry
-from prequent.service import entries
 from prequent.service.detector_rows import Cells, Reference
 from prequent.service.host import Host
+from prequent.service.reading import Reading
 from prequent.service.retained import read_logged
 from prequent.service.workers import Report, Workers
+from prequent_client.v1.detectors_pb2 import DetectRequest
 from prequent_client.v1.rows_pb2 import Rows
 from prequent_client.wire import BLAMED_CELLS, MOST_POOL_ROWS
 
@@ -58,8 +60,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Detection:
-    columns: Sequence[str]
-    accepted: Encoded
+    reading: Reading
     verdicts: Verdicts
     """Of the accepted rows."""
     history: int
@@ -79,29 +80,26 @@ class Detecting:
         """The verdicts on the rows from `first` on, and the detector's history."""
         return await self._call(_judge, choice, reference, cells, first)
 
-    async def detect(
-        self,
-        host: Host,
-        choice: Choice,
-        rows: Rows,
-        screening: Screening,
-        preceding: Sequence[Rows],
-    ) -> Detection:
+    async def detect(self, host: Host, choice: Choice, request: DetectRequest) -> Detection:
         self._plugin(choice)
         model, reference = await self._reference(host, choice)
 
-        def encode() -> tuple[Encoded, Cells]:
-            batches: list[Batch] = []
-            for earlier in reversed(preceding):
-                if (room := MOST_HISTORY - sum(batch.size for batch in batches)) > 0:
-                    batch = _accepted(model, earlier, Screening(skip_bad_rows=True)).batch
-                    batches.insert(0, batch.slice(max(batch.size - room, 0), batch.size))
-            accepted = _accepted(model, rows, screening)
-            return accepted, Cells.of(model.design, [*batches, accepted.batch])
+        def read() -> tuple[Reading, Cells]:
+            coded, room = list[tuple[Batch, Codes]](), MOST_HISTORY
+            for rows in reversed(request.preceding):
+                if room:
+                    earlier = Reading.of(model, rows, Screening(skip_bad_rows=True)).encoded
+                    size = earlier.batch.size
+                    start = max(size - room, 0)
+                    coded.insert(0, (earlier.batch.slice(start, size), earlier.codes[:, start:]))
+                    room -= size - start
+            reading = Reading.of_request(model, request)
+            coded.append((reading.encoded.batch, reading.encoded.codes))
+            return reading, Cells.of_coded(model.design, coded)
 
-        accepted, cells = await asyncio.to_thread(encode)
-        found = await self.judge(choice, reference, cells, len(cells.codes) - accepted.batch.size)
-        return Detection(list(model.design.columns), accepted, *found)
+        reading, cells = await asyncio.to_thread(read)
+        first = len(cells.codes) - reading.encoded.batch.size
+        return Detection(reading, *await self.judge(choice, reference, cells, first))
 
     async def suggest(
         self, host: Host, choice: Choice, pool: Sequence[Rows], labelled: Sequence[int], count: int
@@ -111,17 +109,17 @@ class Detecting:
         check_range("`count`", count, 1, _MOST_SUGGESTIONS)
         model, reference = await self._reference(host, choice)
 
-        def batches() -> Iterator[Batch]:
+        def coded() -> Iterator[tuple[Batch, Codes]]:
             size = 0
             for rows in pool:
-                batch = _accepted(model, rows, Screening(first_index=size)).batch
-                if (size := size + batch.size) > MOST_POOL_ROWS:
+                own = Reading.of(model, rows, Screening(first_index=size)).encoded
+                if (size := size + own.batch.size) > MOST_POOL_ROWS:
                     raise LimitExceeded(
                         f"a pool holds at most {MOST_POOL_ROWS:,} rows; send a sample of them"
                     )
-                yield batch
+                yield own.batch, own.codes
 
-        cells = await asyncio.to_thread(Cells.of, model.design, batches())
+        cells = await asyncio.to_thread(Cells.of_coded, model.design, coded())
         if not len(cells.codes):
             raise InvalidInput("the pool has no rows")
         for row in labelled:
@@ -157,10 +155,6 @@ def _keep(kept: dict[K, T], key: K, value: T) -> T:
     if len(kept) > _KEPT:
         del kept[next(iter(kept))]
     return value
-
-
-def _accepted(model: Model, rows: Rows, screening: Screening) -> Encoded:
-    return model.encode(entries.to_batch_for(model, rows, screening), screening)
 
 
 # The rest runs in a worker.

@@ -1,7 +1,7 @@
 """The rows and tables that a detector is fitted to, and rows in the form that it scores."""
 
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,10 +14,7 @@ from prequent.learning.model import Model
 from prequent.network.compiled import Codes, Floats, Integers
 from prequent.plugin.beliefs import Beliefs
 from prequent.plugin.detectors import Observations
-from prequent.service import entries
-from prequent.service.retained import Logged
-
-"""Entries of rows, each after the number of rows that the model had once it was learned."""
+from prequent.service.retained import Logged, first_logged_row, picked
 
 _MOST_ROWS, _MOST_CELLS = 20_000, 2_000_000
 _RUNS = 100
@@ -38,10 +35,14 @@ class Cells:
     @classmethod
     def of(cls, design: Design, batches: Iterable[Batch]) -> "Cells":
         """The batches must have been accepted, though perhaps under another design."""
+        return cls.of_coded(design, ((own, encoder.settled_codes(design, own)) for own in batches))
+
+    @classmethod
+    def of_coded(cls, design: Design, batches: Iterable[tuple[Batch, Codes]]) -> "Cells":
         names = [design.coders[column].name for column in _number_columns(design)]
         codes, numbers = [np.empty((0, len(design.coders)), np.int16)], [np.empty((0, len(names)))]
-        for batch in batches:
-            codes.append(encoder.settled_codes(design, batch).T)
+        for batch, by_node in batches:
+            codes.append(by_node[: len(design.coders)].T)
             own = [to_numbers(name, batch.column(name)) for name in names]
             numbers.append(np.reshape(own, (len(names), batch.size)).T)
         return cls(np.vstack(codes), np.vstack(numbers).clip(-_LARGEST_NUMBER, _LARGEST_NUMBER))
@@ -63,42 +64,35 @@ class Reference:
     @classmethod
     def of(cls, model: Model, logged: Logged, first_row: int) -> "Reference":
         """From the model's tables, and an even sample of its rows from `first_row` on."""
-        design, beliefs = model.learner.design, _within_row(model)
+        design, options, beliefs = model.learner.design, model.spec.options, _within_row(model)
         columns = _number_columns(design)
         most = min(_MOST_ROWS, _MOST_CELLS // len(design.coders))
+        if logged:  # the byte caps may have taken the oldest rows
+            first_row = max(first_row, first_logged_row(logged))
         numbers = np.arange(first_row, model.rows)
-        wanted = _in_runs(numbers[model.is_kept(numbers)], most)
+        numbers = numbers[model.is_kept(numbers)]
         batches = [
             batch if batch.weights is None else batch.take(np.flatnonzero(batch.weights))
-            for _, batch in picked(logged, wanted)
+            for _, batch in picked(logged, _in_runs(numbers, most), design.columns)
         ]
-        weights = [np.ones(b.size) if b.weights is None else b.weights for b in batches]
-        fewest = min(_TRUSTED_ROWS, most // 2) if model.spec.options.prior == "network" else 1
-        if sum(map(len, weights)) >= fewest:
-            cells, own_weights, options = (
-                Cells.of(design, batches),
-                np.hstack(weights),
-                model.spec.options,
+        fewest = min(_TRUSTED_ROWS, most // 2) if options.prior == "network" else 1
+        if sum(batch.size for batch in batches) >= fewest:
+            cells = Cells.of(design, batches)
+            weights = np.hstack(
+                [np.ones(b.size) if b.weights is None else b.weights for b in batches]
             )
-            if (
-                design.version > 1
-                and options.forgetting in ("auto", "never")
-                and (own_weights == 1).all()
-            ):
-                beliefs = beliefs.recounted(cells.codes, int(model.is_kept(numbers).sum()))
-            return cls(
-                beliefs if design.is_pinned else beliefs.simplified(),
-                columns,
-                cells,
-                own_weights,
-                False,
-            )
-        if model.spec.options.prior != "network":
+            counts_rows = options.forgetting in ("auto", "never") and (weights == 1).all()
+            if design.version > 1 and counts_rows:
+                beliefs = beliefs.recounted(cells.codes, len(numbers))
+            if not design.is_pinned:
+                beliefs = beliefs.simplified()
+            return cls(beliefs, columns, cells, weights, is_drawn=False)
+        if options.prior != "network":
             most = min(most, max(model.rows, 1))  # more draws would claim more than it has seen
         codes = beliefs.draw(most)
         own = [_drawn_numbers(design.coders[column], codes[:, column]) for column in columns]
         drawn = Cells(codes, np.reshape(own, (len(columns), most)).T)
-        return cls(beliefs, columns, drawn, np.ones(most), True)
+        return cls(beliefs, columns, drawn, np.ones(most), is_drawn=True)
 
     def observations(self, cells: Cells) -> Observations:
         return Observations.of(self.beliefs, cells.codes, cells.numbers, self.number_columns)
@@ -107,19 +101,6 @@ class Reference:
         """Tables flatter the rows that they learned, which would make new rows seem strange."""
         rows = self.observations(self.cells)
         return rows if self.is_drawn else rows.held_out(_FOLDS)
-
-
-def picked(logged: Logged, wanted: Integers) -> Iterator[tuple[Integers, Batch]]:
-    """Those of the wanted rows that the entries hold, a batch at a time, with their numbers."""
-    done = 0
-    for rows_after, payload in logged:
-        if (stop := int(np.searchsorted(wanted, rows_after))) > done:
-            batch = entries.to_rows(payload)
-            first_row = rows_after - batch.size
-            own = wanted[done:stop][wanted[done:stop] >= first_row]
-            if len(own):
-                yield own, batch if len(own) == batch.size else batch.take(own - first_row)
-        done = stop
 
 
 def _in_runs(numbers: Integers, most: int) -> Integers:

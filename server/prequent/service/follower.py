@@ -26,9 +26,9 @@ from prequent.learning.design import Design
 from prequent.plugin.detectors import MOST_HISTORY
 from prequent.service import strange_rows
 from prequent.service.detecting import Choice, Detecting
-from prequent.service.detector_rows import Cells, Reference, picked
+from prequent.service.detector_rows import Cells, Reference
 from prequent.service.host import Host
-from prequent.service.retained import read_logged
+from prequent.service.retained import picked, read_logged
 from prequent.service.rollback import model_before
 from prequent.store import detectors, queries
 from prequent.store.detectors import Progress

@@ -2,70 +2,31 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
-from google.protobuf.message import DecodeError
 
 from prequent.errors import InvalidInput, LimitExceeded, quoted, suggestion
 from prequent.imputation.background import Background
 from prequent.imputation.cells import Cells, Rule, Scale
 from prequent.imputation.running import Task
-from prequent.learning.batch import Batch, concatenate
+from prequent.learning.batch import Batch
 from prequent.learning.columns import Bins, Category, to_numbers
-from prequent.learning.context import hash_keys
 from prequent.learning.design import Design
-from prequent.learning.encoder import Encoded, Screening, is_open
+from prequent.learning.encoder import is_open
 from prequent.learning.model import Model
-from prequent.network.cells import BLANK, SET, STATE_BITS
+from prequent.network.cells import SET, STATE_BITS
 from prequent.network.compiled import Codes, Floats
 from prequent.network.graph import Graph
 from prequent.network.priors import Network
-from prequent.service import entries
 from prequent.service.naming import numbers_in_bins, own_state
-from prequent.service.retained import Retained, code_batches
+from prequent.service.reading import Reading
+from prequent.service.retained import Retained, follow_batches
 
 MOST_RULES = 200
 MOST_RULE_CELLS = 1_000_000
 
 NamedRule = Mapping[str, Sequence[str]]
-
-
-@dataclass(frozen=True)
-class Asked:
-    """A request's rows."""
-
-    encoded: Encoded
-    size: int
-    context: bytes
-    """The last row of each key, from which the next batch takes its previous values."""
-
-    @classmethod
-    def of(cls, model: Model, batch: Batch, screening: Screening, context: bytes) -> "Asked":
-        encoded, design = model.encode(batch, screening), model.design
-        if not design.lags:
-            _blank_unknown_context(design, encoded.codes)
-            return cls(encoded, batch.size, b"")
-        rows, unread = encoded.batch, design.unwatched_columns
-        if context:
-            try:
-                earlier = entries.to_rows(context)
-            except DecodeError:
-                raise InvalidInput("`context` is not from an earlier reply") from None
-            rows = concatenate([earlier.without(unread), rows.without(unread)])
-            encoded.codes[:] = model.encode(rows, Screening()).codes[:, earlier.size :]
-        _blank_unknown_context(design, encoded.codes)
-        keys = hash_keys(design, rows)
-        keys = np.zeros(rows.size, np.int64) if keys is None else keys
-        last = np.sort(rows.size - 1 - np.unique(keys[::-1], return_index=True)[1])
-        last = last[-len(model.context.slots) :]  # the model itself remembers no more keys
-        return cls(encoded, batch.size, entries.to_entry(rows.without(unread).take(last))[1])
-
-
-def _blank_unknown_context(design: Design, codes: Codes) -> None:
-    """The state "unknown" may never have been learned."""
-    context = codes[len(design.coders) :]
-    context[context == SET] = BLANK
 
 
 class Nodes:
@@ -117,15 +78,13 @@ class Nodes:
 
 def to_task(
     nodes: Nodes,
-    retained: Retained,
-    asked: Asked,
-    first_index: int,
+    known: Background,
+    reading: Reading,
     columns: Iterable[str],
     rule_out: Sequence[NamedRule],
     seed: int,
 ) -> Task:
-    known = _background(nodes, retained)
-    scales, encoded = dict(known.reference.scales), asked.encoded
+    scales = dict(known.reference.scales)
     # A column that has never held a value has none to give.
     wanted = set(map(nodes.column, columns or nodes.design.columns)) - {
         node
@@ -135,23 +94,30 @@ def to_task(
     }
     return Task(
         known,
-        nodes.cells(encoded.codes, nodes.numbers([encoded.batch]), scales),
-        first_index + np.asarray(encoded.positions, np.int64),
+        nodes.cells(reading.evidence(), nodes.numbers([reading.encoded.batch]), scales),
+        reading.screening.first_index + np.flatnonzero(reading.is_accepted),
         sorted(wanted),
         _rules(nodes, rule_out, scales),
         seed,
     )
 
 
-def _background(nodes: Nodes, retained: Retained) -> Background:
-    model, batches = retained.model, list(retained.batches())
-    codes, weights, _ = code_batches(nodes.design, batches, retained.size)
+def to_background(nodes: Nodes, model: Model, retained: Retained, reads_rows: bool) -> Background:
+    """Without `reads_rows` it has no reference rows, which serve only to turn bins into numbers."""
+    binned = {bins.name for bins in nodes.binned.values()}
+    batches = list(retained.batches(None if reads_rows else binned))
+    weights = np.concatenate(
+        [np.empty(0), *(np.ones(b.size) if b.weights is None else b.weights for b in batches)]
+    )
     kept = np.flatnonzero(retained.is_kept & (weights > 0))
     numbers = {node: own[kept] for node, own in nodes.numbers(batches).items()}
     scales = {
         node: Scale(bins, np.sort(own[~np.isnan(own)]), np.array(numbers_in_bins(bins)))
         for (node, bins), own in zip(nodes.binned.items(), numbers.values(), strict=True)
     }
+    if not reads_rows:
+        batches, kept, numbers = [], kept[:0], dict.fromkeys(numbers, np.empty(0))
+    codes = follow_batches(nodes.design, batches, sum(batch.size for batch in batches)).codes
     tables = model.learner.tables
     return Background(
         nodes.network(_network(model)),
@@ -167,7 +133,7 @@ def _network(model: Model) -> Network:
     tables, chain = model.learner.tables, model.design.chain
     if chain is None:
         return tables.network
-    shares = np.append(0.0, tables.counts(chain.state).sum(axis=0) + 1)
+    shares = np.append(0.0, tables.counts(chain.state).sum(axis=0)) + 1
     own = list(tables.network.tables)
     own[chain.lag] = shares[None] / shares.sum()
     return replace(tables.network, tables=tuple(own))

@@ -13,13 +13,13 @@ from prequent.learning.model import Model
 from prequent.network.compiled import Codes
 from prequent.plugin import Imputer
 from prequent.plugin.registry import Plugin, Registry
-from prequent.service import entries
 from prequent.service.host import Host
-from prequent.service.impute_rows import Asked, NamedRule, Nodes, to_task
+from prequent.service.impute_rows import NamedRule, Nodes, to_background, to_task
+from prequent.service.reading import Reading
 from prequent.service.retained import Retained, read_retained
 from prequent.service.service import Service
 from prequent.service.workers import Report
-from prequent_client.v1 import imputation_pb2, rows_pb2
+from prequent_client.v1 import imputation_pb2
 
 DEFAULT_IMPUTER, DEFAULT_FOR_COPIES = "most_probable", "posterior_draw"
 MOST_FILLED_CELLS = 100_000_000
@@ -28,10 +28,7 @@ MOST_READ_CELLS = 100_000_000
 
 
 @dataclass(frozen=True)
-class Request:
-    rows: rows_pb2.Rows
-    screening: Screening
-    context: bytes
+class Choice:
     method: str
     options: Mapping[str, object]
     rule_out: Sequence[NamedRule]
@@ -51,67 +48,69 @@ class Request:
 class Imputation:
     """A request that has been checked, and is ready to run."""
 
-    request: Request
+    choice: Choice
     plugin: Plugin
     nodes: Nodes
-    asked: Asked
+    reading: Reading
     task: Task
+    later: Model | None
+    """For a bookmark to keep."""
 
     async def copies(self, service: Service) -> AsyncGenerator[Copy, None]:
         """Each copy's refusals include the rows that had a bad cell."""
-        request, encoded = self.request, self.asked.encoded
-        first = request.screening.first_index
-        bad = np.setdiff1d(first + np.arange(self.asked.size), self.task.numbers).tolist()
-        for number in range(request.copies):
+        choice, reading = self.choice, self.reading
+        bad = reading.screening.first_index + np.flatnonzero(~reading.is_accepted)
+        reasons = dict.fromkeys(bad.tolist(), "it has a bad cell") | dict(reading.encoded.reasons)
+        for number in range(choice.copies):
             copy = await service.workers.call(
                 _run,
-                *(self.plugin.name, request.options, self.task),
-                number if request.copies > 1 else None,
+                *(self.plugin.name, choice.options, self.task),
+                number if choice.copies > 1 else None,
                 who=str(self.plugin),
-                seconds=request.time_limit,
+                seconds=choice.time_limit,
             )
-            if copy.refusals and not request.screening.skip_bad_rows:
+            if copy.refusals and not reading.screening.skip_bad_rows:
                 raise InvalidInput("row {}: {}".format(*min(copy.refusals.items())))
-            copy.refusals.update(dict.fromkeys(bad, "it has a bad cell") | dict(encoded.reasons))
+            copy.refusals.update(reasons)
             yield copy
 
 
-async def prepare(service: Service, host: Host, request: Request) -> Imputation:
-    default = DEFAULT_FOR_COPIES if request.copies > 1 else DEFAULT_IMPUTER
-    plugin = service.registry.find("imputer", request.method or default)
+async def prepare(
+    service: Service, host: Host, choice: Choice, request: imputation_pb2.ImputeRequest
+) -> Imputation:
+    default = DEFAULT_FOR_COPIES if choice.copies > 1 else DEFAULT_IMPUTER
+    plugin = service.registry.find("imputer", choice.method or default)
     with plugin.blamed():
-        plugin.values(request.options)
+        plugin.values(choice.options)
     reads_rows = bool(getattr(plugin.factory, "reads_rows", True))
-    design = (await host.view()).model.learner.design
+    model = await service.bookmarks.model_for(host, request)
+    nodes = Nodes(model.learner.design)
     # Even the network needs rows, to turn a bin back into a number.
-    rows = request.reference_rows if reads_rows or Nodes(design).binned else 0
-    retained = await _read(host, rows)
+    retained = await _read(host, model, choice.reference_rows if reads_rows or nodes.binned else 0)
 
     def build() -> Imputation:
-        model, screening = retained.model, request.screening
-        batch, nodes = entries.to_batch_for(model, request.rows, screening), Nodes(model.design)
-        asked = Asked.of(model, batch, screening, request.context)
-        wishes = request.columns, request.rule_out, request.seed
-        task = to_task(nodes, retained, asked, screening.first_index, *wishes)
-        if reads_rows and not task.known.reference.rows:
+        reading = Reading.of_request(model, request)
+        known = to_background(nodes, model, retained, reads_rows)
+        task = to_task(nodes, known, reading, choice.columns, choice.rule_out, choice.seed)
+        if reads_rows and not known.reference.rows:
             raise InvalidInput(
                 f"{plugin} learns from the model's retained rows, and it has none; observe some "
                 f"with `retain_rows` above 0, or use {default!r}"
             )
-        cells = request.copies * int((task.cells.codes[list(task.nodes)] < 0).sum())
+        cells = choice.copies * int((task.cells.codes[list(task.nodes)] < 0).sum())
         if cells > MOST_FILLED_CELLS:
             raise LimitExceeded(
                 f"the copies would fill {cells:,} cells, and the limit is {MOST_FILLED_CELLS:,}; "
                 "send fewer rows at a time, or ask for fewer copies or `columns`"
             )
-        return Imputation(request, plugin, nodes, asked, task)
+        return Imputation(choice, plugin, nodes, reading, task, reading.moved_on(request))
 
     return await service.reasoner.run(build)
 
 
-async def _read(host: Host, rows: int) -> Retained:
-    """The last rows, or as many of them as stay within the limit on cells."""
-    nodes = len((await host.view()).model.learner.design.variables)
+async def _read(host: Host, model: Model, rows: int) -> Retained:
+    """The latest rows, or as many of them as stay within the limit on cells."""
+    nodes = len(model.learner.design.variables)
     return await read_retained(host, min(rows, MOST_READ_CELLS // nodes))
 
 
@@ -143,7 +142,7 @@ async def report_missingness(
     level = request.level if request.HasField("level") else 0.01
     if not 0 < level < 1:
         raise InvalidInput(f"level is {level:g}, but must be between 0 and 1")
-    retained = await _read(host, 0 if request.rows else MOST_READ_CELLS)
+    retained = await _read(host, (await host.view()).model, 0 if request.rows else MOST_READ_CELLS)
 
     def run() -> imputation_pb2.MissingnessReport:
         model, design = retained.model, retained.model.design.within_row
@@ -171,10 +170,9 @@ def _uploaded(model: Model, request: imputation_pb2.ReportMissingnessRequest) ->
     """Also gives the number of rows that were set aside."""
     design, parts, sent = model.design, [], 0
     for rows in request.rows:
-        screening = Screening(request.skip_bad_rows, sent)
-        batch = entries.to_batch_for(model, rows, screening)
-        if (sent := sent + batch.size) * len(design.coders) > MOST_READ_CELLS:
+        reading = Reading.of(model, rows, Screening(request.skip_bad_rows, sent))
+        if (sent := sent + reading.size) * len(design.coders) > MOST_READ_CELLS:
             raise LimitExceeded(f"the rows have over {MOST_READ_CELLS:,} cells; send a sample")
-        parts.append(model.encode(batch, screening).codes[: len(design.coders)])
+        parts.append(reading.encoded.codes[: len(design.coders)])
     codes = np.hstack(parts)
     return codes, sent - codes.shape[1]

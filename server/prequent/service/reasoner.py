@@ -4,7 +4,7 @@ import asyncio
 import threading
 import time
 from collections import deque
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -42,6 +42,11 @@ class Reasoner:
             return await asyncio.wrap_future(self._threads.submit(_supervised, work, abandoned))
         finally:
             abandoned.set()
+
+    async def each(self, items: Iterator[T]) -> AsyncGenerator[T, None]:
+        """Work each item out on a thread, as it is wanted."""
+        while (item := await self.run(lambda: next(items, None))) is not None:
+            yield item
 
     async def pages(
         self, work: Callable[[slice], T], rows: int, most_rows: int

@@ -1,7 +1,7 @@
 """A model's retained rows: the last `retain_rows` that its log holds."""
 
 import asyncio
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -48,9 +48,11 @@ class Retained:
         """False for the rows that a rollback unlearned."""
         return self.model.is_kept(np.arange(self.first_row, self.model.rows))
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self, only: Container[str] | None = None) -> Iterator[Batch]:
+        """With `only`, other columns may be absent."""
         left = self.size
-        for batch in map(entries.to_rows, self.payloads):
+        for payload in self.payloads:
+            batch = entries.to_rows(payload, only)
             if (left := left - batch.size) < 0:
                 break
             yield batch
@@ -116,6 +118,26 @@ async def read_logged(host: Host, start: int, stop: int) -> Logged:
     return found
 
 
+def picked(
+    logged: Logged, wanted: Integers, only: Container[str] | None = None
+) -> Iterator[tuple[Integers, Batch]]:
+    """Those of the wanted rows that the entries hold, a batch at a time, with their numbers."""
+    done = 0
+    for rows_after, payload in logged:
+        if (stop := int(np.searchsorted(wanted, rows_after))) > done:
+            batch = entries.to_rows(payload, only)
+            first_row = rows_after - batch.size
+            own = wanted[done:stop][wanted[done:stop] >= first_row]
+            if len(own):
+                yield own, batch if len(own) == batch.size else batch.take(own - first_row)
+        done = stop
+
+
+def first_logged_row(logged: Logged) -> int:
+    rows_after, payload = logged[0]
+    return rows_after - entries.to_rows(payload, only=()).size
+
+
 def _first_of_last(model: Model, most_rows: int = 2**62) -> int:
     """A warm-up's rows are all there, whatever `retain_rows` is."""
     wanted = min(model.spec.options.retain_rows, most_rows)
@@ -127,8 +149,7 @@ async def retained_range(host: Host, model: Model) -> range:
     start = _first_of_last(model)
     if start == model.rows or not (oldest := await read_logged(host, start, start + 1)):
         return range(model.rows, model.rows)
-    rows_after, payload = oldest[0]
-    first_row = rows_after - (await asyncio.to_thread(entries.to_rows, payload)).size
+    first_row = await asyncio.to_thread(first_logged_row, oldest)
     return range(min(max(start, first_row), model.rows), model.rows)
 
 

@@ -12,9 +12,8 @@ from prequent.learning.columns import Coder
 from prequent.learning.kinds import infer_column
 from prequent.learning.model import Model
 from prequent.network.compiled import Integers
-from prequent.service.detector_rows import picked
 from prequent.service.host import Host
-from prequent.service.retained import Logged, read_logged, retained_range
+from prequent.service.retained import Logged, picked, read_logged, retained_range
 
 _LAST_ROW = 2**62
 _GOLDEN_STEP = np.uint64(0x9E3779B97F4A7C15)
@@ -50,9 +49,9 @@ class Chosen:
     is_warming_up: bool
 
     def pages(self, most_rows: int) -> Iterator[Page]:
-        """Each entry of the log is decoded once, and none that holds no wanted row."""
+        """Only the chosen columns are decoded, once, and in no entry that lacks a wanted row."""
         page, room = [], most_rows
-        for numbers, batch in picked(self.logged, self.wanted):
+        for numbers, batch in picked(self.logged, self.wanted, self.coders):
             start = 0
             while start < batch.size:
                 stop = min(start + room, batch.size)

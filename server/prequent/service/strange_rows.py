@@ -14,8 +14,7 @@ from prequent.errors import InvalidInput
 from prequent.learning.batch import Batch, distinct
 from prequent.network.compiled import Integers
 from prequent.plugin.calibration import Verdicts
-from prequent.service.detector_rows import picked
-from prequent.service.retained import Logged
+from prequent.service.retained import Logged, picked
 
 MOST_KEPT = 100
 """In each span, and so the most that can be listed."""
