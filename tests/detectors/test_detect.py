@@ -12,6 +12,7 @@ from sklearn.ensemble import IsolationForest
 from sklearn.metrics import roc_auc_score
 
 from bench.outliers import swap_cells
+from prequent.network.cells import SET
 from prequent.network.graph import Graph, Variable
 from prequent.plugin.beliefs import Beliefs
 from prequent_client import (
@@ -21,7 +22,7 @@ from prequent_client import (
     WarmingUpError,
 )
 from tests.detectors.support import DETECTORS, fed, mismatched, orders
-from tests.inference.cases import dense_network
+from tests.inference import cases
 
 ROWS = mismatched(orders(200, 1), 17)
 
@@ -110,7 +111,7 @@ def test_a_cell_that_was_set_is_not_strange(shop):
 
 
 def test_a_graph_too_dense_for_a_junction_tree_has_its_marginals_drawn(create):
-    graph = dense_network().graph
+    graph = cases.dense_network().graph
     variables = {variable.name: variable.states for variable in graph.variables}
     model = create(variables=variables, edges=graph.edges, node_monitors="off")
     model.observe(rows := model.sample(20, seed=0), weights=1e-9)
@@ -265,6 +266,17 @@ def test_a_table_that_began_late_still_knows_the_early_rows(create):
     assert model.versions()[-1].starts_at > 26_000
     scores = model.detect(frame[:100], "surprise").score
     np.testing.assert_allclose(scores, np.log(6), atol=0.15)
+
+
+@settings(max_examples=25)
+@given(cases.SEEDS)
+def test_conditional_surprises_are_the_same_by_the_way_that_suits_many_states(seed):
+    network = cases.random_network(random := np.random.default_rng(seed))
+    beliefs = Beliefs(network.graph, [own + 0.01 for own in network.tables], network.tables)
+    codes = cases.random_rows(network.graph, random, 30, 0.2).T
+    codes[(codes >= 0) & (random.random(codes.shape) < 0.1)] += SET
+    expected = beliefs.conditional_surprise(codes)
+    assert beliefs._by_blanking(codes) == pytest.approx(expected, abs=1e-9)
 
 
 def test_simpler_beliefs_lack_the_edges_that_do_not_pay():

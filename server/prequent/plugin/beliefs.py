@@ -18,6 +18,8 @@ from prequent.network.priors import Network
 from prequent.structure.counts import FamilyCounts
 
 _COPIED_CELLS = 250_000
+_STATES_WORTH_A_COLUMN = 300
+"""Summing over so many costs a row as much as `_by_blanking` spends on a column."""
 _YOUNG_SHARE = 0.9
 _MARGINAL_DRAWS = 10_000
 
@@ -80,6 +82,11 @@ class Beliefs:
         return scores
 
     def conditional_surprise(self, codes: Codes) -> Floats:
+        columns = len(self.graph.sizes)
+        if sum(self.graph.sizes) > columns * (
+            _STATES_WORTH_A_COLUMN + 4 * columns
+        ):  # it scores a row twice for each column
+            return self._by_blanking(codes)
         # The monitors' kernel takes a copy of the tables for each row, so a few rows go at a time.
         step = min(max(_COPIED_CELLS // self.graph.cells, 1), max(len(codes), 1))
         tables = np.tile(flatten(self.network.tables), (step, 1))
@@ -95,6 +102,24 @@ class Beliefs:
         starts = np.cumsum([0, *self.graph.sizes[:-1]])
         is_scored = (codes >= 0) & (codes < SET)
         return np.where(is_scored, -np.log(self._marginals)[starts + codes * is_scored], 0.0)
+
+    def _by_blanking(self, codes: Codes) -> Floats:
+        """Conditional surprises, as what each cell adds to its row's.
+
+        The monitors' kernel sums over all of a column's states in every row. This does so once for
+        all the rows that agree on the column's Markov blanket.
+        """
+        surprises = np.zeros(codes.shape)
+        families = [{*parents, node} for node, parents in enumerate(self.graph.parents)]
+        for node, column in enumerate(codes.T):
+            blanket = set().union(*(own for own in families if node in own))
+            is_near = np.isin(range(len(families)), list(blanket))
+            rows = codes[is_scored := (column >= 0) & (column < SET)]
+            rows[np.ix_((rows[:, is_near] >= 0).all(axis=1), ~is_near)] = 0
+            whole, rows[:, node] = self.surprise(rows), BLANK
+            cases, case_of = np.unique(rows, axis=0, return_inverse=True)
+            surprises[is_scored, node] = whole - self.surprise(cases)[case_of.ravel()]
+        return np.maximum(surprises, 0)
 
     @cached_property
     def _marginals(self) -> Floats:
