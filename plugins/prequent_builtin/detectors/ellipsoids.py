@@ -1,6 +1,7 @@
 """Squared Mahalanobis distances. The methods differ in which rows shape the ellipsoid."""
 
 import warnings
+from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -58,8 +59,8 @@ class _Robust(Mahalanobis):
         # The methods are affine equivariant, but their tests for zero are not.
         return self.inliers(spread / spread.std(axis=0).clip(max=1), random)
 
-    def inliers(self, points: Floats, random: np.random.Generator) -> Mask:
-        raise NotImplementedError
+    @abstractmethod
+    def inliers(self, points: Floats, random: np.random.Generator) -> Mask: ...
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """Detectors that compare a row with its neighbours."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -26,8 +27,8 @@ class _ByDistance(OnPoints):
     def score_points(self, points: Floats) -> Floats:
         return from_distances(points, self._points, self.score_distances)
 
-    def score_distances(self, between: Floats) -> Floats:
-        raise NotImplementedError
+    @abstractmethod
+    def score_distances(self, between: Floats) -> Floats: ...
 
 
 @dataclass
@@ -60,8 +61,8 @@ class _ByNearest(_ByDistance):
             return distances(points, self._points)[:, 0]
         return super().score_points(points)
 
-    def fit_distances(self, between: Floats) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def fit_distances(self, between: Floats) -> None: ...
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """Squeeze a row through a few components, and measure the squared error of what comes back."""
 
 import warnings
+from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -47,11 +48,11 @@ class _Squeezing(ByAxis):
         lost: Floats = centred - self.rebuild(centred) if self._count else centred
         return lost * lost
 
-    def learn(self, centred: Floats, random: np.random.Generator) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def learn(self, centred: Floats, random: np.random.Generator) -> None: ...
 
-    def rebuild(self, centred: Floats) -> Floats:
-        raise NotImplementedError
+    @abstractmethod
+    def rebuild(self, centred: Floats) -> Floats: ...
 
 
 @dataclass

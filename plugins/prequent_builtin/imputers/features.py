@@ -1,8 +1,6 @@
 """Rows as the matrices that scikit-learn takes."""
 
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -48,11 +46,3 @@ class Features:
         firsts = np.arange(len(rows) + 1, dtype=np.int32) * columns.shape[1]
         entries = np.vstack(values, dtype=np.float64).T.ravel(), columns.ravel(), firsts
         return csr_array(entries, (len(rows), starts[-1] + len(measured)))
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    """Fits are cut short on purpose, and a column may have more states than is usual."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)
-        yield

@@ -1,5 +1,6 @@
 """Imputers that fill a row by exact inference. They differ in where their tables come from."""
 
+import warnings
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -7,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from prequent.plugin import Background, Fill, Floats, Imputer, InvalidInput, complete
-from prequent_builtin.imputers.features import Features, quietly
+from prequent_builtin.imputers.features import Features
 from prequent_builtin.options import AtLeastOne
 
 _LEAST_CHANCE_COMPLETE = 0.01
@@ -119,7 +120,7 @@ def _chance_complete(known: Background, nodes: list[int], is_complete: Floats) -
     if not nodes:
         raise InvalidInput("`weighted` needs a column that is never blank, to predict the blanks")
     features = Features(known).of(known.reference, nodes)
-    with quietly():
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of `max_iter`
         fitted = LogisticRegression(max_iter=300).fit(features, is_complete, known.weights)
     return np.asarray(fitted.predict_proba(features)[:, 1].clip(_LEAST_CHANCE_COMPLETE))
 

@@ -1,5 +1,6 @@
 """Imputers that regress each column on the others: logistic for categories, ridge for numbers."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
@@ -7,7 +8,7 @@ from functools import cache, partial
 import numpy as np
 
 from prequent.plugin import Background, Fill, Filled, Gaps, Imputer
-from prequent_builtin.imputers.features import Features, quietly
+from prequent_builtin.imputers.features import Features
 from prequent_builtin.options import AtLeastOne, Positive
 
 _ITERATIONS, _TOLERANCE = 60, 1e-3
@@ -27,7 +28,8 @@ class StochasticRegression(Imputer):
     """On the squares of the coefficients."""
 
     def fit(self, known: Background) -> Fill:
-        equation = partial(_equation, known, Filled(known.reference_gaps()), self.penalty, True)
+        reference = Filled(known.reference_gaps())
+        equation = partial(_equation, known, Features(known), reference, self.penalty, True)
         return partial(_fill, cache(equation), 1)
 
 
@@ -46,7 +48,7 @@ class ChainedEquations(Imputer):
 
     def fit(self, known: Background) -> Fill:
         reference = Filled(known.reference_gaps())
-        equation = partial(_equation, known, reference, self.penalty, self.draw)
+        equation = partial(_equation, known, Features(known), reference, self.penalty, self.draw)
         for node in reference.blanks:
             reference.choose(node, known.counts(node), draw=True)
         # The last round's equations are fitted only for the columns that turn out to need them.
@@ -65,22 +67,23 @@ def _fill(equation: Callable[[int], _Equation], rounds: int, gaps: Gaps) -> Fill
 
 
 def _equation(
-    known: Background, reference: Filled, penalty: float, draw: bool, node: int
+    known: Background, features: Features, reference: Filled, penalty: float, draw: bool, node: int
 ) -> _Equation:
     from scipy.special import ndtr, ndtri
     from sklearn.linear_model import LogisticRegression, Ridge
 
-    features, scale = Features(known), known.reference.scales.get(node)
+    scale = known.reference.scales.get(node)
     others = [other for other in range(len(known.graph.sizes)) if other != node]
     column = known.reference.numbers[node] if scale else known.reference.codes[node]
     rows = np.flatnonzero(~np.isnan(column) if scale else column >= 0)
-    inputs, weights = features.of(reference, others, rows), known.weights[rows]
     if len(np.unique(column[rows])) < 2 or not others:
         return lambda filled, _: filled.choose(node, known.counts(node), draw=draw)
+    inputs, weights = features.of(reference, others, rows), known.weights[rows]
 
     if not scale:
         logistic = LogisticRegression(C=1 / penalty, max_iter=_ITERATIONS, tol=_TOLERANCE)
-        with quietly():
+        # The fit is cut short on purpose, and a column may have more states than is usual.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
             logistic.fit(inputs, column[rows], weights)
 
         def fill_category(filled: Filled, _: int) -> None:
@@ -97,8 +100,7 @@ def _equation(
     noise = max(np.sqrt(errors), _LEAST_NOISE)
     # A guess goes to the nearest number seen, so bins meet halfway between their numbers.
     halfway = np.concatenate([[-np.inf], scale.seen[:-1] / 2 + scale.seen[1:] / 2, [np.inf]])
-    firsts = np.searchsorted(scale.states_of(scale.seen), np.arange(1, known.graph.sizes[node]))
-    borders = features.standard(node, halfway[firsts])
+    borders = features.standard(node, halfway[scale.bounds[1:-1]])
 
     def fill_number(filled: Filled, turn: int) -> None:
         blanks = filled.blanks[node]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -26,16 +27,20 @@ class Scale:
     stand_ins: Floats
     """A number inside each bin, for those in which none was seen."""
 
+    @cached_property
+    def bounds(self) -> Integers:
+        """Where each bin begins in `seen`, and where the last ends."""
+        return np.searchsorted(self.states_of(self.seen), np.arange(len(self.stand_ins) + 1))
+
     def states_of(self, numbers: Floats) -> Integers:
         return self.bins.place(numbers).astype(np.int64)
 
     def numbers_in(self, states: ArrayLike, shares: ArrayLike = 0.5) -> Floats:
         """For each state, that quantile of the numbers that were seen in its bin."""
         states = np.asarray(states)
-        bounds = np.searchsorted(self.states_of(self.seen), np.arange(len(self.stand_ins) + 1))
-        first, counts = bounds[states], np.diff(bounds)[states]
+        first, counts = self.bounds[states], np.diff(self.bounds)[states]
         places = first + np.minimum(counts * np.asarray(shares), counts - 1).astype(np.int64)
-        found: Floats = np.append(self.seen, 0.0)[places]
+        found = self.seen[places] if len(self.seen) else 0.0
         return np.where(counts > 0, found, self.stand_ins.take(states))
 
 
