@@ -33,6 +33,16 @@ def require(holds: object, rule: str) -> None:
         raise AssertionError(rule)
 
 
+def run_checks(plugin: object, checks: Sequence[Callable[..., None]]) -> None:
+    """Any error becomes an AssertionError that names the check."""
+    for check in checks:
+        try:
+            check(plugin)
+        except Exception as error:
+            name = type(plugin).__name__
+            raise AssertionError(f"{name} breaks the rule {check.__name__}: {error}") from error
+
+
 def _total(score: Score, data: Dataset, graph: Sequence[Sequence[int]]) -> float:
     whole = score.graph(data, list(map(frozenset, graph))) if isinstance(score, GraphScore) else 0.0
     return whole + sum(score.family(data, node, own) for node, own in enumerate(graph))
