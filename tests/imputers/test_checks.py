@@ -95,7 +95,7 @@ def test_the_docs_name_every_imputer_and_option():
 @pytest.mark.parametrize(
     ("fault", "named"),
     [
-        ("overwrite", "fills_every_blank`: it changed an observed cell"),
+        ("overwrite", "fills_every_blank: it changed an observed cell"),
         ("blank", "it left a blank"),
         ("state", "does not exist"),
         ("number", "outside its bin"),

@@ -11,6 +11,7 @@ from prequent.network.compiled import Floats
 from prequent.network.graph import Graph, Variable
 from prequent.plugin.beliefs import Beliefs
 from prequent.plugin.calibration import Calibrated
+from prequent.plugin.checks import run_checks
 from prequent.plugin.detectors import Detector, LabelSeeker, Observations
 
 _NAMES = ("colour", "shade", "height", "weight")
@@ -138,9 +139,4 @@ CHECKS: tuple[Callable[[Detector], None], ...] = (
 
 def check_detector(detector: Detector) -> None:
     """Raise AssertionError, naming the rule, unless this unfitted detector keeps them all."""
-    for check in CHECKS:
-        try:
-            check(detector)
-        except Exception as error:
-            name = type(detector).__name__
-            raise AssertionError(f"{name} breaks the rule {check.__name__}: {error}") from error
+    run_checks(detector, CHECKS)

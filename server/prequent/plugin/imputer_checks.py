@@ -13,7 +13,7 @@ from prequent.imputation.running import Task, impute
 from prequent.learning.columns import Bins
 from prequent.network.graph import Graph, Variable
 from prequent.network.priors import Network
-from prequent.plugin.checks import require
+from prequent.plugin.checks import require, run_checks
 
 _AGE, _JOB, _PAY, _REGION = range(4)
 _REFERENCE_ROWS, _ROWS = 200, 40
@@ -87,12 +87,7 @@ IMPUTER_CHECKS = (
 
 def check_imputer(imputer: Imputer) -> None:
     """Run every check. Raises AssertionError, which names the first rule that is broken."""
-    for check in IMPUTER_CHECKS:
-        try:
-            check(imputer)
-        except Exception as error:
-            name = type(imputer).__name__
-            raise AssertionError(f"{name} fails `{check.__name__}`: {error}") from error
+    run_checks(imputer, IMPUTER_CHECKS)
 
 
 def _cells(imputer: Imputer, task: Task) -> _Cells:
