@@ -277,6 +277,7 @@ def test_conditional_surprises_are_the_same_by_the_way_that_suits_many_states(se
     codes[(codes >= 0) & (random.random(codes.shape) < 0.1)] += SET
     expected = beliefs.conditional_surprise(codes)
     assert beliefs._by_blanking(codes) == pytest.approx(expected, abs=1e-9)
+    assert not beliefs._by_blanking(np.full_like(codes, -1)).any()
 
 
 def test_simpler_beliefs_lack_the_edges_that_do_not_pay():

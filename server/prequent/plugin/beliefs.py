@@ -18,8 +18,8 @@ from prequent.network.priors import Network
 from prequent.structure.counts import FamilyCounts
 
 _COPIED_CELLS = 250_000
-_STATES_WORTH_A_COLUMN = 300
-"""Summing over so many costs a row as much as `_by_blanking` spends on a column."""
+_COST_OF_COLUMN, _COST_OF_PAIR = 300, 4
+"""What a row costs `_by_blanking`, in states that the monitors' kernel could sum over."""
 _YOUNG_SHARE = 0.9
 _MARGINAL_DRAWS = 10_000
 
@@ -83,9 +83,7 @@ class Beliefs:
 
     def conditional_surprise(self, codes: Codes) -> Floats:
         columns = len(self.graph.sizes)
-        if sum(self.graph.sizes) > columns * (
-            _STATES_WORTH_A_COLUMN + 4 * columns
-        ):  # it scores a row twice for each column
+        if sum(self.graph.sizes) > columns * (_COST_OF_COLUMN + _COST_OF_PAIR * columns):
             return self._by_blanking(codes)
         # The monitors' kernel takes a copy of the tables for each row, so a few rows go at a time.
         step = min(max(_COPIED_CELLS // self.graph.cells, 1), max(len(codes), 1))
