@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 from prequent_client.arguments import checking
 from prequent_client.chunks import Chunks
 from prequent_client.detections import AttachedDetector, Detection, StrangeRows
@@ -10,7 +12,7 @@ from prequent_client.errors import LimitExceededError
 from prequent_client.operations import Operation, resource
 from prequent_client.structure_calls import as_json, take_plain, without_none
 from prequent_client.v1 import detectors_pb2
-from prequent_client.wire import BLAMED_CELLS, MOST_POOL_ROWS
+from prequent_client.wire import BLAMED_CELLS, MOST_POOL_ROWS, get_doubles
 
 Options = Mapping[str, Any]
 
@@ -40,21 +42,22 @@ def detect(model: str, rows: Any, method: str | None, given: Options) -> Operati
         chunks.fill(chunk, request.rows)
         # The first reply says how far back the detector looks. Most do not at all.
         wanted, needed = batches[0][0].history if batches else 1_000, []
-        for own, number in reversed(earlier):
-            if wanted > 0:
+        for own, number, accepted in reversed(earlier):
+            if wanted > 0 and accepted:
                 needed.append((own, number))
-                wanted -= own.bounds[number][1] - own.bounds[number][0]
+                wanted -= accepted
         for own, number in reversed(needed):
             own.fill(number, request.preceding.add())
         batches.append((yield "Detect", request))
-        earlier.append((chunks, chunk))
+        accepted = sum(np.isfinite(get_doubles(page, "score")).sum() for page in batches[-1])
+        earlier.append((chunks, chunk, int(accepted)))
     choice = request.detector
     places = choice.blamed_cells if choice.HasField("blamed_cells") else BLAMED_CELLS
     return Detection.of(batches, places)
 
 
-def _each_chunk(chunks: Chunks) -> list[tuple[Chunks, int]]:
-    return [(chunks, number) for number in range(len(chunks.bounds))]
+def _each_chunk(chunks: Chunks) -> list[tuple[Chunks, int, int]]:
+    return [(chunks, number, stop - start) for number, (start, stop) in enumerate(chunks.bounds)]
 
 
 def suggest_labels(

@@ -144,6 +144,14 @@ def test_chunks_and_column_order_change_nothing(shop, name, chunk_rows, order):
     assert cut.blamed.tolist() == whole.blamed[50:].tolist()
 
 
+def test_a_window_reaches_back_past_chunks_of_bad_rows(shop, monkeypatch):
+    rows = ROWS.astype({"price": str})
+    rows.loc[55:145, "price"] = "unknown"
+    whole = shop.detect(rows, "window", skip_bad_rows=True).score
+    monkeypatch.setattr("prequent_client.chunks.MAX_ROWS", 50)
+    np.testing.assert_allclose(shop.detect(rows, "window", skip_bad_rows=True).score, whole)
+
+
 def test_blank_new_infinite_and_bad_cells(shop):
     rows = [{}, {"country": "fr"}, {"price": np.inf}, {"price": "cheap"}, {"gift": "no"}]
     with pytest.raises(InvalidArgumentError, match="row 3: column 'price' holds 'cheap'"):
