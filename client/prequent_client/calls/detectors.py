@@ -157,21 +157,21 @@ def detect(
         chunks.fill(chunk, request.rows)
         # The first reply says how far back the detector looks. Most do not at all.
         wanted, needed = batches[0][0].history if batches else 1_000, []
-        for own, number in reversed(earlier):
-            if wanted > 0:
+        for own, number, accepted in reversed(earlier):
+            if wanted > 0 and accepted:
                 needed.append((own, number))
-                wanted -= own.bounds[number][1] - own.bounds[number][0]
+                wanted -= accepted
         for own, number in reversed(needed):
             own.fill(number, request.preceding.add())
         batches.append((yield "Detect", request))
-        earlier.append((chunks, chunk))
+        earlier.append((chunks, chunk, int(np.isfinite(doubles_of(batches[-1], "score")).sum())))
     choice = request.detector
     places = choice.blamed_cells if choice.HasField("blamed_cells") else BLAMED_CELLS
     return Detection.of(batches, places)
 
 
-def _each_chunk(chunks: Chunks) -> list[tuple[Chunks, int]]:
-    return [(chunks, number) for number in range(len(chunks.bounds))]
+def _each_chunk(chunks: Chunks) -> list[tuple[Chunks, int, int]]:
+    return [(chunks, number, stop - start) for number, (start, stop) in enumerate(chunks.bounds)]
 
 
 def suggest_labels(

@@ -65,6 +65,7 @@ def impute(
 
     from prequent.cli.answering import Output, asking, count_answers
     from prequent.cli.csv_output import unused_heading
+    from prequent_client import Bookmark
 
     options: dict[str, Any] = {
         "options": plugin_options(settings),
@@ -76,6 +77,7 @@ def impute(
         "reference_rows": reference_rows,
         "time_limit": time_limit,
         "skip_bad_rows": True,
+        "bookmark": Bookmark(),
     }
     output, header = Output("imputed", as_json), list[str]()
     with asking(name, file, file_flags, server) as asked, progress("Filling") as advance:
@@ -89,7 +91,6 @@ def impute(
                 found = model.impute_multiple(
                     batch.columns, method, copies=copies, **options
                 ).copies
-            options["after"] = found[0]
             count_answers(tally, batch.lines, found[0])
             advance(tally.rows, source.share)
             header = header or list(dict.fromkeys([*raw.columns, *fillable]))
