@@ -64,6 +64,14 @@ def test_a_stuck_or_rescaled_number_stays_open_until_it_is_put_right(create):
     assert found == [("stuck", "settled", 4000), ("range", "settled", 8000)]
 
 
+@pytest.mark.parametrize("held_at", [0.5, 50.0])
+def test_a_number_that_is_held_on_purpose_is_neither_stuck_nor_out_of_range(create, held_at):
+    model = create(warmup=500)
+    model.observe({"heat": np.random.default_rng(2).normal(size=1000)})
+    assert model.observe({"heat": np.full(300, held_at)}, do="heat").alerts == []
+    assert model.observe({"heat": np.full(300, held_at)}).alerts
+
+
 def test_adult_test_after_adult_train_is_one_new_value_alert(create, data):
     model = create()
     model.observe(stream(data, "adult_train"))

@@ -1,4 +1,5 @@
 import datetime
+import itertools
 import math
 
 import numpy as np
@@ -7,8 +8,10 @@ import pyarrow as pa
 import pytest
 
 from bench.support import draw_frame, load_network
+from prequent.learning.batch import Batch, concatenate, distinct
 from prequent.learning.kinds import infer_column
 from prequent_client import InvalidArgumentError, LimitExceededError, WarmingUpError
+from prequent_client.coded import Coded
 
 ROWS = 2000
 
@@ -237,3 +240,24 @@ def test_the_form_of_a_column_does_not_change_what_it_is_taken_for(odd, every, s
     array = pa.array(texts, pa.string())
     found = [infer_column("x", own, None) for own in (texts, array, array.dictionary_encode())]
     assert found[0] == found[1] == found[2]
+
+
+@pytest.mark.parametrize("last", [["b"], [1.5], pa.array([1.5]), pa.array([True])])
+def test_joined_columns_keep_their_values_whatever_their_forms(last):
+    forms = [
+        Coded(["a", ""], np.array([1, 0], np.uint8)),
+        pa.array(["c", None]).dictionary_encode(),
+        pa.nulls(1),
+        pa.array([None], pa.int64()),
+        ["d"],
+        [None],
+        last,
+    ]
+
+    def texts(column):
+        labels, positions = distinct("x", column)
+        return [labels[position] or None for position in positions]
+
+    for parts in itertools.product(forms, repeat=3):
+        joined = concatenate([Batch(len(part), {"x": part}) for part in parts])
+        assert texts(joined.columns["x"]) == [text for part in parts for text in texts(part)]

@@ -3,6 +3,7 @@ import math
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from prequent_client import InvalidArgumentError
@@ -156,3 +157,28 @@ def test_alerts_carry_event_times(create):
 def test_impossible_requests_are_refused(create, options, message):
     with pytest.raises(InvalidArgumentError, match=message):
         create(**options)
+
+
+def test_context_cannot_be_a_child_in_an_inferred_model_either(create):
+    model = create(edges=[("light[t-1]", "light"), ("switch", "light[t-1]")], warmup=10)
+    with pytest.raises(InvalidArgumentError, match="only be a parent"):
+        model.observe({"light": ["on", "off"] * 5, "switch": ["up", "down"] * 5})
+
+
+@pytest.mark.parametrize("options", [{"time": "at"}, {"key": "at"}, {}])
+def test_a_time_past_the_year_9999_stops_no_later_row(create, tmp_path, options):
+    model, lights = create(warmup=50, **options), sticky(4000, np.random.default_rng(5))
+    times = pa.array([10**9 + row for row in range(1999)], pa.timestamp("s"))
+    far = pa.array([10**12], pa.timestamp("s"))
+    model.observe(pa.table({"at": pa.concat_arrays([far, times[:20]]), "light": lights[:21]}))
+    model.observe(pa.table({"at": pa.concat_arrays([times, far]), "light": lights[:2000]}))
+    model.observe({"at": ["2024-01-01"] * 2000, "light": lights[2000:]})
+    model.export(tmp_path / "far.prequent")
+    assert create(network=tmp_path / "far.prequent").info().rows == 4021
+
+
+def test_an_unknown_time_zone_is_refused_before_any_row_is_held(create):
+    model = create()
+    with pytest.raises(InvalidArgumentError, match="unknown time zone 'Mars/Olympus'"):
+        model.observe(pa.table({"at": pa.array([0], pa.timestamp("s", "Mars/Olympus"))}))
+    assert model.info().rows == 0

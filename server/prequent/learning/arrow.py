@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from prequent.errors import InvalidInput, LimitExceeded, quoted
 from prequent_client.coded import Coded
-from prequent_client.values import is_readable, usual_type
+from prequent_client.values import UNREADABLE, is_readable, usual_type
 
 MAX_BATCH_ROWS = 1_000_000
 MAX_BATCH_CELLS = 64_000_000
@@ -60,7 +60,10 @@ def read(data: bytes) -> tuple[int, dict[str, Any]]:
         check_size(table.num_rows, len(names))
         check_unique(names)
         columns = table.columns
-        if all(is_readable(kind) and kind == usual_type(kind) for kind in set(table.schema.types)):
+        kinds = dict(zip(table.schema.types, names, strict=True))
+        for kind, name in kinds.items():
+            _check_zone(name, kind)
+        if all(is_readable(kind) and kind == usual_type(kind) for kind in kinds):
             table.validate(full=True)
         else:
             table.validate()
@@ -69,6 +72,16 @@ def read(data: bytes) -> tuple[int, dict[str, Any]]:
     except (pa.ArrowException, OSError, ValueError, struct.error, StopIteration) as error:
         raise InvalidInput(f"the rows are not a valid Arrow IPC stream: {error}") from None
     return table.num_rows, dict(zip(names, arrays, strict=True))
+
+
+def _check_zone(name: str, kind: Any) -> None:
+    if zone := getattr(getattr(kind, "value_type", kind), "tz", None):
+        try:
+            pa.scalar(0, pa.timestamp("s", zone)).as_py()
+        except UNREADABLE:
+            raise InvalidInput(
+                f"column {quoted(name)} has the unknown time zone {quoted(zone)}"
+            ) from None
 
 
 def _check_expansion(data: bytes) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from prequent.errors import InvalidInput, quoted
 from prequent.network.compiled import Floats
 from prequent_client.coded import Coded
-from prequent_client.values import from_array, label, to_array
+from prequent_client.values import UNREADABLE, from_array, label, to_array
 
 Column = Any
 """A list of plain values, a `Coded` column or an Arrow array."""
@@ -64,20 +64,10 @@ class Batch:
 
 def concatenate(batches: Sequence[Batch]) -> Batch:
     """One batch of Arrow columns that means the same as the batches in turn."""
-    columns = {}
-    for name in dict.fromkeys(chain.from_iterable(batch.columns for batch in batches)):
-        parts = [batch.column(name) for batch in batches]
-        if len(parts) == 1 and isinstance(parts[0], Coded):
-            columns[name] = parts[0]
-        elif all(isinstance(part, Coded) for part in parts):
-            columns[name] = pa.concat_arrays(
-                [pa.array(p.labels, pa.string()).take(p.positions) for p in parts]
-            )
-        elif all(isinstance(part, pa.Array) and part.type == parts[0].type for part in parts):
-            plain_type = getattr(parts[0].type, "value_type", parts[0].type)
-            columns[name] = pa.concat_arrays([part.cast(plain_type) for part in parts])
-        else:
-            columns[name] = to_array(list(chain.from_iterable(_values(name, p) for p in parts)))
+    columns = {
+        name: _joined(name, [batch.column(name) for batch in batches])
+        for name in dict.fromkeys(chain.from_iterable(batch.columns for batch in batches))
+    }
     weights = None
     if any(batch.weights is not None for batch in batches):
         weights = np.concatenate(
@@ -88,6 +78,33 @@ def concatenate(batches: Sequence[Batch]) -> Batch:
         for name in dict.fromkeys(chain.from_iterable(batch.set_cells for batch in batches))
     }
     return Batch(sum(batch.size for batch in batches), columns, weights, set_cells)
+
+
+def _joined(name: str, parts: list[Column]) -> Column:
+    if len(parts) == 1 and isinstance(parts[0], Coded):
+        return parts[0]
+    arrays = []
+    for form, run in groupby(parts, type):
+        if form is list:
+            arrays.append(to_array(list(chain.from_iterable(run))))
+        else:
+            arrays += map(_as_array, run)
+    # A part that is all blank goes with any type.
+    kinds = {own.type for own in arrays if own.null_count < len(own)} or {arrays[0].type}
+    if len(kinds) > 1:
+        return to_array(list(chain.from_iterable(_values(name, own) for own in arrays)))
+    [kind] = kinds
+    return pa.concat_arrays(
+        [own if own.type == kind else pa.nulls(len(own), kind) for own in arrays]
+    )
+
+
+def _as_array(column: Column) -> Column:
+    """A coded or Arrow column with its values spelled out."""
+    if isinstance(column, Coded):
+        labels = pa.array([text or None for text in column.labels], pa.string())
+        return labels.take(column.positions)
+    return column.dictionary_decode() if isinstance(column, pa.DictionaryArray) else column
 
 
 def distinct(name: str, column: Column) -> tuple[list[str | None], NDArray[np.integer[Any]]]:
@@ -124,7 +141,15 @@ def read_texts(column: Column, read: Callable[[Any], Floats | None]) -> Floats |
 
 
 def _values(name: str, column: Column) -> list[Any]:
+    """A time that Python cannot hold becomes text, since its row may be accepted already."""
     try:
         return column if isinstance(column, list) else from_array(column)
-    except (ValueError, OverflowError, LookupError) as error:
-        raise InvalidInput(f"column {quoted(name)} holds an unreadable value: {error}") from None
+    except UNREADABLE as error:
+        column = _as_array(column)
+        if not pa.types.is_temporal(column.type):
+            raise InvalidInput(
+                f"column {quoted(name)} holds an unreadable value: {error}"
+            ) from None
+    if half := len(column) // 2:
+        return _values(name, column[:half]) + _values(name, column[half:])
+    return [f"out of range: {column[0].value}"]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from prequent.errors import InvalidInput
 from prequent.learning.columns import Bins, Category, Coder, to_number
 from prequent.learning.kinds import COUNTER
 from prequent.learning.spec import Spec
@@ -177,6 +178,11 @@ class Design:
         """This design with other edges, and the context that they name."""
         design = replace(self, edges=tuple(edges))
         return design.with_context(parent for parent, _ in design.edges)
+
+    def check_context(self) -> None:
+        context = {own.name for own in self.with_context().variables[len(self.coders) :]}
+        if not context.isdisjoint(child for _, child in self.edges):
+            raise InvalidInput("a previous value, an hour or a weekday can only be a parent")
 
     def regraphed(self, edges: Iterable[Edge]) -> "Design":
         """As `with_edges`, but an unchanged family keeps its parents' order, and so its table."""

@@ -103,6 +103,7 @@ def first_design(spec: Spec, batch: Batch, find_edges: FindEdges) -> Design:
     design = design.with_edges(
         search(design, batch, find_edges, None) if spec.edges is None else spec.edges
     )
+    design.check_context()
     _ = design.graph  # refuses unknown names and oversized tables
     check_target(design.within_row, spec.options)
     return design

@@ -94,7 +94,7 @@ class Model:
         has_kinds = spec.variables and len(design.coders) == len(names)
         has_time = spec.time or not spec.options.time_half_life
         if design.coders:
-            _check_context(design, model.design.with_context())
+            design.check_context()
         if has_kinds and has_time and (spec.edges is not None or len(names) == 1):
             learner = Learner(design, Tables(design.graph, spec.options, given))
             rows = designing.window_rows(spec, design)
@@ -240,7 +240,7 @@ class Model:
     def regraph(self, edges: Sequence[Edge], reason: str, is_learned: bool, rows: Batch) -> None:
         """Take a graph that the user asked for. The families that differ learn from `rows`."""
         design = self.learner.design.regraphed(edges)
-        _check_context(design, design.with_context())
+        design.check_context()
         _ = design.graph  # refuses unknown names, cycles and oversized tables
         check_target(design.within_row, self.spec.options)
         marks = {"version": design.version + 1, "starts_at": self.rows, "reason": reason}
@@ -398,12 +398,6 @@ class Model:
 def _encode(design: Design, batch: Batch, screening: Screening) -> Encoded:
     encoder.check_columns(batch, design.known_columns)
     return encoder.encode(design, batch, screening)
-
-
-def _check_context(design: Design, offered: Design) -> None:
-    context = {variable.name for variable in offered.variables[len(offered.coders) :]}
-    if not context.isdisjoint(child for _, child in design.edges):
-        raise InvalidInput("a previous value, an hour or a weekday can only be a parent")
 
 
 def _watched(design: Design, batch: Batch) -> Batch:

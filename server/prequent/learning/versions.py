@@ -27,6 +27,8 @@ def to_run(
     numbers = np.empty((len(design.measured), batch.size))
     for own, name in zip(numbers, design.measured, strict=True):
         own[:] = to_numbers(name, batch.column(name)).clip(-_LARGEST, _LARGEST)
+        if name in batch.set_cells:
+            own[batch.set_cells[name]] = np.nan  # neither stuck nor out of range, but held there
     weights = np.ones(batch.size) if batch.weights is None else batch.weights
     return Run(codes, weights, numbers, times, slots, context.beliefs), backward_rows
 
