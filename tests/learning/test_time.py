@@ -6,6 +6,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from prequent.learning.batch import Batch, concatenate
+from prequent.learning.times import read_times
 from prequent_client import InvalidArgumentError
 
 ON_OFF = {"variables": {"light": ["off", "on"]}}
@@ -175,6 +177,14 @@ def test_a_time_past_the_year_9999_stops_no_later_row(create, tmp_path, options)
     model.observe({"at": ["2024-01-01"] * 2000, "light": lights[2000:]})
     model.export(tmp_path / "far.prequent")
     assert create(network=tmp_path / "far.prequent").info().rows == 4021
+
+
+@pytest.mark.parametrize("seconds", [-(10**11), 10**12])
+def test_a_time_outside_the_calendar_is_no_time_in_any_form(seconds):
+    typed = pa.array([seconds], pa.timestamp("s"))
+    mixed = concatenate([Batch(1, {"at": typed}), Batch(1, {"at": ["soon"]})]).columns["at"]
+    for column in (typed, mixed, [seconds], pa.array([str(seconds)])):
+        assert np.isnan(read_times("at", column)).all()
 
 
 def test_an_unknown_time_zone_is_refused_before_any_row_is_held(create):

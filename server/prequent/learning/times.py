@@ -14,7 +14,7 @@ from prequent.learning.columns import parsed, to_number
 from prequent.network.compiled import Floats
 
 _EPOCH = datetime.datetime(1970, 1, 1)
-_YEAR_10000 = 253_402_300_800
+_YEAR_1, _YEAR_10000 = -62_135_596_800, 253_402_300_800
 _SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _DURATION = re.compile(rf"(\d{{1,12}}(?:\.\d+)?) ?({'|'.join(_SECONDS)})")
 _ZONE = r"(Z|[-+]\d\d:\d\d)"
@@ -37,8 +37,7 @@ def read_times(name: str, column: Column) -> Floats:
     if pa.types.is_timestamp(kind):
         with suppress(pa.ArrowInvalid):
             stamps = column.cast(pa.timestamp("us", kind.tz), safe=False)
-            times = _seconds((stamps, pc.local_timestamp(stamps)))
-            return np.where(abs(times) < _YEAR_10000, times, np.nan)
+            return _in_range(_seconds((stamps, pc.local_timestamp(stamps))))
     if (found := read_texts(column, _in_one_call)) is not None:
         return found
     labels, positions = distinct(name, column)
@@ -48,7 +47,7 @@ def read_times(name: str, column: Column) -> Floats:
 def _in_one_call(texts: Column) -> Floats | None:
     """What `_read` gives, if all the texts are numbers, or plain ISO 8601 with or without zones."""
     if (seconds := parsed(texts)) is not None:
-        return np.where(abs(seconds) < _YEAR_10000, [seconds, seconds], np.nan)
+        return _in_range(np.array([seconds, seconds]))
     if pc.match_substring_regex(texts, _PLAIN_ISO).false_count:
         return None
     clocks = pc.replace_substring_regex(texts, f"{_ZONE}$", "")
@@ -59,6 +58,10 @@ def _in_one_call(texts: Column) -> Floats | None:
     return None
 
 
+def _in_range(seconds: Floats) -> Floats:
+    return np.where((seconds >= _YEAR_1) & (seconds < _YEAR_10000), seconds, np.nan)
+
+
 def _seconds(stamps: tuple[Column, Column]) -> Floats:
     micros: Floats = np.array([np.asarray(own.cast(pa.int64())) for own in stamps], np.float64)
     return micros / 1e6
@@ -66,7 +69,7 @@ def _seconds(stamps: tuple[Column, Column]) -> Floats:
 
 def _read(text: str | None) -> tuple[float, float]:
     if (number := to_number(text)) is not None:
-        return (number, number) if abs(number) < _YEAR_10000 else (math.nan, math.nan)
+        return (number, number) if _YEAR_1 <= number < _YEAR_10000 else (math.nan, math.nan)
     try:
         time = datetime.datetime.fromisoformat((text or "").strip())
     except ValueError:
