@@ -8,12 +8,13 @@ from scipy.stats import poisson
 import prequent
 from prequent.cli.app import run
 from prequent.errors import InvalidInput
-from prequent.learning import snapshot, vetting
+from prequent.learning import snapshot
 from prequent.learning.ensemble import members
 from prequent.learning.ensemble.plan import METHODS, Member, Plan
 from prequent.learning.ensemble.weighting import WEIGHT, poisson_draws
 from prequent.learning.model import Model
 from prequent.learning.spec import Spec
+from prequent.learning.untrusted import loading
 from prequent_client import InvalidArgumentError
 from tests.ensembles.support import EXACT, LINKED, VARIABLES, lawn, log_likelihood, orders
 
@@ -152,7 +153,7 @@ def test_members_follow_a_rollback_past_a_new_state(create):
 def test_an_import_refuses_members_that_do_not_fit(damage):
     plan = Plan((Member("a"), Member("b")))
     model = Model.create(Spec(variables=VARIABLES, edges=[], ensemble=plan))
-    assert vetting.load(snapshot.dump(model)).ensemble
+    assert loading.load(snapshot.dump(model)).ensemble
     ensemble = model.ensemble
     if damage == "weights":
         ensemble.ledger[WEIGHT] = 0.0
@@ -164,7 +165,7 @@ def test_an_import_refuses_members_that_do_not_fit(damage):
     else:
         ensemble.forecasters.pop()
     with pytest.raises(InvalidInput, match=r"member"):
-        vetting.load(snapshot.dump(model))
+        loading.load(snapshot.dump(model))
 
 
 def test_a_member_gives_up_an_edge_when_new_states_outgrow_its_share(create, monkeypatch):

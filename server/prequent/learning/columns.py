@@ -3,6 +3,7 @@
 import bisect
 import math
 import zlib
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,7 +24,10 @@ from prequent_client.values import label, spelling
 
 UNKNOWN = -2
 MAX_INFERRED_STATES = 500
+LARGEST_NUMBER = 1e150
+"""Arithmetic on raw numbers clips them to this, so that no difference of two overflows."""
 _FEW_CUTS = 64
+_MANY_TEXTS = 1_000
 
 
 def to_number(text: str | None) -> float | None:
@@ -41,6 +45,26 @@ def state_name(text: str) -> str:
     name = text.strip().replace("\0", "\ufffd")
     if len(name) > MAX_NAME_LENGTH:
         return f"{name[: MAX_NAME_LENGTH - 11]}...{zlib.crc32(name.encode()):08x}"
+    return name
+
+
+def state_names(
+    name: str, column: Column, rows: NDArray[np.intp] | slice = slice(None)
+) -> tuple[list[str], NDArray[np.intp], NDArray[np.intp]]:
+    """The names of the values in some rows, in order of arrival, though a name may repeat.
+
+    With them come each name's first place among those rows, and each row's place among the names.
+    """
+    labels, positions = distinct(name, column)
+    used, first, positions = np.unique(positions[rows], return_index=True, return_inverse=True)
+    order = np.argsort(first)
+    names = [state_name(labels[position] or "") for position in used[order].tolist()]
+    return names, first[order], np.argsort(order)[positions]
+
+
+def unused_name(name: str, taken: Collection[str]) -> str:
+    while name in taken:
+        name += "*"
     return name
 
 
@@ -88,10 +112,7 @@ class Category(_Coder):
 
     @cached_property
     def states(self) -> tuple[str, ...]:
-        other = "other"
-        while other in self.values:
-            other += "*"
-        return (*self.values, other) if self.is_open else self.values
+        return (*self.values, unused_name("other", self.values)) if self.is_open else self.values
 
     @cached_property
     def _exact(self) -> dict[object, int]:
@@ -189,6 +210,8 @@ def as_floats(column: Column) -> Floats | None:
 def parsed(column: Column) -> Floats | None:
     """An Arrow column as floats, unless it holds something else."""
     with suppress(pa.ArrowInvalid):
+        if len(column) > _MANY_TEXTS and column.type in (pa.string(), pa.large_string()):
+            column[:8].cast(pa.float64())  # a cast that fails still goes through every row
         return np.asarray(column.cast(pa.float64()).to_numpy(zero_copy_only=False))
     return None
 

@@ -68,12 +68,6 @@ class Context:
             setattr(twin, name, getattr(self, name).copy())
         return twin
 
-    def extend(
-        self, design: Design, batch: Batch, codes: Codes, first_row: int
-    ) -> tuple[Codes, Floats | None, int]:
-        """As `follow`, for a caller that has no use for the slots."""
-        return self.follow(design, batch, codes, first_row)[:3]
-
     def believing(self, design: Design) -> np.ndarray:
         """Which slots hold a belief, because their key's last state was blank."""
         assert design.chain

@@ -1,14 +1,15 @@
 """One version of a model's columns and graph."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from prequent.errors import InvalidInput
-from prequent.learning.columns import Bins, Category, Coder, to_number
+from prequent.learning import stored
+from prequent.learning.columns import Bins, Category, Coder, to_number, unused_name
 from prequent.learning.kinds import COUNTER
 from prequent.learning.spec import Spec
 from prequent.network.compiled import Integers
@@ -60,7 +61,10 @@ class Design:
         context |= {f"{self.time}[{field}]": CALENDAR[field] for field in self.calendar}
         return [
             *(Variable(coder.name, coder.states) for coder in self.coders),
-            *(Variable(name, (_unlike(own), *own)) for name, own in context.items()),
+            *(
+                Variable(name, (unused_name(UNKNOWN_CONTEXT, own), *own))
+                for name, own in context.items()
+            ),
         ]
 
     @cached_property
@@ -96,6 +100,11 @@ class Design:
         """The columns that no later version will use."""
         unused = (name for name, reason in self.ignored.items() if reason != COUNTER)
         return frozenset(unused) - {self.time, self.key}
+
+    @cached_property
+    def _column_of(self) -> list[int]:
+        """For each column and lag, the column whose values it holds."""
+        return [*range(len(self.coders)), *self.lagged_nodes.tolist()]
 
     @cached_property
     def _children(self) -> list[list[int]]:
@@ -154,7 +163,7 @@ class Design:
 
     def causes_of(self, node: int) -> list[int]:
         """The other columns that are its parents, in this row or the previous one."""
-        columns = [*range(len(self.coders)), *self.lagged_nodes.tolist()]
+        columns = self._column_of
         own = (columns[parent] for parent in self.graph.parents[node] if parent < len(columns))
         return [parent for parent in dict.fromkeys(own) if parent != node]
 
@@ -191,6 +200,18 @@ class Design:
         kept = [edge for edge in self.edges if edge[1] not in changed]
         return self.with_edges([*kept, *(edge for edge in wanted if edge[1] in changed)])
 
+    def edges_within(self, table_cells: int, model_cells: int) -> tuple[Edge, ...]:
+        """The edges, taken in order, that keep each table and their sum within these sizes."""
+        sizes = {variable.name: len(variable.states) for variable in self.variables}
+        tables, room, kept = dict(sizes), model_cells - sum(sizes.values()), []
+        for parent, child in self.edges:
+            added = tables[child] * (sizes[parent] - 1)
+            if added <= room and tables[child] + added <= table_cells:
+                tables[child] += added
+                room -= added
+                kept.append((parent, child))
+        return tuple(kept)
+
     def with_state(self, node: int, name: str) -> "Design":
         """This design with one more value in an open category."""
         coders = list(self.coders)
@@ -204,24 +225,7 @@ class Design:
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Design":
-        coders = [
-            Bins(**column | {"edges": tuple(map(tuple, column["edges"]))})
-            if "edges" in column
-            else Category(**column | {"values": tuple(column["values"])})
-            for column in data["coders"]
-        ]
-        tuples = {name: tuple(data[name]) for name in ("lags", "calendar")}
-        data = {field.name: data[field.name] for field in fields(cls)}
-        return cls(
-            **{**data, **tuples, "coders": tuple(coders), "edges": tuple(map(tuple, data["edges"]))}
-        )
-
-
-def _unlike(states: tuple[str, ...]) -> str:
-    name = UNKNOWN_CONTEXT
-    while name in states:
-        name += "*"
-    return name
+        return stored.from_json(cls, data)
 
 
 def declared_design(spec: Spec) -> Design:

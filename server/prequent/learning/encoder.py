@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from prequent.errors import InvalidInput, quoted, suggestion
 from prequent.learning.batch import Batch, distinct
-from prequent.learning.columns import MAX_INFERRED_STATES, UNKNOWN, Category, Coder, state_name
+from prequent.learning.columns import MAX_INFERRED_STATES, UNKNOWN, Category, Coder, state_names
 from prequent.learning.context import NO_SLOTS
 from prequent.learning.design import Design
 from prequent.network.cells import BLANK, SET
@@ -154,13 +154,11 @@ def place_new_values(design: Design, batch: Batch, codes: Codes) -> list[NewStat
     placements = {}
     for node in np.flatnonzero(codes.min(axis=1) == UNKNOWN).tolist():
         rows = np.flatnonzero(codes[node] == UNKNOWN)
-        labels, positions = distinct(graph.names[node], batch.column(graph.names[node]))
-        used, first, positions = np.unique(positions[rows], return_index=True, return_inverse=True)
-        names = [state_name(labels[position] or "") for position in used]
+        name = graph.names[node]
+        names, first, positions = state_names(name, batch.column(name), rows)
         placements[node] = (rows, names, positions)
         candidates += [NewState(int(rows[at]), node, n) for at, n in zip(first, names, strict=True)]
 
-    families = [(*parents, node) for node, parents in enumerate(graph.parents)]
     cells, full = graph.cells, set()
     granted: dict[tuple[int, str], int] = {}
     new_states = []
@@ -168,11 +166,8 @@ def place_new_values(design: Design, batch: Batch, codes: Codes) -> list[NewStat
         node = candidate.node
         if node in full or (key := (node, spelling(candidate.name))) in granted:
             continue
-        growing = {
-            node,
-            *(len(design.coders) + np.flatnonzero(design.lagged_nodes == node)).tolist(),
-        }
-        touched = [family for family in families if not growing.isdisjoint(family)]
+        growing = {node} if (lag := design.lag_of(node)) is None else {node, lag}
+        touched = [(*graph.parents[own], own) for own in growing.union(design.families_of(node))]
         tables = [math.prod(sizes[m] + (m in growing) for m in family) for family in touched]
         added = sum(tables) - sum(math.prod(sizes[m] for m in family) for family in touched)
         if (

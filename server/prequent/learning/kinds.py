@@ -14,7 +14,7 @@ from prequent.learning.columns import (
     Category,
     Coder,
     as_floats,
-    state_name,
+    state_names,
     to_number,
     to_numbers,
 )
@@ -39,24 +39,16 @@ _ZERO_PADDED = re.compile(r"0\d+")
 def infer_column(name: str, column: Column, kind: str | None) -> Coder | str:
     """The column's coder, or the reason to leave it out. A `kind` overrules the inference."""
     if kind == "number":
-        numbers = to_numbers(name, column)
-        return (
-            quantile_bins(name, known)
-            if len(known := numbers[np.isfinite(numbers)])
-            else Bins(name, ())
-        )
+        return fit_bins(name, column) or Bins(name, ())
     if kind is None and (found := _as_measurement(name, column)):
         return found
-    labels, positions = distinct(name, column)
-    used, first, positions = np.unique(positions, return_index=True, return_inverse=True)
-    names = [state_name(labels[position] or "") for position in used]
-    uses = np.bincount(positions)
+    names, _, positions = state_names(name, column)
     spelled: dict[str, str] = {}
     counts: Counter[str] = Counter()
-    for position in np.argsort(first):
-        if value := names[position]:
-            counts[spelled.setdefault(spelling(value), value)] += int(uses[position])
-    if kind == "category" or not (counts or kind):
+    for value, uses in zip(names, np.bincount(positions).tolist(), strict=True):
+        if value:
+            counts[spelled.setdefault(spelling(value), value)] += uses
+    if kind == "category" or not counts:
         return _category(name, counts)
 
     numbers = np.array([to_number(value) for value in names], float)[positions]
@@ -70,7 +62,7 @@ def infer_column(name: str, column: Column, kind: str | None) -> Coder | str:
         if values > FEW_VALUES and _is_counter(numbers):
             return COUNTER
         if values > FEW_VALUES or (len(numbers) == rows and (values == 1 or not whole)):
-            return quantile_bins(name, numbers)
+            return _quantile_bins(name, numbers)
     elif len(counts) > max(FEW_VALUES, rows / 2 if rows >= 1000 else 0.9 * rows):
         is_text = sum(" " in value for value in counts) > len(counts) / 2
         what = "free text" if is_text else "an identifier"
@@ -93,7 +85,7 @@ def _as_measurement(name: str, column: Column) -> Bins | str | None:
 
     if _are_codes(name, texts(), numbers):
         return None
-    return COUNTER if _is_counter(numbers) else quantile_bins(name, numbers)
+    return COUNTER if _is_counter(numbers) else _quantile_bins(name, numbers)
 
 
 def _are_codes(name: str, texts: Iterable[str], numbers: Floats) -> bool:
@@ -125,7 +117,14 @@ def _category(name: str, counts: Counter[str]) -> Category:
     return Category(name, tuple(in_order), is_open=True, fitted=len(in_order))
 
 
-def quantile_bins(name: str, numbers: Floats, bins: int = QUANTILE_BINS) -> Bins:
+def fit_bins(name: str, column: Column, bins: int = QUANTILE_BINS) -> Bins | None:
+    """Bins for the finite numbers in a column, if it has any."""
+    numbers = to_numbers(name, column)
+    numbers = numbers[np.isfinite(numbers)]
+    return _quantile_bins(name, numbers, bins) if len(numbers) else None
+
+
+def _quantile_bins(name: str, numbers: Floats, bins: int = QUANTILE_BINS) -> Bins:
     """Quantile bins, a bin for each dominant value, and one beyond each end of the range."""
     values, uses = np.unique(numbers + 0.0, return_counts=True)
     is_dominant = (uses > len(numbers) / bins) & (uses > 1)

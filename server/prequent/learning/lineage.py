@@ -1,7 +1,7 @@
 """What a merge must know of a model's counts, which the counts themselves do not show."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from prequent.errors import quoted
 from prequent.network.compiled import Codes
@@ -26,10 +26,6 @@ class Lineage:
     """The other models whose rows it counts, through a merge or an export."""
     merged_rows: int = 0
     """Its first rows, if a merge brought their counts. It never retained them."""
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Lineage":
-        return replace(cls(**data), sources=tuple(Source(*own) for own in data["sources"]))
 
     @property
     def cause(self) -> str:

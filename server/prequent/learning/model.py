@@ -4,30 +4,32 @@ import copy
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from prequent.errors import InvalidInput, WarmingUp
-from prequent.learning import designing, encoder, reviewing, versions, warmup
+from prequent.learning import encoder, versions, warmup
 from prequent.learning.batch import Batch
-from prequent.learning.challenger import Challenger, Trial
 from prequent.learning.context import Context, hash_keys
 from prequent.learning.design import Design, declared_design
-from prequent.learning.designing import FindEdges
 from prequent.learning.encoder import Encoded, Screening
 from prequent.learning.ensemble import members
 from prequent.learning.ensemble.ensemble import Ensemble
 from prequent.learning.learner import Learner, Scored
 from prequent.learning.lineage import Lineage
+from prequent.learning.reviews import schedule
+from prequent.learning.reviews.challenger import Challenger, Trial
+from prequent.learning.reviews.graphs import FindEdges, check_design
+from prequent.learning.reviews.review import review
 from prequent.learning.sequences import following
 from prequent.learning.spec import Spec
 from prequent.learning.tables import Tables
-from prequent.learning.target.checks import check_target
 from prequent.learning.target.predictor import Predictor
 from prequent.learning.window import Window
 from prequent.network.compiled import Codes, Floats, Integers
-from prequent.network.graph import Edge, parents_from_edges
+from prequent.network.graph import Edge
 from prequent.network.priors import Network
 
 
@@ -76,7 +78,8 @@ class Model:
         self.predictor: Predictor | None = None
         self.ensemble: Ensemble | None = None
         self.challenger: Challenger | None = None
-        self._rows_read = 0
+        self.rows_read = 0
+        """In a twin for reading, the rows that it has read past the model's last."""
         self._learner: Learner | None = None
         self._columns: frozenset[str] = frozenset()
         self._coming: dict[int, list[Design | Trial]] = {}
@@ -89,31 +92,12 @@ class Model:
         if spec.ensemble:
             members.check(spec)
         model = cls(spec)
-        design = model.design.with_edges(spec.edges or ())
-        names = [*spec.variables, *spec.columns]
-        has_kinds = spec.variables and len(design.coders) == len(names)
-        has_time = spec.time or not spec.options.time_half_life
-        if design.coders:
-            design.check_context()
-        if has_kinds and has_time and (spec.edges is not None or len(names) == 1):
+        if design := warmup.settled_design(spec):
             learner = Learner(design, Tables(design.graph, spec.options, given))
-            rows = designing.window_rows(spec, design)
+            rows = schedule.window_rows(spec, design)
             model.begin(learner, Context(design), Window(rows) if rows else None)
             model.predictor = Predictor.create(spec.options, design.within_row)
             model.ensemble = Ensemble.create(spec, design, given)
-            return model
-        # Refuse now what would otherwise fail only when the warm-up ends.
-        if not has_time and spec.variables:
-            raise InvalidInput(
-                "a half-life in event time needs a column of times; name it as `time`"
-            )
-        if design.coders:
-            _ = model.design.graph
-        in_edges = [name for edge in design.edges for name in edge]
-        context = [name for name in in_edges if name.endswith("]")]
-        parents_from_edges(
-            list(dict.fromkeys([*names, *context] if spec.variables else in_edges)), design.edges
-        )
         return model
 
     def begin(self, learner: Learner, context: Context, window: Window | None) -> None:
@@ -143,7 +127,7 @@ class Model:
         return self.spec.options.forgetting == "never"
 
     def may_refit_within(self, rows: int) -> bool:
-        return self.window is not None and self.rows + rows >= reviewing.next_review(self.rows)
+        return self.window is not None and self.rows + rows >= schedule.next_review(self.rows)
 
     def copy(self) -> "Model":
         """A twin for readers, which later rows leave alone."""
@@ -165,7 +149,7 @@ class Model:
         if self.warmup:
             return self._observe_in_warmup(self.warmup, batch, screening, find_edges, pool)
         first_row, encoded = self.rows, _encode(self.design, batch, screening)
-        scored, target, changes = self._learn(encoded, self._reviewer(find_edges), pool)
+        scored, target, changes = self._learn(encoded, partial(self._review, find_edges), pool)
         events: list[Event] = [*changes, encoded.batch]
         return Outcome(first_row, scored, encoded.set_aside, encoded.reasons, events, target)
 
@@ -176,41 +160,14 @@ class Model:
         codes = encoder.settle(design, encoded.batch, encoded.codes)
         if len(design.graph.names) == len(codes):
             return replace(encoded, codes=codes)
-        first_row = self.rows + self._rows_read
+        first_row = self.rows + self.rows_read
         followed = self.context.lookahead().follow(design, encoded.batch, codes, first_row)
         return replace(encoded, codes=followed.codes, slots=followed.slots)
-
-    def score(self, batch: Batch, screening: Screening) -> Outcome:
-        encoded = self.encode(batch, screening)
-        first_row, mixed = self.rows + self._rows_read, self.ensemble
-        combined = mixed.score(encoded.batch, encoded.codes, first_row) if mixed else None
-        own = (self.design, self.learner.tables, self.context, encoded.codes, encoded.slots)
-        scored = Scored(*following.score(*own), (), combined)
-        keys = hash_keys(self.design, encoded.batch)
-        target = self.predictor.score(encoded.batch, keys) if self.predictor else None
-        return Outcome(self.rows, scored, encoded.set_aside, encoded.reasons, (), target)
-
-    def looks_back(self, for_scores: bool) -> bool:
-        """Whether a row that is only read can bear on the next."""
-        return bool(self.design.lags or (for_scores and (self.predictor or self.ensemble)))
-
-    def after_reading(self, batch: Batch, screening: Screening, for_scores: bool) -> "Model":
-        """A twin for reading the rows that follow these. It has learned nothing from them."""
-        twin, encoded = copy.copy(self), self.encode(batch, screening)
-        read = (encoded.batch, encoded.codes, self.rows + self._rows_read)
-        twin._rows_read += encoded.batch.size
-        twin.context = following.moved_on(self.learner, self.context, *read)
-        if for_scores and self.ensemble:
-            twin.ensemble = self.ensemble.after_reading(*read)
-        if for_scores and self.predictor:
-            keys = hash_keys(self.design, encoded.batch)
-            twin.predictor = self.predictor.after_reading(encoded.batch, keys)
-        return twin
 
     def finish_warmup(self, find_edges: FindEdges) -> Sequence[Event]:
         if self.warmup is None:
             return []
-        design = designing.first_design(self.spec, self.warmup.batch, find_edges)
+        design = warmup.first_design(self.spec, self.warmup.batch, find_edges)
         self._adopt(design)
         return [design]
 
@@ -240,11 +197,9 @@ class Model:
     def regraph(self, edges: Sequence[Edge], reason: str, is_learned: bool, rows: Batch) -> None:
         """Take a graph that the user asked for. The families that differ learn from `rows`."""
         design = self.learner.design.regraphed(edges)
-        design.check_context()
-        _ = design.graph  # refuses unknown names, cycles and oversized tables
-        check_target(design.within_row, self.spec.options)
-        marks = {"version": design.version + 1, "starts_at": self.rows, "reason": reason}
-        self._adopt(replace(design, is_learned=is_learned, is_pinned=True, **marks), rows)  # type: ignore[arg-type]
+        check_design(design, self.spec.options)
+        design = replace(design, version=design.version + 1, starts_at=self.rows, reason=reason)
+        self._adopt(replace(design, is_learned=is_learned, is_pinned=True), rows)
 
     def _go_back_to(self, earlier: "Model") -> None:
         first_retained = self.rows - self.spec.options.retain_rows
@@ -257,9 +212,9 @@ class Model:
         if self.ensemble and earlier.ensemble:
             self.ensemble.restore(earlier.ensemble, window)
         learner, context = versions.restore(earlier.learner, self.learner, self.context, window)
-        self.begin(
-            learner, earlier.context if earlier.rows == self.rows else context, earlier.window
-        )
+        if earlier.rows == self.rows:
+            context = earlier.context  # a rebuilt twin has followed the same rows
+        self.begin(learner, context, earlier.window)
 
     def _held_with(self, held: Window, batch: Batch) -> tuple[Window, frozenset[str]]:
         batch, columns = batch.without(frozenset(self.spec.ignore)), self._columns
@@ -276,11 +231,7 @@ class Model:
         pool: Executor | None,
     ) -> Outcome:
         first_row, wanted = held.rows, self.spec.options.warmup - held.rows
-        head = warmup.screen(self.spec, batch, screening)
-        taken = batch.size
-        if head.batch.size > wanted:
-            taken = int(head.positions[wanted - 1]) + 1
-            head = warmup.screen(self.spec, batch.slice(0, taken), screening)
+        head, taken = warmup.take(self.spec, batch, screening, wanted)
         unscored = Scored(np.full(head.batch.size, np.nan), np.zeros(head.batch.size, np.uint8))
         if self.spec.ensemble:
             unscored = replace(unscored, combined=unscored.log_score)
@@ -290,12 +241,12 @@ class Model:
             target = np.empty(0) if self.spec.options.target else None
             return Outcome(first_row, unscored, head.set_aside, head.reasons, [head.batch], target)
 
-        design = designing.first_design(self.spec, held.batch, find_edges)
+        design = warmup.first_design(self.spec, held.batch, find_edges)
         later = replace(screening, first_index=screening.first_index + taken)
         tail = _encode(design, batch.slice(taken, batch.size), later)
         self.window = held
         self._adopt(design)
-        scored, target, changes = self._learn(tail, self._reviewer(find_edges), pool)
+        scored, target, changes = self._learn(tail, partial(self._review, find_edges), pool)
         return Outcome(
             first_row,
             Scored.joined([unscored, scored]),
@@ -305,14 +256,9 @@ class Model:
             target,
         )
 
-    def _reviewer(self, find_edges: FindEdges) -> Callable[[], list[Design | Trial]]:
-        def review() -> list[Design | Trial]:
-            assert self.window
-            return reviewing.review(
-                self.spec, self.learner, self.window, self.challenger, find_edges
-            )
-
-        return review
+    def _review(self, find_edges: FindEdges) -> list[Design | Trial]:
+        assert self.window
+        return review(self.spec, self.learner, self.window, self.challenger, find_edges)
 
     def _adopt(self, design: Design, batch: Batch | None = None) -> None:
         """Go on under another design, with tables built from the window wherever it differs."""
@@ -323,7 +269,7 @@ class Model:
         learner, context, backward_rows = versions.rebuild(
             design, self.spec.options, batch, self.rows, earlier
         )
-        rows = designing.window_rows(self.spec, design)
+        rows = schedule.window_rows(self.spec, design)
         window = Window(rows).extended(_watched(design, batch)) if rows else None
         if not earlier:
             self.backward_rows, self.ensemble = backward_rows, Ensemble.create(self.spec, design)
@@ -349,13 +295,16 @@ class Model:
         return self.lineage.after(design.graph.names, codes, self.rows - batch.size)
 
     def _learn(
-        self, encoded: Encoded, review: Callable[[], list[Design | Trial]], pool: Executor | None
+        self,
+        encoded: Encoded,
+        changes_due: Callable[[], list[Design | Trial]],
+        pool: Executor | None,
     ) -> tuple[Scored, Floats | None, list[Design | Trial]]:
         batch, first_design = encoded.batch, self.design
         parts: list[Scored] = []
         changes, start, target = [], 0, np.empty(batch.size) if self.predictor else None
         while start < batch.size:
-            due = reviewing.next_review(self.rows) if self.window else 2**62
+            due = schedule.next_review(self.rows) if self.window else 2**62
             stop = min(batch.size, start + due - self.rows)
             part, codes = batch.slice(start, stop), encoded.codes
             if self.design is not first_design:
@@ -368,7 +317,7 @@ class Model:
             start = stop
             if self.window:
                 self.window = self.window.extended(_watched(self.design, part))
-                for change in review() if self.rows == due else ():
+                for change in changes_due() if self.rows == due else ():
                     changes.append(change)
                     if isinstance(change, Design):
                         self._adopt(change)

@@ -9,26 +9,24 @@ import numpy as np
 import pyarrow as pa
 
 from prequent.errors import StoreError
+from prequent.learning import stored
 from prequent.learning.alerting.casebook import Casebook
 from prequent.learning.alerting.watch import Watch
-from prequent.learning.challenger import Challenger
 from prequent.learning.context import Context
 from prequent.learning.design import Design
 from prequent.learning.ensemble import storage
-from prequent.learning.ensemble.plan import Plan
 from prequent.learning.layout import COUNT
 from prequent.learning.learner import Learner
 from prequent.learning.lineage import Lineage
 from prequent.learning.model import Model
 from prequent.learning.node_monitors import Schedule
-from prequent.learning.spec import Options, Spec
+from prequent.learning.reviews.challenger import Challenger
+from prequent.learning.spec import Spec
 from prequent.learning.tables import Tables
 from prequent.learning.target.predictor import Predictor
 from prequent.learning.window import Window
 
 FORMAT = 1
-
-
 _LEARNER_FIELDS = ("unscored_rows", "blank_score", "latest_time")
 
 
@@ -52,7 +50,7 @@ def dump(model: Model) -> bytes:
             "schedule": asdict(learner.schedule),
             "misfits": sorted(learner.misfits),
             "is_restless": watch.is_restless,
-            "casebook": watch.casebook.to_json(),
+            "casebook": asdict(watch.casebook),
         }
         arrays = _arrays(learner, model.context) | {
             "marks": np.fromiter(learner.history, np.int64),
@@ -86,31 +84,28 @@ def load(data: bytes) -> Model:
     header = json.loads(archive["header"].tobytes())
     if header["format"] != FORMAT:
         raise StoreError(f"its snapshot has format {header['format']}, from a newer Prequent")
-    stored = header["spec"] | {"ensemble": Plan.from_json(header["spec"].get("ensemble"))}
-    edges = None if stored["edges"] is None else list(map(tuple, stored["edges"]))
-    model = Model(Spec(**stored | {"options": Options(**stored["options"]), "edges": edges}))
-    model.lineage = Lineage.from_json(header["lineage"])
-    if "design" in header:
-        design = Design.from_json(header["design"])
-        tables = Tables(design.graph, model.spec.options, rows=header["rows"])
-        if model.spec.options.time_half_life:
-            tables.gain[COUNT] = header["count_gain"]
-        learner, context = Learner(design, tables, Schedule(**header["schedule"])), Context(design)
-        for name, array in _arrays(learner, context).items():
-            array[:] = archive[name]
-        vars(learner).update({name: header[name] for name in _LEARNER_FIELDS})
-        learner.history = dict(zip(archive["marks"].tolist(), archive["history"], strict=True))
-        learner.misfits, learner.watch.is_restless = (
-            frozenset(header["misfits"]),
-            header["is_restless"],
-        )
-        learner.watch.casebook = Casebook.from_json(header["casebook"])
-        model.predictor = Predictor.from_arrays(model.spec.options, archive)
-        model.challenger = next(map(Challenger.from_json, header["challengers"]), None)
-        model.undone = tuple((int(first), int(end)) for first, end in header["undone"])
-        rows, model.backward_rows = header["window_rows"], header["backward_rows"]
-        model.begin(
-            learner, context, Window.from_bytes(rows, archive["window"].tobytes()) if rows else None
-        )
-        model.ensemble = storage.from_arrays(model, archive, load)
+    model = Model(stored.from_json(Spec, header["spec"]))
+    model.lineage = stored.from_json(Lineage, header["lineage"])
+    if "design" not in header:
+        return model
+    design, options = Design.from_json(header["design"]), model.spec.options
+    tables = Tables(design.graph, options, rows=header["rows"])
+    if options.time_half_life:
+        tables.gain[COUNT] = header["count_gain"]
+    learner, context = Learner(design, tables, Schedule(**header["schedule"])), Context(design)
+    for name, array in _arrays(learner, context).items():
+        array[:] = archive[name]
+    vars(learner).update({name: header[name] for name in _LEARNER_FIELDS})
+    learner.history = dict(zip(archive["marks"].tolist(), archive["history"], strict=True))
+    learner.misfits = frozenset(header["misfits"])
+    learner.watch.is_restless = header["is_restless"]
+    learner.watch.casebook = stored.from_json(Casebook, header["casebook"])
+    rows = header["window_rows"]
+    window = Window.from_bytes(rows, archive["window"].tobytes()) if rows else None
+    model.begin(learner, context, window)
+    model.backward_rows = header["backward_rows"]
+    model.undone = tuple((int(first), int(end)) for first, end in header["undone"])
+    model.challenger = next(iter(stored.from_json(list[Challenger], header["challengers"])), None)
+    model.predictor = Predictor.from_arrays(options, archive)
+    model.ensemble = storage.from_arrays(model, archive, load)
     return model

@@ -119,3 +119,8 @@ class Spec:
                 raise InvalidInput(
                     f"{quoted(column)} is the `{role}`, so it can have no other role"
                 )
+
+    def kind_of(self, name: str) -> str | None:
+        """The kind that `columns` names for a column, if any."""
+        choice = self.columns.get(name)
+        return choice if isinstance(choice, str) else None

@@ -7,7 +7,7 @@ import numpy as np
 from prequent.inference.projection import projected
 from prequent.learning import encoder, layout
 from prequent.learning.batch import Batch
-from prequent.learning.columns import Bins, has_only_grown, to_numbers
+from prequent.learning.columns import LARGEST_NUMBER, Bins, has_only_grown, to_numbers
 from prequent.learning.context import Context
 from prequent.learning.design import Design
 from prequent.learning.learner import Learner, Run
@@ -15,8 +15,6 @@ from prequent.learning.sequences.following import hidden_path, refilter
 from prequent.learning.spec import Options
 from prequent.learning.tables import Tables
 from prequent.network.compiled import Codes, Floats
-
-_LARGEST = 1e150  # so that no difference of two numbers overflows
 
 
 def to_run(
@@ -26,7 +24,7 @@ def to_run(
     codes, times, backward_rows, slots = context.follow(design, batch, codes, first_row)
     numbers = np.empty((len(design.measured), batch.size))
     for own, name in zip(numbers, design.measured, strict=True):
-        own[:] = to_numbers(name, batch.column(name)).clip(-_LARGEST, _LARGEST)
+        own[:] = to_numbers(name, batch.column(name)).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
         if name in batch.set_cells:
             own[batch.set_cells[name]] = np.nan  # neither stuck nor out of range, but held there
     weights = np.ones(batch.size) if batch.weights is None else batch.weights
@@ -76,11 +74,8 @@ def restore(
     options = earlier.tables.options
     given = earlier.tables.prior_network() if options.prior == "network" else None
     learner = Learner(design, Tables(design.graph, options, given, rows), now.schedule)
-    learner.watch, learner.latest_time, learner.misfits = (
-        earlier.watch.copy(),
-        now.latest_time,
-        now.misfits | earlier.misfits,
-    )
+    learner.watch, learner.latest_time = earlier.watch.copy(), now.latest_time
+    learner.misfits = now.misfits | earlier.misfits
     learner.watch.ring = np.roll(earlier.watch.ring, since, axis=1)
     learner.watch.time_ring = now.watch.time_ring
     keep_tables(learner, earlier)
@@ -139,31 +134,25 @@ def keep_account(learner: Learner, earlier: Learner) -> None:
         """The scores of a column that has gone stay in the total, beside the blanks'."""
         placed = np.zeros((nodes + 1, sums.shape[1]))
         placed[new] = sums[old]
-        placed[-1, [layout.SCORE, layout.EXPECTED]] = np.delete(sums, old, axis=0)[
-            :, layout.SCORE
-        ].sum()
+        gone = np.delete(sums, old, axis=0)
+        placed[-1, [layout.SCORE, layout.EXPECTED]] = gone[:, layout.SCORE].sum()
         return placed
 
     sums = moved(earlier.monitor_sums())
     for node in new:
         learner.tables.state(node)[: layout.SUMS] = sums[node, : layout.SUMS]
     learner.history = {mark: moved(point) for mark, point in earlier.history.items()}
-    learner.blank_score, learner.unscored_rows = (
-        float(sums[-1, layout.SCORE]),
-        earlier.unscored_rows,
-    )
+    learner.blank_score = float(sums[-1, layout.SCORE])
+    learner.unscored_rows = earlier.unscored_rows
     learner.node_sums[:, new] = earlier.node_sums[:, old]
     watch, before = learner.watch, earlier.watch
     watch.casebook = before.casebook
     watch.is_restless = before.is_restless or learner.design.follows_itself
     watch.casebook.keep_to(learner.design)
     watch.missing[new], watch.repeats[new] = before.missing[old], before.repeats[old]
+    births = min(watch.births.shape[1], before.births.shape[1])
     for node, other in zip(new, old, strict=True):
         coder, earlier_coder = learner.design.coders[node], earlier.design.coders[other]
-        if isinstance(coder, Bins) and isinstance(earlier_coder, Bins):
+        if coder == earlier_coder or (isinstance(coder, Bins) and isinstance(earlier_coder, Bins)):
             watch.raw[node] = before.raw[other]
-        elif coder == earlier_coder:
-            watch.raw[node] = before.raw[other]
-            watch.births[node, : before.births.shape[1]] = before.births[
-                other, : watch.births.shape[1]
-            ]
+            watch.births[node, :births] = before.births[other, :births]

@@ -10,12 +10,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prequent.learning.alerting.recent import Recent
+from prequent.learning.alerting.recent import Recent, cells_of, count_cells
 from prequent.learning.design import Design
 from prequent.network.cells import SET, STATE_BITS
 from prequent.network.compiled import Codes, Floats
 
 _MOST_ROWS = 1_000
+_FEWEST_ROWS_BEFORE = 200
 _MOST_SUSPECTS = 12
 _MOST_SWAPPED_STATES = 12
 _MOST_NEIGHBOURS, _MOST_PARENTS = 7, 3
@@ -47,20 +48,20 @@ class Family:
 
 
 class Inquiry:
+    """Scores the explanations of a change at `changed_at`, on the rows up to `row`."""
+
     def __init__(self, design: Design, recent: Recent, changed_at: int, row: int) -> None:
         self._design, self._recent, self._graph = design, recent, recent.graph
         start = max(changed_at, recent.earliest(row))
-        self._before, self._after = (
-            (recent.earliest(row), start),
-            (start, min(row + 1, start + _MOST_ROWS)),
-        )
+        self._before = (recent.earliest(row), start)
+        self._after = (start, min(row + 1, start + _MOST_ROWS))
         self._tables: dict[int, Floats] = {}
         self._changes: dict[int, float] = {}
 
     @property
     def is_possible(self) -> bool:
         """False where too few of the recent rows came before the change."""
-        return self._before[1] - self._before[0] >= 200
+        return self._before[1] - self._before[0] >= _FEWEST_ROWS_BEFORE
 
     def table_change(self, node: int) -> float:
         """The log Bayes factor for a new table at this node."""
@@ -85,9 +86,8 @@ class Inquiry:
             spouses = [
                 own for child in children for own in self._graph.parents[child] if own != node
             ]
-            pool = list(dict.fromkeys([*self._graph.parents[node], *children, *spouses]))[
-                :_MOST_NEIGHBOURS
-            ]
+            pool = list(dict.fromkeys([*self._graph.parents[node], *children, *spouses]))
+            del pool[_MOST_NEIGHBOURS:]
             rows = self._recent.read([*pool, node], self._before[0], self._after[1])
             for count in range(_MOST_PARENTS + 1):
                 for chosen in itertools.combinations(range(len(pool)), count):
@@ -100,14 +100,10 @@ class Inquiry:
 
     def _family(self, members: list[int], rows: Codes) -> Family | None:
         shape = [self._graph.sizes[member] for member in members]
-        if (size := math.prod(shape)) > _MOST_SEARCHED_CELLS:
+        if math.prod(shape) > _MOST_SEARCHED_CELLS:
             return None
-        cells = np.ravel_multi_index(tuple(rows & STATE_BITS), shape, mode="clip")
-        cells[(rows < 0).any(axis=0) | (rows[-1] >= SET)] = size
-        before, after = (
-            np.bincount(own, minlength=size + 1)[:-1].reshape(-1, shape[-1]).astype(np.float64)
-            for own in np.split(cells, [self._before[1] - self._before[0]])
-        )
+        sides = np.split(cells_of(rows, shape), [self._before[1] - self._before[0]])
+        before, after = (count_cells(cells, shape) for cells in sides)
         return Family(members[-1], members[:-1], before, after, _change(before, after))
 
     def own_family(self, node: int) -> Family:
@@ -125,9 +121,8 @@ class Inquiry:
 
     def _counts(self, node: int) -> Floats:
         if node not in self._tables:
-            self._tables[node] = self._recent.counts(node, *self._before).reshape(
-                self._graph.shape(node)
-            )
+            counts = self._recent.counts(node, *self._before)
+            self._tables[node] = counts.reshape(self._graph.shape(node))
         return self._tables[node]
 
     def _recording(self, node: int) -> Recording | None:

@@ -1,91 +1,36 @@
 """The life of alerts: one for each spell of change, on the column that is to blame."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
-from prequent.learning.alerting import alert as kinds
-from prequent.learning.alerting.alert import MECHANISM, MISFIT, OPEN, RECORDING, Alert, Finding
-from prequent.learning.alerting.describe import date, describe
+from prequent.learning.alerting.alert import (
+    MECHANISM,
+    MERGED,
+    MISFIT,
+    OPEN,
+    RECORDING,
+    SETTLED,
+    Alert,
+    Finding,
+)
+from prequent.learning.alerting.case import Case
+from prequent.learning.alerting.describe import date, describe, reference_of
 from prequent.learning.alerting.recent import Recent
 from prequent.learning.alerting.verdict import judge
 from prequent.learning.design import Design
 
-_SPELL_GAP = 250
-"""Findings on one column that come closer together than this are one spell."""
-_SETTLES_AFTER = 1_000
-_MISFIT_SETTLES_AFTER = 8_000
 LOOKS = (25, 100, 400)
 """So many rows after an alert opens, its blame and size are worked out again."""
 _REMEMBERED = 10_000
-_SAME_ONSET = 64
-_LASTING = (kinds.STUCK, kinds.RANGE)
-"""These settle when their own test says so."""
 _GUESSED = (MECHANISM, RECORDING)
+"""The kinds whose column comes from a verdict, and not from a test of that column's values."""
 
 
 @dataclass
-class Case:
-    alert: Alert
-    seen_at: int
-    """The row of its latest finding."""
-    ended_at: int | None = None
-    sources: list[str] = field(default_factory=list)
-    """The mechanisms whose evidence crossed."""
-    looks: list[int] = field(default_factory=list)
-    gone_at: int | None = None
-    """The row at which the model lost its column. It settles there."""
-
-    @property
-    def due_at(self) -> int | None:
-        if self.alert.state != OPEN:
-            return None
-        if self.gone_at is not None:
-            return self.gone_at
-        if self.looks or self.alert.kind in _LASTING:
-            return self.looks[0] if self.looks else None
-        return self.seen_at + (
-            _MISFIT_SETTLES_AFTER if self.alert.kind == MISFIT else _SETTLES_AFTER
-        )
-
-    def covers(self, name: str, crossing: Finding, is_restless: bool) -> bool:
-        """Whether a crossing is only more of this spell."""
-        alert = self.alert
-        # A disturbed neighbour may take long to show it.
-        is_first = crossing.reference is not None and crossing.row - crossing.gap < alert.changed_at
-        if is_first and name in alert.effects and alert.kind != kinds.MISSING:
-            return True
-        if alert.state != OPEN or name not in (alert.node, *alert.effects, *self.sources):
-            return False
-        lasts = alert.kind in _LASTING or alert.kind == crossing.kind == MISFIT
-        return lasts or crossing.row - self.seen_at <= _SPELL_GAP * (1 + is_restless)
-
-    def began_with(self, onset: int, row: int) -> bool:
-        """Whether a change dated to `onset` could have come with this one's start or end."""
-        # The slower a change was to show, the less sure its date.
-        slack = max(
-            _SAME_ONSET, (row - onset) // 2, min(self.alert.row - self.alert.changed_at, 256) // 2
-        )
-        marks = (self.alert.changed_at, self.ended_at)
-        return any(mark is not None and abs(onset - mark) <= slack for mark in marks)
-
-
 class Casebook:
-    def __init__(self) -> None:
-        self.cases: list[Case] = []
-        self.last_id = 0
-
-    def to_json(self) -> dict[str, Any]:
-        return {"last_id": self.last_id, "cases": list(map(asdict, self.cases))}
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Casebook":
-        book = cls()
-        book.last_id = int(data["last_id"])
-        for case in data["cases"]:
-            alert = Alert(**case["alert"] | {"effects": tuple(case["alert"]["effects"])})
-            book.cases.append(Case(**case | {"alert": alert}))
-        return book
+    cases: list[Case] = field(default_factory=list)
+    last_id: int = 0
 
     def keep_to(self, design: Design) -> None:
         """Stop following what concerns a column that the model no longer has."""
@@ -96,13 +41,8 @@ class Casebook:
             case.looks *= bool(case.sources)
 
     def recent_incidents(self, row: int) -> int:
-        return len(
-            {
-                c.alert.incident
-                for c in self.cases
-                if c.alert.kind in _GUESSED and row - c.alert.row < _REMEMBERED
-            }
-        )
+        alerts = (case.alert for case in self.cases)
+        return len({a.incident for a in alerts if a.kind in _GUESSED and row - a.row < _REMEMBERED})
 
     def catch_up(
         self, design: Design, recent: Recent, row: int, is_restless: bool
@@ -116,7 +56,7 @@ class Casebook:
                 del case.looks[0]
                 yield from self._look(case, design, recent, at, is_restless)
             else:
-                yield from _revise(case, at, state=kinds.SETTLED)
+                yield from case.revise(at, state=SETTLED)
         self.cases = [
             c
             for c in self.cases
@@ -129,30 +69,22 @@ class Casebook:
         name, row = recent.graph.names[finding.node], finding.row
         if finding.has_ended:
             for case in self.cases:
-                if (case.alert.node, case.alert.kind, case.alert.state) == (
-                    name,
-                    finding.kind,
-                    OPEN,
-                ):
+                alert = case.alert
+                if (alert.node, alert.kind, alert.state) == (name, finding.kind, OPEN):
                     case.ended_at, case.seen_at = finding.onset, row
-                    yield from _revise(case, row, state=kinds.SETTLED)
+                    yield from case.revise(row, state=SETTLED)
         elif finding.summary:
             yield from self._take_told(finding, design, recent)
         else:
             yield from self._take_crossing(finding, design, recent, not_before, is_restless)
 
     def _live(self) -> list[Case]:
-        return [c for c in self.cases if c.alert.state != kinds.MERGED and c.gone_at is None]
+        return [c for c in self.cases if c.alert.state != MERGED and c.gone_at is None]
 
     def _take_told(self, finding: Finding, design: Design, recent: Recent) -> Iterator[Alert]:
         """A finding that names its own cause, and so overrules a guess about the same change."""
         name, row = recent.graph.names[finding.node], finding.row
-        told = {
-            "node": name,
-            "kind": finding.kind,
-            "summary": finding.summary,
-            "size": finding.size,
-        }
+        told = _fields(name, finding.kind, finding.summary, finding.size)
         related = [
             c for c in self._live() if c.alert.state == OPEN and c.began_with(finding.onset, row)
         ]
@@ -161,28 +93,23 @@ class Casebook:
         near = design.neighbours(finding.node) if finding.kind != MISFIT else set()
         guesses = [c for c in related if c.alert.kind in _GUESSED and c.alert.node in {name, *near}]
         if not guesses:
-            yield self._open(
-                finding, recent, finding.onset, told | {"effects": finding.effects}
-            ).alert
+            told["effects"] = finding.effects
+            yield self._open(finding, recent, finding.onset, told).alert
             return
         case, *others = guesses
         case.looks, case.seen_at = [], row
-        disturbed = {
-            *finding.effects,
-            *(n for c in guesses for n in (*c.sources, *c.alert.effects)),
-        }
+        disturbed = {own for c in guesses for own in (*c.sources, *c.alert.effects)}
+        told["effects"] = tuple(sorted(disturbed.union(finding.effects) - {name}))
         support = sum(c.alert.support for c in guesses) + finding.evidence
-        yield from _revise(
-            case, row, effects=tuple(sorted(disturbed - {name})), support=support, **told
-        )
+        yield from case.revise(row, support=support, **told)
         for other in others:
-            yield from _revise(other, row, state=kinds.MERGED)
+            yield from other.revise(row, state=MERGED)
 
     def _take_crossing(
         self, finding: Finding, design: Design, recent: Recent, not_before: int, is_restless: bool
     ) -> Iterator[Alert]:
-        graph, node, row = recent.graph, finding.node, finding.row
-        name = graph.names[node]
+        """A mechanism's crossing: more of a spell, an effect of another alert, or a new one."""
+        name, row = recent.graph.names[finding.node], finding.row
         for case in self._live():
             if case.covers(name, finding, is_restless):
                 case.seen_at = row
@@ -191,35 +118,10 @@ class Casebook:
         since = row + 1 - int(min(finding.gap, row + 1))
         changed_at = date(recent, finding, max(since, not_before))
         for case in self._live():
-            alert, culprit = case.alert, design.columns[case.alert.node]
-            reach = (
-                {culprit} if alert.kind in (MECHANISM, MISFIT) else set(design.families_of(culprit))
-            )
-            # Under arrows that point the wrong way, one change moves the neighbours' tables too.
-            is_near = (is_restless or design.is_learned) and name in design.neighbours(culprit)
-            if (node in reach or is_near) and case.began_with(changed_at, row):
-                yield from _add_effect(case, name, row)
+            if _reaches(case.alert, name, design, is_restless) and case.began_with(changed_at, row):
+                yield from case.add_effect(name, row)
                 return
-        after = recent.counts(node, max(changed_at, recent.earliest(row)), row + 1)
-        before = finding.reference
-        if before is None:
-            before = recent.counts(node, recent.earliest(row), row + 1) + 1 / graph.sizes[node]
-        summary, size = describe(
-            graph,
-            node,
-            graph.parents[node],
-            finding.kind,
-            changed_at,
-            before if finding.kind == MISFIT else before - after,
-            after,
-        )
-        fields = {
-            "node": name,
-            "kind": finding.kind,
-            "summary": summary,
-            "size": size,
-            "effects": (),
-        }
+        fields = _own_account(finding, recent, changed_at)
         if finding.kind == MISFIT:
             yield self._open(finding, recent, changed_at, fields).alert
             return
@@ -239,7 +141,7 @@ class Casebook:
                 is_late_effect or case.began_with(changed_at, row)
             ):
                 if case.alert.state != OPEN:
-                    yield from _add_effect(case, name, row)
+                    yield from case.add_effect(name, row)
                     return
                 case.sources.append(name)
                 case.seen_at = row
@@ -286,7 +188,7 @@ class Casebook:
         is_same = (verdict.get("node"), verdict.get("kind")) == (case.alert.node, case.alert.kind)
         if is_same and 4 * (row - changed_at) > changed_at - recent.earliest(row):
             verdict = {}  # too few recent rows came before it to better the first account
-        yield from _revise(case, row, **verdict)
+        yield from case.revise(row, **verdict)
         yield from self._absorb(case, row)
         explained = {case.alert.node, *case.alert.effects}
         if design.is_learned:
@@ -317,17 +219,28 @@ class Casebook:
                 and case.began_with(alert.changed_at, alert.row)
             ):
                 case.sources += other.sources
-                yield from _revise(other, row, state=kinds.MERGED)
+                yield from other.revise(row, state=MERGED)
 
 
-def _add_effect(case: Case, name: str, row: int) -> Iterator[Alert]:
-    case.seen_at = row
-    case.sources.append(name)
-    effects = {*case.alert.effects, name} - {case.alert.node}
-    yield from _revise(case, row, effects=tuple(sorted(effects)))
+def _fields(name: str, kind: str, summary: str, size: float) -> dict[str, Any]:
+    return {"node": name, "kind": kind, "summary": summary, "size": size, "effects": ()}
 
 
-def _revise(case: Case, row: int, **changes: Any) -> Iterator[Alert]:
-    if (revised := replace(case.alert, **changes)) != case.alert:
-        case.alert = replace(revised, revised_at=row, revision=revised.revision + 1)
-        yield case.alert
+def _own_account(crossing: Finding, recent: Recent, changed_at: int) -> dict[str, Any]:
+    """An alert's fields, if the mechanism that crossed is itself to blame."""
+    graph, node, row, kind = recent.graph, crossing.node, crossing.row, crossing.kind
+    after = recent.counts(node, max(changed_at, recent.earliest(row)), row + 1)
+    before = reference_of(recent, crossing)
+    if kind != MISFIT:
+        before = before - after
+    account = describe(graph, node, graph.parents[node], kind, changed_at, before, after)
+    return _fields(graph.names[node], kind, *account)
+
+
+def _reaches(alert: Alert, name: str, design: Design, is_restless: bool) -> bool:
+    """Whether an alert's cause could move the table of a column."""
+    culprit, node = design.columns[alert.node], design.columns[name]
+    tables = [culprit] if alert.kind in (MECHANISM, MISFIT) else design.families_of(culprit)
+    # Under arrows that point the wrong way, one change moves the neighbours' tables too.
+    may_point_wrong = is_restless or design.is_learned
+    return node in tables or (may_point_wrong and name in design.neighbours(culprit))

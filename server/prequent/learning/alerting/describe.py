@@ -49,6 +49,14 @@ def _onset_evidence(before: Floats, cells: Integers, is_fixed: bool) -> Floats:
     return evidence
 
 
+def reference_of(recent: Recent, finding: Finding) -> Floats:
+    """The table that lost the bet. On a restless stream, that is the recent rows'."""
+    if finding.reference is not None:
+        return finding.reference
+    row, node = finding.row, finding.node
+    return recent.counts(node, recent.earliest(row), row + 1) + 1 / recent.graph.sizes[node]
+
+
 def date(recent: Recent, finding: Finding, not_before: int) -> int:
     """The likeliest first row of a change.
 
@@ -61,13 +69,9 @@ def date(recent: Recent, finding: Finding, not_before: int) -> int:
     # A much earlier change would have stirred the evidence earlier.
     start = stirred_at - max(2 * (row - stirred_at), _LEAST_SLACK)
     start = min(max(start, recent.earliest(row), not_before), row)
-    reference = finding.reference
-    if reference is None:
-        reference = (
-            recent.counts(node, recent.earliest(row), row + 1) + 1 / recent.graph.sizes[node]
-        )
     cells = recent.cells(node, start, row + 1)
-    return start + int(_onset_evidence(reference, cells, finding.kind == MISFIT).argmax())
+    evidence = _onset_evidence(reference_of(recent, finding), cells, finding.kind == MISFIT)
+    return start + int(evidence.argmax())
 
 
 def size_of(before: Floats, after: Floats) -> float:

@@ -46,10 +46,8 @@ def look(tables: Tables, threshold: float, reported: frozenset[str]) -> list[Fin
             continue
         from scipy.special import gammaln
 
-        counts, prior = (
-            tables.block(node)[:, : graph.sizes[node], layout.REFERENCE],
-            tables.prior(node),
-        )
+        counts = tables.block(node)[:, : graph.sizes[node], layout.REFERENCE]
+        prior = tables.prior(node)
         visits, given = counts.sum(axis=1), prior / prior.sum(axis=1, keepdims=True)
         logs = np.log(np.maximum(given, ZERO_SCORED_AT))
         fits = []

@@ -32,6 +32,17 @@ def new_state(nodes: int) -> Floats:
     return state
 
 
+def is_sound(state: Floats, rows: int) -> bool:
+    """Whether so many rows could have left this state."""
+    counted = np.delete(state, np.s_[_EVIDENCE:_ONSET], axis=1)
+    counted[:, _PATIENCE] = 0.0
+    return bool(
+        np.isin(state[:, _WAS_BLANK], (0, 1)).all()  # the kernel indexes by it
+        and (state >= new_state(1).clip(max=0)).all()
+        and (counted <= rows).all()
+    )
+
+
 @inlined
 def _bet(own: Floats, is_blank: bool, chance: float, guard: float, row: int) -> lanes.Lanes:
     evidence, odds = lanes.load(own, _EVIDENCE), lanes.load(_ODDS, 0)

@@ -13,27 +13,32 @@ from prequent.learning.lanes import peek
 from prequent.network.cells import SET
 from prequent.network.compiled import Codes, Floats, Integers, inlined, kernel, subroutine
 
-# A column's state. Runs are counted in aligned blocks, which makes the usual case one comparison.
+# A column's state has the fields of each test in turn.
+# Stuck. Runs are counted in aligned blocks, which makes the usual case one comparison. A block is
+# even if it has one value, and the champion is the value that has had the longest run.
 _BLOCK = 16
 _VALUE, _IS_EVEN, _BLOCKS, _RUN_VALUE, _RUN, _RUN_EVIDENCE, _IS_STUCK, _CHAMPION = range(8)
-# Even blocks in ended runs, and the longest run: of the value that holds the record, and the rest.
+# Even blocks in ended runs, and the longest run. Each is a pair: the champion's, and the rest's.
 _EVEN, _LONGEST = 8, 10
+# Range: the usual one, and that of the present spell of numbers far outside it.
 _LOW, _HIGH, _FAR_LOW, _FAR_HIGH, _NUMBERS, _FAR, _FAR_SINCE, _FAR_EVIDENCE, _IS_FAR = range(12, 21)
-_FAR_AT, _AGED, _YOUNG, _YOUNG_HITS, _YOUNG_SINCE, _YOUNG_AT, _YOUNG_EVIDENCE = range(21, 28)
+_FAR_AT = 21
+# New values. A value is young for `_YOUTH` rows from its first. Each rate has its own evidence.
+_AGED, _YOUNG, _YOUNG_HITS, _YOUNG_SINCE, _YOUNG_AT, _YOUNG_EVIDENCE = range(22, 28)
 _WIDTH = _YOUNG_EVIDENCE + 2
-# The columns of an event.
-_ROW, _NODE, _WHAT, _ONSET, _EVIDENCE, _HITS, _DETAIL = range(7)
+
+Events = list[tuple[float, ...]]
+"""Each has the arguments of `_note`, as floats."""
 _STUCK, _UNSTUCK, _OUT, _BACK, _NEW = range(5)
 
+# The columns of `roles`.
 _ROW_OF_NUMBERS, _IS_BINNED, _OTHER = range(3)
 
 _BEYOND_ALL = 1e160
 _SETTLING = 200
 _FAR_SPANS = 0.5
-_FAR_FOR, _FAR_AGAINST = (
-    2.0,
-    -0.35,
-)  # log evidence from a number that is far out, and one that is not
+_FAR_FOR, _FAR_AGAINST = 2.0, -0.35
+"""The log evidence from a number that is far out, and from one that is not."""
 _FAR_ADOPTED_AFTER = 2_000
 _YOUTH = 512
 _YOUNG_RATES = (0.4, 0.02)
@@ -51,6 +56,20 @@ def new_births(coders: tuple[Coder, ...]) -> Integers:
     """For each column that may gain states, the row at which each state first came, plus 1."""
     is_open = any(isinstance(coder, Category) and coder.is_open for coder in coders)
     return np.zeros((len(coders), MAX_INFERRED_STATES * is_open), np.int64)
+
+
+@inlined
+def _note(
+    events: Events,
+    row: float,
+    node: int,
+    what: int,
+    onset: float,
+    hits: float,
+    evidence: float,
+    value: float,
+) -> None:
+    events.append((float(row), float(node), float(what), onset, hits, evidence, float(value)))
 
 
 @inlined
@@ -127,7 +146,7 @@ def _runs(
     first_row: int,
     node: int,
     limit: float,
-    events: list[tuple[float, ...]],
+    events: Events,
 ) -> None:
     at = 0
     while True:
@@ -137,29 +156,14 @@ def _runs(
         row = float(first_row + at - 1)
         if own[_IS_STUCK]:
             onset, evidence = row + 1 - own[_RUN] * _BLOCK, np.log(own[_RUN_EVIDENCE])
-            events.append(
-                (
-                    row,
-                    float(node),
-                    float(_STUCK),
-                    onset,
-                    evidence,
-                    _longest_run(own),
-                    own[_RUN_VALUE],
-                )
-            )
+            _note(events, row, node, _STUCK, onset, _longest_run(own), evidence, own[_RUN_VALUE])
         else:
-            events.append((row, float(node), float(_UNSTUCK), row, 0.0, 0.0, 0.0))
+            _note(events, row, node, _UNSTUCK, row, 0.0, 0.0, 0.0)
 
 
 @inlined
 def _range(
-    own: Floats,
-    numbers: Floats,
-    first_row: int,
-    node: int,
-    limit: float,
-    events: list[tuple[float, ...]],
+    own: Floats, numbers: Floats, first_row: int, node: int, limit: float, events: Events
 ) -> None:
     for at in range(len(numbers)):
         number, row = numbers[at], float(first_row + at)
@@ -175,17 +179,8 @@ def _range(
             own[_FAR_EVIDENCE] = min(own[_FAR_EVIDENCE] + _FAR_FOR, 2 * limit)
             if own[_FAR_EVIDENCE] > limit and not own[_IS_FAR]:
                 own[_IS_FAR] = 1.0
-                events.append(
-                    (
-                        row,
-                        float(node),
-                        float(_OUT),
-                        own[_FAR_SINCE],
-                        own[_FAR_EVIDENCE],
-                        own[_FAR],
-                        number,
-                    )
-                )
+                onset, evidence = own[_FAR_SINCE], own[_FAR_EVIDENCE]
+                _note(events, row, node, _OUT, onset, own[_FAR], evidence, number)
         elif own[_FAR_EVIDENCE] == 0:
             own[_LOW], own[_HIGH] = min(own[_LOW], number), max(own[_HIGH], number)
             continue
@@ -194,13 +189,11 @@ def _range(
         lasted = row - own[_FAR_SINCE]
         if own[_FAR_EVIDENCE] == 0 or lasted > _FAR_ADOPTED_AFTER:
             if own[_IS_FAR]:
-                events.append((row, float(node), float(_BACK), own[_FAR_AT] + 1, 0.0, 0.0, 0.0))
+                _note(events, row, node, _BACK, own[_FAR_AT] + 1, 0.0, 0.0, 0.0)
             # A brief spike or a lasting move widens the range. A repaired fault does not.
             if lasted < _SETTLING or lasted > _FAR_ADOPTED_AFTER:
-                own[_LOW], own[_HIGH] = (
-                    min(own[_LOW], own[_FAR_LOW]),
-                    max(own[_HIGH], own[_FAR_HIGH]),
-                )
+                own[_LOW] = min(own[_LOW], own[_FAR_LOW])
+                own[_HIGH] = max(own[_HIGH], own[_FAR_HIGH])
             own[_FAR_EVIDENCE] = own[_IS_FAR] = 0.0
 
 
@@ -212,7 +205,7 @@ def _novelty(
     first_row: int,
     node: int,
     limit: float,
-    events: list[tuple[float, ...]],
+    events: Events,
 ) -> None:
     for at in range(len(codes)):
         row, code = first_row + at, codes[at]
@@ -231,31 +224,15 @@ def _novelty(
             own[_YOUNG_HITS] += is_young
             strongest = 0.0
             for challenger in range(len(_YOUNG_RATES)):
-                rate = _YOUNG_RATES[challenger]
-                ratio = (
-                    0.0
-                    if rate < 2 * usual
-                    else rate / usual
-                    if is_young
-                    else (1 - rate) / (1 - usual)
-                )
-                own[_YOUNG_EVIDENCE + challenger] = max(
-                    own[_YOUNG_EVIDENCE + challenger], 1.0
-                ) * min(ratio, 1e3)
-                strongest = max(strongest, own[_YOUNG_EVIDENCE + challenger])
+                rate, field, ratio = _YOUNG_RATES[challenger], _YOUNG_EVIDENCE + challenger, 0.0
+                if rate >= 2 * usual:
+                    ratio = rate / usual if is_young else (1 - rate) / (1 - usual)
+                own[field] = max(own[field], 1.0) * min(ratio, 1e3)
+                strongest = max(strongest, own[field])
             if strongest > limit:
                 if row - own[_YOUNG_AT] > _YOUNG_PATIENCE:
-                    events.append(
-                        (
-                            float(row),
-                            float(node),
-                            float(_NEW),
-                            own[_YOUNG_SINCE],
-                            np.log(strongest),
-                            own[_YOUNG_HITS],
-                            float(code),
-                        )
-                    )
+                    onset, evidence = own[_YOUNG_SINCE], np.log(strongest)
+                    _note(events, row, node, _NEW, onset, own[_YOUNG_HITS], evidence, code)
                 own[_YOUNG_AT], own[_YOUNG_EVIDENCE], own[_YOUNG_EVIDENCE + 1] = row, 0.0, 0.0
         own[_YOUNG] += is_young
 
@@ -269,16 +246,15 @@ def _advance(
     numbers: Floats,
     first_row: int,
     limit: float,
-) -> list[tuple[float, ...]]:
-    events: list[tuple[float, ...]] = [(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)]
+) -> Events:
+    events: Events = [(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)]  # gives the list its type
     for node in range(len(state)):
         own, measured = state[node], roles[node, _ROW_OF_NUMBERS]
         if roles[node, _IS_BINNED]:
             _runs(own, numbers[measured], (-np.inf, np.nan), first_row, node, limit, events)
         else:
-            _runs(
-                own, codes[node], (0.0, float(roles[node, _OTHER])), first_row, node, limit, events
-            )
+            no_values = (0.0, float(roles[node, _OTHER]))
+            _runs(own, codes[node], no_values, first_row, node, limit, events)
         if measured >= 0:
             _range(own, numbers[measured], first_row, node, np.log(limit), events)
         if roles[node, _OTHER] >= 0:
@@ -310,16 +286,15 @@ def watch(
     threshold: float,
 ) -> list[Finding]:
     events = _advance(state, births, roles, codes, numbers, first_row, threshold)[1:]
-    return [finding for event in events if (finding := _finding(event, coders[int(event[_NODE])]))]
+    return [finding for event in events if (finding := _finding(event, coders))]
 
 
-def _finding(event: tuple[float, ...], coder: Coder) -> Finding | None:
-    row, node, what, onset, hits = (
-        int(event[field]) for field in (_ROW, _NODE, _WHAT, _ONSET, _HITS)
-    )
+def _finding(event: tuple[float, ...], coders: tuple[Coder, ...]) -> Finding | None:
+    *whole, evidence, detail = event
+    row, node, what, onset, hits = map(int, whole)
     if what in (_UNSTUCK, _BACK):
         return Finding(row, node, STUCK if what == _UNSTUCK else RANGE, onset, 0.0, has_ended=True)
-    detail, rows = event[_DETAIL], row + 1 - onset
+    coder, rows = coders[node], row + 1 - onset
     is_code = isinstance(coder, Category) and what != _OUT
     if is_code and detail >= SET:
         return None  # someone is holding it there on purpose
@@ -329,13 +304,13 @@ def _finding(event: tuple[float, ...], coder: Coder) -> Finding | None:
             f"{coder.name} has been stuck at {value} since about row {onset:,}: {rows:,} rows "
             f"running, where such runs had been shorter than {(hits + 2) * _BLOCK:,}."
         )
-        return Finding(row, node, STUCK, onset, event[_EVIDENCE], summary, 1.0)
+        return Finding(row, node, STUCK, onset, evidence, summary, 1.0)
     share = f"{hits:,} of {rows:,} rows since ({percentages(hits / rows, 0)[0]})"
     if what == _OUT:
         summary = f"{coder.name} left its range near row {onset:,}: it was far outside, "
         summary += f"as at {value}, in {share}."
-        return Finding(row, node, RANGE, onset, event[_EVIDENCE], summary, hits / rows)
+        return Finding(row, node, RANGE, onset, evidence, summary, hits / rows)
     summary = (
         f"{coder.name} took new values near row {onset:,}: one such as {value} came in {share}."
     )
-    return Finding(row, node, NEW_VALUE, onset, event[_EVIDENCE], summary, hits / rows)
+    return Finding(row, node, NEW_VALUE, onset, evidence, summary, hits / rows)

@@ -1,5 +1,7 @@
 """The latest rows' codes and times, from which changes are dated, explained and blamed."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +29,18 @@ def remember(ring: Codes | Floats, latest: Codes | Floats, first_row: int) -> No
         ring[..., : latest.shape[-1] - fits] = latest[..., fits:]
 
 
+def cells_of(family: Codes, shape: Sequence[int]) -> Integers:
+    """Each row's cell of a table, or -1 if the family is skipped. The node's codes come last."""
+    cells = np.ravel_multi_index(tuple(family & STATE_BITS), shape, mode="clip")
+    return np.where((family < 0).any(axis=0) | (family[-1] >= SET), -1, cells)
+
+
+def count_cells(cells: Integers, shape: Sequence[int]) -> Floats:
+    """A table of counts, with a row for each parent configuration."""
+    counts = np.bincount(cells[cells >= 0], minlength=math.prod(shape))
+    return counts.reshape(-1, shape[-1]).astype(np.float64)
+
+
 @dataclass(frozen=True)
 class Recent:
     """The rings as they stood before a run of rows, and that run."""
@@ -49,25 +63,17 @@ class Recent:
         return np.hstack([self.ring[np.ix_(nodes, held)], self.codes[nodes, fresh]])
 
     def cells(self, node: int, start: int, stop: int) -> Integers:
-        """Each row's cell of the node's table, or -1 where its family was skipped."""
         family = self.read([*self.graph.parents[node], node], start, stop)
-        cells = np.ravel_multi_index(
-            tuple(family & STATE_BITS), self.graph.shape(node), mode="clip"
-        )
-        return np.where((family < 0).any(axis=0) | (family[-1] >= SET), -1, cells)
+        return cells_of(family, self.graph.shape(node))
 
     def counts(self, node: int, start: int, stop: int) -> Floats:
-        cells, states = self.cells(node, start, stop), self.graph.sizes[node]
-        size = states * self.graph.configurations(node)
-        return np.bincount(cells[cells >= 0], minlength=size).reshape(-1, states).astype(np.float64)
+        return count_cells(self.cells(node, start, stop), self.graph.shape(node))
 
     def time(self, row: int, seen_from: int) -> float | None:
         if self.times is None or row < self.earliest(seen_from):
             return None
-        is_fresh = row >= self.first_row
-        time = (
-            self.times[row - self.first_row]
-            if is_fresh
-            else self.time_ring[row % len(self.time_ring)]
-        )
+        if row >= self.first_row:
+            time = self.times[row - self.first_row]
+        else:
+            time = self.time_ring[row % len(self.time_ring)]
         return None if np.isnan(time) else float(time)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prequent.errors import InvalidInput
+from prequent.errors import InvalidInput, check_range
 from prequent.learning.comparison.differences import differences
 from prequent.learning.comparison.replaying import Replay
 from prequent.learning.comparison.resampling import FEWEST_BLOCKS, Estimate, Resampler
@@ -27,11 +27,7 @@ class Question:
     def __post_init__(self) -> None:
         if not 0 < self.level < 1:
             raise InvalidInput(f"level is {self.level:g}, but must be between 0 and 1")
-        if not _FEWEST_RESAMPLES <= self.resamples <= _MOST_RESAMPLES:
-            raise InvalidInput(
-                f"resamples is {self.resamples:,}, but must be from {_FEWEST_RESAMPLES} "
-                f"to {_MOST_RESAMPLES:,}"
-            )
+        check_range("resamples", self.resamples, _FEWEST_RESAMPLES, _MOST_RESAMPLES)
         if self.block_rows is not None and self.block_rows < 1:
             raise InvalidInput(f"block_rows is {self.block_rows}, but must be at least 1")
 

@@ -45,14 +45,11 @@ def differences(
         _check_same_rows(pair, after[0].design, rows, leave_out, bounds[span])
         if any(new.design is not old.design for new, old in zip(after, before, strict=True)):
             _check_alike(pair, after, leave_out, stop)
-        total[span] = _gap([own.total for own in before], [own.total for own in after])
+        ends = [*before, *after]
+        total[span] = _gap([own.total for own in ends])
         for name in after[0].scores.keys() - left_out.keys():
-            scores, counts = (
-                [[getattr(own, sums).get(name, 0.0) for own in at] for at in (before, after)]
-                for sums in ("scores", "scored_rows")
-            )
-            nodes[name][span] = _gap(*scores)
-            if _gap(*counts):
+            nodes[name][span] = _gap([own.scores.get(name, 0.0) for own in ends])
+            if _gap([own.scored_rows.get(name, 0.0) for own in ends]):
                 left_out[name] = "blanks among its parents hid different rows from the two models"
         before = after
     kept = {name: nodes[name] for name in sorted(nodes.keys() - left_out.keys())}
@@ -63,8 +60,10 @@ def differences(
     return Differences(total, kept, left_out)
 
 
-def _gap(before: Sequence[float], after: Sequence[float]) -> float:
-    return (after[1] - before[1]) - (after[0] - before[0])
+def _gap(sums: Sequence[float]) -> float:
+    """What the second model added in a span less what the first did, from both at each end."""
+    first_before, second_before, first_after, second_after = sums
+    return (second_after - second_before) - (first_after - first_before)
 
 
 def _outcomes(design: Design) -> dict[str, object]:

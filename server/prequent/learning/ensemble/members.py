@@ -35,16 +35,8 @@ def design_of(member: Member, model: Design, members: int) -> Design:
 
 
 def affordable(design: Design, members: int) -> tuple[Edge, ...]:
-    """The edges that fit, taken in order. Together the members get the cells of one model."""
-    sizes = {variable.name: len(variable.states) for variable in design.variables}
-    tables, room, kept = dict(sizes), MAX_MODEL_CELLS // members - sum(sizes.values()), []
-    for parent, child in design.edges:
-        added = tables[child] * (sizes[parent] - 1)
-        if added <= room and tables[child] + added <= MAX_TABLE_CELLS:
-            tables[child] += added
-            room -= added
-            kept.append((parent, child))
-    return tuple(kept)
+    """The edges that fit. Together the members get the cells of one model."""
+    return design.edges_within(MAX_TABLE_CELLS, MAX_MODEL_CELLS // members)
 
 
 def check(spec: Spec) -> None:

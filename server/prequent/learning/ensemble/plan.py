@@ -1,10 +1,8 @@
 """What a user asks of an ensemble."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
-from prequent.errors import InvalidInput, listed, quoted
+from prequent.errors import InvalidInput, check_range, listed, quoted
 from prequent.network.graph import Edge, check_names
 
 METHODS = ("stacking", "averaging", "best", "bagging", "boosting")
@@ -37,18 +35,5 @@ class Plan:
             raise InvalidInput(
                 f"a combination takes 2 to {MAX_MEMBERS} members, not {len(self.members):,}"
             )
-        if not 0 <= self.seed < 2**64:
-            raise InvalidInput(f"seed is {self.seed}, but must be from 0 to 2**64 - 1")
+        check_range("seed", self.seed, 0, 2**64 - 1)
         check_names([member.name for member in self.members], "the members")
-
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any] | None) -> "Plan | None":
-        if data is None:
-            return None
-        members = (
-            Member(**own | {"edges": tuple(map(tuple, own["edges"]))})
-            if own["edges"] is not None
-            else Member(**own)
-            for own in data["members"]
-        )
-        return cls(tuple(members), data["combine"], data["seed"])

@@ -1,30 +1,28 @@
 """The predictor's own reading of raw rows, which no change to the network disturbs."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from prequent.learning.batch import Batch, Column, distinct
+from prequent.learning.batch import Batch, Column
 from prequent.learning.columns import (
+    LARGEST_NUMBER,
     MAX_INFERRED_STATES,
     UNKNOWN,
     Bins,
     Category,
     Coder,
-    state_name,
+    state_names,
     to_numbers,
 )
 from prequent.learning.design import Design
-from prequent.learning.kinds import quantile_bins
+from prequent.learning.kinds import fit_bins
 from prequent.network.cells import BLANK
 from prequent.network.compiled import Codes, Floats
 from prequent_client.values import spelling
 
 FINE_BINS = 20
-_LARGEST_NUMBER = 1e150
 
 
 @dataclass(frozen=True)
@@ -60,19 +58,12 @@ class Features:
     def choose(cls, design: Design, target: str, sample: Batch) -> "Features":
         coders = {coder.name: coder for coder in design.coders}
         columns = tuple(coders[name] for name in sorted(coders) if name != target)
-        fine = tuple(_refined(coder, sample) for coder in columns if isinstance(coder, Bins))
+        fine = tuple(
+            fit_bins(coder.name, sample.column(coder.name), FINE_BINS) or coder
+            for coder in columns
+            if isinstance(coder, Bins)
+        )
         return cls(coders[target], columns, fine)
-
-    def to_json(self) -> dict[str, Any]:
-        coders = (self.target, *self.columns, *self.fine)
-        return Design(coders, (), {}).to_json() | {"fine": len(self.fine)}
-
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> "Features":
-        target, *others = Design.from_json(data).coders
-        columns = len(others) - data["fine"]
-        fine = tuple(coder for coder in others[columns:] if isinstance(coder, Bins))
-        return cls(target, tuple(others[:columns]), fine)
 
     def read(
         self, batch: Batch, keys: NDArray[np.int64] | None, grows: bool
@@ -102,19 +93,13 @@ class Features:
         outcomes[batch.set_cells.get(name, slice(0))] = BLANK
         rows = Rows(
             codes,
-            numbers.clip(-_LARGEST_NUMBER, _LARGEST_NUMBER),
+            numbers.clip(-LARGEST_NUMBER, LARGEST_NUMBER),
             labels,
             outcomes,
             np.ones(batch.size) if batch.weights is None else np.array(batch.weights),
             np.zeros(batch.size, np.int64) if keys is None else keys,
         )
         return rows, Features(target, tuple(columns), self.fine)
-
-
-def _refined(bins: Bins, sample: Batch) -> Bins:
-    numbers = to_numbers(bins.name, sample.column(bins.name))
-    numbers = numbers[np.isfinite(numbers)]
-    return quantile_bins(bins.name, numbers, FINE_BINS) if len(numbers) else bins
 
 
 def _encode(coder: Coder, column: Column, size: int, grows: bool) -> tuple[Codes, Coder]:
@@ -127,14 +112,13 @@ def _encode(coder: Coder, column: Column, size: int, grows: bool) -> tuple[Codes
     if not (isinstance(coder, Category) and coder.is_open):
         codes[unknown] = BLANK
         return codes, coder
-    labels, positions = distinct(coder.name, column)
-    used, first, positions = np.unique(positions[unknown], return_index=True, return_inverse=True)
-    values, granted, table = list(coder.values), dict[str, int](), np.empty(len(used), np.int16)
-    for at in np.argsort(first):
-        key = spelling(name := state_name(labels[used[at]] or ""))
+    names, _, positions = state_names(coder.name, column, unknown)
+    values, granted, table = list(coder.values), dict[str, int](), []
+    for name in names:
+        key = spelling(name)
         if grows and key not in granted and len(values) + 1 < MAX_INFERRED_STATES:
             granted[key] = len(values)
             values.append(name)
-        table[at] = granted.get(key, len(values))
-    codes[unknown] = table[positions]
+        table.append(granted.get(key, len(values)))
+    codes[unknown] = np.take(table, positions)
     return codes, replace(coder, values=tuple(values)) if granted else coder

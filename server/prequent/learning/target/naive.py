@@ -42,14 +42,13 @@ class NaiveBayes(Method):
         """That each column depends on the class."""
 
     def forecast(self, rows: Rows, advances: bool, learns: bool) -> Floats:
-        probabilities = self.logits(rows, learns)
+        # New values beyond a column's spare states share the last.
+        cells = np.minimum(rows.codes[:, : len(self.totals)], np.diff(self.starts) - 1)
+        probabilities = self.logits(cells, rows, learns)
         _normalise(probabilities)
         return probabilities
 
-    def logits(self, rows: Rows, learns: bool) -> Floats:
-        return self.naive_logits(self.cells(rows), rows, learns)
-
-    def naive_logits(self, cells: Integers, rows: Rows, learns: bool) -> Floats:
+    def logits(self, cells: Integers, rows: Rows, learns: bool) -> Floats:
         logits = np.empty((len(rows), len(self.class_counts)))
         state = (self.starts, self.class_counts, self.counts, self.totals, self.log_odds)
         _run(cells, rows.outcomes, rows.weights, learns, self.averages, *state, logits)
@@ -59,10 +58,6 @@ class NaiveBayes(Method):
         self.class_counts, self.counts, self.totals = map(
             with_new_class, (self.class_counts, self.counts, self.totals)
         )
-
-    def cells(self, rows: Rows) -> Integers:
-        """Each column's state. New values beyond the spare states share the last."""
-        return np.asarray(np.minimum(rows.codes[:, : len(self.totals)], np.diff(self.starts) - 1))
 
 
 class Averaged(NaiveBayes):

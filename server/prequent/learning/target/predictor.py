@@ -3,12 +3,14 @@
 import copy
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from prequent.errors import InvalidInput
+from prequent.learning import stored
 from prequent.learning.batch import Batch
 from prequent.learning.design import Design
 from prequent.learning.spec import Options
@@ -23,6 +25,7 @@ from prequent.network.compiled import Floats, Integers
 from prequent.network.graph import Edge
 
 _PREFIX = "target."
+HEADER = f"{_PREFIX}header"
 _CHUNK_CELLS = 1 << 17
 _CLASSICAL = {"naive_bayes": NaiveBayes, "tan": Tan, "averaged": Averaged}
 
@@ -103,8 +106,8 @@ class Predictor(Stateful):
         return record.summarise(self.record)
 
     def to_arrays(self) -> Arrays:
-        header = json.dumps({"rows": self.rows, "features": self.features.to_json()})
-        return self.dump(_PREFIX) | {f"{_PREFIX}header": np.frombuffer(header.encode(), np.uint8)}
+        header = json.dumps({"rows": self.rows, "features": asdict(self.features)})
+        return self.dump(_PREFIX) | {HEADER: np.frombuffer(header.encode(), np.uint8)}
 
     @classmethod
     def from_arrays(
@@ -112,8 +115,8 @@ class Predictor(Stateful):
     ) -> "Predictor | None":
         if not options.target:
             return None
-        header = json.loads(arrays[f"{_PREFIX}header"].tobytes())
-        predictor = cls(options, Features.from_json(header["features"]))
+        header = json.loads(arrays[HEADER].tobytes())
+        predictor = cls(options, stored.from_json(Features, header["features"]))
         predictor.rows = header["rows"]
         predictor.restore(_PREFIX, arrays)
         return predictor

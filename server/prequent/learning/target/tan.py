@@ -7,7 +7,6 @@ columns, so a new tree starts with all the rows so far.
 import math
 
 import numpy as np
-from scipy.special import xlogy
 
 from prequent.learning.target.features import Features, Rows
 from prequent.learning.target.method import with_new_class
@@ -33,12 +32,11 @@ class Tan(NaiveBayes):
         self.pairs = np.zeros((states, states, len(self.class_counts)))
         self.review()
 
-    def logits(self, rows: Rows, learns: bool) -> Floats:
-        cells = self.cells(rows)
+    def logits(self, cells: Integers, rows: Rows, learns: bool) -> Floats:
         in_tree = np.ascontiguousarray(cells[:, self.members])
         tree = (self.order, self.parents, self.bounds, self.pairs)
         cells[:, self.members] = BLANK
-        logits = self.naive_logits(cells, rows, learns)
+        logits = super().logits(cells, rows, learns)
         _run(in_tree, rows.outcomes, rows.weights, learns, *tree, logits)
         return logits
 
@@ -70,6 +68,7 @@ class Tan(NaiveBayes):
     def _information(self) -> Floats:
         """For each pair, its rows times its mutual information given the class, less Akaike's
         penalty. Without that, columns of many states would always be linked."""
+        from scipy.special import xlogy
 
         def by_member(counts: Floats, axis: int) -> Floats:
             return np.add.reduceat(counts, self.bounds[:-1], axis)

@@ -42,12 +42,12 @@ class Views(Stateful):
         self.scales = np.zeros((numbers, 1 + _TRAILS, 3))
         self.pasts = np.full((1, numbers * _TRAILS + categories + _LABEL_FIELDS), np.nan)
         self._most_keys = min(MOST_KEYS, _MOST_CELLS // self.pasts.shape[1])
-        self._places: OrderedDict[int, int] = OrderedDict()
+        self.place_of: OrderedDict[int, int] = OrderedDict()
         """Each key's row in `pasts`, from the key that has been idle longest."""
 
     def copy(self) -> Self:
         twin = super().copy()
-        twin._places = self._places.copy()
+        twin.place_of = self.place_of.copy()
         return twin
 
     def after(self, other: Self) -> Self:
@@ -56,16 +56,16 @@ class Views(Stateful):
         twin = (other if is_alike else self).copy()
         twin.scales = self.scales.copy()
         if not is_alike:
-            twin._places.clear()
+            twin.place_of.clear()
         return twin
 
     def dump(self, prefix: str) -> Arrays:
-        places = np.array(list(self._places.items()), np.int64)
+        places = np.array(list(self.place_of.items()), np.int64)
         return super().dump(prefix) | {f"{prefix}places": places}
 
     def restore(self, prefix: str, arrays: Mapping[str, NDArray[Any]]) -> None:
         super().restore(prefix, arrays)
-        self._places = OrderedDict(arrays[f"{prefix}places"].tolist())
+        self.place_of = OrderedDict(arrays[f"{prefix}places"].tolist())
 
     def of(self, rows: Rows, advances: bool) -> tuple[Integers, Floats]:
         places, is_new = self._place(rows.keys, advances)
@@ -79,7 +79,7 @@ class Views(Stateful):
 
     def _place(self, keys: Integers, advances: bool) -> tuple[Integers, NDArray[np.bool_]]:
         starts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
-        known, places, is_new = self._places, [], []
+        known, places, is_new = self.place_of, [], []
         for key in keys[starts].tolist():
             is_new.append(key not in known)
             if advances:

@@ -1,4 +1,4 @@
-"""Load a snapshot that nobody has vouched for. Kernels check no bounds, so this must.
+"""Load a snapshot, and refuse one that no rows could have built.
 
 Every array and header field is compared with that of a new model of the same design, which covers
 whatever a snapshot comes to hold. An integer array that has no rule must equal the new model's.
@@ -8,31 +8,31 @@ import io
 import json
 import math
 import zipfile
-from dataclasses import asdict
 from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from prequent.errors import InvalidInput, LimitExceeded, listed, quoted
-from prequent.learning import snapshot
-from prequent.learning.alerting.casebook import Case
-from prequent.learning.challenger import Challenger
+from prequent.learning import snapshot, stored
+from prequent.learning.alerting.casebook import Casebook
 from prequent.learning.columns import MAX_INFERRED_STATES, Bins
 from prequent.learning.context import Context
 from prequent.learning.design import Design
-from prequent.learning.ensemble import storage
 from prequent.learning.learner import Learner
 from prequent.learning.lineage import Lineage
 from prequent.learning.model import Model
+from prequent.learning.reviews.challenger import Challenger
 from prequent.learning.sequences.following import has_sound_beliefs
-from prequent.learning.soundness import MOST_ROWS, check_model, require
 from prequent.learning.spec import Spec
 from prequent.learning.tables import Tables
-from prequent.learning.target import soundness as target
 from prequent.learning.target.features import Features
+from prequent.learning.target.predictor import HEADER
+from prequent.learning.untrusted import predictor_checks
+from prequent.learning.untrusted.learner_checks import MOST_ROWS, check_model, require
+from prequent.learning.untrusted.member_checks import check_members
 
 T = TypeVar("T")
 Arrays = dict[str, np.ndarray]
@@ -44,51 +44,13 @@ _MAX_HEADER_BYTES = 64 << 20
 _MOST_MARKS = 2_000
 _LARGEST = 1e200  # above any count times its gain, and far enough from overflow
 _CHECKED_INTEGERS = {"ring", "births", "repeats", "slots", "last_codes", "window", "marks"}
-_CHECKED_INTEGERS |= {*target.CHECKED_INTEGERS}
+_CHECKED_INTEGERS |= {*predictor_checks.CHECKED_INTEGERS}
 
 
 def load(data: bytes, is_member: bool = False) -> Model:
     """Whatever the data, the only error is InvalidInput."""
     try:
-        header, arrays = _unpack(data)
-        if (found := header["format"]) != snapshot.FORMAT:
-            raise InvalidInput(
-                f"its state has format {quoted(found)}, and this server reads {snapshot.FORMAT}"
-            )
-        fresh = _new_model(header)
-        if fresh.spec.ensemble and not fresh.warmup:
-            require(not is_member, "one of its members has members")
-            storage.vet(fresh, header["rows"], arrays, partial(load, is_member=True))
-        fresh_header, fresh_arrays = _unpack(snapshot.dump(fresh))
-        shapes = {} if fresh.warmup else _history_shapes(fresh, arrays)
-        if fresh.spec.options.target and not fresh.warmup:
-            features = Features.from_json(_read_json(arrays[target.HEADER])["features"])
-            predictor = target.new_predictor(fresh.spec.options, _typed(Features, asdict(features)))
-            fresh_arrays |= predictor.to_arrays()
-            shapes |= target.grown_shapes(predictor, arrays)
-        if not fresh.warmup:
-            shapes["window"] = (arrays["window"].size,)
-            _typed(list[Case], header["casebook"]["cases"])
-            _typed(list[str], header["misfits"])
-            for challenger in _typed(list[Challenger], header["challengers"]):
-                rows = (challenger.rows, challenger.proposed_at, challenger.scored_to)
-                is_sound = all(0 <= own <= header["rows"] for own in rows) and all(
-                    child in fresh.design.columns for _, child in challenger.edges
-                )
-                require(is_sound, "its challenger is impossible")
-        _typed(Lineage, header["lineage"])
-        for settled in ("spec", "design"):
-            header.pop(settled, None)
-            fresh_header.pop(settled, None)
-        _check_field("header", header, fresh_header)
-        _check_arrays(arrays, fresh_arrays, shapes)
-        model = snapshot.load(data)
-        if not model.warmup:
-            check_model(model, fresh)
-            is_sound = not model.design.chain or has_sound_beliefs(model.design, model.context)
-            require(is_sound, "its beliefs about the hidden state are no distributions")
-        if model.predictor:
-            target.check_predictor(model.predictor)
+        return _load(data, is_member)
     except InvalidInput:
         raise
     except ValidationError as error:
@@ -97,10 +59,45 @@ def load(data: bytes, is_member: bool = False) -> Model:
         raise InvalidInput(f"its description is wrong at {quoted(place)}: {first['msg']}") from None
     except Exception as error:  # each format's reader has errors of its own
         raise InvalidInput(f"its state cannot be read: {quoted(error, 200)}") from None
+
+
+def _load(data: bytes, is_member: bool) -> Model:
+    header, arrays = unpack(data)
+    if (found := header["format"]) != snapshot.FORMAT:
+        raise InvalidInput(
+            f"its state has format {quoted(found)}, and this server reads {snapshot.FORMAT}"
+        )
+    fresh = _new_model(header)
+    fresh_header, fresh_arrays = unpack(snapshot.dump(fresh))
+    shapes: Shapes = {}
+    if not fresh.warmup:
+        if fresh.spec.ensemble:
+            require(not is_member, "one of its members has members")
+            check_members(fresh, header["rows"], arrays, partial(load, is_member=True))
+        if fresh.spec.options.target:
+            features = _typed(Features, _read_json(arrays[HEADER])["features"])
+            predictor = predictor_checks.new_predictor(fresh.spec.options, features)
+            fresh_arrays |= predictor.to_arrays()
+            shapes |= predictor_checks.grown_shapes(predictor, arrays)
+        shapes |= _history_shapes(fresh, arrays) | {"window": (arrays["window"].size,)}
+        _check_lists(header, fresh.design)
+    _typed(Lineage, header["lineage"])
+    for settled in ("spec", "design"):
+        header.pop(settled, None)
+        fresh_header.pop(settled, None)
+    _check_field("header", header, fresh_header)
+    _check_arrays(arrays, fresh_arrays, shapes)
+    model = snapshot.load(data)
+    if not model.warmup:
+        check_model(model, fresh)
+        is_sound = not model.design.chain or has_sound_beliefs(model.design, model.context)
+        require(is_sound, "its beliefs about the hidden state are no distributions")
+    if model.predictor:
+        predictor_checks.check_predictor(model.predictor)
     return model
 
 
-def _unpack(data: bytes) -> tuple[Any, Arrays]:
+def unpack(data: bytes) -> tuple[Any, Arrays]:
     unpacked, stream = io.BytesIO(), pa.input_stream(pa.py_buffer(data), compression="zstd")
     while piece := stream.read(1 << 20):
         if unpacked.write(piece) and unpacked.tell() > MAX_UNPACKED_BYTES:
@@ -140,7 +137,9 @@ def _read_array(name: str, content: bytes) -> np.ndarray:
 
 
 def _typed(kind: type[T], fields: object) -> T:
-    return TypeAdapter(kind).validate_json(json.dumps(fields), strict=True)
+    """What a snapshot's loader would make of these fields, if none needs converting."""
+    stored.adapter(kind).validate_json(json.dumps(fields), strict=True)
+    return stored.from_json(kind, fields)
 
 
 def _new_model(header: Any) -> Model:
@@ -149,7 +148,7 @@ def _new_model(header: Any) -> Model:
         model = Model.create(spec)
         require(model.warmup is not None, "it has neither tables nor a warm-up")
         return model
-    design = _typed(Design, asdict(Design.from_json(header["design"])))
+    design = _typed(Design, header["design"])
     for coder in design.coders:
         if isinstance(coder, Bins):
             is_sound = list(coder.edges) == sorted(coder.edges)
@@ -166,6 +165,19 @@ def _new_model(header: Any) -> Model:
     require(is_sound, "its context is not the one that its edges call for")
     model.begin(Learner(design, Tables(design.graph, spec.options)), Context(design), None)
     return model
+
+
+def _check_lists(header: Any, design: Design) -> None:
+    """These are empty in a new model, which so cannot show what they should hold."""
+    _typed(Casebook, header["casebook"])
+    _typed(list[str], header["misfits"])
+    for challenger in _typed(list[Challenger], header["challengers"]):
+        rows = (challenger.rows, challenger.proposed_at, challenger.scored_to)
+        require(
+            all(0 <= own <= header["rows"] for own in rows)
+            and all(child in design.columns for _, child in challenger.edges),
+            "its challenger is impossible",
+        )
 
 
 def _history_shapes(fresh: Model, arrays: Arrays) -> Shapes:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -32,17 +31,11 @@ class Challenger:
     """How many rows it has been scored on."""
     log_bayes_factor: float = 0.0
 
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Challenger":
-        return replace(cls(**data), edges=tuple(map(tuple, data["edges"])))
-
     def tried(self, design: Design, window: Batch, rows: int) -> "Challenger":
         """After the window's last rows. Both graphs learn it alike, so neither has a head start."""
         fresh = min(rows - self.scored_to, window.size // 2)
-        window, new = (
-            replace(window, weights=effective(window.weights)),
-            slice(window.size - fresh, None),
-        )
+        window = replace(window, weights=effective(window.weights))
+        new = slice(window.size - fresh, None)
         present, own = (_scores(each, window) for each in (design, design.with_edges(self.edges)))
         weights = np.ones(fresh) if window.weights is None else window.weights[new]
         factor = self.log_bayes_factor + float(((present - own)[new] * weights).sum())

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from prequent.errors import InvalidInput, JobCancelled, check_range
 from prequent.inference import em
-from prequent.learning.challenger import DECISIVE
 from prequent.learning.columns import has_only_grown
 from prequent.learning.design import Design
 from prequent.learning.model import Counts, Model
+from prequent.learning.reviews.challenger import DECISIVE
 from prequent.learning.sequences.baum_welch import BaumWelch, fresh_start
 from prequent.learning.sequences.following import carries_beliefs
 from prequent.learning.sequences.sequences import Sequences
@@ -139,10 +139,8 @@ def catch_up(fitted: Sequence[Floats], view: Model, now: Model) -> Counts:
         map(has_only_grown, before.coders, after.coders)
     ):
         raise InvalidInput("the model's columns or graph changed during the fit; run it again")
-    fading, tables = (
-        _fading(view, now.rows - view.rows, now.learner.latest_time - view.learner.latest_time),
-        [],
-    )
+    seconds = now.learner.latest_time - view.learner.latest_time
+    fading, tables = _fading(view, now.rows - view.rows, seconds), []
     for node, counts in enumerate(fitted):
         merged, shape = now.learner.tables.counts(node), before.graph.shape(node)
         # New states come last, and the old "other" has become the first of them.
@@ -157,7 +155,6 @@ def _fading(
     model: Model, later_rows: np.ndarray | int, later_seconds: np.ndarray | float
 ) -> Floats:
     options = model.spec.options
-    half_lives = later_rows / (options.half_life or np.inf) + later_seconds / (
-        options.time_half_life or np.inf
-    )
+    half_lives = later_rows / (options.half_life or np.inf)
+    half_lives = half_lives + later_seconds / (options.time_half_life or np.inf)
     return np.asarray(np.exp2(-half_lives))

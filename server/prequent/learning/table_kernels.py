@@ -1,4 +1,4 @@
-"""Kernels that read the tables and change nothing."""
+"""Kernels that write out the forecast tables, and score rows against them without learning."""
 
 import numpy as np
 from numpy.typing import NDArray

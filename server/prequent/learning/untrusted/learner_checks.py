@@ -8,12 +8,12 @@ import numpy as np
 from prequent.errors import InvalidInput, quoted
 from prequent.learning import layout
 from prequent.learning.alerting import missing, swaps
-from prequent.learning.designing import window_rows
 from prequent.learning.encoder import to_codes
 from prequent.learning.lanes import WIDTH
 from prequent.learning.layout import COUNT, PRIOR, REFERENCE
 from prequent.learning.learner import Learner, Run
 from prequent.learning.model import Model
+from prequent.learning.reviews.schedule import window_rows
 from prequent.learning.tables import Tables
 from prequent.network.cells import BLANK, SET, STATE_BITS
 
@@ -72,7 +72,7 @@ def check_model(model: Model, fresh_model: Model) -> None:
     _check_window(model)
     _check_tables(tables, fresh.tables)
     _check_states(tables, fresh.tables)
-    _check_blank_rates(learner, fresh)
+    require(missing.is_sound(learner.watch.missing, rows), "its record of blank rates is damaged")
     _try_rows(learner.copy())
 
 
@@ -138,18 +138,6 @@ def _check_states(tables: Tables, fresh: Tables) -> None:
         (states[:, layout.ONSET :] <= tables.rows).all()
         and (states[:, layout.LAST_CROSSING] < tables.rows).all(),
         "its evidence of change refers to rows that it has not seen",
-    )
-
-
-def _check_blank_rates(learner: Learner, fresh: Learner) -> None:
-    state = learner.watch.missing
-    counted = np.delete(state, np.s_[missing._EVIDENCE : missing._ONSET], axis=1)
-    counted[:, missing._PATIENCE] = 0.0
-    require(
-        np.isin(state[:, missing._WAS_BLANK], (0, 1)).all()  # the kernel indexes by it
-        and (state >= fresh.watch.missing.clip(max=0)).all()
-        and (counted <= learner.tables.rows).all(),
-        "its record of blank rates is damaged",
     )
 
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prequent.network.cells import SET, STATE_BITS
+from prequent.learning.alerting.recent import cells_of
+from prequent.network.cells import SET
 from prequent.network.compiled import Codes, Floats, Integers
 from prequent.network.graph import Graph
 
@@ -33,18 +34,15 @@ def contrast(graph: Graph, node: int, codes: Codes, rows_before: int) -> Contras
     own, states = codes[node].astype(np.int64), graph.sizes[node]
     side = (np.arange(len(own)) >= rows_before).astype(np.int64)
     is_seen = (own >= 0) & (own < SET)
-    is_whole, configuration = is_seen.copy(), np.zeros(len(own), np.int64)
-    for parent in graph.parents[node]:
-        is_whole &= codes[parent] >= 0
-        configuration = configuration * graph.sizes[parent] + (codes[parent] & STATE_BITS)
+    cells = cells_of(codes[[*graph.parents[node], node]], graph.shape(node))
 
     def counts(rows: Integers, groups: Integers, size: int) -> Integers:
-        cells = (groups * 2 + side[rows]) * states + own[rows]
-        return np.bincount(cells, minlength=size * 2 * states).reshape(size, 2, states)
+        places = (groups * 2 + side[rows]) * states + own[rows]
+        return np.bincount(places, minlength=size * 2 * states).reshape(size, 2, states)
 
-    seen, whole = np.flatnonzero(is_seen), np.flatnonzero(is_whole)
+    seen, whole = np.flatnonzero(is_seen), np.flatnonzero(cells >= 0)
     overall = counts(seen, np.zeros_like(seen), 1)
-    present, groups = np.unique(configuration[whole], return_inverse=True)
+    present, groups = np.unique(cells[whole] // states, return_inverse=True)
     tables = counts(whole, groups, len(present))
     deviances = _deviances(tables)
     ranked = np.argsort(-deviances, kind="stable")

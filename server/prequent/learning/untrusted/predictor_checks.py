@@ -7,7 +7,6 @@ import numpy as np
 from prequent.learning.batch import Batch
 from prequent.learning.columns import Bins
 from prequent.learning.design import Design
-from prequent.learning.soundness import MOST_COUNT, MOST_ROWS, require
 from prequent.learning.spec import Options
 from prequent.learning.target import stack
 from prequent.learning.target.checks import MAX_NAIVE_CELLS
@@ -15,12 +14,12 @@ from prequent.learning.target.contexts import NO_VIEW
 from prequent.learning.target.features import Features
 from prequent.learning.target.method import Arrays
 from prequent.learning.target.naive import NaiveBayes, room_for
-from prequent.learning.target.predictor import Predictor
+from prequent.learning.target.predictor import HEADER, Predictor
 from prequent.learning.target.stack import Stack
 from prequent.learning.target.tan import Tan
+from prequent.learning.untrusted.learner_checks import MOST_COUNT, MOST_ROWS, require
 from prequent.network.graph import MAX_STATES, Variable
 
-HEADER = "target.header"
 _METHOD = "target.method."
 CHECKED_INTEGERS = {
     HEADER,
@@ -114,7 +113,7 @@ def _check_stack(method: Stack) -> None:
         and _within(method.members[:, 0], 0, views.size)
         and _within(np.vstack([method.members, method.families]), NO_VIEW, views.size)
         and _within(method.contexts.stamps, 0, min(method.totals[0], MOST_ROWS) + 1)
-        and _is_order(list(views._places.values())),
+        and _is_order(list(views.place_of.values())),
         "its predictor's tables are out of place",
     )
 

@@ -1,0 +1,1 @@
+"""Check a snapshot that nobody has vouched for. Kernels check no bounds, so this must."""
