@@ -5,30 +5,7 @@ import pandas as pd
 import pytest
 
 from bench.support import draw_codes, load_network, to_frame
-from prequent.network.priors import Network
-
-COIN = {"coin": ["heads", "tails"]}
-CHAIN = {"variables": dict.fromkeys("ABC", (False, True)), "edges": [("A", "B"), ("B", "C")]}
-
-
-def tosses(*spells, seed=0):
-    chances = np.concatenate([np.full(rows, chance) for chance, rows in spells])
-    is_heads = np.random.default_rng(seed).random(len(chances)) < chances
-    return {"coin": pd.Categorical.from_codes(1 - is_heads, COIN["coin"])}
-
-
-def chain(rows, random, a=0.3, b=(0.1, 0.8)):
-    first = random.random(rows) < a
-    second = random.random(rows) < np.take(b, first)
-    return pd.DataFrame(
-        {"A": first, "B": second, "C": random.random(rows) < np.take((0.2, 0.9), second)}
-    )
-
-
-def disturbed(network, name, share=0.3):
-    tables, node = list(network.tables), network.graph.node(name)
-    tables[node] = (1 - share) * tables[node] + share / network.graph.sizes[node]
-    return Network(network.graph, tuple(tables))
+from tests.learning.support import CHAIN, COIN, chain, disturbed, stream, tosses
 
 
 @pytest.mark.parametrize("forgetting", ["auto", "never", 50.0, "frozen"])
@@ -161,12 +138,11 @@ def test_steady_runs_of_blanks_are_no_change(create):
 
 
 def test_rows_with_no_time_order_stay_quiet(create, data):
-    frame = pd.read_csv(data / "streams/adult_train.csv.gz", na_values="?")
-    assert create().observe(frame).alerts == []
+    assert create().observe(stream(data, "adult_train")).alerts == []
 
 
 def test_elec2_shows_its_victorian_columns_coming_alive(create, data):
-    alerts = create().observe(pd.read_csv(data / "streams/elec2.csv.gz")).alerts
+    alerts = create().observe(stream(data, "elec2")).alerts
     at_the_change = {alert.node for alert in alerts if alert.changed_at == 17_424}
     assert at_the_change == {"vicprice", "vicdemand", "transfer"}
     assert len(alerts) < 45_312 / 2000

@@ -1,6 +1,5 @@
 """Batching, restarts, column order and the hash seed change nothing, down to the last bit."""
 
-import dataclasses
 import os
 import subprocess
 import sys
@@ -14,16 +13,9 @@ from hypothesis import strategies as st
 import prequent
 from bench.support import draw_frame
 from tests.learning.oracle import OPTIONS, random_rows, structures
+from tests.learning.support import everything
 
 ROWS = 2600
-
-
-def everything(model):
-    info = model.info()
-    tables = [dataclasses.asdict(model.table(name)) for name in info.variables]
-    histories = [model.history(name) for name in (None, *info.variables)]
-    described = (info.variables, info.edges, info.ignored, model.monitors(), model.alerts())
-    return [described, tables, histories, [model.configurations(name) for name in info.variables]]
 
 
 def check_against_one_batch(create, folder, rows, weights, cuts, restarts, options):

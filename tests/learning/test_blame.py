@@ -1,16 +1,11 @@
 import numpy as np
-import pandas as pd
 import pytest
 
 from bench.faults import FAULTS, plant
 from bench.support import draw_codes, load_network, to_frame
-from tests.learning.test_alerts import COIN, disturbed, tosses
+from tests.learning.support import COIN, disturbed, stream, tosses
 
 STREAMS = ["elec2", "elec2_raw", "bank", "noaa_weather", "bike_sharing_hour", "airlines_2007_part"]
-
-
-def stream(data, name):
-    return pd.read_csv(data / f"streams/{name}.csv.gz", na_values="?")
 
 
 @pytest.mark.parametrize(

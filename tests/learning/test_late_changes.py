@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 
 from bench.support import draw_codes, load_network, to_frame
-from prequent.network.priors import Network
-from tests.learning.test_alerts import chain
+from tests.learning.support import chain, disturbed
 
 ROWS = np.arange(9000)
 
@@ -122,11 +121,9 @@ def test_a_model_rolled_back_past_new_values_can_be_moved(create, tmp_path):
 @pytest.mark.usefixtures("data")
 def test_one_change_under_a_learned_graph_is_one_alert(create, seed):
     network, random = load_network("alarm"), np.random.default_rng(seed)
-    tables, node = list(network.tables), network.graph.node("LVEDVOLUME")
-    tables[node] = 0.7 * tables[node] + 0.1
     model = create()
     model.observe(to_frame(network, draw_codes(network, 20_000, random)))
-    changed = Network(network.graph, tuple(tables))
+    changed = disturbed(network, "LVEDVOLUME")
     model.observe(to_frame(network, draw_codes(changed, 6_000, random)))
     near = {"LVEDVOLUME", "CVP", "PCWP", "HYPOVOLEMIA", "LVFAILURE", "STROKEVOLUME"}
     assert [alert.node for alert in model.alerts() if alert.node in near] == ["LVEDVOLUME"]

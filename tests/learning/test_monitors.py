@@ -10,8 +10,8 @@ from scipy import stats
 from scipy.special import gammaln
 
 from tests.learning.oracle import OPTIONS, Oracle, random_rows, structures, values
+from tests.learning.support import COIN
 
-COIN = {"coin": ["heads", "tails"]}
 LAWN = {"variables": {"rain": ["no", "yes"], "wet": ["no", "yes"]}, "edges": [("rain", "wet")]}
 
 

@@ -4,8 +4,7 @@ import pytest
 
 import prequent
 from prequent_client import InvalidArgumentError, WarmingUpError
-from tests.learning.test_alerts import CHAIN, chain
-from tests.learning.test_batching import everything
+from tests.learning.support import CHAIN, chain, everything, stream
 
 
 def test_a_steady_stream_keeps_its_version_and_all_of_its_counts(create):
@@ -80,7 +79,7 @@ def test_a_sorted_start_that_looked_like_a_counter_is_taken_in(create):
 def test_batching_and_restarts_change_no_refit_and_no_alert(
     create, data, tmp_path, frequent_snapshots, name, rows, step
 ):
-    frame = pd.read_csv(data / f"streams/{name}.csv.gz", na_values="?", nrows=rows)
+    frame = stream(data, name, rows)
     whole = create()
     expected, results = whole.observe(frame), []
     with prequent.local(tmp_path / "pieces.db") as client:
