@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from bench.support import draw_codes, load_network, to_frame
-from tests.learning.test_alerts import COIN, disturbed, tosses
+from tests.learning.support import COIN, disturbed, tosses
 
 PLACES = [f"place {number}" for number in range(40)]
 

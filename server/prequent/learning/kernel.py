@@ -44,7 +44,7 @@ from prequent.learning.layout import (
     locate,
     marginal_of,
 )
-from prequent.learning.reading import tabulate
+from prequent.learning.table_kernels import tabulate
 from prequent.network.compiled import Codes, Floats, Integers, inlined, kernel, subroutine
 
 # The entries of `settings`.

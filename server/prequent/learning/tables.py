@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from prequent.inference import links
 from prequent.inference.local import ZERO_SCORED_AT
-from prequent.learning import evidence, fading, lanes, layout, reading
+from prequent.learning import evidence, fading, lanes, layout, table_kernels
 from prequent.learning.forecast import LEANS, LOWEST_CHANCE
 from prequent.learning.lanes import WIDTH
 from prequent.learning.layout import COUNT, FIRST_MEMORY, PRIOR, REFERENCE, SUMS
@@ -162,7 +162,9 @@ class Tables:
     def score(self, codes: Codes) -> tuple[Floats, NDArray[np.uint8]]:
         """Each row's surprise as the next row of the stream, and its flags."""
         scores, flags = np.zeros(codes.shape[1]), np.zeros(codes.shape[1], np.uint8)
-        reading.score(self.links, self.chances, self._surprises, codes.T.copy(), scores, flags)
+        table_kernels.score(
+            self.links, self.chances, self._surprises, codes.T.copy(), scores, flags
+        )
         return scores, flags
 
     def prior(self, node: int) -> Floats:
@@ -210,7 +212,7 @@ class Tables:
     def chances(self) -> Floats:
         """The forecast tables, end to end."""
         chances = np.empty(self.graph.cells)
-        reading.tabulate(
+        table_kernels.tabulate(
             self.records, self.states, self.seats, 0, len(self.seats), self.gain, chances
         )
         return chances

@@ -9,7 +9,7 @@ from prequent.inference import sampling
 from prequent.inference.junction import flatten, marginals
 from prequent.inference.links import link
 from prequent.inference.local import ZERO_SCORED_AT
-from prequent.learning import node_monitors, reading
+from prequent.learning import node_monitors, table_kernels
 from prequent.learning.layout import SCORE, SUMS
 from prequent.network.cells import BLANK, SET, STATE_BITS
 from prequent.network.compiled import Codes, Floats
@@ -76,7 +76,9 @@ class Beliefs:
     def surprise(self, codes: Codes) -> Floats:
         scores, flags = np.zeros(len(codes)), np.zeros(len(codes), np.uint8)
         chances = flatten(self.network.tables)
-        reading.score(link(self.graph), chances, -np.log(chances), codes.copy(), scores, flags)
+        table_kernels.score(
+            link(self.graph), chances, -np.log(chances), codes.copy(), scores, flags
+        )
         return scores
 
     def conditional_surprise(self, codes: Codes) -> Floats:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from prequent.errors import InvalidInput
+from prequent.learning import scoring
 from prequent.learning.encoder import Screening
 from prequent.learning.model import Model
 from prequent.learning.tables import Tables
@@ -79,8 +80,8 @@ def moved_on(
     model: Model, request: Any, unread: str = "", for_scores: bool = False
 ) -> Model | None:
     """The model with the request's rows as its previous ones, if a later batch could need that."""
-    if not (request.wants_bookmark and model.looks_back(for_scores)):
+    if not (request.wants_bookmark and scoring.looks_back(model, for_scores)):
         return None
     screening = Screening(request.skip_bad_rows, request.first_index)
     batch = entries.to_batch_for(model, request.rows, screening).without(frozenset([unread]))
-    return model.after_reading(batch, screening, for_scores)
+    return scoring.after_reading(model, batch, screening, for_scores)

@@ -8,7 +8,7 @@ import numpy as np
 
 from prequent.errors import InvalidInput, NotFound, quoted
 from prequent.learning.alerting.casebook import LOOKS
-from prequent.learning.contrasts import Contrasts, contrast
+from prequent.learning.alerting.contrasts import Contrasts, contrast
 from prequent.learning.design import Design
 from prequent.service.detector_rows import picked
 from prequent.service.host import Host

@@ -7,7 +7,7 @@ from itertools import chain
 
 from prequent.errors import InvalidInput, counted
 from prequent.inference import em
-from prequent.learning.fitting import EmOptions, Starts, best_of, catch_up, starts_for
+from prequent.learning.em_fit import EmOptions, Starts, best_of, catch_up, starts_for
 from prequent.learning.model import Counts, Model
 from prequent.learning.shards import check_relearnable
 from prequent.service.cluster import Cluster

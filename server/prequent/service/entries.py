@@ -12,12 +12,12 @@ from google.protobuf.struct_pb2 import Struct
 from numpy.typing import NDArray
 
 from prequent.errors import InvalidInput, StoreError, quoted
-from prequent.learning import arrow, snapshot
+from prequent.learning import arrow, snapshot, stored
 from prequent.learning.batch import Batch, concatenate
-from prequent.learning.challenger import Challenger, Trial
 from prequent.learning.design import Design
 from prequent.learning.encoder import Screening
 from prequent.learning.model import Counts, Event, Model, Rollback
+from prequent.learning.reviews.challenger import Trial
 from prequent.network.compiled import Floats
 from prequent_client import columnar
 from prequent_client.coded import unpack
@@ -177,9 +177,7 @@ def to_event(kind: str, payload: bytes) -> Event:
     if kind == ROLLBACK:
         return Rollback(snapshot.load(payload))
     if kind == TRIAL:
-        trial = json.loads(payload)
-        challenger = trial["challenger"]
-        return Trial(trial["starts_at"], challenger and Challenger.from_json(challenger))
+        return stored.from_json(Trial, json.loads(payload))
     if kind == DESIGN:
         return Design.from_json(json.loads(payload))
     raise StoreError(f"its log has an entry of kind {quoted(kind)}, from a newer Prequent")

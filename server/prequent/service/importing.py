@@ -14,10 +14,11 @@ from google.protobuf.message import DecodeError
 from pydantic import Field, TypeAdapter, ValidationError
 
 from prequent.errors import InvalidInput, LimitExceeded, quoted
-from prequent.learning import encoder, snapshot, vetting
+from prequent.learning import encoder, snapshot
 from prequent.learning.encoder import Screening
 from prequent.learning.model import Model
-from prequent.learning.soundness import MOST_ROWS, require
+from prequent.learning.untrusted import loading
+from prequent.learning.untrusted.learner_checks import MOST_ROWS, require
 from prequent.service import archive, entries
 from prequent.service.alert_events import EVENT_TYPES, last_alert_id
 from prequent.service.alerts import SEVERITIES, STATES
@@ -97,7 +98,7 @@ async def import_model(
 def _contents(file: IO[bytes]) -> Contents:
     try:
         found = archive.read(file)
-        model = vetting.load(found.state)
+        model = loading.load(found.state)
         state, rows = snapshot.dump(model), model.rows
         sizes = [_check_rows(model, payload) for payload in found.rows]
         require(sum(sizes) <= model.rows, "it holds more rows than its model has seen")

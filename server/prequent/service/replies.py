@@ -3,6 +3,7 @@
 import numpy as np
 
 from prequent.inference.local import APPROXIMATE, IMPOSSIBLE
+from prequent.learning import scoring
 from prequent.learning.encoder import Screening
 from prequent.learning.model import Model, Outcome
 from prequent.service import entries
@@ -32,4 +33,5 @@ def to_reply(outcome: Outcome) -> rows_pb2.Scores:
 
 def score(model: Model, request: rows_pb2.ScoreRequest) -> rows_pb2.Scores:
     screening = Screening(request.skip_bad_rows, request.first_index)
-    return to_reply(model.score(entries.to_batch_for(model, request.rows, screening), screening))
+    batch = entries.to_batch_for(model, request.rows, screening)
+    return to_reply(scoring.score(model, batch, screening))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from prequent.errors import InvalidInput, LimitExceeded
-from prequent.learning import designing, encoder, warmup
+from prequent.learning import encoder, warmup
 from prequent.learning.batch import Batch, concatenate
 from prequent.learning.design import Design
 from prequent.learning.encoder import Screening
@@ -72,7 +72,7 @@ def _uploaded(model: Model, source: Source, named: Collection[str]) -> tuple[Des
     design = model.design
     if model.warmup:
         batches = [concatenate(batches)]
-        design = designing.first_design(model.spec, batches[0], lambda *_: ())
+        design = warmup.first_design(model.spec, batches[0], lambda *_: ())
     design = _offered(design, source, named)
     return _chosen(model, design, code_batches(design, batches, size), np.arange(size), source)
 

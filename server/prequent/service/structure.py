@@ -3,8 +3,8 @@
 import logging
 from collections.abc import Sequence
 
-from prequent.learning.challenger import DECISIVE, effective
 from prequent.learning.design import Design
+from prequent.learning.reviews.challenger import DECISIVE, effective
 from prequent.network.compiled import Codes, Floats
 from prequent.network.graph import Edge
 from prequent.plugin import Knowledge, Walk

@@ -13,9 +13,9 @@ from prequent.errors import StoreError, Unavailable, quoted
 from prequent.learning import snapshot
 from prequent.learning.batch import Batch
 from prequent.learning.design import Design
-from prequent.learning.designing import FindEdges
 from prequent.learning.encoder import Screening
 from prequent.learning.model import Event, Model, Outcome, Rollback
+from prequent.learning.reviews.graphs import FindEdges
 from prequent.meters import Meters
 from prequent.service import entries, versions
 from prequent.service.alert_events import AlertEvents

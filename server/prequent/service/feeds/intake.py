@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from prequent.errors import InvalidInput, suggestion
-from prequent.learning import encoder, reviewing, warmup
+from prequent.learning import encoder, warmup
 from prequent.learning.batch import Batch
 from prequent.learning.columns import Bins, Category
 from prequent.learning.encoder import Encoded, Screening
 from prequent.learning.model import Model
+from prequent.learning.reviews.schedule import next_review
 from prequent.plugin import Gap, Message
 from prequent.service.feeds import decoding
 from prequent.service.feeds.cleaning import cleaned
@@ -171,7 +172,7 @@ def _rows_until_change(model: Model) -> int:
     """Which columns and values a model takes can change only after so many more rows."""
     if model.warmup:
         return model.spec.options.warmup - model.rows
-    return reviewing.next_review(model.rows) - model.rows if model.window else _MOST_ROWS
+    return next_review(model.rows) - model.rows if model.window else _MOST_ROWS
 
 
 def _all_reasons(screen: Callable[[Batch, Screening], Encoded], batch: Batch) -> dict[int, str]:
