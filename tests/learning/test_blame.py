@@ -1,16 +1,11 @@
 import numpy as np
-import pandas as pd
 import pytest
 
 from bench.faults import FAULTS, plant
 from bench.support import draw_codes, load_network, to_frame
-from tests.learning.test_alerts import COIN, disturbed, tosses
+from tests.learning.support import COIN, disturbed, stream, tosses
 
 STREAMS = ["elec2", "elec2_raw", "bank", "noaa_weather", "bike_sharing_hour", "airlines_2007_part"]
-
-
-def stream(data, name):
-    return pd.read_csv(data / f"streams/{name}.csv.gz", na_values="?")
 
 
 @pytest.mark.parametrize(
@@ -62,6 +57,14 @@ def test_a_stuck_or_rescaled_number_stays_open_until_it_is_put_right(create):
     model.observe({"heat": values[5400:]})
     found = [(alert.kind, alert.state, round(alert.changed_at, -2)) for alert in model.alerts()]
     assert found == [("stuck", "settled", 4000), ("range", "settled", 8000)]
+
+
+@pytest.mark.parametrize("held_at", [0.5, 50.0])
+def test_a_number_that_is_held_on_purpose_is_neither_stuck_nor_out_of_range(create, held_at):
+    model = create(warmup=500)
+    model.observe({"heat": np.random.default_rng(2).normal(size=1000)})
+    assert model.observe({"heat": np.full(300, held_at)}, do="heat").alerts == []
+    assert model.observe({"heat": np.full(300, held_at)}).alerts
 
 
 def test_adult_test_after_adult_train_is_one_new_value_alert(create, data):

@@ -13,6 +13,7 @@ import numpy as np
 from prequent.api.answers import fields_set, node_states
 from prequent.inference import batch, sampling
 from prequent.inference.queries import groups_of
+from prequent.learning import scoring
 from prequent.learning.model import Model
 from prequent.network.compiled import Codes, Floats
 from prequent.network.priors import Network
@@ -39,7 +40,8 @@ class Paged:
 
 
 def scores(model: Model, request: rows_pb2.ScoreRequest) -> tuple[rows_pb2.Scores, Model | None]:
-    outcome, later = model.score(Reading.of_request(model, request).encoded, request.wants_bookmark)
+    encoded = Reading.of_request(model, request).encoded
+    outcome, later = scoring.score(model, encoded, request.wants_bookmark)
     return to_reply(outcome), later
 
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError,
 
 from prequent.errors import InvalidInput, quoted
 from prequent.learning.model import Model
-from prequent.learning.soundness import MOST_ROWS, require
+from prequent.learning.untrusted.learner_checks import MOST_ROWS, require
 from prequent.service.alert_events import EVENT_TYPES, last_alert_id
 from prequent.service.alerts import SEVERITIES, STATES
 from prequent.service.archive import Archive

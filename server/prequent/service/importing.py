@@ -10,10 +10,11 @@ from typing import IO
 from google.protobuf.message import DecodeError
 
 from prequent.errors import InvalidInput, LimitExceeded
-from prequent.learning import encoder, snapshot, vetting
+from prequent.learning import encoder, snapshot
 from prequent.learning.encoder import Screening
 from prequent.learning.model import Model
-from prequent.learning.soundness import require
+from prequent.learning.untrusted import loading
+from prequent.learning.untrusted.learner_checks import require
 from prequent.service import archive, archive_records, entries
 from prequent.service.host import Host
 from prequent.service.service import Service
@@ -46,7 +47,7 @@ async def import_model(
 def _contents(file: IO[bytes]) -> Contents:
     try:
         found = archive.read(file)
-        model = vetting.load(found.state)
+        model = loading.load(found.state)
         state, rows = snapshot.dump(model), model.rows
         sizes = [_check_rows(model, payload) for payload in found.rows]
         require(sum(sizes) <= model.rows, "it holds more rows than its model has seen")

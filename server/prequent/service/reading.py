@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from prequent.learning import scoring
 from prequent.learning.encoder import Encoded, Screening
 from prequent.learning.model import Model
 from prequent.network.cells import BLANK, SET
@@ -75,4 +76,4 @@ class Reading:
     def moved_on(self, request: BookmarkedRequest) -> Model | None:
         """The model with these rows as its previous ones, if a later batch could need that."""
         is_needed = request.wants_bookmark and self.model.design.lags
-        return self.model.after_reading(self.encoded) if is_needed else None
+        return scoring.after_reading(self.model, self.encoded) if is_needed else None
