@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Unpack
 import grpc
 from numpy.typing import ArrayLike
 
-from prequent_client import calls, imputing, transfer
+from prequent_client import calls, transfer
 from prequent_client.buffer import DEFAULT_LINGER
 from prequent_client.calls.alerts import AlertEvent
 from prequent_client.calls.detectors import RareSearch
@@ -82,9 +82,9 @@ class AsyncModel:
     d_separated = _method(calls.graphs.d_separated)
     compare_graphs = _method(calls.graphs.compare_graphs)
     test_independence = _method(calls.searches.test_independence)
-    impute = _method(imputing.impute)
-    impute_multiple = _method(imputing.impute_multiple)
-    missingness = _method(imputing.missingness)
+    impute = _method(calls.imputing.impute)
+    impute_multiple = _method(calls.imputing.impute_multiple)
+    missingness = _method(calls.imputing.missingness)
     detect = _method(calls.detectors.detect)
     attach_detector = _method(calls.detectors.attach_detector)
     detach_detector = _method(calls.detectors.detach_detector)

@@ -15,7 +15,7 @@ from numpy.testing import assert_array_equal
 
 from prequent.service.cluster import _pack
 from prequent.service.cluster_task import PROGRESS_TOPIC
-from prequent.service.lanes import Lanes
+from prequent.service.spreading import Lanes
 from prequent_client import InvalidArgumentError, JobInterruptedError, PrequentError
 from tests.cluster.conftest import NO_DASHBOARD, local_cluster, server_for
 from tests.sequences.support import draw, hidden, options, random_peer
@@ -54,7 +54,7 @@ def under_way(job):
     ],
 )
 def test_a_search_gives_what_one_local_process_does(create, model, monkeypatch, given):
-    monkeypatch.setattr("prequent.service.lanes.CORES", 1)
+    monkeypatch.setattr("prequent.service.spreading.CORES", 1)
     here, there = (own.search(**given, seed=5).result() for own in (fed(create, FRAME), model))
     assert here == there != model.search(**given, seed=6).result()
 

@@ -1,11 +1,10 @@
 """The reply to each single query."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
-from google.protobuf.message import Message
 
+from prequent.api.convert import fields_set
 from prequent.inference import queries
 from prequent.inference.estimates import Fallback
 from prequent.inference.evidence import Case, Given
@@ -13,7 +12,7 @@ from prequent.inference.explain import explain
 from prequent.inference.intervals import credible_intervals
 from prequent.learning.model import Model
 from prequent.network.graph import Graph
-from prequent.service.naming import to_evidence, to_given
+from prequent.service.named_values import to_evidence, to_given
 from prequent_client.v1 import queries_pb2
 from prequent_client.wire import set_doubles
 
@@ -21,11 +20,6 @@ from prequent_client.wire import set_doubles
 def node_states(graph: Graph, nodes: Iterable[int]) -> list[queries_pb2.NodeStates]:
     variables = (graph.variables[node] for node in nodes)
     return [queries_pb2.NodeStates(name=own.name, states=own.states) for own in variables]
-
-
-def fields_set(message: Message, *names: str) -> dict[str, Any]:
-    """Those of the optional fields that are present, so that the rest keep their defaults."""
-    return {name: getattr(message, name) for name in names if message.HasField(name)}
 
 
 def query(model: Model, request: queries_pb2.QueryRequest) -> queries_pb2.QueryResponse:

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from prequent.api.answers import fields_set, node_states
+from prequent.api.answers import node_states
+from prequent.api.convert import fields_set
 from prequent.inference import batch, sampling
 from prequent.inference.queries import groups_of
 from prequent.learning import scoring
@@ -18,7 +19,7 @@ from prequent.learning.model import Model
 from prequent.network.compiled import Codes, Floats
 from prequent.network.priors import Network
 from prequent.service.asked_rows import AskedRows, Page, forecast
-from prequent.service.naming import numbers_in_bins, to_costs, to_given
+from prequent.service.named_values import numbers_in_bins, to_costs, to_given
 from prequent.service.reading import Reading
 from prequent.service.replies import to_reply
 from prequent_client.v1 import queries_pb2, rows_pb2

@@ -1,8 +1,8 @@
 """The call that compares two models."""
 
 from prequent.api import convert
-from prequent.api.answers import fields_set
 from prequent.api.base_handlers import BaseHandlers
+from prequent.api.convert import fields_set
 from prequent.learning.comparison.bayes_factor import Question
 from prequent.learning.comparison.resampling import Estimate
 from prequent.service import comparing

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+from google.protobuf.message import Message
+
 from prequent.errors import InvalidInput, quoted
 from prequent.learning.columns import Bins
 from prequent.learning.ensemble.plan import Member, Plan
@@ -22,6 +24,11 @@ def model_id(resource: str) -> str:
     if not resource.startswith("models/"):
         raise InvalidInput(f"a model's name has the form 'models/{{id}}', not {quoted(resource)}")
     return resource.removeprefix("models/")
+
+
+def fields_set(message: Message, *names: str) -> dict[str, Any]:
+    """Those of the optional fields that are present, so that the rest keep their defaults."""
+    return {name: getattr(message, name) for name in names if message.HasField(name)}
 
 
 def build_model(message: models_pb2.Model) -> Model:

@@ -6,14 +6,13 @@ from dataclasses import asdict
 import numpy as np
 from google.protobuf import empty_pb2
 
-from prequent.api import convert
-from prequent.api.answers import fields_set
+from prequent.api.base_handlers import BaseHandlers
 from prequent.api.bulk_answers import PAGE_BYTES
+from prequent.api.convert import fields_set
 from prequent.api.structure_handlers import plugin_options
 from prequent.service.attached import Standing
 from prequent.service.detecting import DEFAULT_DETECTOR, DEFAULT_SEEKER, Choice, Detection
 from prequent.service.follower import Settings
-from prequent.service.service import Service
 from prequent_client.v1 import detectors_pb2
 from prequent_client.wire import STATE_CODE, set_doubles
 
@@ -21,13 +20,11 @@ _LISTED_ROWS, _WAIT_SECONDS = 10, 30.0
 _ROW_BYTES, _BLAMED_CELL_BYTES = 16, 10
 
 
-class DetectorHandlers:
-    _service: Service
-
+class DetectorHandlers(BaseHandlers):
     async def Detect(
         self, request: detectors_pb2.DetectRequest
     ) -> AsyncIterator[detectors_pb2.DetectResponse]:
-        host = await self._service.host(convert.model_id(request.model))
+        host = await self._host(request.model)
         choice = _choice(request.detector, DEFAULT_DETECTOR)
         found = await self._service.detecting.detect(host, choice, request)
         async for reply in self._service.reasoner.each(_replies(found)):
@@ -36,7 +33,7 @@ class DetectorHandlers:
     async def SuggestLabels(
         self, request: detectors_pb2.SuggestLabelsRequest
     ) -> detectors_pb2.SuggestLabelsResponse:
-        host = await self._service.host(convert.model_id(request.model))
+        host = await self._host(request.model)
         choice = _choice(request.detector, DEFAULT_SEEKER)
         rows = await self._service.detecting.suggest(
             host, choice, request.rows, request.labelled, request.count or 1
@@ -46,28 +43,28 @@ class DetectorHandlers:
     async def AttachDetector(
         self, request: detectors_pb2.AttachDetectorRequest
     ) -> detectors_pb2.AttachedDetector:
-        host, given = await self._service.host(convert.model_id(request.model)), request.attached
+        host, given = await self._host(request.model), request.attached
         choice = _choice(given.detector, DEFAULT_DETECTOR)
         settings = Settings(choice, **fields_set(given, "refit_rows", "recent_rows"))
         name = given.id or choice.method
         return _attached(await self._service.attached.attach(host, name, settings))
 
     async def DetachDetector(self, request: detectors_pb2.DetachDetectorRequest) -> empty_pb2.Empty:
-        host = await self._service.host(convert.model_id(request.model))
+        host = await self._host(request.model)
         await self._service.attached.detach(host, request.id)
         return empty_pb2.Empty()
 
     async def ListDetectors(
         self, request: detectors_pb2.ListDetectorsRequest
     ) -> detectors_pb2.ListDetectorsResponse:
-        host = await self._service.host(convert.model_id(request.model))
+        host = await self._host(request.model)
         standings = await self._service.attached.standings(host)
         return detectors_pb2.ListDetectorsResponse(detectors=map(_attached, standings))
 
     async def ListStrangeRows(
         self, request: detectors_pb2.ListStrangeRowsRequest
     ) -> detectors_pb2.ListStrangeRowsResponse:
-        host = await self._service.host(convert.model_id(request.model))
+        host = await self._host(request.model)
         seconds = request.wait_seconds if request.HasField("wait_seconds") else _WAIT_SECONDS
         standing, rows = await self._service.attached.strangest(
             host, request.id, request.count or _LISTED_ROWS, seconds

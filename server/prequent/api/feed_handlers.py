@@ -3,18 +3,16 @@
 from functools import partial
 
 from prequent.api import convert
+from prequent.api.base_handlers import BaseHandlers
 from prequent.errors import NotFound
 from prequent.service.alerts import set_time
 from prequent.service.feeds.running import STOPPED, WAITING
 from prequent.service.host import Host
-from prequent.service.service import Service
 from prequent.store import feeds
 from prequent_client.v1 import feeds_pb2
 
 
-class FeedHandlers:
-    _service: Service
-
+class FeedHandlers(BaseHandlers):
     async def ListFeeds(self, request: feeds_pb2.ListFeedsRequest) -> feeds_pb2.ListFeedsResponse:
         model = convert.model_id(request.parent)
         found = {

@@ -4,8 +4,8 @@ from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
 from dataclasses import asdict
 
-from prequent.api import convert
-from prequent.api.answers import fields_set
+from prequent.api.base_handlers import BaseHandlers
+from prequent.api.convert import fields_set
 from prequent.api.structure_handlers import plugin_options
 from prequent.errors import InvalidInput, quoted
 from prequent.imputation.running import Copy
@@ -13,7 +13,6 @@ from prequent.learning.columns import Category
 from prequent.learning.encoder import MAX_REASONS
 from prequent.service import imputing
 from prequent.service.impute_rows import NamedRule
-from prequent.service.service import Service
 from prequent_client import InvalidArgumentError, pool
 from prequent_client.v1 import imputation_pb2
 from prequent_client.wire import set_doubles
@@ -21,9 +20,7 @@ from prequent_client.wire import set_doubles
 _PAGE_CELLS = 50_000
 
 
-class ImputeHandlers:
-    _service: Service
-
+class ImputeHandlers(BaseHandlers):
     async def Impute(
         self, request: imputation_pb2.ImputeRequest
     ) -> AsyncGenerator[imputation_pb2.ImputeResponse, None]:
@@ -37,7 +34,7 @@ class ImputeHandlers:
             request.seed,
             **fields_set(request, "reference_rows", "time_limit"),
         )
-        host = await service.host(convert.model_id(request.model))
+        host = await self._host(request.model)
         imputation, number = await imputing.prepare(service, host, choice, request), 0
         bookmark = service.bookmarks.keep(host, request, imputation.later)
         async with aclosing(imputation.copies(service)) as copies:
@@ -63,7 +60,7 @@ class ImputeHandlers:
     async def ReportMissingness(
         self, request: imputation_pb2.ReportMissingnessRequest
     ) -> imputation_pb2.MissingnessReport:
-        host = await self._service.host(convert.model_id(request.model))
+        host = await self._host(request.model)
         return await imputing.report_missingness(self._service, host, request)
 
 

@@ -4,19 +4,17 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing
 from typing import Any, TypeVar
 
-from prequent.api import answers, bulk_answers, convert
+from prequent.api import answers, bulk_answers
+from prequent.api.base_handlers import BaseHandlers
 from prequent.learning.encoder import MAX_REASONS
 from prequent.learning.model import Model
-from prequent.service.service import Service
 from prequent_client.v1 import queries_pb2, rows_pb2
 
 T = TypeVar("T")
 _Read = Callable[[Model, Any], tuple[T, Model | None]]
 
 
-class QueryHandlers:
-    _service: Service
-
+class QueryHandlers(BaseHandlers):
     async def Score(self, request: rows_pb2.ScoreRequest) -> rows_pb2.Scores:
         reply, bookmark = await self._read_rows(bulk_answers.scores, request)
         reply.bookmark = bookmark
@@ -56,7 +54,7 @@ class QueryHandlers:
                 yield reply
 
     async def _answer(self, answer: Callable[[Model, Any], T], request: Any) -> T:
-        host = await self._service.host(convert.model_id(request.model))
+        host = await self._host(request.model)
         model = (await host.view()).model
         return await self._service.reasoner.run(lambda: answer(model, request))
 
@@ -74,7 +72,7 @@ class QueryHandlers:
 
     async def _read_rows(self, answer: _Read[T], request: Any) -> tuple[T, str]:
         """The answer for a batch that may go on from another, and the bookmark for the next."""
-        host = await self._service.host(convert.model_id(request.model))
+        host = await self._host(request.model)
         marks = self._service.bookmarks
         model = await marks.model_for(host, request)
         found, later = await self._service.reasoner.run(lambda: answer(model, request))

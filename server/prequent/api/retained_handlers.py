@@ -4,16 +4,15 @@ from collections.abc import AsyncIterator, Iterator
 
 import numpy as np
 
-from prequent.api import convert
-from prequent.api.answers import fields_set
+from prequent.api.base_handlers import BaseHandlers
 from prequent.api.bulk_answers import PAGE_BYTES
+from prequent.api.convert import fields_set
 from prequent.learning.batch import Batch, concatenate, distinct
 from prequent.learning.columns import UNKNOWN, Bins, Coder, to_numbers
 from prequent.learning.encoder import is_open
 from prequent.network.cells import BLANK
 from prequent.service import row_reading
 from prequent.service.row_reading import Choice, Chosen, Page
-from prequent.service.service import Service
 from prequent_client.columnar import mark_set_cells
 from prequent_client.v1.retained_pb2 import (
     ColumnCells,
@@ -27,13 +26,11 @@ from prequent_client.wire import LABEL_POSITION, ROW_NUMBER, STATE_CODE, set_dou
 _ROW_BYTES, _CELL_BYTES = 16, 11
 
 
-class RetainedHandlers:
-    _service: Service
-
+class RetainedHandlers(BaseHandlers):
     async def ReadRows(self, request: ReadRowsRequest) -> AsyncIterator[ReadRowsResponse]:
         limits = fields_set(request, "end_row", "most_rows")
         choice = Choice(request.columns[:], request.first_row, **limits)
-        host = await self._service.host(convert.model_id(request.model))
+        host = await self._host(request.model)
         replies = _replies(await row_reading.choose(host, choice))
         async for reply in self._service.reasoner.each(replies):
             yield reply

@@ -5,27 +5,24 @@ from functools import partial
 
 import numpy as np
 
-from prequent.api import convert
+from prequent.api.base_handlers import BaseHandlers
 from prequent.api.bulk_answers import Paged
 from prequent.inference.local import APPROXIMATE, IMPOSSIBLE
 from prequent.network.cells import BLANK
 from prequent.network.compiled import Codes
 from prequent.service import allocating, decoding
-from prequent.service.service import Service
 from prequent_client.v1 import allocation_pb2, sequences_pb2
 from prequent_client.wire import STATE_CODE, set_doubles
 
 _DOUBLE = 8
 
 
-class SequenceHandlers:
-    _service: Service
-
+class SequenceHandlers(BaseHandlers):
     async def Decode(
         self, request: sequences_pb2.DecodeRequest
     ) -> AsyncIterator[sequences_pb2.DecodeResponse]:
         reasoner = self._service.reasoner
-        host = await self._service.host(convert.model_id(request.model))
+        host = await self._host(request.model)
         found = await decoding.decode(reasoner, host, request)
         if found.states is None:
             yield _summary(found)
@@ -37,7 +34,7 @@ class SequenceHandlers:
             yield await reasoner.run(partial(paged.reply, page))
 
     async def Allocate(self, request: allocation_pb2.AllocateRequest) -> allocation_pb2.Allocation:
-        host = await self._service.host(convert.model_id(request.model))
+        host = await self._host(request.model)
         return await allocating.plan(self._service.reasoner, host, request)
 
 

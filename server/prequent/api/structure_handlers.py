@@ -8,27 +8,24 @@ from typing import Any
 from google.protobuf import json_format
 
 from prequent.api import convert
-from prequent.api.answers import fields_set
+from prequent.api.base_handlers import BaseHandlers
+from prequent.api.convert import fields_set
 from prequent.api.job_handlers import to_job
 from prequent.errors import InvalidInput
 from prequent.network.graph import Edge
 from prequent.plugin import Knowledge
 from prequent.service import graph_questions, regraph, search_job
 from prequent.service.graph_questions import chosen_edges
-from prequent.service.host import Host
 from prequent.service.jobs import Order
 from prequent.service.search_rows import Source
 from prequent.service.searching import DEFAULT_SEARCH, Plan
-from prequent.service.service import Service
 from prequent_client.results import edges_of
 from prequent_client.v1 import jobs_pb2, models_pb2, structure_pb2
 
 
-class StructureHandlers:
-    _service: Service
-
+class StructureHandlers(BaseHandlers):
     async def Search(self, request: structure_pb2.SearchRequest) -> jobs_pb2.Job:
-        service, host = self._service, await self._model_host(request.model)
+        service, host = self._service, await self._host(request.model)
         start = await chosen_edges(host, request.start) if request.HasField("start") else ()
         asked = search_job.Request(
             _plan(request, start),
@@ -46,14 +43,14 @@ class StructureHandlers:
         return to_job(host, await service.jobs.start(host, order))
 
     async def SetGraph(self, request: structure_pb2.SetGraphRequest) -> models_pb2.Model:
-        host = await self._model_host(request.name)
+        host = await self._host(request.name)
         await regraph.set_graph(host, await chosen_edges(host, request.graph))
         return await self._service.read(host, partial(convert.description, host.record))
 
     async def AnalyzeGraph(
         self, request: structure_pb2.AnalyzeGraphRequest
     ) -> structure_pb2.GraphAnalysis:
-        host = await self._model_host(request.model)
+        host = await self._host(request.model)
         edges = await chosen_edges(host, request.graph)
         other = await chosen_edges(host, request.other) if request.HasField("other") else None
         return await self._service.read(
@@ -63,13 +60,10 @@ class StructureHandlers:
     async def TestIndependence(
         self, request: structure_pb2.TestIndependenceRequest
     ) -> structure_pb2.Independence:
-        host, source = await self._model_host(request.model), _source(request.source)
+        host, source = await self._host(request.model), _source(request.source)
         return await graph_questions.test_independence(
             self._service.reasoner, host, source, request
         )
-
-    async def _model_host(self, resource: str) -> Host:
-        return await self._service.host(convert.model_id(resource))
 
 
 def plugin_options(options: Any) -> dict[str, Any]:

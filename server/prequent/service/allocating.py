@@ -14,7 +14,7 @@ from prequent.learning.model import Model
 from prequent.network.cells import SET, STATE_BITS
 from prequent.network.compiled import Floats
 from prequent.service.host import Host
-from prequent.service.naming import numbers_in_bins, own_state
+from prequent.service.named_values import numbers_in_bins, own_state
 from prequent.service.reasoner import Reasoner
 from prequent.service.retained import Retained, read_retained
 from prequent_client.v1.allocation_pb2 import AllocateRequest, Allocation, Stratum

@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 
 from prequent.errors import InvalidInput, Unavailable, quoted, require_extra
 from prequent.service import cluster_task
-from prequent.service.lanes import Divisible, Lanes, all_or_none
+from prequent.service.spreading import Divisible, Lanes, all_or_none
 from prequent.service.workers import Report
 
 T = TypeVar("T")

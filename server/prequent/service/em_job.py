@@ -12,8 +12,8 @@ from prequent.learning.model import Counts, Model
 from prequent.learning.shards import check_relearnable
 from prequent.service.cluster import Cluster
 from prequent.service.jobs import Change, Order, Run, Work
-from prequent.service.lanes import Divisible
 from prequent.service.retained import read_retained
+from prequent.service.spreading import Divisible
 from prequent.service.workers import Report
 from prequent.service.working import WorkingState
 from prequent_client.v1.jobs_pb2 import EmFit, FitEmRequest, JobResult

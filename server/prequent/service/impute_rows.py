@@ -19,7 +19,7 @@ from prequent.network.cells import SET, STATE_BITS
 from prequent.network.compiled import Codes, Floats
 from prequent.network.graph import Graph
 from prequent.network.priors import Network
-from prequent.service.naming import numbers_in_bins, own_state
+from prequent.service.named_values import numbers_in_bins, own_state
 from prequent.service.reading import Reading
 from prequent.service.retained import Retained, follow_batches
 

@@ -12,7 +12,6 @@ from prequent.plugin.registry import Registry
 from prequent.service import regraph, search_rows
 from prequent.service.cluster import Cluster
 from prequent.service.jobs import Change, Run, Work
-from prequent.service.lanes import Divisible, Spread, spread_locally
 from prequent.service.search_rows import Source
 from prequent.service.searching import (
     GIVEN_SEARCH,
@@ -23,6 +22,7 @@ from prequent.service.searching import (
     Plan,
     run_parts,
 )
+from prequent.service.spreading import Divisible, Spread, spread_locally
 from prequent.service.workers import Workers
 from prequent.service.working import WorkingState
 from prequent.structure import uncertainty

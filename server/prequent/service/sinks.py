@@ -2,15 +2,14 @@
 
 import asyncio
 import logging
-import threading
 import uuid
-from concurrent.futures import Future
 from dataclasses import fields, replace
 from datetime import UTC, datetime
 from functools import partial
 
 from prequent.errors import INTERNAL_ERROR, PluginError, PrequentError
 from prequent.plugin import AlertEvent
+from prequent.plugin.aside import Aside
 from prequent.plugin.registry import Registry
 from prequent.service.alerts import to_message
 from prequent.service.plugin_settings import explain
@@ -125,19 +124,14 @@ class _Courier:
             raise
 
     async def _deliver(self, event: AlertEvent) -> None:
-        ended: Future[str] = Future()
-
-        def call() -> None:
+        def deliver() -> str:
             try:
                 self.outlet.sink.result().deliver(event)
             except BaseException as error:
-                ended.set_result(explain(error, self.outlet.options))
-            else:
-                ended.set_result("")
+                return explain(error, self.outlet.options)
+            return ""
 
-        # A pool's thread would be joined at exit, and a sink may never return.
-        threading.Thread(target=call, name=f"prequent-sink-{self.outlet.name}", daemon=True).start()
-        waiting = asyncio.wrap_future(ended)
+        waiting = asyncio.wrap_future(Aside(deliver, f"prequent-sink-{self.outlet.name}"))
         while not (await asyncio.wait([waiting], timeout=OVERDUE_SECONDS))[0]:
             self.failure = "a delivery has not returned"
             _logger.warning("sink %r: %s", self.outlet.name, self.failure)
