@@ -8,9 +8,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from prequent.inference.links import Flags
 from prequent.learning.columns import Bins
-from prequent.network.compiled import Codes, Floats, Integers, inlined, kernel
+from prequent.network.compiled import Codes, Flags, Floats, Integers, inlined, kernel
 
 Keys = NDArray[np.uint64]
 Rule = Mapping[int, Flags]

@@ -13,7 +13,7 @@ from prequent.inference import batch, queries, sampling
 from prequent.inference.evidence import given_row
 from prequent.inference.interventions import by_intervention, cut_off
 from prequent.inference.junction import MOST_CELLS, flatten
-from prequent.inference.links import FIRST_CHANCE, LAST_CHANCE, SIZE, Links
+from prequent.inference.links import FIRST_CHANCE, LAST_CHANCE, SIZE, Links, logs_of
 from prequent.inference.passes import LOG_MAX, LOG_SUM, OVER_BUDGET, ROOM, STEPS, draw_back, solve
 from prequent.inference.rows import RowPlan, by_rows
 from prequent.network.cells import BLANK, SET
@@ -103,7 +103,7 @@ def _joint_states(network: Network, codes: Codes, keys: Keys, draw: bool) -> Cod
     plan, rows = RowPlan(network.graph), by_rows(codes, slice(None))
     totals = np.full(len(rows), OVER_BUDGET)
     if len(plan.plan):
-        tables = plan.plan, plan.links, flatten(network.tables)
+        tables = plan.plan, plan.links, logs_of(flatten(network.tables))
         _fill_rows(*tables, rows, keys, draw, np.empty(plan.work_size), totals)
     for row in np.flatnonzero(totals == OVER_BUDGET).tolist():
         given = given_row(rows[row])
@@ -119,7 +119,7 @@ def _joint_states(network: Network, codes: Codes, keys: Keys, draw: bool) -> Cod
 def _fill_rows(
     plan: Integers,
     links: Links,
-    chances: Floats,
+    logs: Floats,
     rows: Codes,
     keys: Keys,
     draw: bool,
@@ -130,7 +130,7 @@ def _fill_rows(
     for index in range(len(rows)):
         row = rows[index]
         totals[index] = solve(
-            plan, chances, row, work, LOG_SUM if draw else LOG_MAX, np.bool_(not draw)
+            plan, logs, row, work, LOG_SUM if draw else LOG_MAX, np.bool_(not draw)
         )
         if not math.isfinite(totals[index]):
             continue

@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 
 from prequent.imputation.background import Background
 from prequent.imputation.cells import Gaps, Rule
-from prequent.inference.links import Flags
-from prequent.network.compiled import Codes, Floats, Integers
+from prequent.network.compiled import Codes, Flags, Floats, Integers
 
 _STATE, _PLACE_IN_BIN = 2**32, 2**32 + 1  # purposes of uniforms that no plugin is likely to use
 

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from prequent.inference.effort import spend
-from prequent.inference.links import Flags
 from prequent.learning.design import Design
 from prequent.network.cells import STATE_BITS
-from prequent.network.compiled import Codes
+from prequent.network.compiled import Codes, Flags
 from prequent.structure.dataset import Dataset
 from prequent.structure.independence import independence
 from prequent.structure.material import dataset_of

@@ -15,7 +15,6 @@ from prequent.inference.links import (
     FIRST_CHANCE,
     LAST_CHANCE,
     SIZE,
-    Flags,
     Links,
     add_blank_ancestors,
     given_blanket,
@@ -27,7 +26,7 @@ from prequent.inference.passes import OVER_BUDGET, ROOM
 from prequent.inference.pruning import too_large
 from prequent.inference.queries import exact_joints, groups_of, plan_problems
 from prequent.inference.rows import RowPlan, by_rows, naming_row, solve_needed
-from prequent.network.compiled import Codes, Floats, Integers, inlined, kernel
+from prequent.network.compiled import Codes, Flags, Floats, Integers, inlined, kernel
 from prequent.network.priors import Network
 
 MOST_ANSWER_CELLS = 100_000_000

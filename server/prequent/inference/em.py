@@ -14,8 +14,7 @@ from prequent.errors import InvalidInput
 from prequent.inference.evidence import check_tables
 from prequent.inference.expectation import Counter, Expectation, Expected, split
 from prequent.inference.junction import flatten
-from prequent.inference.links import Flags
-from prequent.network.compiled import Codes, Floats
+from prequent.network.compiled import Codes, Flags, Floats
 from prequent.network.priors import Network
 
 _LEAST_START = 1e-12

@@ -12,7 +12,6 @@ from prequent.inference.evidence import Case, Given, check_codes
 from prequent.inference.links import (
     FIRST_CHANCE,
     LAST_CHANCE,
-    Flags,
     Links,
     add_blank_ancestors,
     table_row,
@@ -21,7 +20,7 @@ from prequent.inference.ordering import TooLarge
 from prequent.inference.passes import OVER_BUDGET, ROOM, at
 from prequent.inference.pruning import Problem, agreeing, ancestral, family, too_large
 from prequent.inference.rows import RowPlan, by_rows, naming_row, solve_needed
-from prequent.network.compiled import Codes, Floats, Integers, inlined, kernel
+from prequent.network.compiled import Codes, Flags, Floats, Integers, inlined, kernel
 from prequent.network.graph import Graph
 from prequent.network.priors import Network
 

@@ -9,7 +9,7 @@ from prequent.errors import InvalidInput, LimitExceeded
 from prequent.inference.evidence import NOTHING, Case, Given, check_tables
 from prequent.inference.links import logs_of
 from prequent.inference.ordering import Scope, TooLarge
-from prequent.inference.passes import GIVEN_LOGS, SUM
+from prequent.inference.passes import LOG_SUM, SUM
 from prequent.inference.pruning import Problem, agreeing, family, too_large, unobserved
 from prequent.inference.queries import MOST_WORK, exact_joints, groups_of, plan_problems
 from prequent.inference.steps import cells_of
@@ -106,7 +106,7 @@ def _draw_answers(
             logs[:, starts[factor] : starts[factor + 1]] = drawn[..., state].reshape(len(logs), -1)
         for index, values in enumerate(logs, first):
             if ((values < _LOWEST_PLAIN_LOG) & np.isfinite(values)).any():
-                _, posteriors = problem.solve(GIVEN_LOGS, values)
+                _, posteriors = problem.solve(LOG_SUM, values)
             else:
                 _, posteriors = problem.solve(SUM, np.exp(values))
             answers[index] = posteriors[starts[len(problem.nodes)] :]

@@ -7,14 +7,12 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from prequent.inference.steps import strides_of
 from prequent.network.cells import STATE_BITS
-from prequent.network.compiled import Codes, Floats, Integers, inlined
+from prequent.network.compiled import Codes, Flags, Floats, Integers, inlined
 from prequent.network.graph import Graph
 
-Flags = NDArray[np.bool_]
 _Parents = tuple[tuple[int, ...], ...]
 
 # The columns of `nodes`. A LAST is one past the end. The final two columns are orders, which name

@@ -28,8 +28,8 @@ HALF = 32
 LOW_HALF = 0x7FFF_FFFF
 
 # NumPy integers, because numba would compile a kernel again for each Python constant.
-SUM, LOG_SUM, LOG_MAX, GIVEN_LOGS = np.int64(0), np.int64(1), np.int64(2), np.int64(3)
-"""Kinds of arithmetic. GIVEN_LOGS is LOG_SUM on tables that already hold logarithms."""
+SUM, LOG_SUM, LOG_MAX, _SUM_BY_LOGS = np.int64(0), np.int64(1), np.int64(2), np.int64(3)
+"""Kinds of arithmetic. LOG_SUM and LOG_MAX take tables of logarithms, and the others chances."""
 OVER_BUDGET = math.inf
 """Returned in place of a log probability when the evidence leaves over `plan[BUDGET]` cells."""
 
@@ -122,7 +122,7 @@ def _collect(
         work[top] = 1.0
     else:
         for cell in range(top):
-            work[cell] = chances[cell] if arithmetic == GIVEN_LOGS else math.log(chances[cell])
+            work[cell] = math.log(chances[cell]) if arithmetic == _SUM_BY_LOGS else chances[cell]
         work[top] = 0.0
     top += 1
     slots[record + RESULT_AT] = 0
@@ -264,7 +264,7 @@ def solve(
         total = _collect(plan, chances, evidence, work, arithmetic)
         if arithmetic != SUM or not math.isnan(total):
             break
-        arithmetic = LOG_SUM
+        arithmetic = _SUM_BY_LOGS
     if back and math.isfinite(total):
         _distribute(plan, work, arithmetic)
     elif back:

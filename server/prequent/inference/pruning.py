@@ -12,6 +12,7 @@ from prequent.inference.draws import Sampler
 from prequent.inference.effort import CELLS_TO_PLAN_A_TABLE, CELLS_TO_VISIT_A_NODE, spend
 from prequent.inference.evidence import Case
 from prequent.inference.junction import MOST_CELLS, FactorTree, flatten
+from prequent.inference.links import logs_of
 from prequent.inference.ordering import Scope, TooLarge
 from prequent.inference.passes import ROOM, SUM, solve
 from prequent.inference.steps import cells_of
@@ -105,6 +106,7 @@ class Problem:
         if values is None:
             tables = [cut_table(self.case, node) for node in self.nodes]
             values = flatten([*tables, np.ones(self.group_cells)])
+            values = values if arithmetic == SUM else logs_of(values)
         plan, work = self.tree.plan, np.empty(self.tree.work_size)
         blanks = np.full(len(self.case.network.tables), -1, np.int16)
         total = solve(plan, values, blanks, work, arithmetic, np.bool_(back))

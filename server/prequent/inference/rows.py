@@ -7,9 +7,9 @@ import numpy as np
 
 from prequent.errors import InvalidInput
 from prequent.inference.junction import MOST_CELLS, plan_tree
-from prequent.inference.links import FIRST_CHANCE, LAST_CHANCE, Flags, Links, link
+from prequent.inference.links import FIRST_CHANCE, LAST_CHANCE, Links, link
 from prequent.inference.passes import OVER_BUDGET, SUM, at, solve
-from prequent.network.compiled import Codes, Floats, Integers, inlined
+from prequent.network.compiled import Codes, Flags, Floats, Integers, inlined
 from prequent.network.graph import Graph
 
 # Evidence shrinks a tree by so much that one far past the limit is still worth having.

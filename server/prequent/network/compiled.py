@@ -15,10 +15,13 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Bits = NDArray[np.uint64]
 Codes = NDArray[np.int16]
 """State numbers, one array row for each variable. Negative codes mark cells with no state."""
 
 _LAYERS = ("network", "inference", "learning", "structure", "imputation")
+_FEEDS_KERNELS = re.compile(rb"@(inlined|subroutine|kernel|lean_kernel)|\nSTATE_BITS =")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -33,11 +36,7 @@ def _fingerprint(folder: Path) -> int:
     beneath = [nested[0].parent / name for name in _LAYERS[: _LAYERS.index(nested[0].name)]]
     sources = [source for each in (*beneath, *nested) for source in sorted(each.glob("*.py"))]
     codes = (path.read_bytes() for path in sources)
-    return zlib.crc32(
-        b"".join(
-            code for code in codes if re.search(rb"@(inlined|subroutine|kernel|lean_kernel)", code)
-        )
-    )
+    return zlib.crc32(b"".join(filter(_FEEDS_KERNELS.search, codes)))
 
 
 def kernel(function: _Function, allocates: bool = True) -> _Function:

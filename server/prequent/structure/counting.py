@@ -6,9 +6,8 @@ import numpy as np
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from prequent.network.compiled import Codes, Floats, Integers, inlined, kernel
+from prequent.network.compiled import Bits, Codes, Floats, Integers, inlined, kernel
 
-Bits = NDArray[np.uint64]
 """One array row for each set of data rows, 64 data rows to a word."""
 
 MOST_STATES_IN_BITS = 32

@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from prequent.errors import InvalidInput, quoted, suggestion
-from prequent.inference.links import Flags
 from prequent.inference.projection import family_joint, family_joints
-from prequent.network.compiled import Codes, Floats, Integers
+from prequent.network.compiled import Codes, Flags, Floats, Integers
 from prequent.network.priors import Network
 from prequent.structure.counting import MOST_STATES_IN_BITS, Bits, count_families, pack
 from prequent.structure.counts import FamilyCounts

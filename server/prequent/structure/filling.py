@@ -4,16 +4,8 @@ import numpy as np
 from numpy.random import Generator
 
 from prequent.inference.draws import pick
-from prequent.inference.links import (
-    DOWNWARD,
-    SIZE,
-    Flags,
-    Links,
-    given_blanket,
-    link_parents,
-    table_row,
-)
-from prequent.network.compiled import Codes, Floats, kernel
+from prequent.inference.links import DOWNWARD, SIZE, Links, given_blanket, link_parents, table_row
+from prequent.network.compiled import Codes, Flags, Floats, kernel
 from prequent.structure.dataset import Dataset
 from prequent.structure.graphs import Dag
 

@@ -10,8 +10,7 @@ from itertools import combinations, islice
 import numpy as np
 
 from prequent.errors import InvalidInput, LimitExceeded, PluginError, quoted
-from prequent.inference.links import Flags
-from prequent.network.compiled import Floats, Integers
+from prequent.network.compiled import Flags, Floats, Integers
 from prequent.network.graph import MAX_TABLE_CELLS
 from prequent.structure import filling
 from prequent.structure.dataset import Dataset

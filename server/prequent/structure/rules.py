@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from prequent.errors import InvalidInput, check_range, quoted, suggestion
-from prequent.inference.links import Flags
-from prequent.network.compiled import Floats
+from prequent.network.compiled import Flags, Floats
 from prequent.network.graph import MAX_PARENTS, Edge, check_names, parents_from_edges
 from prequent.structure.graphs import Dag, arcs
 

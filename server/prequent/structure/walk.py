@@ -1,15 +1,12 @@
 """A graph that changes one edge at a time, and knows what every such move would gain."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from prequent.inference.links import Flags
-from prequent.network.compiled import Floats, Integers, inlined, kernel
+from prequent.network.compiled import Bits, Flags, Floats, Integers, inlined, kernel
 from prequent.structure.graphs import Dag, Family, arcs
 from prequent.structure.problem import LEAST_GAIN, Problem
 from prequent.structure.protocols import GraphScore
 
-Bits = NDArray[np.uint64]
 Move = tuple[int, int]
 """A child and a parent. It removes that edge, or adds it in place of any edge the other way."""
 
