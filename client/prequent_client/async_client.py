@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Iterable
 from contextlib import AsyncExitStack
 from typing import Any, Self, Unpack, cast
-from weakref import WeakSet
+from weakref import WeakSet, WeakValueDictionary
 
 import grpc
 
@@ -44,7 +44,7 @@ class AsyncClient:
         self._channel, self._stub, is_tls = channels.connect(grpc.aio, address, *security)
         self._link = Link(address, retry_for, is_tls)
         self._producers = Producers()
-        self._mergers: dict[str, AsyncMerger] = {}
+        self._mergers: WeakValueDictionary[str, AsyncMerger] = WeakValueDictionary()
         self._writers: WeakSet[AsyncWriter] = WeakSet()
 
     async def create_model(self, name: str, **options: Unpack[ModelOptions]) -> AsyncModel:

@@ -82,9 +82,10 @@ class RowBuffer:
             columns = [encoded.dictionary.take(own) for own in by_column]
         return Chunks(dict(zip(names, columns, strict=True)))
 
-    def _add(self, row: Record) -> int:
+    def _add(self, row: Record) -> object:
+        """Returns the row as it is held."""
         if self._problem or self._is_closed:
-            raise self._problem or ValueError("the writer is closed")
+            raise self._refusal()
         if type(row) is not dict:
             if not isinstance(row, Mapping):
                 raise InvalidArgumentError(f"a row is a dict, not {type(row).__name__}")
@@ -98,8 +99,12 @@ class RowBuffer:
             text = _BETWEEN.join(values_of(row)) if values_of and len(row) == len(names) else ""
         except (KeyError, TypeError):
             text = ""
-        self._rows.append(text if text and text.count(_BETWEEN) == len(names) - 1 else row.copy())
-        return len(self._rows)
+        held = text if text and text.count(_BETWEEN) == len(names) - 1 else row.copy()
+        self._rows.append(held)
+        return held
+
+    def _refusal(self) -> Exception:
+        return self._problem or ValueError("the writer is closed")
 
     def _has_room(self) -> bool:
         return len(self._rows) < _BATCHES_HELD * BATCH_ROWS or self._problem is not None

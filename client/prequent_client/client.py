@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from typing import Any, Self, Unpack, cast
-from weakref import WeakSet
+from weakref import WeakSet, WeakValueDictionary
 
 import grpc
 
@@ -49,7 +49,7 @@ class Client:
         self._channel, self._stub, is_tls = channels.connect(grpc, address, *security)
         self._link = Link(address, retry_for, is_tls)
         self._producers = Producers()
-        self._mergers: dict[str, Merger] = {}
+        self._mergers: WeakValueDictionary[str, Merger] = WeakValueDictionary()
         self._hotlines: WeakSet[Hotline] = WeakSet()
         self._writers: WeakSet[Writer] = WeakSet()
 

@@ -26,7 +26,12 @@ class Writer(RowBuffer):
 
     def write(self, row: Record) -> None:
         """Add a row. This waits if the server is behind, and raises an earlier batch's error."""
-        if self._add(row) >= BATCH_ROWS:
+        held = self._add(row)
+        if self._is_closed:  # by another thread, just now
+            self._sender.join()
+            if any(own is held for own in list(self._rows)):
+                raise self._refusal()
+        elif len(self._rows) >= BATCH_ROWS:
             if not self._hurry.is_set():
                 self._hurry.set()
             if not self._has_room():
@@ -56,7 +61,8 @@ class Writer(RowBuffer):
         self.close()
 
     def _send(self) -> None:
-        while not self._problem and (self._rows or not self._is_closed):
+        # In this order, a row that was added before the close is always seen.
+        while not self._problem and (not self._is_closed or self._rows):
             if not self._is_closed:
                 self._hurry.wait(self._linger)
             self._hurry.clear()
@@ -92,7 +98,8 @@ class AsyncWriter(RowBuffer):
         self._sender = asyncio.create_task(self._send())
 
     async def write(self, row: Record) -> None:
-        if self._add(row) >= BATCH_ROWS:
+        self._add(row)
+        if len(self._rows) >= BATCH_ROWS:
             await self._wait_for(lambda: len(self._rows) < BATCH_ROWS)
 
     async def flush(self) -> None:

@@ -178,3 +178,20 @@ async def test_slow_reads_do_not_hold_up_ingest(db):
         finally:
             release.set()
             await reads
+
+
+def test_a_write_that_a_close_overtakes_is_refused_and_not_dropped(create):
+    writer = (model := create(**LAWN)).writer()
+
+    class Overtaken(dict):
+        def __iter__(self):
+            writer.close()
+            return super().__iter__()
+
+        def keys(self):
+            return list(self)
+
+    writer.write(DRY)
+    with pytest.raises(ValueError, match="closed"):
+        writer.write(Overtaken(DRY))
+    assert model.info().rows == writer.rows_accepted == 1
