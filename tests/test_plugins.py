@@ -2,11 +2,13 @@ import re
 import threading
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pytest
 
 import prequent
+from prequent.errors import InvalidInput
 from prequent.plugin import Score, Search, check_score, check_search, hooks
 from prequent.plugin.registry import Plugin, Registry
 from prequent_builtin.searches.auto import Auto
@@ -76,6 +78,18 @@ def test_a_field_that_cannot_be_given_is_no_option():
         _seen: int = field(default=0, init=False)
 
     assert [own.name for own in Plugin("sink", "own", "tests", Stateful).options] == ["size"]
+
+
+def test_text_is_read_by_the_type_of_its_option():
+    @dataclass
+    class Typed:
+        power: Literal[1, 2] = 1
+        label: str = ""
+
+    plugin = Plugin("sink", "own", "tests", Typed)
+    assert plugin.values({"power": "2", "label": "2"}) == {"power": 2, "label": "2"}
+    with pytest.raises(InvalidInput, match="should be 1 or 2"):
+        plugin.values({"power": "three"})
 
 
 def test_a_failing_search_costs_the_edges_and_not_the_rows(create, monkeypatch, caplog):

@@ -5,7 +5,7 @@ import functools
 import inspect
 import logging
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib.metadata import EntryPoint, entry_points
 from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
@@ -75,7 +75,7 @@ class Plugin:
             if key not in known:
                 raise InvalidInput(f"{self} has no option {quoted(key)}{suggestion(key, known)}")
             try:
-                values[key] = _adapter(self.factory, key).validate_python(given)
+                values[key] = _read(_adapter(self.factory, key), given)
             except ValidationError as invalid:
                 reason = invalid.errors()[0]["msg"]
                 raise InvalidInput(f"{self} cannot take that `{key}`: {reason}") from None
@@ -110,6 +110,17 @@ class Plugin:
 @functools.cache
 def _adapter(factory: type, option: str) -> TypeAdapter[Any]:
     return TypeAdapter(get_type_hints(factory, include_extras=True)[option])
+
+
+def _read(adapter: TypeAdapter[Any], given: object) -> Any:
+    """Flags and settings give only text, from which a list or a literal number is read as JSON."""
+    try:
+        return adapter.validate_python(given)
+    except ValidationError:
+        if isinstance(given, str):
+            with suppress(ValidationError):
+                return adapter.validate_json(given)
+        raise
 
 
 def _type_name(hint: object) -> str:
