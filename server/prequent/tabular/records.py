@@ -5,10 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import json as arrow_json
 
 from prequent.errors import InvalidInput, quoted
 from prequent.tabular.batch import Batch, Note, Problem
+from prequent.tabular.texts import joined, matches
 from prequent_client.values import is_readable
 
 _BATCH_CELLS = 1_000_000
@@ -17,31 +21,72 @@ _PLAIN = frozenset([str, type(None)])
 # Numbers stay as they were written, so that long identifiers keep every digit.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 
+_FEW_LINES = 100
+# No text holds a quote or starts with a colon, so every `":` ends a key. Surrogates are left
+# to Python, which refuses half of a pair.
+_CHARACTER = r'[^"\\\x00-\x1F{}]|\\[\\/bfnrt]|\\u[0-9a-ce-fA-CE-F][[:xdigit:]]{{3}}'
+_TEXT = f'"(?:(?:{_CHARACTER.format(":")})(?:{_CHARACTER.format("")})*)?"'
+_PAIR = rf"{_TEXT}: ?(?:{_TEXT}|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null)"
+_FLAT_OBJECT = rf"^\{{{_PAIR}(?:, ?{_PAIR})*\}}\n?$"
+
 
 def read_json_lines(blocks: Iterable[list[str]]) -> Iterator[Batch]:
-    line = 0
+    first_line = 1
     for block in blocks:
-        records, lines, malformed = list[dict[str, str | None]](), list[int](), list[Problem]()
-        names: dict[str, Any] = {}
-        for text in map(str.strip, block):
-            line += 1
-            if not text:
-                continue
-            # Where objects have keys of their own, a block's cells grow as the square of its size.
-            if len(records) * len(names) > _BATCH_CELLS:
-                yield Batch(_columns(records, names), lines, malformed)
-                records, lines, malformed, names = [], [], [], {}
-            try:
-                records.append(record := _record(text))
-                lines.append(line)
-                names |= record
-            except json.JSONDecodeError as error:
-                malformed.append(Problem(line, f"not JSON: {error.msg} (character {error.colno})"))
-            except (ValueError, RecursionError) as error:
-                malformed.append(Problem(line, str(error)))
-            if len(names) > _MOST_KEYS:
-                raise InvalidInput(f"the objects up to line {line:,} have over {_MOST_KEYS:,} keys")
-        yield Batch(_columns(records, names), lines, malformed)
+        if len(block) > _FEW_LINES and (batch := _all_at_once(block, first_line)):
+            yield batch
+        else:
+            yield from _one_by_one(block, first_line)
+        first_line += len(block)
+
+
+def _all_at_once(block: list[str], first_line: int) -> Batch | None:
+    """Arrow names no bad line, so it reads only flat objects that keep to the first one's keys."""
+    texts = pa.array(block, pa.string())
+    is_row = matches(texts, _FLAT_OBJECT)
+    if not is_row.any() or "".join(texts.filter(~is_row).to_pylist()).strip():
+        return None
+    names = list(_DECODER.decode(block[is_row.argmax()]))
+    if len(names) > _MOST_KEYS or len(names) * len(block) > _BATCH_CELLS:
+        return None
+    # In quotes, a number stays as it was written.
+    text = joined(
+        pc.replace_substring_regex(texts.filter(is_row), r'": ?([-\dtf][^,}]*)', r'":"\1"')
+    )
+    schema = pa.schema([(name, pa.string()) for name in names])
+    try:
+        table = arrow_json.read_json(
+            pa.BufferReader(text),
+            arrow_json.ReadOptions(use_threads=False, block_size=text.size + 1),
+            arrow_json.ParseOptions(schema, unexpected_field_behavior="error"),
+        )
+    except pa.ArrowInvalid:  # a key is new, or comes twice
+        return None
+    columns = {name: table[at].combine_chunks() for at, name in enumerate(names)}
+    return Batch(columns, (np.flatnonzero(is_row) + first_line).tolist())
+
+
+def _one_by_one(block: list[str], first_line: int) -> Iterator[Batch]:
+    records, lines, malformed = list[dict[str, str | None]](), list[int](), list[Problem]()
+    names: dict[str, Any] = {}
+    for line, text in enumerate(map(str.strip, block), first_line):
+        if not text:
+            continue
+        # Where objects have keys of their own, a block's cells grow as the square of its size.
+        if len(records) * len(names) > _BATCH_CELLS:
+            yield Batch(_columns(records, names), lines, malformed)
+            records, lines, malformed, names = [], [], [], {}
+        try:
+            records.append(record := _record(text))
+            lines.append(line)
+            names |= record
+        except json.JSONDecodeError as error:
+            malformed.append(Problem(line, f"not JSON: {error.msg} (character {error.colno})"))
+        except (ValueError, RecursionError) as error:
+            malformed.append(Problem(line, str(error)))
+        if len(names) > _MOST_KEYS:
+            raise InvalidInput(f"the objects up to line {line:,} have over {_MOST_KEYS:,} keys")
+    yield Batch(_columns(records, names), lines, malformed)
 
 
 def _columns(records: list[dict[str, str | None]], names: Iterable[str]) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from prequent.errors import counted
 from prequent.tabular.batch import Problem
 from prequent.tabular.formulas import unguarded
 from prequent.tabular.layout import Dialect, Header
-from prequent.tabular.texts import Mask, changed, mask, matches, substitution
+from prequent.tabular.texts import Mask, changed, joined, mask, matches, substitution
 
 _QUOTED = r'"(?:[^"]|"")*"'
 _MOST_SPARE_CELLS = 1000
@@ -83,7 +83,7 @@ class Splitter:
         named = {str(at): name for at, name in enumerate(self._header.names) if name}
         if not len(texts):
             return dict.fromkeys(named.values(), texts)
-        text = pc.binary_join(pa.ListArray.from_arrays([0, len(texts)], texts), "")[0].as_buffer()
+        text = joined(texts)
         table = arrow_csv.read_csv(
             pa.BufferReader(text),
             arrow_csv.ReadOptions(

@@ -43,6 +43,11 @@ def blanked(texts: Any, where: Mask) -> Any:
     return changed(texts, where, lambda own: pa.nulls(len(own), pa.string()))
 
 
+def joined(texts: Any) -> Any:
+    """The texts end to end, as a buffer for Arrow's readers."""
+    return pc.binary_join(pa.ListArray.from_arrays([0, len(texts)], texts), "")[0].as_buffer()
+
+
 def substitution(pattern: str, replacement: str) -> Callable[[Any], Any]:
     return lambda texts: pc.replace_substring_regex(texts, pattern, replacement)
 
@@ -57,9 +62,9 @@ class Distinct:
         self._starts = np.cumsum([0, *sizes]).tolist()
         self.owner = np.repeat(np.arange(len(names)), sizes)
         """The column of each value."""
-        joined = pa.concat_arrays([own.dictionary for own in self._coded])
-        self.written = pc.utf8_trim_whitespace(pc.utf8_rtrim(joined, "\0"))
-        self.is_state = np.zeros(len(joined), np.bool_)
+        values = pa.concat_arrays([own.dictionary for own in self._coded])
+        self.written = pc.utf8_trim_whitespace(pc.utf8_rtrim(values, "\0"))
+        self.is_state = np.zeros(len(values), np.bool_)
         self.is_literal = np.zeros(len(names), np.bool_)
         """The columns that hold names, however like a number or a date one of them is."""
         self.has_negatives = np.zeros(len(names), np.bool_)
