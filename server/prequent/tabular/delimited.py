@@ -2,13 +2,54 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
+from typing import Any
 
 from prequent.tabular.batch import Batch, Note
-from prequent.tabular.layout import Dialect, Header, Layout, find_header, sample_of
-from prequent.tabular.margins import Totals, is_units_row
+from prequent.tabular.layout import Dialect, Layout, find_header, sample_of
+from prequent.tabular.margins import (
+    ROWS_UNDER_UNITS,
+    ColumnSums,
+    LabelledTotals,
+    is_units_row,
+    looks_like_units,
+)
 from prequent.tabular.splitting import Splitter
 
-_ROWS_UNDER_UNITS = 50
+_ROWS_JUDGED = 50
+
+
+class Table:
+    """Where the header, the rows and the totals of one delimited text are. Lines count from 1."""
+
+    def __init__(
+        self, sample: list[str], dialect: Dialect, layout: Layout, states: Collection[str] = ()
+    ) -> None:
+        self.header = header = find_header(sample, dialect, layout)
+        self.splitter = Splitter(dialect, header, sample[header.line - 1])
+        self.after_header = self.first_row = line = dialect.line_after(sample, header.line)
+        under = dict(islice(dialect.records(sample[line - 1 :], trim=False).items(), _ROWS_JUDGED))
+        top, *below = under.values() or [[]]
+        self.units_line: int | None = None
+        if is_units_row(top, below):
+            self.units_line = line + min(under) - 1
+            self.first_row = dialect.line_after(sample, self.units_line)
+        self.is_settled = bool(top) and (
+            len(below) >= ROWS_UNDER_UNITS or not looks_like_units(top)
+        )
+        """Whether the sample was long enough to show the first row."""
+        self._labelled = LabelledTotals(self.splitter.delimiter, states)
+        self._sums = ColumnSums(layout.decimal == "comma")
+
+    def without_totals(self, texts: Any) -> tuple[dict[str, Any], int]:
+        """The columns of the next rows, and their length.
+
+        Last rows that may be totals are left out. If more rows follow, they must come again.
+        """
+        kept = len(texts) - self._labelled.count(texts)
+        columns = self.splitter.columns(texts[:kept])
+        if kept and self._sums.end_with_total(columns):
+            return {name: own[:-1] for name, own in columns.items()}, kept - 1
+        return columns, kept
 
 
 def read_delimited(
@@ -20,23 +61,22 @@ def read_delimited(
     states: Collection[str],
 ) -> Iterator[Batch]:
     """A batch for each block of lines, so that a slow pipe's rows go on as they come."""
-    sample = sample_of(first, layout)
-    header = find_header(sample, dialect, layout)
-    if not layout.header_line and any(line.strip() for line in first[: header.line - 1]):
+    table = Table(sample_of(first, layout), dialect, layout, states)
+    header, line = table.header, table.first_row
+    if not layout.header_line and any(own.strip() for own in first[: header.line - 1]):
         note(f"The header is on line {header.line:,}; what stands above it was skipped.")
     if unnamed := [str(at) for at, name in enumerate(header.names, 1) if not name]:
         note(f"Left out, with no name in the header: column {', '.join(unnamed)}.")
-    line = _first_row(sample, dialect, header, note)
-    splitter = Splitter(dialect, header, first[header.line - 1])
-    totals = Totals(splitter.delimiter, states)
+    if table.units_line:
+        note(f"Line {table.units_line:,} holds units, not a row, and was skipped.")
     # Lines whose meaning depends on what follows: an open quote, or what may be totals.
     held: list[str] = []
     for block in chain([first[line - 1 :]], later, [None]):
         if block is None and not held:
             return
         held += block or ()
-        rows = splitter.rows(held, line, is_last=block is None)
-        kept, end = len(rows.lines) - totals.count(rows.texts), rows.end
+        rows = table.splitter.rows(held, line, is_last=block is None)
+        (columns, kept), end = table.without_totals(rows.texts), rows.end
         if block is None:
             for total in rows.lines[kept:]:
                 note(f"Line {total:,} holds totals, and was skipped.")
@@ -45,15 +85,4 @@ def read_delimited(
         malformed = [problem for problem in rows.malformed if problem.line < end]
         held, line = held[end - line :], end
         if kept or malformed:
-            yield Batch(splitter.columns(rows.texts[:kept]), rows.lines[:kept].tolist(), malformed)
-
-
-def _first_row(sample: list[str], dialect: Dialect, header: Header, note: Note) -> int:
-    """The line after the header, and after any units."""
-    line = dialect.line_after(sample, header.line)
-    under = list(islice(dialect.records(sample[line - 1 :], trim=False).items(), _ROWS_UNDER_UNITS))
-    if not under or not is_units_row(under[0][1], [cells for _, cells in under[1:]]):
-        return line
-    units = line + under[0][0] - 1
-    note(f"Line {units:,} holds units, not a row, and was skipped.")
-    return dialect.line_after(sample, units)
+            yield Batch(columns, rows.lines[:kept].tolist(), malformed)

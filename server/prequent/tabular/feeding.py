@@ -4,16 +4,15 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from prequent.errors import InvalidInput, counted, listed, quoted, suggestion
 from prequent.tabular import Batch, Cleaner, Problem, Source
-from prequent.tabular.texts import blanked, matches
-from prequent_client import Alert, Bookmark, ModelInfo, Scores
+from prequent.tabular.numbers import to_floats
+from prequent_client import Alert, Bookmark, Model, ModelInfo, Scores
 
 MOST_REASONS = 20
 _HEAVIEST = 1e12
@@ -21,13 +20,11 @@ _LITERAL_KINDS = ("an identifier", "free text")
 
 
 class Fed(Protocol):
-    """What a feeder needs of a model."""
+    """What a feeder needs of a model that learns. Only a client's `Model` can be scored."""
 
     def info(self) -> ModelInfo: ...
 
     def observe(self, rows: Any, weights: Any, *, skip_bad_rows: bool) -> Scores: ...
-
-    def score(self, rows: Any, *, skip_bad_rows: bool, bookmark: Bookmark) -> Scores: ...
 
 
 @dataclass
@@ -145,7 +142,8 @@ class Feeder:
     def _send(self, batch: Batch, weights: Any) -> Scores:
         if self._learn:
             return self._model.observe(batch.columns, weights, skip_bad_rows=True)
-        return self._model.score(batch.columns, skip_bad_rows=True, bookmark=self.bookmark)
+        model = cast(Model, self._model)
+        return model.score(batch.columns, skip_bad_rows=True, bookmark=self.bookmark)
 
     def _count(self, batch: Batch, scores: Scores) -> Scores:
         tally = self.tally
@@ -183,15 +181,12 @@ class Feeder:
                 "in the file or with --rename"
             )
             return _all_set_aside(batch, reason)
-        if known is not None:
-            for name in batch.columns:
-                is_new = name not in self.tally.unknown_columns
-                if is_new and name not in known and name != self._weights:
-                    reason = f"the model has no such column{suggestion(name, sorted(known))}"
-                    self.tally.unknown_columns[name] = reason
-                    self._source.note(
-                        f"Column {quoted(name)} {self.fate_of_unknown_columns}: {reason}"
-                    )
+        for name in batch.columns:
+            is_new = name not in self.tally.unknown_columns and name != self._weights
+            if is_new and known is not None and name not in known:
+                reason = f"the model has no such column{suggestion(name, sorted(known))}"
+                self.tally.unknown_columns[name] = reason
+                self._source.note(f"Column {quoted(name)} {self.fate_of_unknown_columns}: {reason}")
         unused = {*self.tally.unknown_columns, *info.options["ignore"]}
         if not self._learn:  # unsent, they are not cleaned either, and `impute` passes them on
             unused.update(n for n, why in info.ignored.items() if why.startswith(_LITERAL_KINDS))
@@ -211,7 +206,7 @@ class Feeder:
             hint = suggestion(self._weights, [*columns, *self.tally.unknown_columns])
             raise InvalidInput(f"--weights: there is no column {quoted(self._weights)}{hint}")
         cells = columns.pop(self._weights, pa.nulls(len(batch.lines)))
-        weights = _numbers(cells)
+        weights = to_floats(cells.cast(pa.string()))
         is_good = (weights >= 0) & (weights <= _HEAVIEST)
         problems = [
             Problem(
@@ -250,10 +245,3 @@ def _by_key(names: Iterable[str]) -> dict[str, list[str]]:
         key = " ".join(unicodedata.normalize("NFC", name).casefold().split())
         groups.setdefault(key, []).append(name)
     return groups
-
-
-def _numbers(cells: Any) -> Any:
-    """NaN for a cell that is no number."""
-    texts = cells.cast(pa.string())
-    is_number = matches(texts, r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$")
-    return np.asarray(pc.cast(blanked(texts, ~is_number), pa.float64()))

@@ -1,30 +1,45 @@
 """The rows of a report that are no data: units under the header, and totals at the end."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from prequent.tabular.numbers import BLANKS, GAPS, are_numbers
-from prequent.tabular.texts import matches
+from prequent.tabular.numbers import BLANKS, GAPS, UNIT, Numerals, are_numbers, to_floats
+from prequent.tabular.texts import Mask, blanked, mask, matches
 
-_FEWEST_ROWS = 2
+ROWS_UNDER_UNITS = 2
+"""It takes so many rows to tell units from a row."""
 _MOST_TOTALS = 5
+_MOST_SUMMED_COLUMNS, _ROWS_JUDGED, _FEWEST_TERMS, _ROUNDING = 12, 50, 3, 1e-3
+_NOTHING = (*BLANKS, *GAPS)
 _TOTAL = (
     "(grand |sub-? ?)?totals?|sum|summe|gesamt(summe)?|total général|somme|totale"
     "|totaal|suma|summa|итого|всего|合计|合計|总计|합계"
 )
 
 
+def looks_like_units(row: Sequence[str]) -> bool:
+    """For a row with too few below it: it has no number, but a blank, brackets or a unit."""
+    return _may_be_units(row) and bool(matches(pa.array(row), rf"^(|-|[\[(].*|{UNIT})$").any())
+
+
+def _may_be_units(row: Sequence[str]) -> bool:
+    if len(row) < 2 or any(cell[:1].isdigit() for cell in row):
+        return False
+    return not are_numbers(pa.array(row)).any()
+
+
 def is_units_row(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     """It holds no number, has text where all rows below have numbers, and no text of theirs."""
-    if len(row) < 2 or len(below) < _FEWEST_ROWS or any(cell[:1].isdigit() for cell in row):
+    if len(below) < ROWS_UNDER_UNITS or not _may_be_units(row):
         return False
-    if are_numbers(pa.array(row)).any():
-        return False
-    nothing = {*BLANKS, *GAPS}
+    nothing = set(_NOTHING)
     columns = zip_longest(*below, fillvalue="")
     texts = [(cell, own) for cell, own in zip(row, columns, strict=False) if cell not in nothing]
     if any(cell in own for cell, own in texts):
@@ -35,7 +50,7 @@ def is_units_row(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     return over_numbers > 1 or over_numbers == len(texts) == 1
 
 
-class Totals:
+class LabelledTotals:
     """Finds a file's last rows, if they hold only a label such as Total, and numbers."""
 
     def __init__(self, delimiter: str, states: Collection[str]) -> None:
@@ -66,3 +81,72 @@ class Totals:
     def _label_of(self, row: str) -> str:
         cells = (cell.strip(' "') for cell in row.split(self._delimiter))
         return next(filter(None, cells))
+
+
+class ColumnSums:
+    """Finds a last row that has no label, but holds the sums of the rows above it."""
+
+    def __init__(self, has_decimal_commas: bool) -> None:
+        self._are_plain = not has_decimal_commas
+        self._summed: list[str] | None = None
+        self._texts: list[str] = []
+        # Each has a row for either decimal mark, since the marks are chosen later.
+        self._sums: Any = 0.0
+        self._largest: Any = 0.0
+        self._terms: Any = 0
+
+    def end_with_total(self, columns: dict[str, Any]) -> bool:
+        """Add up some rows. The last is left out if it is their total."""
+        if self._summed is None:
+            has_text = _are_text([own[:_ROWS_JUDGED] for own in columns.values()])
+            self._texts = [name for name, own in zip(columns, has_text, strict=True) if own]
+            others = [name for name, own in zip(columns, has_text, strict=True) if not own]
+            self._summed = others[:_MOST_SUMMED_COLUMNS]
+        if not self._summed:
+            return False
+        numbers = self._numbers(pa.concat_arrays([columns[name] for name in self._summed]))
+        numbers = numbers.reshape(len(numbers), len(self._summed), -1)
+        with np.errstate(all="ignore"):
+            self._add(numbers[..., :-1])
+            if self._are_sums(numbers[..., -1]) and self._lacks_text(columns):
+                return True
+            self._add(numbers[..., -1:])
+        return False
+
+    def _numbers(self, texts: Any) -> NDArray[np.float64]:
+        texts = blanked(texts, mask(pc.is_in(texts, pa.array(_NOTHING))))
+        if self._are_plain:
+            with suppress(pa.ArrowInvalid):
+                return np.asarray(texts.cast(pa.float64()))[None]
+        self._are_plain = False
+        coded = texts.dictionary_encode("encode")
+        readings = [to_floats(own) for own in Numerals(coded.dictionary).under_each_mark()]
+        return np.array(readings)[:, np.asarray(coded.indices)]
+
+    def _add(self, numbers: NDArray[np.float64]) -> None:
+        sizes = np.abs(numbers)
+        self._sums = self._sums + np.nansum(numbers, axis=-1)
+        self._largest = np.maximum(self._largest, np.fmax.reduce(sizes, axis=-1, initial=0))
+        self._terms = self._terms + (sizes > 0).sum(axis=-1)
+
+    def _are_sums(self, last: NDArray[np.float64]) -> bool:
+        """Chance is ruled out by a sum that exceeds all of its terms, and a blank or a second."""
+        is_blank, sizes = np.isnan(last), np.abs(self._sums)
+        fits = np.abs(last - self._sums) < _ROUNDING * np.maximum(sizes, self._largest)
+        fits |= last == self._sums
+        telling = (fits & (sizes > self._largest) & (self._terms >= _FEWEST_TERMS)).sum(axis=1)
+        is_enough = telling > np.where(is_blank.any(axis=1) | bool(self._texts), 0, 1)
+        return bool(((fits | is_blank).all(axis=1) & is_enough).any())
+
+    def _lacks_text(self, columns: dict[str, Any]) -> bool:
+        are_blank = all(columns[name][-1].as_py() in _NOTHING for name in self._texts)
+        return are_blank and not _are_text([own[-1:] for own in columns.values()]).any()
+
+
+def _are_text(columns: Sequence[Any]) -> Mask:
+    """For each of some equally long columns, whether it has more text than numbers."""
+    cells = pa.concat_arrays(columns)
+    is_number = are_numbers(cells)
+    is_text = ~is_number & ~mask(pc.is_in(cells, pa.array(_NOTHING)))
+    texts, numbers = (own.reshape(len(columns), -1).sum(axis=1) for own in (is_text, is_number))
+    return np.asarray(texts > numbers)

@@ -36,9 +36,9 @@ _FEW_VALUES = 12
 _MOSTLY = 0.9
 _SPACE = r"[ \x{A0}\x{202F}]"
 _GROUPING = r" '\x{A0}\x{202F}\x{2009}\x{2019}"
-_UNIT = r"\p{Sc}|%|°[CF]?|EUR|USD|GBP|CHF|[km]?g|[kcm]?m|km/h|m?l|m?s|min|h|[kM]?Wh?|h?Pa"
+UNIT = r"\p{Sc}|%|°[CF]?|EUR|USD|GBP|CHF|[km]?g|[kcm]?m|km/h|m?l|m?s|min|h|[kM]?Wh?|h?Pa"
 _DIGITS = rf"[.,]?\d[\d.,{_GROUPING}]*"
-_DRESSED = rf"^\(?[-+\x{{2013}}]?(\p{{Sc}}{_SPACE}?[-(]?)?{_DIGITS}[-)]?({_SPACE}?({_UNIT}))?[-)]?$"
+_DRESSED = rf"^\(?[-+\x{{2013}}]?(\p{{Sc}}{_SPACE}?[-(]?)?{_DIGITS}[-)]?({_SPACE}?({UNIT}))?[-)]?$"
 _UNDRESSED = rf"^[-+]?{_DIGITS}$"
 _CODE = r"^(\(\d+\)|\d+-|\d+(\.[012]\d\d){3})$"
 """A footnote, an area code, a grade or an IP address."""
@@ -80,7 +80,7 @@ class Numerals:
         # Dots alone, as in 192.168.100.200, do not show a decimal comma.
         self.shows_comma = self.by_comma & ~self.by_point & self.has_comma
         self.may_be_code = self._matching(self._is_dressed | ~self.by_point, _CODE)
-        self.has_unit = self._matching(self._is_dressed, _UNIT)
+        self.has_unit = self._matching(self._is_dressed, UNIT)
         self.units = changed(
             values, self.has_unit, substitution(rf"[-+().,\d\x{{2013}}{_GROUPING}]", "")
         )
@@ -96,6 +96,11 @@ class Numerals:
         is_grouped = matches(values, f"[,{_GROUPING}]")
         return changed(values, is_read & ~uses_comma & is_grouped, _POINT.plain), is_read
 
+    def under_each_mark(self) -> list[Any]:
+        """The texts with their numbers made plain: by a decimal point, and by a comma."""
+        marks = (np.full(len(self.is_number), uses_comma) for uses_comma in (False, True))
+        return [self.plain(self.is_number, own)[0] for own in marks]
+
     def _matching(self, where: Mask, pattern: str) -> Mask:
         found = where & self.is_number
         if found.any():
@@ -106,6 +111,12 @@ class Numerals:
 def are_numbers(values: Any) -> Mask:
     """In any of the notations."""
     return Numerals(values).is_number
+
+
+def to_floats(texts: Any) -> NDArray[np.float64]:
+    """NaN for a text that is no plain number."""
+    is_number = matches(texts, r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$")
+    return np.asarray(pc.cast(blanked(texts, ~is_number), pa.float64()))
 
 
 def are_gaps(values: Any) -> Mask:
@@ -213,6 +224,6 @@ class Numbers:
 
 def _undressed(values: Any) -> Any:
     """Without a unit, and with any minus in front."""
-    values = pc.replace_substring_regex(values, rf"{_SPACE}?({_UNIT})([-)]?)$", r"\2")
+    values = pc.replace_substring_regex(values, rf"{_SPACE}?({UNIT})([-)]?)$", r"\2")
     values = pc.replace_substring_regex(values, rf"\p{{Sc}}{_SPACE}?", "")
     return pc.replace_substring_regex(values, r"^\((.*)\)$|^(.*)-$|^\x{2013}(.*)$", r"-\1\2\3")

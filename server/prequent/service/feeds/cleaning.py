@@ -37,9 +37,7 @@ def cleaned(
     in_iso, is_date = sure_dates(values, layout.dates)
     numerals = Numerals(values if layout.delimiter else pa.nulls(len(values), pa.string()))
     is_number, is_gap = numerals.is_number, are_gaps(values)
-    everywhere = np.ones(len(values), np.bool_)
-    as_numbers = [numerals.plain(is_number, marks)[0] for marks in (~everywhere, everywhere)]
-    forms = pa.concat_arrays([values, in_iso, *as_numbers])
+    forms = pa.concat_arrays([values, in_iso, *numerals.under_each_mark()])
     is_filled = mask(values.is_valid()) & ~is_gap
     marks = (numerals.is_amount, numerals.shows_point, numerals.shows_comma)
     traits = np.array([is_filled, is_date, is_number, *marks])
