@@ -14,6 +14,7 @@ def short_pauses(monkeypatch):
     monkeypatch.setattr("prequent.service.feeds.running.LONGEST_PAUSE_SECONDS", 0.1)
     monkeypatch.setattr("prequent.service.feeds.running.LINGER_SECONDS", 0.005)
     monkeypatch.setattr("prequent_builtin.feeds.file.READ_SECONDS", 0.02)
+    monkeypatch.setattr("prequent_builtin.feeds.file.SAVING_SECONDS", 0)
 
 
 @pytest.fixture

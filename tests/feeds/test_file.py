@@ -1,6 +1,7 @@
 import asyncio
 import gzip
 import os
+from contextlib import ExitStack
 
 import pytest
 
@@ -26,7 +27,7 @@ class Follower:
     def take(self):
         items = [item for _ in range(5) for item in self._feed.read()]
         self.positions |= {item.partition: item.position for item in items}
-        return [own.reason if isinstance(own, Gap) else own.data for own in items]
+        return [own.reason if isinstance(own, Gap) else own.fault or own.data for own in items]
 
 
 def test_it_conforms(path):
@@ -122,9 +123,10 @@ async def test_cells_are_cleaned_as_observe_cleans_them(db, path, cli, create):
         (gzip.compress(b"a,b\n1,2\n"), "packed"),
         ("a,b\n1,2\n".encode("utf-16"), "UTF-16"),
         ("a,b\n1,2\n".encode("utf-16-le"), "UTF-16"),
-        (b"Sales,,\n\nin 2024\na,b,c\n1,2,3\n", "set header_line"),
+        (b"in,,out,\na,b,c,d\n1,2,3,4\n", "set header_line=2"),
+        (b"in,in,out\na,b,c\n1,2,3\n", "2 columns named 'in'"),
     ],
-    ids=["cr", "gzip", "utf-16", "utf-16-le", "title"],
+    ids=["cr", "gzip", "utf-16", "utf-16-le", "groups", "repeated names"],
 )
 def test_a_file_that_cannot_be_followed_is_named_and_not_used_up(path, content, words):
     path.write_bytes(content)
@@ -154,3 +156,71 @@ async def test_an_import_goes_on_where_its_export_was(db, path, create, tmp_path
         await server.client.delete_model("lawn")
         await server.client.import_model("lawn", saved)
         assert await is_fault_free(server, create)
+
+
+ROWS_OF_A_REPORT = [b"Oslo,1.5,3\n", b"Rome,-2.5,4\n", b"Oslo,0.5,5\n"]
+
+
+@pytest.mark.parametrize("totals", [b"Total,-0.5,12\n", b",-0.5,12\n"])
+@pytest.mark.parametrize("is_reopened", [False, True])
+def test_a_reports_margins_are_no_rows_even_if_it_comes_line_by_line(path, totals, is_reopened):
+    path.write_bytes(b"Sales\nWeather,,\ntown,heat,price\n")
+    follower, taken = Follower(path), []
+    with ExitStack() as stack:
+        stack.enter_context(follower.open())
+        for line in [b",[C],EUR\n", *ROWS_OF_A_REPORT, totals]:
+            append(path, line)
+            if is_reopened:
+                stack.close()
+                stack.enter_context(follower.open())
+            taken += follower.take()
+        assert taken == ROWS_OF_A_REPORT
+        path.rename(path.with_name("old"))
+        path.write_bytes(b"a,b\n1,2\n")
+        assert follower.take() == ["it holds totals", b"1,2\n"]
+
+
+def test_a_row_like_totals_waits_only_for_the_next(path):
+    path.write_bytes(b"brand,pumps\nEsso,2\nTotal,4\n")
+    with (follower := Follower(path)).open():
+        assert follower.take() == [b"Esso,2\n"]
+        append(path, b"Shell,1\nTotal,3\n")
+        assert follower.take() == [b"Total,4\n", b"Shell,1\n", b"Total,3\n"]
+
+
+async def test_the_header_is_found_with_the_feeds_delimiter(db, path):
+    path.write_text("Lawn\nrain:wet\nno:no\nyes:1,5\nno:yes\nTotal:3\n")
+    async with inside(db, feed=f"file model=lawn path={path} delimiter=:") as server:
+        await server.client.create_model("lawn", **LAWN)
+        feed = await reached(server, 2)
+    assert (feed.positions, feed.set_aside) == ({"file": 5}, 1)
+
+
+@pytest.mark.parametrize("is_followed", [True, False])
+@pytest.mark.parametrize("keeps_backup", [True, False])
+def test_an_editor_may_save_the_file_slowly(path, monkeypatch, keeps_backup, is_followed):
+    monkeypatch.setattr("prequent_builtin.feeds.file.SAVING_SECONDS", 600)
+    path.write_bytes(b"a,b\nx,2\ny,4\nTotal,6\n")
+    follower = Follower(path)
+    with ExitStack() as stack:
+        stack.enter_context(follower.open())
+        assert follower.take() == [b"x,2\n", b"y,4\n"]
+        if keeps_backup:
+            path.rename(path.with_name("rows.csv~"))
+        if is_followed:
+            path.write_bytes(b"a,b\nx,2\n")
+            assert follower.take() == []
+        path.write_bytes(b"a,b\nx,2\ny,4\nz,1\nTotal,7\n")
+        if not is_followed:
+            stack.close()
+            stack.enter_context(follower.open())
+        assert follower.take() == [b"z,1\n"]
+
+
+def test_a_copy_with_an_edited_row_is_reported(path):
+    path.write_bytes(b"a,b\n1,2\n3,4\n5,6\n7,8\n")
+    with (follower := Follower(path)).open():
+        follower.take()
+        append(copy := path.with_name("copy"), path.read_bytes().replace(b"8", b"9"))
+        copy.replace(path)
+        assert "rewritten" in follower.take()[0]

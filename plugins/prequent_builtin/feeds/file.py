@@ -7,12 +7,12 @@ import uuid
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice, takewhile
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO, TYPE_CHECKING, Literal
 
 from prequent.plugin import (
-    MAX_MESSAGE_BYTES,
     READ_BYTES,
     READ_MESSAGES,
     READ_SECONDS,
@@ -21,19 +21,25 @@ from prequent.plugin import (
     Message,
     Position,
 )
-from prequent_builtin.options import AtLeastOne
+from prequent_builtin.feeds.file_rows import rows
+from prequent_builtin.options import Count
 
+if TYPE_CHECKING:
+    from prequent.plugin.feed_tables import FollowedTable
+
+SAVING_SECONDS = 2.0
+"""How long an editor is given to write a file again."""
 _PARTITION = "file"
 _TAIL_BYTES, _START_BYTES = 1024, 1 << 16
+_HEAD_ROWS, _FEWEST_HEAD_ROWS, _RECALLED_BYTES = 500, 30, 4 << 20
+_FEW_LINES = 3
+"""So many may begin alike in two files by chance."""
+_REWRITTEN = "the file was cut short or rewritten, and is read from its start"
 _UNFOLLOWABLE = {
     rb"\x1f\x8b|PK\x03\x04|PAR1\x15": "is packed, or a workbook, or Parquet",
     rb"\xff\xfe|\xfe\xff|[^\0]\0[^\0]\0": "is UTF-16; write it as UTF-8",
     rb"[^\r\n]*+\r++[^\n]++\Z": "ends its lines with CR alone; write LF or CRLF",
 }
-_MOST_LINES_IN_A_ROW, _TITLE_LINES = 50, 10
-_SEPARATOR = re.compile(rb"[,;|\t]")
-_CLOSED_CELL = re.compile(rb'(?<![^,;|\t]) *"(?:[^"]|"")*+"')
-_OPEN_CELL = re.compile(rb'(?<![^,;|\t]) *"')
 _JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*(\{|\[\s*[{\]])")
 
 
@@ -61,9 +67,9 @@ class _Place:
 
     def tail_in(self, file: IO[bytes]) -> bytes | None:
         """The bytes before this place, unless they have changed."""
-        file.seek(start := max(self.end - _TAIL_BYTES, 0))
-        tail = file.read(self.end - start)
-        return tail if (len(tail), zlib.crc32(tail)) == (self.end - start, self.checksum) else None
+        tail = _tail(file, self.end)
+        is_whole = len(tail) == min(self.end, _TAIL_BYTES)
+        return tail if is_whole and zlib.crc32(tail) == self.checksum else None
 
 
 @dataclass
@@ -72,11 +78,16 @@ class File(Feed):
 
     path: str
     format: Literal["auto", "csv", "jsonl"] = "auto"
-    header_line: AtLeastOne = 1
+    header_line: Count = 0
+    # Options of every feed, which this one needs to find the header and the totals.
+    encoding: str = "utf-8"
+    delimiter: str = ""
+    decimal: str = ""
 
     @contextmanager
     def open(self, reader: str, positions: Mapping[str, Position]) -> Iterator[None]:
         self._path, self._gap = Path(self.path), ""
+        self._place: _Place
         with ExitStack() as self._stack:
             stored = positions.get(_PARTITION)
             if not (stored and self._resume(_Place.of(stored))):
@@ -86,20 +97,23 @@ class File(Feed):
             yield
 
     def read(self) -> list[Message | Gap]:
-        # Asked first, so that the old file's last rows are not missed.
-        is_replaced = self._is_replaced()
         if self._gap:
             reason, self._gap = self._gap, ""
             return [Gap(_PARTITION, self._place.position(0), reason)]
-        before = _Place(**vars(self._place))
-        messages = self._rows(is_replaced)
+        # Asked first, so that the old file's last rows are not missed.
+        has_successor, before = self._has_successor(), replace(self._place)
+        messages = self._messages(is_final=False)
         if before.tail_in(self._file) is None:
-            self._begin("the file was cut short or rewritten, and is read from its start")
-        elif messages:
+            self._place = before
+            if not (_size(self._file) < before.end and self._waits_for_saving()):
+                self._begin(_REWRITTEN)
+        elif before != self._place:
+            self._saved_by = 0.0
             return [*messages]
-        elif is_replaced:
-            self._begin(self._missed_files())
-        elif before == self._place:
+        elif has_successor:
+            return [*self._move_on()]
+        else:
+            self._saved_by = 0.0
             time.sleep(READ_SECONDS / 2)
         return []
 
@@ -108,8 +122,11 @@ class File(Feed):
         if path.exists() and not path.is_file():
             raise OSError("the path is not a regular file")
         self._file = self._stack.enter_context(path.open("rb", buffering=0))
-        self._header: bytes | None = None
-        self._header_end: int | None = None
+        self._table: FollowedTable | None = None
+        self._first_row_at: int | None = None
+        self._undecided: list[bytes] = []
+        """Rows that can be told from a header, units or totals only once more have come."""
+        self._saved_by = 0.0
         return self._file
 
     def _begin(self, gap: str | None) -> None:
@@ -123,25 +140,45 @@ class File(Feed):
         renamed = [own for own in renamed if place.end or own.name.startswith(self._path.stem)]
         for path in (*renamed, self._path):
             with suppress(FileNotFoundError):
-                if place.tail_in(self._use(path)) is not None:
-                    self._place, place.inode = place, os.fstat(self._file.fileno()).st_ino
+                if self._go_on_in(path, place):
                     return True
         return False
 
-    def _is_replaced(self) -> bool:
+    def _go_on_in(self, path: Path, place: _Place) -> bool:
+        self._place = replace(place, inode=os.fstat(self._use(path).fileno()).st_ino)
+        return place.tail_in(self._file) is not None
+
+    def _has_successor(self) -> bool:
         """Until the new file holds something, its writer may still be using the old one."""
         try:
             found = self._path.stat()
         except FileNotFoundError:
             return False
-        if found.st_ino == self._place.inode or not found.st_size:
-            return False
-        # An editor or rsync puts a longer copy in the file's place, and unlinks the old one.
-        if os.fstat(self._file.fileno()).st_nlink:
-            return True
+        return found.st_ino != self._place.inode and found.st_size > 0
+
+    def _move_on(self) -> list[Message]:
+        """To a copy that an editor or rsync has put in the file's place, or else to a new file."""
+        old, place = self._file, self._place
         with self._path.open("rb", buffering=0) as new:
-            is_copy = self._place.tail_in(new) is not None
-        return not (is_copy and self._resume(self._place))
+            is_shorter = _size(new) < _size(old)
+            starts_alike = _agree(old, new, min(_size(old), _size(new)))
+            has_place = place.tail_in(new) is not None and (place.end > 0 or starts_alike)
+            middle = ((self._first_row_at or 0) + place.end) // 2
+            is_edited = place.lines > _FEW_LINES and _agree(old, new, middle)
+        is_deleted = not os.fstat(old.fileno()).st_nlink
+        if has_place and (is_deleted or not is_shorter):
+            self._go_on_in(self._path, place)
+        elif not (is_shorter and starts_alike and self._waits_for_saving()):
+            if last := self._messages(is_final=True):
+                return last
+            self._begin(_REWRITTEN if is_edited else self._missed_files())
+        return []
+
+    def _waits_for_saving(self) -> bool:
+        self._saved_by = self._saved_by or time.monotonic() + SAVING_SECONDS
+        if is_early := time.monotonic() < self._saved_by:
+            time.sleep(READ_SECONDS / 2)
+        return is_early
 
     def _missed_files(self) -> str:
         old = os.fstat(self._file.fileno())
@@ -155,51 +192,90 @@ class File(Feed):
         reason = f"the file was rotated more than once; not read: {', '.join(sorted(missed))}"
         return reason if missed else ""
 
-    def _rows(self, is_final: bool) -> list[Message]:
-        place, messages = self._place, list[Message]()
+    def _messages(self, is_final: bool) -> list[Message]:
+        """The next rows, past which the place is moved."""
+        start, messages = replace(self._place), list[Message]()
         # A new buffer each time, as the file may have changed beneath the last.
         with open(self._file.fileno(), "rb", closefd=False) as file:
-            if (tail := place.tail_in(file)) is None or not self._find_header(file):
+            if self._first_row_at is None and start.tail_in(file) is not None:
+                self._read_head(file, is_final)
+            if self._first_row_at is None or (tail := start.tail_in(file)) is None:
                 return []
-            file.seek(place.end)
-            stop = place.end + READ_BYTES
-            while len(messages) < READ_MESSAGES and place.end < stop:
-                if not (row := _row(file, self._header is not None, is_final)):
-                    break
-                start, line, place.end = place.end, place.lines + 1, file.tell()
-                tail = (tail + row)[-_TAIL_BYTES:]
-                if place.end - start > len(row):
-                    file.seek(place.end - _TAIL_BYTES)
-                    tail = file.read(_TAIL_BYTES)
+            place, header = self._place, self._table.header if self._table else None
+            is_full = False
+            for row, end in rows(file, header is not None, is_final):
+                is_cut, line = end - place.end > len(row), place.lines + 1
+                tail = _tail(file, end) if is_cut else (tail + row)[-_TAIL_BYTES:]
+                place.end, place.checksum = end, zlib.crc32(tail)
                 place.lines += row.count(b"\n") or 1
-                place.checksum = zlib.crc32(tail)
-                if start >= (self._header_end or 0) and not row.isspace():
-                    messages.append(Message(_PARTITION, place.position(line), row, self._header))
-        return messages
+                if end > self._first_row_at and not row.isspace():
+                    messages.append(Message(_PARTITION, place.position(line), row, header))
+                if is_full := len(messages) >= READ_MESSAGES or end >= start.end + READ_BYTES:
+                    break
+        if not (self._table and messages):
+            return messages
+        records = [message.data for message in messages]
+        kept = 0 if records == self._undecided else self._table.count_rows(records)
+        self._undecided = records[kept:]
+        if is_final and not is_full:
+            return messages[:kept] + [m._replace(fault="it holds totals") for m in messages[kept:]]
+        if kept == len(messages) or (is_full and not kept):
+            return messages
+        self._place = _Place.of(messages[kept - 1].position) if kept else start
+        return messages[:kept]
 
-    def _find_header(self, file: IO[bytes]) -> bool:
-        """False until the line that shows the format is whole."""
-        if self._header_end is None:
-            file.seek(0)
-            _check_start(file.read(_START_BYTES))
-            file.seek(0)
-            for _ in range(self.header_line - 1):
-                if not _line(file, False):
-                    return False
-            while (first := _line(file, False)).isspace():
-                pass
-            if not first:
-                return False
-            looks_like_json = self._path.suffix in (".jsonl", ".ndjson") or _JSON_START.match(first)
-            is_json = looks_like_json if self.format == "auto" else self.format == "jsonl"
-            if not is_json:
-                file.seek(-len(first), os.SEEK_CUR)
-                if not (first := _row(file, True, False)):  # a name may have a line break in it
-                    return False
-                if self.format == "auto":
-                    _check_header(first, file)
-            self._header, self._header_end = (None, 0) if is_json else (first, file.tell())
-        return True
+    def _read_head(self, file: IO[bytes], is_final: bool) -> None:
+        """Find the format and the first row, if enough has been written to show them."""
+        from prequent.plugin.feed_tables import FollowedTable
+
+        file.seek(0)
+        _check_start(file.read(_START_BYTES))
+        file.seek(0)
+        head = list(islice(rows(file, False, is_final), max(self.header_line - 1, 0)))
+        first = next((r for r, _ in rows(file, False, is_final) if r.strip()), b"")
+        looks_like_json = self._path.suffix in (".jsonl", ".ndjson") or _JSON_START.match(first)
+        if looks_like_json if self.format == "auto" else self.format == "jsonl":
+            self._first_row_at = 0
+            return
+        file.seek(head[-1][1] if head else 0)
+        filled = 0
+        for row, end in rows(file, True, is_final):
+            head.append((row, end))
+            filled += not row.isspace()
+            if filled > _HEAD_ROWS or (filled > _FEWEST_HEAD_ROWS and end > _RECALLED_BYTES):
+                break
+        records = [row for row, _ in head]
+        if filled < 2 or (records == self._undecided and not is_final):
+            return
+        table = FollowedTable(
+            records,
+            header_line=self.header_line or None,
+            encoding=self.encoding,
+            delimiter=self.delimiter or None,
+            decimal=self.decimal or None,
+        )
+        self._undecided = records
+        if table.is_settled or is_final or self._place.end:
+            self._table, self._first_row_at = table, head[table.first_row - 1][1]
+            self._undecided = []
+            # Totals are known by the rows above them, which an earlier opening may have read.
+            file.seek(max(self._first_row_at, self._place.end - _RECALLED_BYTES))
+            earlier = takewhile(lambda own: own[1] <= self._place.end, rows(file, True, True))
+            table.count_rows([row for row, _ in earlier])
+
+
+def _size(file: IO[bytes]) -> int:
+    return os.fstat(file.fileno()).st_size
+
+
+def _tail(file: IO[bytes], end: int) -> bytes:
+    """The bytes by which a file is known, up to `end`. The file is left there."""
+    file.seek(start := max(end - _TAIL_BYTES, 0))
+    return file.read(end - start)
+
+
+def _agree(old: IO[bytes], new: IO[bytes], end: int) -> bool:
+    return _tail(old, end) == _tail(new, end)
 
 
 def _check_start(start: bytes) -> None:
@@ -207,44 +283,3 @@ def _check_start(start: bytes) -> None:
     for pattern, what in _UNFOLLOWABLE.items():
         if re.match(pattern, start):
             raise ValueError(f"the file cannot be followed: it {what}")
-
-
-def _check_header(header: bytes, file: IO[bytes]) -> None:
-    """Under a title that is taken for the header, every row would be set aside."""
-    end = file.tell()
-    later = list(filter(bytes.strip, file.read(_START_BYTES).splitlines()))[:_TITLE_LINES]
-    file.seek(end)
-    has_one_name = not _SEPARATOR.search(header.rstrip(b",;|\t \r\n"))
-    if has_one_name and len(later) > 1 and all(map(_SEPARATOR.search, later[-2:])):
-        raise ValueError(
-            "the header has one name, but the rows have several cells; if it is a title, "
-            "set header_line, and if not, set format=csv"
-        )
-
-
-def _line(file: IO[bytes], is_final: bool) -> bytes:
-    """A whole line, or nothing. Of one that is too long, only enough is kept to show that."""
-    line = rest = file.readline(MAX_MESSAGE_BYTES + 1)
-    while len(rest) > MAX_MESSAGE_BYTES and not rest.endswith(b"\n"):
-        rest = file.readline(MAX_MESSAGE_BYTES + 1)
-    return line if is_final or rest.endswith(b"\n") else b""
-
-
-def _row(file: IO[bytes], may_quote: bool, is_final: bool) -> bytes:
-    """A line, and those that a quoted cell runs on to. A quote that stays open takes none."""
-    first = row = _line(file, is_final)
-    if not (may_quote and b'"' in first):
-        return first
-    end = file.tell()
-    for _ in range(_MOST_LINES_IN_A_ROW):
-        if len(row) > MAX_MESSAGE_BYTES:
-            break
-        if not _OPEN_CELL.search(_CLOSED_CELL.sub(b"x", row)):
-            return row
-        if not (more := _line(file, is_final)):
-            if not is_final:
-                return b""
-            break
-        row += more
-    file.seek(end)
-    return first

@@ -32,6 +32,8 @@ class Message(NamedTuple):
     """A JSON object, an array of them, or JSON Lines."""
     header: bytes | None = None
     """If there is one, `data` is a row of delimited text with these column names."""
+    fault: str = ""
+    """If there is one, the message is set aside for this reason."""
 
 
 class Gap(NamedTuple):

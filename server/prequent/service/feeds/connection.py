@@ -80,7 +80,7 @@ class Connection:
     def _checked(self, item: object) -> Message | Gap:
         """What the database would refuse must not reach a commit that other models share."""
         match item:
-            case Message(str(), Position(int(), str(), str()), bytes(), bytes() | None):
+            case Message(str(), Position(int(), str(), str()), bytes(), bytes() | None, str()):
                 pass
             case Gap(str(), Position(int(), str(), str()), str(reason)):
                 item = item._replace(reason=masked(reason, self._inlet.options))

@@ -9,13 +9,12 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import NamedTuple
 
-import pyarrow as pa
-
 from prequent.errors import InvalidInput
 from prequent.plugin.feeds import MAX_MESSAGE_BYTES, Message
-from prequent.tabular import Batch, Layout, Problem, Source
+from prequent.tabular import Batch, Layout, Problem
 from prequent.tabular.layout import find_dialect, find_header
 from prequent.tabular.records import read_json_lines
+from prequent.tabular.splitting import Splitter
 
 LONGEST_EXCERPT = 1_000
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str)
@@ -70,16 +69,6 @@ def _is_json(text: str) -> bool:
     return True
 
 
-class _Pipe(io.BytesIO):
-    def seekable(self) -> bool:
-        return False
-
-
-def _source(text: str, layout: Layout) -> Source:
-    file = io.BufferedReader(_Pipe(text.encode()))
-    return Source("the row", file, replace(layout, encoding="utf-8"), lambda _: None, False)
-
-
 def read(pieces: Sequence[Piece], layout: Layout) -> tuple[Batch, Layout]:
     """Pieces with one header and no fault. The batch's `lines` are their indices.
 
@@ -100,36 +89,30 @@ def read(pieces: Sequence[Piece], layout: Layout) -> tuple[Batch, Layout]:
 def _read_delimited(header: bytes, texts: Sequence[str], layout: Layout) -> tuple[Batch, Layout]:
     if isinstance(found := _read_header(header, layout), str):
         raise InvalidInput(f"its header cannot be used: {found}")
-    names, filler, layout = found
-    # Between two fillers, no row is taken for a report's units or totals.
-    source = _source("\n".join([names, filler, *texts, filler, ""]), layout)
-    spans = (text.count("\n") + 1 for text in (names, filler, *texts))
-    _, first, *starts, last = accumulate(spans, initial=1)
-    batches = list(source.batches())
-    lines = [line for batch in batches for line in batch.lines]
-    problems = [problem for batch in batches for problem in batch.malformed]
-    if sorted([*lines, *(problem.line for problem in problems)]) != [first, *starts, last]:
-        if len(texts) > 1 or problems or len(lines) > 2:
-            reason = problems[0].reason.partition(", which runs on")[0] if problems else ""
-            raise InvalidInput(reason or "it holds more than one row")
-        return Batch({}, []), layout  # it is blank, or repeats the header
+    splitter, layout = found
+    block = io.StringIO("\n".join([*texts, ""])).readlines()
+    starts = accumulate((text.count("\n") + 1 for text in texts[:-1]), initial=0)
     index = {line: at for at, line in enumerate(starts)}
-    columns = {
-        name: pa.concat_arrays([batch.columns[name] for batch in batches])[1:-1]
-        for name in batches[0].columns
-    }
-    malformed = [Problem(index[problem.line], problem.reason) for problem in problems]
-    return Batch(columns, [index[line] for line in lines[1:-1]], malformed), layout
+    rows = splitter.rows(block, 0, is_last=True)
+    lines = rows.lines.tolist()
+    # Line numbers within this block would mean nothing to the user.
+    problems = {own.line: own.reason.partition(", which runs on")[0] for own in rows.malformed}
+    if sorted([*lines, *problems]) != list(index):
+        if len(texts) > 1 or problems or lines:
+            raise InvalidInput(next(iter(problems.values()), "it holds more than one row"))
+        return Batch({}, []), layout  # it is blank, or repeats the header
+    malformed = [Problem(index[line], reason) for line, reason in problems.items()]
+    return Batch(splitter.columns(rows.texts), [index[line] for line in lines], malformed), layout
 
 
 @functools.lru_cache(maxsize=64)
-def _read_header(header: bytes, layout: Layout) -> tuple[str, str, Layout] | str:
-    """Its text, a row of zeros, and the layout that the header alone shows. Or else its fault."""
+def _read_header(header: bytes, layout: Layout) -> tuple[Splitter, Layout] | str:
+    """The splitter and the layout that the header alone shows, or else its fault."""
+    layout = replace(layout, header_line=1)
     try:
         sample = [_LINE_END.sub("\n", header.decode(layout.codec)).strip("\n") + "\n"] * 3
         dialect = find_dialect(sample, layout)
-        width = len(find_header(sample, dialect, layout).names)
+        splitter = Splitter(dialect, find_header(sample, dialect, layout), sample[0])
     except (InvalidInput, UnicodeError) as error:
         return str(error)
-    settled = replace(layout, delimiter=dialect.delimiter, header_line=1)
-    return sample[0][:-1], dialect.delimiter.join("0" * width), settled
+    return splitter, replace(layout, delimiter=dialect.delimiter)

@@ -95,8 +95,8 @@ class Intake:
     def _pieces(self, messages: Sequence[Message]) -> Iterator[Piece]:
         codec = self._inlet.layout.codec
         for message in messages:
-            if self._fault:
-                yield decoding.refused(message, self._fault)
+            if fault := self._fault or message.fault:
+                yield decoding.refused(message, fault)
             else:
                 yield from decoding.pieces_of(message, codec)
 

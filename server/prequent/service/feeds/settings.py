@@ -39,7 +39,8 @@ def _inlet(plugin: Plugin, name: str, options: dict[str, str]) -> Inlet:
     if not (model := options.pop("model", "")):
         raise InvalidInput("it needs a model=, which names the model to feed")
     check_model_name(model)
-    given = {name: options.pop(name) for name in _LAYOUT_OPTIONS if name in options}
+    given = {key: options.pop(key) for key in _LAYOUT_OPTIONS if key in options}
+    options |= {own.name: given[own.name] for own in plugin.options if own.name in given}
     try:
         layout = Layout(**given)  # type: ignore[arg-type]
     except InvalidInput as error:
