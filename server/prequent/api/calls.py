@@ -42,6 +42,7 @@ class Calls:
         up ingest."""
         most = service.settings.max_subscribers
         self.streams = Streams(most, lambda *given: self.gate.check(*given), self.journal)
+        self.is_stopping = False
         self.use(service)
 
     def use(self, service: Service) -> None:

@@ -49,6 +49,7 @@ async def serving(settings: Settings, own_secret: str = "") -> AsyncIterator[End
     shells: list[_Shell] = []
 
     async def stop() -> None:
+        calls.is_stopping = True
         calls.end_streams()  # /readyz fails from here on
         # The grace period starts only now, so that no long queue can outlast it.
         await calls.service.drain()
