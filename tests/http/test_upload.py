@@ -6,6 +6,8 @@ import socket
 
 import pytest
 
+from prequent.api.calls import Calls
+from prequent.errors import Unavailable
 from tests.service.support import LAWN, lawn_rows, state_of
 
 ROWS = lawn_rows(4000)
@@ -27,7 +29,9 @@ def test_a_file_is_learned_as_its_frame_is(web, grpc_client, lawn, body):
     reply = web.post(f"/v1/models/{lawn.name}/rows", content=body).json()
     assert (reply["accepted"], reply["set_aside"]) == (4000, 0)
     assert reply["mean_log_score"] == pytest.approx(scores.log_score.mean())
-    assert [alert["summary"] for alert in reply["alerts"]] == [a.summary for a in twin.alerts()]
+    assert [(alert["changed_at"], alert["summary"]) for alert in reply["alerts"]] == [
+        (alert.changed_at, alert.summary) for alert in twin.alerts()
+    ]
     assert state_of(lawn) == state_of(twin)
 
 
@@ -99,3 +103,18 @@ def test_a_full_temporary_folder_is_named(web, lawn, monkeypatch):
     for path in (f"/v1/models/{lawn.name}/rows", "/prequent.v1.Prequent/ImportModel"):
         response = web.post(path, content="{}")
         assert (response.status_code, "no disk space" in response.text) == (503, True)
+
+
+def test_a_batch_whose_reply_is_lost_in_a_move_is_learned_once(web, lawn, monkeypatch):
+    reply, lost = Calls.reply, []
+
+    async def moving(calls, method, request, caller):
+        answer = await reply(calls, method, request, caller)
+        if method.name == "Observe" and request.sequence and not lost:
+            lost.append(answer)
+            raise Unavailable("the model moved to a replica")
+        return answer
+
+    monkeypatch.setattr(Calls, "reply", moving)
+    found = web.post(f"/v1/models/{lawn.name}/rows", content="rain,wet\nno,no\nyes,no\n").json()
+    assert (found["accepted"], lawn.info().rows, len(lost)) == (2, 2, 1)

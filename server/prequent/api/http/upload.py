@@ -2,11 +2,15 @@
 
 import asyncio
 import tempfile
+import time
+import uuid
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack
-from typing import IO, Any, cast
+from dataclasses import asdict
+from datetime import datetime
+from typing import IO, Any
 
-from google.protobuf import json_format
+import grpc
 from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
@@ -17,18 +21,19 @@ from prequent.api.calls import Calls
 from prequent.api.http.errors import to_response
 from prequent.api.methods import METHODS
 from prequent.api.rules import UPLOAD
-from prequent.api.status import describe, safe
+from prequent.api.status import code_of, safe
 from prequent.api.streams import FILES_AT_ONCE
 from prequent.assignments import assignments
 from prequent.errors import InvalidInput, LimitExceeded, PrequentError, quoted
 from prequent.tabular import Layout, Source
 from prequent.tabular.feeding import Feeder
-from prequent_client import Bookmark, ModelInfo, Scores, operations
+from prequent_client import Alert, ModelInfo, Scores
 from prequent_client.chunks import Chunks
-from prequent_client.v1 import rows_pb2
+from prequent_client.retries import DEFAULT_RETRY_FOR
+from prequent_client.v1 import models_pb2, rows_pb2
 
 MOST_BYTES = 1 << 30
-_BUSY, _BUSY_SECONDS = "BUSY", 0.05
+_PAUSE_SECONDS = 0.2
 
 
 class _Options(BaseModel):
@@ -56,10 +61,9 @@ class Uploads:
         renames = assignments("rename", options.rename, "rename=A=asia")
         layout = Layout(**options.model_dump(exclude={"weights", "rename"}), renames=renames)
         _check_size(int(request.headers.get("content-length", 0)))
-        name, loop = request.path_params["model"], asyncio.get_running_loop()
-        model = _Model(self._calls, name, caller, loop)
+        model = _Model(self._calls, request.path_params["model"], caller)
         # A caller that may not feed the model is refused before it has sent a byte of the file.
-        await model.call("Observe", rows_pb2.ObserveRequest(model=operations.resource(name)))
+        await model.call("Observe", rows_pb2.ObserveRequest(model=model.resource))
         async with AsyncExitStack() as stack:
             async with self._calls.streams.open(UPLOAD, caller) as stream:
                 await stack.enter_async_context(self._room)
@@ -74,7 +78,7 @@ class Uploads:
                 info = await run_in_threadpool(model.info)
             except Exception as error:
                 return to_response(safe(error), accepted=feeder.tally.accepted)
-        alerts = [json_format.MessageToDict(alert, True) for alert in model.alerts.values()]
+        alerts = list(map(_as_json, feeder.tally.alerts))
         more = {"alerts": alerts, "warming_up": info.warming_up, "notes": notes}
         return JSONResponse(feeder.tally.as_json() | more)
 
@@ -82,52 +86,51 @@ class Uploads:
 class _Model:
     """What a feeder needs of a model. Its methods block, so they run on a thread."""
 
-    def __init__(
-        self, calls: Calls, name: str, caller: Caller, loop: asyncio.AbstractEventLoop
-    ) -> None:
-        self._calls, self._name, self._caller, self._loop = calls, name, caller, loop
-        self.alerts: dict[int, Any] = {}
+    def __init__(self, calls: Calls, name: str, caller: Caller) -> None:
+        self._calls, self._caller, self._loop = calls, caller, asyncio.get_running_loop()
+        self.resource = f"models/{name}"
+        self._producer, self._sent = uuid.uuid4().hex, 0
 
     async def call(self, name: str, request: Any) -> Any:
-        method = METHODS[name]
+        """Like a client, this waits out a model that is busy or is moving to another replica."""
+        method, deadline = METHODS[name], time.monotonic() + DEFAULT_RETRY_FOR
         while True:
             try:
                 reply = await self._calls.reply(method, request, self._caller)
                 return method.reply_type.FromString(reply)
             except PrequentError as error:
-                if describe(error)[1] != _BUSY:
+                may_pass = code_of(error) == grpc.StatusCode.UNAVAILABLE
+                if not may_pass or self._calls.is_stopping or time.monotonic() > deadline:
                     raise
-            await asyncio.sleep(_BUSY_SECONDS)  # nothing was taken, so nothing is learned twice
+            await asyncio.sleep(_PAUSE_SECONDS)
 
     def info(self) -> ModelInfo:
-        return self._run(operations.get_model(self._name))
-
-    def score(self, rows: Any, *, skip_bad_rows: bool, bookmark: Bookmark) -> Scores:
-        return self._run(operations.score(self._name, rows, None, skip_bad_rows, bookmark))
+        return ModelInfo.of(self._wait("GetModel", models_pb2.GetModelRequest(name=self.resource)))
 
     def observe(self, rows: Any, weights: Any, *, skip_bad_rows: bool) -> Scores:
         chunks, replies = Chunks(rows, weights), []
         for chunk, (start, _) in enumerate(chunks.bounds):
+            # Numbered, so that a batch whose reply was lost is not learned again.
             request = rows_pb2.ObserveRequest(
-                model=operations.resource(self._name),
+                model=self.resource,
+                producer_id=self._producer,
+                sequence=self._sent + 1,
+                acknowledged_sequence=self._sent,
                 skip_bad_rows=skip_bad_rows,
                 first_index=start,
             )
             chunks.fill(chunk, request.rows)
-            replies.append(reply := self._wait("Observe", request))
-            self.alerts |= {alert.id: alert for alert in (*reply.alerts, *reply.revisions)}
+            replies.append(self._wait("Observe", request))
+            self._sent += 1
         return Scores.of(replies)
 
     def _wait(self, name: str, request: Any) -> Any:
         return asyncio.run_coroutine_threadsafe(self.call(name, request), self._loop).result()
 
-    def _run(self, operation: operations.Operation[operations.T]) -> operations.T:
-        reply = None
-        try:
-            while True:
-                reply = self._wait(*operation.send(reply))
-        except StopIteration as finished:
-            return cast(operations.T, finished.value)
+
+def _as_json(alert: Alert) -> dict[str, Any]:
+    fields = asdict(alert).items()
+    return {name: own.isoformat() if isinstance(own, datetime) else own for name, own in fields}
 
 
 def _feed(feeder: Feeder, source: Source) -> None:
