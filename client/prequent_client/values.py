@@ -21,7 +21,8 @@ _READABLE_TYPES = (
     "string large_string integer floating boolean null decimal timestamp date time duration"
 )
 _EXACT_INTEGERS = 2**53
-_PADDED_DECIMAL = re.compile(r"(-?(?:0|[1-9]\d*))\.(\d*?)0*")
+_PADDED_INTEGER = re.compile(r"(-?(?:0|[1-9]\d*))\.0*")
+_PADDED_FRACTION = re.compile(r"(-?(?:0|[1-9]\d*)\.\d*[1-9])0+")
 
 
 def plain(value: object) -> Plain:
@@ -35,7 +36,8 @@ def plain(value: object) -> Plain:
     if isinstance(value, np.floating | decimal.Decimal):
         # Through text, so that a single-precision 0.1 stays 0.1.
         text = str(value)
-        return plain(int(text) if text.lstrip("-").isdigit() else float(text))
+        whole = spelling(text) if isinstance(value, decimal.Decimal) else text
+        return plain(int(whole) if whole.lstrip("-").isdigit() else float(text))
     if isinstance(value, np.datetime64):
         return plain(value.astype("datetime64[us]").item())
     if isinstance(value, np.timedelta64):
@@ -68,9 +70,15 @@ def label(value: object) -> str | None:
 def spelling(text: str) -> str:
     """What two labels share if they name one state: " 1.0" and "1", or "TRUE" and "true"."""
     text = text.strip()
-    if match := _PADDED_DECIMAL.fullmatch(text):
-        return f"{match[1]}.{match[2]}" if match[2] else match[1]
+    if match := _PADDED_INTEGER.fullmatch(text):
+        return match[1]
     return lowered if (lowered := text.lower()) in ("true", "false") else text
+
+
+def loose_spelling(text: str) -> str:
+    """Also what "3.10" and "3.1" share. Where states are not declared, they may be versions."""
+    match = _PADDED_FRACTION.fullmatch(text := spelling(text))
+    return match[1] if match else text
 
 
 def to_array(values: Sequence[object]) -> Any:
