@@ -1,6 +1,7 @@
 """Numbers, dates, blanks and margins as people write them, and the values that they stand for."""
 
 import datetime
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
@@ -218,7 +219,14 @@ def test_a_first_row_with_blanks_or_a_bad_cell_is_no_row_of_units(first):
 @pytest.mark.parametrize("block_bytes", [50, 61, 67, 1 << 20])
 @pytest.mark.parametrize(
     "totals",
-    ["Total,-0.5,12", '"Grand total:",,"$1,200"\n\n,,\n', "SUMME,,12\nMean,0,4\n", ",Sum,12\n"],
+    [
+        "Total,-0.5,12",
+        '"Grand total:",,"$1,200"\n\n,,\n',
+        "SUMME,,12\nMean,0,4\n",
+        ",Sum,12\n",
+        ",-0.5,12\n",
+        ",,$12.00\n,,\n",
+    ],
 )
 def test_totals_at_the_end_are_skipped(monkeypatch, totals, block_bytes):
     monkeypatch.setattr(source, "_BLOCK_BYTES", block_bytes)
@@ -235,6 +243,24 @@ def test_total_may_be_a_category(monkeypatch, end, block_bytes):
     found = read_text(TABLE + end)
     assert sorted([*found.lines, *(bad.line for bad in found.malformed)]) == [2, 3, 4, 5, 6, 7]
     assert found.notes == []
+
+
+def test_totals_without_a_label_may_have_decimal_commas_and_be_rounded():
+    assert read_text("a;b\nx;1.200,5\ny;300\nx;1.000\n;2.501\n").lines == [2, 3, 4]
+    assert read_text("a,b\n1,10\n2,20\n4,30\n7,60\n").lines == [2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(TABLE + end for end in (",-0.5,13\n", ",1,12\n", "Bern,-0.5,12\n", ",,12\nOslo,1,1\n")),
+        "a,b\nx,1\ny,2\n,3\n",
+        "a,b\nx,1\ny,-1\nx,1\n,1\n",
+        "a\n1\n2\n3\n6\n",
+    ],
+)
+def test_a_row_that_is_only_like_a_sum_is_a_row(text):
+    assert read_text(text).lines == [*range(2, text.count("\n") + 1)]
 
 
 def test_a_last_row_rated_average_is_a_row():
@@ -289,3 +315,42 @@ def test_impute_passes_an_identifier_on_as_it_was_written(cli, create, write):
     model.observe({"phone": phones, "kind": ["a", "b"] * 20})
     found = cli("impute", model.name, write("phone,kind\n612 345 678,\nNA,a\n"), "--json").json
     assert [own["row"]["phone"] for own in found["imputed"]] == ["612 345 678", "NA"]
+
+
+PLAIN_JSON = ["1.10", "-0", "1e400", "123456789012345678901", "true", "null", '""', '"2024-01-31"']
+PLAIN_JSON += [r'"\u00e9\n\\"', r'"\u0000"', '"a: 1, }"', '"é"']
+ODD_JSON = ['":5"', r'"\":5"', r'"\ud800"', "01", "NaN", "[1]", '1, "a": 2', '1, "c": 2', "1}{", ""]
+
+
+@pytest.mark.parametrize("odd", [None, *ODD_JSON])
+def test_many_json_lines_are_read_as_each_is_alone(monkeypatch, odd):
+    lines = [f'{{"a": {own},"b":{own}}}\n' for own in PLAIN_JSON] * 10 + ["\n", '{"b": 1}\n']
+    lines.append('{"a": 1}' if odd is None else f'{{"a": {odd}}}')
+    alone = list(read_json_lines([line] for line in lines))
+    if odd is None:
+        monkeypatch.delattr("prequent.tabular.records._one_by_one")
+    [batch] = read_json_lines([lines])
+    assert batch.lines == [line for own in alone for line in own.lines]
+    assert list(batch.malformed) == [bad for own in alone for bad in own.malformed]
+    rows = [row for own in alone for row in pa.table(own.columns).to_pylist()]
+    assert pa.table(batch.columns).to_pylist() == [dict.fromkeys(batch.columns) | r for r in rows]
+
+
+def test_versions_and_long_identifiers_stay_apart(cli, create, write):
+    ids = [str(10**20 + n) for n in range(3)]
+    rows = [f"{own},{number},{number},{number}\n" for own in ids for number in ("3.1", "3.10")]
+    path = write("account,app_version,tag,price\n" + "".join(rows) + f"{ids[0]},3.9,beta,2\n")
+    model = create(warmup=7, edges=[])
+    cli("observe", model.name, path)
+    model.observe([{"account": Decimal(f"{ids[2]}.00"), "tag": "3.100"}])
+    info = model.info()
+    assert info.variables["account"] == [*ids, "other"]
+    assert info.variables["app_version"] == ["3.1", "3.10", "3.9", "other"]
+    assert {"3.1", "3.10", "3.100"} < set(info.variables["tag"])
+    assert (info.kinds["price"], "3.1" in info.variables["price"]) == ("number", True)
+
+
+def test_a_declared_number_takes_trailing_zeros(create):
+    model = create(variables={"x": [3.1, "2.50"]}, edges=[], forgetting="never")
+    model.observe({"x": ["3.10", 2.5, "2.500"]})
+    assert model.table("x").counts.tolist() == [[1, 2]]

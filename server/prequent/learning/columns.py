@@ -19,7 +19,7 @@ from prequent.network.cells import BLANK
 from prequent.network.compiled import Codes, Floats, kernel
 from prequent.network.graph import MAX_NAME_LENGTH
 from prequent_client.coded import Coded
-from prequent_client.values import label, spelling
+from prequent_client.values import label, loose_spelling, spelling
 
 UNKNOWN = -2
 MAX_INFERRED_STATES = 500
@@ -100,7 +100,7 @@ class Category(_Coder):
     @cached_property
     def _spellings(self) -> dict[str, int]:
         codes: dict[str, int] = {}
-        for code, key in enumerate(map(spelling, self.values)):
+        for code, key in enumerate(map(spelling if self.is_open else loose_spelling, self.values)):
             codes[key] = UNKNOWN if key in codes else code
         return codes
 
@@ -111,7 +111,7 @@ class Category(_Coder):
             return BLANK
         if (code := self._exact.get(text)) is not None:
             return code
-        key = spelling(state_name(text) if self.is_open else text)
+        key = spelling(state_name(text)) if self.is_open else loose_spelling(text)
         return self._spellings.get(key, UNKNOWN if key else BLANK)
 
     @property
