@@ -12,15 +12,13 @@ from prequent.learning.lanes import WIDTH, Lanes, load, store
 from prequent.learning.layout import (
     EXTRA_RECORDS,
     FIRST_RECORD,
-    MEMORIES,
     MIXTURE,
+    PARTS,
     STATES,
     Offsets,
     add_to_cell,
 )
 from prequent.network.compiled import Codes, Floats, Integers, inlined, subroutine
-
-_FORECAST_WORK = 2 * WIDTH * WIDTH
 
 
 @inlined
@@ -33,31 +31,18 @@ def _forecast_values(
     gain: Floats,
     space: Workspace,
     shares: Floats,
-    work: Floats,
 ) -> None:
     """Here the lanes are eight cells of any nodes. `shares` gets each memory's part in each."""
-    state, zero = work[_FORECAST_WORK:], lanes.spread(0.0)
     for start in range(0, values, WIDTH):
         mixture = lanes.gather(weights, offsets, 2 * capacity + start, 1)
-        for part in range(1 + MEMORIES):
-            store(state, (MIXTURE + part) * WIDTH, mixture[part])
         cell = lanes.gather(records, offsets, start, 1)
         totals = lanes.gather(records, offsets, capacity + start, 1)
-        chance = forecast(state, cell, totals, gain, work)
+        chance, earned, _ = forecast(mixture, cell, totals, gain)
         store(space.values, start, lanes.where_above(chance, 2 * LOWEST_CHANCE, chance, 0.0))
-        scale, earned = lanes.spread(1.0) / chance, work[WIDTH * WIDTH :]
-        by_cell = lanes.transpose(
-            (
-                load(earned, 0) * scale,
-                load(earned, WIDTH) * scale,
-                load(earned, 2 * WIDTH) * scale,
-                load(earned, 3 * WIDTH) * scale,
-                load(earned, 4 * WIDTH) * scale,
-                load(earned, 5 * WIDTH) * scale,
-                zero,
-                zero,
-            )
-        )
+        scale, by_part = lanes.spread(1.0) / chance, lanes.empty_records()
+        for part in range(PARTS):
+            by_part = lanes.replaced(by_part, part, earned[part] * scale)
+        by_cell = lanes.transpose(by_part)
         for lane in range(WIDTH):
             store(shares, (start + lane) * WIDTH, by_cell[lane])
 
@@ -68,7 +53,7 @@ def scratch(nodes: int, cells: int, believed: int) -> tuple[Offsets, Floats, Flo
         np.empty(3 * (cells + WIDTH), np.int32),
         lanes.scratch(nodes * WIDTH),
         lanes.scratch((cells + WIDTH) * WIDTH),
-        lanes.scratch(_FORECAST_WORK + (MIXTURE + 1 + MEMORIES) * WIDTH + believed),
+        lanes.scratch(WIDTH + believed),
     )
 
 
@@ -84,7 +69,7 @@ def _forecast_families(
     space: Workspace,
     spare: tuple[Offsets, Floats, Floats, Floats],
 ) -> None:
-    offsets, weights, shares, work = spare
+    offsets, weights, shares, _ = spare
     capacity = len(offsets) // 3
     for family in range(families):
         seat, first = (
@@ -92,7 +77,7 @@ def _forecast_families(
             space.factors[family, FIRST_VALUE],
         )
         size, record = seats[seat, STATES], seats[seat, FIRST_RECORD]
-        for part in range(1 + MEMORIES):
+        for part in range(PARTS):
             weights[family * WIDTH + part] = states[seat // WIDTH, MIXTURE + part, seat % WIDTH]
         for value in range(first, first + space.factors[family, VALUES]):
             base = record + space.configurations[value] * (size + EXTRA_RECORDS)
@@ -102,7 +87,7 @@ def _forecast_families(
     for padding in range(values, values + WIDTH):
         for run in range(3):
             offsets[run * capacity + padding] = offsets[run * capacity]
-    _forecast_values(records, weights, offsets, capacity, values, gain, space, shares, work)
+    _forecast_values(records, weights, offsets, capacity, values, gain, space, shares)
 
 
 @subroutine
@@ -164,6 +149,6 @@ def learn_blanks(
         if mixes:
             seat = seat_of[space.factors[family, factors.NODE]]
             store(work, 0, mixture)
-            for part in range(1 + MEMORIES):
+            for part in range(PARTS):
                 states[seat // WIDTH, MIXTURE + part, seat % WIDTH] = work[part]
     return surprise, flags

@@ -60,11 +60,11 @@ def crossing_level(threshold: float) -> float:
 
 
 @inlined
-def _bet(state: Floats, challenger: int, ratio: Lanes, present: Lanes, pooled: Lanes) -> Lanes:
+def _bet(state: Floats, challenger: int, ratio: Lanes, present: Lanes, highest: Lanes) -> Lanes:
     """The 1 that is added stands for a change at the next row."""
     evidence = multiply_add(load(state, (EVIDENCE + challenger) * WIDTH), ratio, present)
     store(state, (EVIDENCE + challenger) * WIDTH, evidence)
-    return multiply_add(evidence, WEIGHTS[challenger], pooled)
+    return lanes.maximum(highest, evidence)
 
 
 @inlined
@@ -77,27 +77,27 @@ def challenge(
     present: Lanes,
     tests_prior: bool,
 ) -> Lanes:
-    """Add the observed cells to each challenger's evidence, and return the nodes' evidence."""
+    """Add the observed cells to each challenger's evidence, and return each node's highest."""
     if tests_prior:
         rarity = totals[PRIOR] / lanes.maximum(cell[PRIOR], totals[PRIOR] * ZERO_SCORED_AT)
     else:
         # Counting the row itself keeps a challenger from winning only because it sharpens faster.
         rarity = (totals[REFERENCE] + 1.0) / (cell[REFERENCE] + 1.0)
-    pooled = lanes.spread(0.0)
+    highest = lanes.spread(0.0)
     to_uniform = multiply_add(load(state, UNIFORM * WIDTH), rarity, -1.0) * present
     to_marginal = multiply_add(marginal, rarity, -1.0) * present
     for share in range(_SHARES):
         ratio = multiply_add(to_uniform, UNIFORM_SHARES[share], 1.0)
-        pooled = _bet(state, share, ratio, present, pooled)
+        highest = _bet(state, share, ratio, present, highest)
     for share in range(_SHARES):
         ratio = multiply_add(to_marginal, MARGINAL_SHARES[share], 1.0)
-        pooled = _bet(state, _SHARES + share, ratio, present, pooled)
+        highest = _bet(state, _SHARES + share, ratio, present, highest)
     for memory in range(MEMORIES):
         field = FIRST_MEMORY + memory
         lean = _LEANS[memory] * peek(gain, field)
         ratio = multiply_add(cell[field], rarity, lean) / (totals[field] + lean)
-        pooled = _bet(state, 2 * _SHARES + memory, ratio, present, pooled)
-    return pooled
+        highest = _bet(state, 2 * _SHARES + memory, ratio, present, highest)
+    return highest
 
 
 @inlined
@@ -118,7 +118,7 @@ def settle(state: Floats, row: int, rows: int, level: float) -> None:
 
 @inlined
 def pool(state: Floats) -> Lanes:
-    """The nodes' evidence, as `challenge` returned it to the last bit."""
+    """The nodes' evidence."""
     pooled = lanes.spread(0.0)
     for challenger in range(CHALLENGERS):
         own = load(state, (EVIDENCE + challenger) * WIDTH)

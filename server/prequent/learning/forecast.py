@@ -1,11 +1,13 @@
 """A group's forecasts: the Bayes forecast and the memories', mixed by their recent scores."""
 
 from prequent.learning import lanes
-from prequent.learning.lanes import WIDTH, Lanes, load, multiply_add, peek, store
-from prequent.learning.layout import COUNT, FIRST_MEMORY, MEMORIES, MIXTURE, PRIOR
+from prequent.learning.lanes import WIDTH, Lanes, multiply_add, peek, replaced, store
+from prequent.learning.layout import COUNT, FIRST_MEMORY, MEMORIES, MIXTURE, PARTS, PRIOR
 from prequent.network.compiled import Floats, inlined
 
 Cell = tuple[Lanes, ...]
+Parts = tuple[Lanes, ...]
+"""Something of the Bayes forecast, and then of each memory."""
 
 LOWEST_CHANCE = 1e-100
 AUTO_SHARE = 1e-4
@@ -22,40 +24,36 @@ def _bayes_mass(cell: Cell, gain: Floats) -> Lanes:
 
 
 @inlined
-def forecast(state: Floats, cell: Cell, totals: Cell, gain: Floats, work: Floats) -> Lanes:
-    """The chance of each lane's cell. It fills `work` for `forecast_other` and `reweigh`."""
+def forecast(mixture: Parts, cell: Cell, totals: Cell, gain: Floats) -> tuple[Lanes, Parts, Parts]:
+    """The chance of each lane's cell, the parts of it, and what each of their counts is worth."""
     per_mass = lanes.spread(1.0) / _bayes_mass(totals, gain)
     bayes = lanes.maximum(_bayes_mass(cell, gain) * per_mass, LOWEST_CHANCE)
-    leaning = load(state, MIXTURE * WIDTH)
+    leaning = mixture[0]
     chance = leaning * bayes
-    store(work, WIDTH * WIDTH, chance)
+    earned, worth = replaced(mixture, 0, chance), mixture
     for memory in range(MEMORIES):
         field, part = FIRST_MEMORY + memory, 1 + memory
         lean = LEANS[memory] * peek(gain, field)
-        per_visit = load(state, (MIXTURE + part) * WIDTH) / (totals[field] + lean)
-        earned = multiply_add(bayes, lean, cell[field]) * per_visit
-        chance = chance + earned
-        leaning = multiply_add(per_visit, lean, leaning)
-        store(work, part * WIDTH, per_visit)
-        store(work, (WIDTH + part) * WIDTH, earned)
-    store(work, 0, leaning * per_mass)
-    return chance
+        per_visit = mixture[part] / (totals[field] + lean)
+        own = multiply_add(bayes, lean, cell[field]) * per_visit
+        chance, leaning = chance + own, multiply_add(per_visit, lean, leaning)
+        earned, worth = replaced(earned, part, own), replaced(worth, part, per_visit)
+    return chance, earned, replaced(worth, 0, leaning * per_mass)
 
 
 @inlined
-def forecast_other(cell: Cell, gain: Floats, work: Floats) -> Lanes:
-    """The chance of another cell in the configurations that `forecast` was last given."""
-    chance = _bayes_mass(cell, gain) * load(work, 0)
+def forecast_other(cell: Cell, gain: Floats, worth: Parts) -> Lanes:
+    """The chance of another cell, in the configurations for which `forecast` found the `worth`."""
+    chance = _bayes_mass(cell, gain) * worth[0]
     for memory in range(MEMORIES):
-        chance = multiply_add(cell[FIRST_MEMORY + memory], load(work, (1 + memory) * WIDTH), chance)
+        chance = multiply_add(cell[FIRST_MEMORY + memory], worth[1 + memory], chance)
     return chance
 
 
 @inlined
-def reweigh(state: Floats, chance: Lanes, work: Floats) -> None:
-    """Apply Bayes' rule to the mixture, given that the forecast cell came true."""
+def reweigh(state: Floats, earned: Parts, chance: Lanes) -> None:
+    """Apply Bayes' rule to a group's mixture, given that the forecast cell came true."""
     scale = lanes.spread(1.0 - AUTO_SHARE) / chance
-    for part in range(1 + MEMORIES):
+    for part in range(PARTS):
         given = AUTO_SHARE * ((1.0 - _BAYES_SHARE) / MEMORIES if part else _BAYES_SHARE)
-        earned = load(work, (WIDTH + part) * WIDTH)
-        store(state, (MIXTURE + part) * WIDTH, multiply_add(earned, scale, given))
+        store(state, (MIXTURE + part) * WIDTH, multiply_add(earned[part], scale, given))

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.cpython.unsafe.tuple import tuple_setitem
 from numba.extending import intrinsic, models, overload, register_model
 
 from prequent.network.compiled import Floats, inlined
@@ -145,6 +146,17 @@ def _load(typing_context: Any, array: Any, offset: Any) -> Any:
     return _LANES(array, types.intp), generate
 
 
+def _load_many(typing_context: Any, array: Any, offset: Any, count: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        address = _address(context, builder, signature, operands)
+        first = builder.bitcast(address, _FLOATS.as_pointer())
+        places = (cgutils.gep(builder, first, own) for own in range(count.literal_value))
+        values = [builder.load(place, align=8) for place in places]
+        return context.make_tuple(builder, signature.return_type, values)
+
+    return types.UniTuple(_LANES, count.literal_value)(array, types.intp, count), generate
+
+
 def _store(typing_context: Any, array: Any, offset: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, operands: Any) -> None:
         address = _address(context, builder, signature, operands)
@@ -191,6 +203,18 @@ def _transpose(typing_context: Any, rows: Any) -> Any:
     return rows(rows), generate
 
 
+def _align_stack(typing_context: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, operands: Any) -> None:
+        # LLVM aligns a frame to its strictest variable, which the empty assembly keeps alive.
+        slot = cgutils.alloca_once(builder, _FLOATS)
+        slot.align = 8 * WIDTH
+        builder.asm(ir.FunctionType(ir.VoidType(), [slot.type]), "", "r", [slot], side_effect=True)
+
+    return types.void(), generate
+
+
+align_stack = intrinsic(_align_stack)
+"""Keep the lanes that the calling function spills from straddling two cache lines."""
 with_lane = intrinsic(_with_lane)
 lane_of = intrinsic(_lane_of)
 transpose = intrinsic(_transpose)
@@ -198,6 +222,21 @@ transpose = intrinsic(_transpose)
 load = intrinsic(_load)
 store = intrinsic(_store)
 peek = intrinsic(_peek)
+load_many = intrinsic(prefer_literal=True)(_load_many)
+replaced = tuple_setitem
+"""A tuple with one item changed. Once a loop is unrolled, such tuples live in registers."""
+
+
+@inlined
+def store_many(array: Floats, offset: int, values: tuple[Lanes, ...]) -> None:
+    for position in range(len(values)):
+        store(array, offset + position * WIDTH, values[position])
+
+
+@inlined
+def empty_records() -> tuple[Lanes, ...]:
+    zero = spread(0.0)
+    return zero, zero, zero, zero, zero, zero, zero, zero
 
 
 @inlined

@@ -12,7 +12,7 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from prequent.learning.lanes import WIDTH, Lanes, load, peek, spread, store, with_lane
+from prequent.learning.lanes import WIDTH, Lanes, load, store
 from prequent.network.cells import SET, STATE_BITS
 from prequent.network.compiled import Codes, Floats, Integers, inlined
 from prequent.network.graph import Graph
@@ -28,7 +28,8 @@ ROWS, SCORE, EXPECTED, VARIANCE = range(4)
 SUMS = 4
 # The other rows of a group's state. The mixture is the Bayes forecast's weight, then the memories'.
 UNIFORM, LAST_CROSSING, MIXTURE = range(SUMS, SUMS + 3)
-EVIDENCE = MIXTURE + 1 + MEMORIES
+PARTS = 1 + MEMORIES
+EVIDENCE = MIXTURE + PARTS
 CHALLENGERS = 11
 ONSET = EVIDENCE + CHALLENGERS
 STATE_ROWS = ONSET + CHALLENGERS
@@ -119,18 +120,12 @@ def locate(
 
 
 @inlined
-def marginal_of(records: Floats, end: int, offsets: Offsets, row: int) -> Lanes:
-    """The marginal chance of each lane's observed state, given the offsets that `locate` found."""
-    marginal = spread(0.0)
-    for lane in range(WIDTH):
-        at = lane * RUN + row
-        before_totals = peek(offsets, at) - peek(offsets, TURN + at)
-        marginal = with_lane(marginal, lane, peek(records, end * WIDTH + lane - before_totals))
-    return marginal
+def add_to_cell(records: Floats, cell: int, totals: int, added: Lanes) -> tuple[Lanes, Lanes]:
+    """The one update of a family: a weighted cell. A skipped family's goes to its stand-in.
 
-
-@inlined
-def add_to_cell(records: Floats, cell: int, totals: int, added: Lanes) -> None:
-    """The one update of a family: a weighted cell. A skipped family's goes to its stand-in."""
-    store(records, cell, load(records, cell) + added)
-    store(records, totals, load(records, totals) + added)
+    Returns the two records as they were.
+    """
+    old_cell, old_totals = load(records, cell), load(records, totals)
+    store(records, cell, old_cell + added)
+    store(records, totals, old_totals + added)
+    return old_cell, old_totals

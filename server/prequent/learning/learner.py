@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from prequent.learning import evidence, kernel, layout, node_monitors
+from prequent.learning import evidence, kernel, layout, node_monitors, stepping
 from prequent.learning.alerting import misfit, missing, raw
 from prequent.learning.alerting.alert import MECHANISM, MISFIT, Alert, Finding
 from prequent.learning.alerting.watch import CALM_CHECKED_EVERY, LONG_CALM, Watch
@@ -97,10 +97,10 @@ class Learner:
         is_frozen = options.forgetting == "frozen"
         self._tests_file = options.prior == "network" and not is_frozen
         self._settings = np.zeros(5)
-        self._settings[kernel.LEARNS] = not is_frozen
-        self._settings[kernel.MIXES] = options.forgetting == "auto"
-        self._settings[kernel.TESTS_PRIOR] = is_frozen and options.prior == "network"
-        self._settings[kernel.THRESHOLD] = evidence.crossing_level(self.watch.threshold)
+        self._settings[stepping.LEARNS] = not is_frozen
+        self._settings[stepping.MIXES] = options.forgetting == "auto"
+        self._settings[stepping.TESTS_PRIOR] = is_frozen and options.prior == "network"
+        self._settings[stepping.THRESHOLD] = evidence.crossing_level(self.watch.threshold)
 
     def copy(self) -> "Learner":
         twin = copy.copy(self)
@@ -120,11 +120,11 @@ class Learner:
 
     def learn_unscored(self, run: Run) -> Floats:
         """Learn rows that raise no alert and join no monitor, even where the model is frozen."""
-        learns, schedule = self._settings[kernel.LEARNS], self.schedule
-        self._settings[kernel.LEARNS], self.schedule = 1.0, Schedule(0, 0)
+        learns, schedule = self._settings[stepping.LEARNS], self.schedule
+        self._settings[stepping.LEARNS], self.schedule = 1.0, Schedule(0, 0)
         self.unscored_rows = self.tables.rows + len(run)
         scores = self.learn(run).log_score
-        self._settings[kernel.LEARNS], self.schedule = learns, schedule
+        self._settings[stepping.LEARNS], self.schedule = learns, schedule
         self.history, self.blank_score = {}, 0.0
         self.tables.forget_scores()
         return scores
@@ -173,7 +173,7 @@ class Learner:
         scores = np.empty((groups + has_blanks, rows))
         history = np.empty((max(len(marks), 1), groups * WIDTH, layout.SUMS + 1))
         forecasts = np.empty((len(sampled), tables.graph.cells))
-        self._settings[kernel.UNREPORTED_GAP] = LONG_CALM * self.watch.is_restless
+        self._settings[stepping.UNREPORTED_GAP] = LONG_CALM * self.watch.is_restless
         chain = self.design.chain if len(run.slots) else None
         model: list[Any] = [tables.records, tables.states, tables.parents, tables.seat_of]
         model += [*tables.links, self._settings, tables.gains]
@@ -208,7 +208,7 @@ class Learner:
         alerts = self.watch.take(
             self.design, codes, run.times, first_row, findings, self.unscored_rows
         )
-        if tables.rows == HIDDEN_AFTER_ROWS and self._settings[kernel.LEARNS]:
+        if tables.rows == HIDDEN_AFTER_ROWS and self._settings[stepping.LEARNS]:
             is_hidden = self.watch.missing[:, missing.BLANKS] == HIDDEN_AFTER_ROWS
             if is_hidden.any():
                 break_symmetry(tables, is_hidden.nonzero()[0].tolist(), self.design.chain)
@@ -222,7 +222,7 @@ class Learner:
         findings = []
         while step(groups.start, groups.stop, has_blanks):
             pooled = evidence.pooled_evidence(self.tables.states[groups.start : groups.stop])
-            for group, lane in np.argwhere(pooled > self._settings[kernel.THRESHOLD]).tolist():
+            for group, lane in np.argwhere(pooled > self._settings[stepping.THRESHOLD]).tolist():
                 group += groups.start
                 findings.append(
                     self._restart(group, lane, self.tables.rows + int(progress[group]) - 1)
@@ -234,7 +234,7 @@ class Learner:
         tables = self.tables
         seat, state = tables.seats[group * WIDTH + lane], tables.states[group, :, lane]
         node, states = int(seat[layout.NODE]), int(seat[layout.STATES])
-        is_misfit = bool(self._settings[kernel.TESTS_PRIOR])
+        is_misfit = bool(self._settings[stepping.TESTS_PRIOR])
         counted = tables.block(node)[:, :states, layout.REFERENCE] + 1 / states
         parts = state[layout.EVIDENCE : layout.ONSET] * evidence.WEIGHTS
         finding = Finding(

@@ -14,9 +14,8 @@ from prequent.learning.layout import (
     EXTRA_RECORDS,
     FIRST_CHANCE,
     FIRST_RECORD,
-    MEMORIES,
     MIXTURE,
-    STATE_ROWS,
+    PARTS,
     STATES,
 )
 from prequent.network.cells import SET
@@ -34,13 +33,14 @@ def tabulate(
     chances: Floats,
 ) -> None:
     """Write the forecast tables of some seats into `chances`, which holds every node's in turn."""
-    state = lanes.scratch((STATE_ROWS + 2 * WIDTH + 1) * WIDTH)
-    work, out = state[STATE_ROWS * WIDTH :], state[(STATE_ROWS + 2 * WIDTH) * WIDTH :]
+    spread, out = lanes.scratch(PARTS * WIDTH), lanes.scratch(WIDTH)
     offsets = np.empty(WIDTH, np.int32)
     for seat in range(first, last):
         # Here the lanes are eight configurations of one node.
-        for row in range(MIXTURE, MIXTURE + 1 + MEMORIES):
-            lanes.store(state, row * WIDTH, lanes.spread(states[seat // WIDTH, row, seat % WIDTH]))
+        for part in range(PARTS):
+            weight = states[seat // WIDTH, MIXTURE + part, seat % WIDTH]
+            lanes.store(spread, part * WIDTH, lanes.spread(weight))
+        mixture = lanes.load_many(spread, 0, PARTS)
         size, configurations = seats[seat, STATES], seats[seat, CONFIGURATIONS]
         for start in range(0, configurations, WIDTH):
             used = min(WIDTH, configurations - start)
@@ -50,11 +50,11 @@ def tabulate(
                     seats[seat, FIRST_RECORD] + configuration * (size + EXTRA_RECORDS)
                 ) * WIDTH
             totals = lanes.gather(records[size:], offsets, 0, 1)
-            forecast(state, totals, totals, gain, work)
+            _, _, worth = forecast(mixture, totals, totals, gain)
             at = seats[seat, FIRST_CHANCE] + start * size
             for own in range(size):
                 cell = lanes.gather(records[own:], offsets, 0, 1)
-                lanes.store(out, 0, forecast_other(cell, gain, work))
+                lanes.store(out, 0, forecast_other(cell, gain, worth))
                 for lane in range(used):
                     chances[np.uint64(at + lane * size + own)] = out[lane]
 
