@@ -27,6 +27,7 @@ MAX_INFERRED_STATES = 500
 LARGEST_NUMBER = 1e150
 """Arithmetic on raw numbers clips them to this, so that no difference of two overflows."""
 _FEW_CUTS = 64
+_FEW_LABELS = 4
 _MANY_TEXTS = 1_000
 
 
@@ -70,8 +71,15 @@ def unused_name(name: str, taken: Collection[str]) -> str:
 
 @kernel
 def _look_up(table: Codes, positions: NDArray[np.integer[Any]], codes: Codes) -> None:
-    for row in range(len(codes)):
-        codes[row] = table[np.uint32(positions[row])]
+    if 0 < len(table) <= _FEW_LABELS:  # choosing among them takes vector instructions
+        last = len(table) - 1
+        a, b, c, d = table[0], table[min(1, last)], table[min(2, last)], table[last]
+        for row in range(len(codes)):
+            own = positions[row]
+            codes[row] = (b if own & 1 else a) if own < 2 else (d if own & 1 else c)
+    else:
+        for row in range(len(codes)):
+            codes[row] = table[np.uint32(positions[row])]
 
 
 @kernel

@@ -229,7 +229,7 @@ class Host:
             self._answer, job, result, None, state.position, state.alert_events.last_event
         )
         self.store.append(state.session, inserts, done)
-        if self.upkeep.is_due(state):
+        if self.upkeep.is_due(state, bool(self._jobs)):
             await self.upkeep.start(state)
 
     async def _recover(self) -> WorkingState:

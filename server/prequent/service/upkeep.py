@@ -36,11 +36,12 @@ class Upkeep:
         finally:
             self._readers -= 1
 
-    def is_due(self, state: WorkingState) -> bool:
-        backlog = state.backlog
+    def is_due(self, state: WorkingState, has_queue: bool) -> bool:
+        """While batches wait, rows past `retain_rows` can too: time and bytes still bound them."""
+        backlog, most_rows = state.backlog, max(state.model.spec.options.retain_rows, _FEWEST_ROWS)
         return not state.model.warmup and (
             backlog.seconds > REPLAY_SECONDS + 4 * self._dump_seconds
-            or backlog.rows >= max(state.model.spec.options.retain_rows, _FEWEST_ROWS)
+            or (backlog.rows >= most_rows and not has_queue)
             or backlog.bytes >= self._allowance // 4
         )
 
