@@ -92,7 +92,9 @@ def process(db):
 def frequent_snapshots(monkeypatch):
     """A snapshot after every other batch gives a restart one to load, and a log to replay."""
     monkeypatch.setattr(
-        upkeep.Upkeep, "is_due", lambda _, state, has_queue: not state.model.warmup and state.position % 2 == 0
+        upkeep.Upkeep,
+        "is_due",
+        lambda _, state, has_queue: not state.model.warmup and state.position % 2 == 0,
     )
 
 

@@ -139,7 +139,7 @@ def _sqlite_engines(url: sa.URL, stack: ExitStack) -> tuple[sa.Engine, sa.Engine
         stack.enter_context(filelock.FileLock(f"{path}.lock", 0, thread_local=False))
     except filelock.Timeout:
         raise StoreError(f"another server is using {path}") from None
-    reader, writer = _engines(url)
+    reader, writer = _engines(url, paramstyle="named")  # as on PostgreSQL, rows bind by name
     _configure_sqlite(reader, "BEGIN", _SQLITE_PRAGMAS)
     _configure_sqlite(writer, "BEGIN IMMEDIATE", _SQLITE_PRAGMAS)
     return reader, writer

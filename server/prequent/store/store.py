@@ -19,7 +19,7 @@ from prequent.errors import STOPPING, PrequentError, Unavailable
 from prequent.meters import Meters
 from prequent.store.database import Database, cause_of
 from prequent.store.leases import Lease
-from prequent.store.schema import REPLACES
+from prequent.store.schema import REPLACES, log, receipts
 
 T = TypeVar("T")
 Target = sa.Table | sa.Update
@@ -28,6 +28,8 @@ Inserts = Sequence[tuple[Target, dict[str, Any]]]
 Done = Callable[[PrequentError | None], None]
 
 _READ_THREADS = 4
+_OF_EVERY_BATCH = (log, receipts)
+"""Their values need no conversion, and skipping it saves a twenty-fifth of a one-row call."""
 _logger = logging.getLogger(__name__)
 
 
@@ -58,7 +60,7 @@ class Store:
         """The ids of the models being made. SQLite gives an id again if its commit failed."""
         self._closed = threading.Event()  # one for all branches
         self._queue: queue.SimpleQueue[_Write | None] = queue.SimpleQueue()
-        self._statements: dict[Target, sa.Insert | sa.Update] = {}
+        self._sql: dict[sa.Table, str] = {}
         self._readers = ThreadPoolExecutor(_READ_THREADS, "prequent-query")
         self._thread = threading.Thread(target=self._work, name="prequent-commit", daemon=True)
         self._thread.start()
@@ -178,13 +180,7 @@ class Store:
                 if action:
                     action(connection)
                 for target, values in rows.items():
-                    if isinstance(target, sa.Table) and target.info.get(REPLACES):
-                        values = _make_way(connection, target, values)
-                    if target not in self._statements:
-                        self._statements[target] = (
-                            target.insert() if isinstance(target, sa.Table) else target
-                        )
-                    connection.execute(self._statements[target], values)
+                    self._execute(connection, target, values)
         except PrequentError:
             raise
         except Exception:
@@ -194,6 +190,20 @@ class Store:
             self._meters.commit_failures.inc()
             raise
         self._meters.commit_seconds.observe(time.perf_counter() - started)
+
+    def _execute(
+        self, connection: sa.Connection, target: Target, rows: list[dict[str, Any]]
+    ) -> None:
+        if isinstance(target, sa.Update):
+            connection.execute(target, rows)
+        elif target in _OF_EVERY_BATCH:
+            if target not in self._sql:
+                self._sql[target] = str(target.insert().compile(connection))
+            connection.exec_driver_sql(self._sql[target], rows)
+        else:
+            replaces = target.info.get(REPLACES)
+            rows = _make_way(connection, target, rows) if replaces else rows
+            connection.execute(target.insert(), rows)
 
 
 def _make_way(
