@@ -9,7 +9,9 @@ import pyarrow as pa
 import pytest
 
 from prequent.api import monitor_handlers
+from prequent.errors import InvalidInput
 from prequent.learning import snapshot
+from prequent.learning.encoder import Screening
 from prequent.learning.model import Model
 from prequent.learning.spec import Options, Spec
 from prequent.service import entries, housekeeping
@@ -217,3 +219,26 @@ async def test_upkeep_that_cannot_start_leaves_no_batch_waiting(db, monkeypatch)
         calls = (server.handlers.Observe(request("lawn", cells(DRY))) for _ in range(3))
         await asyncio.wait_for(asyncio.gather(*calls), 60)
     assert sql(db, "SELECT max(rows_after) FROM log") == [(3,)]
+
+
+@pytest.mark.parametrize("last", ["learned", "refused", "read"])
+async def test_a_snapshot_that_a_burst_put_off_is_taken_at_its_end(db, monkeypatch, last):
+    monkeypatch.setattr("prequent.service.upkeep.REPLAY_SECONDS", 1e9)
+    monkeypatch.setattr("prequent.service.upkeep._FEWEST_ROWS", 1)
+    async with inside(db) as server:
+        await server.client.create_model("lawn", **LAWN, retain_rows=0)
+        host = await server.service.host("lawn")
+
+        def observe(row):
+            return host.submit(lambda state: state.observe(cells(row), Screening(), None))
+
+        burst = [observe(DRY) for _ in range(3)]
+        if last == "read":
+            burst.append(host.submit(host._copy))
+        elif last == "refused":
+            burst.append(observe(DRY | {"wet": "damp"}))
+        outcomes = await asyncio.gather(*burst, return_exceptions=True)
+        assert isinstance(outcomes[-1], InvalidInput) == (last == "refused")
+        await host.drain()
+        assert sql(db, "SELECT rows_after FROM snapshots") == [(3,)]
+        assert log_bytes(db) == 0

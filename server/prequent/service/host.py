@@ -199,6 +199,9 @@ class Host:
             taken = 0
             while self._jobs:
                 await self._run(self._jobs.popleft())
+                # After a refusal too, which may end the queue that put a snapshot off.
+                if self._state and self.upkeep.is_due(self._state, bool(self._jobs)):
+                    await self.upkeep.start(self._state)
                 if (taken := taken + 1) % _JOBS_BETWEEN_YIELDS == 0:
                     await asyncio.sleep(0)
         finally:
@@ -229,8 +232,6 @@ class Host:
             self._answer, job, result, None, state.position, state.alert_events.last_event
         )
         self.store.append(state.session, inserts, done)
-        if self.upkeep.is_due(state, bool(self._jobs)):
-            await self.upkeep.start(state)
 
     async def _recover(self) -> WorkingState:
         self._state = None
