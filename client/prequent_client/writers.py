@@ -21,6 +21,7 @@ class Writer(RowBuffer):
         super().__init__(skip_bad_rows, linger)
         self._observe = observe
         self._hurry, self._progress = threading.Event(), threading.Condition()
+        self._has_ended = False
         self._sender = threading.Thread(target=self._send, name="prequent-writer", daemon=True)
         self._sender.start()
 
@@ -43,7 +44,7 @@ class Writer(RowBuffer):
         with self._progress:
             written = self._written()
             self._hurry.set()
-            self._progress.wait_for(lambda: self._problem or self.rows_accepted >= written)
+            self._progress.wait_for(lambda: self._has_ended or self.rows_accepted >= written)
         if self._problem:
             raise self._problem
 
@@ -76,11 +77,13 @@ class Writer(RowBuffer):
             except Exception as error:
                 with self._progress:
                     self._fail(error)
-                    self._progress.notify_all()
             else:
                 with self._progress:
                     self._accept(scores)
                     self._progress.notify_all()
+        with self._progress:
+            self._has_ended = True
+            self._progress.notify_all()
 
 
 class AsyncWriter(RowBuffer):

@@ -195,3 +195,7 @@ def test_a_write_that_a_close_overtakes_is_refused_and_not_dropped(create):
     with pytest.raises(ValueError, match="closed"):
         writer.write(Overtaken(DRY))
     assert model.info().rows == writer.rows_accepted == 1
+    flushing = threading.Thread(target=writer.flush, daemon=True)
+    flushing.start()
+    flushing.join(60)
+    assert not flushing.is_alive()
