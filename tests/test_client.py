@@ -5,7 +5,7 @@ import inspect
 import numpy as np
 import pytest
 
-from prequent_client import AsyncClient, AsyncModel, Client, InvalidArgumentError, Model
+from prequent_client import AsyncClient, AsyncModel, Client, InvalidArgumentError, Model, Table
 
 LAWN = {"variables": {"rain": ["no", "yes"], "wet": ["no", "yes"]}, "edges": [("rain", "wet")]}
 
@@ -28,6 +28,9 @@ def test_a_method_shows_its_own_help(create):
     table = create(**LAWN).table
     assert list(inspect.signature(table).parameters) == ["node", "level"]
     assert "credible intervals" in table.__doc__
+    for shell in (Model, AsyncModel):
+        shown = inspect.signature(shell.table)
+        assert (next(iter(shown.parameters)), shown.return_annotation) == ("self", Table)
 
 
 def test_rolling_back_to_no_row_unlearns_nothing(create):

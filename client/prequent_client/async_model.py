@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine
-from functools import wraps
 from inspect import isawaitable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, Unpack
@@ -24,7 +23,7 @@ from prequent_client.errors import from_rpc_error
 from prequent_client.files import FilePath
 from prequent_client.interventions import Do
 from prequent_client.merging import AsyncMerger
-from prequent_client.operations import Operation, P, T, Watch
+from prequent_client.operations import Operation, P, T, Watch, shown_as
 from prequent_client.results import Alert, Edge
 from prequent_client.writers import AsyncWriter
 
@@ -35,11 +34,10 @@ if TYPE_CHECKING:
 def _method(
     operation: Callable[Concatenate[str, P], Operation[T]],
 ) -> Callable[Concatenate["AsyncModel", P], Coroutine[Any, Any, T]]:
-    @wraps(operation)
     async def method(model: "AsyncModel", /, *args: P.args, **kwargs: P.kwargs) -> T:
         return await model._client._run(operation(model.name, *args, **kwargs))
 
-    return method
+    return shown_as(method, operation)
 
 
 class AsyncModel:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Generator
-from functools import partial, wraps
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, Unpack
 
@@ -24,7 +24,7 @@ from prequent_client.files import FilePath
 from prequent_client.hotline import Hotline
 from prequent_client.interventions import Do
 from prequent_client.merging import Merger
-from prequent_client.operations import Operation, P, T, Watch
+from prequent_client.operations import Operation, P, T, Watch, shown_as
 from prequent_client.results import Alert, Edge
 from prequent_client.writers import Writer
 
@@ -35,11 +35,10 @@ if TYPE_CHECKING:
 def _method(
     operation: Callable[Concatenate[str, P], Operation[T]],
 ) -> Callable[Concatenate["Model", P], T]:
-    @wraps(operation)
     def method(model: "Model", /, *args: P.args, **kwargs: P.kwargs) -> T:
         return model._client._run(operation(model.name, *args, **kwargs))
 
-    return method
+    return shown_as(method, operation)
 
 
 class Model:
