@@ -172,6 +172,8 @@ def test_bad_rows_and_alerts(good, refuse, create, tmp_path):
     for change, words in (
         ({"id": 2}, "has the id 2"),
         ({"evidence": float("inf")}, "alert 1 is wrong at 'evidence'"),
+        ({"support": float("nan")}, "at 'support'"),
+        ({"size": -1e300}, "at 'size'"),
         ({"summary": "\ud800"}, "alert 1 is wrong: Invalid JSON"),
         ({"effects": [1]}, "at 'effects.0'"),
         ({"raised_at": 3000}, "never saw"),

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Annotated, Any, Literal
 
 import sqlalchemy as sa
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from prequent.errors import InvalidInput, quoted
 from prequent.learning.model import Model
@@ -23,11 +23,12 @@ from prequent.store import schema
 from prequent.store.alerts import Columns, number_of
 
 _Count = Annotated[int, Field(ge=0, le=MOST_ROWS)]
+_Number = Annotated[float, Field(ge=-MOST_ROWS, le=MOST_ROWS)]
 _Time = Annotated[float, Field(ge=0, le=2**37)]
 _Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 _Name = Annotated[str, Field(pattern=r"^[\w.-]{1,64}$")]
 _Traits = Annotated[list[_Count], Field(min_length=TRAITS, max_length=TRAITS)]
-_BY_TYPE: dict[type, Any] = {int: _Count, float: FiniteFloat, str: _Text, bool: bool}
+_BY_TYPE: dict[type, Any] = {int: _Count, float: _Number, str: _Text, bool: bool}
 _BY_NAME: dict[str, Any] = {
     "state": Literal[STATES],
     "severity": Literal[SEVERITIES],
