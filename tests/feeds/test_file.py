@@ -224,3 +224,20 @@ def test_a_copy_with_an_edited_row_is_reported(path):
         append(copy := path.with_name("copy"), path.read_bytes().replace(b"8", b"9"))
         copy.replace(path)
         assert "rewritten" in follower.take()[0]
+
+
+@pytest.mark.parametrize("is_followed", [True, False])
+@pytest.mark.parametrize("name", ["rows.csv.1", "rows-2024-01-31.csv"])
+@pytest.mark.parametrize("count", [1, 9])
+def test_a_rotated_files_successor_may_begin_with_the_same_rows(path, count, name, is_followed):
+    rows = [b"ok,ok\n"] * count
+    path.write_bytes(b"".join([b"a,b\n", *rows]))
+    follower = Follower(path)
+    with ExitStack() as stack:
+        stack.enter_context(follower.open())
+        assert follower.take() == rows
+        append(path, path.rename(path.with_name(name)).read_bytes(), b"ok,down\n")
+        if not is_followed:
+            stack.close()
+            stack.enter_context(follower.open())
+        assert follower.take() == [*rows, b"ok,down\n"]

@@ -40,6 +40,7 @@ _UNFOLLOWABLE = {
     rb"\xff\xfe|\xfe\xff|[^\0]\0[^\0]\0": "is UTF-16; write it as UTF-8",
     rb"[^\r\n]*+\r++[^\n]++\Z": "ends its lines with CR alone; write LF or CRLF",
 }
+_ROTATED = re.compile(r"[^~]*\d[^~]*")
 _JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*(\{|\[\s*[{\]])")
 
 
@@ -134,8 +135,7 @@ class File(Feed):
 
     def _resume(self, place: _Place) -> bool:
         """Go on in the same file, under whatever name it has now, or else in a copy at `path`."""
-        with os.scandir(self._path.parent) as entries:
-            renamed = [Path(entry.path) for entry in entries if entry.inode() == place.inode]
+        renamed = self._names_of(place.inode)
         # With no bytes to compare, the inode may have gone to any other file.
         renamed = [own for own in renamed if place.end or own.name.startswith(self._path.stem)]
         for path in (*renamed, self._path):
@@ -143,6 +143,10 @@ class File(Feed):
                 if self._go_on_in(path, place):
                     return True
         return False
+
+    def _names_of(self, inode: int) -> list[Path]:
+        with os.scandir(self._path.parent) as entries:
+            return [Path(entry.path) for entry in entries if entry.inode() == inode]
 
     def _go_on_in(self, path: Path, place: _Place) -> bool:
         self._place = replace(place, inode=os.fstat(self._use(path).fileno()).st_ino)
@@ -158,6 +162,8 @@ class File(Feed):
 
     def _move_on(self) -> list[Message]:
         """To a copy that an editor or rsync has put in the file's place, or else to a new file."""
+        if self._was_rotated():
+            return self._leave(is_edited=False)
         old, place = self._file, self._place
         with self._path.open("rb", buffering=0) as new:
             is_shorter = _size(new) < _size(old)
@@ -169,10 +175,19 @@ class File(Feed):
         if has_place and (is_deleted or not is_shorter):
             self._go_on_in(self._path, place)
         elif not (is_shorter and starts_alike and self._waits_for_saving()):
-            if last := self._messages(is_final=True):
-                return last
-            self._begin(_REWRITTEN if is_edited else self._missed_files())
+            return self._leave(is_edited)
         return []
+
+    def _was_rotated(self) -> bool:
+        """The name gained a number or a date. Bytes cannot tell, as two files may begin alike."""
+        stem, names = self._path.stem, (own.name for own in self._names_of(self._place.inode))
+        return any(own.startswith(stem) and _ROTATED.fullmatch(own, len(stem)) for own in names)
+
+    def _leave(self, is_edited: bool) -> list[Message]:
+        """The old file's last rows. Once it has none, the new file is begun."""
+        if not (last := self._messages(is_final=True)):
+            self._begin(_REWRITTEN if is_edited else self._missed_files())
+        return last
 
     def _waits_for_saving(self) -> bool:
         self._saved_by = self._saved_by or time.monotonic() + SAVING_SECONDS
