@@ -134,7 +134,9 @@ class ColumnSums:
         is_blank, sizes = np.isnan(last), np.abs(self._sums)
         fits = np.abs(last - self._sums) < _ROUNDING * np.maximum(sizes, self._largest)
         fits |= last == self._sums
-        telling = (fits & (sizes > self._largest) & (self._terms >= _FEWEST_TERMS)).sum(axis=1)
+        # A second 99999 among small numbers fits too, but does not exceed the first.
+        exceeds = np.minimum(sizes, np.abs(last)) > self._largest
+        telling = (fits & exceeds & (self._terms >= _FEWEST_TERMS)).sum(axis=1)
         is_enough = telling > np.where(is_blank.any(axis=1) | bool(self._texts), 0, 1)
         return bool(((fits | is_blank).all(axis=1) & is_enough).any())
 
