@@ -257,6 +257,7 @@ def test_totals_without_a_label_may_have_decimal_commas_and_be_rounded():
         "a,b\nx,1\ny,2\n,3\n",
         "a,b\nx,1\ny,-1\nx,1\n,1\n",
         "a\n1\n2\n3\n6\n",
+        "a,b\nx,1\ny,99999\nx,2\n,99999\n",
     ],
 )
 def test_a_row_that_is_only_like_a_sum_is_a_row(text):
@@ -348,6 +349,15 @@ def test_versions_and_long_identifiers_stay_apart(cli, create, write):
     assert info.variables["app_version"] == ["3.1", "3.10", "3.9", "other"]
     assert {"3.1", "3.10", "3.100"} < set(info.variables["tag"])
     assert (info.kinds["price"], "3.1" in info.variables["price"]) == ("number", True)
+
+
+def test_a_measurement_whose_name_is_like_a_version_stays_a_number(create):
+    many = np.random.default_rng(0).random(200).round(3)
+    few = many.round(1)
+    rows = {"conversion": few, "risk_aversion": few, "heat_release": many, "osVersion": few}
+    model = create(warmup=200, edges=[])
+    model.observe(rows)
+    assert model.info().kinds == dict.fromkeys(rows, "number") | {"osVersion": "category"}
 
 
 def test_a_declared_number_takes_trailing_zeros(create):
