@@ -92,6 +92,9 @@ def test_incidents_filters_and_writers(create):
     assert (incident.cause.node, wet.node, incident.state) == ("warm", "wet", "settled")
     assert model.alerts(node="wet") == [wet]
     assert model.incidents(node="wet") == [incident]
+    for listing in (model.alerts, model.incidents):
+        with pytest.raises(NotFoundError, match="did you mean 'wet'"):
+            listing(node="Wet")
     assert model.alerts(state="open") == model.incidents(acknowledged=True) == []
     assert warm in model.alerts(min_severity="high")
     model.acknowledge(wet.id)

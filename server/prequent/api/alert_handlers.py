@@ -11,7 +11,8 @@ import sqlalchemy as sa
 from prequent.api import convert
 from prequent.api.base_handlers import BaseHandlers
 from prequent.api.paging import DEFAULT_PAGE, page_number, page_size, to_page
-from prequent.errors import InvalidInput
+from prequent.errors import InvalidInput, NotFound, quoted, suggestion
+from prequent.learning.model import Model
 from prequent.service import triage
 from prequent.service.alerts import set_time, to_message
 from prequent.service.changes import read_change, span_of_alert
@@ -31,6 +32,9 @@ class AlertHandlers(BaseHandlers):
         wanted = triage.matching(request.state, request.node, request.min_severity, acknowledged)
         size = page_size(request) or DEFAULT_PAGE
         found, token = await self._page(schema.alerts, request, size, wanted)
+        if request.node and not found:  # a misspelt name must not read as an all-clear
+            host = await self._host(request.parent)
+            await self._service.read(host, partial(_check_column, request.node))
         return alerts_pb2.ListAlertsResponse(alerts=map(to_message, found), next_page_token=token)
 
     async def GetChange(self, request: changes_pb2.GetChangeRequest) -> changes_pb2.Change:
@@ -94,6 +98,11 @@ class AlertHandlers(BaseHandlers):
             partial(rows_after, table, host.record.id, page_number(request), size + 1, wanted)
         )
         return to_page(found, size, itemgetter(number_of(table).name))
+
+
+def _check_column(name: str, model: Model) -> None:
+    if not model.warmup and name not in (known := model.design.known_columns):
+        raise NotFound(f"the model has no column {quoted(name)}{suggestion(name, sorted(known))}")
 
 
 def _version(columns: Columns) -> versions_pb2.Version:
