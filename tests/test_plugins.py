@@ -36,6 +36,11 @@ def test_the_documented_plugin_loads_and_broken_ones_are_named(tmp_path, monkeyp
         "an_exit": ("raise SystemExit(3)", "SystemExit"),
         "a_typo": (HOOK.format("scoers", "pass"), "prequent_scoers"),
         "a_misfit": (HOOK.format("searches", "register('odd', int)"), "not a subclass of Search"),
+        "a_bare_hook": (
+            documented.replace("@hookimpl", ""),
+            "`prequent_scores` lacks the decorator",
+        ),
+        "a_blank": ("", "no function with the decorator"),
         "a_thief": (documented.replace('"penalised"', '"bic"'), "already belongs to prequent"),
     }
     install(tmp_path, "my_scores", documented)

@@ -201,7 +201,7 @@ def _offered_by(package: str, entry: EntryPoint) -> list[tuple[str, str, type]]:
     """Import the module and call its hooks, for the kind, name and class of each plugin."""
     manager = pluggy.PluginManager(hooks.PROJECT)
     manager.add_hookspecs(hooks)
-    manager.register(entry.load(), name=package)
+    manager.register(module := entry.load(), name=package)
     manager.check_pending()
     offered: list[tuple[str, str, type]] = []
 
@@ -209,5 +209,10 @@ def _offered_by(package: str, entry: EntryPoint) -> list[tuple[str, str, type]]:
         offered.append((kind, name, factory))
 
     for kind, (hook, _) in _KINDS.items():
-        getattr(manager.hook, hook)(register=functools.partial(register, kind))
+        caller = getattr(manager.hook, hook)
+        if hasattr(module, hook) and not caller.get_hookimpls():
+            raise TypeError(f"`{hook}` lacks the decorator @hookimpl")
+        caller(register=functools.partial(register, kind))
+    if not manager.get_hookcallers(module):
+        raise TypeError("it has no function with the decorator @hookimpl")
     return offered
