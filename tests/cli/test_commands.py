@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -194,3 +195,7 @@ def test_a_file_that_cannot_be_written_is_not_called_unreadable(cli, write, tmp_
 def test_numbered_copies_keep_a_column_of_the_same_name(cli, write, lawn):
     filled = cli("impute", lawn.name, write("imputation,rain,wet\nold,,no\n"), "--copies", 2).out
     assert filled.startswith('"imputation_","imputation","rain","wet"\n1,"old"')
+
+
+def test_the_version_is_the_installed_one(cli):
+    assert cli("--version").out == f"prequent {version('prequent')}\n"

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
@@ -100,6 +101,23 @@ for command in (
 ):
     app.command(command.__name__.strip("_").replace("_", "-"))(command)
 app.add_typer(tokens.app, name="token")
+
+
+def _say_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"prequent {version('prequent')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _take_common_flags(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_say_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -109,6 +109,8 @@ def rollback(
     """Take the tables and graph back to before a row."""
     with connect(server) as client, progress("Replaying the rows"):
         info = client.model(name).rollback(to_row)
+    if not as_json:
+        say(f"Unlearned the rows from {to_row:,} on. Row numbers, monitors and alerts go on.")
     (say_json if as_json else say_model)(info)
 
 

@@ -124,7 +124,7 @@ def say_alert(alert: "Alert") -> None:
         f"    Began near {_moment(alert.changed_at, alert.changed_time)}, "
         f"found at {_moment(alert.row, alert.time)}."
     )
-    if alert.effects:
+    if alert.effects and alert.kind != "missing":  # whose summary names them
         say(f"    It also disturbed {', '.join(alert.effects)}.")
     if alert.note:
         say(f"    Note: {alert.note}")

@@ -118,7 +118,10 @@ class Model:
     @property
     def learner(self) -> Learner:
         if self._learner is None:
-            raise WarmingUp(f"warming up, {self.rows:,} of {self.spec.options.warmup:,} rows")
+            raise WarmingUp(
+                f"warming up, {self.rows:,} of {self.spec.options.warmup:,} rows; send more, "
+                "or end the warm-up now with `finish_warmup()` or `prequent finish-warmup`"
+            )
         return self._learner
 
     @property
