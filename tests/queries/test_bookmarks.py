@@ -94,3 +94,16 @@ def test_a_files_blocks_change_no_answer(create, cli, tmp_path, monkeypatch, com
     whole = cli(*arguments).json
     monkeypatch.setattr("prequent.tabular.source._BLOCK_BYTES", 500)
     assert cli(*arguments).json == whole
+
+
+def test_predict_tells_a_keys_first_row_from_one_whose_previous_value_it_did_not_read(create):
+    model = create(variables={"page": ["home", "shop"]}, edges=[("page[t-1]", "page")], key="visit")
+    model.observe({"visit": np.arange(400) // 4, "page": ["home", "shop", "shop", "shop"] * 100})
+    first = model.posteriors({"visit": -1})["page"][0, 0]
+    asked, mark = [{"visit": visit, "page": "home"} for visit in (-1, -2, -1, 7, 7)], Bookmark()
+    home = model.predict(asked, "page").probabilities[:, 0]
+    assert first > 0.95 and home[:2] == pytest.approx([first, first])
+    assert home[[2, 4]] == pytest.approx([0.25, 0.25], abs=0.02)  # any page of a visit
+    assert home[3] < 0.05
+    singly = [model.predict(row, "page", bookmark=mark).probabilities[0, 0] for row in asked]
+    assert singly == home.tolist()

@@ -10,7 +10,7 @@ from prequent.learning.batch import Batch, distinct
 from prequent.learning.design import Design
 from prequent.learning.times import read_times
 from prequent.network.cells import BLANK, SET, STATE_BITS
-from prequent.network.compiled import Codes, Floats, Integers, kernel
+from prequent.network.compiled import Codes, Flags, Floats, Integers, kernel
 from prequent_client.values import spelling
 
 NO_SLOTS: Integers = np.zeros(0, np.int64)
@@ -73,6 +73,15 @@ class Context:
         assert design.chain
         last_states = self.last_codes[:, design.chain.lag - len(design.coders)]
         return np.asarray((self.slots[:, _USED_AT] > 0) & (last_states == BLANK))
+
+    def follows_read_rows(
+        self, design: Design, batch: Batch, learned_rows: int, first_row: int
+    ) -> Flags:
+        """For each row that would come next, whether its key's previous row was only read."""
+        marked, columns = self.lookahead(), len(design.coders)
+        marked.last_codes[:] = np.where(self.slots[:, [_USED_AT]] > learned_rows, 0, BLANK)
+        seen = np.zeros((columns, batch.size), np.int16)
+        return np.asarray(marked.follow(design, batch, seen, first_row).codes[columns] > SET)
 
     def follow(self, design: Design, batch: Batch, codes: Codes, first_row: int) -> Followed:
         """Move on past these rows."""

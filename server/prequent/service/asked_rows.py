@@ -32,13 +32,14 @@ class Page:
 
 class AskedRows:
     def __init__(self, reading: Reading, unread: str = "") -> None:
-        """The previous value of the column `unread` is summed out, as the reading left it blank."""
+        """Where the reading left the column `unread` blank, its previous value is summed out."""
         model, design, evidence = reading.model, reading.model.design, reading.evidence()
         self._reading, self._network = reading, model.learner.tables.network
         is_hidden_state = design.chain and unread == design.graph.names[design.chain.state]
         if unread in design.lags and not is_hidden_state:
             previous = evidence[design.graph.node(lag_name(unread))]
-            previous[previous == SET] = BLANK
+            rows = (reading.encoded.batch, model.rows, model.rows + model.rows_read)
+            previous[(previous == SET) & model.context.follows_read_rows(design, *rows)] = BLANK
         self.codes: Codes = reading.with_gaps(evidence.T, BLANK).T
         self._previous_states: Floats | None = None
         if following.carries_beliefs(design, evidence):
