@@ -107,3 +107,6 @@ def test_predict_tells_a_keys_first_row_from_one_whose_previous_value_it_did_not
     assert home[3] < 0.05
     singly = [model.predict(row, "page", bookmark=mark).probabilities[0, 0] for row in asked]
     assert singly == home.tolist()
+    new_visit = {"visit": -1}
+    assert model.query(["page"], evidence=new_visit)["page"]["home"] == pytest.approx(first)
+    assert model.explain(new_visit | {"page": "home"})["page"].surprise < 0.05

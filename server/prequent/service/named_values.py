@@ -14,6 +14,7 @@ from prequent.learning.encoder import Screening
 from prequent.learning.model import Model
 from prequent.network.cells import BLANK, SET
 from prequent.network.compiled import Floats
+from prequent.service.reading import seldom_unknown
 from prequent_client.v1 import queries_pb2
 
 MOST_COSTED_STATES = 1_000
@@ -57,9 +58,10 @@ def to_evidence(model: Model, values: Mapping[str, str]) -> dict[int, int]:
     given = {name: [values[name]] for name in (design.time, design.key) if name and name in values}
     if given and (design.lags or design.calendar):
         row = model.encode(Batch(1, given), Screening()).codes[:, 0]
-        start = len(design.coders) + len(design.lags) * (design.key not in given)
-        for node in range(start, len(row)):
-            if row[node] > SET:
+        calendar, doubted = len(design.coders) + len(design.lags), seldom_unknown(model)
+        start = len(design.coders) if design.key in given else calendar
+        for node in range(start, len(row) if design.time in given else calendar):
+            if row[node] > SET or (row[node] == SET and node not in doubted):
                 codes.setdefault(node, int(row[node]) - SET)
     return {node: code for node, code in sorted(codes.items()) if code != BLANK}
 

@@ -62,18 +62,27 @@ class Reading:
 
     def evidence(self) -> Codes:
         """The accepted rows' codes, with "unknown" context blank unless the tables know it well."""
-        design, codes = self.model.design, self.encoded.codes.copy()
-        graph, first_state = design.graph, design.chain and design.chain.lag
-        needed = dict.fromkeys(range(len(design.coders), len(codes)), 1)
-        for child, parents in enumerate(graph.parents):
-            for node in needed.keys() & parents:
-                needed[node] = max(needed[node], graph.configurations(child) // graph.sizes[node])
-        for node, recent in self.model.learner.tables.context_counts.items():
-            if recent[0] < _FEWEST_LEARNED_ROWS * needed[node] and node != first_state:
-                codes[node, codes[node] == SET] = BLANK
+        codes = self.encoded.codes.copy()
+        for node in seldom_unknown(self.model):
+            codes[node, codes[node] == SET] = BLANK
         return codes
 
     def moved_on(self, request: BookmarkedRequest) -> Model | None:
         """The model with these rows as its previous ones, if a later batch could need that."""
         is_needed = request.wants_bookmark and self.model.design.lags
         return scoring.after_reading(self.model, self.encoded) if is_needed else None
+
+
+def seldom_unknown(model: Model) -> list[int]:
+    """The context nodes for whose "unknown" the tables have seen too few rows to be trusted."""
+    design, graph = model.design, model.design.graph
+    first_state = design.chain and design.chain.lag
+    needed = dict.fromkeys(range(len(design.coders), len(graph.names)), 1)
+    for child, parents in enumerate(graph.parents):
+        for node in needed.keys() & parents:
+            needed[node] = max(needed[node], graph.configurations(child) // graph.sizes[node])
+    return [
+        node
+        for node, recent in model.learner.tables.context_counts.items()
+        if recent[0] < _FEWEST_LEARNED_ROWS * needed[node] and node != first_state
+    ]
