@@ -6,7 +6,7 @@ import time
 import uuid
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 from pathlib import Path
@@ -21,6 +21,14 @@ from prequent.plugin import (
     Message,
     Position,
 )
+from prequent_builtin.feeds.file_places import (
+    TAIL_BYTES,
+    Place,
+    agree,
+    is_rotated,
+    size_of,
+    tail_of,
+)
 from prequent_builtin.feeds.file_rows import rows
 from prequent_builtin.options import Count
 
@@ -30,7 +38,7 @@ if TYPE_CHECKING:
 SAVING_SECONDS = 2.0
 """How long an editor is given to write a file again."""
 _PARTITION = "file"
-_TAIL_BYTES, _START_BYTES = 1024, 1 << 16
+_START_BYTES = 1 << 16
 _HEAD_ROWS, _FEWEST_HEAD_ROWS, _RECALLED_BYTES = 500, 30, 4 << 20
 _FEW_LINES = 3
 """So many may begin alike in two files by chance."""
@@ -40,37 +48,7 @@ _UNFOLLOWABLE = {
     rb"\xff\xfe|\xfe\xff|[^\0]\0[^\0]\0": "is UTF-16; write it as UTF-8",
     rb"[^\r\n]*+\r++[^\n]++\Z": "ends its lines with CR alone; write LF or CRLF",
 }
-_ROTATED = re.compile(r"[^~]*\d[^~]*")
 _JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*(\{|\[\s*[{\]])")
-
-
-@dataclass
-class _Place:
-    """Just after a row. The checksum of the bytes before it tells if the file is still the same."""
-
-    generation: str
-    inode: int
-    lines: int = 0
-    end: int = 0
-    checksum: int = 0
-
-    @classmethod
-    def of(cls, position: Position) -> "_Place":
-        return cls(position.generation, *map(int, position.mark.split()))
-
-    @classmethod
-    def start_of(cls, file: IO[bytes]) -> "_Place":
-        return cls(uuid.uuid4().hex, os.fstat(file.fileno()).st_ino)
-
-    def position(self, line: int) -> Position:
-        mark = f"{self.inode} {self.lines} {self.end} {self.checksum}"
-        return Position(line, self.generation, mark)
-
-    def tail_in(self, file: IO[bytes]) -> bytes | None:
-        """The bytes before this place, unless they have changed."""
-        tail = _tail(file, self.end)
-        is_whole = len(tail) == min(self.end, _TAIL_BYTES)
-        return tail if is_whole and zlib.crc32(tail) == self.checksum else None
 
 
 @dataclass
@@ -88,10 +66,10 @@ class File(Feed):
     @contextmanager
     def open(self, reader: str, positions: Mapping[str, Position]) -> Iterator[None]:
         self._path, self._gap = Path(self.path), ""
-        self._place: _Place
+        self._place: Place
         with ExitStack() as self._stack:
             stored = positions.get(_PARTITION)
-            if not (stored and self._resume(_Place.of(stored))):
+            if not (stored and self._resume(Place.of(stored))):
                 self._begin(
                     stored and "the file was replaced or cut short while it was not followed"
                 )
@@ -100,13 +78,13 @@ class File(Feed):
     def read(self) -> list[Message | Gap]:
         if self._gap:
             reason, self._gap = self._gap, ""
-            return [Gap(_PARTITION, self._place.position(0), reason)]
+            return [Gap(_PARTITION, self._place.position(self._place.lines), reason)]
         # Asked first, so that the old file's last rows are not missed.
         has_successor, before = self._has_successor(), replace(self._place)
         messages = self._messages(is_final=False)
         if before.tail_in(self._file) is None:
             self._place = before
-            if not (_size(self._file) < before.end and self._waits_for_saving()):
+            if not (size_of(self._file) < before.end and self._waits_for_saving()):
                 self._begin(_REWRITTEN)
         elif before != self._place:
             self._saved_by = 0.0
@@ -131,26 +109,40 @@ class File(Feed):
         return self._file
 
     def _begin(self, gap: str | None) -> None:
-        self._place, self._gap = _Place.start_of(self._use(self._path)), gap or ""
+        self._place, self._gap = Place.start_of(self._use(self._path), self._path), gap or ""
 
-    def _resume(self, place: _Place) -> bool:
-        """Go on in the same file, under whatever name it has now, or else in a copy at `path`."""
-        renamed = self._names_of(place.inode)
+    def _resume(self, place: Place) -> bool:
+        """Go on in the same file, under whatever name it has now, or else in a copy of it."""
+        names, copies = place.names(self._path), place.rotated_copies(self._path)
         # With no bytes to compare, the inode may have gone to any other file.
-        renamed = [own for own in renamed if place.end or own.name.startswith(self._path.stem)]
-        for path in (*renamed, self._path):
-            with suppress(FileNotFoundError):
-                if self._go_on_in(path, place):
-                    return True
-        return False
+        renamed = [own for own in names if place.end or own.name.startswith(self._path.stem)]
+        if (found := next(filter(place.is_in, (*renamed, self._path, *copies)), None)) is None:
+            return False
+        self._go_on_in(found, place)
+        rivals = [own for own in copies if own != found]
+        if found != self._path:  # a copy that holds all of this file is gone on in later
+            rivals = [own for own in rivals if not agree(self._file, own, size_of(self._file))]
+        if found not in (*renamed, self._path) and self._path.is_file():
+            is_edited = place.lines > _FEW_LINES and agree(self._file, self._path, place.end // 2)
+            if is_edited or self._path in names:  # as after copytruncate, or a backup and an edit
+                self._warn(f"the file may have been rewritten; its rest is read from {found.name}")
+        self._warn_of(rivals)
+        return True
 
-    def _names_of(self, inode: int) -> list[Path]:
-        with os.scandir(self._path.parent) as entries:
-            return [Path(entry.path) for entry in entries if entry.inode() == inode]
-
-    def _go_on_in(self, path: Path, place: _Place) -> bool:
+    def _go_on_in(self, path: Path, place: Place) -> None:
         self._place = replace(place, inode=os.fstat(self._use(path).fileno()).st_ino)
-        return place.tail_in(self._file) is not None
+
+    def _warn(self, reason: str) -> None:
+        """Report a gap but stay in place. Only a new generation makes that a position to store."""
+        self._place.generation, self._gap = uuid.uuid4().hex, reason
+
+    def _warn_of(self, rivals: list[Path]) -> None:
+        if rivals:
+            names = ", ".join(own.name for own in rivals)
+            self._warn(f"the file may have been rotated, as others begin alike; not read: {names}")
+            if self._path in self._place.names(self._path):  # so that they are named only once
+                now = Place.start_of(self._file, self._path)
+                self._place.written_at, self._place.peers = now.written_at, now.peers
 
     def _has_successor(self) -> bool:
         """Until the new file holds something, its writer may still be using the old one."""
@@ -162,26 +154,24 @@ class File(Feed):
 
     def _move_on(self) -> list[Message]:
         """To a copy that an editor or rsync has put in the file's place, or else to a new file."""
-        if self._was_rotated():
+        old, new, place = self._file, self._path, self._place
+        if any(is_rotated(own, new) for own in place.names(new)):
             return self._leave(is_edited=False)
-        old, place = self._file, self._place
-        with self._path.open("rb", buffering=0) as new:
-            is_shorter = _size(new) < _size(old)
-            starts_alike = _agree(old, new, min(_size(old), _size(new)))
-            has_place = place.tail_in(new) is not None and (place.end > 0 or starts_alike)
-            middle = ((self._first_row_at or 0) + place.end) // 2
-            is_edited = place.lines > _FEW_LINES and _agree(old, new, middle)
+        size, copies = new.stat().st_size, place.rotated_copies(new)
+        is_shorter = size < size_of(old)
+        starts_alike = agree(old, new, min(size_of(old), size))
+        has_place = place.is_in(new) and (place.end > 0 or starts_alike)
+        middle = ((self._first_row_at or 0) + place.end) // 2
+        is_edited = place.lines > _FEW_LINES and agree(old, new, middle)
         is_deleted = not os.fstat(old.fileno()).st_nlink
         if has_place and (is_deleted or not is_shorter):
-            self._go_on_in(self._path, place)
+            self._go_on_in(new, place)
+            self._warn_of(copies)
         elif not (is_shorter and starts_alike and self._waits_for_saving()):
-            return self._leave(is_edited)
+            if is_edited or not copies:
+                return self._leave(is_edited)
+            self._go_on_in(copies[0], place)
         return []
-
-    def _was_rotated(self) -> bool:
-        """The name gained a number or a date. Bytes cannot tell, as two files may begin alike."""
-        stem, names = self._path.stem, (own.name for own in self._names_of(self._place.inode))
-        return any(own.startswith(stem) and _ROTATED.fullmatch(own, len(stem)) for own in names)
 
     def _leave(self, is_edited: bool) -> list[Message]:
         """The old file's last rows. Once it has none, the new file is begun."""
@@ -196,13 +186,10 @@ class File(Feed):
         return is_early
 
     def _missed_files(self) -> str:
-        old = os.fstat(self._file.fileno())
         missed = [
             path.name
-            for path in self._path.parent.iterdir()
-            if path.name.startswith(self._path.name) and path != self._path and path.is_file()
-            if (found := path.stat()).st_size and found.st_mtime > old.st_mtime
-            if found.st_ino != old.st_ino
+            for path, found in self._place.later_files(self._path)
+            if path.name.startswith(self._path.name) and found.st_ino != self._place.inode
         ]
         reason = f"the file was rotated more than once; not read: {', '.join(sorted(missed))}"
         return reason if missed else ""
@@ -217,10 +204,11 @@ class File(Feed):
             if self._first_row_at is None or (tail := start.tail_in(file)) is None:
                 return []
             place, header = self._place, self._table.header if self._table else None
+            place.note_time_of(file)
             is_full = False
             for row, end in rows(file, header is not None, is_final):
                 is_cut, line = end - place.end > len(row), place.lines + 1
-                tail = _tail(file, end) if is_cut else (tail + row)[-_TAIL_BYTES:]
+                tail = tail_of(file, end) if is_cut else (tail + row)[-TAIL_BYTES:]
                 place.end, place.checksum = end, zlib.crc32(tail)
                 place.lines += row.count(b"\n") or 1
                 if end > self._first_row_at and not row.isspace():
@@ -236,7 +224,7 @@ class File(Feed):
             return messages[:kept] + [m._replace(fault="it holds totals") for m in messages[kept:]]
         if kept == len(messages) or (is_full and not kept):
             return messages
-        self._place = _Place.of(messages[kept - 1].position) if kept else start
+        self._place = Place.of(messages[kept - 1].position) if kept else start
         return messages[:kept]
 
     def _read_head(self, file: IO[bytes], is_final: bool) -> None:
@@ -277,20 +265,6 @@ class File(Feed):
             file.seek(max(self._first_row_at, self._place.end - _RECALLED_BYTES))
             earlier = takewhile(lambda own: own[1] <= self._place.end, rows(file, True, True))
             table.count_rows([row for row, _ in earlier])
-
-
-def _size(file: IO[bytes]) -> int:
-    return os.fstat(file.fileno()).st_size
-
-
-def _tail(file: IO[bytes], end: int) -> bytes:
-    """The bytes by which a file is known, up to `end`. The file is left there."""
-    file.seek(start := max(end - _TAIL_BYTES, 0))
-    return file.read(end - start)
-
-
-def _agree(old: IO[bytes], new: IO[bytes], end: int) -> bool:
-    return _tail(old, end) == _tail(new, end)
 
 
 def _check_start(start: bytes) -> None:
