@@ -158,10 +158,10 @@ async def test_an_import_goes_on_where_its_export_was(db, path, create, tmp_path
         assert await is_fault_free(server, create)
 
 
-ROWS_OF_A_REPORT = [b"Oslo,1.5,3\n", b"Rome,-2.5,4\n", b"Oslo,0.5,5\n"]
+ROWS_OF_A_REPORT = [b"Oslo,1.5,3\n", b"Rome,-2.5,4\n", b"Oslo,0.5,5\n"] * 4
 
 
-@pytest.mark.parametrize("totals", [b"Total,-0.5,12\n", b",-0.5,12\n"])
+@pytest.mark.parametrize("totals", [b"Total,-2,48\n", b",-2,48\n"])
 @pytest.mark.parametrize("is_reopened", [False, True])
 def test_a_reports_margins_are_no_rows_even_if_it_comes_line_by_line(path, totals, is_reopened):
     path.write_bytes(b"Sales\nWeather,,\ntown,heat,price\n")

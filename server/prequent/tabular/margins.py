@@ -16,7 +16,7 @@ from prequent.tabular.texts import Mask, blanked, mask, matches
 ROWS_UNDER_UNITS = 2
 """It takes so many rows to tell units from a row."""
 _MOST_TOTALS = 5
-_MOST_SUMMED_COLUMNS, _ROWS_JUDGED, _FEWEST_TERMS, _ROUNDING = 12, 50, 3, 1e-3
+_MOST_SUMMED_COLUMNS, _ROWS_JUDGED, _FEWEST_TERMS, _ROUNDING = 12, 50, 10, 1e-12
 _NOTHING = (*BLANKS, *GAPS)
 _TOTAL = (
     "(grand |sub-? ?)?totals?|sum|summe|gesamt(summe)?|total général|somme|totale"
@@ -130,12 +130,12 @@ class ColumnSums:
         self._terms = self._terms + (sizes > 0).sum(axis=-1)
 
     def _are_sums(self, last: NDArray[np.float64]) -> bool:
-        """Chance is ruled out by a sum that exceeds all of its terms, and a blank or a second."""
+        """Chance is ruled out by an exact sum of many terms, and a blank or a second."""
         is_blank, sizes = np.isnan(last), np.abs(self._sums)
         fits = np.abs(last - self._sums) < _ROUNDING * np.maximum(sizes, self._largest)
         fits |= last == self._sums
-        # A second 99999 among small numbers fits too, but does not exceed the first.
-        exceeds = np.minimum(sizes, np.abs(last)) > self._largest
+        # A value that doubles from row to row fits too, but is only twice the largest.
+        exceeds = sizes > (2 + _ROUNDING) * self._largest
         telling = (fits & exceeds & (self._terms >= _FEWEST_TERMS)).sum(axis=1)
         is_enough = telling > np.where(is_blank.any(axis=1) | bool(self._texts), 0, 1)
         return bool(((fits | is_blank).all(axis=1) & is_enough).any())
