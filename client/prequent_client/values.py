@@ -21,8 +21,7 @@ _READABLE_TYPES = (
     "string large_string integer floating boolean null decimal timestamp date time duration"
 )
 _EXACT_INTEGERS = 2**53
-_PADDED_INTEGER = re.compile(r"(-?(?:0|[1-9]\d*))\.0*")
-_PADDED_FRACTION = re.compile(r"(-?(?:0|[1-9]\d*)\.\d*[1-9])0+")
+_DECIMAL = re.compile(r"(-?(?:0|[1-9]\d*))\.(\d*)")
 
 
 def plain(value: object) -> Plain:
@@ -67,18 +66,14 @@ def label(value: object) -> str | None:
     return value
 
 
-def spelling(text: str) -> str:
-    """What two labels share if they name one state: " 1.0" and "1", or "TRUE" and "true"."""
+def spelling(text: str, *, is_version: bool = False) -> str:
+    """What two labels share if they name one state: " 1.50" and "1.5", or "TRUE" and "true"."""
     text = text.strip()
-    if match := _PADDED_INTEGER.fullmatch(text):
-        return match[1]
+    if match := _DECIMAL.fullmatch(text):
+        if not (fraction := match[2].rstrip("0")):
+            return match[1]
+        return text if is_version else f"{match[1]}.{fraction}"
     return lowered if (lowered := text.lower()) in ("true", "false") else text
-
-
-def loose_spelling(text: str) -> str:
-    """Also what "3.10" and "3.1" share. Where states are not declared, they may be versions."""
-    match = _PADDED_FRACTION.fullmatch(text := spelling(text))
-    return match[1] if match else text
 
 
 def to_array(values: Sequence[object]) -> Any:

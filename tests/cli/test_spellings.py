@@ -224,8 +224,6 @@ def test_a_first_row_with_blanks_or_a_bad_cell_is_no_row_of_units(first):
         '"Grand total:",,"$1,200"\n\n,,\n',
         "SUMME,,12\nMean,0,4\n",
         ",Sum,12\n",
-        ",-0.5,12\n",
-        ",,$12.00\n,,\n",
     ],
 )
 def test_totals_at_the_end_are_skipped(monkeypatch, totals, block_bytes):
@@ -245,15 +243,36 @@ def test_total_may_be_a_category(monkeypatch, end, block_bytes):
     assert found.notes == []
 
 
-def test_totals_without_a_label_may_have_decimal_commas_and_be_rounded():
-    assert read_text("a;b\nx;1.200,5\ny;300\nx;1.000\n;2.501\n").lines == [2, 3, 4]
-    assert read_text("a,b\n1,10\n2,20\n4,30\n7,60\n").lines == [2, 3, 4]
+LONG_TABLE = TABLE + TABLE.partition("\n")[2] * 3
+
+
+@pytest.mark.parametrize("block_bytes", [50, 61, 67, 1 << 20])
+@pytest.mark.parametrize(
+    "text",
+    [
+        LONG_TABLE + ",-2,48\n",
+        LONG_TABLE + ",,$48.00\n,,\n",
+        "a;b\n" + "x;1.200,1\ny;300\nx;1.000\n" * 4 + ";10.000,4\n",
+        "a,b\n" + "1,0.1\n2,0.2\n4,0.3\n" * 4 + "28,2.4\n",
+    ],
+    ids=["plain", "currency", "decimal commas", "only numbers"],
+)
+def test_totals_without_a_label_are_skipped(monkeypatch, text, block_bytes):
+    monkeypatch.setattr(source, "_BLOCK_BYTES", block_bytes)
+    found = read_text(text)
+    assert found.lines == [*range(2, 14)]
+    assert "Line 14 holds totals, and was skipped." in found.notes
 
 
 @pytest.mark.parametrize(
     "text",
     [
-        *(TABLE + end for end in (",-0.5,13\n", ",1,12\n", "Bern,-0.5,12\n", ",,12\nOslo,1,1\n")),
+        *(LONG_TABLE + end for end in (",-2,49\n", ",1,48\n", "Bern,-2,48\n", ",,48\nOslo,1,1\n")),
+        LONG_TABLE + ",-2,48.01\n",
+        "a,b\na,1\nb,1\na,1\n,3\n",
+        *("a,b\n" + "".join(f"{2**n},{3 * 2**n}\n" for n in range(rows)) for rows in (14, 50)),
+        "a,b\n1,1\n" + "".join(f"{2**n},{2**n}\n" for n in range(14)),
+        "a\n" + "1\n" * 12 + "12\n",
         "a,b\nx,1\ny,2\n,3\n",
         "a,b\nx,1\ny,-1\nx,1\n,1\n",
         "a\n1\n2\n3\n6\n",
@@ -347,8 +366,29 @@ def test_versions_and_long_identifiers_stay_apart(cli, create, write):
     info = model.info()
     assert info.variables["account"] == [*ids, "other"]
     assert info.variables["app_version"] == ["3.1", "3.10", "3.9", "other"]
-    assert {"3.1", "3.10", "3.100"} < set(info.variables["tag"])
+    assert info.variables["tag"] == ["beta", "3.1", "other"]
     assert (info.kinds["price"], "3.1" in info.variables["price"]) == ("number", True)
+
+
+@pytest.mark.parametrize("size", [1, 4, 20])
+def test_a_number_is_one_state_in_any_form_unless_it_is_a_version(create, size):
+    cells = ["0.50", 0.5, "2", "0.500", Decimal("0.50"), "1.10", 1.1, "1.100", 2.0, "1.1"] * 2
+    kinds = {"dose": "category", "version": "category"}
+    model = create(columns=kinds, warmup=4, edges=[], forgetting="never")
+    for at in range(0, len(cells), size):
+        model.observe(dict.fromkeys(kinds, cells[at : at + size]))
+    states = model.info().variables
+    assert states["dose"] == ["0.50", "2", "1.10", "other"]
+    assert states["version"] == ["0.5", "0.50", "0.500", "2", "1.10", "1.1", "1.100", "other"]
+    assert model.table("dose").counts.tolist() == [[8, 4, 8, 0]]
+
+
+def test_a_float_finds_the_state_that_a_file_began(cli, create, write):
+    model = create(columns={"dose": "category"}, warmup=8, edges=[("dose", "ill")])
+    cli("observe", model.name, write("dose,ill\n" + "0.50,no\n1.25,yes\n" * 4))
+    assert model.query("ill", {"dose": 0.5}) == model.query("ill", {"dose": "0.50"})
+    model.observe(pa.table({"dose": [0.5], "ill": ["no"]}))
+    assert model.info().variables["dose"] == ["0.50", "1.25", "other"]
 
 
 def test_a_measurement_whose_name_is_like_a_version_stays_a_number(create):

@@ -2,11 +2,12 @@
 
 import bisect
 import math
+import re
 import zlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
 
@@ -20,7 +21,7 @@ from prequent.network.cells import BLANK
 from prequent.network.compiled import Codes, Floats, kernel
 from prequent.network.graph import MAX_NAME_LENGTH
 from prequent_client.coded import Coded
-from prequent_client.values import label, loose_spelling, spelling
+from prequent_client.values import label, spelling
 
 UNKNOWN = -2
 MAX_INFERRED_STATES = 500
@@ -29,6 +30,9 @@ LARGEST_NUMBER = 1e150
 _FEW_CUTS = 64
 _FEW_LABELS = 4
 _MANY_TEXTS = 1_000
+VERSION_NAME = re.compile(
+    r"(^|[\W_])(?i:version|ver|release|firmware)s?$|[a-z](Version|Ver|Release|Firmware)$"
+)
 
 
 def to_number(text: str | None) -> float | None:
@@ -39,6 +43,11 @@ def to_number(text: str | None) -> float | None:
         return None if "_" in text else float(text)
     except ValueError:
         return None
+
+
+def spelling_in(column: str) -> Callable[[str], str]:
+    """3.10 and 3.1 are one number, unless the column's name says that they are versions."""
+    return partial(spelling, is_version=bool(VERSION_NAME.search(column)))
 
 
 def state_name(text: str) -> str:
@@ -127,9 +136,13 @@ class Category(_Coder):
         return {value: code for code, value in enumerate(self.values)}
 
     @cached_property
+    def _spell(self) -> Callable[[str], str]:
+        return spelling_in(self.name) if self.is_open else spelling
+
+    @cached_property
     def _spellings(self) -> dict[str, int]:
         codes: dict[str, int] = {}
-        for code, key in enumerate(map(spelling if self.is_open else loose_spelling, self.values)):
+        for code, key in enumerate(map(self._spell, self.values)):
             codes[key] = UNKNOWN if key in codes else code
         return codes
 
@@ -140,7 +153,7 @@ class Category(_Coder):
             return BLANK
         if (code := self._exact.get(text)) is not None:
             return code
-        key = spelling(state_name(text)) if self.is_open else loose_spelling(text)
+        key = self._spell(state_name(text) if self.is_open else text)
         return self._spellings.get(key, UNKNOWN if key else BLANK)
 
     @property

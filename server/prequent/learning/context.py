@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from prequent.learning.batch import Batch, distinct
+from prequent.learning.columns import spelling_in
 from prequent.learning.design import Design
 from prequent.learning.times import read_times
 from prequent.network.cells import BLANK, SET, STATE_BITS
 from prequent.network.compiled import Codes, Flags, Floats, Integers, kernel
-from prequent_client.values import spelling
 
 NO_SLOTS: Integers = np.zeros(0, np.int64)
 
@@ -26,6 +26,7 @@ def hash_keys(design: Design, batch: Batch) -> Integers | None:
     if design.key is None:
         return None
     labels, positions = distinct(design.key, batch.column(design.key))
+    spelling = spelling_in(design.key)
     digests = (
         hashlib.blake2b(spelling(text or "").encode(), digest_size=8).digest() for text in labels
     )

@@ -9,12 +9,18 @@ from numpy.typing import NDArray
 
 from prequent.errors import InvalidInput, quoted, suggestion
 from prequent.learning.batch import Batch, distinct
-from prequent.learning.columns import MAX_INFERRED_STATES, UNKNOWN, Category, Coder, state_names
+from prequent.learning.columns import (
+    MAX_INFERRED_STATES,
+    UNKNOWN,
+    Category,
+    Coder,
+    spelling_in,
+    state_names,
+)
 from prequent.learning.context import NO_SLOTS
 from prequent.learning.design import Design
 from prequent.network.cells import BLANK, SET
 from prequent.network.compiled import Codes, Integers
-from prequent_client.values import spelling
 
 # An inferred category stops taking new states at these sizes.
 MAX_INFERRED_TABLE_CELLS = 100_000
@@ -159,12 +165,13 @@ def place_new_values(design: Design, batch: Batch, codes: Codes) -> list[NewStat
         placements[node] = (rows, names, positions)
         candidates += [NewState(int(rows[at]), node, n) for at, n in zip(first, names, strict=True)]
 
+    spellings = {node: spelling_in(graph.names[node]) for node in placements}
     cells, full = graph.cells, set()
     granted: dict[tuple[int, str], int] = {}
     new_states = []
     for candidate in sorted(candidates, key=lambda state: (state.row, state.node)):
         node = candidate.node
-        if node in full or (key := (node, spelling(candidate.name))) in granted:
+        if node in full or (key := (node, spellings[node](candidate.name))) in granted:
             continue
         growing = {node} if (lag := design.lag_of(node)) is None else {node, lag}
         touched = [(*graph.parents[own], own) for own in growing.union(design.families_of(node))]
@@ -183,6 +190,6 @@ def place_new_values(design: Design, batch: Batch, codes: Codes) -> list[NewStat
         cells += added
         new_states.append(candidate)
     for node, (rows, names, positions) in placements.items():
-        table = [granted.get((node, spelling(name)), sizes[node] - 1) for name in names]
+        table = [granted.get((node, spellings[node](name)), sizes[node] - 1) for name in names]
         codes[node, rows] = np.array(table)[positions]
     return new_states

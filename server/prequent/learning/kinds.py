@@ -10,16 +10,17 @@ import pyarrow as pa
 from prequent.learning.batch import Column, distinct
 from prequent.learning.columns import (
     MAX_INFERRED_STATES,
+    VERSION_NAME,
     Bins,
     Category,
     Coder,
     as_floats,
+    spelling_in,
     state_names,
     to_number,
     to_numbers,
 )
 from prequent.network.compiled import Floats
-from prequent_client.values import spelling
 
 TIMESTAMP = "a timestamp"
 COUNTER = "a counter: it only ever moves one way"
@@ -33,9 +34,6 @@ _TIMESTAMP = re.compile(
     r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d))([ T]\d\d?:\d\d.*)?", re.ASCII
 )
 _CODE_NAME = re.compile(r"(^|[\W_])(?i:id|code|zip|zipcode|postcode|plz|sku)s?$|[a-z](Id|ID|Code)$")
-_VERSION_NAME = re.compile(
-    r"(^|[\W_])(?i:version|ver|release|firmware)s?$|[a-z](Version|Ver|Release|Firmware)$"
-)
 _MOST_VERSIONS = 50
 _LONG_DIGITS = re.compile(r"-?(\d{17,}|9[1-9]\d{14})")
 _ZERO_PADDED = re.compile(r"0\d+")
@@ -48,7 +46,7 @@ def infer_column(name: str, column: Column, kind: str | None) -> Coder | str:
     if kind is None and (found := _as_measurement(name, column)):
         return found
     names, _, positions = state_names(name, column)
-    spelled: dict[str, str] = {}
+    spelling, spelled = spelling_in(name), dict[str, str]()
     counts: Counter[str] = Counter()
     for value, uses in zip(names, np.bincount(positions).tolist(), strict=True):
         if value:
@@ -96,7 +94,7 @@ def _as_measurement(name: str, column: Column) -> Bins | str | None:
 def _are_codes(name: str, texts: Iterable[str], numbers: Floats) -> bool:
     """Whether digits name things, as postcodes do, rather than measure them."""
     if (numbers % 1 != 0).any():
-        return bool(_VERSION_NAME.search(name)) and len(np.unique(numbers)) <= _MOST_VERSIONS
+        return bool(VERSION_NAME.search(name)) and len(np.unique(numbers)) <= _MOST_VERSIONS
     # Digits that a float would round, unless they count, as nanoseconds do.
     if np.median(np.abs(numbers)) > 2**53 and any(map(_LONG_DIGITS.fullmatch, texts)):
         return len(np.unique(numbers)) <= FEW_VALUES or not _is_counter(numbers)

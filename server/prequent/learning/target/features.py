@@ -13,6 +13,7 @@ from prequent.learning.columns import (
     Bins,
     Category,
     Coder,
+    spelling_in,
     state_names,
     to_numbers,
 )
@@ -20,7 +21,6 @@ from prequent.learning.design import Design
 from prequent.learning.kinds import fit_bins
 from prequent.network.cells import BLANK
 from prequent.network.compiled import Codes, Floats
-from prequent_client.values import spelling
 
 FINE_BINS = 20
 
@@ -114,8 +114,7 @@ def _encode(coder: Coder, column: Column, size: int, grows: bool) -> tuple[Codes
         return codes, coder
     names, _, positions = state_names(coder.name, column, unknown)
     values, granted, table = list(coder.values), dict[str, int](), []
-    for name in names:
-        key = spelling(name)
+    for name, key in zip(names, map(spelling_in(coder.name), names), strict=True):
         if grows and key not in granted and len(values) + 1 < MAX_INFERRED_STATES:
             granted[key] = len(values)
             values.append(name)
