@@ -38,7 +38,8 @@ class Fills:
             states = [str(label(number)) for number in numbers]
         example = _example(states) if example is None else example
         exact = {label(own) or "": own for own in categories}
-        spelled = {spelling(text): own for text, own in exact.items()}
+        others = exact.keys() - states  # where 3.1 and 3.10 are both states, neither is the other
+        spelled = {spelling(text): own for text, own in exact.items() if text in others}
         table = [exact.get(s, spelled.get(spelling(s), _as(s, example))) for s in states]
         return np.array(table, object).take(codes)
 

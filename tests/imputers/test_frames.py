@@ -133,3 +133,10 @@ def test_decimals_stay_decimals(staff):
     pay = staff.impute(given).rows["pay"]
     assert pay.type == given["pay"].type
     assert float(pay[1].as_py()) == round(staff.impute({}).rows["pay"], 2)
+
+
+def test_a_filled_version_is_not_taken_for_a_category_that_spells_the_same_number(create):
+    model = create(variables={"version": ["3.1", "3.10"]})
+    model.observe({"version": ["3.10"] * 9})
+    rows = pd.DataFrame({"version": pd.Categorical(["3.1", None])})
+    assert model.impute(rows).rows["version"].tolist() == ["3.1", "3.10"]
