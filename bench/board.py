@@ -183,6 +183,8 @@ def _command_line(case: Case, running: Server) -> Steps:
     yield "--help", 0, run("--help")
     yield "watch", len(case.frame), run("watch", whole)
     yield "observe", len(case.frame), run("observe", "board", whole, server)
+    asked.to_json(lines := running.folder / "asked.jsonl", orient="records", lines=True)
+    yield "observe JSON Lines", len(asked), run("observe", "board", lines, server)
     for command in ("score", "impute", "detect"):
         yield command, len(asked), run(command, "board", part, server)
     yield "predict", len(asked), run("predict", "board", "c2", part, server)
