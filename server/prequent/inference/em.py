@@ -12,8 +12,8 @@ import numpy as np
 
 from prequent.errors import InvalidInput
 from prequent.inference.evidence import check_tables
-from prequent.inference.expectation import Counter, Expectation, Expected, split
-from prequent.inference.junction import flatten
+from prequent.inference.expectation import Counter, Expectation, Expected
+from prequent.inference.junction import flatten, split
 from prequent.network.compiled import Codes, Flags, Floats
 from prequent.network.priors import Network
 

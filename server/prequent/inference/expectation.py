@@ -9,6 +9,7 @@ import numpy as np
 
 from prequent.errors import InvalidInput
 from prequent.inference.evidence import Case, Given, check_codes
+from prequent.inference.junction import split
 from prequent.inference.links import (
     FIRST_CHANCE,
     LAST_CHANCE,
@@ -40,13 +41,6 @@ class Counter(Protocol):
 
     def parts(self, chances: Floats) -> Iterator[tuple[int, Expected | None]]:
         """Now and then, how many rows are done, and anything to add to the sum."""
-
-
-def split(graph: Graph, flat: Floats) -> tuple[Floats, ...]:
-    """Views of an array that is laid out as `chances`."""
-    stops = np.cumsum([math.prod(graph.shape(node)) for node in range(len(graph.sizes))])
-    parts = np.split(flat, stops[:-1])
-    return tuple(p.reshape(-1, size) for p, size in zip(parts, graph.sizes, strict=True))
 
 
 class Expectation:

@@ -155,3 +155,10 @@ def marginals(plan: Integers, chances: Floats, evidence: Codes, work: Floats, ou
         for state in range(_count_states(plan)):
             out[state] = 0.0
     return total
+
+
+def split(graph: Graph, flat: Floats) -> tuple[Floats, ...]:
+    """Views of each node's table, in an array that `flatten` could have made."""
+    stops = np.cumsum([math.prod(graph.shape(node)) for node in range(len(graph.sizes))])
+    parts = np.split(flat, stops[:-1])
+    return tuple(p.reshape(-1, size) for p, size in zip(parts, graph.sizes, strict=True))

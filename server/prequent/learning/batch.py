@@ -27,6 +27,11 @@ class Batch:
     set_cells: Mapping[str, NDArray[np.bool_]] = field(default_factory=dict)
     """For some columns, the rows in which the value was set by an intervention."""
 
+    @property
+    def row_weights(self) -> Floats:
+        """Ones, if the batch has no `weights`."""
+        return np.ones(self.size) if self.weights is None else self.weights
+
     def column(self, name: str) -> Column:
         """A column that the batch lacks is blank."""
         column = self.columns.get(name)
@@ -70,9 +75,7 @@ def concatenate(batches: Sequence[Batch]) -> Batch:
     }
     weights = None
     if any(batch.weights is not None for batch in batches):
-        weights = np.concatenate(
-            [np.ones(batch.size) if batch.weights is None else batch.weights for batch in batches]
-        )
+        weights = np.concatenate([batch.row_weights for batch in batches])
     set_cells = {
         name: np.concatenate([b.set_cells.get(name, np.zeros(b.size, np.bool_)) for b in batches])
         for name in dict.fromkeys(chain.from_iterable(batch.set_cells for batch in batches))

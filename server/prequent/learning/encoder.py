@@ -20,7 +20,7 @@ from prequent.learning.columns import (
 from prequent.learning.context import NO_SLOTS
 from prequent.learning.design import Design
 from prequent.network.cells import BLANK, SET
-from prequent.network.compiled import Codes, Integers
+from prequent.network.compiled import Codes, Flags, Integers
 
 # An inferred category stops taking new states at these sizes.
 MAX_INFERRED_TABLE_CELLS = 100_000
@@ -58,6 +58,13 @@ class Encoded:
     reasons: list[tuple[int, str]] = field(default_factory=list)
     slots: Integers = field(default_factory=lambda: NO_SLOTS)
     """Where each accepted row's key is remembered, once context has been added to the codes."""
+
+    def acceptance(self) -> Flags:
+        """For each row that came, whether it was accepted."""
+        is_accepted = np.full(self.batch.size + self.set_aside, not self.set_aside)
+        if self.set_aside:
+            is_accepted[list(self.positions)] = True
+        return is_accepted
 
 
 def check_columns(batch: Batch, known: frozenset[str]) -> None:

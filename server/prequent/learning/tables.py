@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prequent.inference import links
+from prequent.inference.junction import split
 from prequent.inference.local import ZERO_SCORED_AT
 from prequent.learning import evidence, fading, lanes, layout, table_kernels
 from prequent.learning.forecast import LEANS, LOWEST_CHANCE
@@ -191,16 +192,12 @@ class Tables:
 
         The reference, the memories and the evidence stay, or a change under way would be missed.
         """
-        for node, counts in enumerate(self._split(cells)):
+        for node, counts in enumerate(split(self.graph, cells)):
             block = self.block(node)[:, :-1]
             block[:, :-1, COUNT] = counts * self.gain[COUNT]
             block[:, -1, COUNT] = block[:, :-1, COUNT].sum(axis=1)
         self.states[:, layout.MIXTURE : layout.EVIDENCE] = 0.0
         self.states[:, layout.MIXTURE] = 1.0
-
-    def _split(self, cells: Floats) -> tuple[Floats, ...]:
-        parts = np.split(cells, self.links.nodes[1:, links.FIRST_CHANCE])
-        return tuple(p.reshape(-1, size) for p, size in zip(parts, self.graph.sizes, strict=True))
 
     @property
     def gain(self) -> Floats:
@@ -224,7 +221,9 @@ class Tables:
             node: (own + 0.01)[None] / (own + 0.01).sum()
             for node, own in self.context_counts.items()
         }
-        tables = tuple(context.get(node, own) for node, own in enumerate(self._split(self.chances)))
+        tables = tuple(
+            context.get(node, own) for node, own in enumerate(split(self.graph, self.chances))
+        )
         return Network(
             self.graph, tables, {node: self.experience(node) for node in range(len(tables))}
         )

@@ -27,7 +27,7 @@ def to_run(
         own[:] = to_numbers(name, batch.column(name)).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
         if name in batch.set_cells:
             own[batch.set_cells[name]] = np.nan  # neither stuck nor out of range, but held there
-    weights = np.ones(batch.size) if batch.weights is None else batch.weights
+    weights = batch.row_weights
     return Run(codes, weights, numbers, times, slots, context.beliefs), backward_rows
 
 

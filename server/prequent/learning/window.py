@@ -49,7 +49,7 @@ class Window:
             else own
             for name, own in batch.columns.items()
         }
-        columns[_WEIGHTS] = np.ones(batch.size) if batch.weights is None else batch.weights
+        columns[_WEIGHTS] = batch.row_weights
         table = pa.record_batch(
             columns | {_SET + name: own for name, own in batch.set_cells.items()}
         )

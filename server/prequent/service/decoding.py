@@ -79,9 +79,8 @@ def _sent(model: Model, request: DecodeRequest) -> Asked:
     for batch in batches:
         spend()
         encoded = encoder.encode(design, batch, Screening(request.skip_bad_rows, came))
-        if encoded.set_aside:
-            is_good[came : came + batch.size] = np.isin(np.arange(batch.size), encoded.positions)
-            reasons += encoded.reasons
+        is_good[came : came + batch.size] = encoded.acceptance()
+        reasons += encoded.reasons
         settled = encoder.settle(design, encoded.batch, encoded.codes)
         followed = context.follow(design, encoded.batch, settled, first_row + kept)
         own = slice(kept, kept + encoded.batch.size)

@@ -78,9 +78,7 @@ class Reference:
         fewest = min(_TRUSTED_ROWS, most // 2) if options.prior == "network" else 1
         if sum(batch.size for batch in batches) >= fewest:
             cells = Cells.of(design, batches)
-            weights = np.hstack(
-                [np.ones(b.size) if b.weights is None else b.weights for b in batches]
-            )
+            weights = np.hstack([b.row_weights for b in batches])
             counts_rows = options.forgetting in ("auto", "never") and (weights == 1).all()
             if design.version > 1 and counts_rows:
                 beliefs = beliefs.recounted(cells.codes, len(numbers))

@@ -106,9 +106,7 @@ def to_background(nodes: Nodes, model: Model, retained: Retained, reads_rows: bo
     """Without `reads_rows` it has no reference rows, which serve only to turn bins into numbers."""
     binned = {bins.name for bins in nodes.binned.values()}
     batches = list(retained.batches(None if reads_rows else binned))
-    weights = np.concatenate(
-        [np.empty(0), *(np.ones(b.size) if b.weights is None else b.weights for b in batches)]
-    )
+    weights = np.concatenate([np.empty(0), *(b.row_weights for b in batches)])
     kept = np.flatnonzero(retained.is_kept & (weights > 0))
     numbers = {node: own[kept] for node, own in nodes.numbers(batches).items()}
     scales = {

@@ -36,10 +36,7 @@ class Reading:
         """The column `unread` counts as blank, whatever it holds."""
         batch = entries.to_batch_for(model, rows, screening).without(frozenset([unread]))
         encoded = model.encode(batch, screening)
-        is_accepted = np.full(batch.size, not encoded.set_aside)
-        if encoded.set_aside:
-            is_accepted[list(encoded.positions)] = True
-        return cls(model, screening, encoded, is_accepted)
+        return cls(model, screening, encoded, encoded.acceptance())
 
     @classmethod
     def of_request(

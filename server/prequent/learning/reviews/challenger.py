@@ -37,7 +37,7 @@ class Challenger:
         window = replace(window, weights=effective(window.weights))
         new = slice(window.size - fresh, None)
         present, own = (_scores(each, window) for each in (design, design.with_edges(self.edges)))
-        weights = np.ones(fresh) if window.weights is None else window.weights[new]
+        weights = window.row_weights[new]
         factor = self.log_bayes_factor + float(((present - own)[new] * weights).sum())
         fresh = int(np.count_nonzero(weights))
         return replace(self, scored_to=rows, rows=self.rows + fresh, log_bayes_factor=factor)

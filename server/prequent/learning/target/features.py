@@ -96,7 +96,7 @@ class Features:
             numbers.clip(-LARGEST_NUMBER, LARGEST_NUMBER),
             labels,
             outcomes,
-            np.ones(batch.size) if batch.weights is None else np.array(batch.weights),
+            np.array(batch.row_weights),
             np.zeros(batch.size, np.int64) if keys is None else keys,
         )
         return rows, Features(target, tuple(columns), self.fine)
