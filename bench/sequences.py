@@ -9,9 +9,9 @@ from hmmlearn.hmm import CategoricalHMM
 
 from bench.support import Comparison, seconds, server, side_by_side
 from prequent.inference.junction import flatten
-from prequent.learning.model import Model
-from prequent.learning.sequences.sequences import Sequences
-from prequent.learning.spec import Spec
+from prequent.model.model import Model
+from prequent.model.sequences.sequences import Sequences
+from prequent.model.spec import Spec
 from prequent.network.cells import BLANK, SET
 from prequent_client import Client
 

@@ -14,7 +14,7 @@ from hypothesis import HealthCheck, settings
 import prequent
 from bench.support import DATA, PROGRAM
 from prequent.cli.app import run
-from prequent.service import upkeep
+from prequent.service.ingest import upkeep
 from tests.postgres import Cluster, find_programs
 from tests.service.support import Process
 from tests.support import lacking

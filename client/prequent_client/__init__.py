@@ -41,7 +41,6 @@ from prequent_client.calls.scores import Scores
 from prequent_client.calls.searches import Diagnostics, Independence, SearchResult
 from prequent_client.calls.sequences import StateBeliefs, StatePath
 from prequent_client.calls.tokens import Token
-from prequent_client.channels import Tls
 from prequent_client.client import Client
 from prequent_client.errors import (
     AlreadyExistsError,
@@ -70,7 +69,8 @@ from prequent_client.model import Model
 from prequent_client.operations import Bookmark
 from prequent_client.pooling import Pooled, pool
 from prequent_client.results import Alert, BadRow
-from prequent_client.writers import AsyncWriter, Writer
+from prequent_client.transport.channels import Tls
+from prequent_client.transport.writers import AsyncWriter, Writer
 
 __all__ = [
     "Alert",

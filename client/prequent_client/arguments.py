@@ -9,8 +9,8 @@ import numpy as np
 from google.protobuf.message import Message
 from google.protobuf.struct_pb2 import Struct
 
-from prequent_client import frames
 from prequent_client.errors import InvalidArgumentError
+from prequent_client.rows import frames
 from prequent_client.v1 import models_pb2
 
 Nodes = str | Iterable[str] | None

@@ -9,7 +9,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from prequent_client.errors import InvalidArgumentError
-from prequent_client.wire import PIECE_BYTES
+from prequent_client.transport.wire import PIECE_BYTES
 
 FilePath = str | os.PathLike[str]
 

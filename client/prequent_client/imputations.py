@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from prequent_client.pooling import Pooled, pool
-from prequent_client.refilling import Fills, refilled
 from prequent_client.results import BadRow, Floats
+from prequent_client.rows.refilling import Fills, refilled
+from prequent_client.transport.wire import get_doubles
 from prequent_client.v1 import imputation_pb2
-from prequent_client.wire import get_doubles
 
 
 class Imputation:

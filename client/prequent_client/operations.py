@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import update_wrapper
 from typing import Any, Generic, ParamSpec, TypeVar, get_args
 
-from prequent_client.chunks import Chunks
+from prequent_client.rows.chunks import Chunks
 from prequent_client.v1 import jobs_pb2
 
 P = ParamSpec("P")

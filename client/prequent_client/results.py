@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from prequent_client.transport.wire import STATE_CODE, get_doubles
 from prequent_client.v1 import alerts_pb2, models_pb2
-from prequent_client.wire import STATE_CODE, get_doubles
 
 Floats = NDArray[np.float64]
 Edge = tuple[str, str]

@@ -6,19 +6,19 @@ import subprocess
 import sys
 import time
 from importlib.metadata import version
-from pathlib import Path
 
 import pytest
 import typer
 
 from prequent.cli.app import app
+from prequent.cli.commands.plugins import plugin_options
 from prequent.cli.options import DEFAULT_SERVER
-from prequent.cli.plugins import plugin_options
-from prequent.cli.terminal import progress
+from prequent.cli.output.terminal import progress
 from prequent.service.settings import Settings
 from prequent_client import Client
 from prequent_client.calls.creating import ModelOptions
-from prequent_client.wire import DEFAULT_ADDRESS
+from prequent_client.transport.wire import DEFAULT_ADDRESS
+from tests.manual import ROOT
 
 COMMANDS = {
     f"{name} {part}".strip(): command
@@ -159,7 +159,7 @@ def test_flags_cover_the_settings_and_model_options():
 
 
 def test_the_manual_has_every_command_and_flag():
-    manual = (Path(__file__).parents[2] / "docs" / "cli.md").read_text("utf-8")
+    manual = (ROOT / "docs" / "cli.md").read_text("utf-8")
     flags = {flag for own in COMMANDS.values() for option in own.params for flag in option.opts}
     assert {f for f in flags if f.startswith("--")} <= set(re.findall(r"--[a-z-]+", manual))
     assert [name for name in COMMANDS if not re.search(rf"prequent {name}(?![a-z-])", manual)] == []

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyarrow import parquet
 
-from prequent.cli.csv_output import CsvOutput
+from prequent.cli.output.csv_output import CsvOutput
 from tests.cli.support import read_text
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\uff1d1+1", "'=quoted"]

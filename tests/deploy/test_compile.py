@@ -8,7 +8,7 @@ import sys
 from numba.core.caching import NullCache
 
 from prequent.cli.app import run
-from prequent.learning.kernel import learn
+from prequent.mechanisms.dirichlet.kernel import learn
 from tests.manual import ROOT, Reader
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from prequent.service import upkeep
+from prequent.service.ingest import upkeep
 
 
 @pytest.fixture

@@ -49,11 +49,11 @@ async def live(server, fault, number):
 @on_both_databases
 @pytest.mark.parametrize("takes_effect", [False, True])
 async def test_the_nth_operation_of_every_step_fails_for_each_n(db, takes_effect, monkeypatch):
-    monkeypatch.setattr("prequent.service.upkeep.REPLAY_SECONDS", 1e9)
+    monkeypatch.setattr("prequent.service.ingest.upkeep.REPLAY_SECONDS", 1e9)
     monkeypatch.setattr("prequent.store.retention._WORTH_COMPACTING", 2)
     monkeypatch.setattr("prequent.service.housekeeping._EXPIRY_SECONDS", 0)
     monkeypatch.setattr("prequent.service.tokens.REFRESH_SECONDS", 3600)  # would shift the count
-    monkeypatch.setattr("prequent_client.delivery.Retries.pause", retry_at_once)
+    monkeypatch.setattr("prequent_client.transport.delivery.Retries.pause", retry_at_once)
     async with inside(db, lease_seconds=LONG_LEASE) as server:
         fault = StatementFault(server, takes_effect)
         expected, statements = await live(server, fault, -1), set(fault.seen)

@@ -9,7 +9,7 @@ from prequent.inference.evidence import Given
 from prequent.inference.sampling import sample
 from prequent.network.graph import Graph, Variable
 from prequent.network.priors import Network
-from tests.files.support import load
+from tests.network.support import load
 
 SEEDS = st.integers(0, 2**32 - 1)
 

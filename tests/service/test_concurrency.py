@@ -58,7 +58,7 @@ async def test_merged_calls_each_hear_that_the_server_is_gone(db):
 
 
 def test_single_rows_across_an_idle_hotline(create, monkeypatch):
-    monkeypatch.setattr("prequent_client.hotline._IDLE_SECONDS", 0.01)
+    monkeypatch.setattr("prequent_client.transport.stream._IDLE_SECONDS", 0.01)
     model = create(**LAWN)
     for row, pause in enumerate(np.random.default_rng(1).uniform(0, 0.02, 40)):
         assert model.observe(DRY).first_row == row
@@ -144,7 +144,7 @@ async def test_an_async_writer_sets_bad_rows_aside_or_stops(client, create):
 
 
 def test_closing_stores_open_writers_and_leaves_no_thread(db, monkeypatch):
-    monkeypatch.setattr("prequent_client.hotline._IDLE_SECONDS", 1000)
+    monkeypatch.setattr("prequent_client.transport.stream._IDLE_SECONDS", 1000)
     before = set(threading.enumerate())
     with prequent.local(db) as client:
         model = client.create_model("lawn", **LAWN)

@@ -141,7 +141,7 @@ async def test_a_model_with_too_many_receipts_refuses_only_new_producers(db, mon
 
 @pytest.mark.parametrize("size", [1, 140_000])
 def test_a_client_follows_a_model_that_was_made_anew(client, create, size, monkeypatch):
-    monkeypatch.setattr("prequent_client.hotline._BUSY_SECONDS", 1e9)
+    monkeypatch.setattr("prequent_client.transport.stream._BUSY_SECONDS", 1e9)
     model, rows = create(**LAWN), lawn_rows(size)
     first, *_ = [model.observe(rows) for _ in range(3)]
     with Client(client.address) as other:
@@ -154,7 +154,7 @@ def test_a_client_follows_a_model_that_was_made_anew(client, create, size, monke
 
 
 def test_a_long_call_survives_losing_every_reply_of_a_stream(client, create, monkeypatch):
-    monkeypatch.setattr("prequent_client.chunks.MAX_ROWS", 40)
+    monkeypatch.setattr("prequent_client.rows.chunks.MAX_ROWS", 40)
     model, rows, stream = create(**LAWN), lawn_rows(4000), client._stub.ObserveStream
 
     def lose_replies(requests, **_):

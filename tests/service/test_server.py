@@ -9,12 +9,12 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
-from prequent.api.addresses import to_listen_on
+from prequent.api.auth.addresses import to_listen_on
 from prequent.errors import InvalidInput
 from prequent.service.settings import Settings
 from prequent_client import Client, NotFoundError
+from prequent_client.transport.wire import DEFAULT_ADDRESS
 from prequent_client.v1 import alerts_pb2, models_pb2, monitors_pb2
-from prequent_client.wire import DEFAULT_ADDRESS
 from tests.manual import Reader, program
 from tests.service.support import DRY, LAWN, cells, inside, lawn_rows, refusal, request, until
 

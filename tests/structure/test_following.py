@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import prequent
-from prequent.service import regraph
+from prequent.service.search import regraph
 from prequent_client import InvalidArgumentError
-from tests.jobs.support import everything
+from tests.service.jobs.support import everything
 from tests.structure.support import fed, frame_of, random_codes, stream
 
 BEFORE = [("a", "c"), ("b", "c"), ("c", "d")]
@@ -80,7 +80,7 @@ def test_a_trial_is_replayed_from_the_log_without_a_search(db, monkeypatch):
     with prequent.local(db) as client:
         (model := client.create_model("m")).observe(frame)
         promoted = model.versions()[-1]
-        monkeypatch.setattr("prequent.service.structure._find_edges", pytest.fail)
+        monkeypatch.setattr("prequent.service.search.automatic._find_edges", pytest.fail)
         info = model.rollback(promoted.starts_at - 1)
         assert (info.edges, info.challenger) == (model.versions()[-3].edges, None)
         assert model.compare_graphs(promoted.version).shd > 0

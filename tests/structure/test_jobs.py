@@ -15,9 +15,9 @@ from prequent_client import (
     PrequentError,
     WarmingUpError,
 )
+from tests.plugin.test_plugins import install
 from tests.service.support import wait_until
 from tests.structure.support import UNRULY, fed, frame_of, maker, random_codes
-from tests.test_plugins import install
 
 FRAME = frame_of(random_codes(6, 500, 1))
 ENDLESS = {"method": "annealing", "moves": 10**9}
@@ -90,7 +90,7 @@ def test_what_a_model_cannot_do_is_named(create, model):
 def test_a_plugins_failure_is_its_own(tmp_path, monkeypatch):
     install(tmp_path, "wayward", UNRULY)
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr("prequent.service.search_job._GRACE_SECONDS", 0.5)
+    monkeypatch.setattr("prequent.service.search.search_job._GRACE_SECONDS", 0.5)
     with prequent.local() as client:
         model = fed(maker(client), FRAME)
         for options, words in (

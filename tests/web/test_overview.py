@@ -7,7 +7,7 @@ from pyarrow import parquet
 
 from prequent.api.running import in_thread
 from prequent_client import Client
-from tests.access.support import ADMIN
+from tests.api.auth.support import ADMIN
 from tests.web.support import CAUSE, EDGES, VARIABLES, planted, poll_now, write_csv
 
 CALLS = "**/prequent.v1.Prequent/*"

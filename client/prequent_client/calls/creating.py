@@ -18,9 +18,9 @@ from prequent_client.arguments import (
 from prequent_client.errors import InvalidArgumentError, LimitExceededError
 from prequent_client.files import FilePath
 from prequent_client.operations import Operation, resource
+from prequent_client.rows.values import label
+from prequent_client.transport.wire import MAX_MESSAGE_BYTES
 from prequent_client.v1 import models_pb2, shards_pb2
-from prequent_client.values import label
-from prequent_client.wire import MAX_MESSAGE_BYTES
 
 _PLAIN_OPTIONS = (
     "prior",

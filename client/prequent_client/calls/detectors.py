@@ -15,12 +15,12 @@ from prequent_client.arguments import (
     take_plain,
     without_none,
 )
-from prequent_client.chunks import Chunks
 from prequent_client.errors import LimitExceededError
 from prequent_client.operations import Operation, resource
 from prequent_client.results import BadRow, Floats, bad_rows_of, codes_of, doubles_of
+from prequent_client.rows.chunks import Chunks
+from prequent_client.transport.wire import BLAMED_CELLS, MOST_POOL_ROWS
 from prequent_client.v1 import detectors_pb2
-from prequent_client.wire import BLAMED_CELLS, MOST_POOL_ROWS
 
 
 @dataclass(frozen=True, eq=False, repr=False)

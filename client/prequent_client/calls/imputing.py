@@ -5,15 +5,15 @@ from collections.abc import Iterable, Mapping
 from itertools import chain
 from typing import Any
 
-from prequent_client import frames
 from prequent_client.arguments import checking, set_plugin_options, take_plain, without_none
-from prequent_client.chunks import Chunks
 from prequent_client.errors import InvalidArgumentError
 from prequent_client.imputations import Imputation, Missingness, MultipleImputation
 from prequent_client.operations import Bookmark, Operation, each_batch, resource
-from prequent_client.refilling import readable_twice
+from prequent_client.rows import frames
+from prequent_client.rows.chunks import Chunks
+from prequent_client.rows.refilling import readable_twice
+from prequent_client.rows.values import label
 from prequent_client.v1 import imputation_pb2
-from prequent_client.values import label
 
 
 def impute(

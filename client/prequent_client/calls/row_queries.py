@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from prequent_client import frames
 from prequent_client.arguments import Nodes, building, node_names
-from prequent_client.by_row import column_named
-from prequent_client.chunks import Chunks
 from prequent_client.errors import InvalidArgumentError, PrequentError
-from prequent_client.interventions import Do
 from prequent_client.operations import Bookmark, Operation, each_batch, resource
 from prequent_client.results import BadRow, Floats, bad_rows_of, codes_of, doubles_of
+from prequent_client.rows import frames
+from prequent_client.rows.by_row import column_named
+from prequent_client.rows.chunks import Chunks
+from prequent_client.rows.interventions import Do
+from prequent_client.rows.values import label
+from prequent_client.transport.wire import set_doubles
 from prequent_client.v1 import queries_pb2
-from prequent_client.values import label
-from prequent_client.wire import set_doubles
 
 Costs = ArrayLike | Mapping[Any, Mapping[Any, float]] | None
 """True states by decisions: a matrix in the order of the states, or a dict of dicts."""

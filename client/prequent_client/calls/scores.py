@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from prequent_client.chunks import Chunks
-from prequent_client.interventions import Do
 from prequent_client.operations import Bookmark, Operation, each_batch, resource
 from prequent_client.results import Alert, BadRow, Floats
+from prequent_client.rows.chunks import Chunks
+from prequent_client.rows.interventions import Do
+from prequent_client.transport.wire import get_doubles
 from prequent_client.v1 import rows_pb2
-from prequent_client.wire import get_doubles
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,10 +15,10 @@ from prequent_client.arguments import (
     without_none,
 )
 from prequent_client.calls.graphs import choose_graph
-from prequent_client.chunks import Chunks
 from prequent_client.errors import InvalidArgumentError
 from prequent_client.operations import Operation, id_of, resource
 from prequent_client.results import Edge, edges_of
+from prequent_client.rows.chunks import Chunks
 from prequent_client.v1 import structure_pb2
 
 _PLAIN_OPTIONS = (

@@ -8,19 +8,19 @@ from typing import Any
 
 import grpc
 
-from prequent.api import tls
+from prequent.api.auth import tls
+from prequent.api.auth.gate import Gate, confined
 from prequent.api.caller import Caller
 from prequent.api.forwarding import Forwarder
-from prequent.api.gate import Gate, confined
-from prequent.api.handlers import Handlers
+from prequent.api.handlers.all import Handlers
 from prequent.api.journal import AUDITED, Journal
 from prequent.api.methods import Method
 from prequent.api.status import safe
 from prequent.api.streams import Streams
 from prequent.errors import STOPPING, NotFound, Unavailable
 from prequent.meters import Meters
+from prequent.service.ingest.admission import SMALL_BYTES, Room
 from prequent.service.replicas import OwnedElsewhere, Peer
-from prequent.service.room import SMALL_BYTES, Room
 from prequent.service.service import Service
 from prequent.service.tokens import caller_prefix
 from prequent.store.tokens import Token

@@ -12,8 +12,8 @@ from prequent.api.methods import Method
 from prequent.api.status import Relayed
 from prequent.errors import Unavailable
 from prequent.service.replicas import Peer
-from prequent_client.channels import open_channel
 from prequent_client.errors import TlsError, from_rpc_error
+from prequent_client.transport.channels import open_channel
 
 
 class Forwarder:

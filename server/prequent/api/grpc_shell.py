@@ -8,14 +8,14 @@ import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection, reflection_pb2
 
-from prequent.api import tls
+from prequent.api.auth import tls
+from prequent.api.auth.rules import REFLECTION
 from prequent.api.caller import Caller
 from prequent.api.calls import Calls
 from prequent.api.methods import METHODS, SERVICE, Method
-from prequent.api.rules import REFLECTION
 from prequent.api.status import to_status
 from prequent.errors import InvalidInput, PrequentError
-from prequent_client import wire
+from prequent_client.transport import wire
 
 _REFLECTION = f"/{reflection.SERVICE_NAME}/ServerReflectionInfo"
 _OPTIONS = [

@@ -6,10 +6,10 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import NamedTuple, Protocol
 
-from prequent.api import tls
-from prequent.api.addresses import Address, to_advertise, to_listen_on
+from prequent.api.auth import tls
+from prequent.api.auth.addresses import Address, to_advertise, to_listen_on
+from prequent.api.auth.gate import admin_secret
 from prequent.api.calls import Calls
-from prequent.api.gate import admin_secret
 from prequent.api.grpc_shell import GrpcShell
 from prequent.errors import PrequentError
 from prequent.meters import Meters

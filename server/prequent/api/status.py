@@ -10,7 +10,7 @@ from google.rpc import error_details_pb2, status_pb2
 from grpc_status import rpc_status
 
 from prequent import errors
-from prequent_client.wire import ERROR_DOMAIN
+from prequent_client.transport.wire import ERROR_DOMAIN
 
 _CODES: dict[type, grpc.StatusCode] = {
     errors.InvalidInput: grpc.StatusCode.INVALID_ARGUMENT,

@@ -8,9 +8,9 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
+from prequent.api.auth.rules import UPLOAD
 from prequent.api.caller import Caller
 from prequent.api.journal import Journal
-from prequent.api.rules import UPLOAD
 from prequent.errors import Busy, PrequentError, Unavailable
 
 T = TypeVar("T")

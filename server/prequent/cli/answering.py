@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prequent.cli.connection import connect
-from prequent.cli.csv_output import CsvOutput
 from prequent.cli.options import FileFlags
+from prequent.cli.output.csv_output import CsvOutput
+from prequent.cli.output.terminal import progress, say_json
+from prequent.cli.output.wording import note_set_aside
 from prequent.cli.reading import open_source
-from prequent.cli.terminal import progress, say_json
-from prequent.cli.wording import note_set_aside
 from prequent.errors import InvalidInput
 from prequent.tabular import Batch, Problem, Source
 from prequent.tabular.feeding import Feeder, Tally
@@ -54,7 +54,7 @@ class AskedFile:
 
     def whole(self) -> tuple[dict[str, Any], list[int]]:
         """Every row's cells and line, for a question that cannot be asked a batch at a time."""
-        from prequent.learning import batch as joining
+        from prequent.encoding import batch as joining
 
         parts, lines = [], list[int]()
         with progress("Reading") as advance:

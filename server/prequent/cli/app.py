@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from prequent.cli import (
+from prequent.cli.commands import (
     alerts,
     backups,
     comparing,
@@ -33,7 +33,7 @@ from prequent.cli import (
     transfer,
     watch,
 )
-from prequent.cli.terminal import printable
+from prequent.cli.output.terminal import printable
 from prequent.errors import PrequentError
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141

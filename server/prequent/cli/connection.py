@@ -34,7 +34,7 @@ def connect(server: str, *, through_restarts: bool = False) -> Iterator["Client"
 
 def _explain(server: str, error: "PrequentError") -> str:
     from prequent_client import TlsError, UnauthenticatedError
-    from prequent_client.retries import CertificateRefusedError, HungUpError
+    from prequent_client.transport.retries import CertificateRefusedError, HungUpError
 
     if isinstance(error, UnauthenticatedError):
         if os.environ.get("PREQUENT_TOKEN"):

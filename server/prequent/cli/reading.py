@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from prequent.cli.terminal import note
+from prequent.cli.output.terminal import note
 from prequent.tabular import Layout, Source
 
 

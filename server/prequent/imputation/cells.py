@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from prequent.learning.columns import Bins
+from prequent.encoding.columns import Bins
 from prequent.network.compiled import Codes, Flags, Floats, Integers, inlined, kernel
 
 Keys = NDArray[np.uint64]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from prequent.encoding.design import Design
 from prequent.inference.effort import spend
-from prequent.learning.design import Design
 from prequent.network.cells import STATE_BITS
 from prequent.network.compiled import Codes, Flags
 from prequent.structure.dataset import Dataset

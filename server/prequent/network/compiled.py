@@ -20,7 +20,8 @@ Bits = NDArray[np.uint64]
 Codes = NDArray[np.int16]
 """State numbers, one array row for each variable. Negative codes mark cells with no state."""
 
-_LAYERS = ("network", "inference", "learning", "structure", "imputation")
+_LAYERS: tuple[str, ...] = ("network", "inference", "encoding", "structure", "imputation")
+_LAYERS += ("mechanisms", "monitors", "diagnosis", "model")
 _FEEDS_KERNELS = re.compile(rb"@(inlined|subroutine|kernel|lean_kernel)|\nSTATE_BITS =")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -34,7 +35,8 @@ def _fingerprint(folder: Path) -> int:
     while nested[0].name not in _LAYERS:
         nested.insert(0, nested[0].parent)
     beneath = [nested[0].parent / name for name in _LAYERS[: _LAYERS.index(nested[0].name)]]
-    sources = [source for each in (*beneath, *nested) for source in sorted(each.glob("*.py"))]
+    sources = [source for each in beneath for source in sorted(each.rglob("*.py"))]
+    sources += [source for each in nested for source in sorted(each.glob("*.py"))]
     codes = (path.read_bytes() for path in sources)
     return zlib.crc32(b"".join(filter(_FEEDS_KERNELS.search, codes)))
 

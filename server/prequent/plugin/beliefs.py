@@ -9,8 +9,8 @@ from prequent.inference import sampling
 from prequent.inference.junction import flatten, marginals
 from prequent.inference.links import link
 from prequent.inference.local import ZERO_SCORED_AT
-from prequent.learning import node_monitors, table_kernels
-from prequent.learning.layout import SCORE, SUMS
+from prequent.mechanisms.dirichlet import node_monitors, table_kernels
+from prequent.mechanisms.dirichlet.layout import SCORE, SUMS
 from prequent.network.cells import BLANK, SET, STATE_BITS
 from prequent.network.compiled import Codes, Floats
 from prequent.network.graph import Graph

@@ -16,7 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 from prequent.errors import InvalidInput, PluginError, PrequentError, quoted, suggestion
 from prequent.imputation.filled import Imputer
 from prequent.plugin import hooks
-from prequent.plugin.aside import Aside
+from prequent.plugin.background_calls import Aside
 from prequent.plugin.detectors import Detector
 from prequent.plugin.feeds import Feed
 from prequent.plugin.sinks import Sink

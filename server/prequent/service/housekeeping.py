@@ -12,11 +12,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from prequent.errors import PrequentError, Unavailable
-from prequent.learning.model import Model
-from prequent.learning.monitors import Monitor
-from prequent.service.host import Host
-from prequent.service.producers import IDLE_SECONDS
-from prequent.service.working import Context
+from prequent.mechanisms.dirichlet.history import Monitor
+from prequent.model.model import Model
+from prequent.service.ingest.host import Host
+from prequent.service.ingest.producers import IDLE_SECONDS
+from prequent.service.ingest.working_state import Context
 from prequent.store import alerts, catalog, history, receipts, retention
 from prequent.store.store import Session
 

@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 from urllib.parse import unquote
 
 from prequent.errors import InvalidInput
-from prequent.plugin.aside import Aside
+from prequent.plugin.background_calls import Aside
 from prequent.plugin.registry import Plugin, Registry
-from prequent.service.triage import one_of
+from prequent.service.alerts.triage import one_of
 
 T = TypeVar("T")
 

@@ -9,32 +9,33 @@ from contextlib import ExitStack
 from functools import partial
 from typing import TypeVar
 
+from prequent.encoding.batch import Batch
+from prequent.encoding.encoder import Screening
 from prequent.errors import STOPPING, NotFound, PrequentError, Unavailable, quoted, suggestion
-from prequent.learning import snapshot
-from prequent.learning.batch import Batch
-from prequent.learning.encoder import Screening
-from prequent.learning.model import Model
-from prequent.learning.spec import Options, Spec
-from prequent.learning.threads import CORES
 from prequent.meters import Meters
+from prequent.model.model import Model
+from prequent.model.spec import Options, Spec
+from prequent.model.state import snapshot
+from prequent.network.threads import CORES
 from prequent.plugin.registry import Registry
-from prequent.service import entries, structure
-from prequent.service.attached import AttachedDetectors
-from prequent.service.bookmarks import Bookmarks
-from prequent.service.cluster import Cluster
-from prequent.service.detecting import Detecting
+from prequent.service.alerts.sinks import Sinks
+from prequent.service.detect.attached import AttachedDetectors
+from prequent.service.detect.detecting import Detecting
 from prequent.service.feeds.running import Feeds
-from prequent.service.host import Host, Visitor
 from prequent.service.housekeeping import Housekeeper
-from prequent.service.jobs import Jobs
-from prequent.service.reasoner import Reasoner
+from prequent.service.ingest import entries
+from prequent.service.ingest.admission import Room
+from prequent.service.ingest.host import Host, Visitor
+from prequent.service.ingest.working_state import Context
+from prequent.service.jobs.cluster import Cluster
+from prequent.service.jobs.runner import Jobs
+from prequent.service.jobs.worker_pool import Workers
+from prequent.service.queries.bookmarks import Bookmarks
+from prequent.service.queries.reasoner import Reasoner
 from prequent.service.replicas import OwnedElsewhere, Replicas
-from prequent.service.room import Room
+from prequent.service.search import automatic
 from prequent.service.settings import Settings
-from prequent.service.sinks import Sinks
 from prequent.service.tokens import Tokens, caller_prefix
-from prequent.service.workers import Workers
-from prequent.service.working import Context
 from prequent.store import activity, catalog, queries, schema
 from prequent.store.activity import Activity
 from prequent.store.catalog import Contents
@@ -69,7 +70,7 @@ class Service:
         self._readers = ThreadPoolExecutor(CORES, "prequent-read")
         self.reasoner, self.workers = Reasoner(), Workers(registry.hung)
         self.cluster = Cluster(settings.dask) if settings.dask else None
-        find_edges = partial(structure.find_edges, registry)
+        find_edges = partial(automatic.find_edges, registry)
         self.sinks, self.room = Sinks(self.store), Room()
         self._context = Context(
             self.store, meters, caps, find_edges, self._pool, clock, self.sinks.wake, self.room

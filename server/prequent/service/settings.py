@@ -6,7 +6,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from prequent.store.retention import Caps
-from prequent_client.wire import DEFAULT_ADDRESS
+from prequent_client.transport.wire import DEFAULT_ADDRESS
 
 
 class Settings(BaseSettings):

@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from prequent.learning.alerting.alert import MERGED
+from prequent.alerts.alert import MERGED
 from prequent.store.queries import RECORD, ModelRecord, named_within
 from prequent.store.schema import alerts, log, models, snapshots
 

@@ -5,9 +5,9 @@ from itertools import compress
 
 import numpy as np
 
+from prequent.encoding.columns import Category
+from prequent.encoding.design import Design
 from prequent.errors import InvalidInput, quoted, suggestion
-from prequent.learning.columns import Category
-from prequent.learning.design import Design
 from prequent.network.cells import SET, STATE_BITS
 from prequent.network.compiled import Codes, Floats
 from prequent.network.graph import Edge

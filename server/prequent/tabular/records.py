@@ -13,7 +13,7 @@ from pyarrow import json as arrow_json
 from prequent.errors import InvalidInput, quoted
 from prequent.tabular.batch import Batch, Note, Problem
 from prequent.tabular.texts import joined, matches
-from prequent_client.values import is_readable
+from prequent_client.rows.values import is_readable
 
 _BATCH_CELLS = 1_000_000
 _MOST_KEYS = 10_000

@@ -10,8 +10,8 @@ from starlette.concurrency import run_in_threadpool
 
 from prequent.api import streams
 from prequent.errors import InvalidInput, LimitExceeded
-from prequent.service import room
-from prequent_client.wire import MAX_MESSAGE_BYTES
+from prequent.service.ingest import admission
+from prequent_client.transport.wire import MAX_MESSAGE_BYTES
 
 Pieces = asyncio.Queue[bytes | None]
 
@@ -24,7 +24,7 @@ def check_size(size: int) -> None:
 
 
 class Body:
-    def __init__(self, pieces: Pieces, budget: room.Budget, may_rest: bool) -> None:
+    def __init__(self, pieces: Pieces, budget: admission.Budget, may_rest: bool) -> None:
         """With `may_rest`, the caller may fall silent between messages."""
         self._pieces, self._budget, self._may_rest = pieces, budget, may_rest
         self._size = self._held = 0
@@ -52,7 +52,7 @@ class Body:
 
     def _count(self, piece: bytes) -> None:
         self._size += len(piece)
-        if self._size > room.SMALL_BYTES:
+        if self._size > admission.SMALL_BYTES:
             self._budget.take(self, self._size - self._held)
             self._held = self._size
 

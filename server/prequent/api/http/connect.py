@@ -10,6 +10,7 @@ from starlette.datastructures import Headers
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
+from prequent.api.auth.rules import REFLECTION
 from prequent.api.caller import Caller
 from prequent.api.calls import Calls
 from prequent.api.http import codecs
@@ -17,11 +18,10 @@ from prequent.api.http.bodies import Body, Pieces
 from prequent.api.http.codecs import Codec
 from prequent.api.http.errors import to_json, to_response
 from prequent.api.methods import METHODS, Method
-from prequent.api.rules import REFLECTION
 from prequent.api.status import safe
 from prequent.api.streams import Stream
 from prequent.errors import InvalidInput, NotFound, PrequentError, quoted, suggestion
-from prequent.service import room
+from prequent.service.ingest import admission
 
 T = TypeVar("T")
 
@@ -33,7 +33,10 @@ class Connect:
     """An ASGI endpoint. Starlette's responses cannot write while the request is still read."""
 
     def __init__(self, calls: Calls) -> None:
-        self._calls, self._arriving = calls, room.Budget(room.SERVER_BYTES, room.SERVER_BYTES)
+        self._calls, self._arriving = (
+            calls,
+            admission.Budget(admission.SERVER_BYTES, admission.SERVER_BYTES),
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         name, caller = scope["path_params"]["method"], Caller.of(headers := Headers(scope=scope))

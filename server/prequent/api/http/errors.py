@@ -8,7 +8,7 @@ from starlette.responses import JSONResponse, Response
 
 from prequent.api.status import code_of, describe
 from prequent.errors import PrequentError
-from prequent_client.wire import ERROR_DOMAIN
+from prequent_client.transport.wire import ERROR_DOMAIN
 
 _STATUSES = {
     "invalid_argument": 400,

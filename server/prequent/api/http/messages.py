@@ -9,10 +9,11 @@ from typing import Any
 
 from google.protobuf import json_format
 
+from prequent.encoding.arrow import check_size
 from prequent.errors import InvalidInput, quoted
-from prequent.learning.arrow import check_size
-from prequent_client import InvalidArgumentError, frames
-from prequent_client.chunks import Chunks
+from prequent_client import InvalidArgumentError
+from prequent_client.rows import frames
+from prequent_client.rows.chunks import Chunks
 from prequent_client.v1 import rows_pb2
 
 _BESIDE_RECORDS = {"records", "weights", "set_cells", "setCells"}

@@ -11,7 +11,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from prequent.api.calls import Calls
 from prequent.errors import Unavailable
-from prequent.service.alerts import SEVERITIES
+from prequent.service.alerts.messages import SEVERITIES
 from prequent.service.service import Service
 from prequent.store import activity
 from prequent.store.activity import Activity

@@ -11,6 +11,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from prequent import web
+from prequent.api.auth.rules import METRICS
 from prequent.api.caller import Caller
 from prequent.api.calls import Calls
 from prequent.api.http import metrics
@@ -19,7 +20,6 @@ from prequent.api.http.errors import to_response
 from prequent.api.http.guard import Guard
 from prequent.api.http.upload import Uploads
 from prequent.api.methods import SERVICE
-from prequent.api.rules import METRICS
 from prequent.api.status import safe
 from prequent.errors import PrequentError
 

@@ -9,13 +9,14 @@ from contextlib import contextmanager, suppress
 import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from prequent.api import streams, tls
-from prequent.api.addresses import Address, to_listen_on
+from prequent.api import streams
+from prequent.api.auth import tls
+from prequent.api.auth.addresses import Address, to_listen_on
 from prequent.api.calls import Calls
 from prequent.api.http.routes import build_app
 from prequent.errors import InvalidInput
 from prequent.service.settings import Settings
-from prequent_client.wire import DEFAULT_HTTP_ADDRESS
+from prequent_client.transport.wire import DEFAULT_HTTP_ADDRESS
 
 _LONGEST_STOP_SECONDS = 10
 """After this, uvicorn cancels the calls that have outlived their connections."""

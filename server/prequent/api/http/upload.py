@@ -16,11 +16,11 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from prequent.api.auth.rules import UPLOAD
 from prequent.api.caller import Caller
 from prequent.api.calls import Calls
 from prequent.api.http.errors import to_response
 from prequent.api.methods import METHODS
-from prequent.api.rules import UPLOAD
 from prequent.api.status import code_of, safe
 from prequent.api.streams import FILES_AT_ONCE
 from prequent.assignments import assignments
@@ -28,8 +28,8 @@ from prequent.errors import InvalidInput, LimitExceeded, PrequentError, quoted
 from prequent.tabular import Layout, Source
 from prequent.tabular.feeding import Feeder
 from prequent_client import Alert, ModelInfo, Scores
-from prequent_client.chunks import Chunks
-from prequent_client.retries import DEFAULT_RETRY_FOR
+from prequent_client.rows.chunks import Chunks
+from prequent_client.transport.retries import DEFAULT_RETRY_FOR
 from prequent_client.v1 import models_pb2, rows_pb2
 
 MOST_BYTES = 1 << 30

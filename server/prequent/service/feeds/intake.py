@@ -10,23 +10,24 @@ from typing import Any
 
 import numpy as np
 
+from prequent.encoding import encoder
+from prequent.encoding.batch import Batch
+from prequent.encoding.columns import Bins, Category
+from prequent.encoding.encoder import Encoded, Screening
 from prequent.errors import InvalidInput, suggestion
-from prequent.learning import encoder, warmup
-from prequent.learning.batch import Batch
-from prequent.learning.columns import Bins, Category
-from prequent.learning.encoder import Encoded, Screening
-from prequent.learning.model import Model
-from prequent.learning.reviews.schedule import next_review
+from prequent.model import warmup
+from prequent.model.model import Model
+from prequent.model.reviews.schedule import next_review
 from prequent.plugin import Gap, Message
 from prequent.service.feeds import decoding
 from prequent.service.feeds.cleaning import cleaned
 from prequent.service.feeds.decoding import Piece
 from prequent.service.feeds.settings import Inlet
-from prequent.service.working import WorkingState
+from prequent.service.ingest.working_state import WorkingState
 from prequent.store import feeds
 from prequent.store.feeds import Progress, SetAside
 from prequent.store.store import Inserts, Target
-from prequent_client import columnar
+from prequent_client.rows import columnar
 from prequent_client.v1 import rows_pb2
 
 _MOST_ROWS = 5_000

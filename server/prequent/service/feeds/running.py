@@ -20,7 +20,7 @@ from prequent.plugin.registry import Registry
 from prequent.service.feeds.connection import Connection
 from prequent.service.feeds.intake import Intake
 from prequent.service.feeds.settings import Inlet, configure
-from prequent.service.host import Host
+from prequent.service.ingest.host import Host
 from prequent.service.replicas import OwnedElsewhere
 from prequent.store import feeds
 from prequent.store.feeds import Progress

@@ -1,0 +1,1 @@
+"""Between the rows that callers have and the messages that carry them."""

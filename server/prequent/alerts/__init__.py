@@ -1,0 +1,1 @@
+"""Turn findings into few alerts, and follow each until it settles."""

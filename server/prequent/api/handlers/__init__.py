@@ -1,0 +1,1 @@
+"""A method for each call of the .proto, grouped by topic."""

@@ -1,0 +1,116 @@
+"""The calls on alerts and versions."""
+
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import asdict
+from functools import partial
+from operator import itemgetter
+from typing import Any
+
+import sqlalchemy as sa
+
+from prequent.api.handlers import convert
+from prequent.api.handlers.base import BaseHandlers
+from prequent.api.handlers.paging import DEFAULT_PAGE, page_number, page_size, to_page
+from prequent.errors import InvalidInput, NotFound, quoted, suggestion
+from prequent.model.model import Model
+from prequent.service.alerts import triage
+from prequent.service.alerts.messages import set_time, to_message
+from prequent.service.queries.changes import read_change, span_of_alert
+from prequent.store import schema
+from prequent.store.alerts import Columns, Condition, number_of, rows_after
+from prequent_client.v1 import alerts_pb2, changes_pb2, versions_pb2
+
+# A version of a wide model has thousands of edges, and a page must fit in one message.
+_MOST_VERSIONS = 20
+
+
+class AlertHandlers(BaseHandlers):
+    async def ListAlerts(
+        self, request: alerts_pb2.ListAlertsRequest
+    ) -> alerts_pb2.ListAlertsResponse:
+        acknowledged = request.acknowledged if request.HasField("acknowledged") else None
+        wanted = triage.matching(request.state, request.node, request.min_severity, acknowledged)
+        size = page_size(request) or DEFAULT_PAGE
+        found, token = await self._page(schema.alerts, request, size, wanted)
+        if request.node and not found:  # a misspelt name must not read as an all-clear
+            host = await self._host(request.parent)
+            await self._service.read(host, partial(_check_column, request.node))
+        return alerts_pb2.ListAlertsResponse(alerts=map(to_message, found), next_page_token=token)
+
+    async def GetChange(self, request: changes_pb2.GetChangeRequest) -> changes_pb2.Change:
+        host = await self._host(request.model)
+        node, row = request.node, request.row
+        end_row = request.end_row if request.HasField("end_row") else None
+        if request.alert:
+            if node or row or end_row is not None:
+                raise InvalidInput("give either `alert`, or `node` and `row`, but not both")
+            node, row, end_row = await span_of_alert(host, request.alert)
+        change = await read_change(self._service.reasoner, host, node, row, end_row)
+        return changes_pb2.Change(
+            node=node,
+            states=change.states,
+            parents=change.parents,
+            first_row=change.rows.start,
+            row=row,
+            end_row=change.rows.stop,
+            **asdict(change.found),
+        )
+
+    async def WatchAlerts(
+        self, request: alerts_pb2.WatchAlertsRequest
+    ) -> AsyncIterator[alerts_pb2.Alert]:
+        host = await self._host(request.parent)
+        async for event in triage.watch_openings(host, request.after_id):
+            yield to_message(event)
+
+    async def WatchAlertEvents(
+        self, request: alerts_pb2.WatchAlertEventsRequest
+    ) -> AsyncIterator[alerts_pb2.AlertEvent]:
+        host = await self._host(request.parent)
+        async for event in triage.watch_events(host, request.after_sequence):
+            message = alerts_pb2.AlertEvent(
+                sequence=event["sequence"], type=event["type"], alert=to_message(event)
+            )
+            set_time(message.create_time, event["updated_at"])
+            yield message
+
+    async def AcknowledgeAlert(
+        self, request: alerts_pb2.AcknowledgeAlertRequest
+    ) -> alerts_pb2.AcknowledgeAlertResponse:
+        host = await self._host(request.parent)
+        found = await triage.acknowledge(host, request.id, request.whole_incident, request.note)
+        return alerts_pb2.AcknowledgeAlertResponse(alerts=map(to_message, found))
+
+    async def ListVersions(
+        self, request: versions_pb2.ListVersionsRequest
+    ) -> versions_pb2.ListVersionsResponse:
+        size = page_size(request, _MOST_VERSIONS) or _MOST_VERSIONS
+        found, token = await self._page(schema.versions, request, size, ())
+        return versions_pb2.ListVersionsResponse(
+            versions=map(_version, found), next_page_token=token
+        )
+
+    async def _page(
+        self, table: sa.Table, request: Any, size: int, wanted: Sequence[Condition]
+    ) -> tuple[list[Columns], str]:
+        host = await self._host(request.parent)
+        found = await host.store.read(
+            partial(rows_after, table, host.record.id, page_number(request), size + 1, wanted)
+        )
+        return to_page(found, size, itemgetter(number_of(table).name))
+
+
+def _check_column(name: str, model: Model) -> None:
+    if not model.warmup and name not in (known := model.design.known_columns):
+        raise NotFound(f"the model has no column {quoted(name)}{suggestion(name, sorted(known))}")
+
+
+def _version(columns: Columns) -> versions_pb2.Version:
+    message = versions_pb2.Version(
+        version=columns["version"],
+        starts_at=columns["starts_at"],
+        reason=columns["reason"],
+        edges=convert.to_graph(columns["edges"]).edges,
+    )
+    set_time(message.create_time, columns["created_at"])
+    return message

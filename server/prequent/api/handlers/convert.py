@@ -1,0 +1,170 @@
+"""Between a model's messages and the objects that the service takes and gives."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from google.protobuf.message import Message
+
+from prequent.encoding.columns import Bins
+from prequent.errors import InvalidInput, quoted
+from prequent.model.ensemble.plan import Member, Plan
+from prequent.model.model import Model
+from prequent.model.spec import Options, Spec
+from prequent.network.files import read_network
+from prequent.network.graph import Edge, check_names
+from prequent.service.alerts.messages import SEVERITIES, set_time
+from prequent.store.activity import Activity
+from prequent.store.queries import ModelRecord
+from prequent_client.v1 import models_pb2
+
+NETWORK_ESS = 100.0
+
+
+def model_id(resource: str) -> str:
+    if not resource.startswith("models/"):
+        raise InvalidInput(f"a model's name has the form 'models/{{id}}', not {quoted(resource)}")
+    return resource.removeprefix("models/")
+
+
+def fields_set(message: Message, *names: str) -> dict[str, Any]:
+    """Those of the optional fields that are present, so that the rest keep their defaults."""
+    return {name: getattr(message, name) for name in names if message.HasField(name)}
+
+
+def build_model(message: models_pb2.Model) -> Model:
+    check_names([variable.name for variable in message.variables], "the variables")
+    variables = {variable.name: tuple(variable.states) for variable in message.variables}
+    has_graph = message.HasField("graph")
+    edges = _to_edges(message.graph) if has_graph else None
+    given, columns, network = message.options, {}, None
+    for name, column in given.columns.items():
+        if column.kind and column.edges:
+            raise InvalidInput(f"column {quoted(name)} has both a kind and bin edges; give one")
+        columns[name] = column.kind or tuple(column.edges)
+    if message.HasField("network"):
+        if variables or has_graph or columns:
+            raise InvalidInput("a network file sets the variables, columns and edges; give only it")
+        network = read_network(message.network.content, message.network.format)
+        variables = {variable.name: variable.states for variable in network.graph.variables}
+        edges = network.graph.edges
+
+    options: dict[str, Any] = {"prior": given.prior or ("network" if network else Options.prior)}
+    if options["prior"] == "network":
+        options["ess"] = NETWORK_ESS
+    for option in ("ess", "rows_per_false_alert", "warmup", "retain_rows"):
+        if given.HasField(option):
+            options[option] = getattr(given, option)
+    options["node_monitors"] = given.node_monitors or Options.node_monitors
+    options["graph_updates"] = given.graph_updates or Options.graph_updates
+    options |= {"target": given.target, "predictor": given.predictor or Options.predictor}
+    if given.predictor not in ("", Options.predictor) and not given.target:
+        raise InvalidInput("`predictor` needs a `target` to predict")
+    if memory := given.WhichOneof("memory"):
+        options["forgetting"] = getattr(given, memory)
+    spec = Spec(
+        Options(**options),
+        variables,
+        edges,
+        columns,
+        tuple(given.ignore),
+        given.time or None,
+        given.key or None,
+        _to_plan(message.ensemble) if message.HasField("ensemble") else None,
+    )
+    return Model.create(spec, network)
+
+
+def _summary(record: ModelRecord, rows: int) -> models_pb2.Model:
+    message = models_pb2.Model(name=f"models/{record.name}", rows=rows)
+    set_time(message.create_time, record.created_at)
+    return message
+
+
+def listed(own: Activity) -> models_pb2.Model:
+    message, alerts = _summary(own.record, own.rows), own.open_alerts
+    message.activity.CopyFrom(
+        models_pb2.Activity(
+            log_score_trend=own.trend,
+            open_alerts=len(alerts),
+            open_incidents=len({alert.incident for alert in alerts}),
+            unacknowledged_incidents=own.unacknowledged_incidents,
+            severity=max((alert.severity for alert in alerts), key=SEVERITIES.index, default=""),
+        )
+    )
+    return message
+
+
+def description(record: ModelRecord, model: Model) -> models_pb2.Model:
+    message, spec = _summary(record, model.rows), model.spec
+    message.warming_up = model.warmup is not None
+    message.ignored.update(model.design.ignored)
+    for coder in model.design.coders:
+        kind = "number" if isinstance(coder, Bins) else "category" if coder.is_open else "declared"
+        message.variables.add(name=coder.name, states=coder.states, kind=kind)
+    for variable in model.design.variables[len(model.design.coders) :]:
+        message.variables.add(name=variable.name, states=variable.states, kind="context")
+    message.version = model.design.version
+    if model.backward_rows:
+        message.warnings.append(
+            f"{quoted(model.design.time)} ran backwards at {model.backward_rows:,} rows, which "
+            "counted as no time passing; "
+            "sort the rows, or set `key` if several sources take turns"
+        )
+    if (edges := spec.edges if model.warmup else model.design.graph.edges) is not None:
+        message.graph.SetInParent()
+        message.graph.MergeFrom(to_graph(edges))
+    if own := model.challenger:
+        message.challenger.CopyFrom(
+            models_pb2.Challenger(
+                graph=to_graph(own.edges),
+                proposed_at=own.proposed_at,
+                rows=own.rows,
+                log_bayes_factor=own.log_bayes_factor,
+            )
+        )
+    if spec.ensemble:
+        message.ensemble.CopyFrom(_ensemble(spec.ensemble))
+    options = dict(vars(spec.options))
+    if spec.options.half_life:
+        options["half_life"] = options.pop("forgetting")
+    for name, choice in spec.columns.items():
+        options.setdefault("columns", {})[name] = {
+            "kind" if isinstance(choice, str) else "edges": choice
+        }
+    message.options.CopyFrom(
+        models_pb2.Options(ignore=spec.ignore, time=model.design.time, key=spec.key, **options)
+    )
+    return message
+
+
+def _to_plan(message: models_pb2.Ensemble) -> Plan:
+    members = (
+        Member(
+            own.name or str(index),
+            _to_edges(own.graph) if own.HasField("graph") else None,
+            own.prior or None,
+            own.ess if own.HasField("ess") else None,
+            getattr(own, memory) if (memory := own.WhichOneof("memory")) else None,
+        )
+        for index, own in enumerate(message.members)
+    )
+    return Plan(tuple(members), message.combine or Plan.combine, message.seed)
+
+
+def _ensemble(plan: Plan) -> models_pb2.Ensemble:
+    message = models_pb2.Ensemble(combine=plan.combine, seed=plan.seed)
+    for own in plan.members:
+        memory: dict[str, Any] = {
+            "forgetting" if isinstance(own.forgetting, str) else "half_life": own.forgetting
+        }
+        graph = None if own.edges is None else to_graph(own.edges)
+        message.members.add(name=own.name, graph=graph, prior=own.prior, ess=own.ess, **memory)
+    return message
+
+
+def to_graph(edges: Iterable[Edge]) -> models_pb2.Graph:
+    return models_pb2.Graph(edges=[{"parent": parent, "child": child} for parent, child in edges])
+
+
+def _to_edges(graph: models_pb2.Graph) -> tuple[Edge, ...]:
+    return tuple((edge.parent, edge.child) for edge in graph.edges)

@@ -1,0 +1,55 @@
+"""The call on feeds."""
+
+from functools import partial
+
+from prequent.api.handlers import convert
+from prequent.api.handlers.base import BaseHandlers
+from prequent.errors import NotFound
+from prequent.service.alerts.messages import set_time
+from prequent.service.feeds.running import STOPPED, WAITING
+from prequent.service.ingest.host import Host
+from prequent.store import feeds
+from prequent_client.v1 import feeds_pb2
+
+
+class FeedHandlers(BaseHandlers):
+    async def ListFeeds(self, request: feeds_pb2.ListFeedsRequest) -> feeds_pb2.ListFeedsResponse:
+        model = convert.model_id(request.parent)
+        found = {
+            own.inlet.name: feeds_pb2.Feed(
+                id=own.inlet.name, plugin=own.inlet.plugin.name, state=own.state, error=own.error
+            )
+            for own in self._service.feeds.of_model(model)
+        }
+        try:
+            host = await self._service.host(model)
+        except NotFound as error:
+            if not found:
+                raise
+            for feed in found.values():
+                feed.state, feed.error = WAITING, str(error).partition(";")[0]
+        else:
+            for name in await host.store.read(partial(feeds.names, host.record.id)):
+                await _fill(found.setdefault(name, feeds_pb2.Feed(id=name, state=STOPPED)), host)
+        return feeds_pb2.ListFeedsResponse(feeds=[found[name] for name in sorted(found)])
+
+
+async def _fill(feed: feeds_pb2.Feed, host: Host) -> None:
+    key = (host.record.id, feed.id)
+    progress, positions = await host.store.read(partial(feeds.standing, *key))
+    feed.messages, feed.rows = progress.messages, progress.rows_learned
+    feed.set_aside = progress.set_aside
+    feed.positions.update({part: position.offset for part, position in positions.items()})
+    feed.unknown_columns.update(progress.unknown_columns)
+    set_time(feed.update_time, progress.updated_at)
+    for seconds, reason in progress.gaps:
+        set_time(feed.gaps.add(reason=reason).create_time, seconds)
+    for own in await host.store.read(partial(feeds.latest_set_aside, *key)):
+        message = feed.latest_set_aside.add(
+            partition=own.part,
+            offset=own.at_offset,
+            piece=own.piece,
+            reason=own.reason,
+            text=own.excerpt,
+        )
+        set_time(message.create_time, own.created_at)

@@ -1,0 +1,66 @@
+"""The commands that copy a whole database. They open it themselves, and call no server."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from prequent.cli.options import AsJson
+from prequent.cli.output.terminal import progress, say, say_json
+from prequent.errors import counted
+
+if TYPE_CHECKING:
+    from prequent.store.copying import Copied
+
+DEFAULT_DB = "prequent.db"
+Db = Annotated[
+    str,
+    Option(metavar="FILE|URL", envvar="PREQUENT_DB", help="A SQLite file or a postgresql:// URL."),
+]
+
+
+def backup(
+    file: Annotated[str, Argument(metavar="FILE", help="A new file, or an earlier backup.")],
+    db: Db = DEFAULT_DB,
+    as_json: AsJson = False,
+) -> None:
+    """Save a whole database as one file. Its servers can keep running."""
+    from prequent.store import copying
+
+    with progress("Backing up") as advance:
+        copied = copying.back_up(db, file, advance)
+    _say("Backed up", copied, as_json)
+
+
+def restore(
+    file: Annotated[str, Argument(metavar="FILE", help="A file from `prequent backup`.")],
+    db: Db = DEFAULT_DB,
+    as_json: AsJson = False,
+) -> None:
+    """Fill an empty database from a backup, before any server starts on it."""
+    _say("Restored", _copy("Restoring", file, db), as_json)
+
+
+def copy(
+    source: Annotated[str, Argument(metavar="FROM", help="A SQLite file or a postgresql:// URL.")],
+    target: Annotated[str, Argument(metavar="TO", help="An empty database of either kind.")],
+    as_json: AsJson = False,
+) -> None:
+    """Copy a database into an empty one, such as from SQLite to PostgreSQL.
+
+    To move for good, stop the server first: rows that it takes after the copy starts stay behind.
+    """
+    _say("Copied", _copy("Copying", source, target), as_json)
+
+
+def _copy(doing: str, source: str, target: str) -> "Copied":
+    from prequent.store import copying
+
+    with progress(doing) as advance:
+        return copying.copy(source, target, advance)
+
+
+def _say(done: str, copied: "Copied", as_json: bool) -> None:
+    if as_json:
+        say_json(copied)
+    else:
+        say(f"{done} {counted(copied.models, 'model')}.")

@@ -1,0 +1,265 @@
+"""The commands that fill a file's blank cells, pool what the copies show, and report on blanks."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from prequent.assignments import assignments
+from prequent.cli import options as opt
+from prequent.cli.commands.plugins import Method, PluginOptions, plugin_options
+from prequent.cli.connection import connect
+from prequent.cli.groups import with_groups
+from prequent.cli.output.terminal import note, progress, say, say_json, say_table
+from prequent.cli.output.wording import columns_of
+from prequent.errors import InvalidInput, counted, quoted
+
+if TYPE_CHECKING:
+    from prequent.cli.answering import AskedFile
+    from prequent.tabular import Batch
+    from prequent_client import Imputation
+
+_COPY = "imputation"
+
+
+@with_groups
+def impute(
+    name: opt.ModelName,
+    file: opt.File = "-",
+    method: Method = None,
+    settings: PluginOptions = None,
+    rule_out: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=VALUE[&NAME=VALUE]",
+            help="A value, or a combination, that no filled row may hold. Repeatable.",
+        ),
+    ] = None,
+    columns: Annotated[
+        list[str] | None,
+        Option("--column", metavar="NAME", help="Fill only this column. Repeatable."),
+    ] = None,
+    copies: Annotated[
+        int, Option(min=1, metavar="N", help="Several drawn copies, numbered in a first column.")
+    ] = 1,
+    probabilities: Annotated[
+        bool, Option("--probabilities", help="Add a column p(NAME) for each that can be filled.")
+    ] = False,
+    seed: opt.Seed = 0,
+    reference_rows: Annotated[
+        int | None, Option(metavar="ROWS", help="The model's last rows to learn from (20,000).")
+    ] = None,
+    time_limit: Annotated[
+        float | None, Option(metavar="SECONDS", help="For each block of rows and copy (300).")
+    ] = None,
+    *,
+    file_flags: opt.FileFlags,
+    server: opt.Server = opt.DEFAULT_SERVER,
+    as_json: opt.AsJson = False,
+) -> None:
+    """Fill the blank cells of a file, and print it as CSV."""
+    import pyarrow as pa
+
+    from prequent.cli.answering import Output, asking, count_answers
+    from prequent.cli.output.csv_output import unused_heading
+    from prequent_client import Bookmark
+
+    options: dict[str, Any] = {
+        "options": plugin_options(settings),
+        "rule_out": [
+            assignments("--rule-out", own.split("&"), "rain=yes") for own in rule_out or ()
+        ],
+        "columns": columns,
+        "seed": seed,
+        "reference_rows": reference_rows,
+        "time_limit": time_limit,
+        "skip_bad_rows": True,
+        "bookmark": Bookmark(),
+    }
+    output, header = Output("imputed", as_json), list[str]()
+    with asking(name, file, file_flags, server) as asked, progress("Filling") as advance:
+        asked.feeder.fate_of_unknown_columns = "is passed through"
+        model, source, tally = asked.model, asked.source, asked.tally
+        fillable = columns or columns_of(model.info())
+        for raw, batch in _with_originals(asked):
+            if copies == 1:
+                found = [model.impute(batch.columns, method, **options)]
+            else:
+                found = model.impute_multiple(
+                    batch.columns, method, copies=copies, **options
+                ).copies
+            count_answers(tally, batch.lines, found[0])
+            advance(tally.rows, source.share)
+            header = header or list(dict.fromkeys([*raw.columns, *fillable]))
+            if not as_json and (late := raw.columns.keys() - header):
+                raise InvalidInput(
+                    f"column {quoted(min(late))} first comes after {source.unit} "
+                    f"{batch.lines[0]:,}, too late for the header; use --json"
+                )
+            for number, copy in enumerate(found, 1):
+                # What the model does not read, such as an identifier, passes through.
+                table = {key: _as_arrow(own) for key, own in (raw.columns | copy.rows).items()}
+                if as_json:
+                    numbering = {_COPY: number} if copies > 1 else {}
+                    output.records += _as_json(table, copy, source.unit, batch.lines, numbering)
+                    continue
+                blank = pa.nulls(len(batch.lines))
+                shown = [(key, table.get(key, blank)) for key in header]
+                if copies > 1:
+                    shown.insert(0, (unused_heading(_COPY, header), [number] * len(blank)))
+                if probabilities:
+                    shown += [(f"p({key})", copy.probabilities.get(key, blank)) for key in fillable]
+                output.csv.write(shown)
+    output.finish(tally)
+
+
+def _with_originals(asked: "AskedFile") -> Iterator[tuple["Batch", "Batch"]]:
+    """Each batch as it was read, and as the model can use it."""
+    latest: list[Batch] = []
+
+    def remembered() -> Iterator["Batch"]:
+        for batch in asked.source.batches():
+            latest[:] = [asked.feeder.renamed(batch)]
+            yield batch
+
+    return ((latest[0], batch) for batch, _ in asked.feeder.usable(remembered()))
+
+
+def _as_arrow(column: Any) -> Any:
+    from prequent_client.rows.values import to_array
+
+    return to_array(column) if isinstance(column, list) else column
+
+
+def _as_json(
+    table: dict[str, Any],
+    copy: "Imputation",
+    unit: str,
+    lines: Sequence[int],
+    numbering: dict[str, int],
+) -> list[dict[str, Any]]:
+    from prequent_client.rows.values import from_array, plain
+
+    values = {
+        key: [own if type(own) is int else plain(own) for own in from_array(column)]
+        for key, column in table.items()
+    }
+    chances = {key: own.tolist() for key, own in copy.probabilities.items()}
+    return [
+        numbering
+        | {
+            unit: line,
+            "row": {key: own[row] for key, own in values.items()},
+            "probabilities": {
+                k: own[row] for k, own in chances.items() if not math.isnan(own[row])
+            },
+        }
+        for row, line in enumerate(lines)
+    ]
+
+
+@with_groups
+def pool(
+    file: opt.File = "-",
+    degrees: Annotated[
+        float, Option(metavar="N", help="The degrees of freedom that complete rows would give.")
+    ] = math.inf,
+    level: Annotated[float, Option(metavar="SHARE", help="What the intervals hold.")] = 0.95,
+    *,
+    file_flags: opt.FileFlags,
+    as_json: opt.AsJson = False,
+) -> None:
+    """Pool by Rubin's rules a file of `estimate`, `variance` and any `term`, from each copy."""
+    import prequent_client
+    from prequent.cli.reading import open_source
+    from prequent.tabular import Cleaner
+
+    terms: dict[str, list[tuple[float, float]]] = defaultdict(list)
+    with open_source(file, file_flags.layout()) as source:
+        cleaner = Cleaner(source)
+        for batch in source.batches():
+            for problem in batch.malformed:
+                raise InvalidInput(f"{source.unit} {problem.line:,}: {problem.reason}")
+            columns = cleaner.clean(batch, {}).columns
+            cells = {key.lower(): own.to_pylist() for key, own in columns.items()}
+            for row, line in enumerate(batch.lines):
+                try:
+                    pair = float(cells["estimate"][row]), float(cells["variance"][row])
+                except (KeyError, TypeError, ValueError):
+                    raise InvalidInput(
+                        f"{source.unit} {line:,} needs numbers under `estimate` and `variance`"
+                    ) from None
+                terms[str(cells["term"][row]) if "term" in cells else "all"].append(pair)
+    if not terms:
+        raise InvalidInput(f"{source.name} has no estimates")
+    pooled = {}
+    for term, own in terms.items():
+        try:
+            pooled[term] = prequent_client.pool(
+                *zip(*own, strict=True), degrees=degrees, level=level
+            )
+        except prequent_client.InvalidArgumentError as error:
+            raise InvalidInput(f"term {quoted(term)}: {error}") from None
+    if as_json:
+        say_json(pooled)
+        return
+    shown = ("estimate", "standard_error", "lower", "upper", "degrees", "missing_information")
+    say_table(
+        ["term", *(field.replace("_", " ") for field in shown)],
+        (
+            [term, *(f"{getattr(own, field):.6g}" for field in shown)]
+            for term, own in pooled.items()
+        ),
+    )
+
+
+@with_groups
+def missingness(
+    name: opt.ModelName,
+    file: Annotated[
+        str | None, Argument(metavar="FILE", help="Rows to read in place of the retained ones.")
+    ] = None,
+    level: Annotated[
+        float, Option(metavar="CHANCE", help="Bounds the chance of any false MAR verdict.")
+    ] = 0.01,
+    *,
+    file_flags: opt.FileFlags,
+    server: opt.Server = opt.DEFAULT_SERVER,
+    as_json: opt.AsJson = False,
+) -> None:
+    """Say which columns predict each column's blanks."""
+    if file is None:
+        with connect(server) as client:
+            found = client.model(name).missingness(level=level, skip_bad_rows=True)
+    else:
+        from prequent.cli.answering import asking
+
+        with asking(name, file, file_flags, server) as asked:
+            rows, _ = asked.whole()
+            found = asked.model.missingness(rows, level=level, skip_bad_rows=True)
+        found = replace(found, set_aside=found.set_aside + asked.tally.set_aside)
+    if found.set_aside:
+        note(f"{counted(found.set_aside, 'row')} set aside; `prequent score` gives the reasons.")
+    if as_json:
+        say_json(found)
+        return
+    say(f"{found.complete_rows:,} of {counted(found.rows, 'row')} have no blank.")
+    if found.columns:
+        say_table(
+            ["column", "blanks", "share", "verdict", "predicted by", "blank together with"],
+            (
+                [
+                    *(column, own.blanks, own.share, own.verdict),
+                    "; ".join(
+                        f"{p.column} ({p.blank_share_in_state:.0%} blank at {p.state}, "
+                        f"else {p.blank_share_elsewhere:.0%})"
+                        for p in own.predictors
+                    ),
+                    ", ".join(own.blank_with),
+                ]
+                for column, own in found.columns.items()
+            ),
+        )

@@ -1,0 +1,163 @@
+"""The commands that read a model's tables and monitors."""
+
+import math
+from dataclasses import replace
+from itertools import pairwise
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from prequent.assignments import assignments
+from prequent.cli import options as opt
+from prequent.cli.connection import connect
+from prequent.cli.output.terminal import heading, say, say_json, say_table
+from prequent.cli.output.wording import say_target
+from prequent.errors import InvalidInput, counted, quoted, suggestion
+
+if TYPE_CHECKING:
+    from prequent_client import EnsembleMonitor, Monitor, Table
+
+_MONITOR_HEADERS = ("scored", "mean score", "expected", "z", "evidence")
+
+
+def table(
+    name: opt.ModelName,
+    node: Annotated[str, Argument(metavar="NODE", help="The column.")],
+    level: Annotated[float, Option(help="The probability inside each interval.")] = 0.95,
+    given: Annotated[
+        list[str] | None,
+        Option(metavar="PARENT=STATE", help="Only the rows with this state. Repeatable."),
+    ] = None,
+    server: opt.Server = opt.DEFAULT_SERVER,
+    as_json: opt.AsJson = False,
+) -> None:
+    """Show a node's table, with credible intervals."""
+    with connect(server) as client:
+        found = client.model(name).table(node, level)
+    for parent, state in assignments("--given", given, "rain=yes").items():
+        found = _rows_where(found, parent, state)
+    if as_json:
+        say_json(vars(found) | {"level": level})
+        return
+    say_table(
+        [*found.parents, found.node, "count", "probability", f"{100 * level:g}% interval"],
+        (
+            [
+                *configuration,
+                state,
+                _whole_if_it_is(found.counts[row, column]),
+                found.probabilities[row, column],
+                f"{found.lower[row, column]:.3f} to {found.upper[row, column]:.3f}",
+            ]
+            for row, configuration in enumerate(found.configurations)
+            for column, state in enumerate(found.states)
+        ),
+    )
+
+
+def monitors(
+    name: opt.ModelName,
+    node: Annotated[
+        str | None, Option(metavar="NAME", help="Show this node under each parent configuration.")
+    ] = None,
+    server: opt.Server = opt.DEFAULT_SERVER,
+    as_json: opt.AsJson = False,
+) -> None:
+    """Show each mechanism's scores and evidence of change."""
+    with connect(server) as client:
+        model = client.model(name)
+        if node is not None:
+            _say_configurations(model.table(node).parents, model.configurations(node), as_json)
+            return
+        found = model.monitors()
+    if as_json:
+        say_json(found)
+        return
+    say(f"{name}: {counted(found.rows, 'row')}.")
+    series = [("(whole rows)", found.total), *found.mechanism.items()]
+    say_table(["mechanism", *_MONITOR_HEADERS], ([own, *_cells(m)] for own, m in series))
+    for kind, each in (("marginal", found.marginal), ("conditional", found.conditional)):
+        if each:
+            say_table(
+                [kind, *_MONITOR_HEADERS[:-1]], ([n, *_cells(m)[:-1]] for n, m in each.items())
+            )
+    if found.conditional and found.marginal_unavailable:
+        say(f"There is no marginal monitor, because {found.marginal_unavailable}.")
+    say_target(found.target)
+    if found.ensemble:
+        _say_members(found.ensemble)
+
+
+def history(
+    name: opt.ModelName,
+    node: Annotated[
+        str | None, Option(metavar="NAME", help="This node's monitor, in place of the total.")
+    ] = None,
+    server: opt.Server = opt.DEFAULT_SERVER,
+    as_json: opt.AsJson = False,
+) -> None:
+    """Show a monitor's past values."""
+    with connect(server) as client:
+        points = client.model(name).history(node)
+    if as_json:
+        say_json([{"rows": rows, "monitor": monitor} for rows, monitor in points.items()])
+    else:
+        # A mean over all rows so far hides a late change.
+        totals = pairwise([(0, 0.0), *((m.rows, m.score) for m in points.values())])
+        latest = [(new[1] - old[1]) / (new[0] - old[0] or math.nan) for old, new in totals]
+        say_table(
+            ["after rows", *_MONITOR_HEADERS, "mean since the line above"],
+            ([at, *_cells(m), own] for (at, m), own in zip(points.items(), latest, strict=True)),
+        )
+
+
+def _rows_where(found: "Table", parent: str, state: str) -> "Table":
+    if parent not in found.parents:
+        hint = suggestion(parent, found.parents)
+        raise InvalidInput(f"--given: {quoted(found.node)} has no parent {quoted(parent)}{hint}")
+    states = [own[found.parents.index(parent)] for own in found.configurations]
+    kept = [row for row, own in enumerate(states) if own == state]
+    if not kept:
+        hint = suggestion(state, states)
+        raise InvalidInput(f"--given: {quoted(parent)} has no state {quoted(state)}{hint}")
+    arrays = {
+        name: getattr(found, name)[kept]
+        for name in ("counts", "probabilities", "lower", "upper", "experience")
+    }
+    return replace(found, configurations=[found.configurations[row] for row in kept], **arrays)
+
+
+def _say_configurations(
+    parents: list[str], found: dict[tuple[str, ...], "Monitor"], as_json: bool
+) -> None:
+    if as_json:
+        say_json(
+            [
+                {"parents": dict(zip(parents, states, strict=True)), "monitor": monitor}
+                for states, monitor in found.items()
+            ]
+        )
+    else:
+        say_table([*parents, *_MONITOR_HEADERS], ([*own, *_cells(m)] for own, m in found.items()))
+
+
+def _say_members(found: "EnsembleMonitor") -> None:
+    heading(f"Combined by {found.combine}")
+    series = [(name, own.score, own.weight) for name, own in found.members.items()]
+    say_table(
+        ["member", "mean score", "weight"],
+        (
+            [name, score / max(found.rows, 1), weight]
+            for name, score, weight in [("(combined)", found.score, 1.0), *series]
+        ),
+    )
+
+
+def _cells(monitor: "Monitor") -> list[float]:
+    rows = monitor.rows or math.nan
+    means = (monitor.score / rows, monitor.expected / rows)
+    return [monitor.rows, *means, monitor.z, monitor.evidence]
+
+
+def _whole_if_it_is(count: float) -> float:
+    return int(count) if count.is_integer() else count

@@ -1,0 +1,161 @@
+"""`prequent watch`: the main job on one file, through a server of its own."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+import prequent
+from prequent.cli import options as opt
+from prequent.cli.groups import with_groups
+from prequent.cli.output.html_report import reporting
+from prequent.cli.output.terminal import COMPILING, heading, note, progress, say_json, say_table
+from prequent.cli.output.wording import (
+    columns_of,
+    note_set_aside,
+    say_graph,
+    say_ignored,
+    say_incidents,
+    say_tally,
+    say_target,
+    say_warnings,
+)
+from prequent.errors import InvalidInput, counted, quoted, suggestion
+
+if TYPE_CHECKING:
+    from prequent.tabular import Batch, Source
+    from prequent.tabular.feeding import Tally
+    from prequent_client import Alert, Model
+    from prequent_client.calls.creating import ModelOptions
+
+_INCIDENTS_EXPLAINED = 20
+_ROWS_LISTED = 6
+
+
+@with_groups
+def watch(
+    file: opt.File,
+    *,
+    model_flags: opt.ModelFlags,
+    file_flags: opt.FileFlags,
+    report: Annotated[
+        Path | None,
+        Option(metavar="FILE", dir_okay=False, help="Also write the findings as one HTML file."),
+    ] = None,
+    as_json: opt.AsJson = False,
+) -> None:
+    """Say which mechanisms changed in a file, when and how. Needs no server."""
+    from prequent.cli.reading import open_source
+
+    options = model_flags.options()
+    with (
+        open_source(file, file_flags.layout()) as source,
+        reporting(report, source.name) as write_report,
+        fed_locally(source, options, "Watching") as (model, tally),
+    ):
+        info, forecasts = model.info(), model.monitors().target if model_flags.target else None
+        write_report(model, tally)
+    ignored = info.ignored | tally.unknown_columns
+    if as_json:
+        found: dict[str, object] = {"ignored": ignored, "edges": info.edges, "alerts": tally.alerts}
+        found |= {"incidents": _incident_ids(tally.alerts), "warnings": info.warnings}
+        found |= {"target": forecasts} if forecasts else {}
+        say_json(tally.as_json() | found | {"variables": info.variables, "kinds": info.kinds})
+        note_set_aside(tally, "and alerts count accepted rows only")
+    else:
+        say_tally(tally)
+        say_warnings(info.warnings)
+        say_ignored(ignored)
+        say_graph(columns_of(info), info.edges)
+        say_target(forecasts)
+        _say_changes(tally.alerts, tally.scored)
+
+
+@contextmanager
+def fed_locally(
+    source: "Source", options: "ModelOptions", doing: str
+) -> Iterator[tuple["Model", "Tally"]]:
+    """A model, on a server in this process, that has learned the whole file."""
+    from prequent.model.spec import Options
+    from prequent.tabular.feeding import Feeder
+
+    warmup = Options(warmup=options.get("warmup") or Options.warmup).warmup
+    with ExitStack() as stack:
+        with progress(doing, COMPILING) as advance:
+            batches = source.batches()
+            head, rows = _read_ahead(batches, 2 * warmup)
+            if not any(batch.lines or batch.malformed for batch in head):
+                raise InvalidInput(f"{source.name} has no rows")
+            _check_names(head, options)
+            options["warmup"] = max(min(warmup, rows // 2), 1)
+            model = stack.enter_context(prequent.local()).create_model("file", **options)
+            feeder = Feeder(model, source)
+            for _ in feeder.feed(chain(head, batches)):
+                advance(feeder.tally.rows, source.share)
+            model.finish_warmup()  # rows that were set aside can leave it short
+        yield model, feeder.tally
+
+
+def _read_ahead(batches: Iterator["Batch"], wanted: int) -> tuple[list["Batch"], int]:
+    head, rows = [], 0
+    for batch in batches:
+        head.append(batch)
+        rows += len(batch.lines)
+        if rows >= wanted:
+            break
+    return head, rows
+
+
+def _check_names(head: Sequence["Batch"], options: "ModelOptions") -> None:
+    """The server cannot tell a misspelt name from a column that has yet to come."""
+    present = {name for batch in head for name in batch.columns}
+    for flag, names in (("--ignore", options.get("ignore")), ("--column", options.get("columns"))):
+        for name in names or ():
+            if name.casefold() not in map(str.casefold, present):
+                hint = suggestion(name, sorted(present))
+                note(f"{flag}: the first rows have no column {quoted(name)}{hint}", "yellow")
+
+
+def _incident_ids(alerts: Sequence["Alert"]) -> list[dict[str, object]]:
+    from prequent_client import Incident
+
+    return [
+        {"id": each.id, "cause": each.cause.node, "alerts": [alert.id for alert in each.alerts]}
+        for each in Incident.all_of(alerts)
+    ]
+
+
+def _say_changes(alerts: Sequence["Alert"], scored: int) -> None:
+    from prequent_client import Incident
+
+    if not alerts:
+        heading("No change was found." if scored else "No row was scored, so none was tested.")
+        return
+    by_node: defaultdict[str, list[Alert]] = defaultdict(list)
+    for alert in alerts:
+        by_node[alert.node].append(alert)
+    incidents = Incident.all_of(alerts)
+    heading(
+        f"{counted(len(alerts), 'alert')} on {counted(len(by_node), 'column')}, "
+        f"in {counted(len(incidents), 'incident')}"
+    )
+    say_table(
+        ["column", "alerts", "changed near row"],
+        ([node, len(own), _onsets(own)] for node, own in by_node.items()),
+    )
+    if len(incidents) > _INCIDENTS_EXPLAINED:
+        heading("The first incident on each column (--json has them all)")
+        firsts = {own[0].incident for own in by_node.values()}
+        incidents = [incident for incident in incidents if incident.id in firsts]
+    say_incidents(incidents)
+
+
+def _onsets(alerts: Sequence["Alert"]) -> str:
+    rows = [f"{alert.changed_at:,}" for alert in alerts]
+    if len(rows) > _ROWS_LISTED:
+        rows[_ROWS_LISTED - 1 : -1] = ["..."]
+    return "  ".join(rows)

@@ -1,0 +1,1 @@
+"""The simulated stream of `prequent demo`."""

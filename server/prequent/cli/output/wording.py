@@ -1,0 +1,150 @@
+"""Results in words, for the commands that share them."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from prequent.cli.output.terminal import heading, note, say, say_table
+from prequent.errors import counted
+
+if TYPE_CHECKING:
+    from prequent.tabular.feeding import Tally
+    from prequent_client import Alert, Incident, ModelInfo, TargetMonitor
+
+_REASONS_SHOWN = 5
+_STYLES = {"high": "bold red", "medium": "bold yellow"}
+_CONTEXT = {
+    "[t-1]": "the previous value of {}",
+    "[hour]": "the hour of the day in {}",
+    "[weekday]": "the day of the week in {}",
+}
+
+
+def headline(info: "ModelInfo") -> str:
+    if info.warming_up:
+        return f"{info.name}: warming up, {info.rows:,} of {info.options['warmup']:,} rows."
+    sizes = ((len(columns_of(info)), "column"), (len(info.edges), "edge"), (info.rows, "row"))
+    return f"{info.name}: {', '.join(counted(*size) for size in sizes)}."
+
+
+def columns_of(info: "ModelInfo") -> list[str]:
+    """Context, such as `price[t-1]`, is a variable but no column."""
+    return [name for name in info.variables if info.kinds[name] != "context"]
+
+
+def say_tally(tally: "Tally") -> None:
+    parts = [f"{tally.scored:,} scored"]
+    if warmup := tally.accepted - tally.scored:
+        parts.append(f"{warmup:,} in the warm-up")
+    if tally.set_aside:
+        parts.append(f"{tally.set_aside:,} set aside")
+    say(f"Read {counted(tally.rows, 'row')}: {', '.join(parts)}.", "bold")
+    if tally.mean_log_score is not None:
+        say(f"Mean log score: {tally.mean_log_score:.4f} nats a row (lower is better).")
+    if tally.impossible:
+        say(f"{counted(tally.impossible, 'row')} hit a probability of zero, scored as 1e-12.")
+    if tally.approximate:
+        say(f"{counted(tally.approximate, 'row')} had too many linked blanks to score exactly.")
+    if tally.set_aside:
+        _say_set_aside(tally)
+
+
+def _say_set_aside(tally: "Tally") -> None:
+    share = tally.set_aside / tally.rows
+    heading(f"Set aside: {counted(tally.set_aside, 'row')} ({share:.1%})", "bold yellow")
+    shown = tally.problems[:_REASONS_SHOWN]
+    for problem in shown:
+        say(f"  {tally.unit} {problem.line:,}: {problem.reason}")
+    if more := tally.set_aside - sum(problem.rows for problem in shown):
+        say(f"  and {more:,} more")
+    if tally.alerts:
+        say("  Alerts count accepted rows only, so their rows lie further down the file.", "yellow")
+
+
+def note_set_aside(tally: "Tally", consequence: str) -> None:
+    """For a command whose stdout is JSON or CSV."""
+    if tally.set_aside:
+        note(f"{counted(tally.set_aside, 'row')} set aside, {consequence}:")
+        for problem in tally.problems[:_REASONS_SHOWN]:
+            note(f"  {tally.unit} {problem.line:,}: {problem.reason}")
+
+
+def say_target(target: "TargetMonitor | None") -> None:
+    if target is None:
+        return
+    heading(f"Target: {target.column}, by {target.predictor}, on {counted(target.rows, 'row')}")
+    if not target.rows:
+        return
+    say(
+        f"  Log-loss {target.log_loss:.4f}, Brier score {target.brier:.4f}, "
+        f"accuracy {target.accuracy:.1%}."
+    )
+    say_table(
+        ["likeliest class at", "rows", "mean forecast", "came true"],
+        (
+            [f"{band.lower:.0%} to {band.upper:.0%}", band.rows, band.confidence, band.accuracy]
+            for band in target.calibration
+        ),
+    )
+
+
+def say_ignored(ignored: Mapping[str, str]) -> None:
+    if ignored:
+        heading("Ignored columns")
+        for name, reason in ignored.items():
+            say(f"  {name}: {reason}")
+
+
+def say_warnings(warnings: Sequence[str]) -> None:
+    for warning in warnings:
+        heading(f"Warning: {warning}.", "yellow")
+
+
+def say_graph(columns: Sequence[str], edges: Sequence[tuple[str, str]]) -> None:
+    """A parent that is not among the columns is context."""
+    parents: dict[str, list[str]] = {name: [] for name in columns}
+    for parent, child in edges:
+        parents.setdefault(child, []).append(parent)
+    heading(f"Graph: {counted(len(parents), 'column')}, {counted(len(edges), 'edge')}")
+    for name, own in parents.items():
+        say(f"  {name} <- {', '.join(own)}" if own else f"  {name}")
+    context = [parent for parent, _ in edges if parent not in parents]
+    for suffix, meaning in _CONTEXT.items():
+        if example := next((name for name in context if name.endswith(suffix)), None):
+            say(f"  ({example} is {meaning.format(example.removesuffix(suffix))})")
+
+
+def say_alert(alert: "Alert") -> None:
+    marks = [alert.kind, alert.severity, alert.state, *["acknowledged"] * alert.acknowledged]
+    if alert.incident != alert.id:
+        marks.append(f"incident {alert.incident}")
+    say(f"  #{alert.id} {alert.node} ({', '.join(marks)})", _STYLES.get(alert.severity, "bold"))
+    say(f"    {alert.summary}")
+    say(
+        f"    Began near {_moment(alert.changed_at, alert.changed_time)}, "
+        f"found at {_moment(alert.row, alert.time)}."
+    )
+    if alert.effects and alert.kind != "missing":  # whose summary names them
+        say(f"    It also disturbed {', '.join(alert.effects)}.")
+    if alert.note:
+        say(f"    Note: {alert.note}")
+
+
+def say_alerts(alerts: Sequence["Alert"]) -> None:
+    heading(counted(len(alerts), "alert") if alerts else "No alerts.")
+    for alert in alerts:
+        say_alert(alert)
+
+
+def say_incidents(incidents: Sequence["Incident"]) -> None:
+    for incident in incidents:
+        cause, count = incident.cause, len(incident.alerts)
+        blame = f"{count} alerts, the likeliest cause being " * (count > 1) + cause.node
+        onset = _moment(cause.changed_at, cause.changed_time)
+        heading(f"Incident {incident.id}, from {onset}: {blame}")
+        for alert in incident.alerts:
+            say_alert(alert)
+
+
+def _moment(row: int, time: datetime | None) -> str:
+    return f"row {row:,} ({time:%Y-%m-%d %H:%M:%S} UTC)" if time else f"row {row:,}"

@@ -1,0 +1,1 @@
+"""Say which mechanism changed, when and how."""

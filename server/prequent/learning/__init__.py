@@ -1,1 +1,0 @@
-"""Encode rows, score them, learn them, and notice change."""

@@ -1,0 +1,1 @@
+"""Dirichlet tables, and the kernel that scores and learns them."""

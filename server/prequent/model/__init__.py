@@ -1,0 +1,1 @@
+"""One model in memory: its parts, its versions and its stored state."""

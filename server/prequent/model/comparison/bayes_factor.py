@@ -1,0 +1,68 @@
+"""The log Bayes factor of two models over a range of rows, with its uncertainty."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from prequent.errors import InvalidInput, check_range
+from prequent.model.comparison.differences import differences
+from prequent.model.comparison.replaying import Replay
+from prequent.model.comparison.resampling import FEWEST_BLOCKS, Estimate, Resampler
+
+_MOST_SPANS = 512
+_FEWEST_RESAMPLES, _MOST_RESAMPLES = 100, 20_000
+
+
+@dataclass(frozen=True)
+class Question:
+    first_row: int = 0
+    leave_out: Sequence[str] = ()
+    level: float = 0.95
+    block_rows: int | None = None
+    resamples: int = 2_000
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not 0 < self.level < 1:
+            raise InvalidInput(f"level is {self.level:g}, but must be between 0 and 1")
+        check_range("resamples", self.resamples, _FEWEST_RESAMPLES, _MOST_RESAMPLES)
+        if self.block_rows is not None and self.block_rows < 1:
+            raise InvalidInput(f"block_rows is {self.block_rows}, but must be at least 1")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    rows: range
+    block_rows: int
+    total: Estimate
+    nodes: dict[str, Estimate]
+    left_out: dict[str, str]
+
+
+def compare(pair: Sequence[Replay], rows: range, question: Question) -> Comparison:
+    if len(rows) < FEWEST_BLOCKS:
+        raise InvalidInput(
+            f"a comparison needs {FEWEST_BLOCKS} rows that both models have scored and still "
+            f"retain, but from row {rows.start:,} there are {len(rows)}"
+        )
+    span = math.ceil(len(rows) / _MOST_SPANS)
+    bounds = [*rows[::span], rows.stop]
+    spans = len(bounds) - 1
+    longest = spans // FEWEST_BLOCKS
+    block = min(math.isqrt(spans), longest)
+    if question.block_rows and (block := math.ceil(question.block_rows / span)) > longest:
+        raise InvalidInput(
+            f"block_rows is {question.block_rows:,}, but can be at most {longest * span:,}, "
+            f"so that the {len(rows):,} rows make {FEWEST_BLOCKS} blocks"
+        )
+    found = differences(pair, bounds, question.leave_out)
+    resampler = Resampler(np.diff(bounds).astype(float), block, question.resamples, question.seed)
+    return Comparison(
+        rows,
+        block * span,
+        resampler.estimate(found.total, question.level),
+        {name: resampler.estimate(own, question.level) for name, own in found.nodes.items()},
+        found.left_out,
+    )

@@ -1,0 +1,357 @@
+"""One model in memory: warming up at first if it must, and then learning."""
+
+import copy
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prequent.encoding import encoder
+from prequent.encoding.batch import Batch
+from prequent.encoding.design import Design, declared_design
+from prequent.encoding.encoder import Encoded, Screening
+from prequent.encoding.lags import Context, hash_keys
+from prequent.encoding.window import Window
+from prequent.errors import InvalidInput, WarmingUp
+from prequent.mechanisms.dirichlet.tables import Tables
+from prequent.model import versions, warmup
+from prequent.model.ensemble import members
+from prequent.model.ensemble.ensemble import Ensemble
+from prequent.model.learner import Learner, Scored
+from prequent.model.lineage import Lineage
+from prequent.model.reviews import schedule
+from prequent.model.reviews.challenger import Challenger, Trial
+from prequent.model.reviews.graphs import FindEdges, check_design
+from prequent.model.reviews.review import review
+from prequent.model.sequences import following
+from prequent.model.spec import Spec
+from prequent.model.target.predictor import Predictor
+from prequent.network.compiled import Codes, Floats, Integers
+from prequent.network.graph import Edge
+from prequent.network.priors import Network
+
+
+@dataclass(frozen=True)
+class Counts:
+    """New counts for every table, end to end."""
+
+    cells: Floats
+
+
+@dataclass(frozen=True)
+class Rollback:
+    """A twin whose tables and graph are to take the model's place: its past, or a rebuilt one."""
+
+    earlier: "Model"
+
+
+Event = Batch | Design | Trial | Counts | Rollback
+"""What the log holds. A design or trial comes no later than the batch in which it takes effect."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    first_row: int
+    scored: Scored
+    set_aside: int = 0
+    reasons: Sequence[tuple[int, str]] = ()
+    events: Sequence[Event] = ()
+    target_log_score: Floats | None = None
+    """None without a target. It leaves out any warm-up rows, which come first."""
+
+
+class Model:
+    """A method that raises InvalidInput has changed nothing."""
+
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+        self.window: Window | None = Window(spec.options.warmup)
+        """The warm-up's rows, and after it those that a refit would read, if one can come."""
+        self.context = Context(declared_design(spec))
+        self.backward_rows = 0
+        """How many rows were earlier in time than the row before them."""
+        self.undone: tuple[tuple[int, int], ...] = ()
+        """The first row and the end of each span of rows that a rollback unlearned."""
+        self.lineage = Lineage()
+        self.predictor: Predictor | None = None
+        self.ensemble: Ensemble | None = None
+        self.challenger: Challenger | None = None
+        self.rows_read = 0
+        """In a twin for reading, the rows that it has read past the model's last."""
+        self._learner: Learner | None = None
+        self._columns: frozenset[str] = frozenset()
+        self._coming: dict[int, list[Design | Trial]] = {}
+
+    @classmethod
+    def create(cls, spec: Spec, given: Network | None = None) -> "Model":
+        """A new model. `given` is the network file that the spec's variables came from."""
+        if spec.options.prior == "network" and not given:
+            raise InvalidInput("the `network` prior needs a network file to take its tables from")
+        if spec.ensemble:
+            members.check(spec)
+        model = cls(spec)
+        if design := warmup.settled_design(spec):
+            learner = Learner(design, Tables(design.graph, spec.options, given))
+            rows = schedule.window_rows(spec, design)
+            model.begin(learner, Context(design), Window(rows) if rows else None)
+            model.predictor = Predictor.create(spec.options, design.within_row)
+            model.ensemble = Ensemble.create(spec, design, given)
+        return model
+
+    def begin(self, learner: Learner, context: Context, window: Window | None) -> None:
+        self._learner, self.context, self.window = learner, context, window
+
+    @property
+    def warmup(self) -> Window | None:
+        return None if self._learner else self.window
+
+    @property
+    def design(self) -> Design:
+        return self._learner.design if self._learner else declared_design(self.spec)
+
+    @property
+    def rows(self) -> int:
+        return self.warmup.rows if self.warmup else self.learner.tables.rows
+
+    @property
+    def learner(self) -> Learner:
+        if self._learner is None:
+            raise WarmingUp(
+                f"warming up, {self.rows:,} of {self.spec.options.warmup:,} rows; send more, "
+                "or end the warm-up now with `finish_warmup()` or `prequent finish-warmup`"
+            )
+        return self._learner
+
+    @property
+    def may_be_shard(self) -> bool:
+        """No other model can be merged, so none pays for keeping its lineage."""
+        return self.spec.options.forgetting == "never"
+
+    def may_refit_within(self, rows: int) -> bool:
+        return self.window is not None and self.rows + rows >= schedule.next_review(self.rows)
+
+    def copy(self) -> "Model":
+        """A twin for readers, which later rows leave alone."""
+        twin = copy.copy(self)
+        twin._learner, twin.context = self._learner and self._learner.copy(), self.context.copy()
+        twin.predictor, twin._coming = self.predictor and self.predictor.copy(), {}
+        twin.ensemble = self.ensemble and self.ensemble.copy()
+        if twin._learner and twin.design.chain:
+            following.count_beliefs(twin.learner, twin.context)
+        return twin
+
+    def observe(
+        self,
+        batch: Batch,
+        screening: Screening,
+        find_edges: FindEdges,
+        pool: Executor | None = None,
+    ) -> Outcome:
+        if self.warmup:
+            return self._observe_in_warmup(self.warmup, batch, screening, find_edges, pool)
+        first_row, encoded = self.rows, _encode(self.design, batch, screening)
+        scored, target, changes = self._learn(encoded, partial(self._review, find_edges), pool)
+        events: list[Event] = [*changes, encoded.batch]
+        return Outcome(first_row, scored, encoded.set_aside, encoded.reasons, events, target)
+
+    def encode(self, batch: Batch, screening: Screening) -> Encoded:
+        """The codes of every node, for a reading of rows that would come next."""
+        design = self.learner.design
+        encoded = _encode(design, batch, screening)
+        codes = encoder.settle(design, encoded.batch, encoded.codes)
+        if len(design.graph.names) == len(codes):
+            return replace(encoded, codes=codes)
+        first_row = self.rows + self.rows_read
+        followed = self.context.lookahead().follow(design, encoded.batch, codes, first_row)
+        return replace(encoded, codes=followed.codes, slots=followed.slots)
+
+    def finish_warmup(self, find_edges: FindEdges) -> Sequence[Event]:
+        if self.warmup is None:
+            return []
+        design = warmup.first_design(self.spec, self.warmup.batch, find_edges)
+        self._adopt(design)
+        return [design]
+
+    def replay(self, event: Event) -> None:
+        if isinstance(event, Design) and self.warmup:
+            self._adopt(event)
+        elif isinstance(event, Design | Trial):
+            self._coming.setdefault(event.starts_at, []).append(event)
+        elif isinstance(event, Rollback):
+            self._go_back_to(event.earlier)
+        elif isinstance(event, Counts):
+            self.learner.tables.replace_counts(event.cells)
+            self.lineage = self.lineage.flawed("fit", self.rows)
+        elif self.warmup:
+            self.window, self._columns = self._held_with(self.warmup, event)
+        else:
+            encoded = _encode(self.design, event, Screening())
+            self._learn(encoded, lambda: self._coming.pop(self.rows, []), None)
+
+    def is_kept(self, rows: Integers) -> NDArray[np.bool_]:
+        """False for the rows, by number, that a rollback unlearned."""
+        is_kept = np.ones(len(rows), np.bool_)
+        for first, end in self.undone:
+            is_kept &= (rows < first) | (rows >= end)
+        return is_kept
+
+    def regraph(self, edges: Sequence[Edge], reason: str, is_learned: bool, rows: Batch) -> None:
+        """Take a graph that the user asked for. The families that differ learn from `rows`."""
+        design = self.learner.design.regraphed(edges)
+        check_design(design, self.spec.options)
+        design = replace(design, version=design.version + 1, starts_at=self.rows, reason=reason)
+        self._adopt(replace(design, is_learned=is_learned, is_pinned=True), rows)
+
+    def _go_back_to(self, earlier: "Model") -> None:
+        first_retained = self.rows - self.spec.options.retain_rows
+        spans = (*earlier.undone, (earlier.rows, self.rows))
+        self.undone = tuple(span for span in spans if span[1] > max(span[0], first_retained))
+        self.challenger, self.lineage = None, earlier.lineage
+        window = self.window.batch if self.window else Batch(0, {})
+        if self.predictor and earlier.predictor:
+            self.predictor = self.predictor.restored(earlier.predictor)
+        if self.ensemble and earlier.ensemble:
+            self.ensemble.restore(earlier.ensemble, window)
+        learner, context = versions.restore(earlier.learner, self.learner, self.context, window)
+        if earlier.rows == self.rows:
+            context = earlier.context  # a rebuilt twin has followed the same rows
+        self.begin(learner, context, earlier.window)
+
+    def _held_with(self, held: Window, batch: Batch) -> tuple[Window, frozenset[str]]:
+        batch, columns = batch.without(frozenset(self.spec.ignore)), self._columns
+        if not columns.issuperset(batch.columns):
+            warmup.check_width(self.spec, columns := columns.union(batch.columns))
+        return held.extended(batch) if batch.size else held, columns
+
+    def _observe_in_warmup(
+        self,
+        held: Window,
+        batch: Batch,
+        screening: Screening,
+        find_edges: FindEdges,
+        pool: Executor | None,
+    ) -> Outcome:
+        first_row, wanted = held.rows, self.spec.options.warmup - held.rows
+        head, taken = warmup.take(self.spec, batch, screening, wanted)
+        unscored = Scored(np.full(head.batch.size, np.nan), np.zeros(head.batch.size, np.uint8))
+        if self.spec.ensemble:
+            unscored = replace(unscored, combined=unscored.log_score)
+        held, columns = self._held_with(held, head.batch)
+        if head.batch.size < wanted:
+            self.window, self._columns = held, columns
+            target = np.empty(0) if self.spec.options.target else None
+            return Outcome(first_row, unscored, head.set_aside, head.reasons, [head.batch], target)
+
+        design = warmup.first_design(self.spec, held.batch, find_edges)
+        later = replace(screening, first_index=screening.first_index + taken)
+        tail = _encode(design, batch.slice(taken, batch.size), later)
+        self.window = held
+        self._adopt(design)
+        scored, target, changes = self._learn(tail, partial(self._review, find_edges), pool)
+        return Outcome(
+            first_row,
+            Scored.joined([unscored, scored]),
+            head.set_aside + tail.set_aside,
+            [*head.reasons, *tail.reasons][: encoder.MAX_REASONS],
+            [head.batch, design, *changes, tail.batch],
+            target,
+        )
+
+    def _review(self, find_edges: FindEdges) -> list[Design | Trial]:
+        assert self.window
+        return review(self.spec, self.learner, self.window, self.challenger, find_edges)
+
+    def _adopt(self, design: Design, batch: Batch | None = None) -> None:
+        """Go on under another design, with tables built from the window wherever it differs."""
+        if batch is None:
+            assert self.window
+            batch = self.window.batch
+        earlier = self._learner
+        learner, context, backward_rows = versions.rebuild(
+            design, self.spec.options, batch, self.rows, earlier
+        )
+        rows = schedule.window_rows(self.spec, design)
+        window = Window(rows).extended(_watched(design, batch)) if rows else None
+        if not earlier:
+            self.backward_rows, self.ensemble = backward_rows, Ensemble.create(self.spec, design)
+        if not earlier or (self.predictor and design.coders != earlier.design.coders):
+            keys, before = hash_keys(design, batch), self.predictor
+            self.predictor = Predictor.create(self.spec.options, design.within_row, batch, keys)
+            if self.predictor and before:
+                self.predictor.record = before.record
+        if self.ensemble:
+            self.ensemble.adopt(design, batch, self.rows)
+        if self.may_be_shard and not self.lineage.flaw:
+            self.lineage = self._lineage_under(design, batch)
+        self.begin(learner, context, window)
+
+    def _lineage_under(self, design: Design, batch: Batch) -> Lineage:
+        """Once the tables that `design` changes have been built from `batch`."""
+        kept = versions.shared_families(design, self.design) if self._learner else set()
+        if not (rebuilt := design.columns.keys() - kept):
+            return self.lineage
+        if batch.size < self.rows - sum(end - first for first, end in self.undone):
+            return self.lineage.flawed("rebuilt", self.rows, min(rebuilt))
+        codes = encoder.settled_codes(design, batch)
+        return self.lineage.after(design.graph.names, codes, self.rows - batch.size)
+
+    def _learn(
+        self,
+        encoded: Encoded,
+        changes_due: Callable[[], list[Design | Trial]],
+        pool: Executor | None,
+    ) -> tuple[Scored, Floats | None, list[Design | Trial]]:
+        batch, first_design = encoded.batch, self.design
+        parts: list[Scored] = []
+        changes, start, target = [], 0, np.empty(batch.size) if self.predictor else None
+        while start < batch.size:
+            due = schedule.next_review(self.rows) if self.window else 2**62
+            stop = min(batch.size, start + due - self.rows)
+            part, codes = batch.slice(start, stop), encoded.codes
+            if self.design is not first_design:
+                codes = encoder.to_codes(self.design, part)
+            elif part is not batch:
+                codes = codes[:, start:stop].copy()
+            parts += self._learn_part(part, codes, pool)
+            if self.predictor and target is not None:
+                target[start:stop] = self.predictor.learn(part, hash_keys(self.design, part))
+            start = stop
+            if self.window:
+                self.window = self.window.extended(_watched(self.design, part))
+                for change in changes_due() if self.rows == due else ():
+                    changes.append(change)
+                    if isinstance(change, Design):
+                        self._adopt(change)
+                    else:
+                        self.challenger = change.challenger
+        return Scored.joined(parts), target, changes
+
+    def _learn_part(self, batch: Batch, codes: Codes, pool: Executor | None) -> list[Scored]:
+        new_states = encoder.place_new_values(self.design, batch, codes)
+        if self.may_be_shard:
+            self.lineage = self.lineage.after(self.design.graph.names, codes, self.rows)
+        encoder.mark_set_cells(self.design, batch, codes)
+        run, backward_rows = versions.to_run(self.design, self.context, batch, codes, self.rows)
+        self.backward_rows += backward_rows
+        parts, start = [], 0
+        for new_state in new_states:
+            parts.append(self.learner.learn(run[start : new_state.row + 1], pool))
+            start = new_state.row + 1
+            self.learner.widen(self.design.with_state(new_state.node, new_state.name))
+        parts.append(self.learner.learn(run[start:], pool))
+        if self.ensemble:
+            combined = self.ensemble.learn(batch, codes, new_states, pool)
+            return [replace(Scored.joined(parts), combined=combined)]
+        return parts
+
+
+def _encode(design: Design, batch: Batch, screening: Screening) -> Encoded:
+    encoder.check_columns(batch, design.known_columns)
+    return encoder.encode(design, batch, screening)
+
+
+def _watched(design: Design, batch: Batch) -> Batch:
+    return batch.without(design.unwatched_columns)

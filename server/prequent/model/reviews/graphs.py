@@ -1,0 +1,60 @@
+"""Ask a search for a design's edges, and check that a graph can be built."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from prequent.encoding.batch import Batch
+from prequent.encoding.design import Design
+from prequent.encoding.encoder import (
+    MAX_INFERRED_MODEL_CELLS,
+    MAX_INFERRED_TABLE_CELLS,
+    settled_codes,
+)
+from prequent.encoding.lags import Context
+from prequent.errors import InvalidInput
+from prequent.model.spec import Options
+from prequent.model.target.checks import check_target
+from prequent.network.compiled import Codes, Floats
+from prequent.network.graph import MAX_NAME_LENGTH, MAX_VARIABLES, Edge
+
+FindEdges = Callable[[Design, Codes, Floats | None, Sequence[Edge] | None, bool], Sequence[Edge]]
+"""Learns a graph over a design's nodes from their codes and weights. Given the present edges too,
+it returns them unless others are decisively better. Unless it is to be thorough, it searches
+only if some single move would gain much."""
+
+
+def search(
+    design: Design,
+    batch: Batch,
+    find_edges: FindEdges,
+    present: Sequence[Edge] | None,
+    is_thorough: bool = True,
+) -> tuple[Edge, ...]:
+    offered = replace(design, edges=()).with_context()
+    names = [variable.name for variable in offered.variables]
+    if len(names) > MAX_VARIABLES or max(map(len, names)) > MAX_NAME_LENGTH:
+        offered = offered.with_context(parent for parent, _ in present or ())
+    codes = settled_codes(offered, batch)
+    codes = Context(offered).follow(offered, batch, codes, 0).codes
+    known = slice(min(batch.size - 1, 1), None)  # the first row has no previous one
+    weights = None if batch.weights is None else batch.weights[known]
+    found = find_edges(offered, codes[:, known], weights, present, is_thorough)
+    if present is not None and set(found) == set(present):
+        return tuple(present)
+    proposed = replace(offered, edges=tuple(found))
+    return proposed.edges_within(MAX_INFERRED_TABLE_CELLS, MAX_INFERRED_MODEL_CELLS)
+
+
+def check_design(design: Design, options: Options) -> None:
+    design.check_context()
+    _ = design.graph  # refuses unknown names, cycles and oversized tables
+    check_target(design.within_row, options)
+
+
+def fits(design: Design, options: Options) -> bool:
+    """False if a table would be too large."""
+    try:
+        check_design(design, options)
+    except InvalidInput:
+        return False
+    return True

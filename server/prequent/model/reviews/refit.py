@@ -1,0 +1,138 @@
+"""Infer kinds and bins again, since the first rows of a stream may be no fair sample."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from prequent.encoding import kinds
+from prequent.encoding.batch import Batch
+from prequent.encoding.columns import Bins, Category, Coder
+from prequent.encoding.design import Design, declared_design, lag_name
+from prequent.encoding.encoder import settled_codes
+from prequent.encoding.window import Window
+from prequent.errors import listed
+from prequent.model.reviews import graphs, schedule
+from prequent.model.spec import Spec
+from prequent.network.cells import STATE_BITS
+from prequent.network.compiled import Codes, Floats
+
+_SWELLING_ROWS = 1_000
+_SPARE_SHARE = 0.1
+_SWOLLEN_SHARE = 0.75
+_WORTH_REFITTING = 0.2
+"""New bins must tell this many more nats about a value, unless the old ones are overrun."""
+_OVERRUN_SHARE = 0.01
+
+
+def refit(
+    spec: Spec,
+    design: Design,
+    window: Window,
+    recent: Codes,
+    rows: int,
+    find_edges: graphs.FindEdges,
+) -> Design | None:
+    """The design to use from row `rows` on, if it should differ. `recent` are the latest codes."""
+    due = _due_for_refit(spec, design, recent, rows)
+    counters = [name for name, reason in design.ignored.items() if reason == kinds.COUNTER]
+    changed: dict[str, Coder] = {}
+    dropped: dict[str, str] = {}
+    for old in due:
+        new = _infer(spec, old, window.batch)
+        if not isinstance(new, str):
+            if _is_better(new, old, window.batch):
+                changed[old.name] = new
+        elif _may_drop(spec, old):
+            dropped[old.name] = new
+    for name in counters if schedule.is_doubling(rows) else ():
+        new = kinds.infer_column(name, window.batch.column(name), spec.kind_of(name))
+        if not isinstance(new, str):
+            changed[name] = _with_strictness(new, False)
+
+    coders = {coder.name: coder for coder in design.coders}
+    kept = tuple(coder for name, coder in (coders | changed).items() if name not in dropped)
+    if not (kept and (changed or dropped)):
+        return None
+    ignored = {name: reason for name, reason in design.ignored.items() if name not in changed}
+    later = replace(design, coders=kept, ignored=ignored | dropped)
+    if dropped:
+        gone = {*dropped, *map(lag_name, dropped)}
+        later = later.with_edges(edge for edge in design.edges if gone.isdisjoint(edge))
+    # A column that has just come alive has no edges to lose, so these need no trial.
+    woke = any(name not in coders or _is_dormant(coders[name]) for name in changed)
+    if woke and schedule.follows_rows(spec, design):
+        later = later.regraphed(graphs.search(later, window.batch, find_edges, later.edges))
+    if not graphs.fits(later, spec.options):
+        return None
+    reasons = [f"new states for {listed(changed)}"] * bool(changed)
+    reasons += [f"left out {listed(dropped)}"] * bool(dropped)
+    reasons += ["a better graph"] * (set(later.edges) != set(design.edges))
+    return replace(later, version=design.version + 1, starts_at=rows, reason=", and ".join(reasons))
+
+
+def _due_for_refit(spec: Spec, design: Design, recent: Codes, rows: int) -> Sequence[Coder]:
+    """Every inferred column at a doubling of the rows, and in between those that have swollen."""
+    declared = declared_design(spec).columns
+    inferred = [coder for coder in design.coders if coder.name not in declared]
+    if schedule.is_doubling(rows):
+        return inferred
+    if rows - design.starts_at < min(design.starts_at // 8, schedule.MOST_WINDOW_ROWS):
+        return []
+    latest = recent[:, -_SWELLING_ROWS:]
+    return [coder for coder in inferred if _is_swollen(coder, latest[design.columns[coder.name]])]
+
+
+def _infer(spec: Spec, old: Coder, batch: Batch) -> Coder | str:
+    """A refit must not begin to refuse what the model has been taking."""
+    kind = "number" if isinstance(old, Bins) else spec.kind_of(old.name)
+    new = kinds.infer_column(old.name, batch.column(old.name), kind)
+    is_strict = isinstance(old, Bins) and old.is_strict
+    return new if isinstance(new, str) else _with_strictness(new, is_strict)
+
+
+def _may_drop(spec: Spec, coder: Coder) -> bool:
+    """Whether a column was empty when it was fitted, and the user has given it no role."""
+    if not isinstance(coder, Category) or coder.fitted:
+        return False
+    named = {spec.options.target, *(name for edge in spec.edges or () for name in edge)}
+    return named.isdisjoint([coder.name, lag_name(coder.name)])
+
+
+def _with_strictness(coder: Coder, is_strict: bool) -> Coder:
+    return replace(coder, is_strict=is_strict) if isinstance(coder, Bins) else coder
+
+
+def _is_dormant(coder: Coder) -> bool:
+    return coder.fitted <= 1 if isinstance(coder, Category) else len(coder.states) <= 3
+
+
+def _shares(coder: Coder, codes: Codes) -> tuple[Floats, float]:
+    """How the cells fall among the states, and the share in those that the fit left spare."""
+    counts = np.bincount(codes[codes >= 0] & STATE_BITS, minlength=len(coder.states))
+    shares = counts / max(counts.sum(), 0.1 * len(codes), 1)
+    spare = shares[[0, -1]] if isinstance(coder, Bins) else shares[coder.fitted :]
+    return shares, float(spare.sum())
+
+
+def _is_swollen(coder: Coder, codes: Codes) -> bool:
+    shares, spare = _shares(coder, codes)
+    is_interval = isinstance(coder, Bins) and "," in coder.states[int(shares.argmax())]
+    return spare > _SPARE_SHARE or (is_interval and shares.max() > _SWOLLEN_SHARE)
+
+
+def _is_better(new: Coder, old: Coder, batch: Batch) -> bool:
+    """Whether a new coder is clearly better for these rows."""
+    if type(new) is not type(old):
+        return True
+    if isinstance(old, Category) and not old.is_full:
+        return False  # it already has a state for every value
+
+    def entropy_and_spare(coder: Coder) -> tuple[float, float]:
+        shares, spare = _shares(coder, settled_codes(Design((coder,), (), {}), batch)[0])
+        return -math.fsum(share * math.log(share) for share in shares if share), spare
+
+    old_entropy, old_spare = entropy_and_spare(old)
+    is_overrun = isinstance(old, Bins) and old_spare > _OVERRUN_SHARE
+    return is_overrun or entropy_and_spare(new)[0] > old_entropy + _WORTH_REFITTING

@@ -1,0 +1,1 @@
+"""A model as bytes, in every format that a release has written."""

@@ -1,0 +1,116 @@
+"""The default predictor: which Dirichlet forecasters it stacks, and the state of the stack."""
+
+import copy
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from prequent.model.target import mixing
+from prequent.model.target.contexts import MEMORIES, NO_VIEW, Contexts
+from prequent.model.target.features import Features, Rows
+from prequent.model.target.method import Method, with_new_class
+from prequent.model.target.views import Views
+from prequent.network.compiled import Floats, Integers
+from prequent.network.graph import Edge
+
+MOST_SINGLES = 48
+MOST_PAIRED = 12
+MOST_FAMILIES = 24
+LARGEST_FAMILY = 6
+
+
+class Stack(Method):
+    def __init__(self, features: Features, edges: Sequence[Edge]) -> None:
+        classes, mixers = len(features.target.states), len(mixing.RATES)
+        self.views, self.contexts = Views(features), Contexts(classes)
+        self.families = _padded(_families(features, edges))
+        self.totals = np.zeros(mixing.TOTALS)
+        self.overall = np.zeros((mixing.PACES, classes))
+        self.merits = np.zeros((self.views.size, MEMORIES))
+        """How much better each view's own table has lately forecast than the overall counts."""
+        self.losses = np.zeros(mixers)
+        self.members = _padded([])
+        """The views of each stacked table. The tables of one view come first."""
+        # The second axis holds each coefficient, and the sum of its squared gradients.
+        self.pace_weights = np.zeros((mixers, 2, mixing.PACES))
+        self.weights = np.zeros((mixers, 2, 0, MEMORIES))
+        self.slopes = np.zeros((mixers, 2, 1, classes))
+        """For each class: the intercept, and then a slope on the value of each single view."""
+        self.review()
+
+    def forecast(self, rows: Rows, advances: bool, learns: bool) -> Floats:
+        codes, values = self.views.of(rows, advances)
+        probabilities = np.empty((len(rows), self.overall.shape[1]))
+        mixing.run(
+            codes,
+            values,
+            rows.outcomes,
+            rows.weights,
+            learns,
+            self.members,
+            self.contexts.tags,
+            self.contexts.stamps,
+            self.contexts.counts,
+            self.totals,
+            self.overall,
+            self.merits,
+            self.losses,
+            self.pace_weights,
+            self.weights.reshape(*self.weights.shape[:2], -1),
+            self.slopes,
+            probabilities,
+        )
+        return probabilities
+
+    def after(self, other: Method) -> Method:
+        twin = copy.copy(self)
+        if isinstance(other, Stack):
+            twin.views = self.views.after(other.views)
+        return twin
+
+    def add_class(self) -> None:
+        self.contexts.add_class()
+        self.overall, self.slopes = with_new_class(self.overall), with_new_class(self.slopes)
+
+    def review(self) -> None:
+        """Stack the best views, and the pairs of the very best. Tables that stay keep their say."""
+        ranked = np.argsort(-self.merits.max(axis=1), kind="stable").tolist()
+        singles = sorted(ranked[:MOST_SINGLES])
+        coarse = [view for view in ranked if view not in self.views.fine]
+        pairs = _padded(list(combinations(sorted(coarse[:MOST_PAIRED]), 2)))
+        joint = np.unique(np.vstack([pairs, self.families]), axis=0)
+        members = np.vstack([_padded([(view,) for view in singles]), joint])
+
+        before = {tuple(views): at for at, views in enumerate(self.members.tolist())}
+        mixers, classes = len(self.losses), self.overall.shape[1]
+        weights = np.zeros((mixers, 2, len(members), MEMORIES))
+        slopes = np.zeros((mixers, 2, 1 + len(singles), classes))
+        slopes[:, :, 0] = self.slopes[:, :, 0]
+        for at, views in enumerate(members.tolist()):
+            if (old := before.get(tuple(views))) is not None:
+                weights[:, :, at] = self.weights[:, :, old]
+                if at < len(singles):
+                    slopes[:, :, 1 + at] = self.slopes[:, :, 1 + old]
+        self.members, self.weights, self.slopes = members, weights, slopes
+
+
+def _families(features: Features, edges: Sequence[Edge]) -> list[tuple[int, ...]]:
+    """The sets of columns whose tables add up to the target's exact log-odds, if the graph holds.
+
+    Those are its parents, and each child's other parents both with and without the child.
+    """
+    target = features.target.name
+    views = {coder.name: view for view, coder in enumerate(features.columns)}
+    families = []
+    for node in (target, *sorted(child for parent, child in edges if parent == target)):
+        parents = {parent for parent, child in edges if child == node}
+        for names in (parents, parents | {node}):
+            families.append(tuple(sorted(views[name] for name in names if name in views)))
+    wanted = (views for views in dict.fromkeys(families) if 1 < len(views) <= LARGEST_FAMILY)
+    return list(wanted)[:MOST_FAMILIES]
+
+
+def _padded(sets: Sequence[tuple[int, ...]]) -> Integers:
+    rows = [(*views, *[NO_VIEW] * (LARGEST_FAMILY - len(views))) for views in sets]
+    return np.array(rows, np.int64).reshape(len(sets), LARGEST_FAMILY)

@@ -1,0 +1,1 @@
+"""Tests for change. Each reads blocks of rows, and gives findings."""

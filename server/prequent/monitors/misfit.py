@@ -1,0 +1,62 @@
+"""Test a user's own tables while the model learns past them.
+
+The guard on the evidence of change hides a table that was wrong from the first row. Here the rows'
+counts are set against that table, unguarded. It needs only counts, so a few looks suffice.
+"""
+
+import numpy as np
+
+from prequent.alerts.alert import MISFIT, Finding
+from prequent.diagnosis.sentences import describe
+from prequent.inference.local import ZERO_SCORED_AT
+from prequent.mechanisms.dirichlet import layout
+from prequent.mechanisms.dirichlet.tables import Tables
+from prequent.network.compiled import Floats, Integers, kernel
+
+# A Bayes factor may be looked at any number of times. After the last look, change is to blame.
+LOOKS = tuple(sorted({round(16 * 1.5**step) for step in range(19)}))
+_LEANS = (3.0, 30.0, 1000.0)
+
+
+@kernel
+def _best_gains(records: Floats, seats: Integers) -> Floats:
+    """For each seat, the most that any table could gain on the given one. It bounds evidence."""
+    gains = np.zeros(len(seats))
+    for position, seat in enumerate(seats):
+        width = seat[layout.STATES] + layout.EXTRA_RECORDS
+        for first in range(
+            seat[layout.FIRST_RECORD],
+            seat[layout.FIRST_RECORD] + seat[layout.CONFIGURATIONS] * width,
+            width,
+        ):
+            totals = records[first + seat[layout.STATES]]
+            for cell in records[first : first + seat[layout.STATES]]:
+                count = cell[layout.REFERENCE]
+                if count > 0:
+                    given = max(cell[layout.PRIOR] / totals[layout.PRIOR], ZERO_SCORED_AT)
+                    gains[position] += count * np.log(count / totals[layout.REFERENCE] / given)
+    return gains
+
+
+def look(tables: Tables, threshold: float, reported: frozenset[str]) -> list[Finding]:
+    graph, findings = tables.graph, []
+    bounds = _best_gains(tables.records, tables.seats)[tables.seat_of]
+    for node in np.flatnonzero(bounds > np.log(threshold)).tolist():
+        if graph.names[node] in reported or tables.state(node)[layout.LAST_CROSSING] >= 0:
+            continue
+        from scipy.special import gammaln
+
+        counts = tables.block(node)[:, : graph.sizes[node], layout.REFERENCE]
+        prior = tables.prior(node)
+        visits, given = counts.sum(axis=1), prior / prior.sum(axis=1, keepdims=True)
+        logs = np.log(np.maximum(given, ZERO_SCORED_AT))
+        fits = []
+        for lean in _LEANS:
+            alphas = lean * given + 0.5 / given.shape[1]
+            whole = gammaln(lean + 0.5 + visits) - gammaln(lean + 0.5)
+            fits.append((gammaln(alphas + counts) - gammaln(alphas)).sum() - whole.sum())
+        evidence = float(max(fits) - np.log(len(fits)) - (counts * logs).sum())
+        if evidence > np.log(threshold):
+            summary, size = describe(graph, node, graph.parents[node], MISFIT, 0, given, counts)
+            findings.append(Finding(tables.rows - 1, node, MISFIT, 0, evidence, summary, size))
+    return findings

@@ -1,0 +1,116 @@
+"""Evidence, on a restless stream, that two of a column's labels have been swapped.
+
+Each table that the column is in may move no more than it usually drifts. But drift seldom moves
+them all in just the way that a swap does, so this exact bet can win where the vaguer ones cannot.
+"""
+
+import math
+
+import numpy as np
+
+from prequent.encoding.columns import Bins
+from prequent.encoding.design import Design
+from prequent.network.cells import SET, STATE_BITS
+from prequent.network.compiled import Codes, Floats, Integers, subroutine
+
+LABELS = 6
+"""Only a column's commonest labels are tested. A swap of rare ones would take too long to show."""
+# A column's state is its labels, and then for each pair of them the evidence and its onset.
+LABEL_ROW, _EVIDENCE, _ONSET = 0, 1, 1 + LABELS
+# A link says how far one state of a column, or of its lag, moves a family's cell and its totals.
+_FAMILY, _LAG, _CELL_STEP, _TOTALS_STEP, _LAG_STEP = range(5)
+_LARGEST_RATIO = 20.0
+
+
+def new_state(columns: int) -> Floats:
+    state = np.zeros((columns, 1 + 2 * LABELS, LABELS))
+    state[:, LABEL_ROW] = -1
+    return state
+
+
+def link(design: Design) -> tuple[Integers, Integers]:
+    """Every column's links, and where each column's begin. Bins are no labels, and have none."""
+    graph, links, starts = design.graph, [], [0]
+    for node, coder in enumerate(design.coders):
+        lag = design.lag_of(node)
+        for family in [] if isinstance(coder, Bins) else design.families_of(node):
+            shape = [*graph.shape(family)[:-1], graph.sizes[family] + 1]
+            steps: dict[int | None, int] = {
+                parent: math.prod(shape[at + 1 :])
+                for at, parent in enumerate(graph.parents[family])
+            }
+            step = steps.get(node, 0)
+            links.append((family, lag or 0, step + (family == node), step, steps.get(lag, 0)))
+        starts.append(len(links))
+    return np.array(links, np.int64).reshape(-1, 5), np.array(starts, np.int64)
+
+
+@subroutine
+def choose_labels(state: Floats, counts: Floats) -> None:
+    """Give a label's place to any that is more common. The others keep their evidence."""
+    labels = state[LABEL_ROW]
+    for label in range(len(counts)):
+        rarest, least, is_chosen = -1, counts[label], False
+        for place in range(LABELS):
+            is_chosen |= labels[place] == label
+            count = counts[int(labels[place])] if labels[place] >= 0 else 0.0
+            if count < least:
+                rarest, least = place, count
+        if rarest >= 0 and not is_chosen:
+            labels[rarest] = label
+            for place in range(LABELS):
+                state[_EVIDENCE + rarest, place] = state[_EVIDENCE + place, rarest] = 0.0
+
+
+@subroutine
+def _moved(label: int, a: int, b: int) -> int:
+    return b - a if label == a else a - b if label == b else 0
+
+
+@subroutine
+def advance(
+    state: Floats,
+    node: int,
+    links: Integers,
+    codes: Codes,
+    places: Integers,
+    counts: Floats,
+    sizes: Integers,
+    row: int,
+    kept: float,
+) -> tuple[float, float]:
+    """Add a row to each pair's evidence, and return the strongest with its onset.
+
+    `places` has each family's cell and totals in `counts`, or -1 where it was skipped.
+    """
+    lag, strongest, onset = links[0, _LAG], 0.0, 0.0
+    label = codes[node] if codes[node] < SET else -1
+    previous = (codes[lag] & STATE_BITS) - 1 if lag and codes[lag] >= 0 else -1
+    for first in range(1, LABELS):
+        a = int(state[LABEL_ROW, first])
+        for second in range(first if a >= 0 else 0):
+            b = int(state[LABEL_ROW, second])
+            if b < 0:
+                continue
+            move, lag_move = _moved(label, a, b), _moved(previous, a, b)
+            ratio = 1.0
+            for at in range(len(links) if move or lag_move else 0):
+                family = links[at, _FAMILY]
+                cell, totals = places[family, 0], places[family, 1]
+                shift = lag_move * links[at, _LAG_STEP]
+                other = cell + shift + move * links[at, _CELL_STEP]
+                if cell >= 0 and other != cell:
+                    other_totals = totals + shift + move * links[at, _TOTALS_STEP]
+                    swapped = (counts[other] + 1 / sizes[family]) * (counts[totals] + 1)
+                    recorded = (counts[cell] + 1) * (counts[other_totals] + 1)
+                    ratio = min(ratio * swapped / recorded, 1e100)
+            evidence = state[_EVIDENCE + first, second]
+            if evidence == 0:
+                state[_ONSET + first, second] = row
+            evidence *= kept
+            if ratio > 1 or (ratio < 1 and evidence > 0):
+                evidence = max(evidence + np.log(min(ratio, _LARGEST_RATIO)), 0.0)
+            state[_EVIDENCE + first, second] = evidence
+            if evidence > strongest:
+                strongest, onset = evidence, state[_ONSET + first, second]
+    return strongest, onset

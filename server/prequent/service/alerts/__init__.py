@@ -1,0 +1,1 @@
+"""Stored alerts: their events, what callers do with them, and their delivery."""

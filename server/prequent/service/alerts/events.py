@@ -1,0 +1,98 @@
+"""A model's alert events, as its writer adds to them."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import sqlalchemy as sa
+
+from prequent.alerts.alert import MERGED, Alert
+from prequent.model.model import Model
+from prequent.service.alerts.messages import SEVERITIES, to_columns
+from prequent.store import schema
+from prequent.store.alerts import Columns, last_number, rows_after
+from prequent.store.store import Inserts, Session, Store
+
+OPENED, REVISED, ESCALATED, ACKNOWLEDGED = "opened", "revised", "escalated", "acknowledged"
+EVENT_TYPES = (OPENED, REVISED, ESCALATED, "settled", MERGED, ACKNOWLEDGED)
+_UNACKNOWLEDGED = {"acknowledged": False, "note": ""}
+
+
+class AlertEvents:
+    def __init__(self, store: Store, session: Session, model_id: int) -> None:
+        self._store, self._session, self._model_id = store, session, model_id
+        self.last_event = 0
+        self._latest: dict[int, Columns] = {}
+        """The stored form of each alert that may still be revised."""
+
+    async def load(self, model: Model) -> None:
+        revisable = [schema.alerts.c.id.in_(_revisable(model))]
+        found = await self._store.read(
+            partial(rows_after, schema.alerts, self._model_id, 0, None, revisable)
+        )
+        self._latest = {columns["id"]: columns for columns in found}
+        self.last_event = await self._store.read(
+            partial(last_number, schema.alert_events, self._model_id)
+        )
+
+    def record(self, model: Model, revisions: Sequence[Alert], now: float) -> Inserts:
+        """What to commit with the rows that led to these revisions."""
+        if not revisions:
+            return ()
+        inserts = [insert for alert in revisions for insert in self._revise(alert, now)]
+        self._latest = {n: self._latest[n] for n in _revisable(model) if n in self._latest}
+        return inserts
+
+    async def acknowledge(
+        self, alert_id: int, whole_incident: bool, note: str, now: float
+    ) -> tuple[list[Columns] | None, Inserts]:
+        """The alerts as acknowledged, or None if there is no such alert, and what to commit."""
+        # As a write, so that it sees the revisions that are still on their way to the database.
+        find = partial(self._find, alert_id, whole_incident)
+        found = await self._store.write(find, self._session)
+        inserts: list[Any] = []
+        for columns in found or ():
+            if not columns["acknowledged"] or note not in ("", columns["note"]):
+                columns.update(acknowledged=True, note=note, updated_at=now)
+                inserts += self._event(ACKNOWLEDGED, columns)
+        return found, inserts
+
+    def _find(
+        self, alert_id: int, whole_incident: bool, connection: sa.Connection
+    ) -> list[Columns] | None:
+        stored = schema.alerts.c
+        matching = partial(rows_after, schema.alerts, self._model_id, 0, None)
+        found = matching([stored.id == alert_id], connection)
+        if found and whole_incident:
+            kin = [stored.incident == found[0]["incident"], stored.state != MERGED]
+            return matching(kin, connection)
+        return found or None
+
+    def _revise(self, alert: Alert, now: float) -> Inserts:
+        columns = to_columns(alert) | _UNACKNOWLEDGED
+        columns |= {"updated_at": now, "peak_severity": alert.severity}
+        if (earlier := self._latest.get(alert.id)) is None:
+            return self._event(REVISED if alert.revision else OPENED, columns)
+        rank = SEVERITIES.index
+        columns["peak_severity"] = max(alert.severity, earlier["peak_severity"], key=rank)
+        has_escalated = rank(alert.severity) > rank(earlier["severity"])
+        if not has_escalated:
+            columns |= {name: earlier[name] for name in _UNACKNOWLEDGED}
+        if alert.state != earlier["state"] and alert.state in EVENT_TYPES:
+            return self._event(alert.state, columns)
+        return self._event(ESCALATED if has_escalated else REVISED, columns)
+
+    def _event(self, event_type: str, columns: Columns) -> Inserts:
+        self.last_event += 1
+        self._latest[columns["id"]] = columns
+        row = {"model_id": self._model_id, **columns}
+        event = row | {"sequence": self.last_event, "type": event_type}
+        return [(schema.alerts, row), (schema.alert_events, event)]
+
+
+def last_alert_id(model: Model) -> int:
+    return 0 if model.warmup else model.learner.watch.casebook.last_id
+
+
+def _revisable(model: Model) -> list[int]:
+    return [] if model.warmup else [case.alert.id for case in model.learner.watch.casebook.cases]

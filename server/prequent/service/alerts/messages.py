@@ -1,0 +1,34 @@
+"""An alert as a row of SQL, and as a message."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from prequent.alerts.alert import MERGED, OPEN, SETTLED, Alert
+from prequent_client.v1 import alerts_pb2
+
+SEVERITIES = ("low", "medium", "high")
+STATES = (OPEN, SETTLED, MERGED)
+_TIMES = ("time", "changed_time")
+_PLAIN_FIELDS = set(alerts_pb2.Alert.DESCRIPTOR.fields_by_name) - set(_TIMES)
+_FIRST_SECOND, _LAST_SECOND = -62_135_596_800, 253_402_300_799  # protobuf's years 1 to 9999
+
+
+def to_columns(alert: Alert) -> dict[str, Any]:
+    columns = {**vars(alert), "severity": alert.severity}
+    columns["raised_at"] = columns.pop("row")  # which SQL reserves
+    return columns
+
+
+def to_message(columns: Mapping[str, Any]) -> alerts_pb2.Alert:
+    plain = {name: value for name, value in columns.items() if name in _PLAIN_FIELDS}
+    message = alerts_pb2.Alert(row=columns["raised_at"], **plain)
+    for name in _TIMES:
+        set_time(getattr(message, name), columns[name])
+    return message
+
+
+def set_time(field: Timestamp, seconds: float | None) -> None:
+    if seconds is not None and _FIRST_SECOND <= seconds <= _LAST_SECOND:
+        field.FromMicroseconds(round(seconds * 1e6))

@@ -1,0 +1,77 @@
+"""What callers do with a model's alerts: list, watch and acknowledge them."""
+
+from collections.abc import AsyncIterator, Collection, Sequence
+from functools import partial
+
+from prequent.alerts.alert import MERGED
+from prequent.errors import InvalidInput, NotFound, quoted, suggestion
+from prequent.service.alerts.events import OPENED
+from prequent.service.alerts.messages import SEVERITIES, STATES
+from prequent.service.ingest.host import Host
+from prequent.store.alerts import Columns, Condition, rows_after
+from prequent.store.schema import alert_events, alerts
+
+_EVENTS_PER_READ = 1_000
+_LONGEST_NOTE = 1_000
+
+
+def one_of(choices: Collection[str], noun: str, value: str) -> str:
+    if value not in choices:
+        raise InvalidInput(f"there is no {noun} {quoted(value)}{suggestion(value, choices)}")
+    return value
+
+
+def at_least(severity: str) -> Sequence[str]:
+    return SEVERITIES[SEVERITIES.index(one_of(SEVERITIES, "severity", severity)) :]
+
+
+def matching(
+    state: str, node: str, min_severity: str, acknowledged: bool | None
+) -> list[Condition]:
+    stored = alerts.c
+    conditions = [
+        stored.state == one_of(STATES, "state", state) if state else stored.state != MERGED
+    ]
+    if "\0" in node:
+        raise InvalidInput(f"{quoted(node)} cannot name a column")
+    if node:
+        conditions.append(stored.node == node)
+    if min_severity:
+        conditions.append(stored.severity.in_(at_least(min_severity)))
+    if acknowledged is not None:
+        conditions.append(stored.acknowledged == acknowledged)
+    return conditions
+
+
+def watch_openings(host: Host, after_id: int) -> AsyncIterator[Columns]:
+    return watch_events(host, 0, [alert_events.c.type == OPENED, alert_events.c.id > after_id])
+
+
+async def watch_events(
+    host: Host, after: int, conditions: Sequence[Condition] = ()
+) -> AsyncIterator[Columns]:
+    """Each watcher reads from the database at its own pace, so a slow one holds nothing."""
+    while True:
+        host.check_open()
+        news = host.news
+        page = await host.store.read(
+            partial(rows_after, alert_events, host.record.id, after, _EVENTS_PER_READ, conditions)
+        )
+        for event in page:
+            yield event
+            after = event["sequence"]
+        if len(page) < _EVENTS_PER_READ and not host.closed_by:
+            await news.wait()
+
+
+async def acknowledge(host: Host, alert_id: int, whole_incident: bool, note: str) -> list[Columns]:
+    if len(note) > _LONGEST_NOTE or "\0" in note:
+        raise InvalidInput(f"a note must be text of at most {_LONGEST_NOTE:,} characters")
+    found = await host.submit(
+        lambda state: state.alert_events.acknowledge(
+            alert_id, whole_incident, note, state.context.clock()
+        )
+    )
+    if found is None:
+        raise NotFound(f"the model {quoted(host.record.name)} has no alert {alert_id}")
+    return found

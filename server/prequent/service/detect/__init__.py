@@ -1,0 +1,1 @@
+"""Anomaly detectors, called once or attached to a stream."""

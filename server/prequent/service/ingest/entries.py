@@ -1,0 +1,205 @@
+"""Turn `Rows` messages into batches, and a model's events into log entries and back."""
+
+import json
+from collections.abc import Container, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from google.protobuf.struct_pb2 import Struct
+from numpy.typing import NDArray
+
+from prequent.encoding import arrow, stored
+from prequent.encoding.batch import Batch, concatenate
+from prequent.encoding.design import Design
+from prequent.encoding.encoder import Screening
+from prequent.errors import InvalidInput, StoreError, quoted
+from prequent.model.model import Counts, Event, Model, Rollback
+from prequent.model.reviews.challenger import Trial
+from prequent.model.state import snapshot
+from prequent.network.compiled import Floats
+from prequent_client.rows import columnar
+from prequent_client.rows.coded import unpack
+from prequent_client.rows.values import to_array
+from prequent_client.transport.wire import get_doubles, set_doubles
+from prequent_client.v1 import rows_pb2
+
+ROWS = "rows"
+DESIGN = "design"
+TRIAL = "trial"
+ROLLBACK = "rollback"
+COUNTS = "counts"
+MAX_WEIGHT = 1e12
+_FEW_ROWS = 100
+"""Up to here, plain lists are faster to encode than Arrow arrays are to make."""
+
+
+def to_batch_for(model: Model, rows: rows_pb2.Rows, screening: Screening) -> Batch:
+    if not 0 <= screening.first_index < 2**62:
+        raise InvalidInput(f"first_index is {screening.first_index}, but counts from 0")
+    batch = to_batch(rows, screening.first_index)
+    arrow.check_size(batch.size, len(model.design.coders))  # absent columns take room too
+    return batch
+
+
+def to_batch(
+    rows: rows_pb2.Rows, first_index: int = 0, only: Container[str] | None = None
+) -> Batch:
+    """With `only`, the other columns may be left undecoded, and absent."""
+    stream = rows.arrow
+    if bool(stream or rows.coded) + bool(rows.records) + bool(rows.columns or rows.cells) > 1:
+        raise InvalidInput("a batch has only one of `records`, `cells`, and `arrow` or `coded`")
+    if stream or rows.coded:
+        size, columns = _from_columns(stream, rows.coded, only)
+    elif rows.records:
+        size, columns = _from_records(rows.records, first_index)
+    else:
+        size, columns = _from_cells(rows.columns[:], rows.cells[:])
+    weights = _weights(rows, size, first_index) if rows.weights else None
+    return Batch(size, columns, weights, _set_cells(rows.set_cells, size) if rows.set_cells else {})
+
+
+def _set_cells(given: Sequence[rows_pb2.SetCells], size: int) -> dict[str, NDArray[np.bool_]]:
+    arrow.check_size(size, len(given))
+    masks: dict[str, NDArray[np.bool_]] = {}
+    for cells in given:
+        if (last := max(cells.rows, default=-1)) >= size:
+            raise InvalidInput(
+                f"{quoted(cells.column)} is marked as set in row {last:,} of a batch of {size:,}"
+            )
+        masks.setdefault(cells.column, np.zeros(size, np.bool_))[cells.rows[:]] = True
+    return masks
+
+
+def _from_columns(
+    stream: bytes, coded: Sequence[rows_pb2.CodedColumn], only: Container[str] | None
+) -> tuple[int, dict[str, Any]]:
+    size, columns = arrow.read(stream, only) if stream else (coded[0].rows, {})
+    coded = coded if only is None else [column for column in coded if column.name in only]
+    arrow.check_size(size, len(columns) + len(coded))
+    arrow.check_unique([*columns, *(column.name for column in coded)])
+    for column in coded:
+        if column.rows != size:
+            raise InvalidInput(
+                f"the columns are ragged: {quoted(column.name)} has {column.rows:,} rows, "
+                f"not {size:,}"
+            )
+        try:
+            columns[column.name] = unpack(column.labels[:], column.codes, size)
+        except ValueError as error:
+            raise InvalidInput(
+                f"the coded column {quoted(column.name)} is malformed: {error}"
+            ) from None
+    arrow.check_repeated_text(columns.values())
+    return size, columns
+
+
+def _from_cells(names: list[str], cells: list[str]) -> tuple[int, dict[str, Any]]:
+    size, extra = divmod(len(cells), len(names)) if names else (0, len(cells))
+    if extra:
+        raise InvalidInput(
+            f"the columns are ragged: {len(cells):,} cells do not fill rows of {len(names):,}"
+        )
+    arrow.check_size(size, len(names))
+    arrow.check_unique(names)
+    if size <= _FEW_ROWS:
+        return size, {name: cells[column :: len(names)] for column, name in enumerate(names)}
+    texts, starts = pa.array(cells, pa.string()), np.arange(size) * len(names)
+    texts = pc.if_else(pc.equal(texts, ""), None, texts)
+    return size, {name: texts.take(starts + column) for column, name in enumerate(names)}
+
+
+def _from_records(records: Sequence[Any], first_index: int) -> tuple[int, dict[str, Any]]:
+    columns: dict[str, list[Any]] = {}
+    for row, record in enumerate(records):
+        fields = record.fields
+        for name in fields:
+            value = fields[name]
+            if name not in columns:
+                arrow.check_size(len(records), len(columns) + 1)
+                columns[name] = [None] * len(records)
+            if cell := value.string_value or value.number_value:  # most are, and this is quicker
+                columns[name][row] = cell
+                continue
+            if (kind := value.WhichOneof("kind")) in ("list_value", "struct_value"):
+                raise InvalidInput(
+                    f"row {first_index + row}: column {quoted(name)} holds a list or an object, "
+                    "but a cell holds text, a number, a boolean or null"
+                )
+            if kind not in (None, "null_value"):
+                columns[name][row] = getattr(value, kind)
+    arrow.check_size(len(records), len(columns))
+    if len(records) > _FEW_ROWS:
+        columns = {name: to_array(values) for name, values in columns.items()}
+    return len(records), columns
+
+
+def _weights(rows: rows_pb2.Rows, size: int, first_index: int) -> Floats:
+    weights = get_doubles(rows, "weights").copy()
+    if len(weights) != size:
+        raise InvalidInput(f"the batch has {size:,} rows but {len(weights):,} weights")
+    if not (is_valid := (weights >= 0) & (weights <= MAX_WEIGHT)).all():
+        row = int(np.argmin(is_valid))
+        raise InvalidInput(
+            f"row {first_index + row}: the weight is {weights[row]}, "
+            f"but must be a finite number from 0 to {MAX_WEIGHT:g}"
+        )
+    return weights
+
+
+def to_entry(event: Event, compression: str | None = None) -> tuple[str, bytes]:
+    if isinstance(event, Design):
+        return DESIGN, json.dumps(event.to_json()).encode()
+    if isinstance(event, Trial):
+        return TRIAL, json.dumps(asdict(event)).encode()
+    if isinstance(event, Rollback):
+        return ROLLBACK, snapshot.dump(event.earlier)
+    if isinstance(event, Counts):
+        return COUNTS, pa.compress(event.cells.astype("<f8").tobytes(), "zstd", asbytes=True)
+    rows = rows_pb2.Rows()
+    columns = {n: to_array(c) if isinstance(c, list) else c for n, c in event.columns.items()}
+    columnar.fill(rows, columns, compression)
+    if not columns:
+        rows.records.extend([Struct()] * event.size)
+    columnar.mark_set_cells(rows, event.set_cells)
+    if event.weights is not None:
+        set_doubles(rows, "weights", event.weights)
+    return ROWS, rows.SerializeToString()
+
+
+def to_version(design: Design, now: float) -> dict[str, Any]:
+    """A row of the `versions` table."""
+    return {
+        "version": design.version,
+        "starts_at": design.starts_at,
+        "reason": design.reason,
+        "edges": design.graph.edges,
+        "created_at": now,
+    }
+
+
+def to_rows(payload: bytes, only: Container[str] | None = None) -> Batch:
+    return to_batch(rows_pb2.Rows.FromString(payload), only=only)
+
+
+def to_event(kind: str, payload: bytes) -> Event:
+    if kind == ROWS:
+        return to_rows(payload)
+    if kind == COUNTS:
+        cells = pa.input_stream(pa.py_buffer(payload), compression="zstd").read()
+        return Counts(np.frombuffer(cells, "<f8"))
+    if kind == ROLLBACK:
+        return Rollback(snapshot.load(payload))
+    if kind == TRIAL:
+        return stored.from_json(Trial, json.loads(payload))
+    if kind == DESIGN:
+        return Design.from_json(json.loads(payload))
+    raise StoreError(f"its log has an entry of kind {quoted(kind)}, from a newer Prequent")
+
+
+def merge(entries: Sequence[Any]) -> tuple[str, bytes]:
+    """One compressed entry that holds the rows of several."""
+    batches = [to_rows(entry.payload) for entry in entries]
+    return to_entry(concatenate(batches), "zstd")

@@ -1,0 +1,62 @@
+"""Take a model's tables and graph back to how they stood before some row."""
+
+import asyncio
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from prequent.encoding.batch import Batch
+from prequent.errors import InvalidInput
+from prequent.model.model import Model, Rollback
+from prequent.model.state import snapshot
+from prequent.service.ingest import entries
+from prequent.service.ingest.host import Host
+from prequent.service.ingest.working_state import WorkingState
+from prequent.store import queries
+from prequent.store.store import Inserts
+
+
+async def roll_back(host: Host, to_row: int) -> None:
+    """The past is replayed beside ingest, which waits only while the result is put in place."""
+    event = Rollback(await model_before(host, to_row))
+
+    async def apply(state: WorkingState) -> tuple[None, Inserts]:
+        return None, await state.apply(event)
+
+    await host.submit(apply)
+
+
+async def model_before(host: Host, row: int, *, with_changes: bool = False) -> Model:
+    """`with_changes` takes in a new graph, a fit or a rollback that came just before the row,
+    which must then be in the log.
+    """
+    with host.upkeep.keeping_rows():
+        await host.upkeep.finish()
+        now = (await host.view()).model
+        oldest, found = await host.store.read(partial(queries.snapshot_before, host.record.id, row))
+        first = max(oldest, now.learner.unscored_rows)
+        if found is None or not first <= row <= now.rows:
+            raise InvalidInput(
+                f"to_row is {row:,}, but its rows reach only from {first:,} to {now.rows:,}"
+            )
+        position, data = found
+        model = await asyncio.to_thread(snapshot.load, data)
+        while model.rows < row or model.warmup or with_changes:
+            page = await host.store.read(partial(queries.log_after, host.record.id, position))
+            host.check_open()
+            await asyncio.to_thread(_replay, model, page, row, with_changes)
+            position, with_changes = page[-1].position, with_changes and page[-1].rows_after <= row
+    return model
+
+
+def _replay(model: Model, page: Sequence[Any], row: int, with_changes: bool) -> None:
+    for entry in page:
+        is_change = with_changes and entry.kind != entries.ROWS and entry.rows_after == row
+        if model.rows == row and not (model.warmup or is_change):
+            return
+        event = entries.to_event(entry.kind, entry.payload)
+        if isinstance(event, Batch):
+            # Compaction may have merged this entry with some that were read already.
+            first_row = entry.rows_after - event.size
+            event = event.slice(model.rows - first_row, min(row - first_row, event.size))
+        model.replay(event)

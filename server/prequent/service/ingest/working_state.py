@@ -1,0 +1,203 @@
+"""A model's working state: what its writer computes on, ahead of what is committed."""
+
+import asyncio
+import hashlib
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from prequent.encoding.batch import Batch
+from prequent.encoding.design import Design
+from prequent.encoding.encoder import Screening
+from prequent.errors import StoreError, Unavailable, quoted
+from prequent.meters import Meters
+from prequent.model.model import Event, Model, Outcome, Rollback
+from prequent.model.reviews.graphs import FindEdges
+from prequent.model.state import snapshot
+from prequent.service.alerts.events import AlertEvents
+from prequent.service.ingest import entries
+from prequent.service.ingest.admission import Room
+from prequent.service.ingest.producers import Producers, Stamp
+from prequent.service.ingest.replies import to_reply
+from prequent.store import queries, schema
+from prequent.store.queries import ModelRecord
+from prequent.store.retention import Caps
+from prequent.store.store import Inserts, Session, Store
+from prequent_client.v1 import rows_pb2
+
+_QUICK_BYTES = 4096
+_QUICK_CELLS = 100_000
+
+
+@dataclass(frozen=True)
+class Context:
+    """What all of a server's models share."""
+
+    store: Store
+    meters: Meters
+    caps: Caps
+    find_edges: FindEdges
+    pool: Executor
+    clock: Callable[[], float]
+    on_alert_event: Callable[[], None]
+    room: Room
+    """For the batches that wait for their writers and their commits."""
+    crowded: set[int] = field(default_factory=set)
+    """The ids of the models whose receipts are over their cap."""
+
+
+@dataclass
+class Backlog:
+    """What a restart would have to replay."""
+
+    rows: int = 0
+    bytes: int = 0
+    seconds: float = 0.0
+
+
+class WorkingState:
+    def __init__(self, context: Context, model_id: int, model: Model, position: int) -> None:
+        self.context, self.model_id, self.model = context, model_id, model
+        self.position = self.snapshot_position = position
+        self.session = Session()
+        self.producers = Producers(context.store, self.session, model_id, context.crowded)
+        self.alert_events = AlertEvents(context.store, self.session, model_id)
+        self.backlog = Backlog()
+
+    @classmethod
+    async def recover(cls, context: Context, record: ModelRecord) -> "WorkingState":
+        """The latest snapshot, and the log after it."""
+        store = context.store
+        try:
+            position, data = await store.read(partial(queries.latest_snapshot, record.id))
+            state = cls(context, record.id, await asyncio.to_thread(snapshot.load, data), position)
+            while page := await store.read(partial(queries.log_after, record.id, state.position)):
+                await asyncio.to_thread(state._replay, page)
+            await state.alert_events.load(state.model)
+        except Unavailable:
+            raise
+        except Exception as error:  # each format's reader has errors of its own
+            raise StoreError(f"model {quoted(record.name)} cannot be opened: {error}") from error
+        return state
+
+    def _replay(self, page: Sequence[Any]) -> None:
+        started, rows = time.thread_time(), self.model.rows
+        for entry in page:
+            self.model.replay(entries.to_event(entry.kind, entry.payload))
+            if self.model.rows != entry.rows_after:
+                raise StoreError(f"its log is damaged at entry {entry.position}")
+            self.position = entry.position
+            self.backlog.bytes += len(entry.payload)
+        self.backlog.rows += self.model.rows - rows
+        self.backlog.seconds += time.thread_time() - started
+
+    @property
+    def is_small(self) -> bool:
+        model = self.model
+        has_more = model.predictor or model.ensemble
+        return not (model.warmup or has_more) and model.design.graph.cells <= _QUICK_CELLS
+
+    async def observe(
+        self, rows: rows_pb2.Rows, screening: Screening, stamp: Stamp | None
+    ) -> tuple[bytes, Inserts]:
+        """Learn a batch. Returns the serialised reply, and what to commit before giving it."""
+        now = self.context.clock()
+        payload = rows.SerializeToString(deterministic=True)
+        if stamp and await self.producers.is_repeat(stamp, now):
+            return await self.producers.first_reply(stamp, _digest(payload)), ()
+        learn = partial(self._answer, rows, payload, screening, stamp, now)
+        # Handing a row or two to a thread would cost more than learning them.
+        is_quick = len(payload) <= _QUICK_BYTES and not (rows.arrow or rows.coded) and self.is_small
+        is_quick = is_quick and not self.model.may_refit_within(
+            len(rows.records) + len(rows.cells) // (len(rows.columns) or 1)
+        )
+        result = learn() if is_quick else await asyncio.to_thread(learn)
+        if stamp:
+            self.producers.record(stamp, now)
+        return result
+
+    async def finish_warmup(self) -> tuple[None, Inserts]:
+        events = await asyncio.to_thread(self.model.finish_warmup, self.context.find_edges)
+        inserts = [self._entry(*entries.to_entry(e), self.model.rows) for e in events]
+        return None, [*inserts, *self._versions(events)]
+
+    async def apply(self, event: Event) -> Inserts:
+        """Make a change that adds no rows, in the same way as a recovery will."""
+        entry = await asyncio.to_thread(entries.to_entry, event)
+        await asyncio.to_thread(self.model.replay, event)
+        made = self.model.design if isinstance(event, Rollback) else event
+        return [self._entry(*entry, self.model.rows), *self._versions([made])]
+
+    def learn(self, rows: rows_pb2.Rows, screening: Screening) -> tuple[Outcome, Inserts]:
+        """For a job that needs no reply and no receipt. It blocks."""
+        payload = rows.SerializeToString(deterministic=True)
+        return self._learn(rows, payload, screening, self.context.clock())
+
+    def _learn(
+        self, rows: rows_pb2.Rows, payload: bytes, screening: Screening, now: float
+    ) -> tuple[Outcome, Inserts]:
+        started = time.perf_counter()
+        batch = entries.to_batch_for(self.model, rows, screening)
+        outcome = self.model.observe(batch, screening, self.context.find_edges, self.context.pool)
+        self.backlog.seconds += time.perf_counter() - started
+        self.backlog.rows += len(outcome.scored.log_score)
+
+        inserts, rows_after = [], outcome.first_row
+        for event in outcome.events:
+            if isinstance(event, Batch):
+                if not event.size:
+                    continue
+                rows_after += event.size
+            entry = (entries.ROWS, payload) if event is batch else entries.to_entry(event)
+            inserts.append(self._entry(*entry, rows_after))
+        inserts += self._versions(outcome.events)
+        inserts += self.alert_events.record(self.model, outcome.scored.alerts, now)
+        return outcome, inserts
+
+    def _answer(
+        self,
+        rows: rows_pb2.Rows,
+        payload: bytes,
+        screening: Screening,
+        stamp: Stamp | None,
+        now: float,
+    ) -> tuple[bytes, Inserts]:
+        outcome, inserts = self._learn(rows, payload, screening, now)
+        reply = to_reply(outcome).SerializeToString()
+        if stamp:
+            receipt = {
+                "model_id": self.model_id,
+                "producer_id": stamp.producer_id,
+                "sequence": stamp.sequence,
+                "created_at": now,
+                "digest": _digest(payload),
+                "payload": reply,
+            }
+            inserts = [*inserts, (schema.receipts, receipt)]
+        return reply, inserts
+
+    def _versions(self, events: Sequence[Event]) -> Inserts:
+        own = {"model_id": self.model_id}
+        return [
+            (schema.versions, own | entries.to_version(event, self.context.clock()))
+            for event in events
+            if isinstance(event, Design)
+        ]
+
+    def _entry(self, kind: str, payload: bytes, rows_after: int) -> tuple[Any, dict[str, Any]]:
+        self.position += 1
+        self.backlog.bytes += len(payload)
+        return schema.log, {
+            "model_id": self.model_id,
+            "position": self.position,
+            "kind": kind,
+            "rows_after": rows_after,
+            "payload": payload,
+        }
+
+
+def _digest(payload: bytes) -> bytes:
+    return hashlib.sha256(payload).digest()[:16]

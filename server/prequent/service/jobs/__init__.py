@@ -1,0 +1,1 @@
+"""Long work, and the processes and clusters that it runs on."""

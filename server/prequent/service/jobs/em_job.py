@@ -1,0 +1,112 @@
+"""The job that runs batch EM over a model's retained rows."""
+
+import asyncio
+import math
+from functools import partial
+from itertools import chain
+
+from prequent.errors import InvalidInput, counted
+from prequent.inference import em
+from prequent.model.em_fit import EmOptions, Starts, best_of, catch_up, starts_for
+from prequent.model.model import Counts, Model
+from prequent.model.shards import check_relearnable
+from prequent.service.ingest.working_state import WorkingState
+from prequent.service.jobs.cluster import Cluster
+from prequent.service.jobs.runner import Change, Order, Run, Work
+from prequent.service.jobs.spreading import Divisible
+from prequent.service.jobs.worker_pool import Report
+from prequent.service.rows.retained import read_retained
+from prequent_client.v1.jobs_pb2 import EmFit, FitEmRequest, JobResult
+
+KIND = "fit_em"
+
+
+def order(request: FitEmRequest, cluster: Cluster | None) -> Order:
+    optional = ("max_passes", "tolerance", "starts")
+    given = {name: getattr(request, name) for name in optional if request.HasField(name)}
+    options = EmOptions(seed=request.seed, **given)
+    prepare = partial(_prepare, cluster, options, request.report_only)
+    return Order(KIND, request.request_id, request.SerializeToString(deterministic=True), prepare)
+
+
+def _prepare(cluster: Cluster | None, options: EmOptions, report_only: bool, model: Model) -> Work:
+    tables = model.learner.tables  # refuses during the warm-up
+    if tables.options.forgetting == "frozen" and not report_only:
+        raise InvalidInput("the model is frozen, so its tables cannot change; EM can only report")
+    if not report_only:
+        check_relearnable(model, "EM")
+    if not tables.options.retain_rows:
+        raise InvalidInput("EM needs the model's rows, but its `retain_rows` is 0")
+    if not tables.rows:
+        raise InvalidInput("EM needs rows, but the model has observed none")
+    if (options.starts or 1) > 1 and not model.design.chain:
+        raise InvalidInput("only a hidden Markov model can have more `starts` than one")
+    return partial(_work, cluster, options, report_only)
+
+
+async def _work(
+    cluster: Cluster | None, options: EmOptions, report_only: bool, run: Run
+) -> JobResult | Change:
+    run.report(0.0, "reading the rows")
+    retained = await read_retained(run.host)
+    if not retained.size:
+        raise InvalidInput("EM needs rows, but the log's byte caps have left the model none")
+    starts = await run.compute(lambda: starts_for(retained.model, *retained.followed(), options))
+    fit = await (
+        _fit_on(cluster, starts, run) if cluster else run.compute(partial(_fit, starts, run))
+    )
+    run.report(run.progress, _activity(fit.objectives))
+    view, first_row, rows = retained.model, retained.first_row, retained.size
+
+    def result(applied_at: int | None) -> JobResult:
+        report = EmFit(
+            stopped=fit.stopped.value,
+            objectives=fit.objectives,
+            first_row=first_row,
+            rows=rows,
+            impossible_rows=fit.impossible_rows,
+            applied_at=applied_at,
+        )
+        return JobResult(fit_em=report)
+
+    async def change(state: WorkingState) -> tuple[Counts, JobResult]:
+        counts = await asyncio.to_thread(catch_up, fit.counts, view, state.model)
+        return counts, result(state.model.rows)
+
+    return result(None) if report_only else change
+
+
+def _fit(starts: Starts, run: Run) -> em.Fit:
+    def keep_going(number: int, progress: em.Progress) -> bool:
+        activity = _activity(progress.objectives) + f" of start {number + 1}" * (starts.count > 1)
+        return run.report((number + _share(starts, progress)) / starts.count, activity)
+
+    return best_of(starts.fits(range(starts.count), keep_going))
+
+
+async def _fit_on(cluster: Cluster, starts: Starts, run: Run) -> em.Fit:
+    def report(share: float) -> None:
+        run.report(share, f"fitting from {counted(starts.count, 'start')}")
+
+    report(0.0)
+    work = Divisible(partial(_fit_parts, starts=starts), starts.count, "EM", math.inf)
+    return best_of(chain.from_iterable(await cluster.spread(work, report)))
+
+
+def _fit_parts(_registry: object, report: Report, starts: Starts, parts: range) -> list[em.Fit]:
+    def keep_going(number: int, progress: em.Progress) -> bool:
+        report((number - parts.start + _share(starts, progress)) / len(parts))
+        return True
+
+    return list(starts.fits(parts, keep_going))
+
+
+def _share(starts: Starts, progress: em.Progress) -> float:
+    passes = len(progress.objectives) + progress.rows_done / len(starts.weights)
+    return passes / starts.options.max_passes
+
+
+def _activity(objectives: tuple[float, ...]) -> str:
+    if not objectives:
+        return "the first pass"
+    return f"objective {objectives[-1]:,.3f} at pass {len(objectives):,}"

@@ -1,0 +1,1 @@
+"""Reads of a model. None of them learns."""

@@ -1,0 +1,80 @@
+"""The search that a warm-up runs, and that proposes challengers."""
+
+import logging
+from collections.abc import Sequence
+
+from prequent.encoding.design import Design
+from prequent.model.reviews.challenger import DECISIVE, effective
+from prequent.network.compiled import Codes, Floats
+from prequent.network.graph import Edge
+from prequent.plugin import Knowledge, Walk
+from prequent.plugin.registry import Registry
+from prequent.service.search.searching import (
+    DEFAULT_SEARCH,
+    FILLING_SEARCH,
+    MOST_USUAL_PARENTS,
+    Method,
+    Plan,
+)
+from prequent.structure.graphs import arcs
+from prequent.structure.material import context_of, dataset_of, hidden_among
+from prequent.structure.problem import Effort
+from prequent.structure.rules import named_graph
+
+_SCORE = "per_row"
+"""It is what the model itself would score. BIC charges for configurations that never occur."""
+_MOST_CELLS = 5_000
+_MOST_WORK = 1.5e9
+_FILLING_ROUNDS = 4
+_STALE_NATS = 20.0
+"""Edges that are barely worth their place gain or lose less than this from window to window."""
+_logger = logging.getLogger(__name__)
+
+
+def find_edges(
+    registry: Registry,
+    design: Design,
+    codes: Codes,
+    weights: Floats | None,
+    present: Sequence[Edge] | None,
+    is_thorough: bool,
+) -> Sequence[Edge]:
+    """A failure costs the model its new edges, and not its rows."""
+    try:
+        return _find_edges(registry, design, codes, weights, present, is_thorough)
+    except Exception:
+        _logger.exception("the search %r failed, so the graph stays as it was", DEFAULT_SEARCH)
+        return present or ()
+
+
+def _find_edges(
+    registry: Registry,
+    design: Design,
+    codes: Codes,
+    weights: Floats | None,
+    present: Sequence[Edge] | None,
+    is_thorough: bool,
+) -> Sequence[Edge]:
+    if weights is not None and not weights.any():
+        return present or ()
+    data = dataset_of(design, codes, effective(weights))
+    if present and design.is_pinned and hidden_among(data, present):
+        return present
+    most = max(MOST_USUAL_PARENTS, *map(len, named_graph(data.names, present or (), "the graph")))
+    # Among so many possible edges, the score alone would take some by chance.
+    known = Knowledge(max_parents=most, edge_probability=1 / (len(data.names) + 1))
+    search, options = DEFAULT_SEARCH, {"ges_above": len(data.names)}  # GES would spend all the work
+    if data.is_filled is not None:
+        search, options["rounds"] = FILLING_SEARCH, _FILLING_ROUNDS
+    method = Method(
+        registry, Plan(search, _SCORE, options, known, present or (), most_cells=_MOST_CELLS)
+    )
+    problem = method.problem(data, context_of(design, data), Effort(most_work=_MOST_WORK))
+    if present is not None:
+        problem.refill(problem.start, 2 * _FILLING_ROUNDS)
+        if not is_thorough and Walk(problem).gains().max() < _STALE_NATS:
+            return present
+    found = method.find(problem)
+    if present is not None and problem.total(found) - problem.total(problem.start) < DECISIVE:
+        return present
+    return [(data.names[parent], data.names[child]) for parent, child in arcs(found)]

@@ -1,0 +1,90 @@
+"""Give a model another graph, with tables rebuilt from its retained rows."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from prequent.encoding.batch import Batch
+from prequent.errors import InvalidInput
+from prequent.model.model import Model, Rollback
+from prequent.model.shards import check_relearnable
+from prequent.network.graph import Edge
+from prequent.service.ingest import entries
+from prequent.service.ingest.host import Host
+from prequent.service.ingest.working_state import WorkingState
+from prequent.service.rows.retained import Retained, read_retained
+from prequent.store import queries
+from prequent.store.store import Inserts
+
+
+def check(model: Model) -> None:
+    if model.learner.tables.options.forgetting == "frozen":
+        raise InvalidInput("the model is frozen, so its graph cannot change")
+    check_relearnable(model, "a new graph")
+
+
+@dataclass(frozen=True)
+class Rebuilt:
+    """A twin of the model under the new graph, which was made away from its writer."""
+
+    twin: Model
+    position: int
+
+    async def catch_up(self, state: WorkingState) -> Rollback:
+        """In the writer's turn, learn the rows that have come since. Gives the event to log."""
+        store, position = state.context.store, self.position
+        await store.write(lambda _: None)  # waits for the writer's commits
+        while position < state.position:
+            page = await store.read(partial(queries.log_after, state.model_id, position))
+            await asyncio.to_thread(self._learn, page)
+            position = page[-1].position
+        return Rollback(self.twin)
+
+    def _learn(self, page: Sequence[Any]) -> None:
+        changed = InvalidInput("the model changed while its tables were rebuilt; try again")
+        if not page:
+            raise changed
+        for entry in page:
+            if entry.kind == entries.TRIAL:
+                continue
+            if entry.kind != entries.ROWS:
+                raise changed
+            # Compaction may have merged this entry with some that the twin has seen.
+            batch = entries.to_rows(entry.payload)
+            if (seen := self.twin.rows - entry.rows_after + batch.size) < 0:
+                raise changed
+            self.twin.replay(batch.slice(seen, batch.size))
+
+
+async def rebuild(host: Host, edges: Sequence[Edge], reason: str, is_learned: bool) -> Rebuilt:
+    def build(retained: Retained) -> Model:
+        check(twin := retained.model.copy())
+        if twin.rows and not retained.size and set(edges) != set(twin.design.edges):
+            raise InvalidInput("the model retains no rows, so its new tables would be empty")
+        twin.regraph(edges, reason, is_learned, _kept_rows(retained))
+        return twin
+
+    retained = await read_retained(host)
+    return Rebuilt(await asyncio.to_thread(build, retained), retained.view.position)
+
+
+async def set_graph(host: Host, edges: Sequence[Edge]) -> None:
+    model = (await host.view()).model
+    if set(edges) == set(model.learner.design.edges) and model.design.is_pinned:
+        return  # as for a retry
+
+    async def apply(state: WorkingState) -> tuple[None, Inserts]:
+        return None, await state.apply(await rebuilt.catch_up(state))
+
+    with host.upkeep.keeping_rows():
+        rebuilt = await rebuild(host, edges, "a graph was given", is_learned=False)
+        await host.submit(apply)
+
+
+def _kept_rows(retained: Retained) -> Batch:
+    batch, is_kept = retained.batch(), retained.is_kept
+    return batch if is_kept.all() else batch.take(np.flatnonzero(is_kept))

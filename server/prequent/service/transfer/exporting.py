@@ -1,0 +1,71 @@
+"""A model as a file. All is read before any is sent, so a slow caller holds no transaction."""
+
+import asyncio
+import copy
+from collections.abc import AsyncIterator, Iterable, Iterator
+from functools import partial
+
+import sqlalchemy as sa
+
+from prequent.model.lineage import Source
+from prequent.model.model import Model
+from prequent.model.state import snapshot
+from prequent.network.files import write_network
+from prequent.service.alerts.events import last_alert_id
+from prequent.service.ingest.host import Host
+from prequent.service.rows.retained import read_retained
+from prequent.service.service import Service
+from prequent.service.transfer import archive
+from prequent.store import detectors, feeds, schema
+from prequent.store.alerts import Columns, number_of, rows_after
+from prequent_client.transport.wire import NATIVE_FORMAT, PIECE_BYTES
+
+
+async def export(service: Service, host: Host, file_format: str) -> AsyncIterator[bytes]:
+    def network_file(model: Model) -> Iterable[bytes]:
+        return [write_network(model.learner.tables.network, file_format)]
+
+    if file_format.lower() == NATIVE_FORMAT:
+        pieces = _in_pieces(archive.write(await _whole_model(host)))
+    else:
+        pieces = _in_pieces(await service.read(host, network_file))
+    while piece := await asyncio.to_thread(next, pieces, b""):
+        yield piece
+
+
+async def _whole_model(host: Host) -> archive.Archive:
+    async def up_to(table: sa.Table, last: int) -> list[Columns]:
+        wanted = [number_of(table) <= last]
+        return await host.store.read(partial(rows_after, table, host.record.id, 0, None, wanted))
+
+    with host.upkeep.keeping_rows():
+        # Positions of another moment would have the import's feeds skip rows, or repeat them.
+        view, (fed, positions) = await host.view_with(partial(feeds.records, host.record.id))
+        retained = await read_retained(host, view=view)
+    model = retained.model
+    alerts = {alert["id"]: alert for alert in await up_to(schema.alerts, last_alert_id(model))}
+    events = await up_to(schema.alert_events, retained.view.last_event)
+    versions = await up_to(schema.versions, 0 if model.warmup else model.design.version)
+    attached = await host.store.read(partial(detectors.of_model, host.record.id))
+    host.check_open()
+    # The table of alerts may have moved on since the view was taken. Their events do not change.
+    for event in events:
+        if alert := alerts.get(event["id"]):
+            alert.update({name: event[name] for name in alert})
+    saved = Model(model.spec) if model.warmup else copy.copy(model)
+    if model.may_be_shard and model.rows:  # or a copy could be merged with its original
+        saved.lineage = model.lineage.with_source(Source(host.record.name, host.record.created_at))
+    state = await asyncio.to_thread(snapshot.dump, saved)
+    settings = [{"name": own.name, "settings": own.settings} for own in attached]
+    records = (list(alerts.values()), events, versions, fed, positions, settings)
+    return archive.Archive(state, retained.payloads, *records)
+
+
+def _in_pieces(parts: Iterable[bytes]) -> Iterator[bytes]:
+    held = bytearray()
+    for part in parts:
+        held += part
+        while len(held) >= PIECE_BYTES:
+            yield bytes(held[:PIECE_BYTES])
+            del held[:PIECE_BYTES]
+    yield bytes(held)

@@ -1,8 +1,0 @@
-import pytest
-
-from tests.detectors.support import fed, orders
-
-
-@pytest.fixture(scope="session")
-def shop(create):
-    return fed(create(), orders(3_000))

@@ -1,0 +1,227 @@
+"""A bad file is refused with its reason, and leaves nothing."""
+
+import io
+import json
+import zipfile
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_array_equal
+
+from prequent.errors import InvalidInput
+from prequent.mechanisms.dirichlet import layout
+from prequent.model.learner import Run
+from prequent.model.model import Model
+from prequent.model.spec import Options, Spec
+from prequent.model.state import snapshot
+from prequent.model.state.untrusted import loading
+from prequent.monitors import missing
+from prequent.service.transfer import archive
+from prequent_client import AlreadyExistsError, InvalidArgumentError, LimitExceededError
+from tests.inference import cases
+from tests.service.jobs.support import holed_rows
+from tests.service.support import DRY, LAWN, cells
+
+
+def exported(model, folder):
+    model.export(path := folder / "good.prequent")
+    with path.open("rb") as file:
+        return archive.read(file)
+
+
+@pytest.fixture(scope="module")
+def good(create, tmp_path_factory):
+    model = create(**LAWN)
+    assert model.observe(holed_rows(3000, phases=2)).alerts
+    return exported(model, tmp_path_factory.mktemp("export"))
+
+
+@pytest.fixture
+def refuse(client, tmp_path):
+    def check(content, words, name="bad.prequent", error=InvalidArgumentError):
+        is_whole = isinstance(content, archive.Archive)
+        (tmp_path / name).write_bytes(b"".join(archive.write(content)) if is_whole else content)
+        with pytest.raises(error, match=words):
+            client.import_model("damaged", tmp_path / name)
+        assert "damaged" not in [model.name for model in client.list_models()]
+
+    return check
+
+
+def edited(state, edit, save=np.savez):
+    header, arrays = loading.unpack(state)
+    parts = {name: array.copy() for name, array in arrays.items()} | {"header": header}
+    edit(parts)
+    parts["header"] = np.frombuffer(json.dumps(parts["header"]).encode(), np.uint8)
+    save(file := io.BytesIO(), **parts)
+    return pa.compress(file.getvalue(), "zstd", asbytes=True)
+
+
+def setting(*path, to):
+    def edit(parts):
+        for key in path[:-1]:
+            parts = parts[key]
+        parts[path[-1]] = to
+
+    return edit
+
+
+def test_damaged_bytes(good, refuse, monkeypatch):
+    content = b"".join(archive.write(good))
+    refuse(b"", "not a .prequent export")
+    refuse(b"network lawn {}" * 200_000, "not a .prequent export")
+    refuse(content[:8] + b"\2" + content[9:], "version 2")
+    refuse(content, "cannot be unpacked", "bad.prequent.gz")
+    for at in (12, 20, len(content) // 2, len(content) - 1):
+        refuse(content[:at], "cut short")
+        refuse(content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :], "checksum")
+    monkeypatch.setattr("prequent.service.transfer.importing.ROOM_BESIDE_ROWS", 100 - (256 << 20))
+    refuse(content, "imports up to 100", error=LimitExceededError)
+
+
+WET = 4 * 8 + 4  # the first cell of `wet`: after eight seats' stand-ins, and the table of `rain`
+
+
+@pytest.mark.parametrize(
+    ("edit", "words"),
+    [
+        (setting("header", "format", to=99), "format 99"),
+        (setting("header", "rows", to=-1), "rows is out of range"),
+        (setting("header", "rows", to=3000.0), "rows must be of type int"),
+        (setting("header", "rows", to=5), "has not seen"),
+        (setting("header", "blank_score", to=float("nan")), "cannot be read"),
+        (setting("header", "schedule", "stride", to=-4), "stride is out of range"),
+        (setting("header", "spec", "options", "warmup", to=2.5), "options.warmup"),
+        (setting("header", "spec", "options", "ess", to=0), "ess is 0"),
+        (setting("header", "design", "coders", 0, "values", to=[1, 2]), "description is wrong"),
+        (setting("header", "design", "coders", 0, "values", to=list("abc")), "calls for"),
+        (setting("header", "design", "edges", to=[["wet", "wet"]]), "cycle"),
+        (setting("records", to=np.ones((1, 8))), "'records' is float64"),
+        (setting("history", to=np.ones((3, 3))), "'history' is float64"),
+        (setting("ring", to=np.array(["a"], object)), "plain numbers"),
+        (setting("extra", to=np.ones(1)), "should not have, the arrays 'extra'"),
+        (lambda parts: parts.pop("states"), "arrays 'states'"),
+        (setting("records", (WET, layout.COUNT), to=-1), "counts of 'wet'"),
+        (setting("records", (WET, layout.COUNT), to=1e9), "counts of 'wet'"),
+        (setting("records", (1, layout.PRIOR), to=0), "padding"),
+        (setting("records", (-1, 7), to=-3), "marginals"),
+        (setting("swaps", (0, 0, 0), to=2), "label that its column lacks"),
+        (setting("states", (0, layout.MIXTURE), to=7), "weights of its memories"),
+        (setting("states", (0, layout.ONSET), to=1e9), "has not seen"),
+        (setting("node_sums", (0, 0, 0), to=np.nan), "non-finite"),
+        (setting("ring", (0, 0), to=2), "state that its column lacks"),
+        (setting("marks", 0, to=10**9), "has not seen"),
+        (setting("missing", (0, missing._WAS_BLANK), to=1000), "blank rates"),
+    ],
+)
+def test_an_unsound_state(good, refuse, edit, words):
+    refuse(replace(good, state=edited(good.state, edit)), words)
+
+
+@pytest.mark.parametrize("predictor", ["stack", "tan"])
+def test_every_array_is_checked(create, tmp_path, predictor):
+    frame = holed_rows(300).assign(size=np.arange(300) * 7 % 311 / 3)
+    model = create(warmup=200, target="wet", predictor=predictor)
+    model.observe(frame)
+    state = exported(model, tmp_path).state
+    loading.load(state)
+    for name, array in loading.unpack(state)[1].items():
+        is_index = array.dtype.kind == "i" and not name.endswith("tags")  # those are hashes
+        values = (np.inf,) if array.dtype.kind == "f" else (-30_000, 30_000) if is_index else ()
+        edits = [setting(name, (-1,) * array.ndim, to=value) for value in values if array.size]
+        for edit in (*edits, setting(name, to=array[None])):
+            with pytest.raises(InvalidInput):
+                loading.load(edited(state, edit))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_no_state_that_rows_can_build_is_refused(seed):
+    random = np.random.default_rng(seed)
+    network = cases.random_network(random)
+    forgetting = ["auto", "never", "frozen", 1.0, 40.0][seed % 5]
+    prior, ess = ["network", "bdeu"][seed % 2], random.choice([1e-9, 1.0, 1e12]).item()
+    options = Options(prior, ess, forgetting, "all", random.choice([10, 1e30]).item())
+    graph = network.graph
+    model = Model.create(
+        Spec(options, {v.name: v.states for v in graph.variables}, graph.edges), network
+    )
+    for blank_share in random.choice([0, 0, 0.3, 1], 4):
+        codes = cases.random_rows(graph, random, random.integers(1, 1500), blank_share)
+        weights = random.choice([0, 1e-9, 1, 1e12], codes.shape[1])
+        model.learner.learn(Run(codes, weights, np.zeros((0, len(weights)))))
+        state = snapshot.dump(model)
+        assert_array_equal(loading.load(state).learner.tables.records, model.learner.tables.records)
+
+
+def test_sizes_are_checked_before_unpacking(good, refuse, monkeypatch):
+    refuse(replace(good, state=edited(good.state, len, np.savez_compressed)), "is packed")
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as zipped, zipped.open("a.npy", "w") as member:
+        claim = {"descr": "<f8", "fortran_order": False, "shape": (10**12,)}
+        np.lib.format.write_array_header_1_0(member, claim)
+    refuse(replace(good, state=pa.compress(file.getvalue(), "zstd", asbytes=True)), "its shape")
+    refuse(replace(good, state=b"not zstd"), "state cannot be read")
+    monkeypatch.setattr(loading, "MAX_UNPACKED_BYTES", 1000)
+    refuse(good, "unpacks to over 1,000", error=LimitExceededError)
+
+
+def test_bad_rows_and_alerts(good, refuse, create, tmp_path):
+    refuse(replace(good, rows=[b"\xff"]), "not a valid Rows")
+    refuse(replace(good, rows=[*good.rows, *good.rows]), "more rows than")
+    alert = good.alerts[0]
+    for change, words in (
+        ({"id": 2}, "has the id 2"),
+        ({"evidence": float("inf")}, "alert 1 is wrong at 'evidence'"),
+        ({"support": float("nan")}, "at 'support'"),
+        ({"size": -1e300}, "at 'size'"),
+        ({"summary": "\ud800"}, "alert 1 is wrong: Invalid JSON"),
+        ({"effects": [1]}, "at 'effects.0'"),
+        ({"raised_at": 3000}, "never saw"),
+        ({"model_id": 1}, "at 'model_id'"),
+        ({"state": "dozing"}, "at 'state'"),
+        ({"acknowledged": 1}, "at 'acknowledged'"),
+        ({"node": None}, "at 'node'"),
+    ):
+        refuse(replace(good, alerts=[alert | change]), words)
+    refuse(replace(good, versions=[good.versions[0] | {"edges": [["a"]]}]), "at 'edges.0.1'")
+    refuse(replace(good, events=good.events[::-1]), "event 2 has the sequence")
+    warming = exported(create(variables=LAWN["variables"], warmup=3), tmp_path)
+    refuse(replace(warming, rows=[cells(DRY, DRY, DRY).SerializeToString()]), "overfull")
+    refuse(replace(warming, rows=[cells({"rain": "hail"}).SerializeToString()]), "'hail'")
+
+
+FEED = {"feed": "file", "messages": 1, "rows_learned": 1, "set_aside": 0, "updated_at": 1.0}
+FEED |= {"unknown_columns": {}, "habits": {}, "gaps": []}
+PLACE = {"feed": "file", "part": "file", "at_offset": 1, "generation": "", "mark": ""}
+
+
+@pytest.mark.parametrize(
+    ("records", "words"),
+    [
+        ({"feeds": [7]}, "feed 1 is wrong"),
+        ({"feeds": [FEED, FEED]}, "the same feed twice"),
+        ({"feeds": [FEED | {"habits": {"x": ["kg", [1]]}}]}, "at 'habits"),
+        ({"feeds": [FEED | {"gaps": [[1e300, "lost"]]}]}, "at 'gaps"),
+        ({"feeds": [FEED | {"unknown_columns": {"\ud800": ""}}]}, "feed 1 is wrong"),
+        ({"positions": [PLACE | {"at_offset": 2**63}]}, "at 'at_offset"),
+        ({"positions": [PLACE | {"mark": "\0"}]}, "at 'mark"),
+        ({"detectors": [{"name": "a", "settings": {}}]}, "at 'settings"),
+        ({"detectors": [{"name": "a", "settings": {"choice": {}, "refit_rows": 0}}]}, "refit_rows"),
+    ],
+)
+def test_unsound_feeds_and_detectors(good, refuse, records, words):
+    refuse(replace(good, **records), words)
+
+
+def test_an_attached_detector_goes_on_in_the_import(client, create, tmp_path):
+    model = create(**LAWN)
+    model.observe(holed_rows(300))
+    attached = model.attach_detector(name="odd", refit_rows=500)
+    model.export(path := tmp_path / "own.prequent")
+    twin = client.import_model(f"{model.name}-twin", path)
+    assert twin.attach_detector(name="odd", refit_rows=500) == attached
+    with pytest.raises(AlreadyExistsError):
+        twin.attach_detector(name="odd")
+    twin.observe(holed_rows(50))
+    assert min(own.row for own in twin.strangest(wait=60)) >= 300
