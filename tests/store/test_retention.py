@@ -12,8 +12,9 @@ from prequent.api.handlers import monitors as monitor_handlers
 from prequent.encoding.encoder import Screening
 from prequent.errors import InvalidInput
 from prequent.model.model import Model
-from prequent.model.spec import Options, Spec
+from prequent.model.spec import Spec
 from prequent.model.state import snapshot
+from prequent.options import Options
 from prequent.service import housekeeping
 from prequent.service.ingest import entries
 from prequent.store import retention, schema

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from prequent.alerts.alert import MISFIT, MISSING, OPEN, RANGE, STUCK, Alert, Finding
+from prequent.alerts.alert import OPEN, Alert
+from prequent.monitors.finding import MISFIT, MISSING, RANGE, STUCK, Finding
 
 _SPELL_GAP = 250
 """Findings on one column that come closer together than this are one spell."""

@@ -4,21 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from prequent.alerts.alert import (
-    MECHANISM,
-    MERGED,
-    MISFIT,
-    OPEN,
-    RECORDING,
-    SETTLED,
-    Alert,
-    Finding,
-)
+from prequent.alerts.alert import MERGED, OPEN, SETTLED, Alert
 from prequent.alerts.spell import Case
-from prequent.diagnosis.sentences import date, describe, reference_of
+from prequent.diagnosis.onset import date, reference_of
 from prequent.diagnosis.verdict import judge
 from prequent.encoding.design import Design
 from prequent.encoding.recent import Recent
+from prequent.monitors.finding import MECHANISM, MISFIT, RECORDING, Finding
+from prequent.monitors.sentences import describe
 
 LOOKS = (25, 100, 400)
 """So many rows after an alert opens, its blame and size are worked out again."""

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from prequent.alerts.alert import MECHANISM, Alert, Finding
+from prequent.alerts.alert import Alert
 from prequent.alerts.tracker import Casebook
 from prequent.encoding.design import Design
 from prequent.encoding.recent import Recent, new_rings, remember
 from prequent.monitors import drift, missing, raw, swaps
+from prequent.monitors.finding import MECHANISM, Finding
 from prequent.network.cells import STATE_BITS
 from prequent.network.compiled import Codes, Floats
 

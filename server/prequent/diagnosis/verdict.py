@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from prequent.alerts.alert import MECHANISM, RECORDING
 from prequent.diagnosis.causes import Inquiry
-from prequent.diagnosis.sentences import describe, size_of
 from prequent.encoding.design import Design
 from prequent.encoding.recent import Recent
+from prequent.monitors.finding import MECHANISM, RECORDING
+from prequent.monitors.sentences import describe, size_of
 
 _DECISIVE = 4.0
 _RESTLESS_DISCOUNT = 0.7

@@ -11,7 +11,6 @@ from prequent.encoding import stored
 from prequent.encoding.columns import Bins, Category, Coder, to_number, unused_name
 from prequent.encoding.kinds import COUNTER
 from prequent.errors import InvalidInput
-from prequent.model.spec import Spec
 from prequent.network.compiled import Integers
 from prequent.network.graph import Edge, Graph, Variable
 
@@ -226,18 +225,3 @@ class Design:
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Design":
         return stored.from_json(cls, data)
-
-
-def declared_design(spec: Spec) -> Design:
-    """The part of the design that the spec settles, with no edges."""
-    coders: list[Coder] = [Category(name, tuple(s)) for name, s in spec.variables.items()]
-    coders += [
-        Bins(name, tuple((edge, False) for edge in choice))
-        for name, choice in sorted(spec.columns.items())
-        if not isinstance(choice, str)
-    ]
-    ignored = dict.fromkeys(spec.ignore, "named in `ignore`")
-    ignored |= {
-        name: f"the {role}" for role, name in (("time", spec.time), ("key", spec.key)) if name
-    }
-    return Design(tuple(coders), (), ignored, spec.time, spec.key)

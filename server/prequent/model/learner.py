@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from prequent.alerts.alert import MECHANISM, MISFIT, Alert, Finding
+from prequent.alerts.alert import Alert
 from prequent.alerts.watch import CALM_CHECKED_EVERY, LONG_CALM, Watch
 from prequent.encoding.design import Design
 from prequent.encoding.lags import NO_SLOTS
@@ -23,6 +23,7 @@ from prequent.mechanisms.dirichlet.lanes import WIDTH
 from prequent.mechanisms.dirichlet.node_monitors import Schedule
 from prequent.mechanisms.dirichlet.tables import Tables
 from prequent.monitors import misfit, missing, raw
+from prequent.monitors.finding import MECHANISM, MISFIT, Finding
 from prequent.network.compiled import Codes, Floats, Integers
 from prequent.network.threads import share_out
 

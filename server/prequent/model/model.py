@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from prequent.encoding import encoder
 from prequent.encoding.batch import Batch
-from prequent.encoding.design import Design, declared_design
+from prequent.encoding.design import Design
 from prequent.encoding.encoder import Encoded, Screening
 from prequent.encoding.lags import Context, hash_keys
 from prequent.encoding.window import Window
@@ -27,7 +27,7 @@ from prequent.model.reviews.challenger import Challenger, Trial
 from prequent.model.reviews.graphs import FindEdges, check_design
 from prequent.model.reviews.review import review
 from prequent.model.sequences import following
-from prequent.model.spec import Spec
+from prequent.model.spec import Spec, declared_design
 from prequent.model.target.predictor import Predictor
 from prequent.network.compiled import Codes, Floats, Integers
 from prequent.network.graph import Edge

@@ -5,68 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from prequent.encoding.times import DURATION_UNITS, duration
-from prequent.errors import InvalidInput, LimitExceeded, check_range, listed, quoted, suggestion
-from prequent.mechanisms.dirichlet.fading import SHORTEST_HALF_LIFE
+from prequent.encoding.columns import Bins, Category, Coder
+from prequent.encoding.design import Design
+from prequent.errors import InvalidInput, LimitExceeded, listed, quoted, suggestion
 from prequent.model.ensemble.plan import Plan
 from prequent.network.graph import MAX_STATES, Edge
-from prequent.network.priors import LEAST_ESS, MOST_ESS, PRIORS
+from prequent.options import Options
 
-FORGETTING = ("auto", "never", "frozen")
-NODE_MONITORS = ("sampled", "all", "off")
-PREDICTORS = ("stack", "naive_bayes", "tan", "averaged")
-GRAPH_UPDATES = ("auto", "always", "never")
 COLUMN_KINDS = ("category", "number")
-MAX_WARMUP = 100_000
-
-
-@dataclass(frozen=True)
-class Options:
-    prior: str = "per_row"
-    ess: float = 1.0
-    forgetting: str | float = "auto"
-    node_monitors: str = "sampled"
-    rows_per_false_alert: float = 1e6
-    warmup: int = 2_000
-    retain_rows: int = 200_000
-    target: str = ""
-    predictor: str = "stack"
-    graph_updates: str = "auto"
-
-    def __post_init__(self) -> None:
-        for option, choices in (
-            ("prior", PRIORS),
-            ("node_monitors", NODE_MONITORS),
-            ("predictor", PREDICTORS),
-            ("graph_updates", GRAPH_UPDATES),
-        ):
-            if (value := getattr(self, option)) not in choices:
-                raise InvalidInput(
-                    f"{option} is {quoted(value)}, but must be one of {listed(choices)}"
-                )
-        if not isinstance(self.forgetting, str):
-            check_range(
-                "forgetting, a half-life in rows,", self.forgetting, SHORTEST_HALF_LIFE, 1e15
-            )
-        elif self.forgetting not in FORGETTING and not self.time_half_life:
-            raise InvalidInput(
-                f"forgetting is {quoted(self.forgetting)}, but must be a half-life in rows, "
-                f"one in time such as '7d' ({', '.join(DURATION_UNITS)}), "
-                f"or one of {listed(FORGETTING)}"
-            )
-        check_range("ess", self.ess, LEAST_ESS, MOST_ESS)
-        check_range("rows_per_false_alert", self.rows_per_false_alert, 10, 1e30)
-        check_range("warmup", self.warmup, 1, MAX_WARMUP)
-        check_range("retain_rows", self.retain_rows, 0, 1e12)
-
-    @property
-    def half_life(self) -> float | None:
-        return None if isinstance(self.forgetting, str) else self.forgetting
-
-    @property
-    def time_half_life(self) -> float | None:
-        """In seconds of event time."""
-        return duration(self.forgetting) if isinstance(self.forgetting, str) else None
 
 
 @dataclass(frozen=True)
@@ -124,3 +70,18 @@ class Spec:
         """The kind that `columns` names for a column, if any."""
         choice = self.columns.get(name)
         return choice if isinstance(choice, str) else None
+
+
+def declared_design(spec: Spec) -> Design:
+    """The part of the design that the spec settles, with no edges."""
+    coders: list[Coder] = [Category(name, tuple(s)) for name, s in spec.variables.items()]
+    coders += [
+        Bins(name, tuple((edge, False) for edge in choice))
+        for name, choice in sorted(spec.columns.items())
+        if not isinstance(choice, str)
+    ]
+    ignored = dict.fromkeys(spec.ignore, "named in `ignore`")
+    ignored |= {
+        name: f"the {role}" for role, name in (("time", spec.time), ("key", spec.key)) if name
+    }
+    return Design(tuple(coders), (), ignored, spec.time, spec.key)

@@ -14,8 +14,8 @@ from prequent.mechanisms.dirichlet import layout
 from prequent.mechanisms.dirichlet.tables import Tables
 from prequent.model.learner import Learner, Run
 from prequent.model.sequences.following import hidden_path, refilter
-from prequent.model.spec import Options
 from prequent.network.compiled import Codes, Floats
+from prequent.options import Options
 
 
 def to_run(

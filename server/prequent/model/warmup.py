@@ -7,12 +7,12 @@ import numpy as np
 from prequent.encoding import kinds
 from prequent.encoding.batch import Batch
 from prequent.encoding.columns import Bins
-from prequent.encoding.design import Design, declared_design
+from prequent.encoding.design import Design
 from prequent.encoding.encoder import Encoded, Screening, check_columns, encode
 from prequent.encoding.times import read_times
 from prequent.errors import InvalidInput, LimitExceeded, listed, quoted
 from prequent.model.reviews.graphs import FindEdges, check_design, search
-from prequent.model.spec import Spec
+from prequent.model.spec import Spec, declared_design
 from prequent.network.graph import MAX_VARIABLES, check_names, parents_from_edges
 
 MAX_WARMUP_CELLS = 50_000_000

@@ -7,10 +7,10 @@ windows of the recent rows, so they can be rebuilt at any time and are never sto
 
 import numpy as np
 
-from prequent.alerts.alert import MECHANISM, Finding
 from prequent.encoding.design import Design
 from prequent.encoding.recent import Recent
 from prequent.monitors import swaps
+from prequent.monitors.finding import MECHANISM, Finding
 from prequent.network.compiled import Codes, Floats, Integers, lean_kernel, subroutine
 
 # For each node and test: the faded evidence, the row it last left 0, the peaks of this epoch and

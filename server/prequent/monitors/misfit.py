@@ -6,11 +6,11 @@ counts are set against that table, unguarded. It needs only counts, so a few loo
 
 import numpy as np
 
-from prequent.alerts.alert import MISFIT, Finding
-from prequent.diagnosis.sentences import describe
 from prequent.inference.local import ZERO_SCORED_AT
 from prequent.mechanisms.dirichlet import layout
 from prequent.mechanisms.dirichlet.tables import Tables
+from prequent.monitors.finding import MISFIT, Finding
+from prequent.monitors.sentences import describe
 from prequent.network.compiled import Floats, Integers, kernel
 
 # A Bayes factor may be looked at any number of times. After the last look, change is to blame.

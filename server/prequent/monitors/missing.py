@@ -6,9 +6,9 @@ multiply the odds of a blank, and bet against counts that never forget.
 
 import numpy as np
 
-from prequent.alerts.alert import MISSING, Finding
-from prequent.diagnosis.sentences import percentages
 from prequent.mechanisms.dirichlet import lanes
+from prequent.monitors.finding import MISSING, Finding
+from prequent.monitors.sentences import percentages
 from prequent.network.compiled import Codes, Floats, Integers, inlined, lean_kernel
 
 _ODDS = np.array([1 / 200, 1 / 4, 1 / 1.35, 1.35, 2.5, 8.0, 60.0, 2000.0])

@@ -5,11 +5,11 @@ A model with lags forecasts a stuck or rescaled column better than ever, so only
 
 import numpy as np
 
-from prequent.alerts.alert import NEW_VALUE, RANGE, STUCK, Finding
-from prequent.diagnosis.sentences import percentages
 from prequent.encoding.columns import MAX_INFERRED_STATES, Bins, Category, Coder
 from prequent.encoding.design import Design
 from prequent.mechanisms.dirichlet.lanes import peek
+from prequent.monitors.finding import NEW_VALUE, RANGE, STUCK, Finding
+from prequent.monitors.sentences import percentages
 from prequent.network.cells import SET
 from prequent.network.compiled import Codes, Floats, Integers, inlined, kernel, subroutine
 

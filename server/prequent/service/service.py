@@ -14,9 +14,10 @@ from prequent.encoding.encoder import Screening
 from prequent.errors import STOPPING, NotFound, PrequentError, Unavailable, quoted, suggestion
 from prequent.meters import Meters
 from prequent.model.model import Model
-from prequent.model.spec import Options, Spec
+from prequent.model.spec import Spec
 from prequent.model.state import snapshot
 from prequent.network.threads import CORES
+from prequent.options import Options
 from prequent.plugin.registry import Registry
 from prequent.service.alerts.sinks import Sinks
 from prequent.service.detect.attached import AttachedDetectors

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import prequent
-from prequent.model.spec import PREDICTORS
+from prequent.options import PREDICTORS
 from prequent_client import InvalidArgumentError
 
 LAWN = {"variables": {"rain": ["no", "yes"], "wet": ["no", "yes"]}, "edges": [("rain", "wet")]}

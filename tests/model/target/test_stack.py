@@ -9,10 +9,10 @@ import pytest
 from bench.prediction import STREAMS, WARMUP, read_stream, true_log_scores
 from bench.support import draw_codes, load_network, to_frame
 from prequent.encoding.batch import Batch
-from prequent.encoding.design import declared_design
-from prequent.model.spec import Options, Spec
+from prequent.model.spec import Spec, declared_design
 from prequent.model.target import views
 from prequent.model.target.predictor import Predictor
+from prequent.options import Options
 
 RIVERS_BEST = {"elec2": 0.290, "noaa_weather": 0.464, "bank": 0.301}
 

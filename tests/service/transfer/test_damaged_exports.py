@@ -14,10 +14,11 @@ from prequent.errors import InvalidInput
 from prequent.mechanisms.dirichlet import layout
 from prequent.model.learner import Run
 from prequent.model.model import Model
-from prequent.model.spec import Options, Spec
+from prequent.model.spec import Spec
 from prequent.model.state import snapshot
 from prequent.model.state.untrusted import loading
 from prequent.monitors import missing
+from prequent.options import Options
 from prequent.service.transfer import archive
 from prequent_client import AlreadyExistsError, InvalidArgumentError, LimitExceededError
 from tests.inference import cases

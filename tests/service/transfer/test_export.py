@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import prequent
-from prequent.model.spec import PREDICTORS
 from prequent.network.files import read_network
+from prequent.options import PREDICTORS
 from prequent.service.transfer import exporting
 from prequent.store.store import Store
 from prequent_client import (

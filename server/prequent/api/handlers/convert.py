@@ -9,9 +9,10 @@ from prequent.encoding.columns import Bins
 from prequent.errors import InvalidInput, quoted
 from prequent.model.ensemble.plan import Member, Plan
 from prequent.model.model import Model
-from prequent.model.spec import Options, Spec
+from prequent.model.spec import Spec
 from prequent.network.files import read_network
 from prequent.network.graph import Edge, check_names
+from prequent.options import Options
 from prequent.service.alerts.messages import SEVERITIES, set_time
 from prequent.store.activity import Activity
 from prequent.store.queries import ModelRecord

@@ -80,7 +80,7 @@ def fed_locally(
     source: "Source", options: "ModelOptions", doing: str
 ) -> Iterator[tuple["Model", "Tally"]]:
     """A model, on a server in this process, that has learned the whole file."""
-    from prequent.model.spec import Options
+    from prequent.options import Options
     from prequent.tabular.feeding import Feeder
 
     warmup = Options(warmup=options.get("warmup") or Options.warmup).warmup

@@ -14,7 +14,6 @@ from prequent.mechanisms.dirichlet.layout import COUNT, FIRST_MEMORY
 from prequent.network.compiled import Floats
 
 MEMORY_HALF_LIVES = (6.0, 30.0, 150.0, 900.0, 6000.0)
-SHORTEST_HALF_LIFE = 1.0
 
 _LONGEST_PERIOD = 2048
 _DOUBLINGS = 512  # in a period at most, which leaves a float room for any count

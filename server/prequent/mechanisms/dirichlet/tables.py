@@ -14,10 +14,10 @@ from prequent.mechanisms.dirichlet import evidence, fading, lanes, layout, table
 from prequent.mechanisms.dirichlet.forecast import LEANS, LOWEST_CHANCE
 from prequent.mechanisms.dirichlet.lanes import WIDTH
 from prequent.mechanisms.dirichlet.layout import COUNT, FIRST_MEMORY, PRIOR, REFERENCE, SUMS
-from prequent.model.spec import Options
 from prequent.network.compiled import Codes, Floats
 from prequent.network.graph import Graph
 from prequent.network.priors import Network, prior_table
+from prequent.options import Options
 
 _MOST_DOUBLINGS, _LONGEST_STEP = 400, 64
 _STAND_INS = np.array([layout.SKIPPED_CELL, layout.SKIPPED_TOTALS])

@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from prequent.encoding.design import Design, declared_design
+from prequent.encoding.design import Design
 from prequent.errors import InvalidInput, LimitExceeded, quoted, suggestion
 from prequent.model.ensemble.plan import Member
-from prequent.model.spec import Options, Spec
+from prequent.model.spec import Spec, declared_design
 from prequent.network.graph import MAX_MODEL_CELLS, MAX_TABLE_CELLS, Edge, Graph, Variable
+from prequent.options import Options
 
 
 def options_of(member: Member, model: Options) -> Options:

@@ -13,9 +13,9 @@ from prequent.mechanisms.dirichlet.node_monitors import Schedule
 from prequent.mechanisms.dirichlet.tables import Tables
 from prequent.model import versions
 from prequent.model.learner import Learner
-from prequent.model.spec import Options
 from prequent.network.compiled import Floats
 from prequent.network.graph import Edge
+from prequent.options import Options
 
 DECISIVE = math.log(100)
 """A Bayes factor of 100, by Jeffreys' scale."""

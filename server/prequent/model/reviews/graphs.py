@@ -12,10 +12,10 @@ from prequent.encoding.encoder import (
 )
 from prequent.encoding.lags import Context
 from prequent.errors import InvalidInput
-from prequent.model.spec import Options
 from prequent.model.target.checks import check_target
 from prequent.network.compiled import Codes, Floats
 from prequent.network.graph import MAX_NAME_LENGTH, MAX_VARIABLES, Edge
+from prequent.options import Options
 
 FindEdges = Callable[[Design, Codes, Floats | None, Sequence[Edge] | None, bool], Sequence[Edge]]
 """Learns a graph over a design's nodes from their codes and weights. Given the present edges too,

@@ -9,12 +9,12 @@ import numpy as np
 from prequent.encoding import kinds
 from prequent.encoding.batch import Batch
 from prequent.encoding.columns import Bins, Category, Coder
-from prequent.encoding.design import Design, declared_design, lag_name
+from prequent.encoding.design import Design, lag_name
 from prequent.encoding.encoder import settled_codes
 from prequent.encoding.window import Window
 from prequent.errors import listed
 from prequent.model.reviews import graphs, schedule
-from prequent.model.spec import Spec
+from prequent.model.spec import Spec, declared_design
 from prequent.network.cells import STATE_BITS
 from prequent.network.compiled import Codes, Floats
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from prequent.alerts.alert import MECHANISM, MERGED, MISFIT, RECORDING
+from prequent.alerts.alert import MERGED
 from prequent.encoding.design import Design
 from prequent.encoding.window import Window
 from prequent.model.learner import Learner
@@ -11,6 +11,7 @@ from prequent.model.reviews.challenger import Challenger, Trial
 from prequent.model.reviews.graphs import FindEdges
 from prequent.model.reviews.refit import refit
 from prequent.model.spec import Spec
+from prequent.monitors.finding import MECHANISM, MISFIT, RECORDING
 
 _FEWEST_ROWS = 2_000
 """For a search after an alert."""

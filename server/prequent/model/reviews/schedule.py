@@ -1,7 +1,7 @@
 """When a model is reviewed, and on how many rows."""
 
-from prequent.encoding.design import Design, declared_design
-from prequent.model.spec import Spec
+from prequent.encoding.design import Design
+from prequent.model.spec import Spec, declared_design
 
 MOST_WINDOW_ROWS = 16_000
 _MOST_WINDOW_CELLS = 1_000_000

@@ -4,8 +4,8 @@ from prequent.encoding.columns import MAX_INFERRED_STATES
 from prequent.encoding.design import Design
 from prequent.encoding.encoder import is_open
 from prequent.errors import InvalidInput, LimitExceeded, quoted, suggestion
-from prequent.model.spec import Options
 from prequent.model.target.naive import room_for
+from prequent.options import Options
 
 MAX_NAIVE_CELLS = 30_000_000
 

@@ -13,7 +13,6 @@ from prequent.encoding import stored
 from prequent.encoding.batch import Batch
 from prequent.encoding.design import Design
 from prequent.errors import InvalidInput
-from prequent.model.spec import Options
 from prequent.model.target import record
 from prequent.model.target.checks import check_target
 from prequent.model.target.features import Features, Rows
@@ -23,6 +22,7 @@ from prequent.model.target.stack import Stack
 from prequent.model.target.tan import Tan
 from prequent.network.compiled import Floats, Integers
 from prequent.network.graph import Edge
+from prequent.options import Options
 
 _PREFIX = "target."
 HEADER = f"{_PREFIX}header"

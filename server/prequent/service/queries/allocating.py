@@ -7,10 +7,11 @@ from functools import partial
 import numpy as np
 
 from prequent.encoding.columns import Bins, Category, Coder, to_numbers
-from prequent.encoding.design import Design, declared_design
+from prequent.encoding.design import Design
 from prequent.errors import InvalidInput, LimitExceeded, check_range, listed, quoted
 from prequent.inference.allocation import Spread, allocate, ideal_shares
 from prequent.model.model import Model
+from prequent.model.spec import declared_design
 from prequent.network.cells import SET, STATE_BITS
 from prequent.network.compiled import Floats
 from prequent.service.ingest.host import Host

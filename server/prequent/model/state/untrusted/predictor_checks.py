@@ -7,7 +7,6 @@ import numpy as np
 from prequent.encoding.batch import Batch
 from prequent.encoding.columns import Bins
 from prequent.encoding.design import Design
-from prequent.model.spec import Options
 from prequent.model.state.untrusted.learner_checks import MOST_COUNT, MOST_ROWS, require
 from prequent.model.target import stack
 from prequent.model.target.checks import MAX_NAIVE_CELLS
@@ -19,6 +18,7 @@ from prequent.model.target.predictor import HEADER, Predictor
 from prequent.model.target.stack import Stack
 from prequent.model.target.tan import Tan
 from prequent.network.graph import MAX_STATES, Variable
+from prequent.options import Options
 
 _METHOD = "target.method."
 CHECKED_INTEGERS = {
