@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from numpy.testing import assert_allclose
 
 from prequent.inference.junction import flatten, marginals, plan_tree
-from prequent.inference.passes import ROOM, SUM, solve
+from prequent.inference.passes import REGION, SUM, solve
 from tests.inference import cases
 
 
@@ -15,7 +15,7 @@ def run(network, row):
     row, work = np.array(row, np.int16), np.full(tree.work_size + 1, np.nan)
     nodes = np.full(sum(network.graph.sizes), np.nan)
     total = solve(tree.plan, chances, row, work, SUM, np.True_)
-    families = work[tree.plan[ROOM] :][: len(chances)].copy()
+    families = work[tree.plan[REGION] :][: len(chances)].copy()
     assert solve(tree.plan, chances, row, work, SUM, np.False_) == total
     assert marginals(tree.plan, chances, row, work, nodes) == pytest.approx(total)
     assert np.isnan(work[-1]), "a kernel wrote past its scratch"

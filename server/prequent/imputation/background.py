@@ -44,12 +44,12 @@ class Background:
     def family_counts(self, codes: Codes, weights: Floats | None = None) -> list[Floats]:
         """Each table's counts, where `codes` are the reference rows with no blank left."""
         data = self._dataset(self.graph.sizes, codes, self.weights if weights is None else weights)
-        return [data.counts(node, own) for node, own in enumerate(self.graph.parents)]
+        return [data.counts(node, parents) for node, parents in enumerate(self.graph.parents)]
 
     def counts_with_blanks(self, most_cells: int = 20_000_000) -> list[Floats]:
         """Each family's counts, with an axis for each member whose last state is "blank"."""
         graph, sizes = self.graph, np.array(self.graph.sizes) + 1
-        shapes = [sizes[[*own, node]] for node, own in enumerate(graph.parents)]
+        shapes = [sizes[[*parents, node]] for node, parents in enumerate(graph.parents)]
         if (cells := sum(shape.prod(dtype=np.float64) for shape in shapes)) > most_cells:
             raise InvalidInput(
                 f"with a state for blanks the tables would have {cells:,.0f} cells, and the limit "
@@ -58,16 +58,20 @@ class Background:
         codes = self.reference.codes
         codes = np.where(codes < 0, (sizes - 1).astype(np.int16)[:, None], codes)
         data = self._dataset(sizes.tolist(), codes, self.weights)
-        return [data.counts(n, own).reshape(shapes[n]) for n, own in enumerate(graph.parents)]
+        return [
+            data.counts(n, parents).reshape(shapes[n]) for n, parents in enumerate(graph.parents)
+        ]
 
     def with_tables(self, masses: Sequence[Floats]) -> Network:
         """The model's graph, with tables in proportion to `masses`."""
-        return Network(self.graph, tuple(own / own.sum(axis=1, keepdims=True) for own in masses))
+        return Network(self.graph, tuple(mass / mass.sum(axis=1, keepdims=True) for mass in masses))
 
     def with_drawn_tables(self, masses: Sequence[Floats]) -> Network:
         """The same, with every row drawn from the Dirichlet distribution of those masses."""
         # A draw for a small mass underflows, and would make a possible row impossible.
-        drawn = [self.random.standard_gamma(own).clip(_LEAST_DRAWN) * (own > 0) for own in masses]
+        drawn = [
+            self.random.standard_gamma(mass).clip(_LEAST_DRAWN) * (mass > 0) for mass in masses
+        ]
         return self.with_tables(drawn)
 
     def redraw(self, codes: Codes, network: Network) -> Codes:
@@ -86,7 +90,7 @@ class Background:
     def perturbed(self) -> "Background":
         """What another sample of the same size might have shown: drawn tables, resampled rows."""
         network = self.network
-        masses = [own * network.experience[n][:, None] for n, own in enumerate(network.tables)]
+        masses = [table * network.experience[n][:, None] for n, table in enumerate(network.tables)]
         rows = self.random.integers(self.reference.rows or 1, size=self.reference.rows)
         tables = list(self.with_drawn_tables(masses).tables)
         for node in self.reference.context:  # it learns no table, so its experience is no guide

@@ -72,13 +72,13 @@ class Cells:
         return replace(
             self,
             codes=self.codes.take(rows, axis=1),
-            numbers={node: own[rows] for node, own in self.numbers.items()},
+            numbers={node: values[rows] for node, values in self.numbers.items()},
             is_set=self.is_set.take(rows, axis=1),
         )
 
     def to_fill(self, keys: Keys, rules: Sequence[Rule] = ()) -> "Gaps":
-        own = self.sizes, self.scales, self.codes, self.numbers, self.is_set
-        return Gaps(*own, keys, rules, context=self.context)
+        fields = self.sizes, self.scales, self.codes, self.numbers, self.is_set
+        return Gaps(*fields, keys, rules, context=self.context)
 
 
 @dataclass(frozen=True)

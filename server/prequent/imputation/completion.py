@@ -14,7 +14,7 @@ from prequent.inference.evidence import given_row
 from prequent.inference.interventions import by_intervention, cut_off
 from prequent.inference.junction import MOST_CELLS, flatten
 from prequent.inference.links import FIRST_CHANCE, LAST_CHANCE, SIZE, Links, logs_of
-from prequent.inference.passes import LOG_MAX, LOG_SUM, OVER_BUDGET, ROOM, STEPS, draw_back, solve
+from prequent.inference.passes import LOG_MAX, LOG_SUM, OVER_BUDGET, REGION, STEPS, draw_back, solve
 from prequent.inference.rows import RowPlan, by_rows
 from prequent.network.cells import BLANK, SET
 from prequent.network.compiled import Codes, Floats, Integers, kernel
@@ -38,15 +38,15 @@ def complete(network: Network, gaps: Gaps, *, draw: bool = False, medians: bool 
     marginals = {node: np.zeros((gaps.rows, gaps.sizes[node])) for node in filled.blanks}
     marked = np.where(gaps.is_set, SET, gaps.codes)
     for rows, set_nodes in by_intervention(marked, np.arange(gaps.rows)):
-        own, evidence = cut_off(guarded, set_nodes), codes.take(rows, axis=1)
+        intervened, evidence = cut_off(guarded, set_nodes), codes.take(rows, axis=1)
         try:
-            by_node = batch.posteriors(own, evidence, on_refusal=_pass_over_impossible)
+            by_node = batch.posteriors(intervened, evidence, on_refusal=_pass_over_impossible)
             is_possible = ~np.isnan(by_node[0][:, 0])
             filled.refuse(rows[~is_possible], reason)
             kept, evidence = rows[is_possible], evidence[:, is_possible]
             if not draw:
-                _settle_beside_context(own, evidence, gaps.context)
-            codes[:, kept] = _joint_states(own, evidence, gaps.keys[kept], draw)
+                _settle_beside_context(intervened, evidence, gaps.context)
+            codes[:, kept] = _joint_states(intervened, evidence, gaps.keys[kept], draw)
         except LimitExceeded:
             raise LimitExceeded(
                 f"the graph is too dense to fill these rows exactly, within {MOST_CELLS:,} cells; "
@@ -88,11 +88,11 @@ def _settle_beside_context(network: Network, codes: Codes, context: frozenset[in
     """
     beside = defaultdict[int, set[int]](set)
     for child, parents in enumerate(network.graph.parents):
-        if own := context.intersection(parents):
+        if context_parents := context.intersection(parents):
             for node in {child, *parents} - context:
-                beside[node] |= own
-    for node, own_context in sorted(beside.items()):
-        rows = np.flatnonzero((codes[node] < 0) & (codes[list(own_context)] < 0).any(axis=0))
+                beside[node] |= context_parents
+    for node, context_nodes in sorted(beside.items()):
+        rows = np.flatnonzero((codes[node] < 0) & (codes[list(context_nodes)] < 0).any(axis=0))
         if len(rows):
             chances = batch.posteriors(network, codes.take(rows, axis=1))[node]
             codes[node, rows] = chances.round(_TIE_DIGITS).argmax(axis=1)
@@ -141,4 +141,4 @@ def _fill_rows(
         for node in range(len(row)):
             if row[node] < 0:
                 first, last = links.nodes[node, FIRST_CHANCE], links.nodes[node, LAST_CHANCE]
-                row[node] = work[plan[ROOM] :][first:last].argmax() % links.nodes[node, SIZE]
+                row[node] = work[plan[REGION] :][first:last].argmax() % links.nodes[node, SIZE]

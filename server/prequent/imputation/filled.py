@@ -21,7 +21,7 @@ class Filled:
     def __init__(self, gaps: Gaps) -> None:
         self.gaps, self.blanks = gaps, gaps.blanks()
         self.codes: Codes = gaps.codes.copy()
-        self.numbers = {node: own.copy() for node, own in gaps.numbers.items()}
+        self.numbers = {node: values.copy() for node, values in gaps.numbers.items()}
         self.probabilities: Floats = np.full(gaps.codes.shape, np.nan)
         """What the method gives to each filled cell's state."""
         self.refusals: dict[int, str] = {}
@@ -67,9 +67,9 @@ class Filled:
             in_bin = 1 - (sums[each, states] - point) / masses[each, states]
             values = scale.numbers_in(states, in_bin.clip(0, 1))
             if numbers is not None:
-                own = np.broadcast_to(np.asarray(numbers, np.float64), len(rows))
-                is_taken = np.isfinite(own) & is_allowed[each, scale.states_of(own)]
-                values = np.where(is_taken, own, values)
+                proposed = np.broadcast_to(np.asarray(numbers, np.float64), len(rows))
+                is_taken = np.isfinite(proposed) & is_allowed[each, scale.states_of(proposed)]
+                values = np.where(is_taken, proposed, values)
                 states = scale.states_of(values)
         self.put(node, states, masses[each, states] / sums[:, -1], values)
 
@@ -80,8 +80,8 @@ class Filled:
         rows = self.blanks[node]
         self.codes[node, rows], self.probabilities[node, rows] = states, probabilities
         if scale := self.gaps.scales.get(node):
-            own = scale.numbers_in(self.codes[node, rows]) if numbers is None else numbers
-            self.numbers[node][rows] = own
+            values = scale.numbers_in(self.codes[node, rows]) if numbers is None else numbers
+            self.numbers[node][rows] = values
 
     def put_drawn(self, node: int, states: ArrayLike, probabilities: ArrayLike) -> None:
         """As `put`, but a number is drawn from those that were seen in its bin."""

@@ -71,8 +71,8 @@ def report(design: Design, codes: Codes, level: float) -> list[ColumnReport]:
             if not (found := _linked(data, flags[node], others, chosen, level / tests)):
                 break
             other, statistic, p_value = found[0]
-            own = design.columns[values.names[other]]
-            contrast = _contrast(design.coders[own].states, codes[own], is_blank[node])
+            column = design.columns[values.names[other]]
+            contrast = _contrast(design.coders[column].states, codes[column], is_blank[node])
             explained = min(statistic / 2 / entropy, 1.0)
             predictors.append(Predictor(values.names[other], p_value * tests, explained, *contrast))
             chosen.append(other)

@@ -70,11 +70,11 @@ def impute(imputer: Imputer, task: Task, copy: int | None = None) -> Copy:
         for node in task.nodes:
             if len(rows := kept[asked.codes[node, kept] < 0]):
                 values = filled.numbers[node][rows] if node in asked.scales else np.empty(0)
-                own = filled.codes[node, rows], filled.probabilities[node, rows], values
-                parts[node].append((numbers[rows], *own))
+                answer = filled.codes[node, rows], filled.probabilities[node, rows], values
+                parts[node].append((numbers[rows], *answer))
     joined = {
-        node: FilledColumn(*map(np.concatenate, zip(*own, strict=True)))
-        for node, own in parts.items()
+        node: FilledColumn(*map(np.concatenate, zip(*pages, strict=True)))
+        for node, pages in parts.items()
     }
     return Copy(joined, refusals)
 

@@ -22,7 +22,7 @@ from prequent.inference.links import (
     table_row,
 )
 from prequent.inference.ordering import TooLarge
-from prequent.inference.passes import OVER_BUDGET, ROOM
+from prequent.inference.passes import OVER_BUDGET, REGION
 from prequent.inference.pruning import too_large
 from prequent.inference.queries import exact_joints, groups_of, plan_problems
 from prequent.inference.rows import RowPlan, by_rows, naming_row, solve_needed
@@ -116,19 +116,19 @@ def given_the_rest(
 
     def together(chunk: slice) -> Floats:
         totals, work = np.empty(chunk.stop - chunk.start), np.empty(rows.work_size)
-        own = out[places[chunk.start] : places[chunk.stop]]
-        _predict(*tables, by_rows(codes, chunk), targets[chunk], work, own, totals)
+        chunk_out = out[places[chunk.start] : places[chunk.stop]]
+        _predict(*tables, by_rows(codes, chunk), targets[chunk], work, chunk_out, totals)
         return totals
 
     for row in _unsolved(rows, together, len(targets)):
         rest = codes[:, row].copy()
         rest[targets[row]] = -1
-        own = out[places[row] : places[row + 1]]
+        distribution = out[places[row] : places[row + 1]]
         try:
-            own[:] = _alone(network, rest, [targets[row]])
+            distribution[:] = _alone(network, rest, [targets[row]])
         except InvalidInput as error:
             on_refusal(row, error)
-            own[:] = np.nan
+            distribution[:] = np.nan
     return out
 
 
@@ -195,14 +195,14 @@ def _predict(
     for index in range(len(rows)):
         row, target = rows[index], targets[index]
         states = links.nodes[target, SIZE]
-        own = out[place : place + states]
+        distribution = out[place : place + states]
         place += states
         for node in range(len(row)):
             needed[node] = row[node] >= 0 or node == target
         add_blank_ancestors(links, row, needed)
-        if given_blanket(links, logs, row, needed, target, own):
+        if given_blanket(links, logs, row, needed, target, distribution):
             for state in range(states):
-                if own[state] > own[row[target]]:
+                if distribution[state] > distribution[row[target]]:
                     row[target] = state
             if _plainly_possible(links, chances, has_zeros, row, needed):
                 totals[index] = 0.0
@@ -212,6 +212,6 @@ def _predict(
         if math.isfinite(totals[index]):
             first, last = links.nodes[target, FIRST_CHANCE], links.nodes[target, LAST_CHANCE]
             for state in range(states):
-                own[state] = 0.0
+                distribution[state] = 0.0
                 for cell in range(first + state, last, states):
-                    own[state] += work[plan[ROOM] + cell]
+                    distribution[state] += work[plan[REGION] + cell]

@@ -129,17 +129,17 @@ def _break_symmetry(start: Network, hidden: Sequence[int], seed: int) -> list[Fl
         for parent in children.keys() & parents:
             children[parent].append(child)
     nudged = set()
-    for node, own in children.items():
+    for node, node_children in children.items():
         effects = [
             np.moveaxis(
                 tables[child].reshape(graph.shape(child)), graph.parents[child].index(node), 0
             )
-            for child in own
+            for child in node_children
         ]
         if effects:
             by_state = np.hstack([effect.reshape(graph.sizes[node], -1) for effect in effects])
             if len({state.tobytes() for state in by_state.round(9)}) < graph.sizes[node]:
-                nudged.update(own)
+                nudged.update(node_children)
     for child in sorted(nudged):
         noise = np.exp(random.normal(0, _NUDGE, tables[child].shape))
         tables[child] = _normalised(tables[child] * noise, tables[child])

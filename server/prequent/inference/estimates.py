@@ -50,17 +50,18 @@ def estimate(case: Case, groups: Sequence[Scope], fallback: Fallback) -> Estimat
     highest = -math.inf
     for drawn, log_weights in sampler.weighted(rows):
         if (top := log_weights.max()) > highest:
-            for own in sums:
-                own *= np.exp(np.array([[1], [2]]) * (highest - top))
+            for group_sums in sums:
+                group_sums *= np.exp(np.array([[1], [2]]) * (highest - top))
             highest = top
         if top == -math.inf:
             continue
         weights = np.exp(log_weights - highest)
-        for group, shape, own in zip((*groups, ()), shapes, sums, strict=True):
+        for group, shape, group_sums in zip((*groups, ()), shapes, sums, strict=True):
             cells = np.zeros(len(drawn), np.int64)
             for node, states in zip(group, shape, strict=True):
                 cells = cells * states + drawn[:, node]
-            own += [np.bincount(cells, weights**power, own.shape[1]) for power in (1, 2)]
+            size = group_sums.shape[1]
+            group_sums += [np.bincount(cells, weights**power, size) for power in (1, 2)]
 
     total, squares = sums.pop()[:, 0]
     effective = float(total**2 / squares) if total else 0.0

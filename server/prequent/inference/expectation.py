@@ -18,7 +18,7 @@ from prequent.inference.links import (
     table_row,
 )
 from prequent.inference.ordering import TooLarge
-from prequent.inference.passes import OVER_BUDGET, ROOM, at
+from prequent.inference.passes import OVER_BUDGET, REGION, at
 from prequent.inference.pruning import Problem, agreeing, ancestral, family, too_large
 from prequent.inference.rows import RowPlan, by_rows, naming_row, solve_needed
 from prequent.network.compiled import Codes, Flags, Floats, Integers, inlined, kernel
@@ -96,9 +96,9 @@ class Expectation:
             raise too_large(error) from None
         total, posteriors = problem.solve()
         for factor, node in enumerate(nodes):
-            own = counts[node].reshape(self._graph.shape(node))
+            node_counts = counts[node].reshape(self._graph.shape(node))
             share = self.weights[row] * problem.part(posteriors, factor)
-            own[agreeing(case, family(case, node))] += share
+            node_counts[agreeing(case, family(case, node))] += share
         return total
 
 
@@ -142,10 +142,10 @@ def _count(
             continue
         totals[index] = solve_needed(plan, links, chances, spare, row, needed, work)
         if math.isfinite(totals[index]):
-            room = plan[ROOM]
+            posteriors_at = plan[REGION]
             for node in range(len(row)):
                 if needed[node]:
                     for cell in range(
                         links.nodes[node, FIRST_CHANCE], links.nodes[node, LAST_CHANCE]
                     ):
-                        counts[at(cell)] += weight * work[at(room + cell)]
+                        counts[at(cell)] += weight * work[at(posteriors_at + cell)]

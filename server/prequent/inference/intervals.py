@@ -97,11 +97,11 @@ def _draw_answers(
         for factor, node in enumerate(problem.nodes):
             table = case.network.tables[node]
             # Set nodes are never in a problem, but the children that stand for soft evidence are.
-            own = hyperparameters[node] if node < len(hyperparameters) else np.zeros_like(table)
+            alphas = hyperparameters[node] if node < len(hyperparameters) else np.zeros_like(table)
             shape = case.network.graph.shape(node)
             *rows, state = agreeing(case, family(case, node))
             drawn = _draw_logs(
-                own.reshape(shape)[*rows], table.reshape(shape)[*rows], len(logs), random
+                alphas.reshape(shape)[*rows], table.reshape(shape)[*rows], len(logs), random
             )
             logs[:, starts[factor] : starts[factor + 1]] = drawn[..., state].reshape(len(logs), -1)
         for index, values in enumerate(logs, first):

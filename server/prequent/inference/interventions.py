@@ -23,8 +23,8 @@ def by_intervention(
         is_set[nodes].T, axis=0, return_inverse=True, return_counts=True
     )
     by_group = np.split(rows[np.argsort(groups.ravel(), kind="stable")], sizes.cumsum()[:-1])
-    for own, pattern in zip(by_group, patterns, strict=True):
-        yield own, nodes[pattern]
+    for group_rows, pattern in zip(by_group, patterns, strict=True):
+        yield group_rows, nodes[pattern]
 
 
 def cut_off(network: Network, nodes: NDArray[np.intp]) -> Network:

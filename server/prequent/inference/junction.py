@@ -18,7 +18,7 @@ from prequent.inference.passes import (
     HALF,
     HEAD,
     LOW_HALF,
-    ROOM,
+    REGION,
     SUM,
     TABLES,
     at,
@@ -59,8 +59,8 @@ class FactorTree:
         self.starts = [0, *accumulate(cells_of(scope, sizes) for scope in scopes)]
         results = sum(cells_of(s.summed, sizes) + cells_of(s.kept, sizes) for s in self._steps)
         self._budget = min(self.cells, budget or self.cells, _HIGHEST_BUDGET)
-        self._room = self.starts[-1] + min(results, self._budget + len(self._steps)) + 3
-        self.work_size = 3 * self._room + passes.RECORD_WIDTH * (len(self._steps) + 1)
+        self._region = self.starts[-1] + min(results, self._budget + len(self._steps)) + 3
+        self.work_size = 3 * self._region + passes.RECORD_WIDTH * (len(self._steps) + 1)
         self.plan = self._lay_out()
 
     def _lay_out(self) -> Integers:
@@ -71,7 +71,7 @@ class FactorTree:
         plan[passes.STEPS], plan[passes.FIRST_STEP] = len(self._steps), len(plan)
         for step in self._steps:
             plan += self._encode(step)
-        plan[ROOM], plan[passes.BUDGET], plan[FIRST_TERM] = self._room, self._budget, len(plan)
+        plan[REGION], plan[passes.BUDGET], plan[FIRST_TERM] = self._region, self._budget, len(plan)
         return np.array(plan, np.int64)
 
     def _encode(self, step: Step) -> list[int]:
@@ -98,7 +98,7 @@ class JunctionTree(FactorTree):
     def __init__(
         self, sizes: Scope, parents: tuple[Scope, ...], most_cells: int, budget: int | None
     ) -> None:
-        families = [(*own, node) for node, own in enumerate(parents)]
+        families = [(*node_parents, node) for node, node_parents in enumerate(parents)]
         super().__init__(sizes, families, most_cells, budget)
         terms, cells = record_tape(sizes, families, self._steps)
         self.plan[passes.TAPE_CELLS] = cells

@@ -40,21 +40,21 @@ def link_parents(
     sizes: tuple[int, ...], parents: _Parents, elimination: tuple[int, ...] | None = None
 ) -> Links:
     """Kernels that sum nothing out can spare the search for an order of elimination."""
-    strides = [strides_of((*own, node), sizes) for node, own in enumerate(parents)]
+    strides = [strides_of((*given, node), sizes) for node, given in enumerate(parents)]
     children: list[list[int]] = [[] for _ in sizes]
-    for node, own in enumerate(parents):
-        for parent in own:
+    for node, given in enumerate(parents):
+        for parent in given:
             children[parent].append(node)
     downward = downward_order(parents)
     elimination = elimination or downward
     nodes, relatives, edge_strides, start = [], list[int](), list[int](), 0
-    for node, own in enumerate(parents):
-        stop = start + sizes[node] * math.prod(sizes[parent] for parent in own)
-        first_child = len(relatives) + len(own)
+    for node, given in enumerate(parents):
+        stop = start + sizes[node] * math.prod(sizes[parent] for parent in given)
+        first_child = len(relatives) + len(given)
         spans = (len(relatives), first_child, first_child + len(children[node]))
         nodes.append((sizes[node], start, stop, *spans, downward[node], elimination[node]))
-        relatives += [*own, *children[node]]
-        edge_strides += [strides[node][parent] for parent in own]
+        relatives += [*given, *children[node]]
+        edge_strides += [strides[node][parent] for parent in given]
         edge_strides += [strides[child][node] for child in children[node]]
         start = stop
     return Links(np.array(nodes, np.int64), np.array(relatives + edge_strides, np.int64))
@@ -69,10 +69,10 @@ def downward_order(parents: _Parents) -> tuple[int, ...]:
 def _elimination_order(parents: _Parents) -> tuple[int, ...]:
     """Fewest neighbours first. Any subset of the nodes is no harder to sum out in this order."""
     neighbours: list[set[int]] = [set() for _ in parents]
-    for node, own in enumerate(parents):
-        for member in (*own, node):
-            neighbours[member].update({*own, node} - {member})
-    heap = sorted((len(own), node) for node, own in enumerate(neighbours))
+    for node, given in enumerate(parents):
+        for member in (*given, node):
+            neighbours[member].update({*given, node} - {member})
+    heap = sorted((len(adjacent), node) for node, adjacent in enumerate(neighbours))
     order: dict[int, None] = {}
     while heap:
         degree, node = heapq.heappop(heap)

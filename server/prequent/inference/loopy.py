@@ -75,7 +75,7 @@ def _revise(space: Workspace, factor: int, floor: float, spare: int) -> float:
 def approximate(space: Workspace, blanks: int, families: int, floor: float) -> float:
     """Fill the families' posteriors, and return the Bethe estimate of -ln of the sum."""
     factors, variables, logs = space.factors, space.blanks, space.tables
-    # `logs` holds each blank's log belief, then each factor's log messages, then spare room.
+    # `logs` holds each blank's log belief, then each factor's log messages, then spare space.
     used = 0
     for blank in range(blanks):
         variables[blank, TABLE], variables[blank, STAMP] = used, 0

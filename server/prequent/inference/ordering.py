@@ -27,7 +27,7 @@ def elimination_order(sizes: Sequence[int], scopes: Sequence[Scope], most_cells:
     for scope in scopes:
         for variable in scope:
             links[variable].update(scope)
-    variables = [variable for variable, own in enumerate(links) if own]
+    variables = [variable for variable, linked in enumerate(links) if linked]
     for variable in variables:
         links[variable].remove(variable)
 
@@ -73,7 +73,7 @@ def _eliminate(
     limit: int,
 ) -> tuple[list[int] | None, int]:
     """One greedy order and the cells of its cliques, or None as soon as they pass the limit."""
-    links = [own.copy() for own in moral]
+    links = [linked.copy() for linked in moral]
     widest = limit.bit_length()
     shuffled = random.Random(seed)
     ties = {variable: shuffled.random() for variable in variables} if seed else {}
@@ -104,12 +104,12 @@ def _eliminate(
         separators.add(frozenset(around))
         changed, near_a_new_link = around.copy(), set[int]()
         for one in around:
-            own = links[one]
-            own.remove(variable)
-            if new := around - own - {one}:
-                changed |= near_a_new_link & own
-                near_a_new_link |= own
-                own |= new
+            adjacent = links[one]
+            adjacent.remove(variable)
+            if new := around - adjacent - {one}:
+                changed |= near_a_new_link & adjacent
+                near_a_new_link |= adjacent
+                adjacent |= new
         for one in changed:
             if (fresh := rank(one)) != ranks[one]:
                 ranks[one] = fresh

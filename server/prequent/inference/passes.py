@@ -4,7 +4,7 @@ Each step visits only the cells that agree with the evidence, and stores its res
 its unobserved variables, so every observed variable shrinks the work. The way back divides each
 result cell's posterior among the products that made it.
 
-`work` holds three regions of `plan[ROOM]` slots (values, posteriors, offsets), then a record for
+`work` holds three regions of `plan[REGION]` slots (values, posteriors, offsets), then a record for
 each step. The first two regions begin with the tables. An offset is a pair of places in one
 integer: the left factor's in the low half, and the right factor's in the high half.
 """
@@ -16,7 +16,7 @@ import numpy as np
 from prequent.network.compiled import Codes, Floats, Integers, inlined, kernel
 
 # The head of a plan. The number of states and the cells of each table follow it.
-TABLES, TABLE_CELLS, STEPS, ROOM, BUDGET, FIRST_STEP, FIRST_TERM, TAPE_CELLS, HEAD = range(9)
+TABLES, TABLE_CELLS, STEPS, REGION, BUDGET, FIRST_STEP, FIRST_TERM, TAPE_CELLS, HEAD = range(9)
 # A step, which its axes follow. A source is an earlier step counted from 1, or 0 for a table.
 LEFT_SOURCE, RIGHT_SOURCE, TABLE_PLACES, SUMMED_AXES, KEPT_AXES, STEP_WIDTH = range(6)
 # An axis. IN_RESULTS masks the halves whose factor is an earlier result with this variable.
@@ -76,11 +76,11 @@ def _list_offsets(
         if code >= 0:
             shift += code * stride
         else:
-            states, own = plan[at(axis + STATES)], strides & plan[at(axis + IN_RESULTS)]
+            states, result_stride = plan[at(axis + STATES)], strides & plan[at(axis + IN_RESULTS)]
             if first + count * states >= end:
                 return 0, 0, 0
-            stride += own
-            strides += own * (states - 1)
+            stride += result_stride
+            strides += result_stride * (states - 1)
             for slot in range(first, first + count * (states - 1)):
                 slots[at(slot + count)] = slots[at(slot)] + stride
             count *= states
@@ -110,8 +110,8 @@ def _collect(
     plan: Integers, chances: Floats, evidence: Codes, work: Floats, arithmetic: np.int64
 ) -> float:
     """The way up. NaN means that one factor spans more than plain floats can hold."""
-    slots, room, top = work.view(np.int64), plan[ROOM], plan[TABLE_CELLS]
-    offsets, record = 2 * room, 3 * room
+    slots, region, top = work.view(np.int64), plan[REGION], plan[TABLE_CELLS]
+    offsets, record = 2 * region, 3 * region
     if arithmetic == SUM:
         tiny = 0
         for cell in range(top):
@@ -128,25 +128,25 @@ def _collect(
     slots[record + RESULT_AT] = 0
     step, budget, log_scale = plan[FIRST_STEP], plan[BUDGET], 0.0
     for _ in range(plan[STEPS]):
-        left = slots[at(3 * room + RECORD_WIDTH * plan[at(step + LEFT_SOURCE)] + RESULT_AT)]
-        right = slots[at(3 * room + RECORD_WIDTH * plan[at(step + RIGHT_SOURCE)] + RESULT_AT)]
+        left = slots[at(3 * region + RECORD_WIDTH * plan[at(step + LEFT_SOURCE)] + RESULT_AT)]
+        right = slots[at(3 * region + RECORD_WIDTH * plan[at(step + RIGHT_SOURCE)] + RESULT_AT)]
         origin = plan[at(step + TABLE_PLACES)] + left + (right << HALF)
         summed_axes, kept_axes = plan[at(step + SUMMED_AXES)], plan[at(step + KEPT_AXES)]
         step += STEP_WIDTH
         first = offsets + top
         summed, shift, strides = _list_offsets(
-            plan, step, summed_axes, evidence, slots, first, 3 * room, 1 + (1 << HALF)
+            plan, step, summed_axes, evidence, slots, first, 3 * region, 1 + (1 << HALF)
         )
         step += summed_axes * AXIS_WIDTH
         kept, more_shift, _ = _list_offsets(
-            plan, step, kept_axes, evidence, slots, first + summed, 3 * room, strides
+            plan, step, kept_axes, evidence, slots, first + summed, 3 * region, strides
         )
         step += kept_axes * AXIS_WIDTH
         origin += shift + more_shift
         result = top + summed
         top = result + kept
         budget -= summed * kept
-        if summed == 0 or kept == 0 or budget < 0 or top + 2 > room:
+        if summed == 0 or kept == 0 or budget < 0 or top + 2 > region:
             return OVER_BUDGET
         record += RECORD_WIDTH
         slots[at(record + RESULT_AT)], slots[at(record + ORIGIN)] = result, origin
@@ -184,26 +184,26 @@ def _collect(
 @inlined
 def _start_back(plan: Integers, work: Floats) -> int:
     """Give the last result all of the posterior, and return the place of its step's record."""
-    room = plan[ROOM]
-    record: int = 3 * room + RECORD_WIDTH * plan[STEPS]
+    region = plan[REGION]
+    record: int = 3 * region + RECORD_WIDTH * plan[STEPS]
     root = work.view(np.int64)[record + RESULT_AT]
     for cell in range(root):
-        work[at(room + cell)] = 0.0
-    work[room + root] = 1.0
+        work[at(region + cell)] = 0.0
+    work[region + root] = 1.0
     return record
 
 
 @inlined
 def _distribute(plan: Integers, work: Floats, arithmetic: np.int64) -> None:
     """The way back. Under LOG_MAX, all of a cell's posterior goes to its first best product."""
-    slots, room = work.view(np.int64), plan[ROOM]
-    offsets, record = 2 * room, _start_back(plan, work)
+    slots, region = work.view(np.int64), plan[REGION]
+    offsets, record = 2 * region, _start_back(plan, work)
     for _ in range(plan[STEPS]):
         result, origin = slots[at(record + RESULT_AT)], slots[at(record + ORIGIN)]
         first, end = offsets + result - slots[at(record + SUMMED_CELLS)], offsets + result
         scale = work[at(result - 1)]
         for cell in range(result, result + slots[at(record + KEPT_CELLS)]):
-            posterior, value = work[at(room + cell)], work[at(cell)]
+            posterior, value = work[at(region + cell)], work[at(cell)]
             if posterior == 0:
                 continue
             pair = origin + slots[at(offsets + cell)]
@@ -218,8 +218,8 @@ def _distribute(plan: Integers, work: Floats, arithmetic: np.int64) -> None:
                 else:
                     share = posterior if work[left] + work[right] == value else 0.0
                     posterior -= share
-                work[at(room + left)] += share
-                work[at(room + right)] += share
+                work[at(region + left)] += share
+                work[at(region + right)] += share
         record -= RECORD_WIDTH
 
 
@@ -229,12 +229,12 @@ def draw_back(plan: Integers, work: Floats, uniforms: Floats) -> None:
 
     Each step takes one of the `uniforms`, which are from [0, 1).
     """
-    slots, room = work.view(np.int64), plan[ROOM]
-    offsets, record = 2 * room, _start_back(plan, work)
+    slots, region = work.view(np.int64), plan[REGION]
+    offsets, record = 2 * region, _start_back(plan, work)
     for step in range(plan[STEPS]):
         result, summed = slots[record + RESULT_AT], slots[record + SUMMED_CELLS]
         cell, last = result, result + slots[record + KEPT_CELLS] - 1
-        while cell < last and work[at(room + cell)] == 0:
+        while cell < last and work[at(region + cell)] == 0:
             cell += 1
         pair, rest, drawn = slots[record + ORIGIN] + slots[offsets + cell], uniforms[step], 0
         for slot in range(offsets + result - summed, offsets + result):
@@ -242,7 +242,7 @@ def draw_back(plan: Integers, work: Floats, uniforms: Floats) -> None:
             share = math.exp(work[_left(term)] + work[_right(term)] - work[cell])
             if share > 0 and rest >= 0:
                 drawn, rest = term, rest - share
-        work[room + _left(drawn)] = work[room + _right(drawn)] = 1.0
+        work[region + _left(drawn)] = work[region + _right(drawn)] = 1.0
         record -= RECORD_WIDTH
 
 
@@ -257,7 +257,7 @@ def solve(
 ) -> float:
     """The log of the sum (or maximum) of the tables' product, over what agrees with the evidence.
 
-    With `back`, the posterior of each table's cells is left from `work[plan[ROOM]]` on. They are
+    With `back`, the posterior of each table's cells is left from `work[plan[REGION]]` on. They are
     zeros unless the result is finite.
     """
     while True:
@@ -269,23 +269,23 @@ def solve(
         _distribute(plan, work, arithmetic)
     elif back:
         for cell in range(plan[TABLE_CELLS]):
-            work[plan[ROOM] + cell] = 0.0
+            work[plan[REGION] + cell] = 0.0
     return total
 
 
 @inlined
 def sum_to_nodes(plan: Integers, evidence: Codes, work: Floats, out: Floats) -> None:
     """After `solve` on a network's families, write each node's posterior, node after node."""
-    cell, place = plan[ROOM], 0
+    cell, place = plan[REGION], 0
     for node in range(plan[TABLES]):
         states, cells = plan[at(HEAD + 2 * node)], plan[at(HEAD + 2 * node + 1)]
         code = evidence[node]
         for state in range(states):
             total = 1.0 if state == code else 0.0
-            own = cell + state
-            while code < 0 and own < cell + cells:
-                total += work[at(own)]
-                own += states
+            state_cell = cell + state
+            while code < 0 and state_cell < cell + cells:
+                total += work[at(state_cell)]
+                state_cell += states
             out[at(place + state)] = total
         cell += cells
         place += states

@@ -33,7 +33,7 @@ def family_joints(
     *parents, child = shared.items()
     known = network.graph.positions if network else {}
     if not network or len(added) < _WORTH_A_BATCH or not {*shared, *added} <= known.keys():
-        return [family_joint(network, dict([*parents, own, child])) for own in added.items()]
+        return [family_joint(network, dict([*parents, extra, child])) for extra in added.items()]
     # One pass for each cell of the shared nodes gives every other node's distribution there.
     joint = family_joint(network, shared)
     cells = np.flatnonzero(joint)
@@ -41,9 +41,9 @@ def family_joints(
     codes[[known[name] for name in shared]] = np.unravel_index(cells, list(shared.values()))
     given, joints = batch.posteriors(network, codes), []
     for name, size in added.items():
-        own = np.zeros((joint.size, size))
-        own[cells] = joint.ravel()[cells, None] * given[known[name]]
-        joints.append(own.reshape(*joint.shape, size).transpose(0, 2, 1).reshape(-1, child[1]))
+        extended = np.zeros((joint.size, size))
+        extended[cells] = joint.ravel()[cells, None] * given[known[name]]
+        joints.append(extended.reshape(*joint.shape, size).transpose(0, 2, 1).reshape(-1, child[1]))
     return joints
 
 

@@ -14,7 +14,7 @@ from prequent.inference.evidence import Case
 from prequent.inference.junction import MOST_CELLS, FactorTree, flatten
 from prequent.inference.links import logs_of
 from prequent.inference.ordering import Scope, TooLarge
-from prequent.inference.passes import ROOM, SUM, solve
+from prequent.inference.passes import REGION, SUM, solve
 from prequent.inference.steps import cells_of
 from prequent.network.compiled import Floats
 
@@ -110,12 +110,13 @@ class Problem:
         plan, work = self.tree.plan, np.empty(self.tree.work_size)
         blanks = np.full(len(self.case.network.tables), -1, np.int16)
         total = solve(plan, values, blanks, work, arithmetic, np.bool_(back))
-        return total, work[plan[ROOM] :][: len(values) * back].copy()
+        posterior_cells = len(values) if back else 0
+        return total, work[plan[REGION] :][:posterior_cells].copy()
 
     def part(self, posteriors: Floats, factor: int) -> Floats:
         """One table's share of the last axis of `posteriors`, shaped by its unobserved nodes."""
-        own = posteriors[..., self.tree.starts[factor] : self.tree.starts[factor + 1]]
-        return own.reshape(own.shape[:-1] + self._shapes[factor])
+        cells = posteriors[..., self.tree.starts[factor] : self.tree.starts[factor + 1]]
+        return cells.reshape(cells.shape[:-1] + self._shapes[factor])
 
     def joints(self, posteriors: Floats) -> list[Floats]:
         """Each group's share, with an axis for every member, observed or not."""

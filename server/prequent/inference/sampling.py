@@ -78,7 +78,7 @@ def sample(
 
 def _weighted(case: Case, sampler: Sampler, rows: int) -> tuple[Codes, Floats]:
     blocks = list(sampler.weighted(rows))
-    log_weights = np.concatenate([own for _, own in blocks])
+    log_weights = np.concatenate([block_logs for _, block_logs in blocks])
     if log_weights.max() == -math.inf:
         raise _too_unlikely(case, f"all {rows:,} rows had weight 0; draw more, or use gibbs")
     weights = np.exp(log_weights - log_weights.max())

@@ -55,15 +55,15 @@ def record_tape(
         return made[-1]
 
     varying = [tuple(v for v in family if sizes[v] > 1) for family in families]
-    tables = [_Conditional(own, frozenset(own) & {node}) for node, own in enumerate(varying)]
+    tables = [_Conditional(scope, frozenset(scope) & {node}) for node, scope in enumerate(varying)]
     scopes = [*varying, *(step.kept for step in steps), ()]
     upward = {UNIT: _ONE, **dict(enumerate(tables))}
     for factor, step in enumerate(steps, len(tables)):
         upward[factor] = product(upward[step.left], upward[step.right], step.kept)
     downward = {len(tables) + len(steps) - 1: _ONE}
     for factor, step in reversed(list(enumerate(steps, len(tables)))):
-        for own, other in ((step.left, step.right), (step.right, step.left)):
-            downward[own] = product(downward[factor], upward[other], scopes[own])
+        for operand, other in ((step.left, step.right), (step.right, step.left)):
+            downward[operand] = product(downward[factor], upward[other], scopes[operand])
     answers = []
     for node, table in enumerate(tables):
         pair = (table, downward[node]) if table.heads else (_ONE, _ONE)
@@ -97,7 +97,9 @@ def _terms(result: _Conditional, places: dict[_Conditional, int], sizes: Sequenc
     terms = np.array([sum(places[part] << shift for shift, part in parts.items())], np.int64)
     # The result's variables vary fastest, so that a term need not wait for the one before it.
     for variable in _clique(result):
-        stride = sum(own.get(variable, 0) << shift for shift, own in strides.items())
+        stride = sum(
+            by_variable.get(variable, 0) << shift for shift, by_variable in strides.items()
+        )
         terms = (np.arange(sizes[variable])[:, None] * stride + terms).ravel()
     return terms
 

@@ -23,4 +23,7 @@ def share_out(
 
     helpers = [pool.submit(take) for _ in range(min(CORES, len(pieces)) - 1)] if pool else []
     results = take()
-    return results + [result for own in helpers if not own.cancel() for result in own.result()]
+    for helper in helpers:
+        if not helper.cancel():
+            results += helper.result()
+    return results

@@ -58,10 +58,10 @@ def _split(
     """The rows in each cell that has any, with the cell and its count. None, if they are many."""
     masks, found = kept, np.zeros((1, 2), np.int64)
     for column in columns:
-        room = len(found) * sizes[column]
-        if first_bits[column] < 0 or room > 2 * _MOST_INTERSECTIONS:
+        most = len(found) * sizes[column]
+        if first_bits[column] < 0 or most > 2 * _MOST_INTERSECTIONS:
             return masks, found[:0]
-        finer, cells = np.empty((room, bits.shape[1]), np.uint64), np.empty((room, 2), np.int64)
+        finer, cells = np.empty((most, bits.shape[1]), np.uint64), np.empty((most, 2), np.int64)
         used = 0
         for mask in range(len(found)):
             for state in range(sizes[column]):
@@ -77,9 +77,12 @@ def _locate(codes: Codes, sizes: Integers, columns: Integers, states: int, out: 
     """Each row's cell, in a table that has room for `states` before its last column."""
     out[:] = 0
     for position, column in enumerate(columns):
-        size, own = sizes[column] * (states if position == len(columns) - 1 else 1), codes[column]
+        size, column_codes = (
+            sizes[column] * (states if position == len(columns) - 1 else 1),
+            codes[column],
+        )
         for row in range(len(out)):
-            out[row] = out[row] * np.uint32(size) + np.uint32(own[row])
+            out[row] = out[row] * np.uint32(size) + np.uint32(column_codes[row])
 
 
 @kernel
@@ -123,8 +126,8 @@ def count_families(
         size, table = sizes[last] if width else 1, counts[starts[family] * states :]
         if first_bits[last] >= 0 and 0 < len(found) * max(size - 1, 1) <= _MOST_INTERSECTIONS:
             for mask in range(len(found)):
-                configuration, own = divmod(found[mask, 0], states)
-                cell, left = configuration * size * states + own, found[mask, 1]
+                configuration, child_state = divmod(found[mask, 0], states)
+                cell, left = configuration * size * states + child_state, found[mask, 1]
                 for state in range(size - 1):
                     count = _shared(masks, mask, bits, first_bits[last] + state) if left else 0
                     table[cell + state * states], left = count, left - count

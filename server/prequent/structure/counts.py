@@ -52,8 +52,9 @@ class FamilyCounts(NamedTuple):
         rows, columns = (1, 1, *alphas.shape)[-2:]
         if alphas.ndim > 2 or rows not in (1, len(self.table)) or columns not in (1, self.states):
             raise ValueError(f"a prior of shape {alphas.shape} does not fit {self.table.shape}")
-        steps = columns * (rows > 1), int(columns > 1)
-        return _log_marginal(self.table, self.bounds, alphas.flatten(), *steps)
+        row_step = columns if rows > 1 else 0
+        state_step = 1 if columns > 1 else 0
+        return _log_marginal(self.table, self.bounds, alphas.flatten(), row_step, state_step)
 
 
 @inlined
@@ -105,9 +106,9 @@ def _log_marginal(
             if rows > 0:
                 prior, fit = 0.0, 0.0
                 for state in range(table.shape[1]):
-                    count, own = table[row, state], alphas[row * row_step + state * state_step]
-                    prior += own
+                    count, alpha = table[row, state], alphas[row * row_step + state * state_step]
+                    prior += alpha
                     if count > 0:
-                        fit += _log_rising(own, count, cells)
+                        fit += _log_rising(alpha, count, cells)
                 sums[family] += fit - _log_rising(prior, rows, totals)
     return sums

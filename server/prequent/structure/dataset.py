@@ -92,13 +92,13 @@ class Dataset:
         """The families' joint probabilities under the prior network, stacked like their counts."""
 
         def sized(nodes: Iterable[int]) -> dict[str, int]:
-            return {self.names[own]: int(self.sizes[own]) for own in nodes}
+            return {self.names[member]: int(self.sizes[member]) for member in nodes}
 
         if not parent_sets.shape[1]:
             return np.tile(family_joint(self.prior, sized([node])), (len(parent_sets), 1))
         joints: list[Floats] = []
-        for shared, sets in groupby(parent_sets.tolist(), lambda own: own[:-1]):
-            lasts = [own[-1] for own in sets]
+        for shared, sets in groupby(parent_sets.tolist(), lambda members: members[:-1]):
+            lasts = [members[-1] for members in sets]
             found = family_joints(self.prior, sized([*shared, node]), sized(lasts))
             by_last = dict(zip(dict.fromkeys(lasts), found, strict=True))
             joints += (by_last[last] for last in lasts)

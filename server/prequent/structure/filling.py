@@ -22,13 +22,17 @@ def refilled(data: Dataset, graph: Dag, sweeps: int, random: Generator) -> Datas
     """Stochastic EM (Celeux and Diebolt, 1985): fit the tables, then draw each blank by Gibbs."""
     if (is_filled := data.is_filled) is None:
         return data
-    parents = tuple(tuple(sorted(own)) for own in graph)
+    parents = tuple(tuple(sorted(given)) for given in graph)
     links, rows = link_parents(tuple(data.sizes.tolist()), parents), data.codes.T.copy()
     is_scored = np.ones(rows.shape, np.bool_) if data.is_set is None else ~data.is_set.T.copy()
     is_blank = is_filled.T.copy()
     for _ in range(sweeps):
-        counts = [data.counts(node, own) + 1 / data.sizes[node] for node, own in enumerate(parents)]
-        logs = np.concatenate([np.log(own / own.sum(1, keepdims=True)).ravel() for own in counts])
+        counts = [
+            data.counts(node, given) + 1 / data.sizes[node] for node, given in enumerate(parents)
+        ]
+        logs = np.concatenate(
+            [np.log(table / table.sum(1, keepdims=True)).ravel() for table in counts]
+        )
         gibbs_sweep(links, logs, random, rows, is_blank, is_scored)
         data = data.with_codes(rows.T)
     return data

@@ -12,7 +12,7 @@ Arc = tuple[int, int]
 
 
 def arcs(graph: Sequence[Collection[int]]) -> list[Arc]:
-    return [(parent, child) for child, own in enumerate(graph) for parent in sorted(own)]
+    return [(parent, child) for child, parents in enumerate(graph) for parent in sorted(parents)]
 
 
 def from_arcs(nodes: int, given: Iterable[Arc]) -> list[Family]:
@@ -58,10 +58,10 @@ def ancestors(graph: Sequence[Iterable[int]], nodes: Iterable[int]) -> set[int]:
 def blankets(graph: Dag) -> list[set[int]]:
     """Each node's parents, children and children's other parents."""
     found: list[set[int]] = [set() for _ in graph]
-    for child, own in enumerate(graph):
-        for member in (family := {child, *own}):
+    for child, parents in enumerate(graph):
+        for member in (family := {child, *parents}):
             found[member] |= family
-    return [own - {node} for node, own in enumerate(found)]
+    return [members - {node} for node, members in enumerate(found)]
 
 
 def is_separated(
@@ -69,5 +69,7 @@ def is_separated(
 ) -> bool:
     """Whether the sets are d-separated, by the moral graph of their ancestors (Lauritzen, 1990)."""
     kept = ancestors(graph, [*first, *second, *given])
-    moral = blankets([own if node in kept else frozenset() for node, own in enumerate(graph)])
-    return ancestors([own.difference(given) for own in moral], first).isdisjoint(second)
+    moral = blankets(
+        [parents if node in kept else frozenset() for node, parents in enumerate(graph)]
+    )
+    return ancestors([linked.difference(given) for linked in moral], first).isdisjoint(second)

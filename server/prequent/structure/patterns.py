@@ -15,7 +15,7 @@ class Pattern:
             self.adjacent[a].add(b)
             self.adjacent[b].add(a)
         self.parents: list[set[int]] = [set() for _ in range(nodes)]
-        self.undirected = [set(own) for own in self.adjacent]
+        self.undirected = [set(linked) for linked in self.adjacent]
 
     @classmethod
     def of(cls, graph: Dag, is_known: Callable[[int, int], bool] = lambda *_: False) -> "Pattern":
@@ -29,9 +29,9 @@ class Pattern:
         return pattern
 
     def copy(self) -> "Pattern":
-        twin = copy.copy(self)
-        twin.parents, twin.undirected = [*map(set, self.parents)], [*map(set, self.undirected)]
-        return twin
+        clone = copy.copy(self)
+        clone.parents, clone.undirected = [*map(set, self.parents)], [*map(set, self.undirected)]
+        return clone
 
     @property
     def lines(self) -> list[Arc]:
@@ -74,7 +74,7 @@ class Pattern:
         direction with no cycle, and a few arrows may turn.
         """
         left, graph = set(range(len(self.adjacent))), [frozenset[int]()] * len(self.adjacent)
-        around = [set(own) for own in self.adjacent]
+        around = [set(linked) for linked in self.adjacent]
 
         def faults(node: int) -> tuple[int, int]:
             """If it came last: the arrows that would turn, and the v-structures that would form."""
@@ -99,5 +99,7 @@ class Pattern:
     def distance(self, other: "Pattern") -> int:
         """The structural Hamming distance: the pairs of nodes that the two join differently."""
         # A line counts as both arrows.
-        mine, theirs = ({*arcs(own.parents), *arcs(own.undirected)} for own in (self, other))
+        mine, theirs = (
+            {*arcs(pattern.parents), *arcs(pattern.undirected)} for pattern in (self, other)
+        )
         return len({frozenset(arc) for arc in mine ^ theirs})

@@ -72,7 +72,7 @@ class Problem:
         self, *, allowed: Flags | None = None, required: Dag | None = None, start: Dag | None = None
     ) -> "Problem":
         """This problem under more rules. The start loses what they forbid, and gains the rest."""
-        rules, twin = self.rules, copy.copy(self)
+        rules, clone = self.rules, copy.copy(self)
         if required:
             both = [a | b for a, b in zip(rules.required, required, strict=True)]
             rules = replace(rules, required=both)
@@ -80,24 +80,24 @@ class Problem:
             rules = replace(rules, allowed=rules.allowed & allowed)
         rules.check(rules.required, "`required` under this search's own rules")
         kept = [
-            frozenset(parent for parent in own if rules.allowed[node, parent])
-            for node, own in enumerate(start or self.start)
+            frozenset(parent for parent in parents if rules.allowed[node, parent])
+            for node, parents in enumerate(start or self.start)
         ]
-        twin._adopt(rules, kept)
-        return twin
+        clone._adopt(rules, kept)
+        return clone
 
     def starting_at(self, start: Dag) -> "Problem":
         """This problem and its cache, from a graph that keeps the rules."""
-        twin = copy.copy(self)
-        twin.start = list(start)
-        return twin
+        clone = copy.copy(self)
+        clone.start = list(start)
+        return clone
 
     def over(self, data: Dataset, random: np.random.Generator) -> "Problem":
         """This problem for other rows of the same nodes, with a cache of its own."""
-        twin = copy.copy(self)
-        twin.data, twin.random = data, random
-        twin._forget()
-        return twin
+        clone = copy.copy(self)
+        clone.data, clone.random = data, random
+        clone._forget()
+        return clone
 
     def refill(self, graph: Dag, sweeps: int) -> None:
         """Draw the blank cells again, under this graph. Every score changes."""
@@ -162,7 +162,7 @@ class Problem:
         required = sorted(self.rules.required[node])
         free = [p for p in among if self.rules.allowed[node, p] and p not in required]
         for size in range(max(min(most, self.rules.max_parents) - len(required), 0) + 1):
-            sets = ((*required, *own) for own in combinations(free, size))
+            sets = ((*required, *extra) for extra in combinations(free, size))
             while block := list(islice(sets, 500)):
                 yield (array := np.array(block, np.int64)), self.scores(node, array)
 
@@ -186,7 +186,7 @@ class Problem:
         rules.check(self.start, "the starting graph with the required edges")
         self._sizes, self.rules = self.data.sizes.tolist(), rules
         self._most_cells = [
-            max(self._cells(n, own), self.most_cells) for n, own in enumerate(self.start)
+            max(self._cells(n, parents), self.most_cells) for n, parents in enumerate(self.start)
         ]
         if max(self._most_cells) > MAX_TABLE_CELLS:
             name = self.data.names[int(np.argmax(self._most_cells))]
@@ -197,8 +197,8 @@ class Problem:
         # A constant column says nothing, and an edge to it would cost nothing.
         varies = self.data.sizes > 1
         allowed = rules.allowed & varies & varies[:, None]
-        for node, own in enumerate(self.start):
-            allowed[node, list(own)] = True
+        for node, parents in enumerate(self.start):
+            allowed[node, list(parents)] = True
         self.rules = replace(rules, allowed=allowed)
         self._forget()
 
@@ -233,16 +233,16 @@ class Problem:
         return math.prod(map(self._sizes.__getitem__, (node, *parents)))
 
     def _look_around(self, node: int, parents: Family) -> Floats:
-        own, cells, rules = sorted(parents), self._cells(node, parents), self.rules
+        ordered, cells, rules = sorted(parents), self._cells(node, parents), self.rules
         scores = np.full(self.nodes, -np.inf)
         if (here := self.score(node, parents)) == -math.inf:
             return scores
-        if len(own) < rules.max_parents:
+        if len(ordered) < rules.max_parents:
             fits = rules.allowed[node] & (self.data.sizes <= self._most_cells[node] // cells)
-            fits[own] = False
+            fits[ordered] = False
             added = fits.nonzero()[0]
-            sets = np.empty((len(added), len(own) + 1), np.int64)
-            sets[:, :-1], sets[:, -1] = own, added
+            sets = np.empty((len(added), len(ordered) + 1), np.int64)
+            sets[:, :-1], sets[:, -1] = ordered, added
             largest = cells * int(self.data.sizes[added].max(initial=1))
             scores[added] = self._scored(node, sets, largest)
             # Large tables are counted row by row, and have many cells to score.

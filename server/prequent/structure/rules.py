@@ -60,9 +60,9 @@ class Rules:
         check_names([name for tier in known.tiers for name in tier], "the nodes in `tiers`")
         earlier: list[int] = []
         for tier in known.tiers:
-            own = [place(name, "tiers") for name in tier]
-            allowed[np.ix_(earlier, own)] = False
-            earlier += own
+            members = [place(name, "tiers") for name in tier]
+            allowed[np.ix_(earlier, members)] = False
+            earlier += members
 
         edge_priors = None
         if known.edge_probability != 0.5 or known.edge_probabilities:
@@ -88,20 +88,20 @@ class Rules:
         """Refuse a graph that breaks a rule, or has a cycle."""
         names = self.names
         named_graph(names, [(names[a], names[b]) for a, b in arcs(graph)], what)
-        for child, own in enumerate(graph):
-            for parent in sorted(own | self.required[child]):
+        for child, parents in enumerate(graph):
+            for parent in sorted(parents | self.required[child]):
                 edge = f"the edge {quoted(names[parent])} -> {quoted(names[child])}"
-                if parent not in own:
+                if parent not in parents:
                     raise InvalidInput(f"{what} lacks {edge}, which is required")
                 if not self.allowed[child, parent]:
                     raise InvalidInput(
                         f"{what} has {edge}, but it is forbidden, runs against the tiers, or leads "
                         "into a previous value, an hour or a weekday"
                     )
-            if len(own) > self.max_parents:
+            if len(parents) > self.max_parents:
                 raise InvalidInput(
-                    f"{what} gives {quoted(names[child])} {len(own)} parents, but `max_parents` "
-                    f"and `parent_count_prior` allow {self.max_parents}"
+                    f"{what} gives {quoted(names[child])} {len(parents)} parents, but "
+                    f"`max_parents` and `parent_count_prior` allow {self.max_parents}"
                 )
 
     def log_priors(self, node: int, parent_sets: np.ndarray) -> Floats | float:

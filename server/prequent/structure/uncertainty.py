@@ -65,7 +65,7 @@ def geweke(trace: Floats) -> float:
 def gelman_rubin(traces: Sequence[Floats]) -> float:
     """The potential scale reduction, over each chain's two halves (Gelman and Rubin, 1992)."""
     length = min(map(len, traces)) // 2
-    halves = np.array([half for own in traces for half in (own[:length], own[-length:])])
+    halves = np.array([half for trace in traces for half in (trace[:length], trace[-length:])])
     within = max(halves.var(axis=1, ddof=1).mean(), _STILL)
     return math.sqrt((length - 1) / length + halves.mean(axis=1).var(ddof=1) / within)
 

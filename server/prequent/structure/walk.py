@@ -37,7 +37,7 @@ class Walk:
             here = self.score
             for child, parent in np.argwhere(gains > -np.inf).tolist():
                 changed = self._changes((child, parent))
-                graph = [changed.get(node, own) for node, own in enumerate(self._parents)]
+                graph = [changed.get(node, parents) for node, parents in enumerate(self._parents)]
                 is_in_time = self.problem.go_on()
                 gains[child, parent] = self.problem.total(graph) - here if is_in_time else -np.inf
         return gains
@@ -112,17 +112,17 @@ def _bring_up_to_date(
     ready = [node for node in range(nodes) if children_left[node] == 0]
     while ready:
         child = ready.pop()
-        own = descendants[child]
-        own[child >> 6] |= np.uint64(1) << np.uint64(child & 63)
-        for word in range(len(own)):
-            is_stale[child] |= own[word] != known[child, word]
-            known[child, word] = own[word]
+        below = descendants[child]
+        below[child >> 6] |= np.uint64(1) << np.uint64(child & 63)
+        for word in range(len(below)):
+            is_stale[child] |= below[word] != known[child, word]
+            known[child, word] = below[word]
         if is_stale[child]:
             for other in range(nodes):
-                legal[child, other] = -np.inf if _has(own, other) else gains[child, other]
+                legal[child, other] = -np.inf if _has(below, other) else gains[child, other]
         for parent in parents[firsts[child] : firsts[child + 1]]:
-            for word in range(len(own)):
-                descendants[parent, word] |= own[word]
+            for word in range(len(below)):
+                descendants[parent, word] |= below[word]
             children_left[parent] -= 1
             if children_left[parent] == 0:
                 ready.append(parent)

@@ -63,6 +63,6 @@ def compare(pair: Sequence[Replay], rows: range, question: Question) -> Comparis
         rows,
         block * span,
         resampler.estimate(found.total, question.level),
-        {name: resampler.estimate(own, question.level) for name, own in found.nodes.items()},
+        {name: resampler.estimate(terms, question.level) for name, terms in found.nodes.items()},
         found.left_out,
     )

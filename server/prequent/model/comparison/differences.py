@@ -32,7 +32,7 @@ def differences(
         replay.advance(bounds[0])
     before = [replay.standing() for replay in pair]
     _check_alike(pair, before, leave_out, bounds[0])
-    known = {name for own in before for name in own.design.known_columns}
+    known = {name for standing in before for name in standing.design.known_columns}
     if unknown := sorted(set(leave_out) - known):
         hint = suggestion(unknown[0], sorted(known))
         raise InvalidInput(f"neither model has a column {quoted(unknown[0])}{hint}")
@@ -46,10 +46,10 @@ def differences(
         if any(new.design is not old.design for new, old in zip(after, before, strict=True)):
             _check_alike(pair, after, leave_out, stop)
         ends = [*before, *after]
-        total[span] = _gap([own.total for own in ends])
+        total[span] = _gap([end.total for end in ends])
         for name in after[0].scores.keys() - left_out.keys():
-            nodes[name][span] = _gap([own.scores.get(name, 0.0) for own in ends])
-            if _gap([own.scored_rows.get(name, 0.0) for own in ends]):
+            nodes[name][span] = _gap([end.scores.get(name, 0.0) for end in ends])
+            if _gap([end.scored_rows.get(name, 0.0) for end in ends]):
                 left_out[name] = "blanks among its parents hid different rows from the two models"
         before = after
     kept = {name: nodes[name] for name in sorted(nodes.keys() - left_out.keys())}
@@ -79,7 +79,7 @@ def _outcomes(design: Design) -> dict[str, object]:
 def _check_alike(
     pair: Sequence[Replay], standings: Sequence[Standing], leave_out: Collection[str], row: int
 ) -> None:
-    first, second = (_outcomes(own.design) for own in standings)
+    first, second = (_outcomes(standing.design) for standing in standings)
     names = sorted({*first, *second}.difference(leave_out))
     if unlike := [name for name in names if first.get(name) != second.get(name)]:
         raise InvalidInput(

@@ -80,7 +80,7 @@ def refilter(
 def moved_on(
     learner: Learner, context: Context, batch: Batch, codes: Codes, first_row: int
 ) -> Context:
-    """A twin of the context, after rows that are only read."""
+    """A copy of the context, after rows that are only read."""
     design, later = learner.design, context.copy()
     followed = later.follow(design, batch, codes[: len(design.coders)], first_row)
     if design.chain and batch.size:

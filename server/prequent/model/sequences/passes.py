@@ -39,7 +39,7 @@ def _filter_row(
     """Returns the row's surprise, which is infinite if the chances rule it out."""
     out, previous = beliefs[at], steps.previous[at]
     belief = scratch.certain if previous == STARTS else beliefs[previous]
-    is_tangled, own = steps.is_tangled[at], steps.codes[steps.state, at]
+    is_tangled, state_code = steps.is_tangled[at], steps.codes[steps.state, at]
     first, lag_stride, logarithm, flagged = find_step(links, steps, chances, at, scratch)
     if is_tangled:
         if flagged & ~flags[at] & IMPOSSIBLE:
@@ -48,7 +48,7 @@ def _filter_row(
     predict(belief, scratch.matrix if is_tangled else chances, first, lag_stride, out)
     whole = 0.0
     for state in range(len(out)):
-        out[state] *= (own < 0) | is_tangled | (state == own)
+        out[state] *= (state_code < 0) | is_tangled | (state == state_code)
         whole += out[state]
     apart = 1.0
     for node in range(len(steps.strides)):

@@ -90,9 +90,9 @@ def locate(
     cells, strides = np.empty((columns, rows), np.int32), np.zeros(columns, np.int64)
     is_tangled, has_gap = codes[state] >= SET, np.empty(rows, np.bool_)
     for node in range(columns):
-        own, found, first = codes[node], cells[node], links.nodes[node, FIRST_CHANCE]
+        shown, found, first = codes[node], cells[node], links.nodes[node, FIRST_CHANCE]
         for row in range(rows):
-            found[row], has_gap[row] = first + own[row] * (node != state), False
+            found[row], has_gap[row] = first + shown[row] * (node != state), False
         strides[node], stride = node == state, links.nodes[node, SIZE]
         last = links.nodes[node, FIRST_CHILD] - 1
         for position in range(last, links.nodes[node, FIRST_PARENT] - 1, -1):
@@ -110,7 +110,7 @@ def locate(
                     has_gap[row] |= given[row] < 0
             stride *= links.nodes[parent, SIZE]
         for row in range(rows):
-            is_scored = (node == state) | ((own[row] >= 0) & (own[row] < SET))
+            is_scored = (node == state) | ((shown[row] >= 0) & (shown[row] < SET))
             is_tangled[row] |= is_scored & has_gap[row]
             found[row] = found[row] if is_scored & ~has_gap[row] else ABSENT
     return cells, strides, lag_stride, is_tangled
@@ -130,7 +130,7 @@ def sum_row(
 
     Returns the surprise, the flags, and how many families have posteriors in the workspace.
     """
-    row, space, own = scratch.row, scratch.space, steps.codes[steps.state, at]
+    row, space, state_code = scratch.row, scratch.space, steps.codes[steps.state, at]
     for node in range(len(row)):
         row[node] = steps.codes[node, at]
     row[steps.state] = BLANK
@@ -140,8 +140,9 @@ def sum_row(
     first, stop = values_of(space, steps.state)
     for value in range(first, stop):
         state = space.states[value]
-        chance = 1.0 if own >= SET else space.values[value]
-        space.values[value] = chance * likelihood[state] * (own < 0 or state == own & STATE_BITS)
+        chance = 1.0 if state_code >= SET else space.values[value]
+        agrees = state_code < 0 or state == state_code & STATE_BITS
+        space.values[value] = chance * likelihood[state] * agrees
     surprise, flags = sum_out(space, blanks, families, values)
     return surprise, flags, families
 

@@ -47,9 +47,9 @@ def _extend_paths(
         for state in range(len(out)):
             best = last[0] + table[np.uint64(first + state)]
             for before in range(1, len(out)):
-                own = last[before] + table[np.uint64(first + before * stride + state)]
+                candidate = last[before] + table[np.uint64(first + before * stride + state)]
                 # The state before these rows is no part of the path, so it is summed out.
-                best = np.logaddexp(best, own) if is_held else _larger(best, own)
+                best = np.logaddexp(best, candidate) if is_held else _larger(best, candidate)
             out[state] = best
         return
     for state in range(len(out)):
@@ -78,7 +78,7 @@ def best_paths(
     Each row's `apart` is the rest of its log probability, which is the same on every path.
     """
     for at in range(start, stop):
-        out, own, is_tangled = bests[at], steps.codes[steps.state, at], steps.is_tangled[at]
+        out, state_code, is_tangled = bests[at], steps.codes[steps.state, at], steps.is_tangled[at]
         for raised in range(2):
             cells, chances = logs[raised], tables[raised]
             first, step, logarithm, flagged = _find_log_step(links, steps, chances, at, scratch)
@@ -94,7 +94,8 @@ def best_paths(
                     out[state] += cells[np.uint64(cell + state * stride)]
             best = -np.inf
             for state in range(len(out)):
-                out[state] = out[state] if (own < 0) | is_tangled | (state == own) else -np.inf
+                agrees = (state_code < 0) | is_tangled | (state == state_code)
+                out[state] = out[state] if agrees else -np.inf
                 best = _larger(best, out[state])
             apart[at], flags[at] = logarithm, flags[at] | flagged
             if best + logarithm > -np.inf and not flagged & IMPOSSIBLE:
@@ -129,6 +130,7 @@ def trace_back(
         table = scratch.matrix if steps.is_tangled[at] else logs[raised]
         best, chosen = -np.inf, 0
         for before in range(states):
-            own = bests[previous, before] + table[np.uint64(first + before * stride + path[at])]
-            best, chosen = _larger(best, own), before if own >= best else chosen
+            cell = np.uint64(first + before * stride + path[at])
+            candidate = bests[previous, before] + table[cell]
+            best, chosen = _larger(best, candidate), before if candidate >= best else chosen
         path[previous] = chosen
