@@ -33,8 +33,9 @@ from prequent.structure.graphs import Dag, Family
 from prequent.structure.independence import TestName, independence
 from prequent.structure.patterns import Pattern
 from prequent.structure.problem import LEAST_GAIN, Problem
-from prequent.structure.protocols import GraphScore, Sampler, Score, Search
 from prequent.structure.rules import Knowledge, Rules
+from prequent.structure.score import GraphScore, Score
+from prequent.structure.search import Sampler, Search
 from prequent.structure.walk import Move, Walk
 
 __all__ = [

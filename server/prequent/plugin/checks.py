@@ -10,8 +10,9 @@ from prequent.plugin.sinks import AlertEvent, Sink
 from prequent.structure.dataset import Dataset
 from prequent.structure.graphs import Dag
 from prequent.structure.problem import Effort, Problem
-from prequent.structure.protocols import GraphScore, Sampler, Score, Search
 from prequent.structure.rules import Knowledge, Rules
+from prequent.structure.score import GraphScore, Score
+from prequent.structure.search import Sampler, Search
 
 NAMES = ("a", "b", "c", "d")
 """The nodes of the checks' rows, for a plugin with an option that names one. `a` is a root."""

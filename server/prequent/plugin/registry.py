@@ -20,7 +20,8 @@ from prequent.plugin.background_calls import Aside
 from prequent.plugin.detectors import Detector
 from prequent.plugin.feeds import Feed
 from prequent.plugin.sinks import Sink
-from prequent.structure.protocols import Score, Search
+from prequent.structure.score import Score
+from prequent.structure.search import Search
 
 LOAD_SECONDS = 30.0
 _logger = logging.getLogger(__name__)

@@ -16,8 +16,8 @@ from prequent.structure import filling
 from prequent.structure.dataset import Dataset
 from prequent.structure.graphs import Dag, Family
 from prequent.structure.patterns import Pattern
-from prequent.structure.protocols import GraphScore, Score
 from prequent.structure.rules import Rules
+from prequent.structure.score import GraphScore, Score
 
 LEAST_GAIN = 1e-4
 """Smaller differences between scores may be rounding error."""

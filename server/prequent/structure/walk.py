@@ -5,7 +5,7 @@ import numpy as np
 from prequent.network.compiled import Bits, Flags, Floats, Integers, inlined, kernel
 from prequent.structure.graphs import Dag, Family, arcs
 from prequent.structure.problem import LEAST_GAIN, Problem
-from prequent.structure.protocols import GraphScore
+from prequent.structure.score import GraphScore
 
 Move = tuple[int, int]
 """A child and a parent. It removes that edge, or adds it in place of any edge the other way."""

@@ -1,0 +1,33 @@
+"""What a score implements."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from prequent.network.compiled import Floats, Integers
+from prequent.structure.dataset import Dataset
+from prequent.structure.graphs import Dag
+
+
+class Score(ABC):
+    """How well a graph suits the data. Higher is better, and -inf rules a graph out."""
+
+    @abstractmethod
+    def family(self, data: Dataset, node: int, parents: Sequence[int]) -> float:
+        """The score of one node under one set of parents. A graph's is the sum of its nodes'."""
+
+    def families(self, data: Dataset, node: int, parent_sets: Integers) -> Floats:
+        """The node's score under each row of `parent_sets`. Override this to be faster."""
+        return np.array([self.family(data, node, parents) for parents in parent_sets.tolist()])
+
+
+class GraphScore(Score):
+    """A score that is no sum over families. Searches that need such a sum refuse it."""
+
+    @abstractmethod
+    def graph(self, data: Dataset, graph: Dag) -> float:
+        """The part of the score that belongs to no one family."""
+
+    def family(self, data: Dataset, node: int, parents: Sequence[int]) -> float:
+        return 0.0
