@@ -72,12 +72,12 @@ def _draw(rows: int, width: int, numbers: bool = True) -> pd.DataFrame:
     """Each column follows an earlier one. Every other column holds numbers."""
     random, hidden, columns = np.random.default_rng(SEED), [], {}
     for column in range(width):
-        own = random.standard_normal(rows, np.float32)
+        values = random.standard_normal(rows, np.float32)
         if column:
-            own = 0.6 * own + 0.8 * hidden[random.integers(max(column - 5, 0), column)]
-        hidden.append(own)
-        levels = pd.Categorical.from_codes(np.digitize(own, [-0.5, 0.5]), ["low", "mid", "high"])
-        columns[f"c{column}"] = own.astype(float).round(3) if numbers and column % 2 else levels
+            values = 0.6 * values + 0.8 * hidden[random.integers(max(column - 5, 0), column)]
+        hidden.append(values)
+        levels = pd.Categorical.from_codes(np.digitize(values, [-0.5, 0.5]), ["low", "mid", "high"])
+        columns[f"c{column}"] = values.astype(float).round(3) if numbers and column % 2 else levels
     return pd.DataFrame(columns)
 
 

@@ -55,8 +55,8 @@ async def _many(address: str, name: str, records: list[dict[str, Any]]) -> float
     async with AsyncClient(address) as client:
         model = await client.model(name)
 
-        async def caller(own: list[dict[str, Any]]) -> None:
-            for record in own:
+        async def caller(share: list[dict[str, Any]]) -> None:
+            for record in share:
                 await model.observe([record])
 
         started = time.perf_counter()

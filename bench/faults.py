@@ -46,8 +46,8 @@ def told_evidence(
         return _peak(np.where(is_outside, np.log(len(past)), 0.0))
 
     both = pd.concat([earlier, faulty], ignore_index=True)
-    own = {name, f"{name}[t-1]"}
-    children = {name, *(child for parent, child in edges if parent in own)}
+    faulted = {name, f"{name}[t-1]"}
+    children = {name, *(child for parent, child in edges if parent in faulted)}
     families = [[p for p, c in edges if c == child] + [child] for child in sorted(children)]
 
     def log_chances(rows: pd.DataFrame, families: list[list[str]]) -> np.ndarray:
@@ -57,7 +57,8 @@ def told_evidence(
         undone = pd.concat([earlier, plant(fault, faulty, name, earlier, None)], ignore_index=True)
         return _peak(log_chances(undone, families) - log_chances(both, families))
     unlinked = [
-        [member for member in family[:-1] if member not in own] + family[-1:] for family in families
+        [member for member in family[:-1] if member not in faulted] + family[-1:]
+        for family in families
     ]
     unlinked = [[name] if family[-1] == name else family for family in unlinked]
     return _peak(log_chances(both, unlinked) - log_chances(both, families))
@@ -91,7 +92,7 @@ def _log_chance(rows: pd.DataFrame, family: list[str], start: int) -> np.ndarray
         configuration, states = cell, codes.max() + 1
         cell = pd.factorize(cell * states + codes)[0]
     seen, visits = (
-        np.bincount(own[:start], minlength=own.max() + 1)[own[start:]]
-        for own in (cell, configuration)
+        np.bincount(index[:start], minlength=index.max() + 1)[index[start:]]
+        for index in (cell, configuration)
     )
     return np.log((seen + 1 / states) / (visits + 1))

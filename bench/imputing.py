@@ -95,10 +95,10 @@ def _peer(name: str, learned: pd.DataFrame, asked: pd.DataFrame) -> pd.DataFrame
 
     both, numeric = pd.concat([learned, asked]), list(learned.select_dtypes("number"))
     parts = {
-        column: ((own - learned[column].mean()) / learned[column].std()).to_frame()
+        column: ((values - learned[column].mean()) / learned[column].std()).to_frame()
         if column in numeric
-        else pd.get_dummies(own, dtype=float).mul(np.where(own.isna(), np.nan, 1), axis=0)
-        for column, own in both.items()
+        else pd.get_dummies(values, dtype=float).mul(np.where(values.isna(), np.nan, 1), axis=0)
+        for column, values in both.items()
     }
     matrix = np.hstack(list(parts.values()))
     with warnings.catch_warnings(action="ignore"):
@@ -106,10 +106,10 @@ def _peer(name: str, learned: pd.DataFrame, asked: pd.DataFrame) -> pd.DataFrame
         found = imputer.transform(matrix[len(learned) :])
     ends = np.cumsum([part.shape[1] for part in parts.values()])
     filled = {
-        column: own[:, 0] * learned[column].std() + learned[column].mean()
+        column: block[:, 0] * learned[column].std() + learned[column].mean()
         if column in numeric
-        else part.columns[own.argmax(axis=1)]
-        for (column, part), own in zip(parts.items(), np.split(found, ends[:-1], 1), strict=True)
+        else part.columns[block.argmax(axis=1)]
+        for (column, part), block in zip(parts.items(), np.split(found, ends[:-1], 1), strict=True)
     }
     return pd.DataFrame(filled)
 
@@ -121,9 +121,9 @@ def _forests(learned: pd.DataFrame, asked: pd.DataFrame) -> pd.DataFrame:
     from sklearn.impute import IterativeImputer
 
     both = pd.concat([learned, asked], ignore_index=True)
-    for name, own in both.select_dtypes("number").items():
-        both[name] = own.groupby(np.ceil(own.rank(pct=True) * 10)).transform("median")
-    columns = {name: pd.Categorical(own) for name, own in both.items()}
+    for name, values in both.select_dtypes("number").items():
+        both[name] = values.groupby(np.ceil(values.rank(pct=True) * 10)).transform("median")
+    columns = {name: pd.Categorical(series) for name, series in both.items()}
     matrix = np.column_stack([np.where(c.codes < 0, np.nan, c.codes) for c in columns.values()])
     forest = RandomForestClassifier(30, min_samples_leaf=2, random_state=0)
     imputer = IterativeImputer(forest, max_iter=3, initial_strategy="most_frequent")

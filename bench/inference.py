@@ -40,7 +40,7 @@ def _pyagrum_runs(
     nodes = [network.idFromName(column) for column in frame]
     codes = np.column_stack([frame[column].cat.codes for column in frame]).tolist()
     observed = [{n: c for n, c in zip(nodes, row, strict=True) if c >= 0} for row in codes]
-    rows = [(own, [node for node in nodes if node not in own]) for own in observed]
+    rows = [(evidence, [node for node in nodes if node not in evidence]) for evidence in observed]
 
     def run_with(kind: Any) -> Callable[[], float]:
         engine = kind(network)

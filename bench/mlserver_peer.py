@@ -55,8 +55,8 @@ async def _many(address: str, rows: list[dict[str, Any]], callers: int) -> float
     async with grpc.aio.insecure_channel(address) as channel:
         stub = dataplane_pb2_grpc.GRPCInferenceServiceStub(channel)
 
-        async def caller(own: list[dict[str, Any]]) -> None:
-            for row in own:
+        async def caller(share: list[dict[str, Any]]) -> None:
+            for row in share:
                 await stub.ModelInfer(_request(row))
 
         await channel.channel_ready()  # connecting is not timed on Prequent's side either

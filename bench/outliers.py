@@ -20,10 +20,12 @@ def swap_cells(frame: pd.DataFrame, share: float, seed: int) -> tuple[pd.DataFra
     """
     random, frame, swapped = np.random.default_rng(seed), frame.copy(), np.full(len(frame), None)
     shares = {name: frame[name].value_counts(normalize=True) for name in frame}
-    common = {name: own.index[own >= _COMMON].tolist() for name, own in shares.items()}
+    common = {
+        name: by_value.index[by_value >= _COMMON].tolist() for name, by_value in shares.items()
+    }
     for row in random.choice(len(frame), round(share * len(frame)), replace=False):
         cells = frame.iloc[row]
-        choices = [(n, v) for n, own in common.items() for v in own if v != cells[n]]
+        choices = [(n, v) for n, values in common.items() for v in values if v != cells[n]]
         swapped[row], frame.loc[row, swapped[row]] = choices[random.integers(len(choices))]
     return frame, swapped
 
@@ -49,7 +51,7 @@ def _aucs(client: Client, frame: pd.DataFrame, is_outlier: np.ndarray) -> list[f
         ECOD().fit(ordinal).decision_scores_,
         IForest(random_state=0).fit(one_hot).decision_scores_,
     )
-    return [roc_auc_score(is_outlier, own) for own in scores]
+    return [roc_auc_score(is_outlier, found) for found in scores]
 
 
 def _line(task: str, aucs: list[float], target: float | None = None) -> str:

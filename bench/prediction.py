@@ -63,7 +63,7 @@ def prediction() -> Iterator[str]:
                 ours[predictor] = model.observe(frame).target_log_score[WARMUP:].mean()
             peers = _peer_losses(frame, target)
             gains.append(1 - ours["stack"] / min(peers.values()))
-            losses = "  ".join(f"{own} {loss:.3f}" for own, loss in (ours | peers).items())
+            losses = "  ".join(f"{method} {loss:.3f}" for method, loss in (ours | peers).items())
             yield f"{name:<14}{losses}  {gains[-1]:.0%} below river's best"
     is_met = min(gains) > 0 and np.mean(gains) >= WANTED_GAIN
     yield (
@@ -76,12 +76,12 @@ def true_log_scores(network: Network, codes: Codes, target: str) -> np.ndarray:
     """Each row's -ln p(target | the other cells) under the network that drew it."""
     graph, node = network.graph, network.graph.node(target)
     joint, supposed = np.ones((graph.sizes[node], codes.shape[1])), codes.copy()
-    for state, own in enumerate(joint):
+    for state, chances in enumerate(joint):
         supposed[node] = state
         for child, parents in enumerate(graph.parents):
             if node in (family := [*parents, child]):
                 cells = np.ravel_multi_index(supposed[family], [graph.sizes[m] for m in family])
-                own *= network.tables[child].ravel()[cells]
+                chances *= network.tables[child].ravel()[cells]
     return -np.log(joint[codes[node], np.arange(codes.shape[1])] / joint.sum(axis=0))
 
 

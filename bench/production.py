@@ -103,8 +103,8 @@ async def _crowd(address: str, records: list[Any], pause: float, span: float) ->
 def fairness() -> Iterator[str]:
     """A small model takes a row every 10 ms, alone and then beside one that is fed flat out."""
     record, heavy_rows = draw_frame("asia", 1).to_dict("records"), draw_frame("andes", 500_000)
-    with server() as running, Client(running.address) as own, Client(running.address) as other:
-        light = own.create_model("light", network=network_path("asia"))
+    with server() as running, Client(running.address) as client, Client(running.address) as other:
+        light = client.create_model("light", network=network_path("asia"))
         heavy = other.create_model("heavy", network=network_path("andes"))
         heavy.observe(heavy_rows)
 

@@ -39,7 +39,9 @@ def _declared(network: Network) -> dict[str, object]:
 def _inner_nodes(network: Network) -> list[int]:
     parents = network.graph.parents
     return [
-        node for node, own in enumerate(parents) if own and any(node in each for each in parents)
+        node
+        for node, given in enumerate(parents)
+        if given and any(node in each for each in parents)
     ]
 
 
@@ -82,9 +84,9 @@ def _changes(
             wrong=len(alerts) - len(right),
         )
     delay, limit = np.median(delays), np.median(limits)
-    change = (
-        f"{share:.0%} {'marginal' if keeps_marginal else 'random'}{', learned graph' * learned}"
-    )
+    change = f"{share:.0%} {'marginal' if keeps_marginal else 'random'}"
+    if learned:
+        change += ", learned graph"
     return (
         f"{name.upper():<11}{change:<28} alerted in {tally['found']} of {tally['runs']} "
         f"(the limit in {np.isfinite(limits).sum()}), "

@@ -33,7 +33,8 @@ def _draw(states: int, keys: int) -> pd.DataFrame:
     bounds = random.dirichlet(np.ones(SYMBOLS), states).cumsum(axis=1)[:, :-1]
     symbol = (random.random(ROWS)[:, None] > bounds[state]).sum(axis=1)
     columns = {"key": np.arange(ROWS) // (ROWS // keys), "state": state, "symbol": symbol}
-    return pd.DataFrame(columns).astype("category").drop(columns=["key"] * (keys == 1))
+    frame = pd.DataFrame(columns).astype("category")
+    return frame.drop(columns="key") if keys == 1 else frame
 
 
 def _compare(client: Client, states: int, keys: int) -> Iterator[Comparison]:
@@ -53,11 +54,11 @@ def _compare(client: Client, states: int, keys: int) -> Iterator[Comparison]:
 
     def peer(call: str, arithmetic: str = "scaling") -> object:
         """Its scaled arithmetic is faster than its default, which is "log"."""
-        own = CategoricalHMM(
+        hmm = CategoricalHMM(
             states, n_iter=PASSES, tol=-np.inf, init_params="", implementation=arithmetic
         )
-        own.startprob_, own.transmat_, own.emissionprob_ = moves[0], moves[1:], shows
-        return getattr(own, call)(symbols, [ROWS // keys] * keys)
+        hmm.startprob_, hmm.transmat_, hmm.emissionprob_ = moves[0], moves[1:], shows
+        return getattr(hmm, call)(symbols, [ROWS // keys] * keys)
 
     # In this process the rows are already state codes, as they are for the peer.
     design = Model.create(Spec(variables=variables, edges=EDGES)).design
@@ -82,8 +83,8 @@ def _compare(client: Client, states: int, keys: int) -> Iterator[Comparison]:
         ("Viterbi", "best_path", partial(model.viterbi, rows), "decode"),
     ):
         runs = (partial(local, here), served, partial(peer, theirs), partial(peer, theirs, "log"))
-        own, remote, scaled, usual = side_by_side(*map(rate, runs))
-        yield Comparison(f"{task}, {shape}, in process", own, "hmmlearn", scaled, 1)
+        in_process, remote, scaled, usual = side_by_side(*map(rate, runs))
+        yield Comparison(f"{task}, {shape}, in process", in_process, "hmmlearn", scaled, 1)
         yield Comparison(f"{task}, {shape}, gRPC", remote, "hmmlearn", scaled, 1)
         if theirs != "decode":  # which always uses logarithms
             yield Comparison(f"{task}, {shape}, gRPC", remote, "its default", usual, 1)

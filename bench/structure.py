@@ -53,9 +53,9 @@ def _rate(work: Callable[[], object]) -> float:
 def _race(
     task: str, ours: Callable[[], object], name: str, peer: Callable[[], float], target: float
 ) -> str:
-    own, theirs = side_by_side(partial(_rate, ours), peer)
-    times = f"({60 / own:.3f} s against {60 / theirs:.2f} s)"
-    return f"{Comparison(task, own, name, theirs, target, 'a minute')} {times}"
+    our_rate, theirs = side_by_side(partial(_rate, ours), peer)
+    times = f"({60 / our_rate:.3f} s against {60 / theirs:.2f} s)"
+    return f"{Comparison(task, our_rate, name, theirs, target, 'a minute')} {times}"
 
 
 def hill_climbing() -> Iterator[str]:
@@ -65,7 +65,7 @@ def hill_climbing() -> Iterator[str]:
         for name, target in (("alarm", 3), ("andes", 10)):
             model = _fed(client, frame := _shuffled(name))
             plain = frame.apply(
-                lambda own: own.cat.rename_categories(own.cat.categories.astype(object))
+                lambda column: column.cat.rename_categories(column.cat.categories.astype(object))
             )
             peer = partial(
                 pybnesian.hc, plain, pybnesian.DiscreteBNType(), score="bic", operators=["arcs"]
@@ -93,7 +93,7 @@ def bootstrap() -> Iterator[str]:
 def _andrey(frame: pd.DataFrame) -> float:
     import andrey
 
-    codes = frame.apply(lambda own: own.cat.codes).to_numpy()
+    codes = frame.apply(lambda column: column.cat.codes).to_numpy()
     with warnings.catch_warnings(action="ignore"):
         return _rate(partial(andrey.ges, codes, score_func="local_score_BIC_categorical"))
 

@@ -78,7 +78,9 @@ def draw_codes(network: Network, rows: int, random: np.random.Generator) -> Code
 
 def to_frame(network: Network, codes: Codes) -> pd.DataFrame:
     pairs = zip(network.graph.variables, codes, strict=True)
-    return pd.DataFrame({v.name: pd.Categorical.from_codes(own, v.states) for v, own in pairs})
+    return pd.DataFrame(
+        {v.name: pd.Categorical.from_codes(column, v.states) for v, column in pairs}
+    )
 
 
 def draw_frame(name: str, rows: int, seed: int = 0) -> pd.DataFrame:
@@ -136,9 +138,9 @@ class Server:
     folder: Path
 
     def memory_bytes(self, with_workers: bool = False) -> int:
-        own = psutil.Process(self.process.pid)
-        total = own.memory_info().rss
-        for worker in own.children() if with_workers else ():
+        process = psutil.Process(self.process.pid)
+        total = process.memory_info().rss
+        for worker in process.children() if with_workers else ():
             with suppress(psutil.NoSuchProcess):
                 total += worker.memory_info().rss
         return total

@@ -24,9 +24,9 @@ class Depth(OnPoints):
     def score_points(self, points: Floats) -> Floats:
         rows = self._shadows.shape[1]
         fewest, beyond = np.full(len(points), rows), np.zeros(len(points))
-        for usual, own in zip(self._shadows, self._normals @ points.T, strict=True):
-            below, above = usual.searchsorted(own + TIE), rows - usual.searchsorted(own - TIE)
+        for usual, shadow in zip(self._shadows, self._normals @ points.T, strict=True):
+            below, above = usual.searchsorted(shadow + TIE), rows - usual.searchsorted(shadow - TIE)
             fewest = np.minimum(fewest, np.minimum(below, above))
-            beyond = np.maximum(beyond, np.maximum(own - usual[-1], usual[0] - own))
+            beyond = np.maximum(beyond, np.maximum(shadow - usual[-1], usual[0] - shadow))
         # All rows outside the hull have depth 0, so they rank by how far outside they are.
         return np.where(fewest > 0, -fewest / rows, beyond)

@@ -46,7 +46,7 @@ class DistanceBased(_ByDistance):
 
 
 class _ByNearest(_ByDistance):
-    """Equal rows count once, or a row with many twins would have an infinite density."""
+    """Equal rows count once, or a row with many copies would have an infinite density."""
 
     neighbours: int
 
@@ -91,8 +91,8 @@ class COF(_ByNearest):
         self._chained = self._chain(between + np.diag(np.full(len(between), np.inf)))[0]
 
     def score_distances(self, between: Floats) -> Floats:
-        own, nearest = self._chain(between)
-        return np.asarray(own / np.maximum(self._chained[nearest].mean(axis=1), TIE))
+        chained, nearest = self._chain(between)
+        return np.asarray(chained / np.maximum(self._chained[nearest].mean(axis=1), TIE))
 
     def _chain(self, between: Floats) -> tuple[Floats, Integers]:
         """Each point's average chaining distance, and its neighbours.
@@ -136,10 +136,10 @@ class LOCI(_ByDistance):
             powers = np.column_stack([np.ones(len(counts)), counts, counts**2])
             size, total, squares = ((between <= radius + TIE) @ powers).T
             near, near_total = ((between <= self.alpha * radius + TIE) @ powers[:, :2]).T
-            own = near + 1
-            mean = (total + near + own) / (size + 1)
-            variance = (squares + 2 * near_total + near + own**2) / (size + 1) - mean**2
-            deviations = (mean - own) / np.sqrt(variance.clip(TIE))
+            count = near + 1
+            mean = (total + near + count) / (size + 1)
+            variance = (squares + 2 * near_total + near + count**2) / (size + 1) - mean**2
+            deviations = (mean - count) / np.sqrt(variance.clip(TIE))
             is_enough = size >= min(self.neighbours, len(counts))
             best = np.maximum(best, np.where(is_enough, deviations, -np.inf))
         # Seen from far enough the rows are one clump, and this is the limit.

@@ -49,8 +49,8 @@ class Space:
                 parts.append(self._places[column][rows.codes[:, column]])
             else:
                 centre, spread = self._scales[column]
-                own = (rows.numbers[:, rows.number_columns.index(column)] - centre) / spread
-                parts.append(np.nan_to_num(own).clip(-_FARTHEST, _FARTHEST)[:, None])
+                scaled = (rows.numbers[:, rows.number_columns.index(column)] - centre) / spread
+                parts.append(np.nan_to_num(scaled).clip(-_FARTHEST, _FARTHEST)[:, None])
         return np.hstack(parts)
 
     def by_column(self, by_axis: Floats) -> Floats:

@@ -92,9 +92,9 @@ class NNDB(OnPoints, LabelSeeker):
 
     def score_points(self, points: Floats) -> Floats:
         def fall(between: Floats) -> Floats:
-            own = (between <= self._radius).sum(axis=1)
+            density = (between <= self._radius).sum(axis=1)
             reach = np.partition(between, self._beyond, axis=1)[:, self._beyond, None]
-            return np.asarray(own - np.minimum(self._sparsest(between, reach), own), float)
+            return np.asarray(density - np.minimum(self._sparsest(between, reach), density), float)
 
         return from_distances(points, self._points, fall)
 

@@ -106,12 +106,12 @@ class Auto(_OfNetwork):
     def _within_bins(self, rows: Observations) -> Floats:
         """The surprise that bins hide: to the network, 1,000 times too large is merely large."""
         found = np.zeros(rows.codes.shape)
-        for column, tails, own in zip(
+        for column, tails, values in zip(
             rows.number_columns, self._tails, rows.numbers.T, strict=True
         ):
             # A bin that is rarer than the two deciles has charged for some of the distance.
             charged = (rows.marginal_surprise[:, column] + np.log(2 * _TAIL_SHARE)).clip(0)
-            found[:, column] = (tails.surprise(own) - charged).clip(0) * ~rows.is_set[:, column]
+            found[:, column] = (tails.surprise(values) - charged).clip(0) * ~rows.is_set[:, column]
         return found
 
 

@@ -16,13 +16,13 @@ _LOG_OF_ZERO = -1e4
 class _Blankets:
     def __init__(self, known: Background, tables: Sequence[Floats]) -> None:
         """Each table has an axis for each member of its family."""
-        self._families = [(*own, node) for node, own in enumerate(known.graph.parents)]
+        self._families = [(*parents, node) for node, parents in enumerate(known.graph.parents)]
         self._owners: list[list[int]] = [[] for _ in tables]
         for owner, family in enumerate(self._families):
             for member in family:
                 self._owners[member].append(owner)
         with np.errstate(divide="ignore"):
-            self._logs = [np.log(own).clip(_LOG_OF_ZERO) for own in tables]
+            self._logs = [np.log(table).clip(_LOG_OF_ZERO) for table in tables]
 
     def chances(
         self, cells: Cells | Filled, gaps: Gaps, node: int, rows: Integers, skip_blanks: bool

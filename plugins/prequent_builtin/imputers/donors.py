@@ -44,8 +44,8 @@ class _Donors:
     def __init__(self, known: Background, neighbours: int) -> None:
         self._donors = donors = known.reference
         self._neighbours = min(neighbours, donors.rows)
-        self._states = [np.unique(own[own >= 0]) for own in donors.codes]
-        width = sum(1 if n in donors.scales else len(own) for n, own in enumerate(self._states))
+        self._states = [np.unique(column[column >= 0]) for column in donors.codes]
+        width = sum(1 if n in donors.scales else len(seen) for n, seen in enumerate(self._states))
         if width * donors.rows > _MOST_FEATURES:
             raise InvalidInput(
                 f"{donors.rows:,} donors by {width:,} states are over the limit of "
@@ -71,13 +71,13 @@ class _Donors:
                 means = np.bincount(row_of, numbers / counts[row_of])
                 values[node][rows] = numbers[picks] if draw else means
         for node, rows in filled.blanks.items():
-            own = votes[node][rows]
-            filled.choose(node, own, draw=draw, numbers=values[node][rows])
+            node_votes = votes[node][rows]
+            filled.choose(node, node_votes, draw=draw, numbers=values[node][rows])
             if draw and node not in gaps.scales:
                 # The donor's own state, unless this row's earlier cells have since ruled it out.
                 each, states = np.arange(len(rows)), drawn[node][rows]
-                own *= filled.allowed(node)
-                shares = own[each, states] / own.sum(axis=1).clip(1)
+                node_votes *= filled.allowed(node)
+                shares = node_votes[each, states] / node_votes.sum(axis=1).clip(1)
                 filled.put(
                     node,
                     np.where(shares > 0, states, filled.codes[node, rows]),
@@ -106,11 +106,11 @@ class _Donors:
                 if (is_allowed == is_allowed[0]).all():
                     is_allowed = is_allowed[:1]
                 barred = _UNRELATED * ~is_allowed[:, self._donors.codes[node]]
-                own = distances[rows] + barred
-                last = np.partition(own, self._neighbours - 1)[:, self._neighbours - 1]
-                is_near = own <= np.minimum(last, _UNRELATED / 2)[:, None]
+                penalised = distances[rows] + barred
+                last = np.partition(penalised, self._neighbours - 1)[:, self._neighbours - 1]
+                is_near = penalised <= np.minimum(last, _UNRELATED / 2)[:, None]
                 if (has_any := is_near.any(axis=1)).any():
-                    row_of, donors = np.divmod(np.flatnonzero(is_near[has_any]), own.shape[1])
+                    row_of, donors = np.divmod(np.flatnonzero(is_near[has_any]), penalised.shape[1])
                     yield node, start + rows[has_any], row_of, donors
 
     def _place(self, cells: Cells) -> NDArray[np.float32]:

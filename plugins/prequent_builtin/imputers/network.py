@@ -126,4 +126,4 @@ def _chance_complete(known: Background, nodes: list[int], is_complete: Floats) -
 
 
 def _with_priors(known: Background, counts: list[Floats]) -> list[Floats]:
-    return [prior + own for prior, own in zip(known.priors, counts, strict=True)]
+    return [prior + table for prior, table in zip(known.priors, counts, strict=True)]

@@ -25,7 +25,9 @@ class ConditionalLikelihood(GraphScore):
 
     def graph(self, data: Dataset, graph: Dag) -> float:
         blanket = _blanket_of(data, target := data.node(self.target))
-        return blanket.fit(tuple((n, own) for n, own in enumerate(graph) if target in (n, *own)))
+        return blanket.fit(
+            tuple((n, given) for n, given in enumerate(graph) if target in (n, *given))
+        )
 
 
 class _Blanket:
@@ -44,8 +46,8 @@ class _Blanket:
         data, weights = self._data, self._data.weights_at(self._target)
         logs = functools.reduce(np.add, (self._term(*family) for family in families))
         logs = logs - logs.max(axis=0)
-        own = logs[data.codes[self._target], np.arange(data.rows)]
-        return float((weights * (own - np.log(np.exp(logs).sum(axis=0)))).sum())
+        observed = logs[data.codes[self._target], np.arange(data.rows)]
+        return float((weights * (observed - np.log(np.exp(logs).sum(axis=0)))).sum())
 
     def _log_chances(self, node: int, parents: Family) -> Floats:
         """For each state that the target could have had, and each row, ln p(node | parents)."""

@@ -19,8 +19,8 @@ class _Ordered(Search):
         places = np.argsort(self._order(problem))
         ordered = problem.restricted(allowed=places < places[:, None])
         return [
-            self.choose(ordered, node) if problem.go_on(node / problem.nodes) else own
-            for node, own in enumerate(ordered.start)
+            self.choose(ordered, node) if problem.go_on(node / problem.nodes) else parents
+            for node, parents in enumerate(ordered.start)
         ]
 
     @abstractmethod

@@ -35,14 +35,14 @@ class OrderMCMC(Sampler):
         most = max(problem.most_parents(list(map(len, among)), _MOST_FAMILIES), *map(len, first))
         scores = np.full((problem.nodes, 1 << width), -np.inf)
         candidates = np.tile(np.arange(problem.nodes)[:, None], width)  # no node precedes itself
-        for node, own in enumerate(among):
+        for node, options in enumerate(among):
             if not problem.go_on():
                 return
-            scores[node, : 1 << len(own)] = subset_scores(problem, node, own, most)
-            candidates[node, : len(own)] = own
-        sums = np.array([over_subsets(own, np.logaddexp) for own in scores])
+            scores[node, : 1 << len(options)] = subset_scores(problem, node, options, most)
+            candidates[node, : len(options)] = options
+        sums = np.array([over_subsets(row, np.logaddexp) for row in scores])
         # Subsets that are far less likely than one of their own subsets are never drawn.
-        likely = [np.flatnonzero(own > total - 30) for own, total in zip(scores, sums, strict=True)]
+        likely = [np.flatnonzero(row > total - 30) for row, total in zip(scores, sums, strict=True)]
         order = np.array(graphs.topological(first))
         for draw in range(1, draws):
             if not problem.go_on(draw / draws):
@@ -85,14 +85,14 @@ def _shuffle(
     for _ in range(sweeps * nodes):
         old, new = random.integers(0, nodes), random.integers(0, nodes)
         node, way, gain = order[old], 1 if new > old else -1, 0.0
-        own = earlier[node]
+        predecessors = earlier[node]
         for place in range(old + way, new + way, way):
             other = order[place]
-            own ^= bits[node, other]
+            predecessors ^= bits[node, other]
             gain += sums[other, earlier[other] ^ bits[other, node]] - sums[other, earlier[other]]
-        if np.log(random.random()) < gain + sums[node, own] - sums[node, earlier[node]]:
+        if np.log(random.random()) < gain + sums[node, predecessors] - sums[node, earlier[node]]:
             for place in range(old + way, new + way, way):
                 order[place - way] = other = order[place]
                 earlier[other] ^= bits[other, node]
-            order[new], earlier[node] = node, own
+            order[new], earlier[node] = node, predecessors
     return earlier

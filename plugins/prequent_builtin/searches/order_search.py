@@ -100,8 +100,8 @@ class _Order:
         gain = sum(new.score - old.score for new, old in zip(self._choices, choices, strict=True))
         if gain < -LEAST_GAIN:
             self._nodes, self._places = nodes, np.argsort(nodes).tolist()
-            for own, choice in enumerate(choices):
-                self._set(own, choice)
+            for member, choice in enumerate(choices):
+                self._set(member, choice)
         return gain
 
     def _neighbours(self, node: int) -> list[int]:
@@ -139,10 +139,10 @@ class _Order:
         ahead = {places[n]: n for n in self._watchers[node] if (places[n] - here) * way > 0}
         stops = sorted([*ahead, way * math.inf], reverse=way > 0)
         farthest = max(((places[n] - here) * way for n in self._neighbours(node)), default=0)
-        own, gain, first = choices[node], 0.0, here
+        current, gain, first = choices[node], 0.0, here
         places[node] = way * math.inf
         while True:
-            changing = map(places.__getitem__, own.wanted if way > 0 else own.taken)
+            changing = map(places.__getitem__, current.wanted if way > 0 else current.taken)
             change = nearest(changing, default=end)
             stop = nearest(change, stops[-1], end)
             yield gain, first, stop - way / 2
@@ -151,8 +151,8 @@ class _Order:
                 break
             first = stop + way / 2
             if stop == change:
-                before, own = own, choose(node, places, first)
-                gain += own.score - before.score
+                before, current = current, choose(node, places, first)
+                gain += current.score - before.score
             if stop == stops[-1]:
                 other = ahead[stops.pop()]
                 gain += choose(other, places, stop).score - choices[other].score

@@ -35,11 +35,13 @@ class _Step:
     def add_swaps(self, problem: Problem, node: int) -> None:
         """An early parent may be a stand-in, which leaves the table no room for a true one."""
         self.dropped, gains = {}, problem.gains(node, self.parents)
-        if len(own := sorted(self.parents - problem.rules.required[node])) > 1:
-            swaps = np.array([gains[p] + problem.gains(node, self.parents - {p}) for p in own])
-            swaps[:, own + self.ranked] = -np.inf
+        if len(droppable := sorted(self.parents - problem.rules.required[node])) > 1:
+            swaps = np.array(
+                [gains[p] + problem.gains(node, self.parents - {p}) for p in droppable]
+            )
+            swaps[:, droppable + self.ranked] = -np.inf
             for other in _gainful(swaps.max(axis=0)):
-                self.dropped[other] = own[swaps[:, other].argmax()]
+                self.dropped[other] = droppable[swaps[:, other].argmax()]
             self.ranked += self.dropped
 
 
@@ -81,7 +83,7 @@ class Chooser:
     def graph(self, order: Sequence[int]) -> tuple[float, list[Family]]:
         places = np.argsort(order).tolist()
         choices = [self.choose(node, places, place) for node, place in enumerate(places)]
-        return math.fsum(own.score for own in choices), [own.parents for own in choices]
+        return math.fsum(choice.score for choice in choices), [choice.parents for choice in choices]
 
     def _extend(self, node: int, step: _Step, other: int) -> _Step:
         if len(self._steps) > _MOST_STEPS:
@@ -95,5 +97,5 @@ class Chooser:
     def _forget(self) -> None:
         self._steps: dict[tuple[int, Family], _Step] = {}
         self._firsts = [
-            _Step(self._problem, *own) for own in enumerate(self._problem.rules.required)
+            _Step(self._problem, *family) for family in enumerate(self._problem.rules.required)
         ]

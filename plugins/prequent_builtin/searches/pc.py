@@ -74,7 +74,7 @@ class PC(Search):
                     pair, was_tested = frozenset((node, other)), True
                     if p_value > separations.get(pair, (self.alpha,))[0]:
                         separations[pair] = p_value, given
-            links = (own for own in pattern.lines if frozenset(own) not in separations)
+            links = (line for line in pattern.lines if frozenset(line) not in separations)
             pattern = Pattern(problem.nodes, [*links, *graphs.arcs(rules.required)])
             if not was_tested:
                 break
@@ -93,8 +93,12 @@ def _questions(
         for given in combinations(around if testable else (), size):
             if not problem.go_on():
                 return
-            room = problem.most_cells // math.prod(sizes[own] for own in (node, *given))
-            if others := [own for own in testable if own not in given and sizes[own] <= room]:
+            most_states = problem.most_cells // math.prod(
+                sizes[member] for member in (node, *given)
+            )
+            if others := [
+                other for other in testable if other not in given and sizes[other] <= most_states
+            ]:
                 yield node, others, given
 
 

@@ -43,8 +43,8 @@ def _narrowed(problem: Problem) -> Problem:
     if problem.nodes <= 4 * _CANDIDATES:
         return problem
     likely = np.zeros_like(problem.rules.allowed)
-    for node, own in enumerate(problem.start):
-        likely[node, [*own, *best_changes(problem, node, own, _CANDIDATES)]] = True
+    for node, parents in enumerate(problem.start):
+        likely[node, [*parents, *best_changes(problem, node, parents, _CANDIDATES)]] = True
     return problem.restricted(allowed=likely | likely.T)
 
 

@@ -14,8 +14,8 @@ def subset_scores(problem: Problem, node: int, among: Sequence[int], most: int) 
     """
     scores, bits = np.full(1 << len(among), -np.inf), np.zeros(problem.nodes, np.int64)
     bits[list(among)] = 1 << np.arange(len(among))
-    for sets, own in problem.families(node, among, most):
-        scores[bits[sets].sum(axis=1)] = own
+    for sets, set_scores in problem.families(node, among, most):
+        scores[bits[sets].sum(axis=1)] = set_scores
         if not problem.go_on(is_essential=True):
             break
     return scores

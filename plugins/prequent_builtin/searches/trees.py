@@ -53,7 +53,8 @@ def _naive_bayes(problem: Problem, name: str) -> Problem:
     if problem.rules.required[target]:
         raise InvalidInput(f"`required` gives {name!r} a parent, but this search's target has none")
     allowed[target] = False
-    required = [frozenset([target] * may) for may in problem.rules.allowed[:, target].tolist()]
+    may_have_target = problem.rules.allowed[:, target].tolist()
+    required = [frozenset([target] if may else []) for may in may_have_target]
     return problem.restricted(allowed=allowed, required=required)
 
 
@@ -65,14 +66,16 @@ def _best_tree(problem: Problem, root: str, beside: frozenset[int]) -> Dag:
         gains[problem.data.node(root)] = -np.inf
     # The last node stands for no parent. It gains nothing, so an edge that loses is left out.
     weights = np.pad(gains, (0, 1))
-    for node, own in enumerate(required):
-        if len(own := own - beside) > 1:
+    for node, parents in enumerate(required):
+        if len(parents := parents - beside) > 1:
             name = problem.data.names[node]
-            raise InvalidInput(f"`required` gives {name!r} {len(own)} parents, but a tree has one")
-        if own:
-            weights[node], weights[node, min(own)] = -np.inf, 0.0
+            raise InvalidInput(
+                f"`required` gives {name!r} {len(parents)} parents, but a tree has one"
+            )
+        if parents:
+            weights[node], weights[node, min(parents)] = -np.inf, 0.0
     chosen = _best_arborescence(weights)[:-1].tolist()
-    return [own | {p} - {problem.nodes} for own, p in zip(required, chosen, strict=True)]
+    return [fixed | {p} - {problem.nodes} for fixed, p in zip(required, chosen, strict=True)]
 
 
 def _best_arborescence(weights: Floats) -> Integers:
@@ -95,7 +98,7 @@ def _best_arborescence(weights: Floats) -> Integers:
             cycle.append(above)
         if above == group:
             merged = np.flatnonzero(np.isin(groups, cycle))
-            merges.append((merged, groups[merged], [entries.pop(own) for own in cycle]))
+            merges.append((merged, groups[merged], [entries.pop(group) for group in cycle]))
             groups[merged], weights[np.ix_(merged, merged)] = group, -np.inf
             waiting.append(group)
 

@@ -9,7 +9,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-class Aside(Future[T]):
+class BackgroundCall(Future[T]):
     """A call on a daemon thread. A pool's thread would be joined at exit."""
 
     def __init__(self, call: Callable[[], T], name: str) -> None:

@@ -32,9 +32,9 @@ class Beliefs:
 
     @cached_property
     def network(self) -> Network:
-        masses = (prior + own for prior, own in zip(self._priors, self._counts, strict=True))
-        tables = (own / own.sum(axis=1, keepdims=True) for own in masses)
-        return Network(self.graph, tuple(np.maximum(own, ZERO_SCORED_AT) for own in tables))
+        masses = (prior + seen for prior, seen in zip(self._priors, self._counts, strict=True))
+        tables = (mass / mass.sum(axis=1, keepdims=True) for mass in masses)
+        return Network(self.graph, tuple(np.maximum(table, ZERO_SCORED_AT) for table in tables))
 
     def without_each(self, parts: Sequence[Codes]) -> list["Beliefs"]:
         """For each part of the rows that were learned, the beliefs had it never come."""
@@ -43,16 +43,16 @@ class Beliefs:
             tallies = [self._tally(node, part) for part in parts]
             # Rows that have faded, or came before this table was built, count for less than 1.
             worth = np.minimum(counts / np.maximum(sum(tallies), 1), 1)
-            for own, tally in zip(remaining, tallies, strict=True):
-                own.append(np.maximum(counts - worth * tally, 0))
-        return [Beliefs(self.graph, self._priors, own) for own in remaining]
+            for fold, tally in zip(remaining, tallies, strict=True):
+                fold.append(np.maximum(counts - worth * tally, 0))
+        return [Beliefs(self.graph, self._priors, tables) for tables in remaining]
 
     def recounted(self, sample: Codes, rows: int) -> "Beliefs":
         """A table that began late in the `rows` that the sample stands for takes the sample's."""
         tallies = (self._tally(node, sample) for node in range(len(self._counts)))
         counts = [
-            tally if own.sum() < _YOUNG_SHARE * tally.sum() * rows / len(sample) else own
-            for own, tally in zip(self._counts, tallies, strict=True)
+            tally if learned.sum() < _YOUNG_SHARE * tally.sum() * rows / len(sample) else learned
+            for learned, tally in zip(self._counts, tallies, strict=True)
         ]
         return Beliefs(self.graph, self._priors, counts)
 
@@ -61,15 +61,15 @@ class Beliefs:
         families, priors, counts = [], [], []
         for node, parents in enumerate(map(list, self.graph.parents)):
             shape = self.graph.shape(node)
-            prior, own = self._priors[node].reshape(shape), self._counts[node].reshape(shape)
-            while gains := [_bic(own.sum(axis)) - _bic(own) for axis in range(len(parents))]:
+            prior, table = self._priors[node].reshape(shape), self._counts[node].reshape(shape)
+            while gains := [_bic(table.sum(axis)) - _bic(table) for axis in range(len(parents))]:
                 if gains[axis := int(np.argmax(gains))] <= 0:
                     break
-                prior, own = prior.mean(axis), own.sum(axis)
+                prior, table = prior.mean(axis), table.sum(axis)
                 del parents[axis]
             families.append(tuple(parents))
             priors.append(prior.reshape(-1, shape[-1]))
-            counts.append(own.reshape(-1, shape[-1]))
+            counts.append(table.reshape(-1, shape[-1]))
         return Beliefs(Graph(self.graph.variables, tuple(families)), priors, counts)
 
     def draw(self, rows: int) -> Codes:
@@ -112,7 +112,7 @@ class Beliefs:
         surprises = np.zeros(codes.shape)
         families = [{*parents, node} for node, parents in enumerate(self.graph.parents)]
         for node, column in enumerate(codes.T):
-            blanket = set().union(*(own for own in families if node in own))
+            blanket = set().union(*(family for family in families if node in family))
             is_near = np.isin(range(len(families)), list(blanket))
             rows = codes[is_scored := (column >= 0) & (column < SET)]
             rows[np.ix_((rows[:, is_near] >= 0).all(axis=1), ~is_near)] = 0

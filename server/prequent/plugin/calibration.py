@@ -69,15 +69,15 @@ class Calibrated:
         for start in range(0, size, step):
             lead = min(self.history, first + start)
             block = rows.take(slice(first + start - lead, first + start + step))
-            own = slice(start, start + step)
-            scores[own] = _checked(self._detector.score(block), (len(block),), "scores")[lead:]
+            span = slice(start, start + step)
+            scores[span] = _checked(self._detector.score(block), (len(block),), "scores")[lead:]
             if places and (given := self._detector.blame(block)) is not None:
                 blame = _checked(given, (len(block), columns), "blame").clip(0)[lead:, by_name]
                 blame /= np.maximum(blame.sum(axis=1, keepdims=True), np.finfo(float).tiny)
                 worst = np.argsort(-blame.round(9), axis=1, kind="stable")[:, :places]
                 top = np.take_along_axis(blame, worst, axis=1)
-                shares[own, :columns] = np.where(top > _TIE, top, 0)
-                blamed[own, :columns] = np.where(top > _TIE, by_name[worst], -1)
+                shares[span, :columns] = np.where(top > _TIE, top, 0)
+                blamed[span, :columns] = np.where(top > _TIE, by_name[worst], -1)
         return scores, blamed, shares
 
 

@@ -46,13 +46,13 @@ def run_checks(plugin: object, checks: Sequence[Callable[..., None]]) -> None:
 
 def _total(score: Score, data: Dataset, graph: Sequence[Sequence[int]]) -> float:
     whole = score.graph(data, list(map(frozenset, graph))) if isinstance(score, GraphScore) else 0.0
-    return whole + sum(score.family(data, node, own) for node, own in enumerate(graph))
+    return whole + sum(score.family(data, node, parents) for node, parents in enumerate(graph))
 
 
 def check_scores_are_numbers(score: Score) -> None:
     data = sample_data()
-    for own in (data, data.take(np.arange(1)), data.with_codes(np.zeros_like(data.codes))):
-        total = _total(score, own, [[], [], [0, 1], [2]])
+    for variant in (data, data.take(np.arange(1)), data.with_codes(np.zeros_like(data.codes))):
+        total = _total(score, variant, [[], [], [0, 1], [2]])
         require(total < np.inf, f"a score must be a number or -inf, even on one row; it is {total}")
 
 
@@ -61,7 +61,7 @@ def check_many_families_equal_one(score: Score) -> None:
     for size in range(4):
         sets = list(itertools.permutations(range(3), size))
         together = np.asarray(score.families(data, 3, np.array(sets, np.int64)))
-        alone = [score.family(data, 3, sorted(own)) for own in sets]
+        alone = [score.family(data, 3, sorted(parents)) for parents in sets]
         require(
             together.shape == (len(sets),) and np.allclose(together, alone, rtol=1e-9, atol=1e-7),
             "`families` must give what `family` gives, in any order of the parents",
@@ -83,8 +83,8 @@ def check_set_cells_are_left_out(score: Score) -> None:
     is_set = np.zeros(data.codes.shape, np.bool_)
     is_set[3, ::2] = True
     for codes in (data.codes, data.codes * ~is_set):
-        own = Dataset(data.names, data.sizes, codes, is_set=is_set)
-        totals.append(_total(score, own, [[], [], [0, 1], [0, 2]]))
+        intervened = Dataset(data.names, data.sizes, codes, is_set=is_set)
+        totals.append(_total(score, intervened, [[], [], [0, 1], [0, 2]]))
     require(
         np.isclose(totals[0], totals[1]),
         "a set cell must not count at its own node; see `weights_at`",

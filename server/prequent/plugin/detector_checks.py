@@ -32,9 +32,9 @@ def _observed(values: Floats, order: Sequence[int] = range(4)) -> Observations:
     """Rows with their columns in this order, under a network that has learned usual ones."""
     sizes = dict(zip(_NAMES, (3, 3, 5, 5), strict=True))
 
-    def coded(own: Floats) -> Floats:
-        codes = np.column_stack([own[:, :2], np.searchsorted(_BIN_EDGES, own[:, 2:])])
-        return np.where(np.isnan(own), BLANK, codes)[:, order]
+    def coded(values: Floats) -> Floats:
+        codes = np.column_stack([values[:, :2], np.searchsorted(_BIN_EDGES, values[:, 2:])])
+        return np.where(np.isnan(values), BLANK, codes)[:, order]
 
     variables = [Variable(_NAMES[c], tuple("abcde"[: sizes[_NAMES[c]]])) for c in order]
     graph, learned = Graph.from_edges(variables, _EDGES), coded(_usual_values(2_000, 0))
@@ -43,7 +43,7 @@ def _observed(values: Floats, order: Sequence[int] = range(4)) -> Observations:
         table = np.zeros(graph.shape(node))
         np.add.at(table, tuple(learned[:, [*graph.parents[node], node]].astype(int).T), 1)
         counts.append(table.reshape(-1, states))
-    beliefs = Beliefs(graph, [np.full_like(own, 0.2) for own in counts], counts)
+    beliefs = Beliefs(graph, [np.full_like(seen, 0.2) for seen in counts], counts)
     places = [place for place, column in enumerate(order) if column >= 2]
     numbers = values[:, [order[place] for place in places]]
     return Observations.of(beliefs, coded(values).astype(np.int16), numbers, places)

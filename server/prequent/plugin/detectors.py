@@ -97,8 +97,8 @@ class Observations:
     def _judged(self, judge: Callable[[Beliefs, Codes], Floats], shape: tuple[int, ...]) -> Floats:
         found = np.empty(shape)
         for number in np.unique(self._judge_of):
-            is_own = self._judge_of == number
-            found[is_own] = judge(self._judges[number], self._marked[is_own])
+            in_fold = self._judge_of == number
+            found[in_fold] = judge(self._judges[number], self._marked[in_fold])
         return _read_only(found)
 
 

@@ -94,8 +94,10 @@ def _cells(imputer: Imputer, task: Task) -> _Cells:
     """Each filled cell's state, probability and any number, less their last digits."""
     cells = _Cells()
     for node, column in impute(imputer, task).columns.items():
-        values = np.column_stack([own for own in column[1:] if len(own)]).round(9).tolist()
-        cells |= {(node, row): tuple(own) for row, own in zip(column.rows, values, strict=True)}
+        values = np.column_stack([field for field in column[1:] if len(field)]).round(9).tolist()
+        cells |= {
+            (node, row): tuple(answer) for row, answer in zip(column.rows, values, strict=True)
+        }
     return cells
 
 
@@ -117,8 +119,10 @@ def _task() -> Task:
     graph = Graph((Variable("age", bins.states), *others), ((), (_AGE,), (_JOB,), ()))
     flat, sticky = np.full((1, 3), 1 / 3), 0.7 * np.eye(3) + 0.1
     tables = flat, sticky, sticky, flat
-    network = Network(graph, tables, {n: np.full(len(own), 50.0) for n, own in enumerate(tables)})
+    network = Network(
+        graph, tables, {n: np.full(len(table), 50.0) for n, table in enumerate(tables)}
+    )
     reference, asked = map(cells.take, np.split(np.arange(rows), [_REFERENCE_ROWS]))
-    priors = [np.full(own.shape, 1 / 3) for own in tables]
+    priors = [np.full(table.shape, 1 / 3) for table in tables]
     known = Background(network, priors, reference, np.ones(_REFERENCE_ROWS), random)
     return Task(known, asked, np.arange(_ROWS), range(4))

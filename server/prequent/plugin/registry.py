@@ -16,7 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 from prequent.errors import InvalidInput, PluginError, PrequentError, quoted, suggestion
 from prequent.imputation.filled import Imputer
 from prequent.plugin import hooks
-from prequent.plugin.background_calls import Aside
+from prequent.plugin.background_calls import BackgroundCall
 from prequent.plugin.detectors import Detector
 from prequent.plugin.feeds import Feed
 from prequent.plugin.sinks import Sink
@@ -154,13 +154,13 @@ class Registry:
             if entry.value not in without
         ]
         # The built-ins go first, so that no other package can take their names.
-        entries.sort(key=lambda own: (own[0] != hooks.PROJECT, own[0], own[1].name))
+        entries.sort(key=lambda offer: (offer[0] != hooks.PROJECT, offer[0], offer[1].name))
         for package, entry in entries:
             registry._load(package, entry)
         return registry
 
     def names(self, kind: str) -> list[str]:
-        return [name for own_kind, name in self.plugins if own_kind == kind]
+        return [name for each_kind, name in self.plugins if each_kind == kind]
 
     def find(self, kind: str, name: str) -> Plugin:
         if (plugin := self.plugins.get((kind, name))) is None:
@@ -169,7 +169,9 @@ class Registry:
         return plugin
 
     def _load(self, package: str, entry: EntryPoint) -> None:
-        loading = Aside(functools.partial(_offered_by, package, entry), "prequent-plugin-import")
+        loading = BackgroundCall(
+            functools.partial(_offered_by, package, entry), "prequent-plugin-import"
+        )
         if not loading.ends_within(None if package == hooks.PROJECT else LOAD_SECONDS):
             loading.abandon()
             self.hung.append(entry.value)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from urllib.parse import unquote
 
 from prequent.errors import InvalidInput
-from prequent.plugin.background_calls import Aside
+from prequent.plugin.background_calls import BackgroundCall
 from prequent.plugin.registry import Plugin, Registry
 from prequent.service.alerts.triage import one_of
 
@@ -32,11 +32,13 @@ def explain(error: BaseException, options: Mapping[str, str]) -> str:
 def spellings(secret: str) -> set[str]:
     """The ways in which a value, or the password of a URL in it, may turn up in a message."""
     parts = (secret, *_CREDENTIALS.findall(secret))
-    return {own for part in parts for own in (part, unquote(part)) if len(own) >= _SHORTEST_SECRET}
+    return {
+        form for part in parts for form in (part, unquote(part)) if len(form) >= _SHORTEST_SECRET
+    }
 
 
 def masked(text: str, options: Mapping[str, str]) -> str:
-    secrets = {own: name for name, value in options.items() for own in spellings(value)}
+    secrets = {spelling: name for name, value in options.items() for spelling in spellings(value)}
     for secret in sorted(secrets, key=len, reverse=True):
         text = text.replace(secret, f"<{secrets[secret]}>")
     return " ".join(text.split())[:_LONGEST_REASON].encode(errors="replace").decode()
@@ -58,8 +60,8 @@ def read_setting(
             f"a {kind}'s setting has a quotation mark that is never closed"
         ) from None
     built: dict[object, T] = {}
-    for number, own in enumerate((g for ends, g in groupby(words, ";".__eq__) if not ends), 1):
-        first, *pairs = own
+    for number, entry in enumerate((g for ends, g in groupby(words, ";".__eq__) if not ends), 1):
+        first, *pairs = entry
         try:
             plugin, options = _parse(kind, first, pairs, registry, common_options)
             if not _NAME.fullmatch(name := options.pop("name", first)):
@@ -88,7 +90,9 @@ def _parse(
     if len(options) < len(split):
         raise InvalidInput("it gives an option twice")
     for key in options:
-        one_of([*(own.name for own in plugin.options), "name", *common_options], "option", key)
+        one_of(
+            [*(option.name for option in plugin.options), "name", *common_options], "option", key
+        )
     return plugin, options
 
 
@@ -102,9 +106,9 @@ def create(plugin: Plugin, options: Mapping[str, str]) -> Any:
         raise InvalidInput(explain(error, options)) from None
 
 
-def create_aside(plugin: Plugin, options: Mapping[str, str]) -> Aside[Any]:
+def create_in_background(plugin: Plugin, options: Mapping[str, str]) -> BackgroundCall[Any]:
     """Raise what `create` does, but do not let a plugin that hangs hold up the server's start."""
-    creating = Aside(partial(create, plugin, options), f"prequent-{plugin.kind}-create")
+    creating = BackgroundCall(partial(create, plugin, options), f"prequent-{plugin.kind}-create")
     if creating.ends_within(CREATE_SECONDS):
         creating.result()
     return creating

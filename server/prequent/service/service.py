@@ -32,7 +32,7 @@ from prequent.service.jobs.cluster import Cluster
 from prequent.service.jobs.runner import Jobs
 from prequent.service.jobs.worker_pool import Workers
 from prequent.service.queries.bookmarks import Bookmarks
-from prequent.service.queries.reasoner import Reasoner
+from prequent.service.queries.reasoner import QueryThreads
 from prequent.service.replicas import OwnedElsewhere, Replicas
 from prequent.service.search import automatic
 from prequent.service.settings import Settings
@@ -69,7 +69,7 @@ class Service:
         self._pool = ThreadPoolExecutor(CORES, "prequent-kernel")
         # Apart from the threads that ingest uses, so that no queue of reads can hold it up.
         self._readers = ThreadPoolExecutor(CORES, "prequent-read")
-        self.reasoner, self.workers = Reasoner(), Workers(registry.hung)
+        self.query_threads, self.workers = QueryThreads(), Workers(registry.hung)
         self.cluster = Cluster(settings.dask) if settings.dask else None
         find_edges = partial(automatic.find_edges, registry)
         self.sinks, self.room = Sinks(self.store), Room()
@@ -148,7 +148,7 @@ class Service:
         await self._housekeeper.finish()
         await self.sinks.close()
         await self.store.close()
-        self.reasoner.close()
+        self.query_threads.close()
         self.workers.close()
         self._readers.shutdown(cancel_futures=True)
         self._pool.shutdown()

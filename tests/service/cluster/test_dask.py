@@ -15,7 +15,7 @@ from numpy.testing import assert_array_equal
 
 from prequent.service.jobs.cluster import _pack
 from prequent.service.jobs.cluster_task import PROGRESS_TOPIC
-from prequent.service.jobs.spreading import Lanes
+from prequent.service.jobs.spreading import Shares
 from prequent_client import InvalidArgumentError, JobInterruptedError, PrequentError
 from tests.model.sequences.support import draw, hidden, options, random_peer
 from tests.service.cluster.conftest import NO_DASHBOARD, local_cluster, server_for
@@ -81,11 +81,11 @@ def test_plain_em_with_blanks_and_set_cells_is_the_same(create, remote):
 
 
 @pytest.mark.parametrize(("parts", "most"), [(1, 4), (7, 3), (4, 4), (101, 16)])
-def test_lanes_keep_the_parts_in_order_and_are_even(parts, most):
-    lanes = Lanes(parts, most, print).parts
-    assert [part for lane in lanes for part in lane] == list(range(parts))
-    assert len(lanes) == min(parts, most)
-    assert max(map(len, lanes)) - min(map(len, lanes)) <= 1
+def test_shares_keep_the_parts_in_order_and_are_even(parts, most):
+    shares = Shares(parts, most, print).parts
+    assert [part for share in shares for part in share] == list(range(parts))
+    assert len(shares) == min(parts, most)
+    assert max(map(len, shares)) - min(map(len, shares)) <= 1
 
 
 def test_a_time_limit_holds(model):
@@ -96,9 +96,9 @@ def test_the_rows_go_once_and_cancelling_ends_the_work(dask, model):
     wait_until(lambda: not tasks(dask))
     job = under_way(model.search(**ENDLESS))
     wait_until(lambda: len({task.processing_on for task in tasks(dask)} - {None}) == 2)
-    data, *lanes = sorted(tasks(dask), key=lambda task: task.key)
-    assert [lane.dependencies for lane in lanes] == [{data}] * 2
-    assert max(len(pickle.dumps(lane.run_spec)) for lane in lanes) < 2 * FRAME.size < data.nbytes
+    data, *shares = sorted(tasks(dask), key=lambda task: task.key)
+    assert [share.dependencies for share in shares] == [{data}] * 2
+    assert max(len(pickle.dumps(share.run_spec)) for share in shares) < 2 * FRAME.size < data.nbytes
     assert job.cancel().state == "cancelled"
     wait_until(lambda: not tasks(dask) and not any(p.children() for p in worker_processes(dask)))
     wait_until(lambda: not dask.cluster.scheduler._broker._topics[PROGRESS_TOPIC].subscribers)

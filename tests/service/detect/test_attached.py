@@ -25,10 +25,10 @@ SETTINGS = {"refit_rows": 400, "recent_rows": 1_500}
 
 async def held_up(server):
     """No attached detector scores a row until this is released."""
-    room = server.service.attached._room
-    while not room.locked():
-        await room.acquire()
-    return room
+    admission = server.service.attached._admission
+    while not admission.locked():
+        await admission.acquire()
+    return admission
 
 
 def test_rows_are_judged_by_the_model_as_it_was_before_them(create):
@@ -91,12 +91,12 @@ async def test_a_trim_spares_the_rows_that_a_detector_has_yet_to_score(db):
         model = await server.client.create_model("m", warmup=500, retain_rows=300)
         await model.observe(STREAM[:600])
         await model.attach_detector()
-        room = await held_up(server)
+        admission = await held_up(server)
         for first in range(600, 2_000, 200):
             await model.observe(STREAM[first : first + 200])
             await server.tidy("m")
         assert (await model.strangest(wait=0)).detector.rows_behind == 1_400
-        room.release()
+        admission.release()
         found = await model.strangest(2)
         assert ({own.row for own in found}, found.detector.rows_skipped) == ({700, 1_650}, 0)
         await model.detach_detector()
@@ -110,11 +110,11 @@ async def test_rows_that_the_byte_cap_takes_are_counted_and_a_deletion_leaves_no
         model = await server.client.create_model("m", warmup=500, graph_updates="never")
         await model.observe(orders(600))
         await model.attach_detector()
-        room = await held_up(server)
+        admission = await held_up(server)
         await model.observe(orders(60_000, 1))
         await server.tidy("m")
         await model.observe(mismatched(orders(100, 2), 50))
-        room.release()
+        admission.release()
         found = await model.strangest(100)
         assert found.detector.rows_skipped > 50_000
         assert found.detector.rows_skipped + found.detector.rows_scored == 60_100

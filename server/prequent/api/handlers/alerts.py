@@ -45,7 +45,7 @@ class AlertHandlers(BaseHandlers):
             if node or row or end_row is not None:
                 raise InvalidInput("give either `alert`, or `node` and `row`, but not both")
             node, row, end_row = await span_of_alert(host, request.alert)
-        change = await read_change(self._service.reasoner, host, node, row, end_row)
+        change = await read_change(self._service.query_threads, host, node, row, end_row)
         return changes_pb2.Change(
             node=node,
             states=change.states,

@@ -17,7 +17,7 @@ class ComparisonHandlers(BaseHandlers):
         question = Question(request.first_row, tuple(request.leave_out), seed=request.seed, **given)
         names = (request.model, request.other_model)
         hosts = [await self._service.visit(convert.model_id(name)) for name in names]
-        found = await comparing.compare(self._service.reasoner, hosts, question)
+        found = await comparing.compare(self._service.query_threads, hosts, question)
         return comparison_pb2.Comparison(
             first_row=found.rows.start,
             rows=len(found.rows),

@@ -10,7 +10,7 @@ from prequent.api.handlers.base import BaseHandlers
 from prequent.api.handlers.bulk_answers import PAGE_BYTES
 from prequent.api.handlers.convert import fields_set
 from prequent.api.handlers.structure import plugin_options
-from prequent.service.detect.attached import Standing
+from prequent.service.detect.attached import DetectorStatus
 from prequent.service.detect.detecting import DEFAULT_DETECTOR, DEFAULT_SEEKER, Choice, Detection
 from prequent.service.detect.follower import Settings
 from prequent_client.transport.wire import STATE_CODE, set_doubles
@@ -27,7 +27,7 @@ class DetectorHandlers(BaseHandlers):
         host = await self._host(request.model)
         choice = _choice(request.detector, DEFAULT_DETECTOR)
         found = await self._service.detecting.detect(host, choice, request)
-        async for reply in self._service.reasoner.each(_replies(found)):
+        async for reply in self._service.query_threads.each(_replies(found)):
             yield reply
 
     async def SuggestLabels(
@@ -58,18 +58,18 @@ class DetectorHandlers(BaseHandlers):
         self, request: detectors_pb2.ListDetectorsRequest
     ) -> detectors_pb2.ListDetectorsResponse:
         host = await self._host(request.model)
-        standings = await self._service.attached.standings(host)
-        return detectors_pb2.ListDetectorsResponse(detectors=map(_attached, standings))
+        statuses = await self._service.attached.statuses(host)
+        return detectors_pb2.ListDetectorsResponse(detectors=map(_attached, statuses))
 
     async def ListStrangeRows(
         self, request: detectors_pb2.ListStrangeRowsRequest
     ) -> detectors_pb2.ListStrangeRowsResponse:
         host = await self._host(request.model)
         seconds = request.wait_seconds if request.HasField("wait_seconds") else _WAIT_SECONDS
-        standing, rows = await self._service.attached.strangest(
+        status, rows = await self._service.attached.strangest(
             host, request.id, request.count or _LISTED_ROWS, seconds
         )
-        reply = detectors_pb2.ListStrangeRowsResponse(attached=_attached(standing))
+        reply = detectors_pb2.ListStrangeRowsResponse(attached=_attached(status))
         for r in rows:
             reply.rows.add(
                 row=r.row_number, score=r.score, tail=r.tail, blamed=r.blamed, cells=r.cells
@@ -102,8 +102,8 @@ def _replies(found: Detection) -> Iterator[detectors_pb2.DetectResponse]:
         yield reply
 
 
-def _attached(standing: Standing) -> detectors_pb2.AttachedDetector:
-    progress = standing.progress
+def _attached(status: DetectorStatus) -> detectors_pb2.AttachedDetector:
+    progress = status.progress
     settings = Settings.from_json(progress.settings)
     return detectors_pb2.AttachedDetector(
         id=progress.name,
@@ -112,7 +112,7 @@ def _attached(standing: Standing) -> detectors_pb2.AttachedDetector:
         recent_rows=settings.recent_rows,
         first_row=progress.first_row,
         rows_scored=progress.rows_scored,
-        rows_skipped=standing.rows_skipped,
-        rows_behind=standing.rows_behind,
+        rows_skipped=status.rows_skipped,
+        rows_behind=status.rows_behind,
         error=progress.error,
     )

@@ -40,7 +40,7 @@ class ImputeHandlers(BaseHandlers):
         async with aclosing(imputation.copies(service)) as copies:
             async for copy in copies:
                 replies = _replies(imputation, copy, number, bookmark)
-                async for reply in service.reasoner.each(replies):
+                async for reply in service.query_threads.each(replies):
                     yield reply
                 number += 1
         service.bookmarks.keep(host, request, imputation.later, bookmark)
@@ -50,7 +50,7 @@ class ImputeHandlers(BaseHandlers):
     ) -> imputation_pb2.PooledEstimate:
         settings = fields_set(request, "degrees", "level")
         try:
-            pooled = await self._service.reasoner.run(
+            pooled = await self._service.query_threads.run(
                 lambda: pool(request.estimates[:], request.variances[:], **settings)
             )
         except InvalidArgumentError as error:

@@ -56,7 +56,7 @@ class QueryHandlers(BaseHandlers):
     async def _answer(self, answer: Callable[[Model, Any], T], request: Any) -> T:
         host = await self._host(request.model)
         model = (await host.view()).model
-        return await self._service.reasoner.run(lambda: answer(model, request))
+        return await self._service.query_threads.run(lambda: answer(model, request))
 
     async def _answer_rows(
         self, prepare: _Read[bulk_answers.Paged], request: Any
@@ -75,8 +75,8 @@ class QueryHandlers(BaseHandlers):
         host = await self._host(request.model)
         marks = self._service.bookmarks
         model = await marks.model_for(host, request)
-        found, later = await self._service.reasoner.run(lambda: answer(model, request))
+        found, later = await self._service.query_threads.run(lambda: answer(model, request))
         return found, marks.keep(host, request, later)
 
     def _pages(self, paged: bulk_answers.Paged) -> AsyncGenerator[Any, None]:
-        return self._service.reasoner.pages(paged.reply, paged.rows, paged.page_rows)
+        return self._service.query_threads.pages(paged.reply, paged.rows, paged.page_rows)

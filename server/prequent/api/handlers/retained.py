@@ -32,7 +32,7 @@ class RetainedHandlers(BaseHandlers):
         choice = Choice(request.columns[:], request.first_row, **limits)
         host = await self._host(request.model)
         replies = _replies(await row_reading.choose(host, choice))
-        async for reply in self._service.reasoner.each(replies):
+        async for reply in self._service.query_threads.each(replies):
             yield reply
 
 

@@ -21,9 +21,9 @@ class SequenceHandlers(BaseHandlers):
     async def Decode(
         self, request: sequences_pb2.DecodeRequest
     ) -> AsyncIterator[sequences_pb2.DecodeResponse]:
-        reasoner = self._service.reasoner
+        threads = self._service.query_threads
         host = await self._host(request.model)
-        found = await decoding.decode(reasoner, host, request)
+        found = await decoding.decode(threads, host, request)
         if found.states is None:
             yield _summary(found)
             return
@@ -31,11 +31,11 @@ class SequenceHandlers(BaseHandlers):
         paged = _paged(found, found.states)
         for start in range(0, max(paged.rows, 1), paged.page_rows):
             page = slice(start, min(start + paged.page_rows, paged.rows))
-            yield await reasoner.run(partial(paged.reply, page))
+            yield await threads.run(partial(paged.reply, page))
 
     async def Allocate(self, request: allocation_pb2.AllocateRequest) -> allocation_pb2.Allocation:
         host = await self._host(request.model)
-        return await allocating.plan(self._service.reasoner, host, request)
+        return await allocating.plan(self._service.query_threads, host, request)
 
 
 def _paged(found: decoding.Decoded, states: Codes) -> Paged:

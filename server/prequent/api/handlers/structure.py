@@ -14,7 +14,7 @@ from prequent.api.handlers.jobs import to_job
 from prequent.errors import InvalidInput
 from prequent.network.graph import Edge
 from prequent.plugin import Knowledge
-from prequent.service.jobs.runner import Order
+from prequent.service.jobs.runner import JobOrder
 from prequent.service.search import graph_questions, regraph, search_job
 from prequent.service.search.graph_questions import chosen_edges
 from prequent.service.search.search_rows import Source
@@ -39,7 +39,7 @@ class StructureHandlers(BaseHandlers):
         )
         # The request may hold rows, which are not to be stored.
         digest = hashlib.sha256(request.SerializeToString(deterministic=True)).digest()
-        order = Order(search_job.KIND, request.request_id, digest, prepare)
+        order = JobOrder(search_job.KIND, request.request_id, digest, prepare)
         return to_job(host, await service.jobs.start(host, order))
 
     async def SetGraph(self, request: structure_pb2.SetGraphRequest) -> models_pb2.Model:
@@ -62,7 +62,7 @@ class StructureHandlers(BaseHandlers):
     ) -> structure_pb2.Independence:
         host, source = await self._host(request.model), _source(request.source)
         return await graph_questions.test_independence(
-            self._service.reasoner, host, source, request
+            self._service.query_threads, host, source, request
         )
 
 

@@ -11,7 +11,7 @@ from prequent.encoding.batch import Batch
 from prequent.encoding.columns import Bins
 from prequent.encoding.design import Design
 from prequent.errors import InvalidInput, listed, quoted, suggestion
-from prequent.model.comparison.replaying import Replay, Standing
+from prequent.model.comparison.replaying import Checkpoint, Replay
 from prequent.network.compiled import Codes, Floats
 
 
@@ -30,9 +30,9 @@ def differences(
     """`bounds` has each span's first row, and then the end of the last."""
     for replay in pair:
         replay.advance(bounds[0])
-    before = [replay.standing() for replay in pair]
+    before = [replay.checkpoint() for replay in pair]
     _check_alike(pair, before, leave_out, bounds[0])
-    known = {name for standing in before for name in standing.design.known_columns}
+    known = {name for checkpoint in before for name in checkpoint.design.known_columns}
     if unknown := sorted(set(leave_out) - known):
         hint = suggestion(unknown[0], sorted(known))
         raise InvalidInput(f"neither model has a column {quoted(unknown[0])}{hint}")
@@ -41,7 +41,7 @@ def differences(
     left_out = dict.fromkeys(leave_out, "named in `leave_out`")
     for span, stop in enumerate(bounds[1:]):
         rows = [replay.advance(stop) for replay in pair]
-        after = [replay.standing() for replay in pair]
+        after = [replay.checkpoint() for replay in pair]
         _check_same_rows(pair, after[0].design, rows, leave_out, bounds[span])
         if any(new.design is not old.design for new, old in zip(after, before, strict=True)):
             _check_alike(pair, after, leave_out, stop)
@@ -77,9 +77,9 @@ def _outcomes(design: Design) -> dict[str, object]:
 
 
 def _check_alike(
-    pair: Sequence[Replay], standings: Sequence[Standing], leave_out: Collection[str], row: int
+    pair: Sequence[Replay], checkpoints: Sequence[Checkpoint], leave_out: Collection[str], row: int
 ) -> None:
-    first, second = (_outcomes(standing.design) for standing in standings)
+    first, second = (_outcomes(checkpoint.design) for checkpoint in checkpoints)
     names = sorted({*first, *second}.difference(leave_out))
     if unlike := [name for name in names if first.get(name) != second.get(name)]:
         raise InvalidInput(

@@ -12,7 +12,7 @@ from prequent.model.model import Event, Model
 
 
 @dataclass(frozen=True)
-class Standing:
+class Checkpoint:
     """A model's monitors at one row."""
 
     design: Design
@@ -41,10 +41,10 @@ class Replay:
             model.replay(event)
         return taken
 
-    def standing(self) -> Standing:
+    def checkpoint(self) -> Checkpoint:
         design, sums = self._model.design, self._model.learner.monitor_sums()
         scores, rows = (
             dict(zip(design.columns, sums[:, field].tolist(), strict=False))
             for field in (layout.SCORE, layout.ROWS)
         )
-        return Standing(design, float(sums[:, layout.SCORE].sum()), scores, rows)
+        return Checkpoint(design, float(sums[:, layout.SCORE].sum()), scores, rows)

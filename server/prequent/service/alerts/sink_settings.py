@@ -9,7 +9,7 @@ from prequent.plugin.registry import Plugin, Registry
 from prequent.service.alerts.events import EVENT_TYPES
 from prequent.service.alerts.messages import SEVERITIES
 from prequent.service.alerts.triage import at_least, one_of
-from prequent.service.plugin_settings import create_aside, read_setting
+from prequent.service.plugin_settings import create_in_background, read_setting
 from prequent.store.alerts import Columns
 
 
@@ -38,4 +38,4 @@ def _outlet(plugin: Plugin, name: str, options: dict[str, str]) -> Outlet:
     severities = at_least(options.pop("min_severity", SEVERITIES[0]))
     wanted = options.pop("events", ",".join(EVENT_TYPES)).split(",")
     event_types = [one_of(EVENT_TYPES, "event", each) for each in wanted]
-    return Outlet(name, create_aside(plugin, options), severities, event_types, options)
+    return Outlet(name, create_in_background(plugin, options), severities, event_types, options)

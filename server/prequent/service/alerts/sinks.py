@@ -9,7 +9,7 @@ from functools import partial
 
 from prequent.errors import INTERNAL_ERROR, PluginError, PrequentError
 from prequent.plugin import AlertEvent
-from prequent.plugin.background_calls import Aside
+from prequent.plugin.background_calls import BackgroundCall
 from prequent.plugin.registry import Registry
 from prequent.service.alerts.messages import to_message
 from prequent.service.alerts.sink_settings import Outlet, configure
@@ -131,7 +131,7 @@ class _Courier:
                 return explain(error, self.outlet.options)
             return ""
 
-        waiting = asyncio.wrap_future(Aside(deliver, f"prequent-sink-{self.outlet.name}"))
+        waiting = asyncio.wrap_future(BackgroundCall(deliver, f"prequent-sink-{self.outlet.name}"))
         while not (await asyncio.wait([waiting], timeout=OVERDUE_SECONDS))[0]:
             self.failure = "a delivery has not returned"
             _logger.warning("sink %r: %s", self.outlet.name, self.failure)

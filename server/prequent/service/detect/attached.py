@@ -33,7 +33,7 @@ _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 
 
 @dataclass(frozen=True)
-class Standing:
+class DetectorStatus:
     progress: Progress
     rows: int
     """How many the model has for detectors to score: none during a warm-up."""
@@ -44,8 +44,8 @@ class Standing:
 
     @property
     def rows_skipped(self) -> int:
-        own = self.progress
-        return max(min(self.rows, own.next_row) - own.first_row - own.rows_scored, 0)
+        progress = self.progress
+        return max(min(self.rows, progress.next_row) - progress.first_row - progress.rows_scored, 0)
 
 
 class AttachedDetectors:
@@ -55,7 +55,7 @@ class AttachedDetectors:
         self._store, self._detecting, self._find = store, detecting, find
         self._followers: dict[tuple[int, str], Follower] = {}
         self._changing = asyncio.Lock()
-        self._room = asyncio.Semaphore(2 * CORES)  # half of the workers stay free for callers
+        self._admission = asyncio.Semaphore(2 * CORES)  # half of the workers stay free for callers
 
     async def start(self) -> None:
         """Set the detectors of all this server's models to work, though no call may come."""
@@ -72,9 +72,11 @@ class AttachedDetectors:
         """Stop one model's detectors, or all."""
         async with self._changing:
             followers = self._followers.items()
-            await _stop([own for key, own in followers if not host or key[0] == host.record.id])
+            await _stop(
+                [follower for key, follower in followers if not host or key[0] == host.record.id]
+            )
 
-    async def attach(self, host: Host, name: str, settings: Settings) -> Standing:
+    async def attach(self, host: Host, name: str, settings: Settings) -> DetectorStatus:
         if not _NAME.fullmatch(name):
             raise InvalidInput(
                 f"{quoted(name)} cannot name a detector: use up to 64 letters, digits, dots, "
@@ -82,33 +84,33 @@ class AttachedDetectors:
             )
         await self._detecting.check(settings.choice)
         await asyncio.shield(self._attach(host, name, settings))
-        return await self._standing(host, name)
+        return await self._status(host, name)
 
     async def detach(self, host: Host, name: str) -> None:
-        await asyncio.shield(self._detach(host, (await self._standing(host, name)).progress.name))
+        await asyncio.shield(self._detach(host, (await self._status(host, name)).progress.name))
 
-    async def standings(self, host: Host) -> list[Standing]:
+    async def statuses(self, host: Host) -> list[DetectorStatus]:
         found = await self._store.read(partial(detectors.of_model, host.record.id))
         model = (await host.view()).model
-        return [Standing(progress, 0 if model.warmup else model.rows) for progress in found]
+        return [DetectorStatus(progress, 0 if model.warmup else model.rows) for progress in found]
 
     async def strangest(
         self, host: Host, name: str, count: int, wait_seconds: float
-    ) -> tuple[Standing, Sequence[Any]]:
+    ) -> tuple[DetectorStatus, Sequence[Any]]:
         check_range("`count`", count, 1, MOST_KEPT)
         check_range("`wait_seconds`", wait_seconds, 0, 3_600)
-        standing = await self._standing(host, name)
-        name = standing.progress.name
+        status = await self._status(host, name)
+        name = status.progress.name
         if follower := self._followers.get((host.record.id, name)):
             with suppress(TimeoutError):
-                await asyncio.wait_for(follower.reach(standing.rows), wait_seconds)
-        standing = await self._standing(host, name)
-        query = partial(detectors.strangest, standing.progress, count)
-        return standing, await self._store.read(query)
+                await asyncio.wait_for(follower.reach(status.rows), wait_seconds)
+        status = await self._status(host, name)
+        query = partial(detectors.strangest, status.progress, count)
+        return status, await self._store.read(query)
 
-    async def _standing(self, host: Host, name: str) -> Standing:
+    async def _status(self, host: Host, name: str) -> DetectorStatus:
         """With no name, the model's only detector."""
-        found = {own.progress.name: own for own in await self.standings(host)}
+        found = {status.progress.name: status for status in await self.statuses(host)}
         if not found:
             raise NotFound(f"the model {quoted(host.record.name)} has no detector attached")
         if not name and len(found) > 1:
@@ -124,7 +126,7 @@ class AttachedDetectors:
                 choice = replace(choice, reference_rows=choice.rows_wanted(model, _REFERENCE_ROWS))
                 wanted = asdict(replace(settings, choice=choice))
                 found = await self._store.read(partial(detectors.of_model, host.record.id))
-                if (progress := next((own for own in found if own.name == name), None)) is None:
+                if (progress := next((each for each in found if each.name == name), None)) is None:
                     if len(found) >= MOST_ATTACHED:
                         raise LimitExceeded(f"a model takes at most {MOST_ATTACHED} detectors")
                     row = model.rows
@@ -151,7 +153,7 @@ class AttachedDetectors:
 
     def _follow(self, host: Host, progress: Progress) -> None:
         if (key := (progress.model_id, progress.name)) not in self._followers:
-            follower = Follower(host, progress, self._detecting, self._find, self._room)
+            follower = Follower(host, progress, self._detecting, self._find, self._admission)
             self._followers[key] = follower
             follower.task.add_done_callback(lambda _: self._followers.pop(key))
 

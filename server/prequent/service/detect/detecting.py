@@ -85,14 +85,14 @@ class Detecting:
         model, reference = await self._reference(host, choice)
 
         def read() -> tuple[Reading, Cells]:
-            coded, room = list[tuple[Batch, Codes]](), MOST_HISTORY
+            coded, wanted = list[tuple[Batch, Codes]](), MOST_HISTORY
             for rows in reversed(request.preceding):
-                if room:
+                if wanted:
                     earlier = Reading.of(model, rows, Screening(skip_bad_rows=True)).encoded
                     size = earlier.batch.size
-                    start = max(size - room, 0)
+                    start = max(size - wanted, 0)
                     coded.insert(0, (earlier.batch.slice(start, size), earlier.codes[:, start:]))
-                    room -= size - start
+                    wanted -= size - start
             reading = Reading.of_request(model, request)
             coded.append((reading.encoded.batch, reading.encoded.codes))
             return reading, Cells.of_coded(model.design, coded)
@@ -112,12 +112,12 @@ class Detecting:
         def coded() -> Iterator[tuple[Batch, Codes]]:
             size = 0
             for rows in pool:
-                own = Reading.of(model, rows, Screening(first_index=size)).encoded
-                if (size := size + own.batch.size) > MOST_POOL_ROWS:
+                encoded = Reading.of(model, rows, Screening(first_index=size)).encoded
+                if (size := size + encoded.batch.size) > MOST_POOL_ROWS:
                     raise LimitExceeded(
                         f"a pool holds at most {MOST_POOL_ROWS:,} rows; send a sample of them"
                     )
-                yield own.batch, own.codes
+                yield encoded.batch, encoded.codes
 
         cells = await asyncio.to_thread(Cells.of_coded, model.design, coded())
         if not len(cells.codes):

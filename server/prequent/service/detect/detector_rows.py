@@ -35,7 +35,9 @@ class Cells:
     @classmethod
     def of(cls, design: Design, batches: Iterable[Batch]) -> "Cells":
         """The batches must have been accepted, though perhaps under another design."""
-        return cls.of_coded(design, ((own, encoder.settled_codes(design, own)) for own in batches))
+        return cls.of_coded(
+            design, ((batch, encoder.settled_codes(design, batch)) for batch in batches)
+        )
 
     @classmethod
     def of_coded(cls, design: Design, batches: Iterable[tuple[Batch, Codes]]) -> "Cells":
@@ -43,8 +45,8 @@ class Cells:
         codes, numbers = [np.empty((0, len(design.coders)), np.int16)], [np.empty((0, len(names)))]
         for batch, by_node in batches:
             codes.append(by_node[: len(design.coders)].T)
-            own = [to_numbers(name, batch.column(name)) for name in names]
-            numbers.append(np.reshape(own, (len(names), batch.size)).T)
+            by_column = [to_numbers(name, batch.column(name)) for name in names]
+            numbers.append(np.reshape(by_column, (len(names), batch.size)).T)
         return cls(np.vstack(codes), np.vstack(numbers).clip(-_LARGEST_NUMBER, _LARGEST_NUMBER))
 
 
@@ -88,8 +90,8 @@ class Reference:
         if options.prior != "network":
             most = min(most, max(model.rows, 1))  # more draws would claim more than it has seen
         codes = beliefs.draw(most)
-        own = [_drawn_numbers(design.coders[column], codes[:, column]) for column in columns]
-        drawn = Cells(codes, np.reshape(own, (len(columns), most)).T)
+        by_column = [_drawn_numbers(design.coders[column], codes[:, column]) for column in columns]
+        drawn = Cells(codes, np.reshape(by_column, (len(columns), most)).T)
         return cls(beliefs, columns, drawn, np.ones(most), is_drawn=True)
 
     def observations(self, cells: Cells) -> Observations:

@@ -63,10 +63,10 @@ class Follower:
         progress: Progress,
         detecting: Detecting,
         find: Callable[[str], Awaitable[Host]],
-        room: asyncio.Semaphore,
+        admission: asyncio.Semaphore,
     ) -> None:
         self.progress, self._settings = progress, Settings.from_json(progress.settings)
-        self._detecting, self._find, self._room = detecting, find, room
+        self._detecting, self._find, self._admission = detecting, find, admission
         self._fit: tuple[int, Design, Reference] | None = None
         self._history = MOST_HISTORY
         self._news, self._moved, self._hurry = asyncio.Event(), asyncio.Event(), asyncio.Event()
@@ -131,7 +131,7 @@ class Follower:
         host = self._host
         # A commit that reported failure may still have gone through.
         stored = await host.store.read(partial(detectors.of_model, host.record.id))
-        self._move_to(next((own for own in stored if own.name == self.progress.name), None))
+        self._move_to(next((each for each in stored if each.name == self.progress.name), None))
         now = self.progress
         if not await host.store.read(partial(detectors.has_row, now.model_id, now.next_row)):
             return False
@@ -181,7 +181,7 @@ class Follower:
             self._fit = None  # the rows have left the log
             return True
         cells = await asyncio.to_thread(Cells.of, design, (batch for _, batch in found))
-        async with self._room:
+        async with self._admission:
             verdicts, self._history = await self._detecting.judge(choice, reference, cells, lead)
         kept = await host.store.read(partial(detectors.ranks, now))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from prequent.errors import InvalidInput
 from prequent.plugin.registry import Plugin, Registry
-from prequent.service.plugin_settings import create_aside, read_setting
+from prequent.service.plugin_settings import create_in_background, read_setting
 from prequent.store.catalog import check_model_name
 from prequent.tabular import Layout
 
@@ -43,5 +43,7 @@ def _inlet(plugin: Plugin, name: str, options: dict[str, str]) -> Inlet:
         raise InvalidInput(str(error).removeprefix("--")) from None
     if b"\n".decode(layout.encoding, "replace") != "\n":
         raise InvalidInput("its encoding must agree with ASCII, as utf-8 and cp1252 do")
-    create_aside(plugin, options)  # to check the options; one that hangs is reported once opened
+    create_in_background(
+        plugin, options
+    )  # to check the options; one that hangs is reported once opened
     return Inlet(model, name, plugin, layout, options)

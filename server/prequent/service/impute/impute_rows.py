@@ -20,7 +20,7 @@ from prequent.network.compiled import Codes, Floats
 from prequent.network.graph import Graph
 from prequent.network.priors import Network
 from prequent.service.queries.lookahead import Reading
-from prequent.service.queries.named_values import numbers_in_bins, own_state
+from prequent.service.queries.named_values import known_state, numbers_in_bins
 from prequent.service.rows.retained import Retained, follow_batches
 
 MOST_RULES = 200
@@ -37,7 +37,7 @@ class Nodes:
         self.order = sorted(range(len(names)), key=names.__getitem__)
         self.place = {node: place for place, node in enumerate(self.order)}
         self.coders = [design.coder(node) for node in self.order]
-        self.binned = {n: own for n, own in enumerate(self.coders) if isinstance(own, Bins)}
+        self.binned = {n: coder for n, coder in enumerate(self.coders) if isinstance(coder, Bins)}
 
     def column(self, name: str) -> int:
         design = self.design
@@ -62,8 +62,8 @@ class Nodes:
         numbers = {}
         for node, bins in self.binned.items():
             parts = (to_numbers(bins.name, batch.column(bins.name)) for batch in batches)
-            own = np.concatenate([np.empty(0), *parts])
-            numbers[node] = np.where(np.isfinite(own), own, np.nan)
+            values = np.concatenate([np.empty(0), *parts])
+            numbers[node] = np.where(np.isfinite(values), values, np.nan)
         return numbers
 
     def cells(self, codes: Codes, numbers: dict[int, Floats], scales: dict[int, Scale]) -> Cells:
@@ -72,7 +72,7 @@ class Nodes:
         np.bitwise_and(codes, STATE_BITS, out=codes, where=is_set)
         context = frozenset(self.place[n] for n in range(len(self.design.coders), len(codes)))
         is_set[list(context)] = False  # context has no parents
-        sizes = tuple(len(own.states) for own in self.coders)
+        sizes = tuple(len(coder.states) for coder in self.coders)
         return Cells(sizes, scales, codes, numbers, is_set, context=context)
 
 
@@ -108,10 +108,10 @@ def to_background(nodes: Nodes, model: Model, retained: Retained, reads_rows: bo
     batches = list(retained.batches(None if reads_rows else binned))
     weights = np.concatenate([np.empty(0), *(b.row_weights for b in batches)])
     kept = np.flatnonzero(retained.is_kept & (weights > 0))
-    numbers = {node: own[kept] for node, own in nodes.numbers(batches).items()}
+    numbers = {node: values[kept] for node, values in nodes.numbers(batches).items()}
     scales = {
-        node: Scale(bins, np.sort(own[~np.isnan(own)]), np.array(numbers_in_bins(bins)))
-        for (node, bins), own in zip(nodes.binned.items(), numbers.values(), strict=True)
+        node: Scale(bins, np.sort(values[~np.isnan(values)]), np.array(numbers_in_bins(bins)))
+        for (node, bins), values in zip(nodes.binned.items(), numbers.values(), strict=True)
     }
     if not reads_rows:
         batches, kept, numbers = [], kept[:0], dict.fromkeys(numbers, np.empty(0))
@@ -132,9 +132,9 @@ def _network(model: Model) -> Network:
     if chain is None:
         return tables.network
     shares = np.append(0.0, tables.counts(chain.state).sum(axis=0)) + 1
-    own = list(tables.network.tables)
-    own[chain.lag] = shares[None] / shares.sum()
-    return replace(tables.network, tables=tuple(own))
+    chances = list(tables.network.tables)
+    chances[chain.lag] = shares[None] / shares.sum()
+    return replace(tables.network, tables=tuple(chances))
 
 
 def _rules(nodes: Nodes, named: Sequence[NamedRule], scales: Mapping[int, Scale]) -> list[Rule]:
@@ -154,7 +154,7 @@ def _rules(nodes: Nodes, named: Sequence[NamedRule], scales: Mapping[int, Scale]
         rule = {}
         for name, values in sorted(given.items()):
             coder = nodes.coders[node := nodes.column(name)]
-            rule[node] = np.isin(range(len(coder.states)), [own_state(coder, v) for v in values])
+            rule[node] = np.isin(range(len(coder.states)), [known_state(coder, v) for v in values])
         if len(rule) > 1:
             joint.append(rule)
         elif rule:

@@ -105,7 +105,7 @@ async def prepare(
             )
         return Imputation(choice, plugin, nodes, reading, task, reading.moved_on(request))
 
-    return await service.reasoner.run(build)
+    return await service.query_threads.run(build)
 
 
 async def _read(host: Host, model: Model, rows: int) -> Retained:
@@ -163,7 +163,7 @@ async def report_missingness(
             set_aside=set_aside,
         )
 
-    return await service.reasoner.run(run)
+    return await service.query_threads.run(run)
 
 
 def _uploaded(model: Model, request: imputation_pb2.ReportMissingnessRequest) -> tuple[Codes, int]:

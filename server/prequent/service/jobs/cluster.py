@@ -1,4 +1,4 @@
-"""Run a job's lanes on a Dask cluster. Each job connects anew, so no outage outlasts it.
+"""Run a job's shares on a Dask cluster. Each job connects anew, so no outage outlasts it.
 
 Dask pickles on its wire, so the cluster is as trusted as the server itself.
 """
@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 
 from prequent.errors import InvalidInput, Unavailable, quoted, require_extra
 from prequent.service.jobs import cluster_task
-from prequent.service.jobs.spreading import Divisible, Lanes, all_or_none
+from prequent.service.jobs.spreading import Divisible, Shares, all_or_none
 from prequent.service.jobs.worker_pool import Report
 
 T = TypeVar("T")
@@ -44,9 +44,9 @@ class Cluster:
         packed, versions = await asyncio.to_thread(_pack, work)
         try:
             async with self._connected(distributed) as client:
-                seats = await self._seats(client)
-                lanes = Lanes(work.parts, len(seats), report)
-                futures = _submit(client, work, packed, versions, lanes, seats)
+                addresses = await self._thread_addresses(client)
+                shares = Shares(work.parts, len(addresses), report)
+                futures = _submit(client, work, packed, versions, shares, addresses)
                 try:
                     results = await self._results(client, futures)
                 finally:  # the scheduler would keep the subscription for ever
@@ -84,7 +84,7 @@ class Cluster:
                 with suppress(OSError):  # a timeout is one
                     await asyncio.wait_for(client.close(), _CLOSE_SECONDS)
 
-    async def _seats(self, client: Any) -> list[str]:
+    async def _thread_addresses(self, client: Any) -> list[str]:
         """A worker's address for each of the cluster's threads, with the workers taking turns."""
         threads = None
         try:
@@ -95,7 +95,7 @@ class Cluster:
             lack = "gave no answer" if threads is None else "had no worker"
             raise Unavailable(f"{self} {lack} for {PATIENCE_SECONDS:g} seconds") from None
         turns = range(max(threads.values()))
-        return [worker for turn in turns for worker, own in threads.items() if turn < own]
+        return [worker for turn in turns for worker, count in threads.items() if turn < count]
 
     async def _results(self, client: Any, futures: list[Any]) -> list[bytes]:
         """Dask would wait for ever for a worker to come, or for a scheduler that hangs."""
@@ -104,7 +104,7 @@ class Cluster:
             while not (await asyncio.wait([results], timeout=_LOOK_SECONDS))[0]:
                 if client.status != "running":
                     raise ConnectionError("the scheduler has gone")
-                await self._seats(client)
+                await self._thread_addresses(client)
             return results.result()
         finally:
             if not results.cancel() and not results.cancelled():
@@ -121,8 +121,8 @@ def _submit(
     work: Divisible[Any],
     packed: bytes,
     versions: dict[str, str],
-    lanes: Lanes,
-    seats: list[str],
+    shares: Shares,
+    addresses: list[str],
 ) -> list[Any]:
     import dask
     from dask.task_spec import Task
@@ -130,9 +130,9 @@ def _submit(
     job = uuid.uuid4().hex
 
     def hear(event: Any) -> None:
-        _, (own, lane, share) = event
-        if own == job:
-            lanes.report(lane, share)
+        _, (sender, share, done) = event
+        if sender == job:
+            shares.report(share, done)
 
     client.subscribe_topic(cluster_task.PROGRESS_TOPIC, hear)
     # Not `scatter`: the scheduler keeps a task's argument, so the rows outlive any worker.
@@ -143,10 +143,10 @@ def _submit(
     return [
         client.submit(
             operator.call,
-            *(run, versions, job, lane, data, parts, work.who, work.seconds),
-            key=cluster_task.key_of(job, lane),
+            *(run, versions, job, share, data, parts, work.who, work.seconds),
+            key=cluster_task.key_of(job, share),
             workers=[worker],
             allow_other_workers=True,
         )
-        for lane, (parts, worker) in enumerate(zip(lanes.parts, seats, strict=False))
+        for share, (parts, worker) in enumerate(zip(shares.parts, addresses, strict=False))
     ]

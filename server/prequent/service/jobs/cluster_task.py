@@ -1,4 +1,4 @@
-"""What a Dask worker runs for one lane of a job.
+"""What a Dask worker runs for one share of a job.
 
 The work goes to a child process, as on the server. So it can be ended at once, and a plugin that
 crashes, hangs or holds the GIL costs the cluster no worker.
@@ -18,14 +18,14 @@ PROGRESS_TOPIC = "prequent-progress"
 _LOOK_SECONDS = 0.2
 
 
-def key_of(job: str, lane: int) -> str:
-    return f"prequent-lane-{job}-{lane}"
+def key_of(job: str, share: int) -> str:
+    return f"prequent-share-{job}-{share}"
 
 
 def run(
     versions: dict[str, str],
     job: str,
-    lane: int,
+    share: int,
     packed: bytes,
     parts: range,
     who: str,
@@ -35,10 +35,10 @@ def run(
 
     worker = get_worker()
     _check_versions(worker.address, versions)
-    loop, shares = worker.loop.asyncio_loop, [0.0]
+    loop, progress = worker.loop.asyncio_loop, [0.0]
 
-    def report(share: float) -> None:
-        shares[0] = float(share)
+    def report(done: float) -> None:
+        progress[0] = float(done)
 
     async def call() -> bytes:
         return await _workers_on(loop).call(
@@ -48,10 +48,10 @@ def run(
     running = asyncio.run_coroutine_threadsafe(call(), loop)
     try:
         while not wait([running], _LOOK_SECONDS).done:
-            if not _is_wanted(worker, key_of(job, lane)):
+            if not _is_wanted(worker, key_of(job, share)):
                 raise Reschedule  # Dask runs it again elsewhere, unless the job has ended
-            worker.log_event(PROGRESS_TOPIC, (job, lane, shares[0]))
-        worker.log_event(PROGRESS_TOPIC, (job, lane, 1.0))
+            worker.log_event(PROGRESS_TOPIC, (job, share, progress[0]))
+        worker.log_event(PROGRESS_TOPIC, (job, share, 1.0))
         return running.result()
     finally:
         running.cancel()
@@ -59,7 +59,8 @@ def run(
 
 def _check_versions(address: str, versions: dict[str, str]) -> None:
     for package, wanted in versions.items():
-        found = next((own.version for own in importlib.metadata.distributions(name=package)), None)
+        installed = importlib.metadata.distributions(name=package)
+        found = next((each.version for each in installed), None)
         if found != wanted:
             has = f"has version {found} of" if found else "lacks"
             raise InvalidInput(

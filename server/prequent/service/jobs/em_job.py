@@ -12,7 +12,7 @@ from prequent.model.model import Counts, Model
 from prequent.model.shards import check_relearnable
 from prequent.service.ingest.working_state import WorkingState
 from prequent.service.jobs.cluster import Cluster
-from prequent.service.jobs.runner import Change, Order, Run, Work
+from prequent.service.jobs.runner import Change, JobOrder, Run, Work
 from prequent.service.jobs.spreading import Divisible
 from prequent.service.jobs.worker_pool import Report
 from prequent.service.rows.retained import read_retained
@@ -21,12 +21,14 @@ from prequent_client.v1.jobs_pb2 import EmFit, FitEmRequest, JobResult
 KIND = "fit_em"
 
 
-def order(request: FitEmRequest, cluster: Cluster | None) -> Order:
+def order(request: FitEmRequest, cluster: Cluster | None) -> JobOrder:
     optional = ("max_passes", "tolerance", "starts")
     given = {name: getattr(request, name) for name in optional if request.HasField(name)}
     options = EmOptions(seed=request.seed, **given)
     prepare = partial(_prepare, cluster, options, request.report_only)
-    return Order(KIND, request.request_id, request.SerializeToString(deterministic=True), prepare)
+    return JobOrder(
+        KIND, request.request_id, request.SerializeToString(deterministic=True), prepare
+    )
 
 
 def _prepare(cluster: Cluster | None, options: EmOptions, report_only: bool, model: Model) -> Work:
@@ -78,7 +80,9 @@ async def _work(
 
 def _fit(starts: Starts, run: Run) -> em.Fit:
     def keep_going(number: int, progress: em.Progress) -> bool:
-        activity = _activity(progress.objectives) + f" of start {number + 1}" * (starts.count > 1)
+        activity = _activity(progress.objectives)
+        if starts.count > 1:
+            activity += f" of start {number + 1}"
         return run.report((number + _share(starts, progress)) / starts.count, activity)
 
     return best_of(starts.fits(range(starts.count), keep_going))

@@ -76,7 +76,7 @@ Work = Callable[[Run], Awaitable[JobResult | Change]]
 
 
 @dataclass(frozen=True)
-class Order:
+class JobOrder:
     """A request for a job."""
 
     kind: str
@@ -117,7 +117,7 @@ class Jobs:
         self._starting = asyncio.Lock()
         """Held while a stored job may not be live yet."""
 
-    async def start(self, host: Host, order: Order) -> JobRecord:
+    async def start(self, host: Host, order: JobOrder) -> JobRecord:
         catalog.check_request_id(order.request_id)
         work = order.prepare((await host.view()).model)
         # A caller that hangs up must not leave a stored job that nothing runs.
@@ -180,7 +180,7 @@ class Jobs:
         await self.drain()
         await asyncio.to_thread(self._threads.shutdown)
 
-    async def _start(self, host: Host, order: Order, work: Work) -> JobRecord:
+    async def _start(self, host: Host, order: JobOrder, work: Work) -> JobRecord:
         model_id, record = host.record.id, None
         async with self._starting:
             host.check_open()
@@ -188,7 +188,7 @@ class Jobs:
                 find = partial(jobs.find_request, model_id, order.request_id)
                 record = await self._store.read(find)
             if record is None:
-                self._check_room(model_id)
+                self._check_capacity(model_id)
                 given = (order.kind, order.request_id, order.request, self._clock())
                 record = await self._store.write(partial(jobs.add, model_id, *given))
             elif (record.kind, record.request) != (order.kind, order.request):
@@ -202,8 +202,8 @@ class Jobs:
                 self.interrupt_closed()
             return self._as_now(record)
 
-    def _check_room(self, model_id: int) -> None:
-        if sum(own == model_id for own, _ in self._live) >= MOST_UNFINISHED:
+    def _check_capacity(self, model_id: int) -> None:
+        if sum(owner == model_id for owner, _ in self._live) >= MOST_UNFINISHED:
             raise LimitExceeded(
                 f"the model has {MOST_UNFINISHED} unfinished jobs; wait, or cancel one"
             )

@@ -1,4 +1,4 @@
-"""A job's independent parts, dealt into lanes that run side by side."""
+"""A job's independent parts, dealt into shares that run side by side."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Iterable
@@ -22,33 +22,33 @@ class Divisible(Generic[T]):
     parts: int
     who: str
     seconds: float
-    """`who` is to blame for a lane that crashes, or that takes longer than this."""
+    """`who` is to blame for a share that crashes, or that takes longer than this."""
     packages: Collection[str] = ()
     """The plugin packages that it needs."""
 
 
 Spread = Callable[[Divisible[T], Report], Awaitable[list[T]]]
-"""Runs the work, and gives each lane's result, in the order of the parts."""
+"""Runs the work, and gives each share's result, in the order of the parts."""
 
 
-class Lanes:
+class Shares:
     def __init__(self, parts: int, most: int, report: Report) -> None:
         count = min(parts, most)
-        ends = (parts * lane // count for lane in range(count + 1))
-        self.parts = [range(*own) for own in pairwise(ends)]
-        self._shares, self._report = [0.0] * count, report
+        ends = (parts * share // count for share in range(count + 1))
+        self.parts = [range(*bounds) for bounds in pairwise(ends)]
+        self._done, self._report = [0.0] * count, report
 
-    def report(self, lane: int, share: float) -> None:
-        self._shares[lane] = min(max(self._shares[lane], share), 1.0)
-        self._report(sum(self._shares) / len(self._shares))
+    def report(self, share: int, done: float) -> None:
+        self._done[share] = min(max(self._done[share], done), 1.0)
+        self._report(sum(self._done) / len(self._done))
 
 
 async def spread_locally(workers: Workers, work: Divisible[T], report: Report) -> list[T]:
-    lanes = Lanes(work.parts, CORES, report)
+    shares = Shares(work.parts, CORES, report)
     call = partial(workers.call, who=work.who, seconds=work.seconds)
     return await all_or_none(
-        call(partial(work.function, parts=parts), report=partial(lanes.report, lane))
-        for lane, parts in enumerate(lanes.parts)
+        call(partial(work.function, parts=parts), report=partial(shares.report, share))
+        for share, parts in enumerate(shares.parts)
     )
 
 

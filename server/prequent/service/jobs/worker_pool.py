@@ -82,7 +82,7 @@ class Workers:
         self._without = without
         self._idle: dict[_Worker, asyncio.TimerHandle] = {}
         self._threads = ThreadPoolExecutor(_MOST_AT_ONCE, "prequent-worker")
-        self._room = asyncio.Semaphore(_MOST_AT_ONCE)
+        self._admission = asyncio.Semaphore(_MOST_AT_ONCE)
 
     async def call(
         self,
@@ -97,7 +97,7 @@ class Workers:
         `who` names the plugins that are to blame if it crashes, or takes over `seconds`.
         """
         loop = asyncio.get_running_loop()
-        async with self._room:
+        async with self._admission:
             worker = self._take()
             running = self._threads.submit(worker.call, (function, arguments), seconds, report)
             try:

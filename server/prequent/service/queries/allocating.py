@@ -15,8 +15,8 @@ from prequent.model.spec import declared_design
 from prequent.network.cells import SET, STATE_BITS
 from prequent.network.compiled import Floats
 from prequent.service.ingest.host import Host
-from prequent.service.queries.named_values import numbers_in_bins, own_state
-from prequent.service.queries.reasoner import Reasoner
+from prequent.service.queries.named_values import known_state, numbers_in_bins
+from prequent.service.queries.reasoner import QueryThreads
 from prequent.service.rows.retained import Retained, read_retained
 from prequent_client.v1.allocation_pb2 import AllocateRequest, Allocation, Stratum
 
@@ -26,16 +26,16 @@ _MOST_COUNTS = 20_000_000
 _LARGEST = 1e100  # so that no weighted square overflows
 
 
-async def plan(reasoner: Reasoner, host: Host, request: AllocateRequest) -> Allocation:
+async def plan(threads: QueryThreads, host: Host, request: AllocateRequest) -> Allocation:
     check_range("rows", request.rows, 1, MOST_ROWS)
     check_range("exploration", request.exploration, 0, 1_000_000)
     model = (await host.view()).model
     _Question(model, request)  # refuses before any rows are read
     if not request.strata:
-        return await reasoner.run(lambda: _Question(model, request).from_table())
+        return await threads.run(lambda: _Question(model, request).from_table())
     if not model.spec.options.retain_rows:
         raise InvalidInput("`strata` are counted in the model's rows, but its `retain_rows` is 0")
-    return await reasoner.run(partial(_from_rows, await read_retained(host), request))
+    return await threads.run(partial(_from_rows, await read_retained(host), request))
 
 
 def _from_rows(retained: Retained, request: AllocateRequest) -> Allocation:
@@ -65,8 +65,8 @@ class _Question:
 
     def from_rows(self, retained: Retained) -> Allocation:
         codes, weights, _ = retained.coded()
-        own, given, name = codes[self._node], codes[self._columns], self._request.node
-        is_usable = (own >= 0) & (own < SET) & (given >= 0).all(axis=0)
+        outcome, given, name = codes[self._node], codes[self._columns], self._request.node
+        is_usable = (outcome >= 0) & (outcome < SET) & (given >= 0).all(axis=0)
         is_usable &= retained.is_kept
         strata = np.ravel_multi_index(tuple(given[:, is_usable] & STATE_BITS), self._shape)
         weights, states = weights[is_usable], self._graph.sizes[self._node]
@@ -74,7 +74,7 @@ class _Question:
             raw = [to_numbers(name, batch.column(name)) for batch in retained.batches()]
             numbers = np.concatenate([np.zeros(0), *raw])[is_usable].clip(-_LARGEST, _LARGEST)
             return self._plan(Spread.of_numbers(strata, self._size, numbers, weights))
-        counts = np.bincount(strata * states + own[is_usable], weights, self._size * states)
+        counts = np.bincount(strata * states + outcome[is_usable], weights, self._size * states)
         return self._plan(Spread.of_counts(counts.reshape(-1, states).astype(float), self._values))
 
     def _plan(self, spread: Spread) -> Allocation:
@@ -124,8 +124,8 @@ class _Question:
             if column >= len(model.design.coders):
                 by_state[0] = False
             elif self._names[axis] not in declared:
-                own = np.moveaxis(seen.reshape(self._shape), axis, 0)
-                by_state[~own.reshape(len(own), -1).any(axis=1)] = False
+                seen_by_state = np.moveaxis(seen.reshape(self._shape), axis, 0)
+                by_state[~seen_by_state.reshape(len(seen_by_state), -1).any(axis=1)] = False
         return is_open.ravel()
 
     def _position(self, stratum: Stratum) -> int:
@@ -135,7 +135,9 @@ class _Question:
                 f"but one has {len(stratum.states)}"
             )
         coders = map(self._model.design.coder, self._columns)
-        return int(np.ravel_multi_index(list(map(own_state, coders, stratum.states)), self._shape))
+        return int(
+            np.ravel_multi_index(list(map(known_state, coders, stratum.states)), self._shape)
+        )
 
     def _stratum(self, position: int) -> Stratum:
         codes = np.unravel_index(position, self._shape)
@@ -147,7 +149,7 @@ def _columns_of_strata(design: Design, node: int, names: Sequence[str]) -> list[
     name = design.graph.names[node]
     if node >= len(design.coders):
         raise InvalidInput(f"{quoted(name)} is context, and only a column can be estimated")
-    columns = [design.graph.node(own) for own in names] or list(design.graph.parents[node])
+    columns = [design.graph.node(each) for each in names] or list(design.graph.parents[node])
     if not columns:
         raise InvalidInput(f"{quoted(name)} has no parents, so name the columns as `strata`")
     if len({node, *columns}) <= len(columns):
@@ -163,7 +165,7 @@ def _values_of(coder: Coder, named: Mapping[str, float]) -> Floats | None:
     if isinstance(coder, Category) and coder.is_open and not coder.is_full:
         values[-1] = 0.0  # "other" has no rows yet
     for state, value in sorted(named.items()):
-        values[own_state(coder, state)] = value
+        values[known_state(coder, state)] = value
     if len(odd := np.flatnonzero(~(np.abs(values) <= _LARGEST))):
         raise InvalidInput(
             f"`values` needs a finite number for each state of {quoted(coder.name)}, "

@@ -43,8 +43,14 @@ class AskedRows:
         self.codes: Codes = reading.with_gaps(evidence.T, BLANK).T
         self._previous_states: Floats | None = None
         if following.carries_beliefs(design, evidence):
-            own = (design, model.learner.tables, model.context, evidence, reading.encoded.slots)
-            self._previous_states = reading.with_gaps(following.previous_states(*own), 0.0)
+            arguments = (
+                design,
+                model.learner.tables,
+                model.context,
+                evidence,
+                reading.encoded.slots,
+            )
+            self._previous_states = reading.with_gaps(following.previous_states(*arguments), 0.0)
 
     def answer(self, page: slice, width: int, infer: Infer) -> Page:
         screening = self._reading.screening
@@ -59,9 +65,9 @@ class AskedRows:
         answers[self._reading.is_accepted[page]] = 0.0
         for codes, asked, shares in self._cases(page):
             for rows, set_nodes in by_intervention(codes, asked):
-                own = codes[:, rows]
-                own[set_nodes] -= SET
-                found = infer(cut_off(self._network, set_nodes), own, partial(refuse, rows))
+                group = codes[:, rows]
+                group[set_nodes] -= SET
+                found = infer(cut_off(self._network, set_nodes), group, partial(refuse, rows))
                 answers[rows] += shares[rows, None] * found
         return Page(answers, sorted(dict(reasons).items()))
 
@@ -96,4 +102,6 @@ def forecast(reading: Reading, predictor: Predictor, page: slice) -> Page:
 def _unanswered(reading: Reading, page: slice, width: int) -> tuple[Floats, list[tuple[int, str]]]:
     first = reading.screening.first_index + page.start
     answers = np.full((page.stop - page.start, width), np.nan)
-    return answers, [own for own in reading.encoded.reasons if 0 <= own[0] - first < len(answers)]
+    return answers, [
+        reason for reason in reading.encoded.reasons if 0 <= reason[0] - first < len(answers)
+    ]

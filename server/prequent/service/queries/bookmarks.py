@@ -55,10 +55,10 @@ class Bookmarks:
         expiry = asyncio.get_running_loop().call_later(KEPT_SECONDS, self._drop, name)
         self._marks[name] = _Mark(host.record.id, later, request.bookmark, expiry)
         tables = _tables_of(later)
-        self._bytes += sum(own.records.nbytes for own in tables if own not in self._holders)
+        self._bytes += sum(each.records.nbytes for each in tables if each not in self._holders)
         self._holders.update(tables)
         # The newest is never refused, however large its model.
-        most_bytes = MOST_BYTES + sum(own.records.nbytes for own in tables)
+        most_bytes = MOST_BYTES + sum(each.records.nbytes for each in tables)
         while len(self._marks) > MOST_KEPT or self._bytes > most_bytes:
             self._drop(next(iter(self._marks)))
         return name
@@ -66,13 +66,13 @@ class Bookmarks:
     def _drop(self, name: str) -> None:
         if mark := self._marks.pop(name, None):
             mark.expiry.cancel()
-            for own in _tables_of(mark.model):
-                self._holders[own] -= 1
-                if not self._holders[own]:
-                    del self._holders[own]
-                    self._bytes -= own.records.nbytes
+            for tables in _tables_of(mark.model):
+                self._holders[tables] -= 1
+                if not self._holders[tables]:
+                    del self._holders[tables]
+                    self._bytes -= tables.records.nbytes
 
 
 def _tables_of(model: Model) -> list[Tables]:
     members = model.ensemble.forecasters if model.ensemble else ()
-    return [model.learner.tables, *(own.learner.tables for own in members)]
+    return [model.learner.tables, *(member.learner.tables for member in members)]

@@ -12,7 +12,7 @@ from prequent.encoding.design import Design
 from prequent.errors import InvalidInput, NotFound, quoted
 from prequent.service.ingest.host import Host
 from prequent.service.ingest.rollback import model_before
-from prequent.service.queries.reasoner import Reasoner
+from prequent.service.queries.reasoner import QueryThreads
 from prequent.service.rows.retained import (
     Logged,
     follow_batches,
@@ -43,7 +43,7 @@ async def span_of_alert(host: Host, alert_id: int) -> tuple[str, int, int]:
 
 
 async def read_change(
-    reasoner: Reasoner, host: Host, name: str, row: int, end_row: int | None
+    threads: QueryThreads, host: Host, name: str, row: int, end_row: int | None
 ) -> Change:
     with host.upkeep.keeping_rows():
         model = (await host.view()).model
@@ -60,7 +60,7 @@ async def read_change(
         found = await read_logged(host, start, stop)
         if model.design.starts_at > (counted_to := max(stop, unscored_rows)):
             model = await model_before(host, counted_to)
-    return await reasoner.run(partial(_count, model.design, name, range(start, stop), row, found))
+    return await threads.run(partial(_count, model.design, name, range(start, stop), row, found))
 
 
 def _count(design: Design, name: str, rows: range, row: int, found: Logged) -> Change:

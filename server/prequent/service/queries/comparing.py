@@ -11,16 +11,18 @@ from prequent.model.comparison.replaying import Replay
 from prequent.model.state import snapshot
 from prequent.service.ingest import entries
 from prequent.service.ingest.host import Host
-from prequent.service.queries.reasoner import Reasoner
+from prequent.service.queries.reasoner import QueryThreads
 from prequent.store import queries
 
 
-async def compare(reasoner: Reasoner, hosts: Sequence[Host], question: Question) -> Comparison:
+async def compare(threads: QueryThreads, hosts: Sequence[Host], question: Question) -> Comparison:
     with ExitStack() as stack:
         for host in hosts:
             stack.enter_context(host.upkeep.keeping_rows())
-        own = [await _replayable_rows(host) for host in hosts]
-        rows = range(max(question.first_row, *(r.start for r in own)), min(r.stop for r in own))
+        ranges = [await _replayable_rows(host) for host in hosts]
+        rows = range(
+            max(question.first_row, *(r.start for r in ranges)), min(r.stop for r in ranges)
+        )
         logs = [await h.store.read(partial(queries.covering, h.record.id, rows)) for h in hosts]
     for host in hosts:
         host.check_open()  # a deletion may have taken entries from under the query
@@ -36,7 +38,7 @@ async def compare(reasoner: Reasoner, hosts: Sequence[Host], question: Question)
         ]
         return bayes_factor.compare(pair, rows, question)
 
-    return await reasoner.run(replay_both)
+    return await threads.run(replay_both)
 
 
 async def _replayable_rows(host: Host) -> range:

@@ -20,7 +20,7 @@ from prequent.network.compiled import Codes, Floats, Integers
 from prequent.network.graph import Variable
 from prequent.service.ingest import entries
 from prequent.service.ingest.host import Host
-from prequent.service.queries.reasoner import Reasoner
+from prequent.service.queries.reasoner import QueryThreads
 from prequent.service.rows.retained import MAX_CODED_CELLS, Retained, read_retained
 from prequent_client.v1.sequences_pb2 import DecodeRequest
 
@@ -47,18 +47,18 @@ class Decoded:
     scores: Floats | None = None
 
 
-async def decode(reasoner: Reasoner, host: Host, request: DecodeRequest) -> Decoded:
+async def decode(threads: QueryThreads, host: Host, request: DecodeRequest) -> Decoded:
     if not request.method or request.method not in DecodeRequest.Method.values():
         raise InvalidInput(f"the method must be one of {listed(DecodeRequest.Method.keys()[1:])}")
     model = (await host.view()).model
     check_chain(model.learner.design)
     if request.rows:
-        return await reasoner.run(lambda: _decode(model, _sent(model, request), request))
+        return await threads.run(lambda: _decode(model, _sent(model, request), request))
     if request.resume:
         raise InvalidInput("`resume` needs rows to go on with")
     if not model.spec.options.retain_rows:
         raise InvalidInput("the model's `retain_rows` is 0, so send the rows with the request")
-    return await reasoner.run(partial(_decode_retained, await read_retained(host), request))
+    return await threads.run(partial(_decode_retained, await read_retained(host), request))
 
 
 def _decode_retained(retained: Retained, request: DecodeRequest) -> Decoded:
@@ -83,9 +83,9 @@ def _sent(model: Model, request: DecodeRequest) -> Asked:
         reasons += encoded.reasons
         settled = encoder.settle(design, encoded.batch, encoded.codes)
         followed = context.follow(design, encoded.batch, settled, first_row + kept)
-        own = slice(kept, kept + encoded.batch.size)
-        codes[:, own], slots[own] = followed.codes, followed.slots
-        came, kept = came + batch.size, own.stop
+        span = slice(kept, kept + encoded.batch.size)
+        codes[:, span], slots[span] = followed.codes, followed.slots
+        came, kept = came + batch.size, span.stop
     return Asked(codes[:, :kept], slots[:kept], is_good, reasons=reasons[:MAX_REASONS])
 
 

@@ -32,7 +32,7 @@ def to_given(model: Model, message: queries_pb2.Given) -> Given:
     evidence = to_evidence(model, message.evidence)
     if design.chain and design.key and design.key in message.evidence:
         lag = design.chain.lag
-        if not any(lag in own for own in (evidence, soft, do)):
+        if not any(lag in known for known in (evidence, soft, do)):
             soft |= _belief_as_evidence(model, message.evidence[design.key], lag)
     return Given(evidence, soft, do)
 
@@ -86,7 +86,7 @@ def to_costs(coder: Coder, matrix: Floats, named: Sequence[queries_pb2.Cost]) ->
         raise InvalidInput("give `cost_matrix` or `costs`, not both")
     costs = 1 - np.eye(states)
     for each in named:
-        costs[own_state(coder, each.truth), own_state(coder, each.decision)] = each.cost
+        costs[known_state(coder, each.truth), known_state(coder, each.decision)] = each.cost
     return costs
 
 
@@ -121,7 +121,7 @@ def _state(coder: Coder, value: str) -> int:
     return code
 
 
-def own_state(coder: Coder, value: str) -> int:
+def known_state(coder: Coder, value: str) -> int:
     """For keys that name states. There an unseen value is a slip, and does not mean "other"."""
     if coder.code(value) == UNKNOWN and value not in coder.states:
         raise _no_state(coder, value)
@@ -140,7 +140,7 @@ def _in_state_order(coder: Coder, likelihood: queries_pb2.Likelihood) -> Floats:
     values = np.array(likelihood.values[:])
     if not likelihood.states:
         return values
-    codes = [own_state(coder, state) for state in likelihood.states]
+    codes = [known_state(coder, state) for state in likelihood.states]
     if len(codes) != len(values) or sorted(codes) != list(range(len(coder.states))):
         raise InvalidInput(
             f"the soft evidence on {quoted(coder.name)} needs one likelihood for each of its "

@@ -28,7 +28,7 @@ class _Stopped(Exception):
     """Not a LimitExceeded, which inference may take as a cue to try another way."""
 
 
-class Reasoner:
+class QueryThreads:
     def __init__(self) -> None:
         self._threads = ThreadPoolExecutor(CORES + _SPARE_THREADS, "prequent-query")
 

@@ -12,7 +12,7 @@ from prequent.errors import InvalidInput, LimitExceeded, NotFound, listed, quote
 from prequent.network.graph import MAX_TABLE_CELLS, Edge, check_names
 from prequent.plugin import Dataset, Pattern, TestName, graphs, independence
 from prequent.service.ingest.host import Host
-from prequent.service.queries.reasoner import Reasoner
+from prequent.service.queries.reasoner import QueryThreads
 from prequent.service.search import search_rows
 from prequent.service.search.search_rows import Source
 from prequent.store import alerts, schema
@@ -49,20 +49,22 @@ def analyze(
     ends = (name for edge in (*edges, *(other or ())) for name in edge)
     names = sorted({*asked, *ends, *(variable.name for variable in design.variables)})
     # An old version may have columns that the model has since left out.
-    check_nodes(names, {*design.ignored, *(own.name for own in design.with_context().variables)})
+    check_nodes(
+        names, {*design.ignored, *(variable.name for variable in design.with_context().variables)}
+    )
     check_names(asked, "the nodes in the question")
     first, second, given = (
-        list(map(names.index, own)) for own in (request.first, request.second, request.given)
+        list(map(names.index, group)) for group in (request.first, request.second, request.given)
     )
     graph, reply = named_graph(names, edges, "the graph"), structure_pb2.GraphAnalysis()
 
-    def pattern_of(own: graphs.Dag) -> Pattern:
-        return Pattern.of(own, lambda parent, _: names[parent] not in design.known_columns)
+    def pattern_of(dag: graphs.Dag) -> Pattern:
+        return Pattern.of(dag, lambda parent, _: names[parent] not in design.known_columns)
 
     pattern, blankets = pattern_of(graph), graphs.blankets(graph)
     listings = [(reply.directed, graphs.arcs(pattern.parents)), (reply.undirected, pattern.lines)]
     reply.blanket.extend(
-        sorted({names[n] for own in first for n in blankets[own] if n not in first})
+        sorted({names[n] for member in first for n in blankets[member] if n not in first})
     )
     if second:
         reply.separated = graphs.is_separated(graph, first, second, given)
@@ -83,7 +85,10 @@ def analyze(
 
 
 async def test_independence(
-    reasoner: Reasoner, host: Host, source: Source, request: structure_pb2.TestIndependenceRequest
+    threads: QueryThreads,
+    host: Host,
+    source: Source,
+    request: structure_pb2.TestIndependenceRequest,
 ) -> structure_pb2.Independence:
     names, test = [request.first, request.second, *request.given], request.test or "g2"
     check_names(names, "the nodes in the test")
@@ -112,12 +117,12 @@ async def test_independence(
         found = independence(
             data, first, [second], given, cast(TestName, test), random, permutations
         )
-        statistic, degrees, p_value = (own[0] for own in found)
+        statistic, degrees, p_value = (figures[0] for figures in found)
         return structure_pb2.Independence(
             statistic=statistic, degrees=degrees, p_value=p_value, rows=data.rows
         )
 
-    return await reasoner.run(run)
+    return await threads.run(run)
 
 
 def _observed(data: Dataset, tested: list[int]) -> Dataset:

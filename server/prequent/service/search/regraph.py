@@ -29,9 +29,9 @@ def check(model: Model) -> None:
 
 @dataclass(frozen=True)
 class Rebuilt:
-    """A twin of the model under the new graph, which was made away from its writer."""
+    """A copy of the model under the new graph, which was made away from its writer."""
 
-    twin: Model
+    clone: Model
     position: int
 
     async def catch_up(self, state: WorkingState) -> Rollback:
@@ -42,7 +42,7 @@ class Rebuilt:
             page = await store.read(partial(queries.log_after, state.model_id, position))
             await asyncio.to_thread(self._learn, page)
             position = page[-1].position
-        return Rollback(self.twin)
+        return Rollback(self.clone)
 
     def _learn(self, page: Sequence[Any]) -> None:
         changed = InvalidInput("the model changed while its tables were rebuilt; try again")
@@ -53,20 +53,20 @@ class Rebuilt:
                 continue
             if entry.kind != entries.ROWS:
                 raise changed
-            # Compaction may have merged this entry with some that the twin has seen.
+            # Compaction may have merged this entry with some that the copy has seen.
             batch = entries.to_rows(entry.payload)
-            if (seen := self.twin.rows - entry.rows_after + batch.size) < 0:
+            if (seen := self.clone.rows - entry.rows_after + batch.size) < 0:
                 raise changed
-            self.twin.replay(batch.slice(seen, batch.size))
+            self.clone.replay(batch.slice(seen, batch.size))
 
 
 async def rebuild(host: Host, edges: Sequence[Edge], reason: str, is_learned: bool) -> Rebuilt:
     def build(retained: Retained) -> Model:
-        check(twin := retained.model.copy())
-        if twin.rows and not retained.size and set(edges) != set(twin.design.edges):
+        check(clone := retained.model.copy())
+        if clone.rows and not retained.size and set(edges) != set(clone.design.edges):
             raise InvalidInput("the model retains no rows, so its new tables would be empty")
-        twin.regraph(edges, reason, is_learned, _kept_rows(retained))
-        return twin
+        clone.regraph(edges, reason, is_learned, _kept_rows(retained))
+        return clone
 
     retained = await read_retained(host)
     return Rebuilt(await asyncio.to_thread(build, retained), retained.view.position)

@@ -99,8 +99,8 @@ async def _work(
         run.report(share, f"searching {data.rows:,} rows")
 
     report(0.0)
-    lanes = await spread(work, report)
-    describe = partial(_result, method, data, first_row, lanes)
+    by_share = await spread(work, report)
+    describe = partial(_result, method, data, first_row, by_share)
     result = await run.compute(describe) if parts > 1 else describe()
     if not request.apply:
         return JobResult(search=result)
@@ -119,10 +119,10 @@ async def _work(
 
 
 def _result(
-    method: Method, data: Dataset, first_row: int, lanes: Sequence[Findings]
+    method: Method, data: Dataset, first_row: int, by_share: Sequence[Findings]
 ) -> SearchResult:
-    found = [own for _, own in sorted(item for lane in lanes for item in lane.found.items())]
-    best, names = max(found, key=lambda own: own.score + own.log_prior), data.names
+    found = [graph for _, graph in sorted(item for each in by_share for item in each.found.items())]
+    best, names = max(found, key=lambda graph: graph.score + graph.log_prior), data.names
     result = SearchResult(
         search=method.search.name,
         score_name=method.score.name,
@@ -130,18 +130,18 @@ def _result(
         log_prior=best.log_prior,
         first_row=first_row,
         rows=data.rows,
-        stopped="time_limit" if any(lane.is_cut_short for lane in lanes) else "finished",
-        notes=dict.fromkeys(note for lane in lanes for note in lane.notes),
+        stopped="time_limit" if any(each.is_cut_short for each in by_share) else "finished",
+        notes=dict.fromkeys(note for each in by_share for note in each.notes),
     )
     result.graph.SetInParent()
-    for edges, own in ((result.graph.edges, arcs(best.graph)), (result.undirected, best.lines)):
-        for parent, child in own:
+    for edges, pairs in ((result.graph.edges, arcs(best.graph)), (result.undirected, best.lines)):
+        for parent, child in pairs:
             edges.add(parent=names[parent], child=names[child])
     if not issubclass(method.score.factory, GraphScore):
         result.node_scores.update(best.node_scores)
 
     tally = Tally.joined(
-        [*(lane.replicates for lane in lanes), *(f.tally for f in found if f.tally)]
+        [*(each.replicates for each in by_share), *(f.tally for f in found if f.tally)]
     )
     result.graphs = tally.graphs
     for a, b in sorted(tally.halves):
@@ -163,7 +163,9 @@ def _result(
 
 def _diagnose(chains: Sequence[Found], result: SearchResult) -> None:
     traces = [
-        own.trace for own in chains if own.trace is not None and len(own.trace) >= LEAST_DRAWS
+        chain.trace
+        for chain in chains
+        if chain.trace is not None and len(chain.trace) >= LEAST_DRAWS
     ]
     if not traces:
         return

@@ -36,7 +36,7 @@ class Source:
     """Whether previous values and the calendar may be parents. By default, if the graph has any."""
 
 
-class Material(NamedTuple):
+class SearchRows(NamedTuple):
     data: Dataset
     context: Sequence[str]
     """The nodes that can only be parents."""
@@ -52,21 +52,21 @@ def check(source: Source, model: Model) -> None:
         raise InvalidInput("the model's `retain_rows` is 0, so send the rows with the request")
 
 
-async def read(host: Host, source: Source, named: Collection[str]) -> Material:
+async def read(host: Host, source: Source, named: Collection[str]) -> SearchRows:
     """Context that is `named` is there in any case."""
     if source.uploaded:
         return await asyncio.to_thread(_uploaded, (await host.view()).model, source, named)
     return await asyncio.to_thread(_retained, await read_retained(host), source, named)
 
 
-def _retained(retained: Retained, source: Source, named: Collection[str]) -> Material:
+def _retained(retained: Retained, source: Source, named: Collection[str]) -> SearchRows:
     model, numbers = retained.model, np.arange(retained.first_row, retained.model.rows)
     design = _offered(model.design, source, named)
     coded = code_batches(design, retained.batches(), retained.size)
     return _chosen(model, design, coded, np.where(retained.is_kept, numbers, -1), source)
 
 
-def _uploaded(model: Model, source: Source, named: Collection[str]) -> Material:
+def _uploaded(model: Model, source: Source, named: Collection[str]) -> SearchRows:
     batches: list[Batch] = []
     for rows in source.uploaded:
         screening = Screening(first_index=sum(batch.size for batch in batches))
@@ -93,7 +93,7 @@ def _chosen(
     coded: tuple[Codes, Floats, Floats],
     numbers: Integers,
     source: Source,
-) -> Material:
+) -> SearchRows:
     """`numbers` are the rows', and are negative for those that were rolled back."""
     codes, weights, _ = coded
     is_wanted = numbers >= source.first_row
@@ -109,7 +109,7 @@ def _chosen(
     prior = model.learner.tables.prior_network() if model.spec.options.prior == "network" else None
     data = dataset_of(design, codes, weights, source.columns, prior)
     first_row = int(numbers[is_wanted.argmax()])
-    return Material(data, context_of(design, data), first_row, model.design.edges)
+    return SearchRows(data, context_of(design, data), first_row, model.design.edges)
 
 
 def _offered(design: Design, source: Source, named: Collection[str]) -> Design:

@@ -75,14 +75,14 @@ class Method:
         if issubclass(self.score.factory, GraphScore) and not searcher.takes_graph_scores:
             able = [
                 name
-                for (_, name), own in registry.plugins.items()
-                if getattr(own.factory, "takes_graph_scores", False)
+                for (_, name), plugin in registry.plugins.items()
+                if getattr(plugin.factory, "takes_graph_scores", False)
             ]
             raise InvalidInput(
                 f"{self.score} is no sum over families, as {self.search} needs; "
                 f"use one of {', '.join(able)}"
             )
-        known = [option.name for own in (self.search, self.score) for option in own.options]
+        known = [option.name for plugin in (self.search, self.score) for option in plugin.options]
         for name in sorted(plan.options.keys() - known):
             raise InvalidInput(
                 f"neither {self.search} nor {self.score} has an option "
@@ -121,9 +121,9 @@ class Method:
         filling = Method(
             self._registry, Plan(FILLING_SEARCH, "", options, known, seed=self.plan.seed)
         )
-        own = Effort((time.time() + effort.deadline) / 2)
-        filling.find(problem := filling.problem(data, context, own))
-        effort.is_cut_short |= own.is_cut_short
+        half = Effort((time.time() + effort.deadline) / 2)
+        filling.find(problem := filling.problem(data, context, half))
+        effort.is_cut_short |= half.is_cut_short
         return problem.data
 
     def find(self, problem: Problem) -> Dag:
@@ -134,13 +134,13 @@ class Method:
         scores, priors = {}, 0.0
         with self._blamed():
             total = problem.total(graph)
-            for node, (name, own) in enumerate(zip(problem.data.names, graph, strict=True)):
+            for node, (name, parents) in enumerate(zip(problem.data.names, graph, strict=True)):
                 if name in problem.rules.context:  # it is given, and not modelled
-                    total -= problem.score(node, own)
+                    total -= problem.score(node, parents)
                     continue
-                family = np.array([sorted(own)], np.int64)
+                family = np.array([sorted(parents)], np.int64)
                 prior = float(np.sum(problem.rules.log_priors(node, family)))
-                scores[name] = problem.score(node, own) - prior
+                scores[name] = problem.score(node, parents) - prior
                 total -= prior
                 priors += prior
         if not total > -np.inf:
@@ -188,11 +188,11 @@ class Method:
 
     def _checked(self, problem: Problem, given: Any) -> Dag:
         try:
-            graph = [frozenset(map(index, own)) for own in given]
+            graph = [frozenset(map(index, parents)) for parents in given]
         except TypeError:
             graph = []
         nodes = range(problem.nodes)
-        if len(graph) != len(nodes) or not all(n in nodes for own in graph for n in own):
+        if len(graph) != len(nodes) or not all(n in nodes for parents in graph for n in parents):
             raise self.search.failure(
                 f"it gave {quoted(given)}, and not the parents' numbers for {len(nodes)} nodes"
             )
