@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from prequent.plugin import Dataset, Knowledge, graphs
-from prequent.service.search.searching import Plan, run_parts
+from prequent.service.search.method import Plan, run_parts
 from prequent_client import InvalidArgumentError
 from tests.structure.support import (
     REGISTRY,

@@ -49,6 +49,6 @@ def test_blocks_show_the_doubt_that_long_runs_hide(create):
 def test_the_number_of_workers_changes_nothing(create, monkeypatch, options):
     model, found = fed(create, frame_of(random_codes(5, 100, 1))), []
     for cores in (1, 2):
-        monkeypatch.setattr("prequent.service.jobs.spreading.CORES", cores)
+        monkeypatch.setattr("prequent.service.jobs.shares.CORES", cores)
         found.append(model.search(**options, seed=5).result())
     assert found[0] == found[1] != model.search(**options, seed=6).result()

@@ -11,8 +11,8 @@ from prequent.inference.effort import spend
 from prequent.network.cells import STATE_BITS
 from prequent.network.compiled import Codes, Flags
 from prequent.structure.dataset import Dataset
+from prequent.structure.from_design import dataset_of
 from prequent.structure.independence import independence
-from prequent.structure.material import dataset_of
 
 MOST_PREDICTORS = 3
 _MOST_COMPANIONS = 5

@@ -10,7 +10,7 @@ from prequent.encoding.columns import Bins
 from prequent.imputation.background import Background
 from prequent.imputation.cells import Cells, Scale
 from prequent.imputation.filled import Imputer
-from prequent.imputation.running import Task, impute
+from prequent.imputation.runner import Task, impute
 from prequent.network.graph import Graph, Variable
 from prequent.network.priors import Network
 from prequent.plugin.checks import require, run_checks

@@ -32,7 +32,7 @@ from prequent.service.jobs.cluster import Cluster
 from prequent.service.jobs.runner import Jobs
 from prequent.service.jobs.worker_pool import Workers
 from prequent.service.queries.bookmarks import Bookmarks
-from prequent.service.queries.reasoner import QueryThreads
+from prequent.service.queries.query_threads import QueryThreads
 from prequent.service.replicas import OwnedElsewhere, Replicas
 from prequent.service.search import automatic
 from prequent.service.settings import Settings

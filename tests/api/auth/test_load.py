@@ -226,7 +226,11 @@ async def test_calls_that_are_refused_before_they_are_handled_are_counted(db):
 
 
 def test_pools_follow_the_cores_that_the_process_may_use():
-    sizes = "from prequent.service import reasoner, workers; print(reasoner.CORES, workers.CORES)"
+    sizes = (
+        "from prequent.service.jobs import worker_pool; "
+        "from prequent.service.queries import query_threads; "
+        "print(query_threads.CORES, worker_pool.CORES)"
+    )
     limited = os.environ | {"LOKY_MAX_CPU_COUNT": "1"}
     assert subprocess.check_output([sys.executable, "-c", sizes], env=limited) == b"1 1\n"
 

@@ -15,7 +15,7 @@ from numpy.testing import assert_array_equal
 
 from prequent.service.jobs.cluster import _pack
 from prequent.service.jobs.cluster_task import PROGRESS_TOPIC
-from prequent.service.jobs.spreading import Shares
+from prequent.service.jobs.shares import Shares
 from prequent_client import InvalidArgumentError, JobInterruptedError, PrequentError
 from tests.model.sequences.support import draw, hidden, options, random_peer
 from tests.service.cluster.conftest import NO_DASHBOARD, local_cluster, server_for
@@ -54,7 +54,7 @@ def under_way(job):
     ],
 )
 def test_a_search_gives_what_one_local_process_does(create, model, monkeypatch, given):
-    monkeypatch.setattr("prequent.service.jobs.spreading.CORES", 1)
+    monkeypatch.setattr("prequent.service.jobs.shares.CORES", 1)
     here, there = (own.search(**given, seed=5).result() for own in (fed(create, FRAME), model))
     assert here == there != model.search(**given, seed=6).result()
 

@@ -7,7 +7,7 @@ import numpy as np
 from bench.support import with_blanks
 from prequent.imputation.background import Background
 from prequent.imputation.cells import Cells
-from prequent.imputation.running import Task, impute
+from prequent.imputation.runner import Task, impute
 from tests.support import built_in
 
 BUILT_IN = built_in("imputer")

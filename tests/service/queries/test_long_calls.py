@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from prequent.inference import effort, explain, queries
-from prequent.service.queries import reasoner
+from prequent.service.queries import query_threads
 from prequent_client import AsyncClient, LimitExceededError
 
 
@@ -47,7 +47,7 @@ async def test_busy_queries_starve_nothing_and_stop_when_cancelled(client, creat
 
 
 def test_every_kind_of_work_stops_at_the_time_limit(asia, monkeypatch):
-    monkeypatch.setattr(reasoner, "MOST_SECONDS", -1)
+    monkeypatch.setattr(query_threads, "MOST_SECONDS", -1)
     for ask in (asia.query, lambda: asia.sample(5), lambda: asia.posteriors([{"tub": "no"}])):
         with pytest.raises(LimitExceededError, match="was stopped"):
             ask()

@@ -10,7 +10,7 @@ from prequent.api.handlers.structure import plugin_options
 from prequent.encoding.columns import Category
 from prequent.encoding.encoder import MAX_REASONS
 from prequent.errors import InvalidInput, quoted
-from prequent.imputation.running import Copy
+from prequent.imputation.runner import Copy
 from prequent.service.impute import imputing
 from prequent.service.impute.impute_rows import NamedRule
 from prequent_client import InvalidArgumentError, pool

@@ -13,7 +13,7 @@ from prequent.encoding.encoder import is_open
 from prequent.errors import InvalidInput, LimitExceeded, quoted, suggestion
 from prequent.imputation.background import Background
 from prequent.imputation.cells import Cells, Rule, Scale
-from prequent.imputation.running import Task
+from prequent.imputation.runner import Task
 from prequent.model.model import Model
 from prequent.network.cells import SET, STATE_BITS
 from prequent.network.compiled import Codes, Floats

@@ -8,7 +8,7 @@ import numpy as np
 from prequent.encoding.encoder import Screening
 from prequent.errors import InvalidInput, LimitExceeded, check_range
 from prequent.imputation import missingness
-from prequent.imputation.running import BrokenRule, Copy, Task, impute
+from prequent.imputation.runner import BrokenRule, Copy, Task, impute
 from prequent.model.model import Model
 from prequent.network.compiled import Codes
 from prequent.plugin import Imputer

@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 
 from prequent.errors import InvalidInput, Unavailable, quoted, require_extra
 from prequent.service.jobs import cluster_task
-from prequent.service.jobs.spreading import Divisible, Shares, all_or_none
+from prequent.service.jobs.shares import Divisible, Shares, all_or_none
 from prequent.service.jobs.worker_pool import Report
 
 T = TypeVar("T")

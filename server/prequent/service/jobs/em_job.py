@@ -13,7 +13,7 @@ from prequent.model.shards import check_relearnable
 from prequent.service.ingest.working_state import WorkingState
 from prequent.service.jobs.cluster import Cluster
 from prequent.service.jobs.runner import Change, JobOrder, Run, Work
-from prequent.service.jobs.spreading import Divisible
+from prequent.service.jobs.shares import Divisible
 from prequent.service.jobs.worker_pool import Report
 from prequent.service.rows.retained import read_retained
 from prequent_client.v1.jobs_pb2 import EmFit, FitEmRequest, JobResult

@@ -16,7 +16,7 @@ from prequent.network.cells import SET, STATE_BITS
 from prequent.network.compiled import Floats
 from prequent.service.ingest.host import Host
 from prequent.service.queries.named_values import known_state, numbers_in_bins
-from prequent.service.queries.reasoner import QueryThreads
+from prequent.service.queries.query_threads import QueryThreads
 from prequent.service.rows.retained import Retained, read_retained
 from prequent_client.v1.allocation_pb2 import AllocateRequest, Allocation, Stratum
 

@@ -12,7 +12,7 @@ from prequent.encoding.design import Design
 from prequent.errors import InvalidInput, NotFound, quoted
 from prequent.service.ingest.host import Host
 from prequent.service.ingest.rollback import model_before
-from prequent.service.queries.reasoner import QueryThreads
+from prequent.service.queries.query_threads import QueryThreads
 from prequent.service.rows.retained import (
     Logged,
     follow_batches,

@@ -11,7 +11,7 @@ from prequent.model.comparison.replaying import Replay
 from prequent.model.state import snapshot
 from prequent.service.ingest import entries
 from prequent.service.ingest.host import Host
-from prequent.service.queries.reasoner import QueryThreads
+from prequent.service.queries.query_threads import QueryThreads
 from prequent.store import queries
 
 

@@ -20,7 +20,7 @@ from prequent.network.compiled import Codes, Floats, Integers
 from prequent.network.graph import Variable
 from prequent.service.ingest import entries
 from prequent.service.ingest.host import Host
-from prequent.service.queries.reasoner import QueryThreads
+from prequent.service.queries.query_threads import QueryThreads
 from prequent.service.rows.retained import MAX_CODED_CELLS, Retained, read_retained
 from prequent_client.v1.sequences_pb2 import DecodeRequest
 

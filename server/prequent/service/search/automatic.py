@@ -9,15 +9,15 @@ from prequent.network.compiled import Codes, Floats
 from prequent.network.graph import Edge
 from prequent.plugin import Knowledge, Walk
 from prequent.plugin.registry import Registry
-from prequent.service.search.searching import (
+from prequent.service.search.method import (
     DEFAULT_SEARCH,
     FILLING_SEARCH,
     MOST_USUAL_PARENTS,
     Method,
     Plan,
 )
+from prequent.structure.from_design import context_of, dataset_of, hidden_among
 from prequent.structure.graphs import arcs
-from prequent.structure.material import context_of, dataset_of, hidden_among
 from prequent.structure.problem import Effort
 from prequent.structure.rules import named_graph
 

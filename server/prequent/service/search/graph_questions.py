@@ -12,11 +12,11 @@ from prequent.errors import InvalidInput, LimitExceeded, NotFound, listed, quote
 from prequent.network.graph import MAX_TABLE_CELLS, Edge, check_names
 from prequent.plugin import Dataset, Pattern, TestName, graphs, independence
 from prequent.service.ingest.host import Host
-from prequent.service.queries.reasoner import QueryThreads
+from prequent.service.queries.query_threads import QueryThreads
 from prequent.service.search import search_rows
 from prequent.service.search.search_rows import Source
 from prequent.store import alerts, schema
-from prequent.structure.material import check_nodes
+from prequent.structure.from_design import check_nodes
 from prequent.structure.rules import named_graph
 from prequent_client.results import edges_of
 from prequent_client.v1 import structure_pb2

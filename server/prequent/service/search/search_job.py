@@ -12,11 +12,10 @@ from prequent.plugin.registry import Registry
 from prequent.service.ingest.working_state import WorkingState
 from prequent.service.jobs.cluster import Cluster
 from prequent.service.jobs.runner import Change, Run, Work
-from prequent.service.jobs.spreading import Divisible, Spread, spread_locally
+from prequent.service.jobs.shares import Divisible, Spread, spread_locally
 from prequent.service.jobs.worker_pool import Workers
 from prequent.service.search import regraph, search_rows
-from prequent.service.search.search_rows import Source
-from prequent.service.search.searching import (
+from prequent.service.search.method import (
     GIVEN_SEARCH,
     LEAST_DRAWS,
     Findings,
@@ -25,9 +24,10 @@ from prequent.service.search.searching import (
     Plan,
     run_parts,
 )
+from prequent.service.search.search_rows import Source
 from prequent.structure import uncertainty
+from prequent.structure.from_design import hidden_among
 from prequent.structure.graphs import arcs
-from prequent.structure.material import hidden_among
 from prequent.structure.uncertainty import Tally
 from prequent_client.results import edges_of
 from prequent_client.v1.jobs_pb2 import JobResult

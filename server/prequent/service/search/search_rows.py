@@ -20,7 +20,7 @@ from prequent.plugin import Dataset
 from prequent.service.ingest import entries
 from prequent.service.ingest.host import Host
 from prequent.service.rows.retained import Retained, code_batches, read_retained
-from prequent.structure.material import context_of, dataset_of
+from prequent.structure.from_design import context_of, dataset_of
 from prequent_client.v1.rows_pb2 import Rows
 
 MOST_WEIGHT = 1e9
