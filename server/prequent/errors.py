@@ -113,6 +113,12 @@ def listed(names: Collection[str], most: int = 12) -> str:
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 
+def one_of(choices: Collection[str], noun: str, value: str) -> str:
+    if value not in choices:
+        raise InvalidInput(f"there is no {noun} {quoted(value)}{suggestion(value, choices)}")
+    return value
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest known one, or else the choices."""
     choices = {choice.casefold(): choice for choice in known}

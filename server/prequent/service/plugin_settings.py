@@ -8,10 +8,9 @@ from itertools import groupby
 from typing import Any, TypeVar
 from urllib.parse import unquote
 
-from prequent.errors import InvalidInput
+from prequent.errors import InvalidInput, one_of
 from prequent.plugin.background_calls import BackgroundCall
 from prequent.plugin.registry import Plugin, Registry
-from prequent.service.alerts.triage import one_of
 
 T = TypeVar("T")
 

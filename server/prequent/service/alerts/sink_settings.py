@@ -4,11 +4,12 @@ from collections.abc import Collection, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
+from prequent.errors import one_of
 from prequent.plugin import Sink
 from prequent.plugin.registry import Plugin, Registry
 from prequent.service.alerts.events import EVENT_TYPES
 from prequent.service.alerts.messages import SEVERITIES
-from prequent.service.alerts.triage import at_least, one_of
+from prequent.service.alerts.triage import at_least
 from prequent.service.plugin_settings import create_in_background, read_setting
 from prequent.store.alerts import Columns
 

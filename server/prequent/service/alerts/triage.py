@@ -1,10 +1,10 @@
 """What callers do with a model's alerts: list, watch and acknowledge them."""
 
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import AsyncIterator, Sequence
 from functools import partial
 
 from prequent.alerts.alert import MERGED
-from prequent.errors import InvalidInput, NotFound, quoted, suggestion
+from prequent.errors import InvalidInput, NotFound, one_of, quoted
 from prequent.service.alerts.events import OPENED
 from prequent.service.alerts.messages import SEVERITIES, STATES
 from prequent.service.ingest.host import Host
@@ -13,12 +13,6 @@ from prequent.store.schema import alert_events, alerts
 
 _EVENTS_PER_READ = 1_000
 _LONGEST_NOTE = 1_000
-
-
-def one_of(choices: Collection[str], noun: str, value: str) -> str:
-    if value not in choices:
-        raise InvalidInput(f"there is no {noun} {quoted(value)}{suggestion(value, choices)}")
-    return value
 
 
 def at_least(severity: str) -> Sequence[str]:
