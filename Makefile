@@ -3,7 +3,7 @@ PYTHON ?= python3
 NEW_VENV = $(PYTHON) -m venv $(1) && $(1)/bin/pip install --quiet --upgrade pip
 INSTALL = .venv/bin/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint format stubs bench
+.PHONY: demo test lint format generate stubs bench
 
 demo: .venv/installed
 	.venv/bin/prequent demo
@@ -16,14 +16,14 @@ lint: .venv/installed-lint .venv-stubs/installed
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports
-	.venv-stubs/bin/python scripts/generate_stubs.py --check
+	.venv/bin/python scripts/generate.py --check
 
 format: .venv/installed-lint
 	.venv/bin/ruff check --fix .
 	.venv/bin/ruff format .
 
-stubs: .venv-stubs/installed
-	.venv-stubs/bin/python scripts/generate_stubs.py
+generate stubs: .venv/installed .venv-stubs/installed
+	.venv/bin/python scripts/generate.py
 
 bench: .venv/installed-bench .venv-mlserver/installed
 	.venv/bin/python -m bench $(TASKS)

@@ -34,7 +34,7 @@ def main() -> None:
     committed = {path.name: path.read_text() for path in STUBS.glob("*_pb2*")}
     if "--check" in sys.argv:
         if fresh != committed:
-            sys.exit("the stubs differ from proto/: run `make stubs`")
+            sys.exit("the stubs differ from proto/: run `make generate`")
         return
     for name in committed:
         (STUBS / name).unlink()

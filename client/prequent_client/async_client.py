@@ -11,7 +11,7 @@ import grpc
 from prequent_client import calls
 from prequent_client.async_model import AsyncModel
 from prequent_client.calls.comparing import CompareOptions, Comparison
-from prequent_client.calls.creating import ModelOptions
+from prequent_client.calls.creating import ModelOptions, with_options_help
 from prequent_client.calls.models import ListedModel
 from prequent_client.calls.plugins import Plugin
 from prequent_client.calls.tokens import Token
@@ -48,6 +48,7 @@ class AsyncClient:
         self._mergers: WeakValueDictionary[str, AsyncMerger] = WeakValueDictionary()
         self._writers: WeakSet[AsyncWriter] = WeakSet()
 
+    @with_options_help
     async def create_model(self, name: str, **options: Unpack[ModelOptions]) -> AsyncModel:
         if path := transfer.native_file(options):
             return await self.import_model(name, path)

@@ -10,7 +10,7 @@ import grpc
 
 from prequent_client import calls
 from prequent_client.calls.comparing import CompareOptions, Comparison
-from prequent_client.calls.creating import ModelOptions
+from prequent_client.calls.creating import ModelOptions, with_options_help
 from prequent_client.calls.models import ListedModel
 from prequent_client.calls.plugins import Plugin
 from prequent_client.calls.tokens import Token
@@ -54,6 +54,7 @@ class Client:
         self._hotlines: WeakSet[Hotline] = WeakSet()
         self._writers: WeakSet[Writer] = WeakSet()
 
+    @with_options_help
     def create_model(self, name: str, **options: Unpack[ModelOptions]) -> Model:
         """Create a model from `variables` and `edges`, from a `network` file, or from nothing."""
         if path := transfer.native_file(options):

@@ -2,6 +2,7 @@
 
 import difflib
 import importlib.util
+import math
 from collections.abc import Collection, Iterable
 from itertools import islice
 
@@ -90,7 +91,8 @@ def check_range(name: str, value: float, low: float, high: float) -> None:
         given, least, most = (
             f"{n:,}" if isinstance(n, int) else f"{n:g}" for n in (value, low, high)
         )
-        raise InvalidInput(f"{name} is {given}, but must be from {least} to {most}")
+        allowed = f"at least {least}" if high == math.inf else f"from {least} to {most}"
+        raise InvalidInput(f"{name} is {given}, but must be {allowed}")
 
 
 def require_extra(module: str, extra: str, purpose: str) -> None:

@@ -1,57 +1,98 @@
-"""The options of a model."""
+"""The options of a model, each declared once.
 
-from dataclasses import dataclass
+To add one, declare it here, give `Options` in models.proto a field of the same name, and run
+`make generate`. Its check, client keyword, flag and documentation follow.
+"""
 
-from prequent.encoding.times import DURATION_UNITS, duration
-from prequent.errors import InvalidInput, check_range, listed, quoted
-from prequent.network.priors import LEAST_ESS, MOST_ESS, PRIORS
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
-FORGETTING = ("auto", "never", "frozen")
-NODE_MONITORS = ("sampled", "all", "off")
+from prequent.declarations import declared, option
+from prequent.durations import duration
+from prequent.errors import InvalidInput, quoted, suggestion
+
 PREDICTORS = ("stack", "naive_bayes", "tan", "averaged")
-GRAPH_UPDATES = ("auto", "always", "never")
-MAX_WARMUP = 100_000
-SHORTEST_HALF_LIFE = 1.0
+LEAST_ESS, MOST_ESS = 1e-9, 1e12
+NETWORK_ESS = 100.0
 
 
 @dataclass(frozen=True)
 class Options:
-    prior: str = "per_row"
-    ess: float = 1.0
-    forgetting: str | float = "auto"
-    node_monitors: str = "sampled"
-    rows_per_false_alert: float = 1e6
-    warmup: int = 2_000
-    retain_rows: int = 200_000
-    target: str = ""
-    predictor: str = "stack"
-    graph_updates: str = "auto"
+    """How a model learns. Snapshots store `dataclasses.asdict` of this."""
+
+    prior: str = option(
+        "per_row",
+        "The tables' Dirichlet prior.",
+        choices=("per_row", "network", "bdeu", "k2", "jeffreys"),
+        shown_default="per_row, or network with a file",
+    )
+    ess: float = option(
+        1.0,
+        "The prior's equivalent sample size.",
+        metavar="ROWS",
+        limits=(LEAST_ESS, MOST_ESS),
+        shown_default=f"1, or {NETWORK_ESS:g} for network",
+    )
+    forgetting: str | float = option(
+        "auto",
+        "auto follows change, never is exact Bayes, and frozen only scores. "
+        "Or a half-life, in rows (500) or event time (7d).",
+        metavar="MODE",
+        choices=("auto", "never", "frozen"),
+        limits=(1.0, 1e15),
+        number_means="a half-life in rows",
+        takes_duration=True,
+    )
+    node_monitors: str = option(
+        "sampled",
+        "The rows that the marginal and conditional monitors see.",
+        metavar="ROWS",
+        choices=("sampled", "all", "off"),
+    )
+    rows_per_false_alert: float = option(
+        1e6,
+        "On a steady stream, the least mean gap between alerts.",
+        metavar="ROWS",
+        limits=(10, 1e30),
+    )
+    warmup: int = option(
+        2_000,
+        "Rows to infer the columns and graph from. They are learned but not scored.",
+        metavar="ROWS",
+        limits=(1, 100_000),
+    )
+    retain_rows: int = option(
+        200_000, "Recent rows that the log keeps.", metavar="ROWS", limits=(0, 1e12)
+    )
+    target: str = option("", "A column to predict from the others.")
+    predictor: str = option("stack", "How the target is predicted.", choices=PREDICTORS)
+    graph_updates: str = option(
+        "auto",
+        "Whether better graphs are taken unasked; auto only if the graph was inferred.",
+        metavar="WHEN",
+        choices=("auto", "always", "never"),
+    )
 
     def __post_init__(self) -> None:
-        for option, choices in (
-            ("prior", PRIORS),
-            ("node_monitors", NODE_MONITORS),
-            ("predictor", PREDICTORS),
-            ("graph_updates", GRAPH_UPDATES),
-        ):
-            if (value := getattr(self, option)) not in choices:
-                raise InvalidInput(
-                    f"{option} is {quoted(value)}, but must be one of {listed(choices)}"
-                )
-        if not isinstance(self.forgetting, str):
-            check_range(
-                "forgetting, a half-life in rows,", self.forgetting, SHORTEST_HALF_LIFE, 1e15
-            )
-        elif self.forgetting not in FORGETTING and not self.time_half_life:
-            raise InvalidInput(
-                f"forgetting is {quoted(self.forgetting)}, but must be a half-life in rows, "
-                f"one in time such as '7d' ({', '.join(DURATION_UNITS)}), "
-                f"or one of {listed(FORGETTING)}"
-            )
-        check_range("ess", self.ess, LEAST_ESS, MOST_ESS)
-        check_range("rows_per_false_alert", self.rows_per_false_alert, 10, 1e30)
-        check_range("warmup", self.warmup, 1, MAX_WARMUP)
-        check_range("retain_rows", self.retain_rows, 0, 1e12)
+        for name, declaration in declared(type(self)).items():
+            declaration.check(getattr(self, name), name)
+
+    def updated(self, settings: Mapping[str, Any]) -> Self:
+        """With the values of a plain mapping, such as a TOML table, in place of these."""
+        from pydantic import TypeAdapter, ValidationError
+
+        known, changes = declared(type(self)), {}
+        for name, value in settings.items():
+            if name not in known:
+                raise InvalidInput(f"there is no option {quoted(name)}{suggestion(name, known)}")
+            given = tuple(value) if isinstance(value, list) else value
+            try:
+                changes[name] = TypeAdapter(known[name].type).validate_python(given, strict=True)
+            except ValidationError as invalid:
+                reason = invalid.errors()[0]["msg"]
+                raise InvalidInput(f"{name} is {quoted(value)}: {reason}") from None
+        return replace(self, **changes)
 
     @property
     def half_life(self) -> float | None:
@@ -61,3 +102,15 @@ class Options:
     def time_half_life(self) -> float | None:
         """In seconds of event time."""
         return duration(self.forgetting) if isinstance(self.forgetting, str) else None
+
+
+@dataclass(frozen=True)
+class ColumnRoles:
+    """The options that give columns a role. A model keeps these in its `Spec`."""
+
+    time: str = option("", "The column of event times.", shown_default="inferred")
+    key: str = option("", "A column whose values each have their own history.")
+    ignore: tuple[str, ...] = option((), "Columns that the model leaves out.")
+
+
+MODEL_OPTIONS = declared(Options) | declared(ColumnRoles)

@@ -150,7 +150,7 @@ def test_help_imports_nothing_heavy():
 
 def test_flags_cover_the_settings_and_model_options():
     names = {name: {flag.name for flag in own.params} for name, own in COMMANDS.items()}
-    assert names["serve"] >= Settings.model_fields.keys() - {"admin_token"}
+    assert names["serve"] >= vars(Settings()).keys() - {"admin_token"}
     assert "admin_token" not in names["serve"]
     assert names["create"] >= ModelOptions.__annotations__.keys()
     assert names["watch"] >= ModelOptions.__annotations__.keys() - {"members", "combine", "seed"}

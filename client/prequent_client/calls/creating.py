@@ -1,20 +1,22 @@
 """Create a model: from options and a network file, or from shards."""
 
+import inspect
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import timedelta
 from pathlib import Path
-from typing import TypedDict, cast
+from typing import Any, TypedDict, TypeVar, cast
 
 from prequent_client import files
 from prequent_client.arguments import (
     building,
     checking,
-    node_names,
     take_plain,
     to_edges,
     without_none,
 )
+from prequent_client.calls.declared_options import DeclaredOptions
+from prequent_client.calls.options import options_message
 from prequent_client.errors import InvalidArgumentError, LimitExceededError
 from prequent_client.files import FilePath
 from prequent_client.operations import Operation, resource
@@ -22,19 +24,7 @@ from prequent_client.rows.values import label
 from prequent_client.transport.wire import MAX_MESSAGE_BYTES
 from prequent_client.v1 import models_pb2, shards_pb2
 
-_PLAIN_OPTIONS = (
-    "prior",
-    "ess",
-    "node_monitors",
-    "rows_per_false_alert",
-    "warmup",
-    "retain_rows",
-    "target",
-    "predictor",
-    "graph_updates",
-    "time",
-    "key",
-)
+_Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
 class MemberOptions(TypedDict, total=False):
@@ -47,29 +37,33 @@ class MemberOptions(TypedDict, total=False):
     forgetting: str | float | timedelta | None
 
 
-class ModelOptions(TypedDict, total=False):
-    """The keywords of `create_model`, which docs/client.md describes."""
+class ModelOptions(DeclaredOptions, total=False):
+    """
+    variables: Each column's states. Any other value is refused. Default: inferred.
+    edges: (parent, child) pairs; [] means none. Default: learned.
+    network: A network file, which may be gzipped, and which the client reads. It gives the
+        variables, edges and prior. A .prequent export is imported, and takes no other option.
+    columns: For a column, "category", "number" or a list of bin edges. Default: inferred.
+    members: Further learners on the same rows, each a dict with any of name, edges, prior,
+        ess and forgetting.
+    combine: How the members' forecasts are combined. Default: stacking.
+    seed: Seeds the row weights of bagging.
+    """
 
     variables: Mapping[str, Iterable[object]] | None
     edges: Iterable[Sequence[str]] | None
     network: FilePath | None
-    prior: str | None
-    ess: float | None
-    forgetting: str | float | timedelta | None
-    node_monitors: str | None
-    rows_per_false_alert: float | None
-    warmup: int | None
-    retain_rows: int | None
-    target: str | None
-    predictor: str | None
-    graph_updates: str | None
-    time: str | None
-    key: str | None
-    ignore: Iterable[str] | None
     columns: Mapping[str, str | Iterable[float]] | None
     members: Iterable[MemberOptions] | None
     combine: str | None
     seed: int | None
+
+
+def with_options_help(method: _Method) -> _Method:
+    """Let `help` list the keywords."""
+    parts = (method.__doc__, ModelOptions.__doc__, DeclaredOptions.__doc__)
+    method.__doc__ = "\n\n".join(inspect.cleandoc(part) for part in parts if part)
+    return method
 
 
 def create_model(name: str, options: ModelOptions) -> Operation[None]:
@@ -103,20 +97,7 @@ def _describe(given: ModelOptions) -> models_pb2.Model:
     if "network" in options:
         with checking("network"):
             model.network.CopyFrom(_read_network(Path(options["network"])))
-    take_plain(model.options, options, *_PLAIN_OPTIONS)
-    if isinstance(forgetting := options.get("forgetting"), timedelta):
-        forgetting = f"{forgetting.total_seconds():f}s"
-    with checking("forgetting"):
-        if isinstance(forgetting, str):
-            model.options.forgetting = forgetting
-        elif forgetting is not None:
-            model.options.half_life = forgetting
-    with checking("ignore"):
-        model.options.ignore.extend(node_names(options.get("ignore")))
-    with checking("columns"):
-        for name, choice in options.get("columns", {}).items():
-            column = {"kind": choice} if isinstance(choice, str) else {"edges": list(choice)}
-            model.options.columns[name].CopyFrom(models_pb2.Column(**column))
+    model.options.MergeFrom(options_message(options))
     if "members" in options or options.get("combine") or options.get("seed"):
         model.ensemble.SetInParent()
         take_plain(model.ensemble, options, "combine", "seed")

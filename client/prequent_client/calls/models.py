@@ -7,6 +7,7 @@ from typing import Any
 
 from prequent_client.arguments import checking
 from prequent_client.calls.monitors import monitors
+from prequent_client.calls.options import all_options, options_given
 from prequent_client.operations import LONGEST_PAGE, Operation, all_pages, resource
 from prequent_client.results import Edge, edges_of
 from prequent_client.v1 import models_pb2, versions_pb2
@@ -69,7 +70,9 @@ class ModelInfo(ModelSummary):
 
     @classmethod
     def of(cls, m: models_pb2.Model) -> "ModelInfo":
-        summary, options = ModelSummary.of(m), m.options
+        summary, options = ModelSummary.of(m), all_options(m.options)
+        if not options["target"]:
+            options["predictor"] = None
         return cls(
             summary.name,
             summary.rows,
@@ -79,23 +82,7 @@ class ModelInfo(ModelSummary):
             {variable.name: variable.kind for variable in m.variables},
             edges_of(m.graph.edges),
             dict(sorted(m.ignored.items())),
-            {
-                "prior": options.prior,
-                "ess": options.ess,
-                "forgetting": options.forgetting or options.half_life,
-                "node_monitors": options.node_monitors,
-                "rows_per_false_alert": options.rows_per_false_alert,
-                "warmup": options.warmup,
-                "retain_rows": options.retain_rows,
-                "target": options.target or None,
-                "predictor": options.predictor if options.target else None,
-                "graph_updates": options.graph_updates,
-                "time": options.time or None,
-                "key": options.key or None,
-                "ignore": list(options.ignore),
-                "columns": {n: c.kind or list(c.edges) for n, c in sorted(options.columns.items())},
-                **_member_options(m.ensemble),
-            },
+            options | _member_options(m.ensemble),
             m.version,
             list(m.warnings),
             Challenger.of(m.challenger) if m.HasField("challenger") else None,
@@ -119,15 +106,10 @@ class Version:
 
 def _member_options(m: models_pb2.Ensemble) -> dict[str, Any]:
     """As `create_model` takes them. A model without members has none."""
-    members = [
-        {
-            "forgetting" if field.name == "half_life" else field.name: value
-            for field, value in own.ListFields()
-            if field.name != "graph"
-        }
-        | ({"edges": edges_of(own.graph.edges)} if own.HasField("graph") else {})
-        for own in m.members
-    ]
+    members = [options_given(member) for member in m.members]
+    for member in members:
+        if "graph" in member:
+            member["edges"] = edges_of(member.pop("graph").edges)
     return {"members": members, "combine": m.combine, "seed": m.seed} if members else {}
 
 

@@ -1,1 +1,1 @@
-"""Stubs generated from proto/ by `make stubs`."""
+"""Stubs generated from proto/ by `make generate`."""

@@ -78,8 +78,8 @@ def in_thread(
                 stack.enter_context(tempfile.TemporaryDirectory(prefix="prequent-")), "local.db"
             )
         # The PREQUENT_* variables are another server's: a look at an old file must not page anyone.
-        own: dict[str, Any] = {"db": os.fspath(db), "listen": "127.0.0.1:0", "http": "off"}
-        settings = Settings.model_construct(**own | given)
+        private: dict[str, Any] = {"db": os.fspath(db), "listen": "127.0.0.1:0", "http": "off"}
+        settings = Settings(**private | given)
         thread = threading.Thread(target=_run, args=(main(settings),), name="prequent-server")
         thread.start()
         stack.callback(thread.join)

@@ -7,13 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 from typer import Argument, Option
 
 from prequent.assignments import assignments
+from prequent.cli.flags import flag_group
 from prequent.errors import InvalidInput, quoted
+from prequent.options import MODEL_OPTIONS
+from prequent.service.settings import Settings
 
 if TYPE_CHECKING:
     from prequent.tabular import Layout
     from prequent_client.calls.creating import ModelOptions
 
-DEFAULT_SERVER = "127.0.0.1:50051"
+DEFAULT_SERVER = Settings.listen
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
 Server = Annotated[
@@ -64,64 +67,28 @@ class FileFlags:
         return Layout(**vars(self) | given)
 
 
+_DeclaredFlags: Any = flag_group(MODEL_OPTIONS.values(), checks_least=True)
+
+
 @dataclass(frozen=True)
-class ModelFlags:
+class ModelFlags(_DeclaredFlags):  # type: ignore[misc]
     network: Annotated[
-        Path | None, Option(metavar="FILE", help="A network file with variables, edges and tables.")
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="A network file with variables, edges and tables, or a .prequent export.",
+        ),
     ] = None
     variables: Annotated[
         list[str] | None,
-        Option("--variable", metavar="NAME=STATE,STATE", help="Declare a variable. Repeatable."),
+        Option(
+            "--variable",
+            metavar="NAME=STATE,STATE",
+            help="Declare a variable. The model then has only these and each --column. Repeatable.",
+        ),
     ] = None
     edges: Edges = None
     no_edges: NoEdges = False
-    prior: Annotated[
-        str | None, Option(metavar="NAME", help="per_row, network, bdeu, k2, jeffreys.")
-    ] = None
-    ess: Annotated[
-        float | None, Option(metavar="ROWS", help="The prior's equivalent sample size.")
-    ] = None
-    forgetting: Annotated[
-        str | None,
-        Option(metavar="MODE", help="auto (default), never, frozen, or a half-life: 500, 7d."),
-    ] = None
-    node_monitors: Annotated[
-        str | None,
-        Option(metavar="ROWS", help="For marginal and conditional monitors: sampled, all or off."),
-    ] = None
-    rows_per_false_alert: Annotated[
-        float | None,
-        Option(metavar="ROWS", help="The least mean gap between false alerts (1,000,000)."),
-    ] = None
-    warmup: Annotated[
-        int | None,
-        Option(min=1, metavar="ROWS", help="Rows to infer columns and graph from (2,000)."),
-    ] = None
-    retain_rows: Annotated[
-        int | None, Option(min=0, metavar="ROWS", help="Recent rows that the log keeps (200,000).")
-    ] = None
-    target: Annotated[
-        str | None, Option(metavar="NAME", help="A column to predict from the others.")
-    ] = None
-    predictor: Annotated[
-        str | None,
-        Option(
-            metavar="NAME", help="For the target: stack (default), naive_bayes, tan or averaged."
-        ),
-    ] = None
-    graph_updates: Annotated[
-        str | None,
-        Option(
-            metavar="WHEN", help="Take better graphs unasked: auto (if inferred), always or never."
-        ),
-    ] = None
-    time: Annotated[str | None, Option(metavar="NAME", help="The column of event times.")] = None
-    key: Annotated[
-        str | None, Option(metavar="NAME", help="A column whose values each have a history.")
-    ] = None
-    ignore: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Leave a column out. Repeatable.")
-    ] = None
     columns: Annotated[
         list[str] | None,
         Option(
@@ -138,16 +105,14 @@ class ModelFlags:
             raise InvalidInput("--edge and --no-edges contradict each other")
         states = assignments("--variable", self.variables, "rain=no,yes")
         kinds = assignments("--column", self.columns, "zip=category")
-        options = vars(self) | {
+        options = self.given() | {
+            "network": self.network,
             "variables": {
                 name: [s.strip() for s in text.split(",")] for name, text in states.items()
             },
             "edges": [] if self.no_edges else list(map(edge, self.edges)) if self.edges else None,
-            "forgetting": None if self.forgetting is None else _number_or_word(self.forgetting),
-            "ignore": list(self.ignore or ()),
             "columns": {name: _kind_or_edges(name, text) for name, text in kinds.items()},
         }
-        del options["no_edges"]
         return cast("ModelOptions", options)
 
 
@@ -156,13 +121,6 @@ def edge(text: str, flag: str = "--edge") -> tuple[str, str]:
     if len(ends) != 2 or not all(ends):
         raise InvalidInput(f"{flag} is written like 'rain->wet', in quotes, not {quoted(text)}")
     return ends[0], ends[1]
-
-
-def _number_or_word(text: str) -> str | float:
-    try:
-        return float(text)
-    except ValueError:
-        return text
 
 
 def _kind_or_edges(name: str, text: str) -> str | list[float]:

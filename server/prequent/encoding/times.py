@@ -2,7 +2,6 @@
 
 import datetime
 import math
-import re
 from contextlib import suppress
 
 import numpy as np
@@ -15,17 +14,8 @@ from prequent.network.compiled import Floats
 
 _EPOCH = datetime.datetime(1970, 1, 1)
 _YEAR_1, _YEAR_10000 = -62_135_596_800, 253_402_300_800
-_SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
-_DURATION = re.compile(rf"(\d{{1,12}}(?:\.\d+)?) ?({'|'.join(_SECONDS)})")
 _ZONE = r"(Z|[-+]\d\d:\d\d)"
 _PLAIN_ISO = rf"^[12]\d{{3}}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{{1,6}})?)?{_ZONE}?)?$"
-DURATION_UNITS = tuple(_SECONDS)
-
-
-def duration(text: str) -> float | None:
-    """The seconds in a text such as "7d" or "1.5 h"."""
-    match = _DURATION.fullmatch(text)
-    return float(match[1]) * _SECONDS[match[2]] if match else None
 
 
 def read_times(name: str, column: Column) -> Floats:

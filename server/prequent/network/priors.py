@@ -7,9 +7,7 @@ import numpy as np
 
 from prequent.network.compiled import Floats
 from prequent.network.graph import Graph
-
-PRIORS = ("per_row", "network", "bdeu", "k2", "jeffreys")
-LEAST_ESS, MOST_ESS = 1e-9, 1e12
+from prequent.options import LEAST_ESS, MOST_ESS
 
 
 @dataclass(frozen=True)

@@ -1,47 +1,126 @@
-"""A server's settings. Each is a `prequent serve` flag, and a PREQUENT_* variable."""
+"""A server's settings. Each field here is a `prequent serve` flag, and a PREQUENT_* variable."""
 
-from typing import Literal
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
 
-from pydantic import Field, PositiveFloat, PositiveInt, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from prequent.declarations import POSITIVE, declared, option
+from prequent.errors import InvalidInput, quoted
 
-from prequent.store.retention import Caps
-from prequent_client.transport.wire import DEFAULT_ADDRESS
+_PLUGIN = "'PLUGIN OPTION=VALUE ...'"
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix="PREQUENT_", frozen=True, hide_input_in_errors=True
+@dataclass(frozen=True)
+class Settings:
+    db: str = option(
+        "prequent.db",
+        "A SQLite file, or a postgresql:// URL.",
+        metavar="FILE|URL",
+        is_secret=True,  # may hold a password
+    )
+    listen: str = option(
+        "127.0.0.1:50051", "Where to listen. Port 0 picks a free one.", metavar="HOST:PORT"
+    )
+    http: str = option(
+        "",
+        "Where to serve HTTP and the dashboard.",
+        metavar="HOST:PORT|off",
+        shown_default="127.0.0.1:8051, or else a free port",
+    )
+    http_host: str = option("", "A further host name that HTTP answers to.", has_lines=True)
+    allow_insecure_remote: bool = option(False, "Listen beyond loopback, with no token or TLS.")
+    tls_cert: str = option("", "Serve gRPC and HTTP over TLS, with this chain.", metavar="FILE")
+    tls_key: str = option(
+        "",
+        "The certificate's key.",
+        metavar="FILE",
+        is_secret=True,  # may be the key itself, by mistake
+    )
+    tls_client_ca: str = option("", "Require a client certificate signed by these.", metavar="FILE")
+    tls_ca: str = option("", "The authorities of other replicas' certificates.", metavar="FILE")
+    admin_token: str = option(
+        "",
+        "An admin token of 32 characters or more.",
+        has_flag=False,  # which any user of the machine could see
+        is_secret=True,
+    )
+    max_models: int = option(
+        10_000, "The most models in the database.", metavar="N", limits=POSITIVE
+    )
+    max_subscribers: int = option(
+        1_000, "The most subscribers, and the most other streams.", metavar="N", limits=POSITIVE
+    )
+    max_connections: int = option(
+        10_000, "The most connections to each port.", metavar="N", limits=(1, 2**31 - 1)
+    )
+    log_format: str = option("text", "How the log is written.", choices=("text", "json"))
+    advertise: str = option(
+        "", "Where other replicas reach this one.", metavar="HOST:PORT", shown_default="as --listen"
+    )
+    lease_seconds: float = option(
+        6.0, "How long a silent replica keeps its models.", metavar="S", limits=(0.5, 600)
+    )
+    idle_seconds: float = option(
+        600.0, "How long an unused model stays in memory.", metavar="S", limits=(1e-9, math.inf)
+    )
+    dask: str = option(
+        "",
+        "A trusted Dask scheduler, whose workers run searches and EM.",
+        metavar="ADDRESS",
+        is_secret=True,  # may hold a password, by mistake
+    )
+    retain_model_mb: int = option(
+        256, "The cap on one model's retained rows.", metavar="MB", limits=POSITIVE
+    )
+    retain_server_mb: int = option(
+        4_096, "The cap on all models' retained rows.", metavar="MB", limits=POSITIVE
+    )
+    max_receipts_mb: int = option(
+        4_096,
+        "Past this size of receipts, a model takes no new producer.",
+        metavar="MB",
+        limits=POSITIVE,
+    )
+    sink: str = option(
+        "",
+        "Send alerts to a sink, as in 'webhook url=URL min_severity=high'.",
+        metavar=_PLUGIN,
+        has_lines=True,
+        is_secret=True,
+    )
+    feed: str = option(
+        "",
+        "Feed a model, as in 'kafka model=orders topic=orders'.",
+        metavar=_PLUGIN,
+        has_lines=True,
+        is_secret=True,
     )
 
-    db: str = Field("prequent.db", repr=False)  # may hold a password
-    listen: str = DEFAULT_ADDRESS
-    http: str = ""
-    http_host: str = ""
-    allow_insecure_remote: bool = False
-    tls_cert: str = ""
-    tls_key: str = Field("", repr=False)  # may be the key itself, by mistake
-    tls_client_ca: str = ""
-    tls_ca: str = ""
-    admin_token: str = Field("", repr=False)  # never a flag, which any user could see
-    max_models: PositiveInt = 10_000
-    max_subscribers: PositiveInt = 1_000
-    max_connections: PositiveInt = Field(10_000, lt=2**31)
-    log_format: Literal["text", "json"] = "text"
-    advertise: str = ""
-    lease_seconds: float = Field(6.0, ge=0.5, le=600)
-    idle_seconds: PositiveFloat = 600.0
-    dask: str = Field("", repr=False)  # may hold a password, by mistake
-    retain_model_mb: PositiveInt = Caps.model >> 20
-    retain_server_mb: PositiveInt = Caps.server >> 20
-    max_receipts_mb: PositiveInt = Caps.receipts >> 20
-    sink: str = Field("", repr=False)  # may hold secrets
-    feed: str = Field("", repr=False)  # likewise
 
-    @field_validator("dask")
-    @classmethod
-    def _has_no_password(cls, address: str) -> str:
-        """A job's error quotes the address, to anyone who may read."""
-        if "@" in address:
-            raise ValueError("a Dask address takes no user or password; use TLS")
-        return address
+def read_settings(flags: Mapping[str, Any]) -> Settings:
+    """Each setting from its flag, or else its variable, or else its default."""
+    from pydantic import TypeAdapter, ValidationError
+
+    variables = {name.upper(): text for name, text in os.environ.items()}
+    values = {}
+    for name, setting in declared(Settings).items():
+        if name in flags:
+            source, given = setting.flag, flags[name]
+        elif (source := f"PREQUENT_{name.upper()}") in variables:
+            given = variables[source]
+        else:
+            continue
+        try:
+            values[name] = TypeAdapter(setting.type).validate_python(given)
+        except ValidationError as invalid:
+            shown = "wrong" if setting.is_secret else quoted(given)
+            raise InvalidInput(f"{source} is {shown}: {invalid.errors()[0]['msg']}") from None
+        setting.check(values[name], source)
+        # A job's error quotes the address, to anyone who may read.
+        if name == "dask" and "@" in given:
+            raise InvalidInput(
+                f"{source} is a Dask address, which takes no user or password; use TLS"
+            )
+    return Settings(**values)

@@ -25,9 +25,9 @@ _WORTH_COMPACTING = 16
 class Caps:
     """The most bytes that are kept: of one model's log, of all logs, and of a model's receipts."""
 
-    model: int = 256 << 20
-    server: int = 4 << 30
-    receipts: int = 4 << 30
+    model: int
+    server: int
+    receipts: int
 
 
 @dataclass(frozen=True)

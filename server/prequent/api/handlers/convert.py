@@ -1,10 +1,12 @@
 """Between a model's messages and the objects that the service takes and gives."""
 
 from collections.abc import Iterable
+from dataclasses import asdict
 from typing import Any
 
 from google.protobuf.message import Message
 
+from prequent.declarations import declared
 from prequent.encoding.columns import Bins
 from prequent.errors import InvalidInput, quoted
 from prequent.model.ensemble.plan import Member, Plan
@@ -12,13 +14,12 @@ from prequent.model.model import Model
 from prequent.model.spec import Spec
 from prequent.network.files import read_network
 from prequent.network.graph import Edge, check_names
-from prequent.options import Options
+from prequent.options import NETWORK_ESS, ColumnRoles, Options
 from prequent.service.alerts.messages import SEVERITIES, set_time
 from prequent.store.activity import Activity
 from prequent.store.queries import ModelRecord
+from prequent_client.calls.options import options_given, options_message
 from prequent_client.v1 import models_pb2
-
-NETWORK_ESS = 100.0
 
 
 def model_id(resource: str) -> str:
@@ -37,11 +38,15 @@ def build_model(message: models_pb2.Model) -> Model:
     variables = {variable.name: tuple(variable.states) for variable in message.variables}
     has_graph = message.HasField("graph")
     edges = _to_edges(message.graph) if has_graph else None
-    given, columns, network = message.options, {}, None
-    for name, column in given.columns.items():
+    for name, column in message.options.columns.items():
         if column.kind and column.edges:
             raise InvalidInput(f"column {quoted(name)} has both a kind and bin edges; give one")
-        columns[name] = column.kind or tuple(column.edges)
+    given, network = options_given(message.options), None
+    columns = {
+        name: choice if isinstance(choice, str) else tuple(choice)
+        for name, choice in given.pop("columns", {}).items()
+    }
+    roles = ColumnRoles(**{name: given.pop(name) for name in given.keys() & declared(ColumnRoles)})
     if message.HasField("network"):
         if variables or has_graph or columns:
             raise InvalidInput("a network file sets the variables, columns and edges; give only it")
@@ -49,30 +54,25 @@ def build_model(message: models_pb2.Model) -> Model:
         variables = {variable.name: variable.states for variable in network.graph.variables}
         edges = network.graph.edges
 
-    options: dict[str, Any] = {"prior": given.prior or ("network" if network else Options.prior)}
-    if options["prior"] == "network":
-        options["ess"] = NETWORK_ESS
-    for option in ("ess", "rows_per_false_alert", "warmup", "retain_rows"):
-        if given.HasField(option):
-            options[option] = getattr(given, option)
-    options["node_monitors"] = given.node_monitors or Options.node_monitors
-    options["graph_updates"] = given.graph_updates or Options.graph_updates
-    options |= {"target": given.target, "predictor": given.predictor or Options.predictor}
-    if given.predictor not in ("", Options.predictor) and not given.target:
-        raise InvalidInput("`predictor` needs a `target` to predict")
-    if memory := given.WhichOneof("memory"):
-        options["forgetting"] = getattr(given, memory)
     spec = Spec(
-        Options(**options),
+        _to_options(given, has_network=network is not None),
         variables,
         edges,
         columns,
-        tuple(given.ignore),
-        given.time or None,
-        given.key or None,
+        tuple(roles.ignore),
+        roles.time or None,
+        roles.key or None,
         _to_plan(message.ensemble) if message.HasField("ensemble") else None,
     )
     return Model.create(spec, network)
+
+
+def _to_options(given: dict[str, Any], has_network: bool) -> Options:
+    prior = given.get("prior", "network" if has_network else Options.prior)
+    defaults = Options(prior, NETWORK_ESS if prior == "network" else Options.ess)
+    if given.get("predictor", Options.predictor) != Options.predictor and "target" not in given:
+        raise InvalidInput("`predictor` needs a `target` to predict")
+    return defaults.updated(given)
 
 
 def _summary(record: ModelRecord, rows: int) -> models_pb2.Model:
@@ -125,16 +125,9 @@ def description(record: ModelRecord, model: Model) -> models_pb2.Model:
         )
     if spec.ensemble:
         message.ensemble.CopyFrom(_ensemble(spec.ensemble))
-    options = dict(vars(spec.options))
-    if spec.options.half_life:
-        options["half_life"] = options.pop("forgetting")
-    for name, choice in spec.columns.items():
-        options.setdefault("columns", {})[name] = {
-            "kind" if isinstance(choice, str) else "edges": choice
-        }
-    message.options.CopyFrom(
-        models_pb2.Options(ignore=spec.ignore, time=model.design.time, key=spec.key, **options)
-    )
+    roles = ColumnRoles(model.design.time or "", spec.key or "", tuple(spec.ignore))
+    settings = asdict(spec.options) | asdict(roles) | {"columns": spec.columns}
+    message.options.CopyFrom(options_message(settings))
     return message
 
 

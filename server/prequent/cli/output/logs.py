@@ -6,6 +6,7 @@ import re
 from datetime import UTC, datetime
 
 from prequent.cli.output.terminal import printable
+from prequent.declarations import declared
 from prequent.service.plugin_settings import spellings
 from prequent.service.settings import Settings
 from prequent.store.database import to_url
@@ -34,9 +35,9 @@ class Formatter(logging.Formatter):
         self._is_json = settings.log_format == "json"
         # No message should hold these. This is for the ones that plugins and libraries write.
         secrets = [settings.admin_token.strip(), to_url(settings.db).password or ""]
-        for name, value in settings:
-            if not Settings.model_fields[name].repr:
-                secrets += map("".join, _SECRET_OPTION.findall(str(value)))
+        for name, setting in declared(Settings).items():
+            if setting.is_secret:
+                secrets += map("".join, _SECRET_OPTION.findall(getattr(settings, name)))
         self._secrets = sorted(set().union(*map(spellings, secrets)), key=len, reverse=True)
 
     def format(self, record: logging.LogRecord) -> str:
