@@ -1,4 +1,8 @@
-"""Squared Mahalanobis distances. The methods differ in which rows shape the ellipsoid."""
+"""Squared Mahalanobis distances. The methods differ in which rows shape the ellipsoid.
+
+Beyond `_MOST_ROBUST_AXES`, the robust ones choose their inliers in the leading principal
+components.
+"""
 
 import warnings
 from abc import abstractmethod

@@ -1,4 +1,10 @@
-"""Detectors that read the model's own network."""
+"""Detectors that read the model's own network.
+
+Blank cells are summed out, so a blank is never strange in itself. The default is the mean of three
+z-scores, each against the usual rows: the sum of -ln P(cell), -ln P(row), and ln of the sum of 1 /
+P(cell | the rest). In all three, a number beyond its column's outer deciles adds its surprise under
+a Pareto tail, less what a rare bin has already charged.
+"""
 
 from dataclasses import dataclass
 from typing import Annotated

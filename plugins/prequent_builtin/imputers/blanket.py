@@ -1,4 +1,8 @@
-"""Imputers that read only the tables around a cell, and so work on a graph of any density."""
+"""Imputers that read only the tables around a cell, and so work on a graph of any density.
+
+Sweeps can stop at a local optimum, and a row is refused if that has probability 0. A cell's
+probability takes the row's other filled cells as known, so it runs high.
+"""
 
 import graphlib
 from collections.abc import Sequence

@@ -1,4 +1,7 @@
-"""Imputers that take their values from similar rows."""
+"""Imputers that take their values from similar rows.
+
+Donors count alike, whatever their weights.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

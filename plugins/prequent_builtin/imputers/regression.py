@@ -1,4 +1,7 @@
-"""Imputers that regress each column on the others: logistic for categories, ridge for numbers."""
+"""Imputers that regress each column on the others: logistic for categories, ridge for numbers.
+
+A cell's probability takes the row's other filled cells as known, so it runs high.
+"""
 
 import warnings
 from collections.abc import Callable

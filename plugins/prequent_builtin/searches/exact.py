@@ -1,4 +1,8 @@
-"""Searches that find the very best graph."""
+"""Searches that find the very best graph.
+
+The dynamic programme tries sets of parents only up to the size that keeps the families under
+`_MOST_FAMILIES`, which on 20 nodes is 6. A note says when that binds.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

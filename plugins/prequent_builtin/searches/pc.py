@@ -1,3 +1,5 @@
+"""The PC search. It builds its graph afresh, and gives the starting one only if time runs out."""
+
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,4 +1,7 @@
-"""Trees, and the classifiers that are built on naive Bayes."""
+"""Trees, and the classifiers that are built on naive Bayes.
+
+They build their graph afresh, so the starting graph does not steer them.
+"""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,8 @@
-"""Which columns predict each column's blanks. If any does, they are not completely at random."""
+"""Which columns predict each column's blanks. If any does, they are not completely at random.
+
+The tests take rows as independent and ignore weights. Only modelled columns are tried as
+predictors, and not the key or the time.
+"""
 
 import math
 from collections.abc import Sequence

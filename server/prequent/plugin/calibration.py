@@ -1,4 +1,8 @@
-"""Fit a detector, check all that it answers, and turn its scores into tail probabilities."""
+"""Fit a detector, check all that it answers, and turn its scores into tail probabilities.
+
+A tail probability is (1 + the usual rows that score at least as high) / (1 + the usual rows). A
+detector that `holds_out` is fitted to at most half of them, and calibrated on others.
+"""
 
 from dataclasses import dataclass
 from operator import index

@@ -155,11 +155,21 @@ SEARCH_CHECKS: Sequence[Callable[[Search], None]] = (
 
 
 def check_score(score: Score) -> None:
+    """Raise AssertionError, naming the rule, unless the score keeps them all.
+
+    It must give numbers even on one row, and the same from `families` as from `family`. Neither the
+    nodes' numbering nor a node's own set cells may matter.
+    """
     for check in SCORE_CHECKS:
         check(score)
 
 
 def check_search(search: Search) -> None:
+    """Raise AssertionError, naming the rule, unless the search keeps them all.
+
+    It must find the same graph from the same seed, keep the user's rules, and give a legal graph
+    when no time is left.
+    """
     for check in SEARCH_CHECKS:
         check(search)
 

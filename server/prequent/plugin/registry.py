@@ -1,4 +1,9 @@
-"""Load plugin packages, each by itself, so that one's failure stays its own."""
+"""Load plugin packages, each by itself, so that one's failure stays its own.
+
+A package fails if it cannot be imported in time, misspells a hook, registers the wrong kind of
+class or takes a used name. Options are converted and checked by their types, with any pydantic
+constraints, and a `ValueError` from `__post_init__` reaches the user as a bad option.
+"""
 
 import dataclasses
 import functools

@@ -23,7 +23,12 @@ class AlertEvent:
 
 
 class Sink(ABC):
-    """Takes alert events out of the server. Check the options in `__post_init__`."""
+    """Takes alert events out of the server. Check the options in `__post_init__`.
+
+    The options `name`, `min_severity` and `events` are taken. An error from `__post_init__` stops
+    the server's start if it comes within 5 seconds, and else fails each delivery. Errors are logged
+    and shown to clients, less any option value of six or more characters.
+    """
 
     @abstractmethod
     def deliver(self, event: AlertEvent) -> None:

@@ -29,7 +29,10 @@ def dataset_of(
     wanted: Collection[str] = (),
     prior: Network | None = None,
 ) -> Dataset:
-    """The nodes are in the order of their names, so that the columns' order decides nothing."""
+    """The nodes are in the order of their names, so that the columns' order decides nothing.
+
+    Declared states all count toward a table's size. Of inferred ones, only those that occur do.
+    """
     known = {variable.name: node for node, variable in enumerate(design.variables)}
     check_nodes(wanted, known)
     names = sorted(set(wanted) or known)

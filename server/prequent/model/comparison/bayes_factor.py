@@ -1,4 +1,9 @@
-"""The log Bayes factor of two models over a range of rows, with its uncertainty."""
+"""The log Bayes factor of two models over a range of rows, with its uncertainty.
+
+It is the second model's summed -ln p less the first's. On complete rows from row 0, with no
+forgetting, that is the log ratio of their marginal likelihoods. An imported model counts from its
+import. By default a block has the square root of the number of spans.
+"""
 
 import math
 from collections.abc import Sequence

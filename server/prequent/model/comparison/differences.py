@@ -1,4 +1,9 @@
-"""How much better one model scored than another in each span, where they forecast alike."""
+"""How much better one model scored than another in each span, where they forecast alike.
+
+Rows that differ once binned are refused, though their weights may differ. A node is left out if
+blank parents hide different rows of it from the two models. The total stays exact, so the nodes
+need not add up to it.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence

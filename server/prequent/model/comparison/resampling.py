@@ -1,4 +1,9 @@
-"""Intervals and a test for the sums of dependent series, by resampling blocks of their terms."""
+"""Intervals and a test for the sums of dependent series, by resampling blocks of their terms.
+
+Blocks start at any span, and wrap around the end. The bootstrap-t interval divides each sum by its
+own standard error, and so covers better when blocks are few. Where the terms are skewed and
+strongly dependent, both intervals cover a little less often than their level says.
+"""
 
 from dataclasses import dataclass
 

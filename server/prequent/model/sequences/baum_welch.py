@@ -1,4 +1,9 @@
-"""Baum-Welch: EM whose expected counts come from whole sequences, and not from single rows."""
+"""Baum-Welch: EM whose expected counts come from whole sequences, and not from single rows.
+
+A key's first retained row starts a sequence, as does the row after any that a rollback undid. A
+fresh start must win by a factor of 100, since it gives the states other meanings. Where weights
+differ between rows, the objective may fall slightly, which ends the run.
+"""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,8 @@
-"""What the rest of a model needs in order to treat a blank previous state as its key's belief."""
+"""What the rest of a model needs in order to treat a blank previous state as its key's belief.
+
+Beliefs go on after a fit or a rollback, and are worked out again under new bins or edges. A query
+that names no key takes the keys' average belief.
+"""
 
 import numpy as np
 

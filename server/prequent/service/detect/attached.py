@@ -1,4 +1,9 @@
-"""Attach detectors to models, and read what they have found."""
+"""Attach detectors to models, and read what they have found.
+
+The log keeps the rows that a detector still needs, beyond `retain_rows` but within the byte caps.
+Rows that the caps take first count as skipped. An export holds a detector's settings, and in the
+import it starts afresh at the next row.
+"""
 
 import asyncio
 import re

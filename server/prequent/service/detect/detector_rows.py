@@ -1,4 +1,9 @@
-"""The rows and tables that a detector is fitted to, and rows in the form that it scores."""
+"""The rows and tables that a detector is fitted to, and rows in the form that it scores.
+
+The usual rows are the retained ones, less any that were rolled back or have no weight. A model with
+none has them drawn from its network, as does one with a file's tables and few rows. Without a
+file's tables, no more are drawn than the model has learned.
+"""
 
 import uuid
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,9 @@
-"""From a model, its retained rows and a request's rows, to the task that an imputer is given."""
+"""From a model, its retained rows and a request's rows, to the task that an imputer is given.
+
+No cell gets the state for new values, or a bin beyond all the reference rows. A column that has
+never held a value, and has no declared states, stays blank. Previous values and the calendar are
+read as if the rows came next in the stream.
+"""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence

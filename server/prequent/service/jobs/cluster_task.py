@@ -2,6 +2,8 @@
 
 The work goes to a child process, as on the server. So it can be ended at once, and a plugin that
 crashes, hangs or holds the GIL costs the cluster no worker.
+
+That process is outside Dask's memory limit. Its time counts from when the share starts to run.
 """
 
 import asyncio

@@ -1,4 +1,9 @@
-"""The job that runs batch EM over a model's retained rows."""
+"""The job that runs batch EM over a model's retained rows.
+
+Rows that arrive meanwhile are learned as usual, and their counts are added to the fitted ones, in
+new states too. Under `forgetting="auto"` all rows count alike, and forecasts start from the fit.
+The log holds the new counts, so a restart does not run EM again.
+"""
 
 import asyncio
 import math

@@ -1,4 +1,8 @@
-"""What to sample next: find the strata and their spread, and plan the rows."""
+"""What to sample next: find the strata and their spread, and plan the rows.
+
+A row's weight counts as so many rows. A binned column's values are its bins' middles, or its raw
+numbers where the strata are counted in the retained rows.
+"""
 
 import math
 from collections.abc import Mapping, Sequence

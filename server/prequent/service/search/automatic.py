@@ -1,4 +1,12 @@
-"""The search that a warm-up runs, and that proposes challengers."""
+"""The search that a warm-up runs, and that proposes challengers.
+
+A review searches at each doubling of the rows from 4,000, until those are four times the rows that
+it reads. It also does 2,000, 4,000, ... rows after an alert's onset, on the rows since. In between,
+a quick look starts a search only if some single move would gain `_STALE_NATS`. A column that comes
+alive gets its edges at once, with no trial.
+
+The seed and the work are fixed, so batching and restarts change nothing.
+"""
 
 import logging
 from collections.abc import Sequence

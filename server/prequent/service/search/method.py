@@ -1,4 +1,9 @@
-"""Run a search with the plugins, in parts that can go to different processes."""
+"""Run a search with the plugins, in parts that can go to different processes.
+
+Filling the blanks takes up to half of the time limit, and the score is of the filled rows. Each of
+a sampler's chains starts where the default search ends under its own seed, because on many rows
+single moves would not get there.
+"""
 
 import time
 from collections import Counter

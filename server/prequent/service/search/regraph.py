@@ -1,4 +1,8 @@
-"""Give a model another graph, with tables rebuilt from its retained rows."""
+"""Give a model another graph, with tables rebuilt from its retained rows.
+
+A family that is unchanged keeps its table. Under a `network` prior, a new family's prior is the
+distribution that the old prior implies for it.
+"""
 
 import asyncio
 from collections.abc import Sequence
