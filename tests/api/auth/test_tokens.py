@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 import sys
+import traceback
 from contextlib import AsyncExitStack, suppress
 
 import pytest
@@ -13,6 +14,7 @@ from prequent.api.running import in_thread
 from prequent.cli.output.logs import Formatter
 from prequent.errors import StoreError
 from prequent.service.settings import Settings
+from prequent.store.store import Store
 from prequent.store.tokens import new_secret
 from prequent_client import (
     AlreadyExistsError,
@@ -127,11 +129,29 @@ async def test_the_first_token_and_a_revocation_end_open_streams(db):
         watching = asyncio.ensure_future(watch)
         await until(lambda: counts["subscribers"] == 1)
         async with AsyncClient(server.client.address, token=secret) as client:
-            with pytest.MonkeyPatch.context() as patch:
-                patch.delattr(type(server.store), "read")
-                assert await client.plugins()  # so the check reads nothing
             await client.revoke_token("root")
         assert "was revoked" in (await watching).text
+
+
+async def test_checking_a_token_reads_nothing_from_the_store(db, monkeypatch):
+    """Background tasks read when they like, so only a read beneath a call counts."""
+    reads = []
+
+    async def noted(store, query):
+        modules = (frame.f_globals["__name__"] for frame, _ in traceback.walk_stack(None))
+        if any(module.startswith("prequent.api.") for module in modules):
+            reads.append(query)
+        return await read(store, query)
+
+    read = Store.read
+    async with inside(db, admin_token=ADMIN) as server:
+        secret = (await server.client.create_token("viewer", "read")).secret
+        monkeypatch.setattr(Store, "read", noted)
+        async with AsyncClient(server.client.address, token=secret) as client:
+            assert await client.plugins()
+            assert not reads
+            await client.list_models()
+            assert reads
 
 
 async def test_replicas_share_tokens_and_forward_over_mutual_tls(postgres, pem, monkeypatch):
