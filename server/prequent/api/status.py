@@ -1,7 +1,7 @@
 """The one place where errors become status codes."""
 
-import errno
 import logging
+import os
 import re
 from typing import Any
 
@@ -11,6 +11,15 @@ from grpc_status import rpc_status
 
 from prequent import errors
 from prequent_client.transport.wire import ERROR_DOMAIN
+
+
+class Unimplemented(errors.PrequentError):
+    """The server has no such call, or cannot read that encoding."""
+
+
+class UnsupportedMediaType(Unimplemented):
+    """The call takes no body of that content type."""
+
 
 _CODES: dict[type, grpc.StatusCode] = {
     errors.InvalidInput: grpc.StatusCode.INVALID_ARGUMENT,
@@ -24,6 +33,7 @@ _CODES: dict[type, grpc.StatusCode] = {
     errors.JobCancelled: grpc.StatusCode.CANCELLED,
     errors.JobInterrupted: grpc.StatusCode.ABORTED,
     errors.StoreError: grpc.StatusCode.DATA_LOSS,
+    Unimplemented: grpc.StatusCode.UNIMPLEMENTED,
     errors.PrequentError: grpc.StatusCode.INTERNAL,
 }
 # The text travels twice, once percent-encoded, and trailers over 8 KiB can lose the status code.
@@ -45,9 +55,10 @@ def safe(error: Exception) -> errors.PrequentError:
         return error
     if isinstance(error, grpc.aio.BaseError):
         return errors.Unavailable("the caller has gone")
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return errors.Unavailable("the server has no disk space left for temporary files")
     _logger.error("a call failed", exc_info=error)
+    if isinstance(error, OSError) and error.errno:  # its own text may name a path
+        cause = os.strerror(error.errno)
+        return errors.Unavailable(f"the server's system failed, perhaps from a full disk: {cause}")
     return errors.PrequentError(errors.INTERNAL_ERROR)
 
 

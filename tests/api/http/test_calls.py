@@ -12,8 +12,10 @@ from google.rpc import error_details_pb2
 from hypothesis import given
 from hypothesis import strategies as st
 
+from prequent.api.calls import Calls
 from prequent.api.http import codecs
 from prequent.api.methods import METHODS
+from prequent.api.status import Relayed
 from prequent_client.errors import from_rpc_error
 from prequent_client.v1 import rows_pb2
 from tests.api.auth.support import PATH
@@ -74,7 +76,7 @@ def test_each_call_has_the_outcome_that_it_has_over_grpc(web, endpoints, lawn, n
 @pytest.mark.parametrize(
     ("path", "body", "status", "words"),
     [
-        ("Observ", b"{}", 404, "did you mean 'Observe'"),
+        ("Observ", b"{}", 501, "did you mean 'Observe'"),
         ("Observe", b'{"modle": 1}', 400, 'no field named "modle"'),
         ("Observe", b"rain,wet\nno,no", 400, "not a valid ObserveRequest"),
         ("Observe", b"\xff\xfe", 400, "not a valid ObserveRequest"),
@@ -200,10 +202,8 @@ def test_gzipped_requests_are_read_as_connects_clients_send_them(web, lawn):
         ("Observe", gzip.compress(b" " * (1 << 20)) * 65, "gzip", "over the limit of 64 MiB"),
         ("Observe", gzip.compress(b"{}")[:-3], "gzip", "not valid gzip"),
         ("Observe", b"{}", "gzip", "not valid gzip"),
-        ("Observe", b"{}", "br", "only gzip"),
-        ("ObserveStream", gzip.compress(b"{}"), "gzip", "only gzip"),
     ],
-    ids=range(5),
+    ids=range(3),
 )
 def test_a_badly_packed_request_is_refused(web, path, body, coding, words):
     response = web.post(PATH + path, content=body, headers={"content-encoding": coding})
@@ -232,3 +232,49 @@ def test_a_refusal_of_envelopes_comes_in_one(web, lawn, path, flags, words):
 def test_a_bug_in_the_shell_is_answered_as_any_other(web, monkeypatch):
     monkeypatch.setattr(codecs, "_dumped", lambda _: 1 / 0)
     assert web.post(PATH + "ListModels").json()["code"] == "internal"
+
+
+@pytest.mark.parametrize(
+    ("path", "headers", "status", "words"),
+    [
+        ("Observ", {}, 501, "did you mean 'Observe'"),
+        ("Observe", {"content-encoding": "br"}, 501, "only gzip"),
+        ("ObserveStream", {"content-encoding": "gzip"}, 501, "only gzip"),
+        ("ObserveStream", {"content-type": "application/proto"}, 415, "connect+proto"),
+        ("ObserveStream", {"content-type": "application/connect+xml"}, 415, "connect+proto"),
+    ],
+)
+def test_an_unknown_call_or_encoding_is_unimplemented(web, path, headers, status, words):
+    response = web.post(PATH + path, content=b"{}", headers=headers)
+    assert (response.status_code, response.json()["code"]) == (status, "unimplemented")
+    assert words in response.json()["message"]
+
+
+def test_an_unknown_encoding_of_envelopes_is_refused_in_one(web):
+    headers = {"content-type": "application/connect+json", "connect-content-encoding": "br"}
+    response = web.post(PATH + "ObserveStream", content=envelope(b"{}"), headers=headers)
+    [(_, end)] = opened(response.content)
+    assert (response.status_code, json.loads(end)["error"]["code"]) == (200, "unimplemented")
+
+
+def test_an_empty_body_is_not_unpacked(web):
+    assert web.post(PATH + "ListModels", headers={"content-encoding": "gzip"}).is_success
+
+
+def test_every_code_has_the_name_and_the_status_that_connect_gives_it(web, monkeypatch):
+    async def failing(*_):
+        raise Relayed(code, "ANY", "a replica said so")
+
+    monkeypatch.setattr(Calls, "reply", failing)
+    found = []
+    for code in grpc.StatusCode:
+        if code is not grpc.StatusCode.OK:
+            response = web.post(PATH + "ListModels")
+            found += [response.json()["code"], str(response.status_code)]
+    in_the_protocol = """
+        canceled 499 unknown 500 invalid_argument 400 deadline_exceeded 504 not_found 404
+        already_exists 409 permission_denied 403 resource_exhausted 429 failed_precondition 400
+        aborted 409 out_of_range 400 unimplemented 501 internal 500 unavailable 503 data_loss 500
+        unauthenticated 401
+    """
+    assert found == in_the_protocol.split()

@@ -2,13 +2,18 @@
 
 import errno
 import gzip
+import json
+import os
+import resource
 import socket
 
 import pytest
 
 from prequent.api.calls import Calls
 from prequent.errors import Unavailable
+from prequent_client import Client
 from tests.service.support import LAWN, lawn_rows, state_of
+from tests.support import http_client
 
 ROWS = lawn_rows(4000)
 
@@ -95,14 +100,33 @@ def test_gzipped_parquet_is_limited_by_its_unpacked_size(web, lawn, monkeypatch)
     assert "unpacks to over 10,000" in web.post(f"/v1/models/{lawn.name}/rows", content=body).text
 
 
-def test_a_full_temporary_folder_is_named(web, lawn, monkeypatch):
+@pytest.mark.parametrize("number", [errno.ENOSPC, errno.EMFILE, errno.EROFS, errno.EIO])
+def test_a_temporary_file_that_cannot_be_made_is_named(web, lawn, monkeypatch, number):
     def full():
-        raise OSError(errno.ENOSPC, "No space left on device")
+        raise OSError(number, os.strerror(number), "/a/secret/path")
 
     monkeypatch.setattr("tempfile.TemporaryFile", full)
     for path in (f"/v1/models/{lawn.name}/rows", "/prequent.v1.Prequent/ImportModel"):
         response = web.post(path, content="{}")
-        assert (response.status_code, "no disk space" in response.text) == (503, True)
+        assert (response.status_code, os.strerror(number) in response.text) == (503, True)
+        assert "secret" not in response.text
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="only Linux limits another process")
+def test_a_full_disk_is_unavailable(spawn, db):
+    """The kernel cuts a write short at the limit on a file's size, as it does on a full disk."""
+    process = spawn(
+        "serve", "--db", db, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--json"
+    )
+    where = json.loads(process.stdout.readline())
+    with Client(where["address"]) as client, http_client(where["http"]) as web:
+        model, statuses = client.create_model("lawn", **LAWN), []
+        # With no space at all, Python finds no folder for temporary files.
+        for size in (0, 10_000, resource.RLIM_INFINITY):
+            resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+            response = web.post("/v1/models/lawn/rows", content=ROWS.to_csv(index=False))
+            statuses.append(response.status_code)
+        assert (statuses, model.info().rows) == ([503, 503, 200], len(ROWS))
 
 
 def test_a_batch_whose_reply_is_lost_in_a_move_is_learned_once(web, lawn, monkeypatch):

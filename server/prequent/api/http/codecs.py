@@ -10,6 +10,7 @@ from google.protobuf import json_format
 from prequent.api.http import messages
 from prequent.api.http.bodies import check_size
 from prequent.api.methods import Method
+from prequent.api.status import Unimplemented, UnsupportedMediaType
 from prequent.errors import InvalidInput, quoted
 
 _HEAD_BYTES = 5
@@ -53,7 +54,7 @@ class Codec:
         for name in own.values():
             given = headers.get(name, "identity").lower()
             if given != "identity" and (given, name) != ("gzip", own.get(self.framing)):
-                raise InvalidInput(
+                raise Unimplemented(
                     f"this request cannot have the {name} {quoted(given)}: only gzip is read, "
                     "of a single message or within envelopes"
                 )
@@ -116,9 +117,16 @@ def choose(method: Method, content_type: str) -> tuple[Codec, Codec]:
     """The codecs of the requests and of the replies. An unknown type, such as curl's, is JSON."""
     if codec := enveloped(content_type):
         return codec, codec
-    if _media_type(content_type) == _PROTO.media_type:
+    media_type = _media_type(content_type)
+    if media_type.startswith("application/connect+"):
+        raise UnsupportedMediaType(
+            f"{quoted(media_type)} is not read; use application/connect+proto or +json"
+        )
+    if media_type == _PROTO.media_type:
         if method.takes_stream or method.gives_stream:
-            raise InvalidInput(f"{method.name} streams, so it takes application/connect+proto")
+            raise UnsupportedMediaType(
+                f"{method.name} streams, so it takes application/connect+proto"
+            )
         return _PROTO, _PROTO
     return LINES if method.takes_stream else JSON, LINES if method.gives_stream else JSON
 

@@ -18,9 +18,9 @@ from prequent.api.http.bodies import Body, Pieces
 from prequent.api.http.codecs import Codec
 from prequent.api.http.errors import to_json, to_response
 from prequent.api.methods import METHODS, Method
-from prequent.api.status import safe
+from prequent.api.status import Unimplemented, safe
 from prequent.api.streams import Stream
-from prequent.errors import InvalidInput, NotFound, PrequentError, quoted, suggestion
+from prequent.errors import InvalidInput, PrequentError, quoted, suggestion
 from prequent.service.ingest import admission
 
 T = TypeVar("T")
@@ -43,7 +43,7 @@ class Connect:
         try:
             self._calls.admit(name if name in METHODS else REFLECTION, caller)
             if (method := METHODS.get(name)) is None:
-                raise NotFound(f"no call is named {quoted(name)}{suggestion(name, METHODS)}")
+                raise Unimplemented(f"no call is named {quoted(name)}{suggestion(name, METHODS)}")
         except PrequentError as error:
             await _refusal(error, headers)(scope, receive, send)
             return
