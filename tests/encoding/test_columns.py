@@ -261,3 +261,11 @@ def test_joined_columns_keep_their_values_whatever_their_forms(last):
     for parts in itertools.product(forms, repeat=3):
         joined = concatenate([Batch(len(part), {"x": part}) for part in parts])
         assert texts(joined.columns["x"]) == [text for part in parts for text in texts(part)]
+
+
+def test_every_row_that_is_set_aside_is_placed_in_and_after_the_warm_up(create):
+    sizes = ["huge" if row % 3 == 1 else row % 17 for row in range(300)]
+    model = create(columns={"size": "number"}, warmup=100)
+    for part in (sizes[:90], sizes[90:210], sizes[210:]):
+        found = model.observe({"size": part}, skip_bad_rows=True)
+        assert found.set_aside_at == tuple(range(1, len(part), 3))

@@ -36,16 +36,22 @@ class Scores:
     """-ln p(target | the other cells): 0 where it is blank or set. None if there is no target."""
     combined_log_score: Floats | None = None
     """-ln p of each row under the members' combination. None if there are no members."""
+    set_aside_at: Sequence[int] = ()
+    """From `observe`, the position of every row that was set aside."""
 
     @classmethod
     def of(cls, replies: Sequence[rows_pb2.Scores]) -> "Scores":
         parts = [get_doubles(reply, "log_score") for reply in replies]
         log_score = np.concatenate(parts)
         flags, start = np.zeros((2, len(log_score)), np.bool_), 0
+        set_aside_at: list[int] = []
         for reply, part in zip(replies, parts, strict=True):
             if reply.impossible or reply.approximate:
                 flags[0, start:][reply.impossible[:]] = True
                 flags[1, start:][reply.approximate[:]] = True
+            if reply.set_aside:
+                sent = start + len(set_aside_at)
+                set_aside_at += [sent + position for position in reply.set_aside_at]
             start += len(part)
         target = [get_doubles(r, "target_log_score") for r in replies if r.target_log_score]
         combined = [get_doubles(r, "combined_log_score") for r in replies if r.combined_log_score]
@@ -60,6 +66,7 @@ class Scores:
             [BadRow(bad.index, bad.reason) for reply in replies for bad in reply.bad_rows],
             np.concatenate(target) if target else None,
             np.concatenate(combined) if combined else None,
+            tuple(set_aside_at),
         )
 
     def applied_to(self, earlier: list[Alert]) -> list[Alert]:

@@ -80,13 +80,14 @@ class ScoreRequest(_message.Message):
     def __init__(self, model: _Optional[str] = ..., rows: _Optional[_Union[Rows, _Mapping]] = ..., skip_bad_rows: bool = ..., first_index: _Optional[int] = ..., bookmark: _Optional[str] = ..., wants_bookmark: bool = ...) -> None: ...
 
 class Scores(_message.Message):
-    __slots__ = ("first_row", "log_score", "impossible", "alerts", "set_aside", "bad_rows", "approximate", "target_log_score", "revisions", "combined_log_score", "bookmark")
+    __slots__ = ("first_row", "log_score", "impossible", "alerts", "set_aside", "bad_rows", "set_aside_at", "approximate", "target_log_score", "revisions", "combined_log_score", "bookmark")
     FIRST_ROW_FIELD_NUMBER: _ClassVar[int]
     LOG_SCORE_FIELD_NUMBER: _ClassVar[int]
     IMPOSSIBLE_FIELD_NUMBER: _ClassVar[int]
     ALERTS_FIELD_NUMBER: _ClassVar[int]
     SET_ASIDE_FIELD_NUMBER: _ClassVar[int]
     BAD_ROWS_FIELD_NUMBER: _ClassVar[int]
+    SET_ASIDE_AT_FIELD_NUMBER: _ClassVar[int]
     APPROXIMATE_FIELD_NUMBER: _ClassVar[int]
     TARGET_LOG_SCORE_FIELD_NUMBER: _ClassVar[int]
     REVISIONS_FIELD_NUMBER: _ClassVar[int]
@@ -98,12 +99,13 @@ class Scores(_message.Message):
     alerts: _containers.RepeatedCompositeFieldContainer[_alerts_pb2.Alert]
     set_aside: int
     bad_rows: _containers.RepeatedCompositeFieldContainer[BadRow]
+    set_aside_at: _containers.RepeatedScalarFieldContainer[int]
     approximate: _containers.RepeatedScalarFieldContainer[int]
     target_log_score: _containers.RepeatedScalarFieldContainer[float]
     revisions: _containers.RepeatedCompositeFieldContainer[_alerts_pb2.Alert]
     combined_log_score: _containers.RepeatedScalarFieldContainer[float]
     bookmark: str
-    def __init__(self, first_row: _Optional[int] = ..., log_score: _Optional[_Iterable[float]] = ..., impossible: _Optional[_Iterable[int]] = ..., alerts: _Optional[_Iterable[_Union[_alerts_pb2.Alert, _Mapping]]] = ..., set_aside: _Optional[int] = ..., bad_rows: _Optional[_Iterable[_Union[BadRow, _Mapping]]] = ..., approximate: _Optional[_Iterable[int]] = ..., target_log_score: _Optional[_Iterable[float]] = ..., revisions: _Optional[_Iterable[_Union[_alerts_pb2.Alert, _Mapping]]] = ..., combined_log_score: _Optional[_Iterable[float]] = ..., bookmark: _Optional[str] = ...) -> None: ...
+    def __init__(self, first_row: _Optional[int] = ..., log_score: _Optional[_Iterable[float]] = ..., impossible: _Optional[_Iterable[int]] = ..., alerts: _Optional[_Iterable[_Union[_alerts_pb2.Alert, _Mapping]]] = ..., set_aside: _Optional[int] = ..., bad_rows: _Optional[_Iterable[_Union[BadRow, _Mapping]]] = ..., set_aside_at: _Optional[_Iterable[int]] = ..., approximate: _Optional[_Iterable[int]] = ..., target_log_score: _Optional[_Iterable[float]] = ..., revisions: _Optional[_Iterable[_Union[_alerts_pb2.Alert, _Mapping]]] = ..., combined_log_score: _Optional[_Iterable[float]] = ..., bookmark: _Optional[str] = ...) -> None: ...
 
 class BadRow(_message.Message):
     __slots__ = ("index", "reason")

@@ -29,7 +29,7 @@ from prequent.model.reviews.review import review
 from prequent.model.sequences import following
 from prequent.model.spec import Spec, declared_design
 from prequent.model.target.predictor import Predictor
-from prequent.network.compiled import Codes, Floats, Integers
+from prequent.network.compiled import Codes, Flags, Floats, Integers
 from prequent.network.graph import Edge
 from prequent.network.priors import Network
 
@@ -61,6 +61,8 @@ class Outcome:
     events: Sequence[Event] = ()
     target_log_score: Floats | None = None
     """None without a target. It leaves out any warm-up rows, which come first."""
+    acceptance: Sequence[Flags] = ()
+    """Whether each row that came was accepted, in one or more parts."""
 
 
 class Model:
@@ -155,7 +157,10 @@ class Model:
         first_row, encoded = self.rows, _encode(self.design, batch, screening)
         scored, target, changes = self._learn(encoded, partial(self._review, find_edges), pool)
         events: list[Event] = [*changes, encoded.batch]
-        return Outcome(first_row, scored, encoded.set_aside, encoded.reasons, events, target)
+        accepted = [encoded.acceptance()] if encoded.set_aside else ()
+        return Outcome(
+            first_row, scored, encoded.set_aside, encoded.reasons, events, target, accepted
+        )
 
     def encode(self, batch: Batch, screening: Screening) -> Encoded:
         """The codes of every node, for a reading of rows that would come next."""
@@ -243,7 +248,10 @@ class Model:
         if head.batch.size < wanted:
             self.window, self._columns = held, columns
             target = np.empty(0) if self.spec.options.target else None
-            return Outcome(first_row, unscored, head.set_aside, head.reasons, [head.batch], target)
+            accepted = [head.acceptance()]
+            return Outcome(
+                first_row, unscored, head.set_aside, head.reasons, [head.batch], target, accepted
+            )
 
         design = warmup.first_design(self.spec, held.batch, find_edges)
         later = replace(screening, first_index=screening.first_index + taken)
@@ -258,6 +266,7 @@ class Model:
             [*head.reasons, *tail.reasons][: encoder.MAX_REASONS],
             [head.batch, design, *changes, tail.batch],
             target,
+            [head.acceptance(), tail.acceptance()],
         )
 
     def _review(self, find_edges: FindEdges) -> list[Design | Trial]:

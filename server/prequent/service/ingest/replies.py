@@ -23,6 +23,8 @@ def to_reply(outcome: Outcome) -> rows_pb2.Scores:
         reply.approximate.extend(np.flatnonzero(scored.flags & APPROXIMATE).tolist())
     for alert in scored.alerts:
         (reply.revisions if alert.revision else reply.alerts).append(to_message(to_columns(alert)))
+    if outcome.acceptance:
+        reply.set_aside_at.extend(np.flatnonzero(~np.concatenate(outcome.acceptance)).tolist())
     for index, reason in outcome.reasons:
         reply.bad_rows.add(index=index, reason=reason)
     return reply
