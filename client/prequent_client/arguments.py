@@ -74,7 +74,7 @@ def set_plugin_options(struct: Struct, remaining: dict[str, Any]) -> None:
 
 def _as_json(value: Any) -> Any:
     if isinstance(value, Mapping):
-        return {key: _as_json(own) for key, own in value.items()}
+        return {key: _as_json(item) for key, item in value.items()}
     if isinstance(value, Iterable) and not isinstance(value, str):
         return list(map(_as_json, value))
     return value.item() if isinstance(value, np.generic) else value

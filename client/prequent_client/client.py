@@ -23,7 +23,7 @@ from prequent_client.transport.channels import Tls
 from prequent_client.transport.delivery import Producers
 from prequent_client.transport.merging import Merger
 from prequent_client.transport.retries import DEFAULT_RETRY_FOR, Link, Retries
-from prequent_client.transport.stream import Hotline
+from prequent_client.transport.stream import WarmStream
 from prequent_client.transport.wire import DEFAULT_ADDRESS
 from prequent_client.transport.writers import Writer
 
@@ -51,7 +51,7 @@ class Client:
         self._link = Link(address, retry_for, is_tls)
         self._producers = Producers()
         self._mergers: WeakValueDictionary[str, Merger] = WeakValueDictionary()
-        self._hotlines: WeakSet[Hotline] = WeakSet()
+        self._streams: WeakSet[WarmStream] = WeakSet()
         self._writers: WeakSet[Writer] = WeakSet()
 
     @with_options_help
@@ -104,8 +104,8 @@ class Client:
         """Close the writers that are still open, which stores their rows, and disconnect."""
         with ExitStack() as stack:
             stack.callback(self._channel.close)
-            for hotline in list(self._hotlines):
-                stack.callback(hotline.hang_up)
+            for stream in list(self._streams):
+                stack.callback(stream.hang_up)
             for writer in list(self._writers):
                 if writer.is_open:
                     stack.callback(writer.close)

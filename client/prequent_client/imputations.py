@@ -39,10 +39,10 @@ class Imputation:
             self.is_set_aside[np.array(reply.set_aside[:], np.int64) - first] = True
             for cells in reply.cells:
                 parts[cells.column].append(cells)
-        self._fills = {name: _joined(own, first) for name, own in parts.items()}
+        self._fills = {name: _joined(column_parts, first) for name, column_parts in parts.items()}
         self._chances = {
-            name: np.concatenate([get_doubles(cells, "probabilities") for cells in own])
-            for name, own in parts.items()
+            name: np.concatenate([get_doubles(cells, "probabilities") for cells in column_parts])
+            for name, column_parts in parts.items()
         }
         self.rows: Any = refilled(given, size, self._fills)
         """Of the kind that went in, with every observed cell as it was."""
@@ -51,13 +51,13 @@ class Imputation:
     def probabilities(self) -> dict[str, Floats]:
         """For each column that had blanks: each filled cell's probability, and NaN elsewhere."""
         columns = {name: np.full(self._size, np.nan) for name in self._fills}
-        for name, own in columns.items():
-            own[self._fills[name].rows] = self._chances[name]
+        for name, chances in columns.items():
+            chances[self._fills[name].rows] = self._chances[name]
         return columns
 
     @property
     def is_filled(self) -> dict[str, NDArray[np.bool_]]:
-        return {name: ~np.isnan(own) for name, own in self.probabilities.items()}
+        return {name: ~np.isnan(chances) for name, chances in self.probabilities.items()}
 
     @property
     def filled_cells(self) -> int:
@@ -71,7 +71,7 @@ def _joined(parts: Sequence[imputation_pb2.FilledCells], first: int) -> Fills:
     """Between batches a column may have gained states, or been binned."""
     rows = np.concatenate([np.array(cells.rows[:], np.int64) for cells in parts]) - first
     if not any(cells.states for cells in parts):
-        return Fills(rows, np.concatenate([get_doubles(own, "numbers") for own in parts]), None)
+        return Fills(rows, np.concatenate([get_doubles(part, "numbers") for part in parts]), None)
     places: dict[str, int] = {}
     codes = []
     for cells in parts:
@@ -143,13 +143,17 @@ class Missingness:
     @classmethod
     def of(cls, message: imputation_pb2.MissingnessReport) -> "Missingness":
         report = cls(message.rows, message.complete_rows, message.set_aside)
-        for own in message.columns:
+        for column in message.columns:
             predictors = [
                 BlankPredictor(*(getattr(each, f.name) for f in fields(BlankPredictor)))
-                for each in own.predictors
+                for each in column.predictors
             ]
-            report.columns[own.name] = ColumnMissingness(
-                own.blanks, own.blanks / message.rows, own.verdict, predictors, own.blank_with[:]
+            report.columns[column.name] = ColumnMissingness(
+                column.blanks,
+                column.blanks / message.rows,
+                column.verdict,
+                predictors,
+                column.blank_with[:],
             )
         return report
 

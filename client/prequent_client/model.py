@@ -26,7 +26,7 @@ from prequent_client.transport import transfer
 from prequent_client.transport.buffer import DEFAULT_LINGER
 from prequent_client.transport.delivery import Upload
 from prequent_client.transport.merging import Merger
-from prequent_client.transport.stream import Hotline
+from prequent_client.transport.stream import WarmStream
 from prequent_client.transport.writers import Writer
 
 if TYPE_CHECKING:
@@ -47,9 +47,9 @@ class Model:
 
     def __init__(self, client: "Client", name: str) -> None:
         self._client, self.name = client, name
-        client._hotlines.add(hotline := Hotline(client._stub))
+        client._streams.add(stream := WarmStream(client._stub))
         # A stream has no timeout for each of its batches.
-        call = hotline.observe if client._timeout is None else None
+        call = stream.observe if client._timeout is None else None
         self._merger = client._mergers.setdefault(name, Merger(partial(self._upload, call=call)))
 
     score = _method(calls.scores.score)

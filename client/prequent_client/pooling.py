@@ -63,4 +63,4 @@ def pool(
     reach = np.where(freedom > 0, stdtrit(freedom, (1 + level) / 2), np.inf) * np.sqrt(total)
     mean, lost = points.mean(axis=0), share + 2 * (1 - share) / (freedom + 3)
     fields = mean, np.sqrt(total), mean - reach, mean + reach, freedom, within, between, lost
-    return Pooled(*(own if points.ndim > 1 else float(own) for own in fields))
+    return Pooled(*(figure if points.ndim > 1 else float(figure) for figure in fields))

@@ -61,7 +61,7 @@ def codes_of(pages: Sequence[Any], field: str) -> NDArray[np.int16]:
 
 
 def bad_rows_of(*batches: Sequence[Any]) -> list[BadRow]:
-    return [BadRow(bad.index, bad.reason) for own in batches for p in own for bad in p.bad_rows]
+    return [BadRow(bad.index, bad.reason) for batch in batches for p in batch for bad in p.bad_rows]
 
 
 def edges_of(given: Iterable[models_pb2.Edge]) -> list[Edge]:

@@ -57,7 +57,7 @@ async def test_merged_calls_each_hear_that_the_server_is_gone(db):
     assert all(type(e) is UnavailableError and hasty.address in str(e) for e in errors)
 
 
-def test_single_rows_across_an_idle_hotline(create, monkeypatch):
+def test_single_rows_across_an_idle_stream(create, monkeypatch):
     monkeypatch.setattr("prequent_client.transport.stream._IDLE_SECONDS", 0.01)
     model = create(**LAWN)
     for row, pause in enumerate(np.random.default_rng(1).uniform(0, 0.02, 40)):

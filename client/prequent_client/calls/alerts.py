@@ -63,13 +63,13 @@ class Incident:
         return [
             cls(
                 number,
-                own[0].changed_at,
-                "open" if any(alert.state == "open" for alert in own) else own[0].state,
-                max((alert.severity for alert in own), key=_SEVERITIES.index),
-                all(alert.acknowledged for alert in own),
-                own,
+                members[0].changed_at,
+                "open" if any(alert.state == "open" for alert in members) else members[0].state,
+                max((alert.severity for alert in members), key=_SEVERITIES.index),
+                all(alert.acknowledged for alert in members),
+                members,
             )
-            for number, own in grouped.items()
+            for number, members in grouped.items()
         ]
 
 

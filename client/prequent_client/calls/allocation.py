@@ -47,14 +47,14 @@ class Allocation:
     @classmethod
     def of(cls, m: allocation_pb2.Allocation) -> "Allocation":
         strata = {
-            tuple(own.stratum.states): StratumPlan(
-                own.rows,
-                own.seen,
-                own.variance,
-                own.ideal_share,
-                own.standard_error if own.HasField("standard_error") else None,
+            tuple(plan.stratum.states): StratumPlan(
+                plan.rows,
+                plan.seen,
+                plan.variance,
+                plan.ideal_share,
+                plan.standard_error if plan.HasField("standard_error") else None,
             )
-            for own in m.strata
+            for plan in m.strata
         }
         first = dict(zip(m.columns, m.strata[m.next].stratum.states, strict=True))
         return cls(m.columns[:], strata, first)
@@ -70,7 +70,7 @@ def allocate(
             node=frames.column_name(node),
             rows=rows,
             strata=node_names(options.get("strata")),
-            values={label(state) or "": own for state, own in _items(options.get("values"))},
+            values={label(state) or "": number for state, number in _items(options.get("values"))},
             exploration=options.get("exploration"),
         )
         if (skipped := options.get("skip")) is not None:
@@ -82,7 +82,7 @@ def allocate(
 
 def _items(numbers: Mapping[Any, float] | None) -> list[tuple[Any, float]]:
     """Of a dict or a pandas series."""
-    return [] if numbers is None else [(key, float(own)) for key, own in numbers.items()]
+    return [] if numbers is None else [(key, float(number)) for key, number in numbers.items()]
 
 
 def _stratum(values: Any) -> allocation_pb2.Stratum:

@@ -32,9 +32,11 @@ class Change:
 
     @classmethod
     def of(cls, m: changes_pb2.Change) -> "Change":
-        def contrast(own: changes_pb2.Contrast) -> Contrast:
-            before, after = (dict(zip(m.states, n, strict=True)) for n in (own.before, own.after))
-            return Contrast(before, after, own.deviance)
+        def contrast(counts: changes_pb2.Contrast) -> Contrast:
+            before, after = (
+                dict(zip(m.states, n, strict=True)) for n in (counts.before, counts.after)
+            )
+            return Contrast(before, after, counts.deviance)
 
         return cls(
             m.node,
@@ -42,7 +44,7 @@ class Change:
             range(m.first_row, m.row),
             range(m.row, m.end_row),
             contrast(m.overall),
-            {tuple(own.parent_states): contrast(own) for own in m.configurations},
+            {tuple(counts.parent_states): contrast(counts) for counts in m.configurations},
             m.blank_before,
             m.blank_after,
         )

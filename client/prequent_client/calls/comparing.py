@@ -30,7 +30,9 @@ class BayesFactor:
 
     @classmethod
     def of(cls, m: comparison_pb2.BayesFactor) -> "BayesFactor":
-        percentile, bootstrap_t = ((own.lower, own.upper) for own in (m.percentile, m.bootstrap_t))
+        percentile, bootstrap_t = (
+            (interval.lower, interval.upper) for interval in (m.percentile, m.bootstrap_t)
+        )
         return cls(m.log_bayes_factor, percentile, bootstrap_t, m.p_value)
 
 

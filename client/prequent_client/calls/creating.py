@@ -76,7 +76,7 @@ def create_model(name: str, options: ModelOptions) -> Operation[None]:
 
 def merge(name: str, shards: Iterable[str]) -> Operation[None]:
     names = list(shards) if isinstance(shards, Iterable) else [shards]
-    if isinstance(shards, str) or not all(isinstance(own, str) for own in names):
+    if isinstance(shards, str) or not all(isinstance(shard, str) for shard in names):
         raise InvalidArgumentError(f"shards must be a list of models' names, not {shards!r}")
     request = shards_pb2.MergeModelsRequest(
         model_id=name, request_id=uuid.uuid4().hex, shards=map(resource, names)

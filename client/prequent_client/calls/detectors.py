@@ -41,10 +41,11 @@ class Detection:
     def of(
         cls, batches: Sequence[Sequence[detectors_pb2.DetectResponse]], places: int
     ) -> "Detection":
-        pages = [page for own in batches for page in own]
+        pages = [page for batch in batches for page in batch]
         score = doubles_of(pages, "score")
         blamed = [
-            np.array([*own[0].columns, None], object)[codes_of(own, "blamed")] for own in batches
+            np.array([*batch[0].columns, None], object)[codes_of(batch, "blamed")]
+            for batch in batches
         ]
         return cls(
             score,
@@ -157,12 +158,12 @@ def detect(
         chunks.fill(chunk, request.rows)
         # The first reply says how far back the detector looks. Most do not at all.
         wanted, needed = batches[0][0].history if batches else 1_000, []
-        for own, number, accepted in reversed(earlier):
+        for earlier_chunks, number, accepted in reversed(earlier):
             if wanted > 0 and accepted:
-                needed.append((own, number))
+                needed.append((earlier_chunks, number))
                 wanted -= accepted
-        for own, number in reversed(needed):
-            own.fill(number, request.preceding.add())
+        for earlier_chunks, number in reversed(needed):
+            earlier_chunks.fill(number, request.preceding.add())
         batches.append((yield "Detect", request))
         earlier.append((chunks, chunk, int(np.isfinite(doubles_of(batches[-1], "score")).sum())))
     choice = request.detector

@@ -75,9 +75,9 @@ def _analysis(
     choose_graph(request.graph, graph, "graph")
     if other is not None:
         choose_graph(request.other, other, "other")
-    for role, own in nodes.items():
+    for role, names in nodes.items():
         with checking(role):
-            getattr(request, role).extend(node_names(own))
+            getattr(request, role).extend(node_names(names))
     reply: structure_pb2.GraphAnalysis = yield "AnalyzeGraph", request
     return reply
 

@@ -51,7 +51,7 @@ def _impute(
     numbers, method = range(place.rows, place.rows + chunks.size), batches[0][0].method
     place.rows, place.seed = numbers.stop, request.seed
     return MultipleImputation(
-        [Imputation(rows, numbers, own, method, request.seed) for own in by_copy]
+        [Imputation(rows, numbers, copy_replies, method, request.seed) for copy_replies in by_copy]
     )
 
 

@@ -33,9 +33,9 @@ class ListedModel(ModelSummary):
 
     @classmethod
     def of(cls, m: models_pb2.Model) -> "ListedModel":
-        own, activity = vars(ModelSummary.of(m)), m.activity
+        summary, activity = vars(ModelSummary.of(m)), m.activity
         return cls(
-            **own,
+            **summary,
             open_alerts=activity.open_alerts,
             open_incidents=activity.open_incidents,
             log_score_trend=activity.log_score_trend[:],

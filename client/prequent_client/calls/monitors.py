@@ -96,8 +96,8 @@ class Monitors:
     @classmethod
     def of(cls, m: monitors_pb2.Monitors) -> "Monitors":
         mechanism, marginal, conditional = (
-            {node: Monitor.of(own[node]) for node in sorted(own)}
-            for own in (m.mechanism, m.marginal, m.conditional)
+            {node: Monitor.of(by_node[node]) for node in sorted(by_node)}
+            for by_node in (m.mechanism, m.marginal, m.conditional)
         )
         total = Monitor.of(m.total)
         target = TargetMonitor.of(m.target) if m.HasField("target") else None

@@ -39,7 +39,7 @@ class Answer(dict[Any, Any]):
 
     def __init__(self, m: queries_pb2.QueryResponse, joint: bool) -> None:
         super().__init__(_by_state(m, "probabilities", joint) or {})
-        self.nodes = [node.name for own in m.distributions for node in own.nodes]
+        self.nodes = [node.name for distribution in m.distributions for node in distribution.nodes]
         self.effective_rows = m.effective_rows if m.HasField("effective_rows") else None
         """For an estimate, how many plain rows the weighted ones were worth."""
         self.exact = self.effective_rows is None
@@ -56,8 +56,10 @@ def _by_state(m: queries_pb2.QueryResponse, field: str, joint: bool) -> dict[Any
         combinations = product(*(node.states for node in whole.nodes))
         return dict(zip(combinations, getattr(whole, field), strict=True))
     return {
-        own.nodes[0].name: dict(zip(own.nodes[0].states, getattr(own, field), strict=True))
-        for own in m.distributions
+        distribution.nodes[0].name: dict(
+            zip(distribution.nodes[0].states, getattr(distribution, field), strict=True)
+        )
+        for distribution in m.distributions
     }
 
 

@@ -46,7 +46,7 @@ class RetainedRows(ByRow):
         columns, codes = {}, {}
         for place, column in enumerate(header.columns):
             parts = [page.cells[place] for page in pages]
-            columns[column.name] = np.concatenate([_values(column.kind, own) for own in parts])
+            columns[column.name] = np.concatenate([_values(column.kind, part) for part in parts])
             if column.states:
                 codes[column.name] = codes_of(parts, "codes")
         weights, start = np.ones(header.rows), 0
@@ -73,8 +73,12 @@ class RetainedRows(ByRow):
 
         return pa.table(
             {
-                name: pa.array(own, pa.string() if own.dtype == object else None, from_pandas=True)
-                for name, own in self.columns.items()
+                name: pa.array(
+                    column_values,
+                    pa.string() if column_values.dtype == object else None,
+                    from_pandas=True,
+                )
+                for name, column_values in self.columns.items()
             }
         )
 
@@ -89,8 +93,11 @@ class RetainedRows(ByRow):
         return column_named(self.columns, name)
 
     def _records(self, rows: slice) -> Iterator[dict[str, Any]]:
-        parts = (own[rows] for own in self.columns.values())
-        cells = (np.where(own == own, own, np.array(None)).tolist() for own in parts)
+        parts = (column_values[rows] for column_values in self.columns.values())
+        cells = (
+            np.where(column_values == column_values, column_values, np.array(None)).tolist()
+            for column_values in parts
+        )
         return (dict(zip(self.columns, row, strict=True)) for row in zip(*cells, strict=True))
 
     def __repr__(self) -> str:

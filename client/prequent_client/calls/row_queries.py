@@ -44,9 +44,9 @@ class Posteriors:
                 raise PrequentError("the model's columns changed during the call; ask again")
             stops = np.cumsum([len(node.states) for node in nodes])
             whole = doubles_of(pages, "probabilities").reshape(-1, stops[-1])
-            for node, own in zip(nodes, np.split(whole, stops[:-1], axis=1), strict=True):
-                parts[node.name].append((node.states[:], own))
-        joined = {name: _joined(own) for name, own in parts.items()}
+            for node, node_chances in zip(nodes, np.split(whole, stops[:-1], axis=1), strict=True):
+                parts[node.name].append((node.states[:], node_chances))
+        joined = {name: _joined(node_parts) for name, node_parts in parts.items()}
         blank = np.frombuffer(b"".join(p.blank for pages in batches for p in pages), np.bool_)
         return cls(
             {name: states for name, (states, _) in joined.items()},
@@ -180,11 +180,13 @@ def _joined(parts: Sequence[tuple[list[str], Floats]]) -> tuple[list[str], Float
     """One node's answers from several batches, between which it may have gained states."""
     if len(parts) == 1:
         return parts[0]
-    states = list(dict.fromkeys(state for own, _ in reversed(parts) for state in own))
+    states = list(
+        dict.fromkeys(state for part_states, _ in reversed(parts) for state in part_states)
+    )
     place = {state: column for column, state in enumerate(states)}
     whole, start = np.zeros((sum(len(chances) for _, chances in parts), len(states))), 0
-    for own, chances in parts:
-        whole[start : start + len(chances), [place[state] for state in own]] = chances
+    for part_states, chances in parts:
+        whole[start : start + len(chances), [place[state] for state in part_states]] = chances
         start += len(chances)
     whole[np.isnan(whole).any(axis=1)] = np.nan
     return states, whole

@@ -47,7 +47,7 @@ class Sample(ByRow):
         )
         return cls(
             {node.name: node.states[:] for node in nodes},
-            {node.name: own for node, own in zip(nodes, codes, strict=True)},
+            {node.name: node_codes for node, node_codes in zip(nodes, codes, strict=True)},
             {
                 n.name: np.array(n.numbers[:]) if n.numbers else np.array(n.states[:], object)
                 for n in nodes
@@ -80,14 +80,14 @@ class Sample(ByRow):
         return np.take(column_named(self.values, name), self.codes[name])
 
     def _records(self, rows: slice) -> Iterator[dict[str, Any]]:
-        columns = (own[self.codes[name][rows]].tolist() for name, own in self.values.items())
+        columns = (labels[self.codes[name][rows]].tolist() for name, labels in self.values.items())
         return (dict(zip(self.values, row, strict=True)) for row in zip(*columns, strict=True))
 
     def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, Sample)
             and self.states == other.states
-            and all(np.array_equal(own, other.codes[name]) for name, own in self.codes.items())
+            and all(np.array_equal(codes, other.codes[name]) for name, codes in self.codes.items())
             and np.array_equal(np.asarray(self.weights), np.asarray(other.weights))
         )
 

@@ -80,8 +80,8 @@ class Scores:
         """Some rows of one batch in which none was set aside."""
         first_row = self.first_row + start
         alerts, revisions = (
-            [alert for alert in own if 0 <= alert.revised_at - first_row < stop - start]
-            for own in (self.alerts, self.revisions)
+            [alert for alert in found if 0 <= alert.revised_at - first_row < stop - start]
+            for found in (self.alerts, self.revisions)
         )
         return Scores(
             self.log_score[start:stop],

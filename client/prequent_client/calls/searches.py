@@ -69,8 +69,8 @@ class SearchResult:
     @classmethod
     def of(cls, m: structure_pb2.SearchResult) -> "SearchResult":
         edges, blankets = (
-            {(pair.first, pair.second): pair.probability for pair in own}
-            for own in (m.edge_probabilities, m.blanket_probabilities)
+            {(pair.first, pair.second): pair.probability for pair in pairs}
+            for pairs in (m.edge_probabilities, m.blanket_probabilities)
         )
         checks = m.diagnostics
         undirected = set(map(frozenset, edges_of(m.undirected)))
@@ -129,9 +129,9 @@ def search(model: str, method: str | None, given: Mapping[str, Any]) -> Operatio
             if edge is None:
                 request.edge_probability = chance
             else:
-                (own,) = to_edges([edge])
+                (ends,) = to_edges([edge])
                 request.edge_probabilities.add(
-                    first=own.parent, second=own.child, probability=chance
+                    first=ends.parent, second=ends.child, probability=chance
                 )
     set_plugin_options(request.options, options)
     return id_of((yield "Search", request))

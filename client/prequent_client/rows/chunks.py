@@ -76,10 +76,12 @@ class Chunks:
         if self._plain:
             message.CopyFrom(self._plain)
         else:
-            columnar.fill(message, {name: own[start:stop] for name, own in self._columns.items()})
+            columnar.fill(
+                message, {name: column[start:stop] for name, column in self._columns.items()}
+            )
         if self._set_cells:
             columnar.mark_set_cells(
-                message, {n: own[start:stop] for n, own in self._set_cells.items()}
+                message, {n: mask[start:stop] for n, mask in self._set_cells.items()}
             )
         if self._weights is not None:
             set_doubles(message, "weights", self._weights[start:stop])

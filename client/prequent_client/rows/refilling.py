@@ -37,9 +37,9 @@ class Fills:
             numbers, codes = np.unique(self.values, return_inverse=True)
             states = [str(label(number)) for number in numbers]
         example = _example(states) if example is None else example
-        exact = {label(own) or "": own for own in categories}
+        exact = {label(category) or "": category for category in categories}
         others = exact.keys() - states  # where 3.1 and 3.10 are both states, neither is the other
-        spelled = {spelling(text): own for text, own in exact.items() if text in others}
+        spelled = {spelling(text): category for text, category in exact.items() if text in others}
         table = [exact.get(s, spelled.get(spelling(s), _as(s, example))) for s in states]
         return np.array(table, object).take(codes)
 
@@ -49,8 +49,8 @@ def _example(states: Sequence[str]) -> object:
     if set(states) <= _TRUTHS.keys():
         return True
     with suppress(ValueError):
-        if all(label(float(own)) == own and math.isfinite(float(own)) for own in states):
-            return 0 if all(float(own).is_integer() for own in states) else 0.0
+        if all(label(float(state)) == state and math.isfinite(float(state)) for state in states):
+            return 0 if all(float(state).is_integer() for state in states) else 0.0
     return ""
 
 
@@ -72,7 +72,7 @@ def _as(state: str, example: object) -> object:
 
 def _first(values: Iterable[object]) -> object:
     """The first value that is not blank, or None."""
-    return next((own for own in values if plain(own) not in (None, "")), None)
+    return next((value for value in values if plain(value) not in (None, "")), None)
 
 
 def readable_twice(rows: Any) -> Any:
@@ -95,33 +95,33 @@ def refilled(rows: Any, size: int, fills: Mapping[str, Fills]) -> Any:
         return filled[0] if isinstance(rows, Mapping) else filled
     if isinstance(rows, Mapping):
         columns, keys = dict(rows), _keys(rows)
-        for name, own in fills.items():
+        for name, column_fills in fills.items():
             key = keys.get(name, name)
-            columns[key] = _column(columns.get(key, [None] * size), own)
+            columns[key] = _column(columns.get(key, [None] * size), column_fills)
         return columns
     if hasattr(rows, "iloc"):
         frame, keys = rows.copy(), _keys(rows.columns)
-        for name, own in fills.items():
+        for name, column_fills in fills.items():
             if (key := keys.get(name, name)) not in frame.columns:
                 frame[key] = None
-            frame[key] = _pandas(frame[key], own)
+            frame[key] = _pandas(frame[key], column_fills)
         return frame
     if hasattr(rows, "with_columns"):
         import polars as pl
 
         absent = pl.Series([None] * size)
         return rows.with_columns(
-            _polars(rows.get_column(name, default=absent), own).alias(name)
-            for name, own in fills.items()
+            _polars(rows.get_column(name, default=absent), column_fills).alias(name)
+            for name, column_fills in fills.items()
         )
     import pyarrow as pa
 
     table = rows if isinstance(rows, pa.Table | pa.RecordBatch) else pa.table(rows)
-    for name, own in fills.items():
+    for name, column_fills in fills.items():
         if (place := table.schema.get_field_index(name)) < 0:
-            table = table.append_column(name, _arrow(pa.nulls(size), own))
+            table = table.append_column(name, _arrow(pa.nulls(size), column_fills))
         else:
-            column = _arrow(table.column(place), own)
+            column = _arrow(table.column(place), column_fills)
             table = table.set_column(place, table.field(place).with_type(column.type), column)
     return table
 
@@ -132,10 +132,10 @@ def _keys(names: Iterable[object]) -> dict[str, Any]:
 
 def _records(records: Sequence[frames.Record], fills: Mapping[str, Fills]) -> list[dict[str, Any]]:
     copies, keys = list(map(dict, records)), _keys(frames.column_names(records))
-    for name, own in fills.items():
+    for name, column_fills in fills.items():
         key = keys.get(name, name)
-        values = own.like(_first(record.get(key) for record in records)).tolist()
-        for row, value in zip(own.rows.tolist(), values, strict=True):
+        values = column_fills.like(_first(record.get(key) for record in records)).tolist()
+        for row, value in zip(column_fills.rows.tolist(), values, strict=True):
             copies[row][key] = value
     return copies
 
@@ -152,7 +152,9 @@ def _column(column: Any, fills: Fills) -> Any:
     filled[fills.rows] = values
     if not isinstance(column, np.ndarray):
         return filled.tolist()
-    if column.dtype.kind == "f" and not any(isinstance(own, str) for own in set(values.tolist())):
+    if column.dtype.kind == "f" and not any(
+        isinstance(value, str) for value in set(values.tolist())
+    ):
         return filled.astype(column.dtype)
     return filled.astype(str) if column.dtype.kind == "U" else filled
 

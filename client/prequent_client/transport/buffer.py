@@ -77,9 +77,9 @@ class RowBuffer:
         by_column = encoded.indices.to_numpy().reshape(-1, len(names)).T
         if len(encoded.dictionary) <= _SHARED_LABELS:
             labels = encoded.dictionary.to_pylist()
-            columns = [Coded(labels, own) for own in by_column.astype(np.uint8, order="C")]
+            columns = [Coded(labels, codes) for codes in by_column.astype(np.uint8, order="C")]
         else:
-            columns = [encoded.dictionary.take(own) for own in by_column]
+            columns = [encoded.dictionary.take(codes) for codes in by_column]
         return Chunks(dict(zip(names, columns, strict=True)))
 
     def _add(self, row: Record) -> object:

@@ -37,11 +37,14 @@ class _Queue:
 
     def _take(self) -> list[_Call]:
         first, *others = self._waiting
-        group, self._waiting, room = [first], [], 0 if first.goes_alone else _MOST_CELLS
+        group, self._waiting = [first], []
+        cells_left = 0 if first.goes_alone else _MOST_CELLS
         for call in others:
-            fits = room > 0 and not call.goes_alone and call.chunks.names == first.chunks.names
-            (group if fits else self._waiting).append(call)
-            room -= fits * call.chunks.size * len(call.chunks.names)
+            if cells_left > 0 and not call.goes_alone and call.chunks.names == first.chunks.names:
+                group.append(call)
+                cells_left -= call.chunks.size * len(call.chunks.names)
+            else:
+                self._waiting.append(call)
         return group
 
     def _settle(self, group: list[_Call], outcome: Scores | BaseException) -> None:

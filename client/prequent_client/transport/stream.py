@@ -14,7 +14,7 @@ _BUSY_SECONDS = 0.25
 _IDLE_SECONDS = 1.0
 
 
-class Hotline:
+class WarmStream:
     """For one thread at a time."""
 
     def __init__(self, stub: Any) -> None:

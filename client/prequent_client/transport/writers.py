@@ -30,7 +30,7 @@ class Writer(RowBuffer):
         held = self._add(row)
         if self._is_closed:  # by another thread, just now
             self._sender.join()
-            if any(own is held for own in list(self._rows)):
+            if any(waiting is held for waiting in list(self._rows)):
                 raise self._refusal()
         elif len(self._rows) >= BATCH_ROWS:
             if not self._hurry.is_set():

@@ -42,8 +42,8 @@ class Method:
 
     def models_in(self, request: Any) -> Iterator[str]:
         """The id of every model that a request names, in any of its text fields."""
-        if (own := self.model_of(request)) is not None:
-            yield own
+        if (subject := self.model_of(request)) is not None:
+            yield subject
         for field in self.text_fields:
             given = getattr(request, field)
             for text in [given] if isinstance(given, str) else given:
@@ -57,7 +57,9 @@ def _id_in(resource: str) -> str:
 
 
 def _describe(method: Any) -> Method:
-    fields = tuple(own.name for own in method.input_type.fields if own.type == own.TYPE_STRING)
+    fields = tuple(
+        field.name for field in method.input_type.fields if field.type == field.TYPE_STRING
+    )
     return Method(
         method.name,
         message_factory.GetMessageClass(method.input_type),

@@ -101,14 +101,16 @@ class Output:
     ) -> None:
         """Those rows of the columns. Their details are more columns in CSV, and a field in JSON."""
         if self._as_json:
-            cells = zip(*(own[rows].tolist() for own in columns.values()), strict=True)
+            cells = zip(*(column[rows].tolist() for column in columns.values()), strict=True)
             for row, values in zip(rows.tolist(), cells, strict=True):
                 self.records.append(record := dict(zip(columns, values, strict=True)))
                 if only_json:
                     key, detail = only_json
                     record[key] = detail(row)
         else:
-            self.csv.write([(name, own[rows]) for name, own in {**columns, **only_csv}.items()])
+            self.csv.write(
+                [(name, column[rows]) for name, column in {**columns, **only_csv}.items()]
+            )
 
     def finish(self, tally: Tally, **more: object) -> None:
         if self._as_json:
@@ -119,4 +121,4 @@ class Output:
 
 
 def by_state(states: Sequence[str], probabilities: NDArray[Any]) -> dict[str, NDArray[Any]]:
-    return {f"p({state})": own for state, own in zip(states, probabilities.T, strict=True)}
+    return {f"p({state})": chances for state, chances in zip(states, probabilities.T, strict=True)}

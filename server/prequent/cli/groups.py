@@ -27,7 +27,7 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
         }
         command(**given, **gathered)
 
-    signature = inspect.Signature([own.replace(kind=own.KEYWORD_ONLY) for own in flat])
+    signature = inspect.Signature([flag.replace(kind=flag.KEYWORD_ONLY) for flag in flat])
     vars(gather)["__signature__"] = signature
-    gather.__annotations__ = {own.name: own.annotation for own in flat}
+    gather.__annotations__ = {flag.name: flag.annotation for flag in flat}
     return gather

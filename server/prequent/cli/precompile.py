@@ -32,8 +32,8 @@ def _rows(blank_share: float = 0.0, is_broken: bool = False) -> pa.Table:
     slippery = wet ^ (random.random(_ROWS) < 0.1)
     return pa.table(
         {
-            name: pa.array(np.where(own, "yes", "no"), mask=random.random(_ROWS) < blank_share)
-            for name, own in zip(_LAWN["variables"], (rain, wet, slippery), strict=True)
+            name: pa.array(np.where(is_yes, "yes", "no"), mask=random.random(_ROWS) < blank_share)
+            for name, is_yes in zip(_LAWN["variables"], (rain, wet, slippery), strict=True)
         }
     )
 

@@ -65,14 +65,14 @@ class Handlers(
         self, requests: AsyncIterator[rows_pb2.ObserveRequest]
     ) -> AsyncIterator[bytes]:
         answers: asyncio.Queue[asyncio.Future[bytes] | None] = asyncio.Queue()
-        room = asyncio.Semaphore(_WINDOW_BATCHES)
-        reader = asyncio.create_task(self._read_ahead(requests, answers, room))
+        window = asyncio.Semaphore(_WINDOW_BATCHES)
+        reader = asyncio.create_task(self._read_ahead(requests, answers, window))
         self._readers.add(reader)
         reader.add_done_callback(lambda _: answers.put_nowait(None))
         try:
             while answer := await answers.get():
                 yield await answer
-                room.release()
+                window.release()
             if reader.cancelled():
                 raise Unavailable(STOPPING)
             reader.result()
@@ -93,13 +93,13 @@ class Handlers(
         self,
         requests: AsyncIterator[rows_pb2.ObserveRequest],
         answers: "asyncio.Queue[asyncio.Future[bytes] | None]",
-        room: asyncio.Semaphore,
+        window: asyncio.Semaphore,
     ) -> None:
         host, pipeline = None, Pipeline()
         unanswered: deque[tuple[asyncio.Future[bytes], int]] = deque()
         held = 0
         async for request in requests:
-            await room.acquire()
+            await window.acquire()
             host = host or await self._host(request.model)
             if convert.model_id(request.model) != host.record.name:
                 raise InvalidInput(

@@ -32,7 +32,7 @@ def query(model: Model, request: queries_pb2.QueryRequest) -> queries_pb2.QueryR
     ]
     reply = queries_pb2.QueryResponse()
     if request.HasField("intervals"):
-        alphas = [own * network.experience[n][:, None] for n, own in enumerate(network.tables)]
+        alphas = [table * network.experience[n][:, None] for n, table in enumerate(network.tables)]
         options = {
             "seed": request.intervals.seed,
             **fields_set(request.intervals, "level", "draws"),

@@ -24,7 +24,7 @@ class ComparisonHandlers(BaseHandlers):
             block_rows=found.block_rows,
             level=question.level,
             total=_factor(found.total),
-            nodes={name: _factor(own) for name, own in found.nodes.items()},
+            nodes={name: _factor(factor) for name, factor in found.nodes.items()},
             left_out=found.left_out,
         )
 

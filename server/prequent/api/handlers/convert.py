@@ -81,14 +81,14 @@ def _summary(record: ModelRecord, rows: int) -> models_pb2.Model:
     return message
 
 
-def listed(own: Activity) -> models_pb2.Model:
-    message, alerts = _summary(own.record, own.rows), own.open_alerts
+def listed(activity: Activity) -> models_pb2.Model:
+    message, alerts = _summary(activity.record, activity.rows), activity.open_alerts
     message.activity.CopyFrom(
         models_pb2.Activity(
-            log_score_trend=own.trend,
+            log_score_trend=activity.trend,
             open_alerts=len(alerts),
             open_incidents=len({alert.incident for alert in alerts}),
-            unacknowledged_incidents=own.unacknowledged_incidents,
+            unacknowledged_incidents=activity.unacknowledged_incidents,
             severity=max((alert.severity for alert in alerts), key=SEVERITIES.index, default=""),
         )
     )
@@ -114,13 +114,13 @@ def description(record: ModelRecord, model: Model) -> models_pb2.Model:
     if (edges := spec.edges if model.warmup else model.design.graph.edges) is not None:
         message.graph.SetInParent()
         message.graph.MergeFrom(to_graph(edges))
-    if own := model.challenger:
+    if challenger := model.challenger:
         message.challenger.CopyFrom(
             models_pb2.Challenger(
-                graph=to_graph(own.edges),
-                proposed_at=own.proposed_at,
-                rows=own.rows,
-                log_bayes_factor=own.log_bayes_factor,
+                graph=to_graph(challenger.edges),
+                proposed_at=challenger.proposed_at,
+                rows=challenger.rows,
+                log_bayes_factor=challenger.log_bayes_factor,
             )
         )
     if spec.ensemble:
@@ -134,25 +134,27 @@ def description(record: ModelRecord, model: Model) -> models_pb2.Model:
 def _to_plan(message: models_pb2.Ensemble) -> Plan:
     members = (
         Member(
-            own.name or str(index),
-            _to_edges(own.graph) if own.HasField("graph") else None,
-            own.prior or None,
-            own.ess if own.HasField("ess") else None,
-            getattr(own, memory) if (memory := own.WhichOneof("memory")) else None,
+            member.name or str(index),
+            _to_edges(member.graph) if member.HasField("graph") else None,
+            member.prior or None,
+            member.ess if member.HasField("ess") else None,
+            getattr(member, memory) if (memory := member.WhichOneof("memory")) else None,
         )
-        for index, own in enumerate(message.members)
+        for index, member in enumerate(message.members)
     )
     return Plan(tuple(members), message.combine or Plan.combine, message.seed)
 
 
 def _ensemble(plan: Plan) -> models_pb2.Ensemble:
     message = models_pb2.Ensemble(combine=plan.combine, seed=plan.seed)
-    for own in plan.members:
+    for member in plan.members:
         memory: dict[str, Any] = {
-            "forgetting" if isinstance(own.forgetting, str) else "half_life": own.forgetting
+            "forgetting" if isinstance(member.forgetting, str) else "half_life": member.forgetting
         }
-        graph = None if own.edges is None else to_graph(own.edges)
-        message.members.add(name=own.name, graph=graph, prior=own.prior, ess=own.ess, **memory)
+        graph = None if member.edges is None else to_graph(member.edges)
+        message.members.add(
+            name=member.name, graph=graph, prior=member.prior, ess=member.ess, **memory
+        )
     return message
 
 

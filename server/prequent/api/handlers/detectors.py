@@ -85,7 +85,7 @@ def _choice(given: detectors_pb2.DetectorChoice, by_default: str) -> Choice:
 
 def _replies(found: Detection) -> Iterator[detectors_pb2.DetectResponse]:
     reading, verdicts = found.reading, found.verdicts
-    score, tail = (reading.with_gaps(own, np.nan) for own in (verdicts.score, verdicts.tail))
+    score, tail = (reading.with_gaps(values, np.nan) for values in (verdicts.score, verdicts.tail))
     blamed, shares = reading.with_gaps(verdicts.blamed, -1), reading.with_gaps(verdicts.shares, 0)
     step = PAGE_BYTES // (_ROW_BYTES + _BLAMED_CELL_BYTES * blamed.shape[1])
     for start in range(0, reading.size or 1, step):
@@ -93,8 +93,8 @@ def _replies(found: Detection) -> Iterator[detectors_pb2.DetectResponse]:
         reply = detectors_pb2.DetectResponse(
             blamed=blamed[page].astype(STATE_CODE).tobytes(), history=found.history
         )
-        for field, own in (("score", score), ("tail", tail), ("shares", shares)):
-            set_doubles(reply, field, own[page].ravel())
+        for field, values in (("score", score), ("tail", tail), ("shares", shares)):
+            set_doubles(reply, field, values[page].ravel())
         if not start:
             reply.columns.extend(reading.model.design.columns)
             for index, reason in reading.encoded.reasons:

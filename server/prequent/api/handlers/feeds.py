@@ -16,10 +16,13 @@ class FeedHandlers(BaseHandlers):
     async def ListFeeds(self, request: feeds_pb2.ListFeedsRequest) -> feeds_pb2.ListFeedsResponse:
         model = convert.model_id(request.parent)
         found = {
-            own.inlet.name: feeds_pb2.Feed(
-                id=own.inlet.name, plugin=own.inlet.plugin.name, state=own.state, error=own.error
+            runner.inlet.name: feeds_pb2.Feed(
+                id=runner.inlet.name,
+                plugin=runner.inlet.plugin.name,
+                state=runner.state,
+                error=runner.error,
             )
-            for own in self._service.feeds.of_model(model)
+            for runner in self._service.feeds.of_model(model)
         }
         try:
             host = await self._service.host(model)
@@ -44,12 +47,12 @@ async def _fill(feed: feeds_pb2.Feed, host: Host) -> None:
     set_time(feed.update_time, progress.updated_at)
     for seconds, reason in progress.gaps:
         set_time(feed.gaps.add(reason=reason).create_time, seconds)
-    for own in await host.store.read(partial(feeds.latest_set_aside, *key)):
+    for record in await host.store.read(partial(feeds.latest_set_aside, *key)):
         message = feed.latest_set_aside.add(
-            partition=own.part,
-            offset=own.at_offset,
-            piece=own.piece,
-            reason=own.reason,
-            text=own.excerpt,
+            partition=record.part,
+            offset=record.at_offset,
+            piece=record.piece,
+            reason=record.reason,
+            text=record.excerpt,
         )
-        set_time(message.create_time, own.created_at)
+        set_time(message.create_time, record.created_at)

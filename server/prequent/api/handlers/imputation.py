@@ -66,10 +66,10 @@ class ImputeHandlers(BaseHandlers):
 
 def _rule(message: imputation_pb2.RuledOut) -> NamedRule:
     rule = {}
-    for own in message.columns:
-        if own.column in rule:
-            raise InvalidInput(f"a rule in `rule_out` names {quoted(own.column)} twice")
-        rule[own.column] = own.values[:]
+    for ruled_out in message.columns:
+        if ruled_out.column in rule:
+            raise InvalidInput(f"a rule in `rule_out` names {quoted(ruled_out.column)} twice")
+        rule[ruled_out.column] = ruled_out.values[:]
     return rule
 
 
@@ -88,7 +88,7 @@ def _replies(
             if held >= _PAGE_CELLS:
                 yield reply
                 reply, held = imputation_pb2.ImputeResponse(copy=number), 0
-            rows, codes, chances, numbers = (own[start : start + _PAGE_CELLS] for own in column)
+            rows, codes, chances, numbers = (part[start : start + _PAGE_CELLS] for part in column)
             cells = reply.cells.add(column=coder.name, rows=rows.tolist())
             set_doubles(cells, "probabilities", chances)  # type: ignore[arg-type]
             if isinstance(coder, Category):

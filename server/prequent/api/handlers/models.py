@@ -34,7 +34,7 @@ class ModelHandlers(BaseHandlers):
     ) -> models_pb2.ListModelsResponse:
         size = page_size(request) or DEFAULT_PAGE
         found = await self._service.list_models(request.page_token.replace("\0", ""), size + 1)
-        page, token = to_page(found, size, lambda own: own.record.name)
+        page, token = to_page(found, size, lambda activity: activity.record.name)
         return models_pb2.ListModelsResponse(
             models=map(convert.listed, page), next_page_token=token
         )

@@ -51,8 +51,8 @@ def monitors(model: Model) -> monitors_pb2.Monitors:
 
     def by_node(sums: Floats) -> dict[str, monitors_pb2.Monitor]:
         return {
-            n: _monitor(Monitor.of(own))
-            for n, own in zip(model.design.columns, sums.tolist(), strict=False)
+            n: _monitor(Monitor.of(node_sums))
+            for n, node_sums in zip(model.design.columns, sums.tolist(), strict=False)
         }
 
     sums, marginal, conditional = learner.monitor_sums(), {}, {}
@@ -85,14 +85,14 @@ def _ensemble_monitor(ensemble: Ensemble) -> monitors_pb2.EnsembleMonitor:
     message = monitors_pb2.EnsembleMonitor(
         combine=plan.combine, rows=ensemble.scored_rows, score=ensemble.total
     )
-    for member, own, sums in zip(
+    for member, running, sums in zip(
         plan.members, ensemble.forecasters, ensemble.ledger.T.tolist(), strict=True
     ):
         message.members.add(
             name=member.name,
             score=sums[weighting.TOTAL],
             weight=sums[weighting.WEIGHT],
-            graph=convert.to_graph(own.learner.design.edges),
+            graph=convert.to_graph(running.learner.design.edges),
         )
     return message
 

@@ -87,7 +87,7 @@ def _reply(chosen: Chosen, page: Page) -> ReadRowsResponse:
     marks = concatenate([Batch(b.size, {}, b.weights, b.set_cells) for b in batches])
     if marks.weights is not None:
         set_doubles(reply, "weights", marks.weights)
-    mark_set_cells(reply, {n: own for n, own in marks.set_cells.items() if n in chosen.coders})
+    mark_set_cells(reply, {n: mask for n, mask in marks.set_cells.items() if n in chosen.coders})
     return reply
 
 
@@ -101,8 +101,8 @@ def _cells(name: str, coder: Coder | None, batches: list[Batch]) -> ColumnCells:
     places: dict[str, int] = {}
     parts = []
     for batch in batches:
-        own, positions = distinct(name, batch.column(name))
-        parts.append(np.take([places.setdefault(t or "", len(places)) for t in own], positions))
+        texts, positions = distinct(name, batch.column(name))
+        parts.append(np.take([places.setdefault(t or "", len(places)) for t in texts], positions))
     used, positions = np.unique(np.concatenate(parts), return_inverse=True)
     labels = np.array(list(places), object)[used].tolist()
     cells = ColumnCells(labels=labels, positions=positions.astype(LABEL_POSITION).tobytes())

@@ -45,16 +45,16 @@ def _paged(found: decoding.Decoded, states: Codes) -> Paged:
     def of_page(answers: np.ndarray, page: slice, unanswered: float) -> np.ndarray:
         if places is None:
             return answers[page]
-        own = np.full((page.stop - page.start, *answers.shape[1:]), unanswered)
-        own[is_good[page]] = answers[places[page][is_good[page]]]
-        return own
+        padded = np.full((page.stop - page.start, *answers.shape[1:]), unanswered)
+        padded[is_good[page]] = answers[places[page][is_good[page]]]
+        return padded
 
     def reply(page: slice) -> sequences_pb2.DecodeResponse:
         message = _summary(found) if page.start == 0 else sequences_pb2.DecodeResponse()
         message.codes = of_page(states, page, BLANK).astype(STATE_CODE).tobytes()
-        for field, own in (("probabilities", found.probabilities), ("log_score", found.scores)):
-            if own is not None:
-                set_doubles(message, field, of_page(own, page, np.nan).ravel())
+        for field, values in (("probabilities", found.probabilities), ("log_score", found.scores)):
+            if values is not None:
+                set_doubles(message, field, of_page(values, page, np.nan).ravel())
         return message
 
     doubles = 0 if found.probabilities is None else found.probabilities.shape[1] + 1

@@ -49,8 +49,14 @@ def compare(
     say_table(
         ["mechanism", "ln Bayes factor", f"{share} percentile", f"{share} bootstrap-t", "p"],
         (
-            [node, own.log_bayes_factor, _ends(own.percentile), _ends(own.bootstrap_t), own.p_value]
-            for node, own in [("(total)", found.total), *found.nodes.items()]
+            [
+                node,
+                factor.log_bayes_factor,
+                _ends(factor.percentile),
+                _ends(factor.bootstrap_t),
+                factor.p_value,
+            ]
+            for node, factor in [("(total)", found.total), *found.nodes.items()]
         ),
     )
     for column, reason in found.left_out.items():

@@ -91,7 +91,7 @@ def _stream(
         for start in range(0, ROWS, _BATCH_ROWS):
             stop = start + _BATCH_ROWS
             scores = model.observe(
-                {name: own[start:stop].tolist() for name, own in columns.items()}
+                {name: values[start:stop].tolist() for name, values in columns.items()}
             )
             if stop > warmup:  # until then the kernels may still be compiling
                 advance(stop, stop / ROWS)
@@ -111,8 +111,8 @@ def _say_columns(columns: Mapping[str, Any], alerts: Sequence["Alert"]) -> None:
         rarest = min(sorted(set(column)), key=lambda state: (column == state).sum())
         is_rarest = column == rarest
         shares = (f"{part.mean():.1%}" for part in (is_rarest[: FAULT.row], is_rarest[FAULT.row :]))
-        own_alerts = sum(alert.node == name for alert in alerts)
-        rows.append([f"{name} = {rarest}", *shares, roles.get(name, "untouched"), own_alerts])
+        alert_count = sum(alert.node == name for alert in alerts)
+        rows.append([f"{name} = {rarest}", *shares, roles.get(name, "untouched"), alert_count])
     heading("Column by column, everything downstream of the fault moved too")
     say_table(["share of rows", "before", "after", "in truth", "alerts"], rows)
 

@@ -79,7 +79,7 @@ def detect(
             output.add(
                 np.flatnonzero(found.tail <= below),
                 {asked.source.unit: lines, "score": found.score, "tail": found.tail},
-                {f"blamed_{place}": own for place, own in enumerate(found.blamed.T, 1)},
+                {f"blamed_{place}": blamed for place, blamed in enumerate(found.blamed.T, 1)},
                 ("blamed", found.blame),
             )
     output.finish(asked.tally)

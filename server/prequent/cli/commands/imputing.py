@@ -70,7 +70,7 @@ def impute(
     options: dict[str, Any] = {
         "options": plugin_options(settings),
         "rule_out": [
-            assignments("--rule-out", own.split("&"), "rain=yes") for own in rule_out or ()
+            assignments("--rule-out", rule.split("&"), "rain=yes") for rule in rule_out or ()
         ],
         "columns": columns,
         "seed": seed,
@@ -101,7 +101,10 @@ def impute(
                 )
             for number, copy in enumerate(found, 1):
                 # What the model does not read, such as an identifier, passes through.
-                table = {key: _as_arrow(own) for key, own in (raw.columns | copy.rows).items()}
+                table = {
+                    key: _as_arrow(filled_column)
+                    for key, filled_column in (raw.columns | copy.rows).items()
+                }
                 if as_json:
                     numbering = {_COPY: number} if copies > 1 else {}
                     output.records += _as_json(table, copy, source.unit, batch.lines, numbering)
@@ -144,17 +147,17 @@ def _as_json(
     from prequent_client.rows.values import from_array, plain
 
     values = {
-        key: [own if type(own) is int else plain(own) for own in from_array(column)]
+        key: [cell if type(cell) is int else plain(cell) for cell in from_array(column)]
         for key, column in table.items()
     }
-    chances = {key: own.tolist() for key, own in copy.probabilities.items()}
+    chances = {key: per_row.tolist() for key, per_row in copy.probabilities.items()}
     return [
         numbering
         | {
             unit: line,
-            "row": {key: own[row] for key, own in values.items()},
+            "row": {key: per_row[row] for key, per_row in values.items()},
             "probabilities": {
-                k: own[row] for k, own in chances.items() if not math.isnan(own[row])
+                k: per_row[row] for k, per_row in chances.items() if not math.isnan(per_row[row])
             },
         }
         for row, line in enumerate(lines)
@@ -184,7 +187,7 @@ def pool(
             for problem in batch.malformed:
                 raise InvalidInput(f"{source.unit} {problem.line:,}: {problem.reason}")
             columns = cleaner.clean(batch, {}).columns
-            cells = {key.lower(): own.to_pylist() for key, own in columns.items()}
+            cells = {key.lower(): values.to_pylist() for key, values in columns.items()}
             for row, line in enumerate(batch.lines):
                 try:
                     pair = float(cells["estimate"][row]), float(cells["variance"][row])
@@ -196,10 +199,10 @@ def pool(
     if not terms:
         raise InvalidInput(f"{source.name} has no estimates")
     pooled = {}
-    for term, own in terms.items():
+    for term, pairs in terms.items():
         try:
             pooled[term] = prequent_client.pool(
-                *zip(*own, strict=True), degrees=degrees, level=level
+                *zip(*pairs, strict=True), degrees=degrees, level=level
             )
         except prequent_client.InvalidArgumentError as error:
             raise InvalidInput(f"term {quoted(term)}: {error}") from None
@@ -210,8 +213,8 @@ def pool(
     say_table(
         ["term", *(field.replace("_", " ") for field in shown)],
         (
-            [term, *(f"{getattr(own, field):.6g}" for field in shown)]
-            for term, own in pooled.items()
+            [term, *(f"{getattr(result, field):.6g}" for field in shown)]
+            for term, result in pooled.items()
         ),
     )
 
@@ -252,14 +255,14 @@ def missingness(
             ["column", "blanks", "share", "verdict", "predicted by", "blank together with"],
             (
                 [
-                    *(column, own.blanks, own.share, own.verdict),
+                    *(column, report.blanks, report.share, report.verdict),
                     "; ".join(
                         f"{p.column} ({p.blank_share_in_state:.0%} blank at {p.state}, "
                         f"else {p.blank_share_elsewhere:.0%})"
-                        for p in own.predictors
+                        for p in report.predictors
                     ),
-                    ", ".join(own.blank_with),
+                    ", ".join(report.blank_with),
                 ]
-                for column, own in found.columns.items()
+                for column, report in found.columns.items()
             ),
         )

@@ -133,16 +133,16 @@ def say_model(info: "ModelInfo") -> None:
             say(f"  {option}: {f'{value:,.12g}' if isinstance(value, int | float) else value}")
     if info.variables:
         say()
-        rows = ([name, info.kinds[name], _some(own)] for name, own in info.variables.items())
+        rows = ([name, info.kinds[name], _some(states)] for name, states in info.variables.items())
         say_table(["column", "kind", "states"], rows)
     say_ignored(info.ignored)
     if not info.warming_up:
         say_warnings(info.warnings)
         say_graph(columns_of(info), info.edges)
-    if own := info.challenger:
+    if trial := info.challenger:
         say(
-            f"A graph with {counted(len(own.edges), 'edge')} is on trial since row "
-            f"{own.proposed_at:,}; its log Bayes factor is {own.log_bayes_factor:,.1f}."
+            f"A graph with {counted(len(trial.edges), 'edge')} is on trial since row "
+            f"{trial.proposed_at:,}; its log Bayes factor is {trial.log_bayes_factor:,.1f}."
         )
 
 

@@ -75,7 +75,7 @@ def monitors(
         return
     say(f"{name}: {counted(found.rows, 'row')}.")
     series = [("(whole rows)", found.total), *found.mechanism.items()]
-    say_table(["mechanism", *_MONITOR_HEADERS], ([own, *_cells(m)] for own, m in series))
+    say_table(["mechanism", *_MONITOR_HEADERS], ([label, *_cells(m)] for label, m in series))
     for kind, each in (("marginal", found.marginal), ("conditional", found.conditional)):
         if each:
             say_table(
@@ -107,7 +107,10 @@ def history(
         latest = [(new[1] - old[1]) / (new[0] - old[0] or math.nan) for old, new in totals]
         say_table(
             ["after rows", *_MONITOR_HEADERS, "mean since the line above"],
-            ([at, *_cells(m), own] for (at, m), own in zip(points.items(), latest, strict=True)),
+            (
+                [at, *_cells(m), recent]
+                for (at, m), recent in zip(points.items(), latest, strict=True)
+            ),
         )
 
 
@@ -115,8 +118,8 @@ def _rows_where(found: "Table", parent: str, state: str) -> "Table":
     if parent not in found.parents:
         hint = suggestion(parent, found.parents)
         raise InvalidInput(f"--given: {quoted(found.node)} has no parent {quoted(parent)}{hint}")
-    states = [own[found.parents.index(parent)] for own in found.configurations]
-    kept = [row for row, own in enumerate(states) if own == state]
+    states = [configuration[found.parents.index(parent)] for configuration in found.configurations]
+    kept = [row for row, parent_state in enumerate(states) if parent_state == state]
     if not kept:
         hint = suggestion(state, states)
         raise InvalidInput(f"--given: {quoted(parent)} has no state {quoted(state)}{hint}")
@@ -138,12 +141,14 @@ def _say_configurations(
             ]
         )
     else:
-        say_table([*parents, *_MONITOR_HEADERS], ([*own, *_cells(m)] for own, m in found.items()))
+        say_table(
+            [*parents, *_MONITOR_HEADERS], ([*states, *_cells(m)] for states, m in found.items())
+        )
 
 
 def _say_members(found: "EnsembleMonitor") -> None:
     heading(f"Combined by {found.combine}")
-    series = [(name, own.score, own.weight) for name, own in found.members.items()]
+    series = [(name, member.score, member.weight) for name, member in found.members.items()]
     say_table(
         ["member", "mean score", "weight"],
         (

@@ -168,27 +168,27 @@ def _known(do: Sequence[str] | None, soft: Sequence[str] | None) -> "Known":
 def _say_answer(answer: "Answer", joint: bool, as_json: bool) -> None:
     figures = {"probability": answer, "standard_error": answer.standard_errors}
     figures |= {"lower": answer.lower, "upper": answer.upper}
-    shown = {heading: own for heading, own in figures.items() if own is not None}
+    shown = {heading: figure for heading, figure in figures.items() if figure is not None}
     if not answer.exact:
         note(f"Estimated by sampling, from the worth of {answer.effective_rows:,.0f} plain rows.")
     if as_json and joint:
         say_json(
             [
                 {"states": dict(zip(answer.nodes, states, strict=True))}
-                | {heading: own[states] for heading, own in shown.items()}
+                | {heading: figure[states] for heading, figure in shown.items()}
                 for states in answer
             ]
         )
     elif as_json:
         say_json(shown if len(shown) > 1 else answer)
     elif joint:
-        rows = ([*states, *(own[states] for own in shown.values())] for states in answer)
+        rows = ([*states, *(figure[states] for figure in shown.values())] for states in answer)
         say_table([*answer.nodes, *shown], rows)
     else:
         say_table(
             ["node", "state", *shown],
             (
-                [node, state, *(own[node][state] for own in shown.values())]
+                [node, state, *(figure[node][state] for figure in shown.values())]
                 for node in answer
                 for state in answer[node]
             ),

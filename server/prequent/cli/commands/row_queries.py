@@ -41,7 +41,7 @@ def posteriors(
                 ]
                 continue
             # A line of output for each state of each blank cell, so the header never changes.
-            pairs = np.array([(n, s) for n, own in found.states.items() for s in own], object)
+            pairs = np.array([(n, s) for n, states in found.states.items() for s in states], object)
             sizes = list(map(len, found.states.values()))
             is_blank = np.column_stack(list(found.blank.values()))[kept].repeat(sizes, axis=1)
             row, pair = np.nonzero(is_blank)

@@ -93,7 +93,7 @@ def allocate(
     as_json: opt.AsJson = False,
 ) -> None:
     """Say what to sample next, to estimate a column best. Flags that name things can repeat."""
-    by_stratum = {_stratum(text): own for text, own in _numbers("--share", shares).items()}
+    by_stratum = {_stratum(text): share for text, share in _numbers("--share", shares).items()}
     with connect(server) as client:
         plan = client.model(name).allocate(
             node,
@@ -105,14 +105,21 @@ def allocate(
             exploration=exploration,
         )
     if as_json:
-        each = [{"states": stratum, **vars(own)} for stratum, own in plan.strata.items()]
+        each = [{"states": stratum, **vars(advice)} for stratum, advice in plan.strata.items()]
         say_json({"columns": plan.columns, "next": plan.next, "strata": each})
         return
     say_table(
         [*plan.columns, "take", "seen", "variance", "ideal share", "error after"],
         (
-            [*stratum, own.rows, own.seen, own.variance, own.ideal_share, _error(own)]
-            for stratum, own in plan.strata.items()
+            [
+                *stratum,
+                advice.rows,
+                advice.seen,
+                advice.variance,
+                advice.ideal_share,
+                _error(advice),
+            ]
+            for stratum, advice in plan.strata.items()
         ),
     )
     first = ", ".join(f"{column}={state}" for column, state in plan.next.items())
@@ -129,6 +136,6 @@ def _stratum(text: str) -> tuple[str, ...]:
 
 def _numbers(flag: str, texts: Sequence[str] | None) -> dict[str, float]:
     try:
-        return {key: float(own) for key, own in assignments(flag, texts, "north=2").items()}
+        return {key: float(number) for key, number in assignments(flag, texts, "north=2").items()}
     except ValueError:
         raise InvalidInput(f"{flag} is written like north=2, with a number after the =") from None

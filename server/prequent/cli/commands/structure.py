@@ -170,9 +170,12 @@ def graph(
     if as_json:
         say_json(found)
         return
-    for title, own in found.items():
-        say(f"{title.replace('_', ' ')}: {len(own) if isinstance(own, list) else own}", "bold")
-        for each in own if isinstance(own, list) else ():
+    for title, finding in found.items():
+        say(
+            f"{title.replace('_', ' ')}: {len(finding) if isinstance(finding, list) else finding}",
+            "bold",
+        )
+        for each in finding if isinstance(finding, list) else ():
             link = " -- " if title == "undirected" else " -> "
             say(f"  {each if isinstance(each, str) else link.join(each)}")
 
@@ -238,7 +241,9 @@ def _say_changes(old: list[tuple[str, str]], new: list[tuple[str, str]], is_appl
 def _say_found(found: "SearchResult", columns: list[str], is_applied: bool) -> None:
     rows = counted(found.rows, "row")
     say(f"{found.search} found a {found.score_name} of {found.score:,.3f} on {rows}.", "bold")
-    for remark in ["the time limit ended it"] * (found.stopped != "finished") + found.notes:
+    if found.stopped != "finished":
+        say("Note: the time limit ended it.", "yellow")
+    for remark in found.notes:
         say(f"Note: {remark}.", "yellow")
     say_graph(columns, found.edges)
     if found.undirected:

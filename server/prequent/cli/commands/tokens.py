@@ -58,7 +58,7 @@ def list_(
     with _keeper(db, server) as keeper:
         found = keeper.tokens()
     if as_json:
-        say_json([{n: v for n, v in asdict(own).items() if n != "secret"} for own in found])
+        say_json([{n: v for n, v in asdict(token).items() if n != "secret"} for token in found])
     elif found:
         rows = ([t.name, t.role, f"{t.prefix}*", f"{t.created:%Y-%m-%d %H:%M}"] for t in found)
         say_table(["token", "role", "models", "made (UTC)"], rows)

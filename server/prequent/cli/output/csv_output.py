@@ -27,8 +27,8 @@ class CsvOutput:
         """Each column is a name with an array. NaN and None become empty cells."""
         names = _harmless(pa.array([name for name, _ in columns])).to_pylist()
         arrays = [
-            own if isinstance(own, pa.ChunkedArray) else pa.array(own, from_pandas=True)
-            for _, own in columns
+            values if isinstance(values, pa.ChunkedArray) else pa.array(values, from_pandas=True)
+            for _, values in columns
         ]
         table = pa.table(arrays, names)
         for start in range(0, max(len(table), 1), _ROWS_AT_ONCE):

@@ -106,8 +106,8 @@ def say_graph(columns: Sequence[str], edges: Sequence[tuple[str, str]]) -> None:
     for parent, child in edges:
         parents.setdefault(child, []).append(parent)
     heading(f"Graph: {counted(len(parents), 'column')}, {counted(len(edges), 'edge')}")
-    for name, own in parents.items():
-        say(f"  {name} <- {', '.join(own)}" if own else f"  {name}")
+    for name, its_parents in parents.items():
+        say(f"  {name} <- {', '.join(its_parents)}" if its_parents else f"  {name}")
     context = [parent for parent, _ in edges if parent not in parents]
     for suffix, meaning in _CONTEXT.items():
         if example := next((name for name in context if name.endswith(suffix)), None):
@@ -115,7 +115,9 @@ def say_graph(columns: Sequence[str], edges: Sequence[tuple[str, str]]) -> None:
 
 
 def say_alert(alert: "Alert") -> None:
-    marks = [alert.kind, alert.severity, alert.state, *["acknowledged"] * alert.acknowledged]
+    marks = [alert.kind, alert.severity, alert.state]
+    if alert.acknowledged:
+        marks.append("acknowledged")
     if alert.incident != alert.id:
         marks.append(f"incident {alert.incident}")
     say(f"  #{alert.id} {alert.node} ({', '.join(marks)})", _STYLES.get(alert.severity, "bold"))
