@@ -15,6 +15,13 @@ from prequent_client.calls.detectors import (
 )
 from prequent_client.calls.feeds import FeedGap, FeedStatus, SetAside
 from prequent_client.calls.graphs import Cpdag, GraphDifference
+from prequent_client.calls.imputations import (
+    BlankPredictor,
+    ColumnMissingness,
+    Imputation,
+    Missingness,
+    MultipleImputation,
+)
 from prequent_client.calls.jobs import AsyncJob, EmFit, Job, JobStatus
 from prequent_client.calls.models import Challenger, ListedModel, ModelInfo, Version
 from prequent_client.calls.monitors import (
@@ -26,7 +33,9 @@ from prequent_client.calls.monitors import (
     Table,
     TargetMonitor,
 )
+from prequent_client.calls.operations import Bookmark
 from prequent_client.calls.plugins import Plugin
+from prequent_client.calls.pooling import Pooled, pool
 from prequent_client.calls.queries import (
     Answer,
     EvidenceProbability,
@@ -34,6 +43,7 @@ from prequent_client.calls.queries import (
     Explanation,
     MostProbable,
 )
+from prequent_client.calls.results import Alert, BadRow
 from prequent_client.calls.retained import RetainedRows
 from prequent_client.calls.row_queries import Posteriors, Prediction
 from prequent_client.calls.sampling import Sample
@@ -42,6 +52,7 @@ from prequent_client.calls.searches import Diagnostics, Independence, SearchResu
 from prequent_client.calls.sequences import StateBeliefs, StatePath
 from prequent_client.calls.tokens import Token
 from prequent_client.client import Client
+from prequent_client.delivery.writers import AsyncWriter, Writer
 from prequent_client.errors import (
     AlreadyExistsError,
     DeadlineExceededError,
@@ -58,19 +69,8 @@ from prequent_client.errors import (
     UnavailableError,
     WarmingUpError,
 )
-from prequent_client.imputations import (
-    BlankPredictor,
-    ColumnMissingness,
-    Imputation,
-    Missingness,
-    MultipleImputation,
-)
 from prequent_client.model import Model
-from prequent_client.operations import Bookmark
-from prequent_client.pooling import Pooled, pool
-from prequent_client.results import Alert, BadRow
 from prequent_client.transport.channels import Tls
-from prequent_client.transport.writers import AsyncWriter, Writer
 
 __all__ = [
     "Alert",

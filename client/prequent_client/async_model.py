@@ -9,24 +9,23 @@ from typing import TYPE_CHECKING, Any, Concatenate, Unpack
 import grpc
 from numpy.typing import ArrayLike
 
-from prequent_client import calls
+from prequent_client import calls, transfer
 from prequent_client.calls.alerts import AlertEvent
 from prequent_client.calls.detectors import RareSearch
 from prequent_client.calls.graphs import GraphChoice
 from prequent_client.calls.jobs import AsyncJob, EmFit, EmOptions
+from prequent_client.calls.operations import Operation, P, T, Watch, shown_as
+from prequent_client.calls.results import Alert, Edge
 from prequent_client.calls.scores import Scores
 from prequent_client.calls.searches import SearchResult
+from prequent_client.delivery.buffer import DEFAULT_LINGER
+from prequent_client.delivery.merging import AsyncMerger
+from prequent_client.delivery.upload import Upload
+from prequent_client.delivery.writers import AsyncWriter
 from prequent_client.errors import from_rpc_error
-from prequent_client.files import FilePath
-from prequent_client.operations import Operation, P, T, Watch, shown_as
-from prequent_client.results import Alert, Edge
 from prequent_client.rows.chunks import Chunks
 from prequent_client.rows.interventions import Do
-from prequent_client.transport import transfer
-from prequent_client.transport.buffer import DEFAULT_LINGER
-from prequent_client.transport.delivery import Upload
-from prequent_client.transport.merging import AsyncMerger
-from prequent_client.transport.writers import AsyncWriter
+from prequent_client.transport.files import FilePath
 
 if TYPE_CHECKING:
     from prequent_client.async_client import AsyncClient

@@ -8,24 +8,24 @@ from weakref import WeakSet, WeakValueDictionary
 
 import grpc
 
-from prequent_client import calls
+from prequent_client import calls, transfer
 from prequent_client.calls.comparing import CompareOptions, Comparison
 from prequent_client.calls.creating import ModelOptions, with_options_help
 from prequent_client.calls.models import ListedModel
+from prequent_client.calls.operations import Operation, T
 from prequent_client.calls.plugins import Plugin
 from prequent_client.calls.tokens import Token
+from prequent_client.delivery.merging import Merger
+from prequent_client.delivery.upload import Producers
+from prequent_client.delivery.writers import Writer
 from prequent_client.errors import from_rpc_error
-from prequent_client.files import FilePath
 from prequent_client.model import Model
-from prequent_client.operations import Operation, T
-from prequent_client.transport import channels, transfer
+from prequent_client.transport import channels
 from prequent_client.transport.channels import Tls
-from prequent_client.transport.delivery import Producers
-from prequent_client.transport.merging import Merger
+from prequent_client.transport.files import FilePath
 from prequent_client.transport.retries import DEFAULT_RETRY_FOR, Link, Retries
 from prequent_client.transport.stream import WarmStream
 from prequent_client.transport.wire import DEFAULT_ADDRESS
-from prequent_client.transport.writers import Writer
 
 
 class Client:

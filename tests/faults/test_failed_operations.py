@@ -53,7 +53,7 @@ async def test_the_nth_operation_of_every_step_fails_for_each_n(db, takes_effect
     monkeypatch.setattr("prequent.store.retention._WORTH_COMPACTING", 2)
     monkeypatch.setattr("prequent.service.housekeeping._EXPIRY_SECONDS", 0)
     monkeypatch.setattr("prequent.service.tokens.REFRESH_SECONDS", 3600)  # would shift the count
-    monkeypatch.setattr("prequent_client.transport.delivery.Retries.pause", retry_at_once)
+    monkeypatch.setattr("prequent_client.delivery.upload.Retries.pause", retry_at_once)
     async with inside(db, lease_seconds=LONG_LEASE) as server:
         fault = StatementFault(server, takes_effect)
         expected, statements = await live(server, fault, -1), set(fault.seen)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TypedDict, Unpack
 
-from prequent_client.arguments import check_keywords, set_fields, without_none
-from prequent_client.operations import LONGEST_PAGE, Operation, Watch, all_pages, resource
-from prequent_client.results import Alert
+from prequent_client.calls.arguments import check_keywords, set_fields, without_none
+from prequent_client.calls.operations import LONGEST_PAGE, Operation, Watch, all_pages, resource
+from prequent_client.calls.results import Alert
 from prequent_client.v1 import alerts_pb2
 
 _SEVERITIES = ("low", "medium", "high")

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypedDict, Unpack
 
-from prequent_client.arguments import Nodes, building, node_names
-from prequent_client.operations import Operation, resource
+from prequent_client.calls.arguments import Nodes, building, node_names
+from prequent_client.calls.operations import Operation, resource
 from prequent_client.rows import frames
 from prequent_client.rows.values import label
 from prequent_client.v1 import allocation_pb2

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from prequent_client.arguments import set_fields
-from prequent_client.operations import Operation, resource
+from prequent_client.calls.arguments import set_fields
+from prequent_client.calls.operations import Operation, resource
 from prequent_client.v1 import changes_pb2
 
 

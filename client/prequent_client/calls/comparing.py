@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypedDict
 
-from prequent_client.arguments import building, node_names, set_fields
-from prequent_client.operations import Operation, resource
+from prequent_client.calls.arguments import building, node_names, set_fields
+from prequent_client.calls.operations import Operation, resource
 from prequent_client.v1 import comparison_pb2
 
 

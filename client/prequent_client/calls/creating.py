@@ -7,8 +7,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar, cast
 
-from prequent_client import files
-from prequent_client.arguments import (
+from prequent_client.calls.arguments import (
     building,
     checking,
     take_plain,
@@ -16,11 +15,12 @@ from prequent_client.arguments import (
     without_none,
 )
 from prequent_client.calls.declared_options import DeclaredOptions
+from prequent_client.calls.operations import Operation, resource
 from prequent_client.calls.options import options_message
 from prequent_client.errors import InvalidArgumentError, LimitExceededError
-from prequent_client.files import FilePath
-from prequent_client.operations import Operation, resource
 from prequent_client.rows.values import label
+from prequent_client.transport import files
+from prequent_client.transport.files import FilePath
 from prequent_client.transport.wire import MAX_MESSAGE_BYTES
 from prequent_client.v1 import models_pb2, shards_pb2
 

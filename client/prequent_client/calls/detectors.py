@@ -8,16 +8,16 @@ import numpy as np
 from google.protobuf import json_format
 from numpy.typing import NDArray
 
-from prequent_client.arguments import (
+from prequent_client.calls.arguments import (
     checking,
     set_fields,
     set_plugin_options,
     take_plain,
     without_none,
 )
+from prequent_client.calls.operations import Operation, resource
+from prequent_client.calls.results import BadRow, Floats, bad_rows_of, codes_of, doubles_of
 from prequent_client.errors import LimitExceededError
-from prequent_client.operations import Operation, resource
-from prequent_client.results import BadRow, Floats, bad_rows_of, codes_of, doubles_of
 from prequent_client.rows.chunks import Chunks
 from prequent_client.transport.wire import BLAMED_CELLS, MOST_POOL_ROWS
 from prequent_client.v1 import detectors_pb2

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from prequent_client.operations import Operation, resource
+from prequent_client.calls.operations import Operation, resource
 from prequent_client.v1 import feeds_pb2
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Literal
 
-from prequent_client.arguments import Nodes, checking, node_names, to_edges
+from prequent_client.calls.arguments import Nodes, checking, node_names, to_edges
 from prequent_client.calls.models import ModelInfo
-from prequent_client.operations import Operation, resource
-from prequent_client.results import Edge, edges_of
+from prequent_client.calls.operations import Operation, resource
+from prequent_client.calls.results import Edge, edges_of
 from prequent_client.v1 import structure_pb2
 
 GraphChoice = Iterable[Sequence[str]] | int | Literal["current"]

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from itertools import chain
 from typing import Any
 
-from prequent_client.arguments import checking, set_plugin_options, take_plain, without_none
+from prequent_client.calls.arguments import checking, set_plugin_options, take_plain, without_none
+from prequent_client.calls.imputations import Imputation, Missingness, MultipleImputation
+from prequent_client.calls.operations import Bookmark, Operation, each_batch, resource
 from prequent_client.errors import InvalidArgumentError
-from prequent_client.imputations import Imputation, Missingness, MultipleImputation
-from prequent_client.operations import Bookmark, Operation, each_batch, resource
 from prequent_client.rows import frames
 from prequent_client.rows.chunks import Chunks
 from prequent_client.rows.refilling import readable_twice

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, Generic, TypedDict, cast
 
 from prequent_client import errors
-from prequent_client.arguments import check_keywords, set_fields
+from prequent_client.calls.arguments import check_keywords, set_fields
+from prequent_client.calls.operations import Operation, T, all_pages, id_of, resource
 from prequent_client.calls.searches import SearchResult
-from prequent_client.operations import Operation, T, all_pages, id_of, resource
 from prequent_client.v1 import jobs_pb2
 
 if TYPE_CHECKING:

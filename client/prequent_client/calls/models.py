@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 from operator import index
 from typing import Any
 
-from prequent_client.arguments import checking
+from prequent_client.calls.arguments import checking
 from prequent_client.calls.monitors import monitors
+from prequent_client.calls.operations import LONGEST_PAGE, Operation, all_pages, resource
 from prequent_client.calls.options import all_options, options_given
-from prequent_client.operations import LONGEST_PAGE, Operation, all_pages, resource
-from prequent_client.results import Edge, edges_of
+from prequent_client.calls.results import Edge, edges_of
 from prequent_client.v1 import models_pb2, versions_pb2
 
 

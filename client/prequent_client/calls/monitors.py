@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prequent_client.arguments import set_fields
-from prequent_client.operations import Operation, all_pages, resource
-from prequent_client.results import Floats, edges_of
+from prequent_client.calls.arguments import set_fields
+from prequent_client.calls.operations import Operation, all_pages, resource
+from prequent_client.calls.results import Floats, edges_of
 from prequent_client.v1 import monitors_pb2
 
 

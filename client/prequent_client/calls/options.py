@@ -10,7 +10,7 @@ from typing import Any, get_args
 
 from google.protobuf.message import Message
 
-from prequent_client.arguments import checking, node_names, set_fields, without_none
+from prequent_client.calls.arguments import checking, node_names, set_fields, without_none
 from prequent_client.calls.declared_options import DeclaredOptions
 from prequent_client.v1 import models_pb2
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from prequent_client.operations import Operation
+from prequent_client.calls.operations import Operation
 from prequent_client.v1 import plugins_pb2
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any, TypedDict, Unpack
 
-from prequent_client.arguments import Nodes, building, node_names
+from prequent_client.calls.arguments import Nodes, building, node_names
+from prequent_client.calls.operations import Operation, resource
 from prequent_client.errors import InvalidArgumentError
-from prequent_client.operations import Operation, resource
 from prequent_client.rows import frames
 from prequent_client.rows.values import from_array, label
 from prequent_client.v1 import queries_pb2

@@ -7,9 +7,9 @@ from typing import Any, TypedDict, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from prequent_client.arguments import Nodes, building, node_names
-from prequent_client.operations import Operation, resource
-from prequent_client.results import Floats, codes_of
+from prequent_client.calls.arguments import Nodes, building, node_names
+from prequent_client.calls.operations import Operation, resource
+from prequent_client.calls.results import Floats, codes_of
 from prequent_client.rows.by_row import ByRow, column_named
 from prequent_client.transport.wire import LABEL_POSITION, ROW_NUMBER, get_doubles
 from prequent_client.v1.retained_pb2 import ColumnCells, ReadRowsRequest, ReadRowsResponse

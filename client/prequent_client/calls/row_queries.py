@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from prequent_client.arguments import Nodes, building, node_names
+from prequent_client.calls.arguments import Nodes, building, node_names
+from prequent_client.calls.operations import Bookmark, Operation, each_batch, resource
+from prequent_client.calls.results import BadRow, Floats, bad_rows_of, codes_of, doubles_of
 from prequent_client.errors import InvalidArgumentError, PrequentError
-from prequent_client.operations import Bookmark, Operation, each_batch, resource
-from prequent_client.results import BadRow, Floats, bad_rows_of, codes_of, doubles_of
 from prequent_client.rows import frames
 from prequent_client.rows.by_row import column_named
 from prequent_client.rows.chunks import Chunks

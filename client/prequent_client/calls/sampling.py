@@ -8,10 +8,10 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from prequent_client.arguments import building
+from prequent_client.calls.arguments import building
+from prequent_client.calls.operations import Operation, resource
 from prequent_client.calls.queries import Known, Values, given_of
-from prequent_client.operations import Operation, resource
-from prequent_client.results import Floats, doubles_of
+from prequent_client.calls.results import Floats, doubles_of
 from prequent_client.rows.by_row import ByRow, column_named
 from prequent_client.transport.wire import STATE_CODE
 from prequent_client.v1 import queries_pb2

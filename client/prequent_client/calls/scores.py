@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from prequent_client.operations import Bookmark, Operation, each_batch, resource
-from prequent_client.results import Alert, BadRow, Floats
+from prequent_client.calls.operations import Bookmark, Operation, each_batch, resource
+from prequent_client.calls.results import Alert, BadRow, Floats
 from prequent_client.rows.chunks import Chunks
 from prequent_client.rows.interventions import Do
 from prequent_client.transport.wire import get_doubles

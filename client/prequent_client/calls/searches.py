@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from prequent_client.arguments import (
+from prequent_client.calls.arguments import (
     Nodes,
     checking,
     node_names,
@@ -15,9 +15,9 @@ from prequent_client.arguments import (
     without_none,
 )
 from prequent_client.calls.graphs import choose_graph
+from prequent_client.calls.operations import Operation, id_of, resource
+from prequent_client.calls.results import Edge, edges_of
 from prequent_client.errors import InvalidArgumentError
-from prequent_client.operations import Operation, id_of, resource
-from prequent_client.results import Edge, edges_of
 from prequent_client.rows.chunks import Chunks
 from prequent_client.v1 import structure_pb2
 

@@ -8,10 +8,10 @@ from typing import Any, TypedDict, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from prequent_client.arguments import building
+from prequent_client.calls.arguments import building
+from prequent_client.calls.operations import Operation, resource
+from prequent_client.calls.results import BadRow, Floats, bad_rows_of, codes_of, doubles_of
 from prequent_client.errors import InvalidArgumentError
-from prequent_client.operations import Operation, resource
-from prequent_client.results import BadRow, Floats, bad_rows_of, codes_of, doubles_of
 from prequent_client.rows.chunks import Chunks
 from prequent_client.rows.interventions import Do
 from prequent_client.v1.sequences_pb2 import DecodeRequest, DecodeResponse

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from prequent_client.operations import Operation
+from prequent_client.calls.operations import Operation
 from prequent_client.v1 import tokens_pb2
 
 

@@ -12,8 +12,8 @@ from typing import Any
 import grpc
 
 from prequent_client.errors import InvalidArgumentError
-from prequent_client.files import FilePath
 from prequent_client.transport import wire
+from prequent_client.transport.files import FilePath
 from prequent_client.v1 import service_pb2_grpc
 
 _LOOPBACK = re.compile(r"(localhost|127(\.(25[0-5]|2[0-4]\d|1?\d?\d)){3}|\[::1\]):\d+", re.ASCII)

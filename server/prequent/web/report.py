@@ -12,7 +12,7 @@ from google.protobuf.json_format import MessageToDict
 from prequent.web import STATIC, index_page, plotly_script
 from prequent.web.bundle import bundle
 from prequent_client import InvalidArgumentError, Model, NotFoundError
-from prequent_client.operations import Operation, all_pages, resource
+from prequent_client.calls.operations import Operation, all_pages, resource
 from prequent_client.v1 import alerts_pb2, changes_pb2, models_pb2, monitors_pb2
 
 _MOST_NODES = 100

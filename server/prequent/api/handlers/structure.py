@@ -19,7 +19,7 @@ from prequent.service.search import graph_questions, regraph, search_job
 from prequent.service.search.graph_questions import chosen_edges
 from prequent.service.search.method import DEFAULT_SEARCH, Plan
 from prequent.service.search.search_rows import Source
-from prequent_client.results import edges_of
+from prequent_client.calls.results import edges_of
 from prequent_client.v1 import jobs_pb2, models_pb2, structure_pb2
 
 

@@ -21,7 +21,7 @@ def reporting(path: Path | None, source: str) -> Iterator[Callable[["Model", "Ta
         yield lambda model, tally: None
         return
     from prequent.web.report import render
-    from prequent_client.files import format_of, replacing
+    from prequent_client.transport.files import format_of, replacing
 
     # This also keeps a slip of the hand from replacing the file of rows.
     if format_of(path) not in ("html", "htm"):

@@ -20,7 +20,7 @@ from prequent.store.catalog import Contents
 from prequent.store.queries import ModelRecord
 from prequent.store.schema import alert_events, sink_cursors
 from prequent.store.store import Store
-from prequent_client.results import Alert
+from prequent_client.calls.results import Alert
 
 FIRST_PAUSE_SECONDS = 0.5
 OVERDUE_SECONDS = 60.0

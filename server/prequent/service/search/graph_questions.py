@@ -18,7 +18,7 @@ from prequent.service.search.search_rows import Source
 from prequent.store import alerts, schema
 from prequent.structure.from_design import check_nodes
 from prequent.structure.rules import named_graph
-from prequent_client.results import edges_of
+from prequent_client.calls.results import edges_of
 from prequent_client.v1 import structure_pb2
 
 _MOST_PERMUTED_CELLS = 200_000_000

@@ -29,7 +29,7 @@ from prequent.structure import uncertainty
 from prequent.structure.from_design import hidden_among
 from prequent.structure.graphs import arcs
 from prequent.structure.uncertainty import Tally
-from prequent_client.results import edges_of
+from prequent_client.calls.results import edges_of
 from prequent_client.v1.jobs_pb2 import JobResult
 from prequent_client.v1.structure_pb2 import SearchResult
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from prequent_client.calls.results import Alert, BadRow
 from prequent_client.calls.scores import Scores
 from prequent_client.errors import InvalidArgumentError, PrequentError
-from prequent_client.results import Alert, BadRow
 from prequent_client.rows.chunks import Chunks
 from prequent_client.rows.coded import Coded
 from prequent_client.rows.frames import Record

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from prequent_client.pooling import Pooled, pool
-from prequent_client.results import BadRow, Floats
+from prequent_client.calls.pooling import Pooled, pool
+from prequent_client.calls.results import BadRow, Floats
 from prequent_client.rows.refilling import Fills, refilled
 from prequent_client.transport.wire import get_doubles
 from prequent_client.v1 import imputation_pb2

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from prequent_client import errors
+from prequent_client.calls.operations import resource
 from prequent_client.calls.scores import Scores
-from prequent_client.operations import resource
 from prequent_client.rows.chunks import Chunks
 from prequent_client.transport import wire
 from prequent_client.transport.retries import Retries

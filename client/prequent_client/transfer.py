@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 import grpc
 
-from prequent_client import files
 from prequent_client.calls.creating import ModelOptions
+from prequent_client.calls.operations import resource
 from prequent_client.errors import InvalidArgumentError, from_rpc_error
-from prequent_client.files import FilePath
-from prequent_client.operations import resource
+from prequent_client.transport import files
+from prequent_client.transport.files import FilePath
 from prequent_client.transport.retries import Retries
 from prequent_client.transport.wire import NATIVE_FORMAT
 from prequent_client.v1.transfer_pb2 import ExportModelRequest, ImportModelRequest

@@ -7,9 +7,9 @@ from contextlib import suppress
 from typing import Self
 
 from prequent_client.calls.scores import Scores
+from prequent_client.delivery.buffer import BATCH_ROWS, RowBuffer
 from prequent_client.rows.chunks import Chunks
 from prequent_client.rows.frames import Record
-from prequent_client.transport.buffer import BATCH_ROWS, RowBuffer
 
 
 class Writer(RowBuffer):

@@ -1,0 +1,1 @@
+"""Get rows to a server once each: in batches, merged with other calls, or held by a writer."""
