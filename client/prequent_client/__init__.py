@@ -22,7 +22,7 @@ from prequent_client.calls.imputations import (
     Missingness,
     MultipleImputation,
 )
-from prequent_client.calls.jobs import AsyncJob, EmFit, Job, JobStatus
+from prequent_client.calls.jobs import EmFit, JobStatus
 from prequent_client.calls.models import Challenger, ListedModel, ModelInfo, Version
 from prequent_client.calls.monitors import (
     CalibrationBand,
@@ -69,6 +69,7 @@ from prequent_client.errors import (
     UnavailableError,
     WarmingUpError,
 )
+from prequent_client.job import AsyncJob, Job
 from prequent_client.model import Model
 from prequent_client.transport.channels import Tls
 

@@ -4,100 +4,49 @@ import time
 from collections.abc import Callable, Generator
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Concatenate, Unpack
+from typing import Any, Unpack
 
 import grpc
 from numpy.typing import ArrayLike
 
-from prequent_client import calls, transfer
+from prequent_client import transfer
+from prequent_client.calls import alerts, jobs, models, searches
 from prequent_client.calls.alerts import AlertEvent
 from prequent_client.calls.detectors import RareSearch
 from prequent_client.calls.graphs import GraphChoice
-from prequent_client.calls.jobs import EmFit, EmOptions, Job
-from prequent_client.calls.operations import Operation, P, T, Watch, shown_as
+from prequent_client.calls.jobs import EmFit, EmOptions
+from prequent_client.calls.operations import T, Watch
 from prequent_client.calls.results import Alert, Edge
 from prequent_client.calls.scores import Scores
 from prequent_client.calls.searches import SearchResult
+from prequent_client.connection import Connection
 from prequent_client.delivery.buffer import DEFAULT_LINGER
 from prequent_client.delivery.merging import Merger
 from prequent_client.delivery.upload import Upload
 from prequent_client.delivery.writers import Writer
 from prequent_client.errors import from_rpc_error
+from prequent_client.job import Job
+from prequent_client.methods import ModelCalls, blocking
 from prequent_client.rows.chunks import Chunks
 from prequent_client.rows.interventions import Do
 from prequent_client.transport.files import FilePath
 from prequent_client.transport.stream import WarmStream
 
-if TYPE_CHECKING:
-    from prequent_client.client import Client
 
-
-def _method(
-    operation: Callable[Concatenate[str, P], Operation[T]],
-) -> Callable[Concatenate["Model", P], T]:
-    def method(model: "Model", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return model._client._run(operation(model.name, *args, **kwargs))
-
-    return shown_as(method, operation)
-
-
-class Model:
+@blocking
+class Model(ModelCalls):
     """A model on a server. Get one from `Client.create_model` or `Client.model`."""
 
-    def __init__(self, client: "Client", name: str) -> None:
+    def __init__(self, client: Connection, name: str) -> None:
         self._client, self.name = client, name
         client._streams.add(stream := WarmStream(client._stub))
         # A stream has no timeout for each of its batches.
         call = stream.observe if client._timeout is None else None
         self._merger = client._mergers.setdefault(name, Merger(partial(self._upload, call=call)))
 
-    score = _method(calls.scores.score)
-    info = _method(calls.models.info)
-    versions = _method(calls.models.versions)
-    finish_warmup = _method(calls.models.finish_warmup)
-    rollback = _method(calls.models.rollback)
-    monitors = _method(calls.monitors.monitors)
-    history = _method(calls.monitors.history)
-    table = _method(calls.monitors.table)
-    configurations = _method(calls.monitors.configurations)
-    rows = _method(calls.retained.rows)
-    feeds = _method(calls.feeds.feeds)
-    alerts = _method(calls.alerts.alerts)
-    incidents = _method(calls.alerts.incidents)
-    acknowledge = _method(calls.alerts.acknowledge)
-    change = _method(calls.changes.change)
-    query = _method(calls.queries.query)
-    most_probable = _method(calls.queries.most_probable)
-    evidence_probability = _method(calls.queries.evidence_probability)
-    explain = _method(calls.queries.explain)
-    posteriors = _method(calls.row_queries.posteriors)
-    predict = _method(calls.row_queries.predict)
-    sample = _method(calls.sampling.sample)
-    allocate = _method(calls.allocation.allocate)
-    filter = _method(calls.sequences.filter)
-    smooth = _method(calls.sequences.smooth)
-    viterbi = _method(calls.sequences.viterbi)
-    log_likelihood = _method(calls.sequences.log_likelihood)
-    set_edges = _method(calls.graphs.set_edges)
-    cpdag = _method(calls.graphs.cpdag)
-    markov_blanket = _method(calls.graphs.markov_blanket)
-    d_separated = _method(calls.graphs.d_separated)
-    compare_graphs = _method(calls.graphs.compare_graphs)
-    test_independence = _method(calls.searches.test_independence)
-    impute = _method(calls.imputing.impute)
-    impute_multiple = _method(calls.imputing.impute_multiple)
-    missingness = _method(calls.imputing.missingness)
-    detect = _method(calls.detectors.detect)
-    attach_detector = _method(calls.detectors.attach_detector)
-    detach_detector = _method(calls.detectors.detach_detector)
-    detectors = _method(calls.detectors.detectors)
-    strangest = _method(calls.detectors.strangest)
-    suggest_labels = _method(calls.detectors.suggest_labels)
-    jobs = _method(calls.jobs.jobs)
-
     @property
     def edges(self) -> list[Edge]:
-        return self._client._run(calls.models.edges(self.name))
+        return self._client._run(models.edges(self.name))
 
     def observe(
         self,
@@ -126,15 +75,15 @@ class Model:
         self, after_id: int = 0, *, revisions: bool = False
     ) -> Generator[Alert, None, None]:
         """Each alert after `after_id` as it opened, stored or new. It resumes after a restart."""
-        return self._watch(calls.alerts.watch_alerts(self.name, after_id, revisions))
+        return self._watch(alerts.watch_alerts(self.name, after_id, revisions))
 
     def watch_events(self, after_sequence: int = 0) -> Generator[AlertEvent, None, None]:
         """All that happens to the model's alerts, in order. It resumes after a restart."""
-        return self._watch(calls.alerts.watch_events(self.name, after_sequence))
+        return self._watch(alerts.watch_events(self.name, after_sequence))
 
     def search(self, method: str | None = None, **options: Any) -> Job[SearchResult]:
         """Start a search for a graph. docs/structure.md lists the methods and their options."""
-        job_id = self._client._run(calls.searches.search(self.name, method, options))
+        job_id = self._client._run(searches.search(self.name, method, options))
         return Job(self._client, self.name, job_id)
 
     def score_graph(self, graph: GraphChoice = "current", **options: Any) -> SearchResult:
@@ -143,12 +92,12 @@ class Model:
 
     def fit_em(self, **options: Unpack[EmOptions]) -> Job[EmFit]:
         """Start batch EM over the retained rows. Its counts replace the model's."""
-        job_id = self._client._run(calls.jobs.fit_em(self.name, options))
+        job_id = self._client._run(jobs.fit_em(self.name, options))
         return Job(self._client, self.name, job_id)
 
     def job(self, job_id: int) -> Job[Any]:
         """An existing job."""
-        found = self._client._run(calls.jobs.status(self.name, job_id))
+        found = self._client._run(jobs.status(self.name, job_id))
         return Job(self._client, self.name, found.id)
 
     def find_rare(

@@ -7,22 +7,19 @@ import uuid
 from collections.abc import AsyncIterator, Iterator, Sized
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import grpc
 
 from prequent_client.calls.creating import ModelOptions
 from prequent_client.calls.operations import resource
+from prequent_client.connection import AsyncConnection, Connection
 from prequent_client.errors import InvalidArgumentError, from_rpc_error
 from prequent_client.transport import files
 from prequent_client.transport.files import FilePath
 from prequent_client.transport.retries import Retries
 from prequent_client.transport.wire import NATIVE_FORMAT
 from prequent_client.v1.transfer_pb2 import ExportModelRequest, ImportModelRequest
-
-if TYPE_CHECKING:
-    from prequent_client.async_client import AsyncClient
-    from prequent_client.client import Client
 
 
 def native_file(options: ModelOptions) -> FilePath | None:
@@ -64,7 +61,7 @@ class _Import:
         return self._retries.pause(from_rpc_error(failure))
 
 
-def import_model(client: "Client", name: str, path: FilePath) -> None:
+def import_model(client: Connection, name: str, path: FilePath) -> None:
     upload = _Import(name, path, client._retries())
     while True:
         try:
@@ -74,7 +71,7 @@ def import_model(client: "Client", name: str, path: FilePath) -> None:
             time.sleep(upload.pause(failure))
 
 
-async def import_model_async(client: "AsyncClient", name: str, path: FilePath) -> None:
+async def import_model_async(client: AsyncConnection, name: str, path: FilePath) -> None:
     upload = _Import(name, path, client._retries())
     while True:
         try:
@@ -88,7 +85,7 @@ def _export_request(name: str, path: Path) -> ExportModelRequest:
     return ExportModelRequest(name=resource(name), format=files.format_of(path))
 
 
-def export(client: "Client", name: str, path: Path) -> None:
+def export(client: Connection, name: str, path: Path) -> None:
     retries = client._retries()
     while True:
         call = client._stub.ExportModel(_export_request(name, path), timeout=client._timeout)
@@ -103,7 +100,7 @@ def export(client: "Client", name: str, path: Path) -> None:
             call.cancel()
 
 
-async def export_async(client: "AsyncClient", name: str, path: Path) -> None:
+async def export_async(client: AsyncConnection, name: str, path: Path) -> None:
     retries = client._retries()
     while True:
         call = client._stub.ExportModel(_export_request(name, path), timeout=client._timeout)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import TypedDict, Unpack
 
 from prequent_client.calls.arguments import building, node_names, set_fields
 from prequent_client.calls.operations import Operation, resource
@@ -54,7 +54,8 @@ class Comparison:
         return cls(m.first_row, m.rows, m.block_rows, m.level, total, nodes, left_out)
 
 
-def compare(name: str, other: str, options: CompareOptions) -> Operation[Comparison]:
+def compare(name: str, other: str, **options: Unpack[CompareOptions]) -> Operation[Comparison]:
+    """Say how much better `name` forecast than `other`, over the rows that both were fed."""
     request = comparison_pb2.CompareModelsRequest(model=resource(name), other_model=resource(other))
     with building("compare", options, CompareOptions):
         set_fields(request, **options | {"leave_out": node_names(options.get("leave_out"))})

@@ -5,18 +5,13 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, Generic, TypedDict, cast
+from typing import Any, TypedDict
 
 from prequent_client import errors
 from prequent_client.calls.arguments import check_keywords, set_fields
-from prequent_client.calls.operations import Operation, T, all_pages, id_of, resource
+from prequent_client.calls.operations import Operation, all_pages, id_of, resource
 from prequent_client.calls.searches import SearchResult
 from prequent_client.v1 import jobs_pb2
-
-if TYPE_CHECKING:
-    from prequent_client.async_client import AsyncClient
-    from prequent_client.client import Client
-
 
 _LONGEST_WAIT = 20.0
 _PROGRESS_SECONDS = 0.1
@@ -88,46 +83,6 @@ class JobStatus:
 OnProgress = Callable[[JobStatus], object] | None
 
 
-class Job(Generic[T]):
-    """A job on a server. It goes on whether or not anyone waits for it."""
-
-    def __init__(self, client: "Client", model: str, job_id: int) -> None:
-        self._client, self.model, self.id = client, model, job_id
-
-    def result(self, timeout: float | None = None, on_progress: OnProgress = None) -> T:
-        """Wait for the job, and give its result or raise its error."""
-        wait = _result(self.model, self.id, timeout, on_progress, self._client._timeout)
-        return cast(T, self._client._run(wait))
-
-    def status(self) -> JobStatus:
-        return self._client._run(status(self.model, self.id))
-
-    def cancel(self) -> JobStatus:
-        """End the job, and say how it ended: it may have succeeded first."""
-        return self._client._run(_cancel(self.model, self.id))
-
-    def __repr__(self) -> str:
-        return f"<Job {self.id} of {self.model!r}>"
-
-
-class AsyncJob(Generic[T]):
-    def __init__(self, client: "AsyncClient", model: str, job_id: int) -> None:
-        self._client, self.model, self.id = client, model, job_id
-
-    async def result(self, timeout: float | None = None, on_progress: OnProgress = None) -> T:
-        wait = _result(self.model, self.id, timeout, on_progress, self._client._timeout)
-        return cast(T, await self._client._run(wait))
-
-    async def status(self) -> JobStatus:
-        return await self._client._run(status(self.model, self.id))
-
-    async def cancel(self) -> JobStatus:
-        return await self._client._run(_cancel(self.model, self.id))
-
-    def __repr__(self) -> str:
-        return f"<AsyncJob {self.id} of {self.model!r}>"
-
-
 def fit_em(model: str, options: EmOptions) -> Operation[int]:
     """Gives the id of the job."""
     check_keywords("fit_em", options, EmOptions)
@@ -145,11 +100,11 @@ def status(model: str, job_id: int) -> Operation[JobStatus]:
     return JobStatus.of((yield "GetJob", jobs_pb2.GetJobRequest(name=_name(model, job_id))))
 
 
-def _cancel(model: str, job_id: int) -> Operation[JobStatus]:
+def cancel(model: str, job_id: int) -> Operation[JobStatus]:
     return JobStatus.of((yield "CancelJob", jobs_pb2.CancelJobRequest(name=_name(model, job_id))))
 
 
-def _result(
+def result(
     model: str,
     job_id: int,
     timeout: float | None,

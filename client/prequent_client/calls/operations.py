@@ -4,18 +4,15 @@ An operation is a generator: it yields a method's name and request, and is sent 
 or a list of them if the method streams.
 """
 
-import inspect
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from functools import update_wrapper
-from typing import Any, Generic, ParamSpec, TypeVar, get_args
+from typing import Any, Generic, ParamSpec, TypeVar
 
 from prequent_client.rows.chunks import Chunks
 from prequent_client.v1 import jobs_pb2
 
 P = ParamSpec("P")
 T = TypeVar("T")
-_Method = TypeVar("_Method", bound=Callable[..., Any])
 Operation = Generator[tuple[str, Any], Any, T]
 
 LONGEST_PAGE = 1_000
@@ -38,19 +35,6 @@ class Bookmark:
     rows = 0
     seed: int | None = None
     """`impute` goes on counting `rows` under one seed, since those two fix a row's draws."""
-
-
-def shown_as(method: _Method, operation: Callable[..., Any]) -> _Method:
-    """`help` then gives the operation's docstring and arguments, and the result it ends in."""
-    given = inspect.signature(operation)
-    model, *others = given.parameters.values()
-    shown = given.replace(
-        parameters=[model.replace(name="self", annotation=model.empty), *others],
-        return_annotation=get_args(given.return_annotation)[-1],
-    )
-    update_wrapper(method, operation)
-    vars(method)["__signature__"] = shown
-    return method
 
 
 def resource(name: str) -> str:

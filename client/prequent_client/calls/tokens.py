@@ -22,7 +22,8 @@ class Token:
         return cls(m.token_id, m.role, m.prefix, m.create_time.ToDatetime(UTC), m.secret)
 
 
-def create(name: str, role: str, prefix: str) -> Operation[Token]:
+def create(name: str, role: str, *, prefix: str = "") -> Operation[Token]:
+    """Make a token with the role read, write or admin. Its `secret` is never shown again."""
     request = tokens_pb2.CreateTokenRequest(token_id=name, role=role, prefix=prefix)
     return Token.of((yield "CreateToken", request))
 

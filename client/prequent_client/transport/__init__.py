@@ -1,1 +1,1 @@
-"""Channels, retries and once-only delivery."""
+"""Channels, retries, files, and what both ends of a connection agree on."""
