@@ -23,6 +23,7 @@ _sym_db = _symbol_database.Default()
 
 
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
+from prequent_client.v1 import access_pb2 as prequent_dot_v1_dot_access__pb2
 from prequent_client.v1 import alerts_pb2 as prequent_dot_v1_dot_alerts__pb2
 from prequent_client.v1 import allocation_pb2 as prequent_dot_v1_dot_allocation__pb2
 from prequent_client.v1 import changes_pb2 as prequent_dot_v1_dot_changes__pb2
@@ -45,13 +46,123 @@ from prequent_client.v1 import transfer_pb2 as prequent_dot_v1_dot_transfer__pb2
 from prequent_client.v1 import versions_pb2 as prequent_dot_v1_dot_versions__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19prequent/v1/service.proto\x12\x0bprequent.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18prequent/v1/alerts.proto\x1a\x1cprequent/v1/allocation.proto\x1a\x19prequent/v1/changes.proto\x1a\x1cprequent/v1/comparison.proto\x1a\x1bprequent/v1/detectors.proto\x1a\x17prequent/v1/feeds.proto\x1a\x1cprequent/v1/imputation.proto\x1a\x16prequent/v1/jobs.proto\x1a\x18prequent/v1/models.proto\x1a\x1aprequent/v1/monitors.proto\x1a\x19prequent/v1/plugins.proto\x1a\x19prequent/v1/queries.proto\x1a\x1aprequent/v1/retained.proto\x1a\x16prequent/v1/rows.proto\x1a\x1bprequent/v1/sequences.proto\x1a\x18prequent/v1/shards.proto\x1a\x1bprequent/v1/structure.proto\x1a\x18prequent/v1/tokens.proto\x1a\x1aprequent/v1/transfer.proto\x1a\x1aprequent/v1/versions.proto2\xf7\x1f\n\x08Prequent\x12\x42\n\x0b\x43reateModel\x12\x1f.prequent.v1.CreateModelRequest\x1a\x12.prequent.v1.Model\x12<\n\x08GetModel\x12\x1c.prequent.v1.GetModelRequest\x1a\x12.prequent.v1.Model\x12M\n\nListModels\x12\x1e.prequent.v1.ListModelsRequest\x1a\x1f.prequent.v1.ListModelsResponse\x12\x46\n\x0b\x44\x65leteModel\x12\x1f.prequent.v1.DeleteModelRequest\x1a\x16.google.protobuf.Empty\x12\x44\n\x0c\x46inishWarmup\x12 .prequent.v1.FinishWarmupRequest\x1a\x12.prequent.v1.Model\x12R\n\x0b\x45xportModel\x12\x1f.prequent.v1.ExportModelRequest\x1a .prequent.v1.ExportModelResponse0\x01\x12\x44\n\x0bImportModel\x12\x1f.prequent.v1.ImportModelRequest\x1a\x12.prequent.v1.Model(\x01\x12\x42\n\x0bMergeModels\x12\x1f.prequent.v1.MergeModelsRequest\x1a\x12.prequent.v1.Model\x12\x46\n\rRollbackModel\x12!.prequent.v1.RollbackModelRequest\x1a\x12.prequent.v1.Model\x12;\n\x07Observe\x12\x1b.prequent.v1.ObserveRequest\x1a\x13.prequent.v1.Scores\x12\x45\n\rObserveStream\x12\x1b.prequent.v1.ObserveRequest\x1a\x13.prequent.v1.Scores(\x01\x30\x01\x12\x37\n\x05Score\x12\x19.prequent.v1.ScoreRequest\x1a\x13.prequent.v1.Scores\x12I\n\x08ReadRows\x12\x1c.prequent.v1.ReadRowsRequest\x1a\x1d.prequent.v1.ReadRowsResponse0\x01\x12>\n\x05Query\x12\x19.prequent.v1.QueryRequest\x1a\x1a.prequent.v1.QueryResponse\x12S\n\x0cMostProbable\x12 .prequent.v1.MostProbableRequest\x1a!.prequent.v1.MostProbableResponse\x12h\n\x13\x45videnceProbability\x12\'.prequent.v1.EvidenceProbabilityRequest\x1a(.prequent.v1.EvidenceProbabilityResponse\x12O\n\nPosteriors\x12\x1e.prequent.v1.PosteriorsRequest\x1a\x1f.prequent.v1.PosteriorsResponse0\x01\x12\x46\n\x07Predict\x12\x1b.prequent.v1.PredictRequest\x1a\x1c.prequent.v1.PredictResponse0\x01\x12\x44\n\x07\x45xplain\x12\x1b.prequent.v1.ExplainRequest\x1a\x1c.prequent.v1.ExplainResponse\x12\x43\n\x06Sample\x12\x1a.prequent.v1.SampleRequest\x1a\x1b.prequent.v1.SampleResponse0\x01\x12\x43\n\x06\x44\x65\x63ode\x12\x1a.prequent.v1.DecodeRequest\x1a\x1b.prequent.v1.DecodeResponse0\x01\x12\x41\n\x08\x41llocate\x12\x1c.prequent.v1.AllocateRequest\x1a\x17.prequent.v1.Allocation\x12\x43\n\x06Impute\x12\x1a.prequent.v1.ImputeRequest\x1a\x1b.prequent.v1.ImputeResponse0\x01\x12O\n\rPoolEstimates\x12!.prequent.v1.PoolEstimatesRequest\x1a\x1b.prequent.v1.PooledEstimate\x12Z\n\x11ReportMissingness\x12%.prequent.v1.ReportMissingnessRequest\x1a\x1e.prequent.v1.MissingnessReport\x12\x43\n\x06\x44\x65tect\x12\x1a.prequent.v1.DetectRequest\x1a\x1b.prequent.v1.DetectResponse0\x01\x12V\n\rSuggestLabels\x12!.prequent.v1.SuggestLabelsRequest\x1a\".prequent.v1.SuggestLabelsResponse\x12S\n\x0e\x41ttachDetector\x12\".prequent.v1.AttachDetectorRequest\x1a\x1d.prequent.v1.AttachedDetector\x12L\n\x0e\x44\x65tachDetector\x12\".prequent.v1.DetachDetectorRequest\x1a\x16.google.protobuf.Empty\x12V\n\rListDetectors\x12!.prequent.v1.ListDetectorsRequest\x1a\".prequent.v1.ListDetectorsResponse\x12\\\n\x0fListStrangeRows\x12#.prequent.v1.ListStrangeRowsRequest\x1a$.prequent.v1.ListStrangeRowsResponse\x12<\n\x08GetTable\x12\x1c.prequent.v1.GetTableRequest\x1a\x12.prequent.v1.Table\x12\x45\n\x0bGetMonitors\x12\x1f.prequent.v1.GetMonitorsRequest\x1a\x15.prequent.v1.Monitors\x12W\n\x11GetMonitorHistory\x12%.prequent.v1.GetMonitorHistoryRequest\x1a\x1b.prequent.v1.MonitorHistory\x12K\n\rCompareModels\x12!.prequent.v1.CompareModelsRequest\x1a\x17.prequent.v1.Comparison\x12M\n\nListAlerts\x12\x1e.prequent.v1.ListAlertsRequest\x1a\x1f.prequent.v1.ListAlertsResponse\x12\x44\n\x0bWatchAlerts\x12\x1f.prequent.v1.WatchAlertsRequest\x1a\x12.prequent.v1.Alert0\x01\x12S\n\x10WatchAlertEvents\x12$.prequent.v1.WatchAlertEventsRequest\x1a\x17.prequent.v1.AlertEvent0\x01\x12_\n\x10\x41\x63knowledgeAlert\x12$.prequent.v1.AcknowledgeAlertRequest\x1a%.prequent.v1.AcknowledgeAlertResponse\x12?\n\tGetChange\x12\x1d.prequent.v1.GetChangeRequest\x1a\x13.prequent.v1.Change\x12S\n\x0cListVersions\x12 .prequent.v1.ListVersionsRequest\x1a!.prequent.v1.ListVersionsResponse\x12\x36\n\x06Search\x12\x1a.prequent.v1.SearchRequest\x1a\x10.prequent.v1.Job\x12<\n\x08SetGraph\x12\x1c.prequent.v1.SetGraphRequest\x1a\x12.prequent.v1.Model\x12L\n\x0c\x41nalyzeGraph\x12 .prequent.v1.AnalyzeGraphRequest\x1a\x1a.prequent.v1.GraphAnalysis\x12S\n\x10TestIndependence\x12$.prequent.v1.TestIndependenceRequest\x1a\x19.prequent.v1.Independence\x12\x34\n\x05\x46itEm\x12\x19.prequent.v1.FitEmRequest\x1a\x10.prequent.v1.Job\x12\x36\n\x06GetJob\x12\x1a.prequent.v1.GetJobRequest\x1a\x10.prequent.v1.Job\x12\x38\n\x07WaitJob\x12\x1b.prequent.v1.WaitJobRequest\x1a\x10.prequent.v1.Job\x12<\n\tCancelJob\x12\x1d.prequent.v1.CancelJobRequest\x1a\x10.prequent.v1.Job\x12G\n\x08ListJobs\x12\x1c.prequent.v1.ListJobsRequest\x1a\x1d.prequent.v1.ListJobsResponse\x12\x42\n\x0b\x43reateToken\x12\x1f.prequent.v1.CreateTokenRequest\x1a\x12.prequent.v1.Token\x12M\n\nListTokens\x12\x1e.prequent.v1.ListTokensRequest\x1a\x1f.prequent.v1.ListTokensResponse\x12\x46\n\x0bRevokeToken\x12\x1f.prequent.v1.RevokeTokenRequest\x1a\x16.google.protobuf.Empty\x12J\n\tListFeeds\x12\x1d.prequent.v1.ListFeedsRequest\x1a\x1e.prequent.v1.ListFeedsResponse\x12P\n\x0bListPlugins\x12\x1f.prequent.v1.ListPluginsRequest\x1a .prequent.v1.ListPluginsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19prequent/v1/service.proto\x12\x0bprequent.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18prequent/v1/access.proto\x1a\x18prequent/v1/alerts.proto\x1a\x1cprequent/v1/allocation.proto\x1a\x19prequent/v1/changes.proto\x1a\x1cprequent/v1/comparison.proto\x1a\x1bprequent/v1/detectors.proto\x1a\x17prequent/v1/feeds.proto\x1a\x1cprequent/v1/imputation.proto\x1a\x16prequent/v1/jobs.proto\x1a\x18prequent/v1/models.proto\x1a\x1aprequent/v1/monitors.proto\x1a\x19prequent/v1/plugins.proto\x1a\x19prequent/v1/queries.proto\x1a\x1aprequent/v1/retained.proto\x1a\x16prequent/v1/rows.proto\x1a\x1bprequent/v1/sequences.proto\x1a\x18prequent/v1/shards.proto\x1a\x1bprequent/v1/structure.proto\x1a\x18prequent/v1/tokens.proto\x1a\x1aprequent/v1/transfer.proto\x1a\x1aprequent/v1/versions.proto2\xa9%\n\x08Prequent\x12O\n\x0b\x43reateModel\x12\x1f.prequent.v1.CreateModelRequest\x1a\x12.prequent.v1.Model\"\x0b\xc2\xe3%\x07\n\x05write\x12H\n\x08GetModel\x12\x1c.prequent.v1.GetModelRequest\x1a\x12.prequent.v1.Model\"\n\xc2\xe3%\x06\n\x04read\x12[\n\nListModels\x12\x1e.prequent.v1.ListModelsRequest\x1a\x1f.prequent.v1.ListModelsResponse\"\x0c\xc2\xe3%\x08\n\x04read\x10\x01\x12S\n\x0b\x44\x65leteModel\x12\x1f.prequent.v1.DeleteModelRequest\x1a\x16.google.protobuf.Empty\"\x0b\xc2\xe3%\x07\n\x05\x61\x64min\x12Q\n\x0c\x46inishWarmup\x12 .prequent.v1.FinishWarmupRequest\x1a\x12.prequent.v1.Model\"\x0b\xc2\xe3%\x07\n\x05write\x12^\n\x0b\x45xportModel\x12\x1f.prequent.v1.ExportModelRequest\x1a .prequent.v1.ExportModelResponse\"\n\xc2\xe3%\x06\n\x04read0\x01\x12Q\n\x0bImportModel\x12\x1f.prequent.v1.ImportModelRequest\x1a\x12.prequent.v1.Model\"\x0b\xc2\xe3%\x07\n\x05write(\x01\x12O\n\x0bMergeModels\x12\x1f.prequent.v1.MergeModelsRequest\x1a\x12.prequent.v1.Model\"\x0b\xc2\xe3%\x07\n\x05write\x12S\n\rRollbackModel\x12!.prequent.v1.RollbackModelRequest\x1a\x12.prequent.v1.Model\"\x0b\xc2\xe3%\x07\n\x05write\x12H\n\x07Observe\x12\x1b.prequent.v1.ObserveRequest\x1a\x13.prequent.v1.Scores\"\x0b\xc2\xe3%\x07\n\x05write\x12R\n\rObserveStream\x12\x1b.prequent.v1.ObserveRequest\x1a\x13.prequent.v1.Scores\"\x0b\xc2\xe3%\x07\n\x05write(\x01\x30\x01\x12\x43\n\x05Score\x12\x19.prequent.v1.ScoreRequest\x1a\x13.prequent.v1.Scores\"\n\xc2\xe3%\x06\n\x04read\x12U\n\x08ReadRows\x12\x1c.prequent.v1.ReadRowsRequest\x1a\x1d.prequent.v1.ReadRowsResponse\"\n\xc2\xe3%\x06\n\x04read0\x01\x12J\n\x05Query\x12\x19.prequent.v1.QueryRequest\x1a\x1a.prequent.v1.QueryResponse\"\n\xc2\xe3%\x06\n\x04read\x12_\n\x0cMostProbable\x12 .prequent.v1.MostProbableRequest\x1a!.prequent.v1.MostProbableResponse\"\n\xc2\xe3%\x06\n\x04read\x12t\n\x13\x45videnceProbability\x12\'.prequent.v1.EvidenceProbabilityRequest\x1a(.prequent.v1.EvidenceProbabilityResponse\"\n\xc2\xe3%\x06\n\x04read\x12[\n\nPosteriors\x12\x1e.prequent.v1.PosteriorsRequest\x1a\x1f.prequent.v1.PosteriorsResponse\"\n\xc2\xe3%\x06\n\x04read0\x01\x12R\n\x07Predict\x12\x1b.prequent.v1.PredictRequest\x1a\x1c.prequent.v1.PredictResponse\"\n\xc2\xe3%\x06\n\x04read0\x01\x12P\n\x07\x45xplain\x12\x1b.prequent.v1.ExplainRequest\x1a\x1c.prequent.v1.ExplainResponse\"\n\xc2\xe3%\x06\n\x04read\x12O\n\x06Sample\x12\x1a.prequent.v1.SampleRequest\x1a\x1b.prequent.v1.SampleResponse\"\n\xc2\xe3%\x06\n\x04read0\x01\x12O\n\x06\x44\x65\x63ode\x12\x1a.prequent.v1.DecodeRequest\x1a\x1b.prequent.v1.DecodeResponse\"\n\xc2\xe3%\x06\n\x04read0\x01\x12M\n\x08\x41llocate\x12\x1c.prequent.v1.AllocateRequest\x1a\x17.prequent.v1.Allocation\"\n\xc2\xe3%\x06\n\x04read\x12O\n\x06Impute\x12\x1a.prequent.v1.ImputeRequest\x1a\x1b.prequent.v1.ImputeResponse\"\n\xc2\xe3%\x06\n\x04read0\x01\x12]\n\rPoolEstimates\x12!.prequent.v1.PoolEstimatesRequest\x1a\x1b.prequent.v1.PooledEstimate\"\x0c\xc2\xe3%\x08\n\x04read\x10\x01\x12\x66\n\x11ReportMissingness\x12%.prequent.v1.ReportMissingnessRequest\x1a\x1e.prequent.v1.MissingnessReport\"\n\xc2\xe3%\x06\n\x04read\x12O\n\x06\x44\x65tect\x12\x1a.prequent.v1.DetectRequest\x1a\x1b.prequent.v1.DetectResponse\"\n\xc2\xe3%\x06\n\x04read0\x01\x12\x62\n\rSuggestLabels\x12!.prequent.v1.SuggestLabelsRequest\x1a\".prequent.v1.SuggestLabelsResponse\"\n\xc2\xe3%\x06\n\x04read\x12`\n\x0e\x41ttachDetector\x12\".prequent.v1.AttachDetectorRequest\x1a\x1d.prequent.v1.AttachedDetector\"\x0b\xc2\xe3%\x07\n\x05write\x12Y\n\x0e\x44\x65tachDetector\x12\".prequent.v1.DetachDetectorRequest\x1a\x16.google.protobuf.Empty\"\x0b\xc2\xe3%\x07\n\x05write\x12\x62\n\rListDetectors\x12!.prequent.v1.ListDetectorsRequest\x1a\".prequent.v1.ListDetectorsResponse\"\n\xc2\xe3%\x06\n\x04read\x12h\n\x0fListStrangeRows\x12#.prequent.v1.ListStrangeRowsRequest\x1a$.prequent.v1.ListStrangeRowsResponse\"\n\xc2\xe3%\x06\n\x04read\x12H\n\x08GetTable\x12\x1c.prequent.v1.GetTableRequest\x1a\x12.prequent.v1.Table\"\n\xc2\xe3%\x06\n\x04read\x12Q\n\x0bGetMonitors\x12\x1f.prequent.v1.GetMonitorsRequest\x1a\x15.prequent.v1.Monitors\"\n\xc2\xe3%\x06\n\x04read\x12\x63\n\x11GetMonitorHistory\x12%.prequent.v1.GetMonitorHistoryRequest\x1a\x1b.prequent.v1.MonitorHistory\"\n\xc2\xe3%\x06\n\x04read\x12W\n\rCompareModels\x12!.prequent.v1.CompareModelsRequest\x1a\x17.prequent.v1.Comparison\"\n\xc2\xe3%\x06\n\x04read\x12Y\n\nListAlerts\x12\x1e.prequent.v1.ListAlertsRequest\x1a\x1f.prequent.v1.ListAlertsResponse\"\n\xc2\xe3%\x06\n\x04read\x12P\n\x0bWatchAlerts\x12\x1f.prequent.v1.WatchAlertsRequest\x1a\x12.prequent.v1.Alert\"\n\xc2\xe3%\x06\n\x04read0\x01\x12_\n\x10WatchAlertEvents\x12$.prequent.v1.WatchAlertEventsRequest\x1a\x17.prequent.v1.AlertEvent\"\n\xc2\xe3%\x06\n\x04read0\x01\x12l\n\x10\x41\x63knowledgeAlert\x12$.prequent.v1.AcknowledgeAlertRequest\x1a%.prequent.v1.AcknowledgeAlertResponse\"\x0b\xc2\xe3%\x07\n\x05write\x12K\n\tGetChange\x12\x1d.prequent.v1.GetChangeRequest\x1a\x13.prequent.v1.Change\"\n\xc2\xe3%\x06\n\x04read\x12_\n\x0cListVersions\x12 .prequent.v1.ListVersionsRequest\x1a!.prequent.v1.ListVersionsResponse\"\n\xc2\xe3%\x06\n\x04read\x12\x43\n\x06Search\x12\x1a.prequent.v1.SearchRequest\x1a\x10.prequent.v1.Job\"\x0b\xc2\xe3%\x07\n\x05write\x12I\n\x08SetGraph\x12\x1c.prequent.v1.SetGraphRequest\x1a\x12.prequent.v1.Model\"\x0b\xc2\xe3%\x07\n\x05write\x12X\n\x0c\x41nalyzeGraph\x12 .prequent.v1.AnalyzeGraphRequest\x1a\x1a.prequent.v1.GraphAnalysis\"\n\xc2\xe3%\x06\n\x04read\x12_\n\x10TestIndependence\x12$.prequent.v1.TestIndependenceRequest\x1a\x19.prequent.v1.Independence\"\n\xc2\xe3%\x06\n\x04read\x12\x41\n\x05\x46itEm\x12\x19.prequent.v1.FitEmRequest\x1a\x10.prequent.v1.Job\"\x0b\xc2\xe3%\x07\n\x05write\x12\x42\n\x06GetJob\x12\x1a.prequent.v1.GetJobRequest\x1a\x10.prequent.v1.Job\"\n\xc2\xe3%\x06\n\x04read\x12\x44\n\x07WaitJob\x12\x1b.prequent.v1.WaitJobRequest\x1a\x10.prequent.v1.Job\"\n\xc2\xe3%\x06\n\x04read\x12I\n\tCancelJob\x12\x1d.prequent.v1.CancelJobRequest\x1a\x10.prequent.v1.Job\"\x0b\xc2\xe3%\x07\n\x05write\x12S\n\x08ListJobs\x12\x1c.prequent.v1.ListJobsRequest\x1a\x1d.prequent.v1.ListJobsResponse\"\n\xc2\xe3%\x06\n\x04read\x12Q\n\x0b\x43reateToken\x12\x1f.prequent.v1.CreateTokenRequest\x1a\x12.prequent.v1.Token\"\r\xc2\xe3%\t\n\x05\x61\x64min\x10\x01\x12\\\n\nListTokens\x12\x1e.prequent.v1.ListTokensRequest\x1a\x1f.prequent.v1.ListTokensResponse\"\r\xc2\xe3%\t\n\x05\x61\x64min\x10\x01\x12U\n\x0bRevokeToken\x12\x1f.prequent.v1.RevokeTokenRequest\x1a\x16.google.protobuf.Empty\"\r\xc2\xe3%\t\n\x05\x61\x64min\x10\x01\x12V\n\tListFeeds\x12\x1d.prequent.v1.ListFeedsRequest\x1a\x1e.prequent.v1.ListFeedsResponse\"\n\xc2\xe3%\x06\n\x04read\x12^\n\x0bListPlugins\x12\x1f.prequent.v1.ListPluginsRequest\x1a .prequent.v1.ListPluginsResponse\"\x0c\xc2\xe3%\x08\n\x04read\x10\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'prequent_client.v1.service_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_PREQUENT']._serialized_start=619
-  _globals['_PREQUENT']._serialized_end=4706
+  _globals['_PREQUENT'].methods_by_name['CreateModel']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['CreateModel']._serialized_options = b'\302\343%\007\n\005write'
+  _globals['_PREQUENT'].methods_by_name['GetModel']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['GetModel']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['ListModels']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['ListModels']._serialized_options = b'\302\343%\010\n\004read\020\001'
+  _globals['_PREQUENT'].methods_by_name['DeleteModel']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['DeleteModel']._serialized_options = b'\302\343%\007\n\005admin'
+  _globals['_PREQUENT'].methods_by_name['FinishWarmup']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['FinishWarmup']._serialized_options = b'\302\343%\007\n\005write'
+  _globals['_PREQUENT'].methods_by_name['ExportModel']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['ExportModel']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['ImportModel']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['ImportModel']._serialized_options = b'\302\343%\007\n\005write'
+  _globals['_PREQUENT'].methods_by_name['MergeModels']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['MergeModels']._serialized_options = b'\302\343%\007\n\005write'
+  _globals['_PREQUENT'].methods_by_name['RollbackModel']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['RollbackModel']._serialized_options = b'\302\343%\007\n\005write'
+  _globals['_PREQUENT'].methods_by_name['Observe']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['Observe']._serialized_options = b'\302\343%\007\n\005write'
+  _globals['_PREQUENT'].methods_by_name['ObserveStream']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['ObserveStream']._serialized_options = b'\302\343%\007\n\005write'
+  _globals['_PREQUENT'].methods_by_name['Score']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['Score']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['ReadRows']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['ReadRows']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['Query']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['Query']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['MostProbable']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['MostProbable']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['EvidenceProbability']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['EvidenceProbability']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['Posteriors']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['Posteriors']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['Predict']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['Predict']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['Explain']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['Explain']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['Sample']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['Sample']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['Decode']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['Decode']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['Allocate']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['Allocate']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['Impute']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['Impute']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['PoolEstimates']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['PoolEstimates']._serialized_options = b'\302\343%\010\n\004read\020\001'
+  _globals['_PREQUENT'].methods_by_name['ReportMissingness']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['ReportMissingness']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['Detect']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['Detect']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['SuggestLabels']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['SuggestLabels']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['AttachDetector']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['AttachDetector']._serialized_options = b'\302\343%\007\n\005write'
+  _globals['_PREQUENT'].methods_by_name['DetachDetector']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['DetachDetector']._serialized_options = b'\302\343%\007\n\005write'
+  _globals['_PREQUENT'].methods_by_name['ListDetectors']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['ListDetectors']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['ListStrangeRows']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['ListStrangeRows']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['GetTable']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['GetTable']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['GetMonitors']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['GetMonitors']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['GetMonitorHistory']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['GetMonitorHistory']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['CompareModels']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['CompareModels']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['ListAlerts']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['ListAlerts']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['WatchAlerts']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['WatchAlerts']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['WatchAlertEvents']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['WatchAlertEvents']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['AcknowledgeAlert']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['AcknowledgeAlert']._serialized_options = b'\302\343%\007\n\005write'
+  _globals['_PREQUENT'].methods_by_name['GetChange']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['GetChange']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['ListVersions']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['ListVersions']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['Search']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['Search']._serialized_options = b'\302\343%\007\n\005write'
+  _globals['_PREQUENT'].methods_by_name['SetGraph']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['SetGraph']._serialized_options = b'\302\343%\007\n\005write'
+  _globals['_PREQUENT'].methods_by_name['AnalyzeGraph']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['AnalyzeGraph']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['TestIndependence']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['TestIndependence']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['FitEm']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['FitEm']._serialized_options = b'\302\343%\007\n\005write'
+  _globals['_PREQUENT'].methods_by_name['GetJob']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['GetJob']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['WaitJob']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['WaitJob']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['CancelJob']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['CancelJob']._serialized_options = b'\302\343%\007\n\005write'
+  _globals['_PREQUENT'].methods_by_name['ListJobs']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['ListJobs']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['CreateToken']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['CreateToken']._serialized_options = b'\302\343%\t\n\005admin\020\001'
+  _globals['_PREQUENT'].methods_by_name['ListTokens']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['ListTokens']._serialized_options = b'\302\343%\t\n\005admin\020\001'
+  _globals['_PREQUENT'].methods_by_name['RevokeToken']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['RevokeToken']._serialized_options = b'\302\343%\t\n\005admin\020\001'
+  _globals['_PREQUENT'].methods_by_name['ListFeeds']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['ListFeeds']._serialized_options = b'\302\343%\006\n\004read'
+  _globals['_PREQUENT'].methods_by_name['ListPlugins']._loaded_options = None
+  _globals['_PREQUENT'].methods_by_name['ListPlugins']._serialized_options = b'\302\343%\010\n\004read\020\001'
+  _globals['_PREQUENT']._serialized_start=645
+  _globals['_PREQUENT']._serialized_end=5422
 # @@protoc_insertion_point(module_scope)

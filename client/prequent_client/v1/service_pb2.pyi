@@ -1,4 +1,5 @@
 from google.protobuf import empty_pb2 as _empty_pb2
+from prequent_client.v1 import access_pb2 as _access_pb2
 from prequent_client.v1 import alerts_pb2 as _alerts_pb2
 from prequent_client.v1 import allocation_pb2 as _allocation_pb2
 from prequent_client.v1 import changes_pb2 as _changes_pb2

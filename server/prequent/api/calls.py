@@ -12,7 +12,7 @@ from prequent.api.auth import tls
 from prequent.api.auth.gate import Gate, confined
 from prequent.api.caller import Caller
 from prequent.api.forwarding import Forwarder
-from prequent.api.handlers.ingest import Handlers
+from prequent.api.handlers.all import Handlers
 from prequent.api.journal import AUDITED, Journal
 from prequent.api.methods import Method
 from prequent.api.status import safe

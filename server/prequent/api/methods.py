@@ -7,7 +7,7 @@ from typing import Any
 from google.protobuf import message, message_factory
 
 from prequent.errors import InvalidInput
-from prequent_client.v1 import service_pb2
+from prequent_client.v1 import access_pb2, service_pb2
 
 SERVICE = service_pb2.DESCRIPTOR.services_by_name["Prequent"]
 # In a request, the first of these that it has names the model.
@@ -23,6 +23,7 @@ class Method:
     gives_stream: bool
     model_field: str | None
     text_fields: tuple[str, ...]
+    access: access_pb2.Access
 
     @property
     def path(self) -> str:
@@ -68,6 +69,7 @@ def _describe(method: Any) -> Method:
         method.server_streaming,
         next((name for name in _MODEL_FIELDS if name in fields), None),
         fields,
+        method.GetOptions().Extensions[access_pb2.access],
     )
 
 

@@ -9,31 +9,11 @@ from typing import Annotated
 
 import typer
 
-from prequent.cli.commands import (
-    alerts,
-    backups,
-    comparing,
-    compiling,
-    demo,
-    detectors,
-    feeds,
-    imputing,
-    jobs,
-    models,
-    monitors,
-    observing,
-    plugins,
-    queries,
-    retained,
-    row_queries,
-    sequences,
-    serve,
-    structure,
-    tokens,
-    transfer,
-    watch,
-)
+from prequent.cli import commands
+from prequent.cli.commands import tokens
 from prequent.cli.output.terminal import printable
+from prequent.cli.registry import registered
+from prequent.discovery import import_all
 from prequent.errors import PrequentError
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
@@ -45,61 +25,9 @@ app = typer.Typer(
     rich_markup_mode=None,  # Rich's help page takes longer to import than all the rest
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (
-    demo.demo,
-    watch.watch,
-    serve.serve,
-    compiling.compile_,
-    models.create,
-    models.models,
-    models.show,
-    models.delete,
-    observing.observe,
-    observing.score,
-    feeds.feeds,
-    retained.rows,
-    models.finish_warmup,
-    models.rollback,
-    queries.query,
-    row_queries.posteriors,
-    row_queries.predict,
-    queries.explain,
-    queries.sample,
-    imputing.impute,
-    imputing.pool,
-    imputing.missingness,
-    detectors.detect,
-    detectors.attach,
-    detectors.detach,
-    detectors.detectors,
-    detectors.strangest,
-    detectors.find_rare,
-    sequences.decode,
-    sequences.allocate,
-    monitors.table,
-    monitors.monitors,
-    monitors.history,
-    alerts.alerts,
-    alerts.incidents,
-    alerts.acknowledge,
-    alerts.versions,
-    comparing.compare,
-    structure.search,
-    structure.graph,
-    structure.set_graph,
-    structure.independence,
-    jobs.fit,
-    jobs.jobs,
-    jobs.cancel,
-    transfer.export,
-    transfer.import_,
-    models.merge,
-    backups.backup,
-    backups.restore,
-    backups.copy,
-    plugins.plugins,
-):
-    app.command(command.__name__.strip("_").replace("_", "-"))(command)
+import_all(commands)
+for each in registered():
+    app.command(each.name)(each.run)
 app.add_typer(tokens.app, name="token")
 
 

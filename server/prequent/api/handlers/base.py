@@ -6,7 +6,10 @@ from prequent.service.service import Service
 
 
 class BaseHandlers:
-    _service: Service
+    """A subclass in any module of this folder serves the calls that its methods are named for."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
 
     async def _host(self, resource: str) -> Host:
         return await self._service.host(convert.model_id(resource))

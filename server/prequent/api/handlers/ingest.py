@@ -1,55 +1,26 @@
-"""One method for each call in the .proto. Ingest is here, and each base class has a topic."""
+"""The calls that teach a model rows."""
 
 import asyncio
 from collections import deque
 from collections.abc import AsyncIterator
 
 from prequent.api.handlers import convert
-from prequent.api.handlers.alerts import AlertHandlers
-from prequent.api.handlers.comparisons import ComparisonHandlers
-from prequent.api.handlers.detectors import DetectorHandlers
-from prequent.api.handlers.feeds import FeedHandlers
-from prequent.api.handlers.imputation import ImputeHandlers
-from prequent.api.handlers.jobs import JobHandlers
-from prequent.api.handlers.models import ModelHandlers
-from prequent.api.handlers.monitors import MonitorHandlers
-from prequent.api.handlers.queries import QueryHandlers
-from prequent.api.handlers.retained import RetainedHandlers
-from prequent.api.handlers.sequences import SequenceHandlers
-from prequent.api.handlers.structure import StructureHandlers
-from prequent.api.handlers.tokens import TokenHandlers
-from prequent.api.streams import FILES_AT_ONCE
+from prequent.api.handlers.base import BaseHandlers
 from prequent.encoding.encoder import Screening
 from prequent.errors import STOPPING, InvalidInput, Unavailable, quoted
-from prequent.plugin.registry import Registry
 from prequent.service.ingest.host import Host, Pipeline
 from prequent.service.ingest.producers import Stamp
 from prequent.service.service import Service
-from prequent.service.tokens import caller_prefix
-from prequent_client.v1 import plugins_pb2, rows_pb2
+from prequent_client.v1 import rows_pb2
 
 # A stream stops reading while this much of it is unanswered.
 _WINDOW_BATCHES = 256
 _WINDOW_BYTES = 12 << 20
 
 
-class Handlers(
-    QueryHandlers,
-    RetainedHandlers,
-    SequenceHandlers,
-    JobHandlers,
-    ModelHandlers,
-    MonitorHandlers,
-    AlertHandlers,
-    ComparisonHandlers,
-    DetectorHandlers,
-    FeedHandlers,
-    StructureHandlers,
-    ImputeHandlers,
-    TokenHandlers,
-):
+class IngestHandlers(BaseHandlers):
     def __init__(self, service: Service) -> None:
-        self._service, self._imports = service, asyncio.Semaphore(FILES_AT_ONCE)
+        super().__init__(service)
         self._readers: set[asyncio.Task[None]] = set()
 
     def end_streams(self) -> None:
@@ -81,13 +52,6 @@ class Handlers(
             for future in (reader, *(answers.get_nowait() for _ in range(answers.qsize()))):
                 if future and not future.cancel() and not future.cancelled():
                     future.exception()  # marks it as seen
-
-    async def ListPlugins(
-        self, _: plugins_pb2.ListPluginsRequest
-    ) -> plugins_pb2.ListPluginsResponse:
-        # A sink's error may be about any model.
-        failures = {} if caller_prefix.get() else self._service.sinks.failures
-        return _plugins(self._service.registry, failures)
 
     async def _read_ahead(
         self,
@@ -126,18 +90,3 @@ def _submit(
     return host.submit(
         lambda state: state.observe(request.rows, screening, stamp), pipeline, size=size
     )
-
-
-def _plugins(registry: Registry, failing_sinks: dict[str, str]) -> plugins_pb2.ListPluginsResponse:
-    message = plugins_pb2.ListPluginsResponse(failures=[vars(each) for each in registry.failures])
-    for name, reason in failing_sinks.items():
-        message.failures.add(package=f"sink {name}", reason=reason)
-    for _, plugin in sorted(registry.plugins.items()):
-        message.plugins.add(
-            kind=plugin.kind,
-            name=plugin.name,
-            package=plugin.package,
-            summary=plugin.summary,
-            options=[vars(option) for option in plugin.options],
-        )
-    return message

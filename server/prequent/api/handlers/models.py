@@ -9,9 +9,11 @@ from google.protobuf import empty_pb2
 from prequent.api.handlers import convert
 from prequent.api.handlers.base import BaseHandlers
 from prequent.api.handlers.paging import DEFAULT_PAGE, page_size, to_page
+from prequent.api.streams import FILES_AT_ONCE
 from prequent.service.ingest.host import Host
 from prequent.service.ingest.rollback import roll_back
 from prequent.service.ingest.working_state import WorkingState
+from prequent.service.service import Service
 from prequent.service.transfer import merging
 from prequent.service.transfer.exporting import export
 from prequent.service.transfer.importing import import_model
@@ -19,7 +21,9 @@ from prequent_client.v1 import models_pb2, shards_pb2, transfer_pb2
 
 
 class ModelHandlers(BaseHandlers):
-    _imports: asyncio.Semaphore
+    def __init__(self, service: Service) -> None:
+        super().__init__(service)
+        self._imports = asyncio.Semaphore(FILES_AT_ONCE)
 
     async def CreateModel(self, request: models_pb2.CreateModelRequest) -> models_pb2.Model:
         build = partial(convert.build_model, request.model)

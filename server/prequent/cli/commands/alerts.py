@@ -8,9 +8,9 @@ from typer import Argument, BadParameter, Option
 
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
-from prequent.cli.groups import with_groups
 from prequent.cli.output.terminal import say, say_json, say_table
 from prequent.cli.output.wording import say_alert, say_incidents
+from prequent.cli.registry import Topic, command
 from prequent.errors import counted
 
 
@@ -31,7 +31,7 @@ class FilterFlags:
     ] = None
 
 
-@with_groups
+@command(Topic.ALERTS)
 def alerts(
     name: opt.ModelName,
     wanted: FilterFlags,
@@ -64,7 +64,7 @@ def alerts(
         say_alert(alert)
 
 
-@with_groups
+@command(Topic.ALERTS)
 def incidents(
     name: opt.ModelName,
     wanted: FilterFlags,
@@ -81,6 +81,7 @@ def incidents(
     say_incidents(found)
 
 
+@command(Topic.ALERTS)
 def acknowledge(
     name: opt.ModelName,
     alert: Annotated[int, Argument(metavar="ALERT", help="The alert's id.")],
@@ -102,6 +103,7 @@ def acknowledge(
         say_alert(each)
 
 
+@command(Topic.ALERTS)
 def versions(
     name: opt.ModelName, server: opt.Server = opt.DEFAULT_SERVER, as_json: opt.AsJson = False
 ) -> None:

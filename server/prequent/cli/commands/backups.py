@@ -6,6 +6,7 @@ from typer import Argument, Option
 
 from prequent.cli.options import AsJson
 from prequent.cli.output.terminal import progress, say, say_json
+from prequent.cli.registry import Topic, command
 from prequent.errors import counted
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ Db = Annotated[
 ]
 
 
+@command(Topic.SERVER)
 def backup(
     file: Annotated[str, Argument(metavar="FILE", help="A new file, or an earlier backup.")],
     db: Db = DEFAULT_DB,
@@ -31,6 +33,7 @@ def backup(
     _say("Backed up", copied, as_json)
 
 
+@command(Topic.SERVER)
 def restore(
     file: Annotated[str, Argument(metavar="FILE", help="A file from `prequent backup`.")],
     db: Db = DEFAULT_DB,
@@ -40,6 +43,7 @@ def restore(
     _say("Restored", _copy("Restoring", file, db), as_json)
 
 
+@command(Topic.SERVER)
 def copy(
     source: Annotated[str, Argument(metavar="FROM", help="A SQLite file or a postgresql:// URL.")],
     target: Annotated[str, Argument(metavar="TO", help="An empty database of either kind.")],

@@ -7,9 +7,11 @@ from typer import Argument, Option
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
 from prequent.cli.output.terminal import progress, say, say_json, say_table
+from prequent.cli.registry import Topic, command
 from prequent.errors import counted
 
 
+@command(Topic.ALERTS)
 def compare(
     name: opt.ModelName,
     other: Annotated[str, Argument(metavar="OTHER", help="A model that was fed the same rows.")],

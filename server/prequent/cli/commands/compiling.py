@@ -3,9 +3,11 @@
 import prequent
 from prequent.cli.options import AsJson
 from prequent.cli.output.terminal import progress, say, say_json
+from prequent.cli.registry import Topic, command
 from prequent.errors import InvalidInput
 
 
+@command(Topic.SERVER)
 def compile_(as_json: AsJson = False) -> None:
     """Compile every kernel now, so that no later call waits for it. Needs no server."""
     from prequent.cli.precompile import STEPS

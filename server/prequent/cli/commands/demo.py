@@ -19,6 +19,7 @@ from prequent.cli.output.terminal import (
     say_table,
 )
 from prequent.cli.output.wording import columns_of, say_alerts, say_graph
+from prequent.cli.registry import Topic, command
 from prequent.errors import counted
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ _BATCH_ROWS = 250
 _PAUSE_SECONDS = 0.04
 
 
+@command(Topic.FILES)
 def demo(
     seed: Annotated[int, Option(min=0, metavar="N", help="Draw another stream.")] = 1,
     as_json: AsJson = False,

@@ -11,9 +11,9 @@ from typer import Argument, Option
 from prequent.cli import options as opt
 from prequent.cli.commands.plugins import Method, PluginOptions, plugin_options
 from prequent.cli.connection import connect
-from prequent.cli.groups import with_groups
 from prequent.cli.output.terminal import note, say, say_json, say_table
 from prequent.cli.output.wording import note_set_aside
+from prequent.cli.registry import Topic, command
 from prequent.errors import InvalidInput, LimitExceeded, counted
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class DetectorFlags:
         return vars(self) | {"options": plugin_options(self.options)}
 
 
-@with_groups
+@command(Topic.CELLS)
 def detect(
     name: opt.ModelName,
     file: opt.File = "-",
@@ -85,7 +85,7 @@ def detect(
     output.finish(asked.tally)
 
 
-@with_groups
+@command(Topic.CELLS)
 def attach(
     name: opt.ModelName,
     detector: Annotated[
@@ -114,6 +114,7 @@ def attach(
         say(f"The detector {found.name!r} follows {name!r} from row {found.first_row:,}.")
 
 
+@command(Topic.CELLS)
 def detach(
     name: opt.ModelName,
     detector: DetectorName = None,
@@ -129,6 +130,7 @@ def detach(
         say("Detached.")
 
 
+@command(Topic.CELLS)
 def detectors(
     name: opt.ModelName, server: opt.Server = opt.DEFAULT_SERVER, as_json: opt.AsJson = False
 ) -> None:
@@ -144,6 +146,7 @@ def detectors(
     )
 
 
+@command(Topic.CELLS)
 def strangest(
     name: opt.ModelName,
     detector: DetectorName = None,
@@ -164,7 +167,7 @@ def strangest(
     _note_trouble(found.detector)
 
 
-@with_groups
+@command(Topic.CELLS)
 def find_rare(
     name: opt.ModelName,
     file: Annotated[str, Argument(metavar="FILE", help="The rows to search, at most 10,000.")],

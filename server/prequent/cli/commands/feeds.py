@@ -7,6 +7,7 @@ from typer import Option
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
 from prequent.cli.output.terminal import heading, say, say_json, say_table
+from prequent.cli.registry import Topic, command
 from prequent.errors import quoted
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 _FEW = 5
 
 
+@command(Topic.ROWS)
 def feeds(
     name: opt.ModelName,
     set_aside: Annotated[

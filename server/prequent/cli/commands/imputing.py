@@ -12,9 +12,9 @@ from prequent.assignments import assignments
 from prequent.cli import options as opt
 from prequent.cli.commands.plugins import Method, PluginOptions, plugin_options
 from prequent.cli.connection import connect
-from prequent.cli.groups import with_groups
 from prequent.cli.output.terminal import note, progress, say, say_json, say_table
 from prequent.cli.output.wording import columns_of
+from prequent.cli.registry import Topic, command
 from prequent.errors import InvalidInput, counted, quoted
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _COPY = "imputation"
 
 
-@with_groups
+@command(Topic.CELLS)
 def impute(
     name: opt.ModelName,
     file: opt.File = "-",
@@ -164,7 +164,7 @@ def _as_json(
     ]
 
 
-@with_groups
+@command(Topic.FILES)
 def pool(
     file: opt.File = "-",
     degrees: Annotated[
@@ -219,7 +219,7 @@ def pool(
     )
 
 
-@with_groups
+@command(Topic.CELLS)
 def missingness(
     name: opt.ModelName,
     file: Annotated[

@@ -8,6 +8,7 @@ from typer import Argument, Option
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
 from prequent.cli.output.terminal import note, progress, say, say_json, say_table
+from prequent.cli.registry import Topic, command
 from prequent.errors import counted
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
+@command(Topic.GRAPHS)
 def fit(
     name: opt.ModelName,
     max_passes: Annotated[
@@ -45,6 +47,7 @@ def fit(
     (say_json if as_json else _say_fit)(result)
 
 
+@command(Topic.GRAPHS)
 def jobs(
     name: opt.ModelName, server: opt.Server = opt.DEFAULT_SERVER, as_json: opt.AsJson = False
 ) -> None:
@@ -69,6 +72,7 @@ def jobs(
         say("No jobs. `prequent search` and `prequent fit` start one.")
 
 
+@command(Topic.GRAPHS)
 def cancel(
     name: opt.ModelName,
     job_id: Annotated[int, Argument(metavar="JOB", help="The job's number.")],

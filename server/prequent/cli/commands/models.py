@@ -7,9 +7,9 @@ from typer import Argument, Option
 
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
-from prequent.cli.groups import with_groups
 from prequent.cli.output.terminal import progress, say, say_json, say_table
 from prequent.cli.output.wording import columns_of, headline, say_graph, say_ignored, say_warnings
+from prequent.cli.registry import Topic, command
 from prequent.errors import InvalidInput, counted, quoted
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ _STATES_SHOWN = 8
 _MEMBER = '{"forgetting": 500}'
 
 
-@with_groups
+@command(Topic.MODELS)
 def create(
     name: opt.ModelName,
     *,
@@ -52,6 +52,7 @@ def create(
         say(f"Created {headline(info)}")
 
 
+@command(Topic.MODELS)
 def merge(
     name: opt.ModelName,
     shards: Annotated[
@@ -69,6 +70,7 @@ def merge(
         say(f"Merged {counted(len(shards), 'shard')} into {headline(info)}")
 
 
+@command(Topic.MODELS)
 def models(server: opt.Server = opt.DEFAULT_SERVER, as_json: opt.AsJson = False) -> None:
     """List the models."""
     with connect(server) as client:
@@ -82,6 +84,7 @@ def models(server: opt.Server = opt.DEFAULT_SERVER, as_json: opt.AsJson = False)
         say("No models. `prequent create` makes one.")
 
 
+@command(Topic.MODELS)
 def show(
     name: opt.ModelName, server: opt.Server = opt.DEFAULT_SERVER, as_json: opt.AsJson = False
 ) -> None:
@@ -91,6 +94,7 @@ def show(
     (say_json if as_json else say_model)(info)
 
 
+@command(Topic.MODELS)
 def finish_warmup(
     name: opt.ModelName, server: opt.Server = opt.DEFAULT_SERVER, as_json: opt.AsJson = False
 ) -> None:
@@ -100,6 +104,7 @@ def finish_warmup(
     (say_json if as_json else say_model)(info)
 
 
+@command(Topic.MODELS)
 def rollback(
     name: opt.ModelName,
     to_row: Annotated[int, Argument(metavar="ROW", min=0, help="The first row to unlearn.")],
@@ -114,6 +119,7 @@ def rollback(
     (say_json if as_json else say_model)(info)
 
 
+@command(Topic.MODELS)
 def delete(
     name: opt.ModelName, server: opt.Server = opt.DEFAULT_SERVER, as_json: opt.AsJson = False
 ) -> None:

@@ -12,6 +12,7 @@ from prequent.cli import options as opt
 from prequent.cli.connection import connect
 from prequent.cli.output.terminal import heading, say, say_json, say_table
 from prequent.cli.output.wording import say_target
+from prequent.cli.registry import Topic, command
 from prequent.errors import InvalidInput, counted, quoted, suggestion
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 _MONITOR_HEADERS = ("scored", "mean score", "expected", "z", "evidence")
 
 
+@command(Topic.ALERTS)
 def table(
     name: opt.ModelName,
     node: Annotated[str, Argument(metavar="NODE", help="The column.")],
@@ -55,6 +57,7 @@ def table(
     )
 
 
+@command(Topic.ALERTS)
 def monitors(
     name: opt.ModelName,
     node: Annotated[
@@ -88,6 +91,7 @@ def monitors(
         _say_members(found.ensemble)
 
 
+@command(Topic.ALERTS)
 def history(
     name: opt.ModelName,
     node: Annotated[

@@ -6,13 +6,13 @@ from typer import Option
 
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
-from prequent.cli.groups import with_groups
 from prequent.cli.output.terminal import progress, say, say_json
 from prequent.cli.output.wording import note_set_aside, say_alerts, say_tally
+from prequent.cli.registry import Topic, command
 from prequent.errors import counted
 
 
-@with_groups
+@command(Topic.ROWS)
 def observe(
     name: opt.ModelName,
     file: opt.File = "-",
@@ -55,7 +55,7 @@ def observe(
         say_alerts(tally.alerts)
 
 
-@with_groups
+@command(Topic.ROWS)
 def score(
     name: opt.ModelName,
     file: opt.File = "-",

@@ -10,6 +10,7 @@ from prequent.assignments import assignments
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
 from prequent.cli.output.terminal import say_json, say_table
+from prequent.cli.registry import Topic, command
 from prequent.errors import InvalidInput, quoted
 
 Method = Annotated[
@@ -21,6 +22,7 @@ PluginOptions = Annotated[
 ]
 
 
+@command(Topic.SERVER)
 def plugins(server: opt.Server = opt.DEFAULT_SERVER, as_json: opt.AsJson = False) -> None:
     """List the server's plugins, with their options."""
     with connect(server) as client:

@@ -10,6 +10,7 @@ from prequent.assignments import assignments
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
 from prequent.cli.output.terminal import note, say, say_json, say_table
+from prequent.cli.registry import Topic, command
 from prequent.errors import InvalidInput, quoted
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ Soft = Annotated[
 ]
 
 
+@command(Topic.QUESTIONS)
 def query(
     name: opt.ModelName,
     nodes: Annotated[
@@ -80,6 +82,7 @@ def query(
             _say_answer(answer, joint, as_json)
 
 
+@command(Topic.QUESTIONS)
 def explain(
     name: opt.ModelName,
     cells: Annotated[list[str], Argument(metavar="NAME=VALUE...", help="The row's cells.")],
@@ -108,6 +111,7 @@ def explain(
         say("The row hits a probability of zero, which counts here as 1e-12.")
 
 
+@command(Topic.QUESTIONS)
 def sample(
     name: opt.ModelName,
     rows: Annotated[int, Argument(metavar="ROWS", min=1, help="How many rows to draw.")],

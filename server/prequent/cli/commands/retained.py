@@ -7,9 +7,11 @@ from typer import Argument, Option
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
 from prequent.cli.output.terminal import note, progress, say_json
+from prequent.cli.registry import Topic, command
 from prequent.errors import counted
 
 
+@command(Topic.ROWS)
 def rows(
     name: opt.ModelName,
     columns: Annotated[

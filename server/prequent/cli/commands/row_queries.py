@@ -7,11 +7,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 from prequent.cli import options as opt
-from prequent.cli.groups import with_groups
+from prequent.cli.registry import Topic, command
 from prequent.errors import InvalidInput, quoted
 
 
-@with_groups
+@command(Topic.QUESTIONS)
 def posteriors(
     name: opt.ModelName,
     file: opt.File = "-",
@@ -57,7 +57,7 @@ def posteriors(
     output.finish(asked.tally)
 
 
-@with_groups
+@command(Topic.QUESTIONS)
 def predict(
     name: opt.ModelName,
     target: Annotated[str, Argument(metavar="TARGET", help="The column to predict.")],

@@ -8,14 +8,14 @@ from typer import Argument, Option
 from prequent.assignments import assignments
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
-from prequent.cli.groups import with_groups
 from prequent.cli.output.terminal import note, progress, say, say_json, say_table
+from prequent.cli.registry import Topic, command
 from prequent.errors import InvalidInput, counted, listed, quoted
 
 _METHODS = ("smooth", "filter", "viterbi")
 
 
-@with_groups
+@command(Topic.QUESTIONS)
 def decode(
     name: opt.ModelName,
     file: Annotated[
@@ -67,6 +67,7 @@ def decode(
     output.finish(tally, **{total: getattr(found, total)})
 
 
+@command(Topic.QUESTIONS)
 def allocate(
     name: opt.ModelName,
     node: Annotated[str, Argument(metavar="NODE", help="The column to estimate.")],

@@ -5,16 +5,16 @@ from contextlib import suppress
 from typing import Any
 
 from prequent.cli.flags import flag_group
-from prequent.cli.groups import with_groups
 from prequent.cli.options import AsJson
 from prequent.cli.output.terminal import say_json
+from prequent.cli.registry import Topic, command
 from prequent.declarations import declared
 from prequent.service.settings import Settings, read_settings
 
 SettingFlags: Any = flag_group(declared(Settings).values())
 
 
-@with_groups
+@command(Topic.SERVER)
 def serve(flags: SettingFlags, as_json: AsJson = False) -> None:
     """Run the server until SIGTERM or Ctrl-C.
 

@@ -11,12 +11,12 @@ from prequent.cli import options as opt
 from prequent.cli.commands.jobs import follow
 from prequent.cli.commands.models import say_model
 from prequent.cli.commands.plugins import Method, PluginOptions, plugin_options
-from prequent.cli.commands.transfer import writing
 from prequent.cli.commands.watch import fed_locally
 from prequent.cli.connection import connect
-from prequent.cli.groups import with_groups
 from prequent.cli.output.terminal import heading, note, progress, say, say_json, say_table
 from prequent.cli.output.wording import columns_of, note_set_aside, say_graph
+from prequent.cli.output.writing import writing
+from prequent.cli.registry import Topic, command
 from prequent.errors import InvalidInput, counted
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ Given = Annotated[list[str] | None, _names("A node that is observed.")]
 Version = Annotated[int | None, Option(metavar="N", help="The graph of this version.")]
 
 
-@with_groups
+@command(Topic.GRAPHS)
 def search(
     name: Annotated[
         str | None, Argument(metavar="[MODEL]", help="The model whose rows to use.")
@@ -124,6 +124,7 @@ def search(
             _say_changes(before.edges, found.edges, apply)
 
 
+@command(Topic.GRAPHS)
 def set_graph(
     name: opt.ModelName,
     edges: opt.Edges = None,
@@ -141,6 +142,7 @@ def set_graph(
     (say_json if as_json else say_model)(info)
 
 
+@command(Topic.GRAPHS)
 def graph(
     name: opt.ModelName,
     version: Version = None,
@@ -180,6 +182,7 @@ def graph(
             say(f"  {each if isinstance(each, str) else link.join(each)}")
 
 
+@command(Topic.GRAPHS)
 def independence(
     name: opt.ModelName,
     first: Annotated[str, Argument(metavar="NODE", help="One node.")],

@@ -1,7 +1,5 @@
 """The commands that move a model between a running server and a file."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -11,11 +9,14 @@ from prequent.cli import options as opt
 from prequent.cli.connection import connect
 from prequent.cli.output.terminal import progress, say, say_json
 from prequent.cli.output.wording import headline
-from prequent.errors import InvalidInput, counted
+from prequent.cli.output.writing import writing
+from prequent.cli.registry import Topic, command
+from prequent.errors import counted
 
 _FORMATS = "prequent for the whole model, or bif, xmlbif, net, xdsl or dot; add .gz to compress."
 
 
+@command(Topic.MODELS)
 def export(
     name: opt.ModelName,
     file: Annotated[Path, Argument(metavar="FILE", help=f"Its suffix is {_FORMATS}")],
@@ -32,6 +33,7 @@ def export(
         say(f"Exported {name} to {file}, {counted(size, 'byte')}.")
 
 
+@command(Topic.MODELS)
 def import_(
     name: opt.ModelName,
     file: Annotated[Path, Argument(metavar="FILE", help="A .prequent export, gzipped or not.")],
@@ -45,14 +47,3 @@ def import_(
         say_json(info)
     else:
         say(f"Imported {headline(info)}")
-
-
-@contextmanager
-def writing(path: Path) -> Iterator[None]:
-    """Blame the file for an OSError, which would otherwise be reported as one of reading."""
-    try:
-        yield
-    except OSError as error:
-        if not error.strerror:  # the client's own, about the connection
-            raise
-        raise InvalidInput(f"cannot write {path}: {error.strerror}") from None

@@ -11,7 +11,6 @@ from typer import Option
 
 import prequent
 from prequent.cli import options as opt
-from prequent.cli.groups import with_groups
 from prequent.cli.output.html_report import reporting
 from prequent.cli.output.terminal import COMPILING, heading, note, progress, say_json, say_table
 from prequent.cli.output.wording import (
@@ -24,6 +23,7 @@ from prequent.cli.output.wording import (
     say_target,
     say_warnings,
 )
+from prequent.cli.registry import Topic, command
 from prequent.errors import InvalidInput, counted, quoted, suggestion
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ _INCIDENTS_EXPLAINED = 20
 _ROWS_LISTED = 6
 
 
-@with_groups
+@command(Topic.FILES)
 def watch(
     file: opt.File,
     *,

@@ -5,8 +5,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from prequent.cli.commands.transfer import writing
 from prequent.cli.output.terminal import note, progress
+from prequent.cli.output.writing import writing
 from prequent.errors import InvalidInput, counted, quoted
 
 if TYPE_CHECKING:
