@@ -4,6 +4,8 @@ import re
 from typing import Any
 
 import grpc
+from google.protobuf import any_pb2, empty_pb2, wrappers_pb2
+from google.protobuf.unknown_fields import UnknownFieldSet
 
 
 class PrequentError(Exception):
@@ -96,6 +98,7 @@ class JobInterruptedError(PrequentError):
 
 
 UNKNOWN_PRODUCER = "UNKNOWN_PRODUCER"
+_STATUS_DETAILS = 3
 
 # gRPC tells of these only in words. A handshake that merely breaks off is worth another try.
 _TLS_FAILURE = re.compile(r"(SSL_ERROR_SSL|Peer name|\w+ verification check failed).*", re.I)
@@ -122,16 +125,20 @@ _BY_CODE: dict[grpc.StatusCode, type[PrequentError]] = {
 }
 
 
-def from_rpc_error(failure: Any) -> PrequentError:
-    reason = ""
-    for key, value in failure.trailing_metadata() or ():
-        if key == "grpc-status-details-bin":
-            from google.rpc import error_details_pb2, status_pb2
+def _reason_in(status: bytes) -> str:
+    """The reason of the ErrorInfo in a google.rpc.Status, read without the package of those two."""
+    for field in UnknownFieldSet(empty_pb2.Empty.FromString(status)):
+        if field.field_number == _STATUS_DETAILS:
+            detail = any_pb2.Any.FromString(field.data)
+            if detail.TypeName() == "google.rpc.ErrorInfo":
+                # The reason is field 1, as a StringValue's value is.
+                return wrappers_pb2.StringValue.FromString(detail.value).value
+    return ""
 
-            info = error_details_pb2.ErrorInfo()
-            for detail in status_pb2.Status.FromString(value).details:
-                detail.Unpack(info)
-            reason = info.reason
+
+def from_rpc_error(failure: Any) -> PrequentError:
+    trailers = dict(iter(failure.trailing_metadata() or ()))
+    reason = _reason_in(trailers.get("grpc-status-details-bin", b""))
     if not reason and (cause := _TLS_FAILURE.search(failure.details() or "")):
         return TlsError(f"the TLS handshake failed: {cause[0]}")
     return from_status(failure.code().value[0], reason, failure.details())

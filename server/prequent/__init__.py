@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -9,6 +10,12 @@ if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
     from prequent_client import Client
+
+if not getattr(find_spec("prequent_client"), "origin", None):
+    raise ImportError(
+        "Prequent's client is missing. Uninstalling prequent-client removes it, since the two "
+        "share its files; install Prequent again, with pip's --force-reinstall --no-deps"
+    )
 
 
 def local(db: str | os.PathLike[str] | None = None) -> AbstractContextManager[Client]:

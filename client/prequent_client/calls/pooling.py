@@ -35,7 +35,10 @@ def pool(
     `degrees` are those that complete rows would give, for the small-sample correction of Barnard
     and Rubin (1999).
     """
-    from scipy.special import stdtrit
+    try:
+        from scipy.special import stdtrit
+    except ModuleNotFoundError:
+        raise ImportError("pooling needs SciPy; install the client with its [pool] extra") from None
 
     try:
         points, spreads = np.asarray(estimates, np.float64), np.asarray(variances, np.float64)
