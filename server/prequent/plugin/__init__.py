@@ -22,6 +22,7 @@ from prequent.plugin.feeds import (
     Gap,
     Message,
     Position,
+    Skip,
 )
 from prequent.plugin.hooks import Register, hookimpl
 from prequent.plugin.imputer_checks import check_imputer
@@ -77,6 +78,7 @@ __all__ = [
     "Score",
     "Search",
     "Sink",
+    "Skip",
     "TestName",
     "Walk",
     "check_detector",

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 
 from prequent.plugin.checks import require
-from prequent.plugin.feeds import Feed, Message, Position
+from prequent.plugin.feeds import Feed, Gap, Message, Position
 
 _READER = "prequent_check"
 _DATA = [b'{"n": %d}' % n for n in range(6)]
@@ -20,7 +20,7 @@ def check_feed(feed: Feed, publish: Callable[[bytes], object], timeout: float = 
         while len(found) < count:
             require(time.monotonic() < deadline, "each message after the position must be read")
             for item in own.read():
-                require(isinstance(item, Message), "a source that lost nothing has no gap")
+                require(not isinstance(item, Gap), "a source that lost nothing has no gap")
                 if isinstance(item, Message) and item.position.follows(after):
                     found.append(item)
                     after = item.position

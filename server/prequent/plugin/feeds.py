@@ -44,6 +44,16 @@ class Gap(NamedTuple):
     reason: str
 
 
+class Skip(NamedTuple):
+    """Moves the position past what holds no row and is no loss, such as a tombstone."""
+
+    partition: str
+    position: Position
+
+
+Item = Message | Gap | Skip
+
+
 class Feed(ABC):
     """Brings messages into the server. Check the options in `__post_init__`.
 
@@ -60,7 +70,7 @@ class Feed(ABC):
         """
 
     @abstractmethod
-    def read(self) -> Sequence[Message | Gap]:
+    def read(self) -> Sequence[Item]:
         """What came next, perhaps nothing. A partition's messages may repeat, but never skip."""
 
     def acknowledge(self) -> None:  # noqa: B027

@@ -10,7 +10,8 @@ from contextlib import ExitStack
 from typing import Any, TypeVar
 
 from prequent.errors import PluginError
-from prequent.plugin import Feed, Gap, Message, Position
+from prequent.plugin import Feed, Gap, Message, Position, Skip
+from prequent.plugin.feeds import Item
 from prequent.service.feeds.settings import Inlet
 from prequent.service.plugin_settings import explain, masked
 
@@ -41,7 +42,7 @@ class Connection:
 
         await self._call("open", enter)
 
-    async def read(self) -> list[Message | Gap]:
+    async def read(self) -> list[Item]:
         return await self._call("read", lambda: list(map(self._checked, self._feed.read())))
 
     async def acknowledge(self) -> None:
@@ -77,15 +78,19 @@ class Connection:
                     answer.set_exception(PluginError(explain(error, self._inlet.options)))
         self._close()
 
-    def _checked(self, item: object) -> Message | Gap:
+    def _checked(self, item: object) -> Item:
         """What the database would refuse must not reach a commit that other models share."""
         match item:
             case Message(str(), Position(int(), str(), str()), bytes(), bytes() | None, str()):
                 pass
+            case Skip(str(), Position(int(), str(), str())):
+                pass
             case Gap(str(), Position(int(), str(), str()), str(reason)):
                 item = item._replace(reason=masked(reason, self._inlet.options))
             case _:
-                raise TypeError("`read` must give Messages and Gaps, with fields of their types")
+                raise TypeError(
+                    "`read` must give Messages, Gaps and Skips, with fields of their types"
+                )
         offset, generation, mark = item.position
         is_text = b"\0" not in (item.partition + generation + mark).encode()
         if not (is_text and abs(offset) < 2**63 and len(item.partition) <= LONGEST_PARTITION):

@@ -1,9 +1,8 @@
 """Learn a feed's messages in a model's writer. Rows, positions and counts make one commit."""
 
 import asyncio
-from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby, islice, takewhile
 from typing import Any
@@ -14,15 +13,19 @@ from prequent.encoding import encoder
 from prequent.encoding.batch import Batch
 from prequent.encoding.columns import Bins, Category
 from prequent.encoding.encoder import Encoded, Screening
-from prequent.errors import InvalidInput, suggestion
+from prequent.errors import InvalidInput, check_range, suggestion
 from prequent.model import warmup
 from prequent.model.model import Model
 from prequent.model.reviews.schedule import next_review
+from prequent.network.graph import MAX_VARIABLES, check_names
 from prequent.plugin import Gap, Message
+from prequent.plugin.feeds import Item
 from prequent.service.feeds import decoding
 from prequent.service.feeds.cleaning import cleaned
 from prequent.service.feeds.decoding import Piece
+from prequent.service.feeds.faults import Faults, RowRefused
 from prequent.service.feeds.settings import Inlet
+from prequent.service.ingest import entries
 from prequent.service.ingest.working_state import WorkingState
 from prequent.store import feeds
 from prequent.store.feeds import Progress, SetAside
@@ -32,35 +35,55 @@ from prequent_client.v1 import rows_pb2
 
 _MOST_ROWS = 5_000
 _SKIPPING = Screening(skip_bad_rows=True)
+_MAX_UNREADABLE = 10
+
+
+@dataclass(frozen=True)
+class Taken:
+    progress: Progress
+    unreadable: int = 0
+    """How many messages in a row, up to the last that was stored, could not be read."""
+    held: Sequence[Item] = ()
+    """The end of the batch, if that is not stored since nothing in it can be read."""
+    reason: str = ""
+    """Why the first that is held cannot be read."""
 
 
 class Intake:
-    """A job for the writer. With a `fault`, it sets the messages aside unread."""
+    """A job for the writer. It raises RowRefused if the model refuses a row that is sound."""
 
-    def __init__(
-        self, inlet: Inlet, before: Progress, items: Sequence[Message | Gap], fault: str = ""
-    ) -> None:
-        self._inlet, self._before, self._items, self._fault = inlet, before, items, fault
+    def __init__(self, inlet: Inlet, before: Taken, items: Sequence[Item]) -> None:
+        self._inlet, self._before, self._items = inlet, before, items
         self._inserts: list[tuple[Target, dict[str, Any]]] = []
-        self._unknown, self._habits = dict(before.unknown_columns), dict(before.habits)
-        self._set_aside = before.set_aside
-        self._latest: deque[tuple[int, Piece, str]] = deque(maxlen=feeds.MOST_SET_ASIDE)
+        self._unknown = dict(before.progress.unknown_columns)
+        self._habits = dict(before.progress.habits)
+        self._faults = Faults()
 
-    async def __call__(self, state: WorkingState) -> tuple[Progress, Inserts]:
-        before, rows_before, now = self._before, state.model.rows, state.context.clock()
-        messages = [item for item in self._items if isinstance(item, Message)]
-        await asyncio.to_thread(self._take, state, messages)
-        gaps = [(now, item.reason) for item in self._items if isinstance(item, Gap)]
+    async def __call__(self, state: WorkingState) -> tuple[Taken, Inserts]:
+        before, faults, rows_before = self._before.progress, self._faults, state.model.rows
+        now = state.context.clock()
+        await asyncio.to_thread(self._take, state)
+        rows_learned = before.rows_learned + state.model.rows - rows_before
+        unreadable = 0 if faults.last_readable else self._before.unreadable
+        stored, held = self._items, list[Item]()
+        if self._may_set_aside(unreadable + len(faults.in_doubt), rows_learned):
+            unreadable += len(faults.in_doubt)
+            faults.settle()
+        elif faults.in_doubt:
+            end = self._items.index(faults.in_doubt[0])
+            stored, held = self._items[:end], list(self._items[end:])
+        gaps = [(now, item.reason) for item in stored if isinstance(item, Gap)]
         after = Progress(
-            before.messages + len(messages),
-            before.rows_learned + state.model.rows - rows_before,
-            self._set_aside,
+            before.messages + sum(isinstance(item, Message) for item in stored),
+            rows_learned,
+            before.set_aside + faults.settled.count,
             self._unknown,
             self._habits,
             [*before.gaps, *gaps][-feeds.MOST_GAPS :],
-            now,
+            now if stored else before.updated_at or now,
         )
-        aside = [
+        latest = faults.settled.latest
+        set_aside = [
             SetAside(
                 number,
                 piece.message.partition,
@@ -70,47 +93,64 @@ class Intake:
                 piece.text[: decoding.LONGEST_EXCERPT],
                 now,
             )
-            for number, piece, reason in self._latest
+            for number, (piece, reason) in enumerate(latest, after.set_aside - len(latest) + 1)
         ]
-        positions = {item.partition: item.position for item in self._items}
-        own = feeds.inserts(state.model_id, self._inlet.name, after, positions, aside)
-        return after, [*self._inserts, *own]
+        positions = {item.partition: item.position for item in stored}
+        inserts = feeds.inserts(state.model_id, self._inlet.name, after, positions, set_aside)
+        return Taken(after, unreadable, held, faults.first_reason), [*self._inserts, *inserts]
 
-    def _take(self, state: WorkingState, messages: Sequence[Message]) -> None:
-        for _, group in groupby(self._pieces(messages), lambda piece: piece.message.header):
+    def _may_set_aside(self, unreadable: int, rows_learned: int) -> bool:
+        """Whether so many messages in a row may go, though no readable one has followed."""
+        if (most := self._inlet.max_unreadable) is None:
+            most = _MAX_UNREADABLE if rows_learned else 0
+        return unreadable <= most and not self._faults.has_internal_error
+
+    def _take(self, state: WorkingState) -> None:
+        for _, group in groupby(self._pieces(), lambda piece: piece.message.header):
             waiting, step = list[Piece](), _MOST_ROWS
             while waiting := [*waiting, *islice(group, _MOST_ROWS - len(waiting))]:
                 some = waiting[: min(step, _rows_until_change(state.model))]
                 try:
-                    faults, step = self._learn(state, some), min(2 * step, _MOST_ROWS)
+                    self._learn(state, some)
+                    step = min(2 * step, _MOST_ROWS)
                 except InvalidInput as error:
                     # Nothing was learned. Ever fewer are tried, until the one at fault is alone.
                     if len(some) > 1:
                         step = len(some) // 2
                         continue
-                    faults = [(some[0], str(error))]
+                    self._faults.unreadable(some[0], str(error))
                 del waiting[: len(some)]
-                for piece, reason in faults:
-                    self._set_aside += 1
-                    self._latest.append((self._set_aside, piece, reason))
 
-    def _pieces(self, messages: Sequence[Message]) -> Iterator[Piece]:
+    def _pieces(self) -> Iterator[Piece]:
         codec = self._inlet.layout.codec
-        for message in messages:
-            if fault := self._fault or message.fault:
-                yield decoding.refused(message, fault)
+        for item in self._items:
+            if not isinstance(item, Message):
+                continue
+            if item.fault:
+                yield decoding.refused(item, item.fault)
             else:
-                yield from decoding.pieces_of(message, codec)
+                yield from decoding.pieces_of(item, codec)
 
-    def _learn(self, state: WorkingState, some: Sequence[Piece]) -> list[tuple[Piece, str]]:
-        """Gives those that are set aside, in order."""
-        faults = {at: piece.fault for at, piece in enumerate(some) if piece.fault}
-        if sound := [at for at, piece in enumerate(some) if not piece.fault]:
-            found = self._learn_sound(state, [some[at] for at in sound])
-            faults |= {sound[at]: reason for at, reason in found.items()}
-        return [(some[at], faults[at]) for at in sorted(faults)]
+    def _learn(self, state: WorkingState, some: Sequence[Piece]) -> None:
+        sound = [piece for piece in some if not piece.fault]
+        unreadable, bad_values = self._learn_sound(state, sound) if sound else ({}, {})
+        at = 0
+        for piece in some:
+            if piece.fault:
+                self._faults.unreadable(piece, piece.fault)
+                continue
+            if at in unreadable:
+                self._faults.unreadable(piece, unreadable[at])
+            elif at in bad_values:
+                self._faults.bad_value(piece, bad_values[at])
+            else:
+                self._faults.learned(piece)
+            at += 1
 
-    def _learn_sound(self, state: WorkingState, pieces: Sequence[Piece]) -> dict[int, str]:
+    def _learn_sound(
+        self, state: WorkingState, pieces: Sequence[Piece]
+    ) -> tuple[dict[int, str], dict[int, str]]:
+        """By their indices, the faults of those that are no rows, and of those with bad values."""
         model = state.model
         batch, layout = decoding.read(pieces, self._inlet.layout)
         faults = {problem.line: problem.reason for problem in batch.malformed}
@@ -121,7 +161,7 @@ class Intake:
         lines = np.array(batch.lines, np.intp)
         faults |= dict.fromkeys(lines[~is_usable].tolist(), "it has no value for any column")
         if not is_usable.any():
-            return faults
+            return faults, {}
         kept = lines[is_usable].tolist()
         columns = {name: column.filter(is_usable) for name, column in columns.items()}
         numeric = {coder.name for coder in model.design.coders if isinstance(coder, Bins)}
@@ -134,19 +174,21 @@ class Intake:
         }
         batch, habits = replace(batch, columns=columns, lines=kept), dict(self._habits)
         columns = cleaned(batch, layout, states, numeric, habits)
-        screen = (
-            partial(warmup.screen, model.spec)
-            if model.warmup
-            else partial(encoder.encode, model.design)
-        )
+        screen = _screen_of(model)
         columnar.fill(rows := rows_pb2.Rows(), columns)
-        outcome, inserts = state.learn(rows, _SKIPPING)
+        try:
+            outcome, inserts = state.learn(rows, _SKIPPING)
+        except InvalidInput as error:
+            if len(pieces) > 1:
+                raise
+            _check_alone(model, rows)
+            raise RowRefused(pieces[0].message, str(error)) from None
         self._inserts += inserts
         self._habits = habits
         reasons = dict(outcome.reasons)
         if outcome.set_aside > len(reasons):
             reasons = _all_reasons(screen, Batch(len(kept), columns))
-        return faults | {kept[row]: reason for row, reason in reasons.items()}
+        return faults, {kept[row]: reason for row, reason in reasons.items()}
 
     def _known_part(self, model: Model, columns: dict[str, Any]) -> dict[str, Any]:
         spec = model.spec
@@ -158,6 +200,21 @@ class Intake:
             reason = f"the model has no such column{suggestion(name, sorted(known))}"
             self._unknown[_short(name)] = reason
         return {name: column for name, column in columns.items() if name in known}
+
+
+def _screen_of(model: Model) -> Callable[[Batch, Screening], Encoded]:
+    if model.warmup:
+        return partial(warmup.screen, model.spec)
+    return partial(encoder.encode, model.design)
+
+
+def _check_alone(model: Model, row: rows_pb2.Rows) -> None:
+    """Raises InvalidInput if the row would be refused whatever rows had come before it."""
+    batch = entries.to_batch_for(model, row, _SKIPPING)
+    _screen_of(model)(batch, _SKIPPING)
+    names = sorted(set(batch.columns).difference(model.spec.ignore))
+    check_names(names, "the columns")
+    check_range("the number of its columns", len(names), 0, MAX_VARIABLES)
 
 
 def _settled_states(coder: Category) -> Collection[str]:

@@ -15,10 +15,12 @@ from prequent.errors import (
     quoted,
 )
 from prequent.meters import Meters
-from prequent.plugin import Gap, Message, Position
+from prequent.plugin import READ_BYTES, READ_MESSAGES, Gap, Message, Position
+from prequent.plugin.feeds import Item
 from prequent.plugin.registry import Registry
 from prequent.service.feeds.connection import Connection
-from prequent.service.feeds.intake import Intake
+from prequent.service.feeds.faults import FeedStopped, RowRefused
+from prequent.service.feeds.intake import Intake, Taken
 from prequent.service.feeds.settings import Inlet, configure
 from prequent.service.ingest.host import Host
 from prequent.service.replicas import OwnedElsewhere
@@ -35,8 +37,9 @@ STEADY_SECONDS = 10.0
 LINGER_SECONDS, _FEW_MESSAGES = 0.05, 500
 """After a small batch the next is left to grow, or a trickle would keep a core busy."""
 _MOST_HUNG_THREADS = 4
-_MOST_TRIPS = 10
-"""If more messages in a row trip the writer, the fault is ours, and must not use up the source."""
+_MOST_INTERNAL_ERRORS = 10
+"""After so many messages in a row, the search for one that can be learned is given up."""
+_LOOK_AHEAD_SECONDS, _LOOK_AHEAD_BYTES = 2.0, 2 * READ_BYTES
 _logger = logging.getLogger(__name__)
 
 
@@ -73,7 +76,7 @@ class Runner:
         self.state, self.error, self._pause = STARTING, "", FIRST_PAUSE_SECONDS
         self._messages = meters.feed_messages.labels(inlet.model, inlet.name)
         self._set_aside = meters.feed_set_aside.labels(inlet.model, inlet.name)
-        self._progress, self._trips = Progress(), 0
+        self._taken = Taken(Progress())
         self._threads: list[threading.Thread] = []
         self.task = asyncio.create_task(self._run())
 
@@ -119,45 +122,86 @@ class Runner:
             raise PluginError(f"{len(self._threads)} of its calls have not returned")
         # As a write, this waits out any commit that reported failure and may yet go through.
         load = partial(feeds.standing, host.record.id, self.inlet.name)
-        self._progress, positions = await host.store.write(load)
+        progress, positions = await host.store.write(load)
+        self._taken = Taken(progress, self._taken.unreadable)
         self._threads.append((connection := Connection(self.inlet)).thread)
         try:
             await connection.open(positions)
             steady_at = time.monotonic() + STEADY_SECONDS
             while True:
                 host.check_open()
-                if items := await connection.read():
-                    if fresh := _without_repeats(items, positions):
-                        await self._store(host, fresh)
+                items = await connection.read()
+                if fresh := _without_repeats(items, positions):
+                    held = await self._store(host, fresh)
+                    while held:
+                        held = await self._get_past(host, connection, held, positions)
+                if items:
                     await connection.acknowledge()
                 # A feed may open and read nothing for a while, only to fail as it did before.
-                if items or self.state != FAILING or time.monotonic() > steady_at:
+                if fresh or self.state != FAILING or time.monotonic() > steady_at:
                     self._recover()
                 if len(items) < _FEW_MESSAGES:
                     await asyncio.sleep(LINGER_SECONDS)
         finally:
             await connection.close()
 
-    async def _store(self, host: Host, items: Sequence[Message | Gap], fault: str = "") -> None:
-        before, size = self._progress, sum(len(m.data) for m in items if isinstance(m, Message))
+    async def _get_past(
+        self,
+        host: Host,
+        connection: Connection,
+        held: Sequence[Item],
+        positions: dict[str, Position],
+    ) -> Sequence[Item]:
+        """Look for a readable message after those that are held. Gives what is held then."""
+        ahead: list[Item] = []
+        deadline = time.monotonic() + _LOOK_AHEAD_SECONDS
+        while len(ahead) < READ_MESSAGES and _size(ahead) < _LOOK_AHEAD_BYTES:
+            if time.monotonic() > deadline or not (items := await connection.read()):
+                break
+            ahead += _without_repeats(items, positions)
+        still_held = await self._store(host, ahead, held)
+        if len(still_held) < len(held) + len(ahead):
+            return still_held
+        why = f"nothing from there on can be read: {self._taken.reason}"
+        if self._taken.reason != INTERNAL_ERROR:
+            why += "; to set such messages aside, raise max_unreadable="
+        raise FeedStopped(held[0], why)
+
+    async def _store(
+        self, host: Host, items: Sequence[Item], held: Sequence[Item] = ()
+    ) -> Sequence[Item]:
+        """Store those that were `held`, and then `items`. Gives those that are held now."""
+        try:
+            return await self._commit(host, [*held, *items])
+        except PrequentError:
+            raise
+        except Exception:
+            # The writer has dropped what it learned. Halving finds the message that causes it.
+            if middle := len(items) // 2:
+                held = await self._store(host, items[:middle], held)
+                return await self._store(host, items[middle:], held)
+            errors = sum(isinstance(m, Message) and m.fault == INTERNAL_ERROR for m in held)
+            if not (items and isinstance(items[0], Message)) or errors >= _MOST_INTERNAL_ERRORS:
+                raise
+            _logger.exception("%s could not learn a message", self.inlet)
+            return [*held, items[0]._replace(fault=INTERNAL_ERROR)]
+
+    async def _commit(self, host: Host, items: Sequence[Item]) -> Sequence[Item]:
+        before, size = self._taken.progress, _size(items)
         await host.room.wait(host.record.name, size)
         try:
-            intake = Intake(self.inlet, before, items, fault)
-            self._progress = after = await host.submit(intake, size=size)
-        except Exception as error:
-            if fault or isinstance(error, PrequentError):
-                raise
-            # The writer has dropped what it learned. Halving finds the message that trips it.
-            if middle := len(items) // 2:
-                await self._store(host, items[:middle])
-                await self._store(host, items[middle:])
-            elif self._trips >= _MOST_TRIPS:
-                raise
-            else:
-                _logger.exception("%s could not learn a message", self.inlet)
-                await self._store(host, items, INTERNAL_ERROR)
-            return
-        self._trips = self._trips + 1 if fault else 0
+            self._taken = await host.submit(Intake(self.inlet, self._taken, items), size=size)
+        except RowRefused as refusal:
+            if earlier := items[: items.index(refusal.message)]:
+                await self._commit(host, earlier)
+            raise FeedStopped(
+                refusal.message, f"the model refuses a sound row: {refusal}"
+            ) from None
+        held = self._taken.held
+        self._report(before, self._taken.progress, items[: len(items) - len(held)])
+        return held
+
+    def _report(self, before: Progress, after: Progress, items: Sequence[Item]) -> None:
         self._messages.inc(after.messages - before.messages)
         self._set_aside.inc(after.set_aside - before.set_aside)
         for gap in items:
@@ -172,9 +216,11 @@ class Runner:
             )
 
 
-def _without_repeats(
-    items: Sequence[Message | Gap], positions: dict[str, Position]
-) -> list[Message | Gap]:
+def _size(items: Sequence[Item]) -> int:
+    return sum(len(item.data) for item in items if isinstance(item, Message))
+
+
+def _without_repeats(items: Sequence[Item], positions: dict[str, Position]) -> list[Item]:
     """Moves the positions on. If the commit then fails, they are loaded again."""
     fresh = []
     for item in items:

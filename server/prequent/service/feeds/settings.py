@@ -20,6 +20,7 @@ class Inlet:
     name: str
     plugin: Plugin
     layout: Layout
+    max_unreadable: int | None
     options: Mapping[str, str] = field(repr=False)
 
     def __str__(self) -> str:
@@ -27,7 +28,7 @@ class Inlet:
 
 
 def configure(setting: str, registry: Registry) -> list[Inlet]:
-    common = ("model", *_LAYOUT_OPTIONS)
+    common = ("model", "max_unreadable", *_LAYOUT_OPTIONS)
     return read_setting("feed", setting, registry, common, _inlet, lambda i: (i.model, i.name))
 
 
@@ -35,6 +36,9 @@ def _inlet(plugin: Plugin, name: str, options: dict[str, str]) -> Inlet:
     if not (model := options.pop("model", "")):
         raise InvalidInput("it needs a model=, which names the model to feed")
     check_model_name(model)
+    max_unreadable = options.pop("max_unreadable", None)
+    if not (max_unreadable is None or max_unreadable.isdecimal()):
+        raise InvalidInput("max_unreadable takes a number of messages")
     given = {key: options.pop(key) for key in _LAYOUT_OPTIONS if key in options}
     options |= {own.name: given[own.name] for own in plugin.options if own.name in given}
     try:
@@ -43,7 +47,7 @@ def _inlet(plugin: Plugin, name: str, options: dict[str, str]) -> Inlet:
         raise InvalidInput(str(error).removeprefix("--")) from None
     if b"\n".decode(layout.encoding, "replace") != "\n":
         raise InvalidInput("its encoding must agree with ASCII, as utf-8 and cp1252 do")
-    create_in_background(
-        plugin, options
-    )  # to check the options; one that hangs is reported once opened
-    return Inlet(model, name, plugin, layout, options)
+    # To check the options. A plugin that hangs here is reported once it is opened.
+    create_in_background(plugin, options)
+    most = int(max_unreadable) if max_unreadable else None
+    return Inlet(model, name, plugin, layout, most, options)
