@@ -128,20 +128,22 @@ class Nats(Feed):
         self._subscription = await streams.pull_subscribe_bind(name, self.stream)
 
     async def _check_position(self, streams: Any, state: Any) -> None:
+        """A full stream drops messages all the while, so `state` may be out of date."""
         if (last := self._last) is None:
-            return None
-        if state.first_seq > last.offset + 1:
-            return self._lose(last, state.first_seq)
-        if not state.messages:
+            return
+        stored_at = float(last.mark or 0)
+        first = await self._first_from(streams, 1)
+        first_seq = first.seq if first else state.first_seq
+        if first_seq > last.offset + 1:
+            self._lose(last, first_seq)
+            return
+        if first is None:
             is_new = state.last_seq < last.offset
-        elif state.first_seq > last.offset:
-            is_new = False
         else:
             # By the messages' own times, which no restart of the broker changes.
-            first = await streams.get_msg(self.stream, state.first_seq)
-            is_new = first.time.timestamp() > float(last.mark or 0) + _CLOCK_SLACK
+            is_new = first_seq <= last.offset and first.time.timestamp() > stored_at + _CLOCK_SLACK
         if is_new:
-            position = Position(max(state.first_seq - 1, 0), uuid.uuid4().hex)
+            position = Position(max(first_seq - 1, 0), uuid.uuid4().hex)
             self._add(Gap(self.stream, position, "the stream was made anew, and is read again"))
         elif state.last_seq < last.offset or await self._was_overwritten(streams, last):
             raise LookupError(
@@ -149,26 +151,30 @@ class Nats(Feed):
                 f"{last.offset:,}, so it is not known which are new; to read them all again, "
                 "give the feed another name="
             )
-        return None
 
     async def _was_overwritten(self, streams: Any, last: Position) -> bool:
         """A broker that loses its latest writes gives their numbers to other messages."""
+        found = await self._first_from(streams, last.offset) if last.mark else None
+        if found is None or found.seq != last.offset:
+            return False
+        return bool(abs(found.time.timestamp() - float(last.mark)) > _CLOCK_SLACK)
+
+    async def _first_from(self, streams: Any, seq: int) -> Any:
+        """The first message that the stream has now, at that number or after it, if any."""
         from nats.js.errors import NotFoundError
 
-        if last.mark:
-            with suppress(NotFoundError):
-                found = await streams.get_msg(self.stream, last.offset)
-                return bool(abs(found.time.timestamp() - float(last.mark)) > _CLOCK_SLACK)
-        return False
+        with suppress(NotFoundError):
+            return await streams.get_msg(self.stream, seq, subject=">", next=True)
+        return None
 
     async def _fetch(self) -> None:
         size, most = 0, max(_FETCH_BYTES // self._client.max_payload, 1)
-        while len(self._unacknowledged) < READ_MESSAGES and size < READ_BYTES:
+        while len(self._found) < READ_MESSAGES and size < READ_BYTES:
             try:
                 count = max(min(self._pending, most), 1)
                 fetched = await self._subscription.fetch(count, READ_SECONDS)
             except TimeoutError:
-                if not self._unacknowledged:
+                if not self._found:
                     await self._check_idle()
                 return
             for message in fetched:
