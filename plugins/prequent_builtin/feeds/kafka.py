@@ -1,14 +1,14 @@
-"""A Kafka topic, read as the one member of a consumer group."""
+"""A Kafka topic. Its partitions are assigned directly, since a lease already gives one reader."""
 
 import re
 import time
-import uuid
-import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from concurrent.futures import wait
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import Field
 
 from prequent.plugin import (
     READ_BYTES,
@@ -18,12 +18,22 @@ from prequent.plugin import (
     Gap,
     Message,
     Position,
+    Skip,
     require_extra,
 )
-from prequent_builtin.options import Seconds
+from prequent_builtin.feeds.kafka_config import client_properties
+from prequent_builtin.feeds.kafka_positions import Mark, Resumption, generation_of
+from prequent_builtin.feeds.schema_registry import BadValue, SchemaRegistry
 
-_REQUEST_SECONDS = 10.0
-_PROPERTY = re.compile(r"[a-z_]+(\.[a-z0-9_]+)*")
+IDLE_CHECK_SECONDS = 5.0
+"""How often a quiet topic is asked for its id and its partitions."""
+_NO_TOPIC_ID = "A" * 22
+
+
+class Topic(NamedTuple):
+    id: str
+    """Empty before Kafka 2.8."""
+    partitions: int
 
 
 @dataclass
@@ -31,50 +41,51 @@ class Kafka(Feed):
     """Reads every partition of a Kafka `topic`. `config` is a file of librdkafka properties."""
 
     topic: str
-    brokers: str = "127.0.0.1:9092"
+    brokers: str = ""
     group: str = ""
-    session_seconds: Seconds = 10.0
+    session_seconds: Annotated[float, Field(ge=1, le=3600)] = 10.0
+    """How long the brokers or the registry may take to answer."""
     config: str = ""
+    registry: str = field(default="", repr=False)
+    skip_schemas: str = ""
 
     def __post_init__(self) -> None:
         require_extra("confluent_kafka", "kafka", "the kafka feed")
         if not self.topic or self.topic.startswith("^"):
             raise ValueError("topic must be the name of one topic")
+        if not re.fullmatch(r"(\d+(,\d+)*)?", self.skip_schemas):
+            raise ValueError("skip_schemas takes the ids of schemas, with commas between")
 
     @contextmanager
     def open(self, reader: str, positions: Mapping[str, Position]) -> Iterator[None]:
-        from confluent_kafka import Consumer
+        from confluent_kafka.admin import AdminClient
 
-        self._last = dict(positions)
-        self._found: list[Message | Gap] = []
-        self._unchecked: set[str] = set()
-        """Partitions that begin with their last stored message, to see if it is still the same."""
-        self._doubted: set[str] = set()
-        """Partitions that no longer have it, and whose first message must tell why."""
-        self._assigned: list[int] = []
-        self._failure = self._cause = ""
-        with closing(Consumer(self._properties(reader))) as self._consumer:
-            try:
-                self._count_partitions()
-            except ConnectionError as error:
-                self._consumer.poll(0)  # hands the cause to `_note`
-                raise ConnectionError(self._cause or str(error)) from None
-            self._consumer.subscribe([self.topic], on_assign=self._seek, on_revoke=self._forget)
-            yield
+        options = {
+            "bootstrap.servers": self.brokers,
+            "group.id": self.group,
+            "schema.registry.url": self.registry,
+        }
+        properties = client_properties(self.config, options, reader)
+        self._registry = self._make_registry(properties)
+        self._properties = {**properties, "error_cb": self._note_error}
+        self._positions = dict(positions)
+        self._found: list[Message | Gap | Skip] = []
+        self._cause = ""
+        self._failure: Exception | None = None
+        self._admin = AdminClient(self._properties)
+        try:
+            with ExitStack() as self._consuming:
+                self._start(self._describe())
+                yield
+        finally:
+            del self._admin  # which closes it
 
-    def read(self) -> list[Message | Gap]:
-        size, deadline = 0, time.monotonic() + READ_SECONDS
-        while len(self._found) < READ_MESSAGES and size < READ_BYTES:
-            wait = 0 if self._found else max(deadline - time.monotonic(), 0)
-            if (message := self._consumer.poll(wait)) is None:
-                break
-            if error := message.error():
-                raise ConnectionError(error.str())
-            size += len(message)
-            self._take(message)
-        if self._failure:
-            raise ConnectionError(self._failure)
+    def read(self) -> list[Message | Gap | Skip]:
+        if not self._failure:
+            self._read_more()
         found, self._found = self._found, []
+        if self._failure and not found:
+            raise self._failure
         return found
 
     def acknowledge(self) -> None:
@@ -82,128 +93,158 @@ class Kafka(Feed):
         from confluent_kafka import TopicPartition
 
         if offsets := [
-            TopicPartition(self.topic, number, last.offset + 1)
-            for number in self._assigned
-            if (last := self._last.get(self._name(number)))
+            TopicPartition(self.topic, number, position.offset + 1)
+            for number in range(self._topic.partitions)
+            if (position := self._positions.get(self._name(number)))
         ]:
             self._consumer.commit(offsets=offsets, asynchronous=True)
 
-    def _properties(self, reader: str) -> dict[str, Any]:
-        lines = map(str.strip, Path(self.config).read_text().splitlines() if self.config else ())
-        pairs = [line.partition("=") for line in lines if line and not line.startswith("#")]
-        # librdkafka repeats a name that it does not know, and a mistyped line's may hold a secret.
-        if not all(sign and _PROPERTY.fullmatch(key.strip()) for key, sign, _ in pairs):
-            raise ValueError("each line of the config file must be PROPERTY=VALUE")
-        return {
-            "client.id": "prequent",
-            "log_level": 0,
-            "heartbeat.interval.ms": int(200 * self.session_seconds),
-            "fetch.wait.max.ms": int(1000 * READ_SECONDS),
-            # A new partition, or a topic made anew, shows only in the metadata.
-            "topic.metadata.refresh.interval.ms": 30_000,
-            **{key.strip(): value.strip() for key, _, value in pairs},
-            "bootstrap.servers": self.brokers,
-            "group.id": self.group or reader,
-            # The same on every replica, so a new owner takes the place of one that was killed.
-            "group.instance.id": reader,
-            "session.timeout.ms": int(1000 * self.session_seconds),
-            "enable.auto.commit": False,
-            "enable.auto.offset.store": False,
-            "enable.partition.eof": False,
-            "auto.offset.reset": "error",
-            "partition.assignment.strategy": "range",
-            "error_cb": self._note,
-        }
+    def _make_registry(self, properties: dict[str, str]) -> SchemaRegistry:
+        """Takes the registry's properties out, as librdkafka does not know them."""
+        properties.pop("basic.auth.credentials.source", None)
+        user_info = properties.pop("basic.auth.user.info", "")
+        if url := properties.pop("schema.registry.url", ""):
+            require_extra("fastavro", "kafka", "a schema registry")
+        skipped = {int(number) for number in self.skip_schemas.split(",") if number}
+        return SchemaRegistry(url, user_info, skipped, self.session_seconds)
 
-    def _note(self, error: Any) -> None:
+    def _note_error(self, error: Any) -> None:
         from confluent_kafka import KafkaError
 
         if error.code() == KafkaError._ALL_BROKERS_DOWN:
-            self._failure = self._cause or error.str()
+            self._failure = ConnectionError(self._cause or error.str())
         elif error.fatal():
-            self._failure = error.str()
+            self._failure = ConnectionError(error.str())
         else:
             self._cause = error.str()
 
-    def _count_partitions(self) -> int:
-        from confluent_kafka import KafkaException
+    def _describe(self) -> Topic:
+        from confluent_kafka import KafkaError, KafkaException, TopicCollection
 
+        answer = self._admin.describe_topics(
+            TopicCollection([self.topic]), request_timeout=self.session_seconds
+        )[self.topic]
+        while not wait([answer], READ_SECONDS).done:
+            self._admin.poll(0)  # calls `_note_error`
+            if self._failure:
+                raise self._failure
         try:
-            found = self._consumer.list_topics(self.topic, _REQUEST_SECONDS).topics[self.topic]
-        except KafkaException as error:
-            raise ConnectionError(error.args[0].str()) from None
-        if found.error:
-            raise LookupError(found.error.str())
-        return len(found.partitions)
+            found = answer.result()
+        except KafkaException as exception:
+            error = exception.args[0]
+            is_silent = error.code() == KafkaError._TIMED_OUT
+            raise ConnectionError((is_silent and self._cause) or error.str()) from None
+        self._check_at = time.monotonic() + IDLE_CHECK_SECONDS
+        topic_id = str(found.topic_id)
+        return Topic("" if topic_id == _NO_TOPIC_ID else topic_id, len(found.partitions))
+
+    def _start(self, topic: Topic) -> None:
+        """With a new consumer, which has nothing left of what the topic was before."""
+        from confluent_kafka import Consumer
+
+        self._consuming.close()
+        self._topic = topic
+        self._consumer = self._consuming.enter_context(closing(Consumer(self._properties)))
+        starts, resumptions = {}, []
+        for number in range(topic.partitions):
+            [partition], name = self._partitions({number: 0}), self._name(number)
+            low, high = self._consumer.get_watermark_offsets(partition, self.session_seconds)
+            starts[number] = low
+            if stored := self._positions.get(name):
+                resumptions.append(Resumption(name, number, stored, topic.id, low, high))
+        self._look_up(resumptions)
+        if self._describe().id != topic.id:
+            raise ConnectionError("the topic was made anew while it was being opened")
+        for resumption in resumptions:
+            self._add(settled := resumption.settle())
+            self._positions[resumption.name] = settled.position
+            starts[resumption.number] = settled.position.offset + 1
+        self._consumer.incremental_assign(self._partitions(starts))
+
+    def _look_up(self, resumptions: list[Resumption]) -> None:
+        marked = {r.number: r.marked_offset for r in resumptions if r.marked_offset is not None}
+        found = self._peek(marked)
+        for resumption in resumptions:
+            resumption.at_mark = found.get(resumption.number)
+        found = self._peek({r.number: r.low for r in resumptions if r.is_rewritten})
+        for resumption in resumptions:
+            resumption.first = found.get(resumption.number)
+
+    def _peek(self, offsets: Mapping[int, int]) -> dict[int, Mark]:
+        """Each partition's first message from an offset on, if it has one."""
+        waiting, found = set(offsets), {}
+        self._consumer.incremental_assign(self._partitions(offsets))
+        while waiting:
+            if (event := self._consumer.poll(self.session_seconds)) is None:
+                raise ConnectionError(self._cause or "the brokers do not answer")
+            if _is_message(event):
+                found[event.partition()] = Mark.of(event)
+            waiting.remove(event.partition())
+            self._consumer.incremental_unassign(self._partitions({event.partition(): 0}))
+        return found
+
+    def _read_more(self) -> None:
+        events = self._poll()
+        # librdkafka goes on at the same offsets in a topic that was made anew, so no message is
+        # believed until the topic's id has been seen again.
+        is_due = events or time.monotonic() > self._check_at
+        if is_due and (topic := self._describe()) != self._topic:
+            self._start(topic)
+            return
+        try:
+            for event in events:
+                self._take(event)
+        except (ConnectionError, LookupError) as error:
+            self._failure = error  # what came before it is stored first
+
+    def _poll(self) -> list[Any]:
+        events: list[Any] = []
+        size = 0
+        while len(events) < READ_MESSAGES and size < READ_BYTES:
+            if (event := self._consumer.poll(0 if events else READ_SECONDS)) is None:
+                break
+            events.append(event)
+            size += len(event)
+        return events
+
+    def _take(self, event: Any) -> None:
+        is_message = _is_message(event)
+        name = self._name(event.partition())
+        last = self._positions.get(name) or Position(-1, generation_of(self._topic.id))
+        if not is_message:  # the end of a partition, which may lie past markers
+            if event.offset() > last.offset + 1:
+                self._add(Skip(name, last._replace(offset=event.offset() - 1)))
+            return
+        position = Position(event.offset(), last.generation, str(Mark.of(event)))
+        if (value := event.value()) is None:  # a tombstone
+            self._add(Skip(name, position))
+            return
+        try:
+            self._add(Message(name, position, self._registry.to_json(value)))
+        except BadValue as error:
+            self._add(Message(name, position, value, fault=str(error)))
+        except LookupError as error:
+            place = f"offset {position.offset:,} of partition {event.partition()}"
+            raise LookupError(f"{place} cannot be read: {error}") from None
+
+    def _add(self, item: Message | Gap | Skip) -> None:
+        if item.position.follows(self._positions.get(item.partition)):
+            self._found.append(item)
+            self._positions[item.partition] = item.position
 
     def _name(self, number: int) -> str:
         return f"{self.topic}/{number}"
 
-    def _forget(self, *_: Any) -> None:
-        self._assigned = []
+    def _partitions(self, offsets: Mapping[int, int]) -> list[Any]:
+        from confluent_kafka import TopicPartition
 
-    def _seek(self, consumer: Any, partitions: list[Any]) -> None:
-        self._assigned = [partition.partition for partition in partitions]
-        self._unchecked.clear()
-        self._doubted.clear()
-        if len(partitions) < self._count_partitions():
-            self._failure = "another consumer in the group has some of the topic's partitions"
-        for partition in partitions:
-            partition.offset = self._start_of(partition)
-        consumer.assign(partitions)
+        return [TopicPartition(self.topic, number, offset) for number, offset in offsets.items()]
 
-    def _start_of(self, partition: Any) -> int:
-        name = self._name(partition.partition)
-        low, high = map(int, self._consumer.get_watermark_offsets(partition, _REQUEST_SECONDS))
-        if (last := self._last.get(name)) is None:
-            return low
-        if low > last.offset + 1:
-            lost = f"offsets {last.offset + 1:,} to {low - 1:,}"
-            reason = f"partition {partition.partition} no longer has {lost}"
-            self._add(Gap(name, Position(low - 1, last.generation), reason))
-        elif low == high <= last.offset:
-            self._start_anew(partition.partition, low)
-        elif high <= last.offset:
-            self._doubted.add(name)
-        elif low <= last.offset:
-            self._unchecked.add(name)
-            return last.offset
-        return low
 
-    def _take(self, message: Any) -> None:
-        name, offset = self._name(message.partition()), message.offset()
-        data, sent_at, last = message.value() or b"", message.timestamp()[1], self._last.get(name)
-        mark = f"{sent_at} {zlib.crc32(data)}"
-        if last and name in self._doubted:
-            if last.mark and sent_at <= int(last.mark.split()[0]):
-                raise LookupError(
-                    f"partition {message.partition()} has older messages, but has lost the one "
-                    f"stored last, at offset {last.offset:,}, so it is not known which are new; "
-                    "to read them all again, give the feed another name="
-                )
-            self._doubted.remove(name)
-            last = self._start_anew(message.partition(), offset)
-        elif last and name in self._unchecked:
-            self._unchecked.remove(name)
-            if offset == last.offset and mark != last.mark:
-                return self._doubt(message.partition())
-        position = Position(offset, last.generation if last else "", mark)
-        if position.follows(last):
-            self._add(Message(name, position, data))
-        return None
+def _is_message(event: Any) -> bool:
+    """False for the end of a partition. Any other error is raised."""
+    from confluent_kafka import KafkaError
 
-    def _doubt(self, number: int) -> None:
-        from confluent_kafka import OFFSET_BEGINNING, TopicPartition
-
-        self._doubted.add(self._name(number))
-        self._consumer.seek(TopicPartition(self.topic, number, OFFSET_BEGINNING))
-
-    def _start_anew(self, number: int, offset: int) -> Position:
-        position = Position(offset - 1, uuid.uuid4().hex)
-        reason = f"partition {number} was made anew, and is read from its start"
-        self._add(Gap(self._name(number), position, reason))
-        return position
-
-    def _add(self, item: Message | Gap) -> None:
-        self._found.append(item)
-        self._last[item.partition] = item.position
+    if (error := event.error()) and error.code() != KafkaError._PARTITION_EOF:
+        raise ConnectionError(error.str())
+    return not error

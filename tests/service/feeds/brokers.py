@@ -76,12 +76,13 @@ class MockKafka:
         self._cluster = ctypes.c_void_p(library.rd_kafka_handle_mock_cluster(self._handle))
         self.brokers = self.call("cluster_bootstraps").decode()
         self.call("group_initial_rebalance_delay_ms", 0)
+        self.call("set_controller_id", 1)
         self.call("topic_create", b"lawn", 1, 1)
         self._client = {"bootstrap.servers": self.brokers, "log_level": 0}
         self.setting = self.setting_for("lawn")
 
     def setting_for(self, topic):
-        return f"kafka model=lawn topic={topic} brokers={self.brokers} session_seconds=1.2"
+        return f"kafka model=lawn topic={topic} brokers={self.brokers}"
 
     def call(self, name, *arguments):
         return getattr(self._library, f"rd_kafka_mock_{name}")(self._cluster, *arguments)
@@ -91,6 +92,26 @@ class MockKafka:
         for message in messages:
             producer.produce(topic, message, partition=partition, **options)
         assert not producer.flush(60)
+
+    def publish_in_transaction(self, *messages):
+        producer = Producer(self._client | {"transactional.id": "lawn"})
+        producer.init_transactions(60)
+        producer.begin_transaction()
+        for message in messages:
+            producer.produce("lawn", message, partition=0)
+        producer.commit_transaction(60)
+
+    def make_anew(self, partitions=1):
+        self.call("topic_delete", b"lawn")
+        self.call("topic_create", b"lawn", partitions, 1)
+
+    def delete_before(self, offset):
+        assert not self.call("partition_delete_records", b"lawn", 0, ctypes.c_int64(offset))
+
+    def hide_topic_ids(self):
+        """As before Kafka 2.8, by offering no version of Metadata or Fetch that has them."""
+        for api_key, version in ((3, 9), (1, 12)):
+            self.call("set_apiversion", *map(ctypes.c_int16, (api_key, 0, version)))
 
     def committed(self, group):
         with closing(Consumer(self._client | {"group.id": group})) as consumer:

@@ -6,7 +6,7 @@ import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from prequent.plugin import Feed, Message, Position
+from prequent.plugin import Feed, Gap, Message, Position
 from prequent.plugin.registry import Plugin, Registry
 from prequent_client import AsyncModel, Client
 from tests.service.support import LAWN, lawn_rows, state_of
@@ -32,6 +32,25 @@ async def status(server, holds, name="lawn"):
 
 async def reached(server, rows, name="lawn"):
     return await status(server, lambda feed: feed.rows >= rows, name)
+
+
+def read_on(feed, positions, count):
+    """Reads an open feed, and moves the positions on. Gives each message's data or gap's reason."""
+    found, deadline = [], time.monotonic() + 60
+    while len(found) < count:
+        assert time.monotonic() < deadline, found
+        for item in feed.read():
+            assert item.position.follows(positions.get(item.partition))
+            positions[item.partition] = item.position
+            if isinstance(item, Message | Gap):
+                found.append(item.reason if isinstance(item, Gap) else item.data)
+        feed.acknowledge()
+    return found
+
+
+def take(feed, positions, count):
+    with feed.open("test", dict(positions)):
+        return read_on(feed, positions, count)
 
 
 def check_fault_free(address, create):

@@ -129,7 +129,6 @@ async def test_a_kafka_outage(db, create, kafka):
 
 
 async def test_the_model_moves_and_its_owner_is_killed(postgres, create, kafka):
-    """The killed owner stays in its Kafka group, and its successor must get past it."""
     db, settings = postgres.new_database(), {"feed": kafka.setting, "lease_seconds": 1.5}
     first = Process(db, **settings)
     async with AsyncExitStack() as stack:

@@ -17,7 +17,6 @@ from prequent.plugin import MAX_MESSAGE_BYTES, check_feed
 from prequent.plugin.registry import Registry
 from prequent.service.feeds.settings import configure
 from prequent.service.ingest.working_state import WorkingState
-from prequent_builtin.feeds.kafka import Kafka
 from prequent_client import NotFoundError
 from tests.service.feeds.support import LINES, append, install, reached, replaying, status
 from tests.service.support import LAWN, inside, until
@@ -138,7 +137,7 @@ async def test_a_writer_that_trips_on_everything_does_not_use_up_the_source(db, 
             await server.client.create_model("lawn", **LAWN)
             await status(server, lambda feed: feed.state == "failing")
         feed = await status(server, lambda feed: feed.messages == 50)
-    assert (feed.rows, feed.set_aside) == (40, 10)
+    assert (feed.rows, feed.set_aside) == (50, 0)
 
 
 async def test_bad_plugins_hold_up_neither_a_start_nor_others_nor_a_stop(db, monkeypatch, caplog):
@@ -193,6 +192,9 @@ async def test_bad_plugins_hold_up_neither_a_start_nor_others_nor_a_stop(db, mon
         ("file model=a path=a encoding=utf-16", "agree with ASCII"),
         (f"nats model=a stream=a.b token={SECRET}", "no dots"),
         (f"nats model=a stream=a ack_seconds={SECRET}", "`ack_seconds`"),
+        ("file model=a path=a max_unreadable=-1", "max_unreadable takes a number"),
+        ("kafka model=a topic=b session_seconds=0.01", "`session_seconds`"),
+        ("kafka model=a topic=b skip_schemas=seven", "ids of schemas"),
         ("file model=a path=a ; file model=a path=b", "feed 2 .*give each a name"),
     ],
 )
@@ -228,10 +230,3 @@ def test_the_check_finds_a_feed_that_goes_by_its_acknowledgements():
 
     with pytest.raises(AssertionError, match="after the position"):
         check_feed(Trusting(), messages.append, timeout=0.3)
-
-
-def test_a_mistyped_line_of_kafkas_config_is_not_repeated(tmp_path):
-    (config := tmp_path / "kafka.properties").write_text(f"sasl.password: {SECRET}==\n")
-    with pytest.raises(ValueError, match="must be PROPERTY=VALUE") as caught:
-        Kafka("orders", config=str(config))._properties("test")
-    assert SECRET not in str(caught.value)
