@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from prequent.encoding import stored
 from prequent.encoding.columns import Bins, Category, Coder, to_number, unused_name
 from prequent.encoding.kinds import COUNTER
 from prequent.errors import InvalidInput
 from prequent.network.compiled import Integers
 from prequent.network.graph import Edge, Graph, Variable
+from prequent.state import stored
 
 UNKNOWN_CONTEXT = "unknown"
 CALENDAR = {

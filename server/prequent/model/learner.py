@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prequent.alerts.alert import Alert
-from prequent.alerts.watch import CALM_CHECKED_EVERY, LONG_CALM, Watch
+from prequent.alerts.dispatch import CALM_CHECKED_EVERY, LONG_CALM, Watch
 from prequent.encoding.design import Design
 from prequent.encoding.lags import NO_SLOTS
 from prequent.mechanisms.dirichlet import evidence, kernel, layout, node_monitors, stepping
@@ -22,7 +22,7 @@ from prequent.mechanisms.dirichlet.history import kept_in_history, new_marks
 from prequent.mechanisms.dirichlet.lanes import WIDTH
 from prequent.mechanisms.dirichlet.node_monitors import Schedule
 from prequent.mechanisms.dirichlet.tables import Tables
-from prequent.monitors import misfit, missing, raw
+from prequent.monitors import misfit, missing, values
 from prequent.monitors.finding import MECHANISM, MISFIT, Finding
 from prequent.network.compiled import Codes, Floats, Integers
 from prequent.network.threads import share_out
@@ -117,7 +117,7 @@ class Learner:
 
     def widen(self, design: Design) -> None:
         self.design, self.tables = design, self.tables.widened(design.graph)
-        self.watch.roles = raw.roles_of(design)
+        self.watch.roles = values.roles_of(design)
 
     def learn_unscored(self, run: Run) -> Floats:
         """Learn rows that raise no alert and join no monitor, even where the model is frozen."""

@@ -13,8 +13,7 @@ from prequent.model.ensemble.plan import METHODS, Member, Plan
 from prequent.model.ensemble.weighting import WEIGHT, poisson_draws
 from prequent.model.model import Model
 from prequent.model.spec import Spec
-from prequent.model.state import snapshot
-from prequent.model.state.untrusted import loading
+from prequent.model.state import packing, snapshot
 from prequent_client import InvalidArgumentError
 from tests.model.ensemble.support import EXACT, LINKED, VARIABLES, lawn, log_likelihood, orders
 
@@ -153,7 +152,7 @@ def test_members_follow_a_rollback_past_a_new_state(create):
 def test_an_import_refuses_members_that_do_not_fit(damage):
     plan = Plan((Member("a"), Member("b")))
     model = Model.create(Spec(variables=VARIABLES, edges=[], ensemble=plan))
-    assert loading.load(snapshot.dump(model)).ensemble
+    assert packing.load(snapshot.dump(model)).ensemble
     ensemble = model.ensemble
     if damage == "weights":
         ensemble.ledger[WEIGHT] = 0.0
@@ -165,7 +164,7 @@ def test_an_import_refuses_members_that_do_not_fit(damage):
     else:
         ensemble.forecasters.pop()
     with pytest.raises(InvalidInput, match=r"member"):
-        loading.load(snapshot.dump(model))
+        packing.load(snapshot.dump(model))
 
 
 def test_a_member_gives_up_an_edge_when_new_states_outgrow_its_share(create, monkeypatch):

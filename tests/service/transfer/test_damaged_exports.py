@@ -15,8 +15,7 @@ from prequent.mechanisms.dirichlet import layout
 from prequent.model.learner import Run
 from prequent.model.model import Model
 from prequent.model.spec import Spec
-from prequent.model.state import snapshot
-from prequent.model.state.untrusted import loading
+from prequent.model.state import packing, snapshot
 from prequent.monitors import missing
 from prequent.options import Options
 from prequent.service.transfer import archive
@@ -52,7 +51,7 @@ def refuse(client, tmp_path):
 
 
 def edited(state, edit, save=np.savez):
-    header, arrays = loading.unpack(state)
+    header, arrays = packing.unpack(state)
     parts = {name: array.copy() for name, array in arrays.items()} | {"header": header}
     edit(parts)
     parts["header"] = np.frombuffer(json.dumps(parts["header"]).encode(), np.uint8)
@@ -127,14 +126,14 @@ def test_every_array_is_checked(create, tmp_path, predictor):
     model = create(warmup=200, target="wet", predictor=predictor)
     model.observe(frame)
     state = exported(model, tmp_path).state
-    loading.load(state)
-    for name, array in loading.unpack(state)[1].items():
+    packing.load(state)
+    for name, array in packing.unpack(state)[1].items():
         is_index = array.dtype.kind == "i" and not name.endswith("tags")  # those are hashes
         values = (np.inf,) if array.dtype.kind == "f" else (-30_000, 30_000) if is_index else ()
         edits = [setting(name, (-1,) * array.ndim, to=value) for value in values if array.size]
         for edit in (*edits, setting(name, to=array[None])):
             with pytest.raises(InvalidInput):
-                loading.load(edited(state, edit))
+                packing.load(edited(state, edit))
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -153,7 +152,7 @@ def test_no_state_that_rows_can_build_is_refused(seed):
         weights = random.choice([0, 1e-9, 1, 1e12], codes.shape[1])
         model.learner.learn(Run(codes, weights, np.zeros((0, len(weights)))))
         state = snapshot.dump(model)
-        assert_array_equal(loading.load(state).learner.tables.records, model.learner.tables.records)
+        assert_array_equal(packing.load(state).learner.tables.records, model.learner.tables.records)
 
 
 def test_sizes_are_checked_before_unpacking(good, refuse, monkeypatch):
@@ -163,7 +162,7 @@ def test_sizes_are_checked_before_unpacking(good, refuse, monkeypatch):
         np.lib.format.write_array_header_1_0(member, claim)
     refuse(replace(good, state=pa.compress(file.getvalue(), "zstd", asbytes=True)), "its shape")
     refuse(replace(good, state=b"not zstd"), "state cannot be read")
-    monkeypatch.setattr(loading, "MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(packing, "MAX_UNPACKED_BYTES", 1000)
     refuse(good, "unpacks to over 1,000", error=LimitExceededError)
 
 

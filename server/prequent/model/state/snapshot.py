@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from prequent.alerts.dispatch import Watch
 from prequent.alerts.tracker import Casebook
-from prequent.alerts.watch import Watch
-from prequent.encoding import stored
 from prequent.encoding.design import Design
 from prequent.encoding.lags import Context
 from prequent.encoding.window import Window
@@ -25,6 +24,7 @@ from prequent.model.model import Model
 from prequent.model.reviews.challenger import Challenger
 from prequent.model.spec import Spec
 from prequent.model.target.predictor import Predictor
+from prequent.state import stored
 
 FORMAT = 1
 _LEARNER_FIELDS = ("unscored_rows", "blank_score", "latest_time")

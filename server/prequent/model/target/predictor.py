@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from prequent.encoding import stored
 from prequent.encoding.batch import Batch
 from prequent.encoding.design import Design
 from prequent.errors import InvalidInput
@@ -23,6 +22,7 @@ from prequent.model.target.tan import Tan
 from prequent.network.compiled import Floats, Integers
 from prequent.network.graph import Edge
 from prequent.options import Options
+from prequent.state import stored
 
 _PREFIX = "target."
 HEADER = f"{_PREFIX}header"

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from google.protobuf.struct_pb2 import Struct
 from numpy.typing import NDArray
 
-from prequent.encoding import arrow, stored
+from prequent.encoding import arrow
 from prequent.encoding.batch import Batch, concatenate
 from prequent.encoding.design import Design
 from prequent.encoding.encoder import Screening
@@ -20,6 +20,7 @@ from prequent.model.model import Counts, Event, Model, Rollback
 from prequent.model.reviews.challenger import Trial
 from prequent.model.state import snapshot
 from prequent.network.compiled import Floats
+from prequent.state import stored
 from prequent_client.rows import columnar
 from prequent_client.rows.coded import unpack
 from prequent_client.rows.values import to_array

@@ -13,8 +13,7 @@ from prequent.encoding import encoder
 from prequent.encoding.encoder import Screening
 from prequent.errors import InvalidInput, LimitExceeded
 from prequent.model.model import Model
-from prequent.model.state import snapshot
-from prequent.model.state.untrusted import loading
+from prequent.model.state import packing, snapshot
 from prequent.model.state.untrusted.learner_checks import require
 from prequent.service.ingest import entries
 from prequent.service.ingest.host import Host
@@ -49,7 +48,7 @@ async def import_model(
 def _contents(file: IO[bytes]) -> Contents:
     try:
         found = archive.read(file)
-        model = loading.load(found.state)
+        model = packing.load(found.state)
         state, rows = snapshot.dump(model), model.rows
         sizes = [_check_rows(model, payload) for payload in found.rows]
         require(sum(sizes) <= model.rows, "it holds more rows than its model has seen")

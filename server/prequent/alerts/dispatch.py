@@ -10,7 +10,7 @@ from prequent.alerts.alert import Alert
 from prequent.alerts.tracker import Casebook
 from prequent.encoding.design import Design
 from prequent.encoding.recent import Recent, new_rings, remember
-from prequent.monitors import drift, missing, raw, swaps
+from prequent.monitors import drift, missing, swaps, values
 from prequent.monitors.finding import MECHANISM, Finding
 from prequent.network.cells import STATE_BITS
 from prequent.network.compiled import Codes, Floats
@@ -32,14 +32,14 @@ class Watch:
         columns = len(design.coders)
         self.threshold = threshold
         self.ring, self.time_ring = new_rings(len(design.graph.names))
-        self.missing, self.raw = missing.new_state(columns), raw.new_state(columns)
-        self.births, self.restless = raw.new_births(design.coders), drift.new_state(columns)
+        self.missing, self.raw = missing.new_state(columns), values.new_state(columns)
+        self.births, self.restless = values.new_births(design.coders), drift.new_state(columns)
         self.swaps = swaps.new_state(columns)
         self.repeats = np.zeros(columns, np.int64)
         """How many times running each mechanism's evidence has crossed soon after its last."""
         self.is_restless = False
         self.casebook = Casebook()
-        self.roles = raw.roles_of(design)
+        self.roles = values.roles_of(design)
         self._windows: drift.Windows | None = None
 
     def copy(self) -> "Watch":
@@ -63,7 +63,7 @@ class Watch:
         limit = self.threshold
         return [
             *missing.watch(self.missing, design.graph.names, codes, has_blanks, first_row, limit),
-            *raw.watch(
+            *values.watch(
                 self.raw, self.births, design.coders, self.roles, codes, numbers, first_row, limit
             ),
         ]

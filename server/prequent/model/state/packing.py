@@ -16,7 +16,6 @@ import pyarrow as pa
 from pydantic import ValidationError
 
 from prequent.alerts.tracker import Casebook
-from prequent.encoding import stored
 from prequent.encoding.columns import MAX_INFERRED_STATES, Bins
 from prequent.encoding.design import Design
 from prequent.encoding.lags import Context
@@ -34,6 +33,7 @@ from prequent.model.state.untrusted.learner_checks import MOST_ROWS, check_model
 from prequent.model.state.untrusted.member_checks import check_members
 from prequent.model.target.features import Features
 from prequent.model.target.predictor import HEADER
+from prequent.state import stored
 
 T = TypeVar("T")
 Arrays = dict[str, np.ndarray]

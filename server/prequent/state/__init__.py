@@ -1,0 +1,1 @@
+"""The contract that every stored part of a model keeps."""
