@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from prequent.alerts.alert import OPEN, Alert
+from prequent.encoding.design import Design
 from prequent.monitors.finding import MISFIT, MISSING, RANGE, STUCK, Finding
 
 _SPELL_GAP = 250
@@ -17,7 +18,7 @@ _LASTING = (STUCK, RANGE)
 
 
 @dataclass
-class Case:
+class Spell:
     alert: Alert
     seen_at: int
     """The row of its latest finding."""
@@ -27,7 +28,7 @@ class Case:
     looks: list[int] = field(default_factory=list)
     """The rows at which its verdict is yet to be reached again."""
     gone_at: int | None = None
-    """The row at which the model lost its column. It settles there."""
+    """The row at which the model lost its column, or its test. It settles there."""
 
     @property
     def due_at(self) -> int | None:
@@ -42,7 +43,20 @@ class Case:
             _MISFIT_SETTLES_AFTER if self.alert.kind == MISFIT else _SETTLES_AFTER
         )
 
-    def covers(self, name: str, crossing: Finding, is_restless: bool) -> bool:
+    @property
+    def awaits_its_test(self) -> bool:
+        """Whether it settles only when the test that found it says so."""
+        return self.alert.kind in _LASTING
+
+    def keep_to(self, design: Design) -> None:
+        """Stop following what concerns a column that the model no longer has."""
+        if self.alert.node not in design.columns:
+            self.gone_at, self.sources = design.starts_at, []
+        self.sources = [name for name in self.sources if name in design.columns]
+        if not self.sources:
+            self.looks = []
+
+    def covers(self, name: str, crossing: Finding, is_drifting: bool) -> bool:
         """Whether a crossing is only more of this spell."""
         alert = self.alert
         # A disturbed neighbour may take long to show it.
@@ -52,7 +66,7 @@ class Case:
         if alert.state != OPEN or name not in (alert.node, *alert.effects, *self.sources):
             return False
         lasts = alert.kind in _LASTING or alert.kind == crossing.kind == MISFIT
-        return lasts or crossing.row - self.seen_at <= _SPELL_GAP * (1 + is_restless)
+        return lasts or crossing.row - self.seen_at <= _SPELL_GAP * (1 + is_drifting)
 
     def began_with(self, onset: int, row: int) -> bool:
         """Whether a change dated to `onset` could have come with this one's start or end."""

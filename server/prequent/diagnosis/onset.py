@@ -47,7 +47,7 @@ def _onset_evidence(before: Floats, cells: Integers, is_fixed: bool) -> Floats:
 
 
 def reference_of(recent: Recent, finding: Finding) -> Floats:
-    """The table that lost the bet. On a restless stream, that is the recent rows'."""
+    """The table that lost the bet. On a drifting stream, that is the recent rows'."""
     if finding.reference is not None:
         return finding.reference
     row, node = finding.row, finding.node

@@ -9,7 +9,7 @@ from prequent.monitors.finding import MECHANISM, RECORDING
 from prequent.monitors.sentences import describe, size_of
 
 _DECISIVE = 4.0
-_RESTLESS_DISCOUNT = 0.7
+_DRIFT_DISCOUNT = 0.7
 """Where every table drifts, new tables always explain a little more than any one fault."""
 
 
@@ -19,7 +19,7 @@ def judge(
     recent: Recent,
     changed_at: int,
     row: int,
-    is_restless: bool,
+    is_drifting: bool,
     tables_only: bool = False,
 ) -> dict[str, Any]:
     """An alert's fields under the best explanation, or none if the recent rows cannot tell.
@@ -30,10 +30,10 @@ def judge(
     if not inquiry.is_possible:
         return {}
     nodes = [design.columns[name] for name in sources]
-    family = inquiry.own_family(max(nodes, key=inquiry.table_change) if is_restless else nodes[0])
+    family = inquiry.own_family(max(nodes, key=inquiry.table_change) if is_drifting else nodes[0])
     near = list(dict.fromkeys(own for node in nodes for own in (node, *design.causes_of(node))))
     disturbed: set[int] = set()
-    if design.is_learned and not (is_restless or tables_only):
+    if design.is_learned and not (is_drifting or tables_only):
         linked = [own for node in nodes for own in design.families_of(node)]
         if other := inquiry.other_family(list(dict.fromkeys(near + linked))):
             family, disturbed = other, set(nodes)
@@ -41,7 +41,7 @@ def judge(
     recording = None if tables_only else inquiry.best_recording(near)
     if recording:
         tables = max(inquiry.tables_around(recording.node), family.support * bool(disturbed))
-        if recording.support > tables * (_RESTLESS_DISCOUNT if is_restless else 1) + _DECISIVE:
+        if recording.support > tables * (_DRIFT_DISCOUNT if is_drifting else 1) + _DECISIVE:
             family = inquiry.own_family(recording.node)
             families = design.families_of(family.node)
             disturbed = {own for own in families if own in nodes or inquiry.table_change(own) > 0}

@@ -13,6 +13,7 @@ from prequent.errors import InvalidInput
 from prequent.network.compiled import Integers
 from prequent.network.graph import Edge, Graph, Variable
 from prequent.state import stored
+from prequent.state.fields import require
 
 UNKNOWN_CONTEXT = "unknown"
 CALENDAR = {
@@ -191,6 +192,14 @@ class Design:
         context = {own.name for own in self.with_context().variables[len(self.coders) :]}
         if not context.isdisjoint(child for _, child in self.edges):
             raise InvalidInput("a previous value, an hour or a weekday can only be a parent")
+
+    def check_edges(self) -> None:
+        """For a design that was stored."""
+        has_context = self == self.with_edges(self.edges)
+        require(
+            has_context and all(child in self.columns for _, child in self.edges),
+            "its context is not the one that its edges call for",
+        )
 
     def regraphed(self, edges: Iterable[Edge]) -> "Design":
         """As `with_edges`, but an unchanged family keeps its parents' order, and so its table."""

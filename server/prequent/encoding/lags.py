@@ -12,6 +12,8 @@ from prequent.encoding.design import Design
 from prequent.encoding.times import read_times
 from prequent.network.cells import BLANK, SET, STATE_BITS
 from prequent.network.compiled import Codes, Flags, Floats, Integers, kernel
+from prequent.state.component import Component
+from prequent.state.fields import LARGEST, Array, Field, Seen, require
 
 NO_SLOTS: Integers = np.zeros(0, np.int64)
 
@@ -43,11 +45,11 @@ class Followed(NamedTuple):
     """In a hidden Markov model, where each row's key is remembered. Otherwise empty."""
 
 
-class Context:
+class Context(Component):
     """Each key's last row. A new key takes the place of the longest unused of four."""
 
     def __init__(self, design: Design) -> None:
-        lags = len(design.lags)
+        self._design, lags = design, len(design.lags)
         states = len(design.coders[design.chain.state].states) if design.chain else 0
         most = min(_MOST_KEYS, _MOST_HELD_CELLS // max(lags, states, 1))
         slots = _WAYS if design.key is None else most - most % _WAYS
@@ -57,10 +59,24 @@ class Context:
         self.beliefs: Floats = np.zeros((slots, states))
         """A hidden Markov model's state where it was blank in the last row. The learner sets it."""
 
-    def copy(self) -> "Context":
-        twin = self.lookahead()
-        twin.beliefs = self.beliefs.copy()
-        return twin
+    def fields(self) -> dict[str, Field]:
+        return {
+            "keys": Array(self.slots, np.s_[:, _HASH], low=-LARGEST),
+            "used_at": Array(self.slots, np.s_[:, _USED_AT], high=Seen.ROWS),
+            "last_codes": Array(self.last_codes, low=BLANK),
+            "last_times": Array(self.last_times, low=-LARGEST, marker=-np.inf),
+            "beliefs": Array(self.beliefs),
+        }
+
+    def validate(self, rows: int) -> None:
+        design = self._design
+        sizes = np.take(design.graph.sizes, design.lagged_nodes)
+        require((self.last_codes < sizes).all(), "a previous row has a state that its column lacks")
+        if design.chain:
+            sums = self.beliefs[self.believing(design)].sum(axis=1)
+            require(
+                np.allclose(sums, 1.0), "its beliefs about the hidden state are no distributions"
+            )
 
     def lookahead(self) -> "Context":
         """A twin to move on past rows that are only read. Nothing writes to its beliefs."""

@@ -6,20 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prequent.network.cells import SET, STATE_BITS
+from prequent.network.cells import BLANK, SET, STATE_BITS
 from prequent.network.compiled import Codes, Floats, Integers
 from prequent.network.graph import Graph
+from prequent.state.component import Component
+from prequent.state.fields import LARGEST, Array, Field, require
 
 _MOST_ROWS = 4096
 _MOST_CELLS = 1 << 21
 
 
-def new_rings(nodes: int) -> tuple[Codes, Floats]:
-    rows = max(min(_MOST_ROWS, _MOST_CELLS // nodes), 1024)
-    return np.full((nodes, rows), -1, np.int16), np.full(rows, np.nan)
-
-
-def remember(ring: Codes | Floats, latest: Codes | Floats, first_row: int) -> None:
+def _remember(ring: Codes | Floats, latest: Codes | Floats, first_row: int) -> None:
     size, rows = ring.shape[-1], latest.shape[-1]
     latest = latest[..., -size:]
     start = (first_row + rows - latest.shape[-1]) % size
@@ -43,7 +40,7 @@ def count_cells(cells: Integers, shape: Sequence[int]) -> Floats:
 
 @dataclass(frozen=True)
 class Recent:
-    """The rings as they stood before a run of rows, and that run."""
+    """The rings as they stood before a block of rows, and that block."""
 
     graph: Graph
     ring: Codes
@@ -51,10 +48,14 @@ class Recent:
     codes: Codes
     times: Floats | None
     first_row: int
-    """The number of the run's first row."""
+    """The number of the block's first row."""
+
+    @property
+    def stop(self) -> int:
+        return self.first_row + len(self.codes.T)
 
     def earliest(self, row: int) -> int:
-        """The first row that a look from `row` may read, whichever run that row came in."""
+        """The first row that a look from `row` may read, whichever block that row came in."""
         return max(row + 1 - self.ring.shape[1], 0)
 
     def read(self, nodes: list[int], start: int, stop: int) -> Codes:
@@ -77,3 +78,54 @@ class Recent:
         else:
             time = self.time_ring[row % len(self.time_ring)]
         return None if np.isnan(time) else float(time)
+
+
+class RecentRows(Component):
+    """A ring of codes and one of times. A row's place in them follows from its number."""
+
+    def __init__(self, graph: Graph, rows: int) -> None:
+        self.graph, self.rows = graph, rows
+        self.size = max(min(_MOST_ROWS, _MOST_CELLS // len(graph.names)), 1024)
+        self._codes: Codes = np.full((len(graph.names), self.size), BLANK, np.int16)
+        self._times = np.full(self.size, np.nan)
+
+    def fields(self) -> dict[str, Field]:
+        oldest_first = np.arange(self.rows, self.rows + self.size) % self.size
+        return {
+            "codes": Array(self._codes, (slice(None), oldest_first), low=BLANK),
+            "times": Array(self._times, oldest_first, low=-LARGEST, marker=np.nan),
+        }
+
+    def validate(self, rows: int) -> None:
+        is_state = self.graph.sizes > (self._codes.T & STATE_BITS)
+        require(
+            (is_state | (self._codes.T == BLANK)).all(),
+            "a recent row has a state that its column lacks",
+        )
+
+    def roll_back(self, past: "RecentRows", present: "RecentRows") -> None:
+        """The codes from before the unlearned rows stand in for theirs."""
+        self.remember_as_latest(past.latest())
+        _remember(self._times, np.roll(present._times, -self.rows), self.rows - present.size)
+
+    def latest(self) -> Codes:
+        """Oldest first."""
+        return np.roll(self._codes, -self.rows, axis=1)
+
+    def counts(self, node: int) -> Floats:
+        """How often each state of a node came."""
+        codes = self._codes[node]
+        counts = np.bincount(codes[codes >= 0] & STATE_BITS, minlength=self.graph.sizes[node])
+        return counts.astype(np.float64)
+
+    def and_then(self, codes: Codes, times: Floats | None) -> Recent:
+        return Recent(self.graph, self._codes, self._times, codes, times, self.rows)
+
+    def remember(self, codes: Codes, times: Floats | None) -> None:
+        _remember(self._codes, codes, self.rows)
+        if times is not None:
+            _remember(self._times, times, self.rows)
+        self.rows += codes.shape[1]
+
+    def remember_as_latest(self, codes: Codes) -> None:
+        _remember(self._codes, codes, self.rows - codes.shape[1])

@@ -107,7 +107,7 @@ def starts_for(
         if chain:
             slots = _restart_after_gaps(codes[chain.lag], slots, is_kept)
     latest = np.fmax.accumulate(times)
-    waited = np.nan_to_num(view.learner.latest_time - latest, nan=np.inf).clip(0, 1e18)
+    waited = np.nan_to_num(view.learner.dirichlet.latest_time - latest, nan=np.inf).clip(0, 1e18)
     weights = weights * _fading(view, np.arange(len(weights))[::-1], waited)
     priors = [tables.prior(node) for node in range(len(codes))]
     count = _starts(view, codes, options)
@@ -139,7 +139,7 @@ def catch_up(fitted: Sequence[Floats], view: Model, now: Model) -> Counts:
         map(has_only_grown, before.coders, after.coders)
     ):
         raise InvalidInput("the model's columns or graph changed during the fit; run it again")
-    seconds = now.learner.latest_time - view.learner.latest_time
+    seconds = now.learner.dirichlet.latest_time - view.learner.dirichlet.latest_time
     fading, tables = _fading(view, now.rows - view.rows, seconds), []
     for node, counts in enumerate(fitted):
         merged, shape = now.learner.tables.counts(node), before.graph.shape(node)

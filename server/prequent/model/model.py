@@ -1,7 +1,6 @@
 """One model in memory: warming up at first if it must, and then learning."""
 
-import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,6 +15,7 @@ from prequent.encoding.encoder import Encoded, Screening
 from prequent.encoding.lags import Context, hash_keys
 from prequent.encoding.window import Window
 from prequent.errors import InvalidInput, WarmingUp
+from prequent.mechanisms.base import NEVER
 from prequent.mechanisms.dirichlet.tables import Tables
 from prequent.model import versions, warmup
 from prequent.model.ensemble import members
@@ -28,10 +28,14 @@ from prequent.model.reviews.graphs import FindEdges, check_design
 from prequent.model.reviews.review import review
 from prequent.model.sequences import following
 from prequent.model.spec import Spec, declared_design
+from prequent.model.target.checks import check_target
+from prequent.model.target.features import Features
 from prequent.model.target.predictor import Predictor
 from prequent.network.compiled import Codes, Flags, Floats, Integers
 from prequent.network.graph import Edge
 from prequent.network.priors import Network
+from prequent.state.component import Component
+from prequent.state.fields import MOST_COUNT, Count, Field, Growing, Value, require
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ class Counts:
 
 @dataclass(frozen=True)
 class Rollback:
-    """A twin whose tables and graph are to take the model's place: its past, or a rebuilt one."""
+    """A copy whose tables and graph are to take the model's place: its past, or a rebuilt one."""
 
     earlier: "Model"
 
@@ -65,7 +69,7 @@ class Outcome:
     """Whether each row that came was accepted, in one or more parts."""
 
 
-class Model:
+class Model(Component):
     """A method that raises InvalidInput has changed nothing."""
 
     def __init__(self, spec: Spec) -> None:
@@ -82,7 +86,7 @@ class Model:
         self.ensemble: Ensemble | None = None
         self.challenger: Challenger | None = None
         self.rows_read = 0
-        """In a twin for reading, the rows that it has read past the model's last."""
+        """In a copy for reading, the rows that it has read past the model's last."""
         self._learner: Learner | None = None
         self._columns: frozenset[str] = frozenset()
         self._coming: dict[int, list[Design | Trial]] = {}
@@ -102,6 +106,62 @@ class Model:
             model.predictor = Predictor.create(spec.options, design.within_row)
             model.ensemble = Ensemble.create(spec, design, given)
         return model
+
+    @classmethod
+    def blank(cls, spec: Spec, design: Design, rows: int) -> "Model":
+        """One that has seen `rows` rows and knows nothing of them, for stored state to fill."""
+        model, window_rows = cls(spec), schedule.window_rows(spec, design)
+        learner = Learner(design, Tables(design.graph, spec.options, rows=rows))
+        model.begin(learner, Context(design), Window(window_rows) if window_rows else None)
+        if target := spec.options.target:
+            check_target(design.within_row, spec.options)
+            features = Features.choose(design, target, Batch(0, {}))
+            model.predictor = Predictor(spec.options, features)
+        model.ensemble = Ensemble.create(spec, design, rows=rows)
+        return model
+
+    def fields(self) -> dict[str, Field]:
+        """A warm-up's rows are left to the log."""
+        fields: dict[str, Field] = {"lineage": Value(self, "lineage", Lineage)}
+        if self._learner:
+            fields |= {
+                "backward_rows": Value(self, "backward_rows", Count),
+                "undone": Value(self, "undone", tuple[tuple[Count, Count], ...]),
+                "challenger": Value(self, "challenger", Challenger | None),
+                "window": Growing(self, "_window_bytes", ("bytes",), high=255),
+            }
+        return fields
+
+    @property
+    def _window_bytes(self) -> NDArray[np.uint8]:
+        return np.frombuffer(self.window.to_bytes() if self.window else b"", np.uint8)
+
+    @_window_bytes.setter
+    def _window_bytes(self, stored: NDArray[np.uint8]) -> None:
+        rows = schedule.window_rows(self.spec, self.design)
+        self.window = Window.from_bytes(rows, stored.tobytes()) if rows and stored.size else None
+
+    def parts(self) -> Mapping[str, Component]:
+        if not self._learner:
+            return {}
+        parts = {"learner": self._learner, "context": self.context}
+        extras = {"predictor": self.predictor, "ensemble": self.ensemble}
+        return parts | {name: part for name, part in extras.items() if part}
+
+    def validate(self, rows: int) -> None:
+        if challenger := self.challenger:
+            require(
+                max(challenger.rows, challenger.proposed_at, challenger.scored_to) <= rows
+                and all(child in self.design.columns for _, child in challenger.edges),
+                "its challenger is impossible",
+            )
+        if self._learner and self.window:
+            weights = self.window.batch.row_weights
+            require(
+                self.window.rows <= rows and ((weights >= 0) & (weights <= MOST_COUNT)).all(),
+                "the rows that it keeps for a refit are damaged",
+            )
+            encoder.to_codes(self.design, self.window.batch)
 
     def begin(self, learner: Learner, context: Context, window: Window | None) -> None:
         self._learner, self.context, self.window = learner, context, window
@@ -136,14 +196,12 @@ class Model:
         return self.window is not None and self.rows + rows >= schedule.next_review(self.rows)
 
     def copy(self) -> "Model":
-        """A twin for readers, which later rows leave alone."""
-        twin = copy.copy(self)
-        twin._learner, twin.context = self._learner and self._learner.copy(), self.context.copy()
-        twin.predictor, twin._coming = self.predictor and self.predictor.copy(), {}
-        twin.ensemble = self.ensemble and self.ensemble.copy()
-        if twin._learner and twin.design.chain:
-            following.count_beliefs(twin.learner, twin.context)
-        return twin
+        """One for readers, which later rows leave alone."""
+        clone = super().copy()
+        clone._coming = {}
+        if clone._learner and clone.design.chain:
+            following.count_beliefs(clone.learner, clone.context)
+        return clone
 
     def observe(
         self,
@@ -219,10 +277,10 @@ class Model:
         if self.predictor and earlier.predictor:
             self.predictor = self.predictor.restored(earlier.predictor)
         if self.ensemble and earlier.ensemble:
-            self.ensemble.restore(earlier.ensemble, window)
+            self.ensemble.go_back_to(earlier.ensemble, window)
         learner, context = versions.restore(earlier.learner, self.learner, self.context, window)
         if earlier.rows == self.rows:
-            context = earlier.context  # a rebuilt twin has followed the same rows
+            context = earlier.context  # a rebuilt copy has followed the same rows
         self.begin(learner, context, earlier.window)
 
     def _held_with(self, held: Window, batch: Batch) -> tuple[Window, frozenset[str]]:
@@ -317,7 +375,9 @@ class Model:
         parts: list[Scored] = []
         changes, start, target = [], 0, np.empty(batch.size) if self.predictor else None
         while start < batch.size:
-            due = schedule.next_review(self.rows) if self.window else 2**62
+            due = schedule.next_review(self.rows) if self.window else NEVER
+            # The release that wrote a log may have had another schedule.
+            due = min([due, *(row for row in self._coming if row > self.rows)])
             stop = min(batch.size, start + due - self.rows)
             part, codes = batch.slice(start, stop), encoded.codes
             if self.design is not first_design:
@@ -343,14 +403,14 @@ class Model:
         if self.may_be_shard:
             self.lineage = self.lineage.after(self.design.graph.names, codes, self.rows)
         encoder.mark_set_cells(self.design, batch, codes)
-        run, backward_rows = versions.to_run(self.design, self.context, batch, codes, self.rows)
+        block, backward_rows = versions.to_block(self.design, self.context, batch, codes, self.rows)
         self.backward_rows += backward_rows
         parts, start = [], 0
         for new_state in new_states:
-            parts.append(self.learner.learn(run[start : new_state.row + 1], pool))
+            parts.append(self.learner.learn(block[start : new_state.row + 1], pool))
             start = new_state.row + 1
             self.learner.widen(self.design.with_state(new_state.node, new_state.name))
-        parts.append(self.learner.learn(run[start:], pool))
+        parts.append(self.learner.learn(block[start:], pool))
         if self.ensemble:
             combined = self.ensemble.learn(batch, codes, new_states, pool)
             return [replace(Scored.joined(parts), combined=combined)]

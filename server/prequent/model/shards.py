@@ -8,14 +8,15 @@ from prequent.encoding.columns import Bins, Coder
 from prequent.encoding.design import Design, lag_name
 from prequent.encoding.lags import Context
 from prequent.errors import InvalidInput, listed, quoted
-from prequent.mechanisms.dirichlet.layout import COUNT, EXTRA_RECORDS, PRIOR, REFERENCE
 from prequent.mechanisms.dirichlet.tables import Tables
+from prequent.model import versions
 from prequent.model.learner import Learner
 from prequent.model.lineage import Lineage, Source
 from prequent.model.model import Model
 from prequent.model.target.record import new_record
 from prequent.network.cells import SET, STATE_BITS
 from prequent.network.compiled import Floats, Integers
+from prequent.state.fields import Follows
 
 _PRIOR_ROUNDING = 1e-9
 
@@ -30,7 +31,7 @@ class Merger:
         """For each model whose rows are in the sum, the shard that brought them."""
         self._sums: list[Floats] = []
         self._rows, self._is_learned = 0, False
-        self._restless: Model | None = None
+        self._drifting: Model | None = None
 
     def add(self, source: Source, shard: Model) -> None:
         first = self._first = self._first or shard
@@ -42,8 +43,8 @@ class Merger:
         self._holders |= dict.fromkeys(sources, source.name)
         self._rows += shard.rows
         self._is_learned |= shard.design.is_learned
-        if shard.learner.watch.is_restless:
-            self._restless = self._restless or shard
+        if shard.learner.drift.is_drifting:
+            self._drifting = self._drifting or shard
 
     def merged(self) -> Model:
         """The shards' rows are as a warm-up to it: learned, but in none of its monitors."""
@@ -59,14 +60,15 @@ class Merger:
             reason=f"merged from {listed(self._names)}",
         )
         tables = Tables(design.graph, options, rows=self._rows)
-        for node in range(len(design.graph.names)):
-            tables.block(node)[:, :-1, PRIOR] = first.learner.tables.block(node)[:, :-1, PRIOR]
-        for node, sums in enumerate(self._sums):
-            tables.start_from(node, counts=sums[..., 0], reference=sums[..., 1])
+        for node, (counts, reference) in enumerate(self._sums):
+            tables.start_from(node, first.learner.tables.prior(node), counts, reference)
+        for node in range(len(design.coders), len(design.graph.names)):
+            context = first.learner.tables.prior(node)
+            tables.start_from(node, context, np.zeros_like(context), np.zeros_like(context))
         learner = Learner(design, tables)
-        learner.unscored_rows = self._rows
-        if self._restless:
-            _take_usual_drift(learner, self._restless)
+        learner.account.unscored_rows = self._rows
+        if self._drifting:
+            _take_usual_drift(learner, self._drifting)
         model = Model(replace(first.spec, options=options))
         # With no window there is no refit, which would trade the shards' counts for a few rows'.
         model.begin(learner, Context(design), None)
@@ -80,21 +82,21 @@ class Merger:
         """Stops at a prior that differs, and says so."""
         for node, name in enumerate(first.design.columns):
             cells, prior = _cells(shard, name, first.design), first.learner.tables.prior(node)
-            if not np.allclose(cells[..., PRIOR], prior, rtol=_PRIOR_ROUNDING, atol=0):
+            if not np.allclose(cells[0], prior, rtol=_PRIOR_ROUNDING, atol=0):
                 return f"it and {quoted(self._names[0])} differ in their prior for {quoted(name)}"
             if len(self._sums) == node:
-                self._sums.append(np.zeros((*prior.shape, 2)))
-            self._sums[node] += cells[..., [COUNT, REFERENCE]]
+                self._sums.append(np.zeros((2, *prior.shape)))
+            self._sums[node] += cells[1:]
         return ""
 
     def _difference(self, first: Model, shard: Model) -> str:
-        own, theirs, other = shard.design, first.design, quoted(self._names[0])
-        if odd := sorted(own.columns.keys() ^ theirs.columns.keys()):
+        ours, theirs, other = shard.design, first.design, quoted(self._names[0])
+        if odd := sorted(ours.columns.keys() ^ theirs.columns.keys()):
             return f"it and {other} differ in their columns: only one has {listed(odd)}"
-        for coder in own.coders:
+        for coder in ours.coders:
             if cause := _unlike(coder, theirs.coders[theirs.columns[coder.name]]):
                 return f"it and {other} differ in {quoted(coder.name)}: {cause}"
-        if edges := set(own.edges) ^ set(theirs.edges):
+        if edges := set(ours.edges) ^ set(theirs.edges):
             edge = " -> ".join(map(quoted, min(edges)))
             return f"it and {other} differ in their graphs: only one has the edge {edge}"
         return ""
@@ -146,33 +148,35 @@ def _unlike(one: Coder, other: Coder) -> str:
 
 def _places(name: str, among: Design, of: Design) -> Integers:
     """For each of a node's states in one design, its number in another."""
-    own, wanted = (d.variables[d.graph.node(name)].states for d in (among, of))
-    numbers = {state: number for number, state in enumerate(own)}
+    states, wanted = (d.variables[d.graph.node(name)].states for d in (among, of))
+    numbers = {state: number for number, state in enumerate(states)}
     return np.array([numbers[state] for state in wanted])
 
 
 def _cells(shard: Model, name: str, design: Design) -> Floats:
-    """A table's records, with its parents and states in the order that `design` has them."""
-    own_family, family = (
+    """A table's prior, counts and reference, with parents and states in the order of `design`."""
+    shard_family, family = (
         [graph.names[member] for member in (*graph.parents[graph.node(name)], graph.node(name))]
         for graph in (shard.design.graph, design.graph)
     )
     node = shard.design.columns[name]
-    cells = shard.learner.tables.block(node)[:, :-EXTRA_RECORDS]
-    numbers = np.arange(cells[..., 0].size).reshape(shard.design.graph.shape(node))
-    numbers = numbers.transpose(list(map(own_family.index, family)))
+    tables = shard.learner.tables
+    cells = np.stack([tables.prior(node), tables.counts(node), tables.reference(node)])
+    numbers = np.arange(cells[0].size).reshape(shard.design.graph.shape(node))
+    numbers = numbers.transpose(list(map(shard_family.index, family)))
     numbers = numbers[np.ix_(*(_places(member, shard.design, design) for member in family))]
-    return cells[np.divmod(numbers.reshape(cells.shape[:2]), cells.shape[1])]
+    return cells.reshape(len(cells), -1)[:, numbers.reshape(cells.shape[1:])]
 
 
 def _take_usual_drift(learner: Learner, shard: Model) -> None:
-    """On a restless stream, a test that began afresh would take the usual drift for a change."""
-    watch, theirs, design = learner.watch, shard.learner.watch, learner.design
-    watch.is_restless, latest = True, theirs.latest(shard.rows)
-    for node, name in enumerate(design.graph.names):
-        other = shard.design.graph.node(name)
-        codes, places = latest[other], _places(name, design, shard.design)
+    """On a drifting stream, a test that began afresh would take the usual drift for a change."""
+    design, latest, recoded = learner.design, shard.learner.recent.latest(), []
+    for name in design.graph.names:
+        codes, places = latest[shard.design.graph.node(name)], _places(name, design, shard.design)
         moved = places.take(codes & STATE_BITS, mode="clip") + (codes & SET)
-        watch.ring[node] = np.roll(np.where(codes < 0, codes, moved), learner.tables.rows)
-        if name in design.columns:
-            watch.restless[node] = theirs.restless[other]
+        recoded.append(np.where(codes < 0, codes, moved))
+    learner.recent.remember_as_latest(np.array(recoded, np.int16))
+    columns = versions.match(design, shard.design)[Follows.NAME]
+    for name, monitor in learner.monitors.items():
+        monitor.keep_learned(shard.learner.monitors[name], {Follows.FAMILY: columns})
+    learner.drift.is_drifting = True

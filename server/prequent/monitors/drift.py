@@ -9,9 +9,14 @@ import numpy as np
 
 from prequent.encoding.design import Design
 from prequent.encoding.recent import Recent
+from prequent.mechanisms.base import NEVER
 from prequent.monitors import swaps
+from prequent.monitors.base import Learned, Monitor
 from prequent.monitors.finding import MECHANISM, Finding
 from prequent.network.compiled import Codes, Floats, Integers, lean_kernel, subroutine
+from prequent.options import Options
+from prequent.state.component import Match
+from prequent.state.fields import Array, Field, Follows, Seen, Value
 
 # For each node and test: the faded evidence, the row it last left 0, the peaks of this epoch and
 # the last, the usual peak, and the last finding.
@@ -28,15 +33,108 @@ _LEAN = 8.0
 _BEYOND_USUAL = 2.0
 _BEYOND_STEADY = (2.0, 1.25, 1.25)
 
+_CALM_CHECKED_EVERY = 8_192
+_LONG_CALM = 10_000
+"""On a drifting stream, a mechanism's ordinary evidence counts only after so many calm rows."""
+_SUDDEN = 500
+_STREAK_GAP, _DRIFTING_STREAK, _DRIFTING_INCIDENTS = 2_500, 4, 6
 
-def new_state(columns: int) -> Floats:
-    state = np.zeros((columns, _TESTS, 6))
-    state[..., _FOUND_AT] = -np.inf
-    return state
 
+class DriftMonitor(Monitor):
+    def __init__(self, design: Design, options: Options, threshold: float) -> None:
+        super().__init__(design, options, threshold)
+        self.is_drifting = False
+        self._streaks = np.zeros(len(design.coders), np.int64)
+        """How many times running each mechanism's evidence has crossed soon after its last."""
+        self._windows: Windows | None = None
+        self._start_tests()
 
-def is_calm(state: Floats, threshold: float) -> bool:
-    return bool(state[..., _PEAK : _USUAL + 1].max() < np.log(threshold))
+    def _start_tests(self) -> None:
+        self._state = np.zeros((len(self._streaks), _TESTS, 6))
+        self._state[..., _FOUND_AT] = -np.inf
+        self._swaps = swaps.new_state(len(self._streaks))
+
+    def fields(self) -> dict[str, Field]:
+        def field(at: int) -> Field:
+            return Array(self._state, np.s_[..., at], Follows.FAMILY, marker=-np.inf)
+
+        names = ("evidence", "onsets", "peaks", "last_peaks", "usual_peaks", "found_at")
+        sizes = np.array(self.design.graph.sizes[: len(self._streaks)])
+        return {
+            "is_drifting": Value(self, "is_drifting", bool),
+            "streaks": Array(self._streaks, follows=Follows.NAME, high=Seen.ROWS),
+            **{name: field(at) for at, name in enumerate(names)},
+            **swaps.declare(self._swaps, sizes),
+        }
+
+    def copy(self) -> "DriftMonitor":
+        clone = super().copy()
+        clone._windows = None
+        return clone
+
+    def keep_learned(self, donor: "DriftMonitor", match: Match) -> None:
+        if donor.is_drifting:
+            super().keep_learned(donor, match)
+
+    def keep_account(self, earlier: "DriftMonitor", match: Match) -> None:
+        super().keep_account(earlier, match)
+        self.is_drifting = earlier.is_drifting or self.design.follows_itself
+
+    @property
+    def unreported_gap(self) -> int:
+        return _LONG_CALM * self.is_drifting
+
+    def next_pause(self, row: int) -> int:
+        return row + _CALM_CHECKED_EVERY - row % _CALM_CHECKED_EVERY if self.is_drifting else NEVER
+
+    def test_forecasts(self, learned: Learned) -> list[Finding]:
+        recent = learned.recent
+        if not self.is_drifting:
+            return []
+        if self._windows is None or self._windows.graph is not recent.graph:
+            self._windows = Windows(self.design, recent)
+            self._windows.refill(recent, recent.first_row)
+        span = (recent.first_row, recent.stop)
+        return self._windows.advance(self._state, self._swaps, recent, *span, self.threshold)
+
+    def note_crossing(
+        self, crossing: Finding, incidents: int | None, recent: Recent
+    ) -> list[Finding]:
+        """If it shows that the stream drifts, the findings in the rest of the block.
+
+        `incidents` counts the recent ones, and is None among rows that are not scored.
+        """
+        if self.is_drifting:
+            return []
+        streaks, node = self._streaks, crossing.node
+        streaks[node] = streaks[node] + 1 if crossing.gap < _STREAK_GAP else 1
+        if incidents is None:
+            self.is_drifting = bool(streaks.sum() >= 2)
+        else:
+            self.is_drifting = bool(
+                streaks[node] >= _DRIFTING_STREAK or incidents >= _DRIFTING_INCIDENTS
+            )
+        if not self.is_drifting:
+            return []
+        self._start_tests()
+        self._windows, tests = Windows(self.design, recent), (self._state, self._swaps, recent)
+        # The recent rows show what is usual.
+        self._windows.advance(*tests, recent.earliest(crossing.row), crossing.row + 1, np.inf)
+        return self._windows.advance(*tests, crossing.row + 1, recent.stop, self.threshold)
+
+    def explains(self, crossing: Finding) -> bool:
+        """Where rows follow the ones before, a slow change is only their usual drift."""
+        is_slow = self.design.follows_itself and crossing.row - crossing.onset > _SUDDEN
+        return self.is_drifting and (crossing.gap <= _LONG_CALM or is_slow)
+
+    def end_if_calm(self, rows: int) -> None:
+        if (
+            self.is_drifting
+            and not self.design.follows_itself
+            and rows % _CALM_CHECKED_EVERY == 0
+            and self._state[..., _PEAK : _USUAL + 1].max() < np.log(self.threshold)
+        ):
+            self.is_drifting, self._windows, self._streaks[:] = False, None, 0
 
 
 class Windows:
@@ -125,23 +223,23 @@ def _refill(
 
 
 @subroutine
-def _bet(own: Floats, ratio: float, row: int) -> None:
-    if own[_EVIDENCE] == 0:
-        own[_ONSET] = row
-    if own[_EVIDENCE] > 0 or ratio > 1:
-        own[_EVIDENCE] = max(own[_EVIDENCE] * _KEPT + np.log(min(ratio, _LARGEST_RATIO)), 0.0)
+def _bet(bet: Floats, ratio: float, row: int) -> None:
+    if bet[_EVIDENCE] == 0:
+        bet[_ONSET] = row
+    if bet[_EVIDENCE] > 0 or ratio > 1:
+        bet[_EVIDENCE] = max(bet[_EVIDENCE] * _KEPT + np.log(min(ratio, _LARGEST_RATIO)), 0.0)
 
 
 @subroutine
-def _is_found(own: Floats, row: int, least: float) -> bool:
-    own[_PEAK] = max(own[_PEAK], own[_EVIDENCE])
-    limit = max(least, _BEYOND_USUAL * own[_USUAL])
-    is_found: bool = own[_EVIDENCE] > limit and row - own[_FOUND_AT] > _FOUND_APART
+def _is_found(bet: Floats, row: int, least: float) -> bool:
+    bet[_PEAK] = max(bet[_PEAK], bet[_EVIDENCE])
+    limit = max(least, _BEYOND_USUAL * bet[_USUAL])
+    is_found: bool = bet[_EVIDENCE] > limit and row - bet[_FOUND_AT] > _FOUND_APART
     if is_found:
-        own[_FOUND_AT] = row
+        bet[_FOUND_AT] = row
     if (row + 1) % _EPOCH == 0:
-        own[_USUAL] = max(own[_USUAL] * _USUAL_KEPT, own[_LAST_PEAK])
-        own[_LAST_PEAK], own[_PEAK] = own[_PEAK], 0.0
+        bet[_USUAL] = max(bet[_USUAL] * _USUAL_KEPT, bet[_LAST_PEAK])
+        bet[_LAST_PEAK], bet[_PEAK] = bet[_PEAK], 0.0
     return is_found
 
 
@@ -174,23 +272,23 @@ def _advance(
                 guarded = (old[cell] + 1) / (old[totals] + 1)
                 usual = (old[cell] + 1 / states) / (old[totals] + 1)
                 unlinked = (old[end - totals + cell] + 1 / states) / (old[end] + 1)
-                # One challenger learns the young rows. The other bets against the parents.
+                # One bet learns the young rows. The other is against the parents.
                 leaned = young[cell] + _LEAN * (0.8 * usual + 0.2 / states)
                 learned = leaned / (young[totals] + _LEAN)
                 ratios = (learned / guarded, (0.3 * usual + 0.7 * unlinked) / guarded)
             for test in range(len(ratios)):
                 _bet(state[node, test], ratios[test], row)
             if first_links[node] < first_links[node + 1]:
-                own_links = links[first_links[node] : first_links[node + 1]]
+                node_links = links[first_links[node] : first_links[node + 1]]
                 state[node, _SWAP, _EVIDENCE], state[node, _SWAP, _ONSET] = swaps.advance(
-                    pairs[node], node, own_links, codes[at], places, old, sizes, row, _KEPT
+                    pairs[node], node, node_links, codes[at], places, old, sizes, row, _KEPT
                 )
                 if (row + 1) % _EPOCH == 0:
                     swaps.choose_labels(pairs[node], old[end - states : end])
             for test in range(_TESTS):
-                own = state[node, test]
-                if _is_found(own, row, _BEYOND_STEADY[test] * steady):
+                bet = state[node, test]
+                if _is_found(bet, row, _BEYOND_STEADY[test] * steady):
                     events[found, 0], events[found, 1], events[found, 2] = row, node, test
-                    events[found, 3] = max(own[_ONSET], row - _EPOCH)
-                    events[found, 4], found = own[_EVIDENCE], found + 1
+                    events[found, 3] = max(bet[_ONSET], row - _EPOCH)
+                    events[found, 4], found = bet[_EVIDENCE], found + 1
     return found

@@ -6,16 +6,52 @@ counts are set against that table, unguarded. It needs only counts, so a few loo
 
 import numpy as np
 
+from prequent.encoding.design import Design
 from prequent.inference.local import ZERO_SCORED_AT
+from prequent.mechanisms.base import NEVER
 from prequent.mechanisms.dirichlet import layout
 from prequent.mechanisms.dirichlet.tables import Tables
+from prequent.monitors.base import Learned, Monitor
 from prequent.monitors.finding import MISFIT, Finding
 from prequent.monitors.sentences import describe
 from prequent.network.compiled import Floats, Integers, kernel
+from prequent.options import Options
+from prequent.state.component import Match
+from prequent.state.fields import Field, Follows, Value
 
 # A Bayes factor may be looked at any number of times. After the last look, change is to blame.
 LOOKS = tuple(sorted({round(16 * 1.5**step) for step in range(19)}))
 _LEANS = (3.0, 30.0, 1000.0)
+
+
+class MisfitMonitor(Monitor):
+    def __init__(self, design: Design, options: Options, threshold: float) -> None:
+        super().__init__(design, options, threshold)
+        # Under `frozen`, the tables' kernel makes this test on every row.
+        self._is_on = options.prior == "network" and options.forgetting != "frozen"
+        self.reported: frozenset[str] = frozenset()
+
+    def fields(self) -> dict[str, Field]:
+        return {"reported": Value(self, "reported", frozenset[str])}
+
+    def keep_learned(self, donor: "MisfitMonitor", match: Match) -> None:
+        """A table that the file did not give cannot misfit."""
+        kept = {self.design.coders[node].name for node in match[Follows.FAMILY].new}
+        self.reported = frozenset(self.design.columns.keys() - kept if self._is_on else ())
+
+    def keep_account(self, earlier: "MisfitMonitor", match: Match) -> None:
+        self.reported |= earlier.reported
+
+    def next_pause(self, row: int) -> int:
+        return next((look for look in LOOKS if look > row), NEVER) if self._is_on else NEVER
+
+    def test_forecasts(self, learned: Learned) -> list[Finding]:
+        tables = learned.tables
+        if not (self._is_on and tables.rows in LOOKS):
+            return []
+        findings = _look(tables, self.threshold, self.reported)
+        self.reported |= {tables.graph.names[finding.node] for finding in findings}
+        return findings
 
 
 @kernel
@@ -38,7 +74,7 @@ def _best_gains(records: Floats, seats: Integers) -> Floats:
     return gains
 
 
-def look(tables: Tables, threshold: float, reported: frozenset[str]) -> list[Finding]:
+def _look(tables: Tables, threshold: float, reported: frozenset[str]) -> list[Finding]:
     graph, findings = tables.graph, []
     bounds = _best_gains(tables.records, tables.seats)[tables.seat_of]
     for node in np.flatnonzero(bounds > np.log(threshold)).tolist():
@@ -46,7 +82,7 @@ def look(tables: Tables, threshold: float, reported: frozenset[str]) -> list[Fin
             continue
         from scipy.special import gammaln
 
-        counts = tables.block(node)[:, : graph.sizes[node], layout.REFERENCE]
+        counts = tables.reference(node)
         prior = tables.prior(node)
         visits, given = counts.sum(axis=1), prior / prior.sum(axis=1, keepdims=True)
         logs = np.log(np.maximum(given, ZERO_SCORED_AT))

@@ -1,56 +1,88 @@
 """Notice when a column's blank rate changes.
 
-Blanks come in runs, so each cell is judged given whether the one above it was blank. Challengers
-multiply the odds of a blank, and bet against counts that never forget.
+Blanks come in runs, so each cell is judged given whether the one above it was blank. Each bet
+multiplies the odds of a blank, against counts that never forget.
 """
 
 import numpy as np
 
+from prequent.encoding.design import Design
+from prequent.mechanisms.base import Block
 from prequent.mechanisms.dirichlet import lanes
+from prequent.monitors.base import Monitor
 from prequent.monitors.finding import MISSING, Finding
 from prequent.monitors.sentences import percentages
 from prequent.network.compiled import Codes, Floats, Integers, inlined, lean_kernel
+from prequent.options import Options
+from prequent.state.fields import LARGEST, Array, Field, Follows, Seen
 
 _ODDS = np.array([1 / 200, 1 / 4, 1 / 1.35, 1.35, 2.5, 8.0, 60.0, 2000.0])
-_CHALLENGERS, _FIRST_RISING = lanes.WIDTH, 3
+_BETS, _FIRST_RISING = lanes.WIDTH, 3
 # A column's state. The counts are of [above is blank][this is blank], since the last restart.
-_COUNTS, _RUN, _WAS_BLANK, _SINCE, BLANKS, _BLANKS_AT_RESTART = 0, 4, 5, 6, 7, 8
+_COUNTS, _RUN, _WAS_BLANK, _SINCE, _BLANKS, _BLANKS_AT_RESTART = 0, 4, 5, 6, 7, 8
 _LAST_CROSSING, _PATIENCE = 9, 10
-# For each challenger: its evidence, the row where that last left 1, and the blanks before that row.
-_EVIDENCE, _ONSET, _BLANKS_AT_ONSET, _WIDTH = range(16, 48, _CHALLENGERS)
+# For each bet: its evidence, the row where that last left 1, and the blanks before that row.
+_EVIDENCE, _ONSET, _BLANKS_AT_ONSET, _WIDTH = range(16, 48, _BETS)
 
 _SETTLING_ROWS = 100
 _LONG_RUN = 64.0
+_LONG_AGO = -1e15
 # Crossings closer together than a column's patience are one spell. It grows while they go on.
 _SHORTEST_PATIENCE, _LONGEST_PATIENCE = 250.0, 16_000.0
 
 
-def new_state(nodes: int) -> Floats:
-    state = np.zeros((nodes, _WIDTH))
-    state[:, _EVIDENCE:_ONSET] = 1.0
-    state[:, _LAST_CROSSING], state[:, _PATIENCE] = -1e15, _SHORTEST_PATIENCE
-    return state
+class MissingMonitor(Monitor):
+    def __init__(self, design: Design, options: Options, threshold: float) -> None:
+        super().__init__(design, options, threshold)
+        self._state = state = np.zeros((len(design.coders), _WIDTH))
+        state[:, _EVIDENCE:_ONSET] = 1.0
+        state[:, _LAST_CROSSING], state[:, _PATIENCE] = _LONG_AGO, _SHORTEST_PATIENCE
 
+    def fields(self) -> dict[str, Field]:
+        def field(at: int | slice, low: float = 0, high: float | Seen = Seen.ROWS) -> Field:
+            return Array(self._state, np.s_[:, at], Follows.NAME, low=low, high=high)
 
-def is_sound(state: Floats, rows: int) -> bool:
-    """Whether so many rows could have left this state."""
-    counted = np.delete(state, np.s_[_EVIDENCE:_ONSET], axis=1)
-    counted[:, _PATIENCE] = 0.0
-    return bool(
-        np.isin(state[:, _WAS_BLANK], (0, 1)).all()  # the kernel indexes by it
-        and (state >= new_state(1).clip(max=0)).all()
-        and (counted <= rows).all()
-    )
+        return {
+            "counts": field(slice(_COUNTS, _RUN)),
+            "run": field(_RUN),
+            "was_blank": field(_WAS_BLANK, high=1),
+            "since": field(_SINCE),
+            "blanks": field(_BLANKS),
+            "blanks_at_restart": field(_BLANKS_AT_RESTART),
+            "last_crossing": field(_LAST_CROSSING, low=_LONG_AGO),
+            "patience": field(_PATIENCE, high=LARGEST),
+            "evidence": field(slice(_EVIDENCE, _ONSET), high=LARGEST),
+            "onsets": field(slice(_ONSET, _BLANKS_AT_ONSET)),
+            "blanks_at_onsets": field(slice(_BLANKS_AT_ONSET, _WIDTH)),
+        }
+
+    @property
+    def blanks(self) -> Floats:
+        """How many each column has had."""
+        return self._state[:, _BLANKS]
+
+    def test_values(self, block: Block, first_row: int) -> list[Finding]:
+        state, codes, is_awake = self._state, block.codes, self.blanks > 0
+        if block.has_blanks:
+            is_awake |= codes[: len(state)].min(axis=1) < 0
+        columns, start, findings = is_awake.nonzero()[0], 0, []
+        threshold = self.threshold * _BETS
+        while (
+            len(columns)
+            and (start := _advance(state, columns, codes, start, first_row, threshold)) >= 0
+        ):
+            findings += _settle(state, self.design.graph.names, first_row + start - 1, threshold)
+        return findings
 
 
 @inlined
-def _bet(own: Floats, is_blank: bool, chance: float, guard: float, row: int) -> lanes.Lanes:
-    evidence, odds = lanes.load(own, _EVIDENCE), lanes.load(_ODDS, 0)
-    for field, now in ((_ONSET, float(row)), (_BLANKS_AT_ONSET, own[BLANKS])):
-        lanes.store(own, field, lanes.where_above(evidence, 1.0, lanes.load(own, field), now))
+def _bet(column: Floats, is_blank: bool, chance: float, guard: float, row: int) -> lanes.Lanes:
+    evidence, odds = lanes.load(column, _EVIDENCE), lanes.load(_ODDS, 0)
+    for field, now in ((_ONSET, float(row)), (_BLANKS_AT_ONSET, column[_BLANKS])):
+        lanes.store(column, field, lanes.where_above(evidence, 1.0, lanes.load(column, field), now))
     stake = lanes.where_above(is_blank, 0.0, odds, 1.0) * guard
     evidence = lanes.maximum(evidence, 1.0) * (stake / lanes.multiply_add(odds - 1.0, chance, 1.0))
-    lanes.store(own, _EVIDENCE, evidence)
+    lanes.store(column, _EVIDENCE, evidence)
     return evidence
 
 
@@ -62,53 +94,37 @@ def _advance(
     for at in range(start, codes.shape[1]):
         crossed, row = False, first_row + at
         for node in columns:
-            own, is_blank = state[node], codes[node, at] < 0
-            if own[BLANKS] == 0:
+            column, is_blank = state[node], codes[node, at] < 0
+            if column[_BLANKS] == 0:
                 # Until its first blank a column is not looked at, and gathers no evidence.
                 if not is_blank:
                     continue
-                own[_COUNTS] = row - own[_SINCE]
-            above = int(own[_WAS_BLANK])
+                column[_COUNTS] = row - column[_SINCE]
+            above = int(column[_WAS_BLANK])
             context, opposite = _COUNTS + 2 * above, _COUNTS + 2 - 2 * above
-            seen, is_settled = own[context] + own[context + 1], row - own[_SINCE] >= _SETTLING_ROWS
+            seen, is_settled = (
+                column[context] + column[context + 1],
+                row - column[_SINCE] >= _SETTLING_ROWS,
+            )
             # A run of the rarer kind must not excuse itself. So it has none of the guard that
             # mechanisms have, and is counted only when it ends or doubles all such runs so far.
-            is_rarer = is_settled & (seen < own[opposite] + own[opposite + 1])
+            is_rarer = is_settled & (seen < column[opposite] + column[opposite + 1])
             if is_settled:
-                guard = 1.0 if is_rarer else 1.0 - 0.5 / (own[context + is_blank] + 1.0)
-                evidence = _bet(own, is_blank, (own[context + 1] + 0.5) / (seen + 1.0), guard, row)
+                guard = 1.0 if is_rarer else 1.0 - 0.5 / (column[context + is_blank] + 1.0)
+                evidence = _bet(
+                    column, is_blank, (column[context + 1] + 0.5) / (seen + 1.0), guard, row
+                )
                 crossed |= lanes.any_above(evidence, threshold)
             goes_on = is_blank == above
-            run = own[_RUN] + goes_on
-            is_held = is_rarer & goes_on & (run <= max(own[context + above], _LONG_RUN))
-            own[context + above] += 0.0 if is_held else run
-            own[context + 1 - above] += not goes_on
-            own[_RUN], own[_WAS_BLANK] = run if is_held else 0.0, is_blank
-            own[BLANKS] += is_blank
+            run = column[_RUN] + goes_on
+            is_held = is_rarer & goes_on & (run <= max(column[context + above], _LONG_RUN))
+            column[context + above] += 0.0 if is_held else run
+            column[context + 1 - above] += not goes_on
+            column[_RUN], column[_WAS_BLANK] = run if is_held else 0.0, is_blank
+            column[_BLANKS] += is_blank
         if crossed:
             return at + 1
     return -1
-
-
-def watch(
-    state: Floats,
-    names: tuple[str, ...],
-    codes: Codes,
-    has_blanks: bool,
-    first_row: int,
-    threshold: float,
-) -> list[Finding]:
-    is_awake = state[:, BLANKS] > 0
-    if has_blanks:
-        is_awake |= codes[: len(state)].min(axis=1) < 0
-    columns, start, findings = is_awake.nonzero()[0], 0, []
-    threshold *= _CHALLENGERS
-    while (
-        len(columns)
-        and (start := _advance(state, columns, codes, start, first_row, threshold)) >= 0
-    ):
-        findings += _settle(state, names, first_row + start - 1, threshold)
-    return findings
 
 
 def _settle(state: Floats, names: tuple[str, ...], row: int, threshold: float) -> list[Finding]:
@@ -124,35 +140,37 @@ def _settle(state: Floats, names: tuple[str, ...], row: int, threshold: float) -
         )
         fresh = [n for n in moved if row - state[n, _LAST_CROSSING] > state[n, _PATIENCE]]
         if fresh and strongest[fresh[0]] > threshold:
-            challenger = way.start + int(evidence[fresh[0]].argmax())
+            bet = way.start + int(evidence[fresh[0]].argmax())
             others = tuple(sorted(names[node] for node in fresh[1:]))
-            findings.append(
-                _explain(state[fresh[0]], challenger, names, int(fresh[0]), others, row)
-            )
+            findings.append(_explain(state[fresh[0]], bet, names, int(fresh[0]), others, row))
         else:
             moved = [node for node in moved if node not in fresh]
         for node in moved:
-            own = state[node]
-            factor = 4.0 if row - own[_LAST_CROSSING] < 16 * own[_PATIENCE] else 0.5
-            own[_PATIENCE] = min(
-                max(own[_PATIENCE] * factor, _SHORTEST_PATIENCE), _LONGEST_PATIENCE
+            column = state[node]
+            factor = 4.0 if row - column[_LAST_CROSSING] < 16 * column[_PATIENCE] else 0.5
+            column[_PATIENCE] = min(
+                max(column[_PATIENCE] * factor, _SHORTEST_PATIENCE), _LONGEST_PATIENCE
             )
-            own[_COUNTS : _RUN + 1], own[_EVIDENCE:_ONSET] = 0.0, 1.0
-            own[_LAST_CROSSING], own[_SINCE], own[_BLANKS_AT_RESTART] = row, row + 1, own[BLANKS]
+            column[_COUNTS : _RUN + 1], column[_EVIDENCE:_ONSET] = 0.0, 1.0
+            column[_LAST_CROSSING], column[_SINCE], column[_BLANKS_AT_RESTART] = (
+                row,
+                row + 1,
+                column[_BLANKS],
+            )
     return findings
 
 
 def _explain(
-    own: Floats,
-    challenger: int,
+    column: Floats,
+    bet: int,
     names: tuple[str, ...],
     node: int,
     others: tuple[str, ...],
     row: int,
 ) -> Finding:
-    onset, earlier = int(own[_ONSET + challenger]), own[_BLANKS_AT_ONSET + challenger]
-    rows, blanks = row + 1 - onset, int(own[BLANKS] - earlier)
-    usual = float((earlier - own[_BLANKS_AT_RESTART]) / (onset - own[_SINCE]))
+    onset, earlier = int(column[_ONSET + bet]), column[_BLANKS_AT_ONSET + bet]
+    rows, blanks = row + 1 - onset, int(column[_BLANKS] - earlier)
+    usual = float((earlier - column[_BLANKS_AT_RESTART]) / (onset - column[_SINCE]))
     now, then = percentages(blanks / rows, usual)
     shown = ", ".join(others[:5]) + (f" and {len(others) - 5:,} more" if len(others) > 5 else "")
     summary = (
@@ -160,5 +178,5 @@ def _explain(
         f"of {rows:,} rows since ({now}), against {then} before."
         f"{f' The same happened to {shown}.' if others else ''}"
     )
-    evidence = float(np.log(own[_EVIDENCE + challenger]))
+    evidence = float(np.log(column[_EVIDENCE + bet]))
     return Finding(row, node, MISSING, onset, evidence, summary, abs(blanks / rows - usual), others)

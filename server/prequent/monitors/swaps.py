@@ -1,4 +1,4 @@
-"""Evidence, on a restless stream, that two of a column's labels have been swapped.
+"""Evidence, on a drifting stream, that two of a column's labels have been swapped.
 
 Each table that the column is in may move no more than it usually drifts. But drift seldom moves
 them all in just the way that a swap does, so this exact bet can win where the vaguer ones cannot.
@@ -12,6 +12,7 @@ from prequent.encoding.columns import Bins
 from prequent.encoding.design import Design
 from prequent.network.cells import SET, STATE_BITS
 from prequent.network.compiled import Codes, Floats, Integers, subroutine
+from prequent.state.fields import Array, Field
 
 LABELS = 6
 """Only a column's commonest labels are tested. A swap of rare ones would take too long to show."""
@@ -26,6 +27,14 @@ def new_state(columns: int) -> Floats:
     state = np.zeros((columns, 1 + 2 * LABELS, LABELS))
     state[:, LABEL_ROW] = -1
     return state
+
+
+def declare(state: Floats, sizes: Integers) -> dict[str, Field]:
+    return {
+        "swap_labels": Array(state, np.s_[:, LABEL_ROW], low=-1, high=sizes[:, None] - 1),
+        "swap_evidence": Array(state, np.s_[:, _EVIDENCE:_ONSET]),
+        "swap_onsets": Array(state, np.s_[:, _ONSET:]),
+    }
 
 
 def link(design: Design) -> tuple[Integers, Integers]:

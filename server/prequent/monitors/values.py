@@ -7,11 +7,15 @@ import numpy as np
 
 from prequent.encoding.columns import MAX_INFERRED_STATES, Bins, Category, Coder
 from prequent.encoding.design import Design
+from prequent.mechanisms.base import Block
 from prequent.mechanisms.dirichlet.lanes import peek
+from prequent.monitors.base import Monitor
 from prequent.monitors.finding import NEW_VALUE, RANGE, STUCK, Finding
 from prequent.monitors.sentences import percentages
 from prequent.network.cells import SET
 from prequent.network.compiled import Codes, Floats, Integers, inlined, kernel, subroutine
+from prequent.options import Options
+from prequent.state.fields import LARGEST, Array, Field, Follows, Seen
 
 # A column's state has the fields of each test in turn.
 # Stuck. Runs are counted in aligned blocks, which makes the usual case one comparison. A block is
@@ -45,17 +49,61 @@ _YOUNG_RATES = (0.4, 0.02)
 _YOUNG_PATIENCE = 10_000
 
 
-def new_state(columns: int) -> Floats:
-    state = np.zeros((columns, _WIDTH))
-    state[:, _LOW], state[:, _HIGH], state[:, _YOUNG_AT] = _BEYOND_ALL, -_BEYOND_ALL, -_BEYOND_ALL
-    state[:, [_RUN_VALUE, _CHAMPION]] = np.nan
-    return state
+_STORED: dict[str, int | slice] = {
+    "block_value": _VALUE,
+    "is_even": _IS_EVEN,
+    "blocks": _BLOCKS,
+    "run_value": _RUN_VALUE,
+    "run": _RUN,
+    "run_evidence": _RUN_EVIDENCE,
+    "is_stuck": _IS_STUCK,
+    "champion": _CHAMPION,
+    "even_blocks": slice(_EVEN, _LONGEST),
+    "longest_runs": slice(_LONGEST, _LOW),
+    "range": slice(_LOW, _FAR_LOW),
+    "far_range": slice(_FAR_LOW, _NUMBERS),
+    "numbers": _NUMBERS,
+    "far": _FAR,
+    "far_since": _FAR_SINCE,
+    "far_evidence": _FAR_EVIDENCE,
+    "is_far": _IS_FAR,
+    "far_at": _FAR_AT,
+    "aged": _AGED,
+    "young": _YOUNG,
+    "young_hits": _YOUNG_HITS,
+    "young_since": _YOUNG_SINCE,
+    "young_at": _YOUNG_AT,
+    "young_evidence": slice(_YOUNG_EVIDENCE, _WIDTH),
+}
 
 
-def new_births(coders: tuple[Coder, ...]) -> Integers:
-    """For each column that may gain states, the row at which each state first came, plus 1."""
-    is_open = any(isinstance(coder, Category) and coder.is_open for coder in coders)
-    return np.zeros((len(coders), MAX_INFERRED_STATES * is_open), np.int64)
+class ValuesMonitor(Monitor):
+    def __init__(self, design: Design, options: Options, threshold: float) -> None:
+        super().__init__(design, options, threshold)
+        self._state = state = np.zeros((len(design.coders), _WIDTH))
+        state[:, _LOW], state[:, [_HIGH, _YOUNG_AT]] = _BEYOND_ALL, -_BEYOND_ALL
+        state[:, [_RUN_VALUE, _CHAMPION]] = np.nan
+        self._roles = _roles_of(design)
+        may_grow = bool((self._roles[:, _OTHER] >= 0).any())
+        self._births = np.zeros((len(state), MAX_INFERRED_STATES * may_grow), np.int64)
+        """For each column that may gain states, the row at which each state first came, plus 1."""
+
+    def fields(self) -> dict[str, Field]:
+        fields: dict[str, Field] = {
+            name: Array(self._state, np.s_[:, at], Follows.CODER, low=-LARGEST, marker=np.nan)
+            for name, at in _STORED.items()
+        }
+        if self._births.size:
+            fields["births"] = Array(self._births, follows=Follows.CODER, high=Seen.ROWS)
+        return fields
+
+    def widen(self, design: Design) -> None:
+        self.design, self._roles = design, _roles_of(design)
+
+    def test_values(self, block: Block, first_row: int) -> list[Finding]:
+        state = (self._state, self._births, self._roles)
+        events = _advance(*state, block.codes, block.numbers, first_row, self.threshold)[1:]
+        return [finding for event in events if (finding := _finding(event, self.design.coders))]
 
 
 @inlined
@@ -73,27 +121,27 @@ def _note(
 
 
 @inlined
-def _end_run(own: Floats) -> None:
-    run, rest = own[_RUN], int(own[_RUN_VALUE] != own[_CHAMPION])
-    if rest and run > own[_LONGEST]:
-        own[_EVEN + 1] += own[_EVEN]
-        own[_LONGEST + 1] = max(own[_LONGEST + 1], own[_LONGEST])
-        own[_CHAMPION], own[_EVEN], rest = own[_RUN_VALUE], 0.0, 0
-    own[_EVEN + rest] += run
-    own[_LONGEST + rest] = max(own[_LONGEST + rest], run)
-    own[_RUN] = own[_RUN_EVIDENCE] = 0.0
+def _end_run(column: Floats) -> None:
+    run, rest = column[_RUN], int(column[_RUN_VALUE] != column[_CHAMPION])
+    if rest and run > column[_LONGEST]:
+        column[_EVEN + 1] += column[_EVEN]
+        column[_LONGEST + 1] = max(column[_LONGEST + 1], column[_LONGEST])
+        column[_CHAMPION], column[_EVEN], rest = column[_RUN_VALUE], 0.0, 0
+    column[_EVEN + rest] += run
+    column[_LONGEST + rest] = max(column[_LONGEST + rest], run)
+    column[_RUN] = column[_RUN_EVIDENCE] = 0.0
 
 
 @inlined
-def _longest_run(own: Floats) -> float:
+def _longest_run(column: Floats) -> float:
     """A column that mostly sits still, on one value after another, is judged by its record."""
-    sits_still = 2 * (own[_EVEN + 1] + 1) > own[_BLOCKS] - own[_RUN] - own[_EVEN]
-    return float(own[_LONGEST + (own[_RUN_VALUE] != own[_CHAMPION] and not sits_still)])
+    sits_still = 2 * (column[_EVEN + 1] + 1) > column[_BLOCKS] - column[_RUN] - column[_EVEN]
+    return float(column[_LONGEST + (column[_RUN_VALUE] != column[_CHAMPION] and not sits_still)])
 
 
 @subroutine
 def _until_stuck_or_not(
-    own: Floats,
+    column: Floats,
     values: Floats | Codes,
     no_values: tuple[float, float],
     at: int,
@@ -111,8 +159,8 @@ def _until_stuck_or_not(
             for row in range(at, min(at + _BLOCK - phase, len(values))):
                 differing |= values[row] != first
             if phase:
-                differing |= own[_VALUE] != first or not own[_IS_EVEN]
-            own[_VALUE], own[_IS_EVEN] = first, not differing
+                differing |= column[_VALUE] != first or not column[_IS_EVEN]
+            column[_VALUE], column[_IS_EVEN] = first, not differing
         else:
             for row in range(_BLOCK):
                 differing |= peek(values, at + row) != first
@@ -120,27 +168,27 @@ def _until_stuck_or_not(
         if at > len(values):
             break
         is_even = not differing and first >= blank_below and first != other
-        was_stuck = own[_IS_STUCK]
-        if own[_RUN] and not (is_even and first == own[_RUN_VALUE]):
-            _end_run(own)
-            own[_IS_STUCK] = 0.0
+        was_stuck = column[_IS_STUCK]
+        if column[_RUN] and not (is_even and first == column[_RUN_VALUE]):
+            _end_run(column)
+            column[_IS_STUCK] = 0.0
         if is_even:
-            own[_RUN_VALUE] = first
-            even = own[_EVEN + (first != own[_CHAMPION])] + own[_RUN]
-            surprise = min((own[_BLOCKS] + 1) / (even + 0.5), 1e6)
-            own[_RUN_EVIDENCE] = min(max(own[_RUN_EVIDENCE], 1.0) * surprise, 1e100)
-            own[_RUN] += 1
-            if own[_RUN_EVIDENCE] > limit and own[_RUN] > 2 * _longest_run(own) + 1:
-                own[_IS_STUCK] = 1.0
-        own[_BLOCKS] += 1
-        if own[_IS_STUCK] != was_stuck:
+            column[_RUN_VALUE] = first
+            even = column[_EVEN + (first != column[_CHAMPION])] + column[_RUN]
+            surprise = min((column[_BLOCKS] + 1) / (even + 0.5), 1e6)
+            column[_RUN_EVIDENCE] = min(max(column[_RUN_EVIDENCE], 1.0) * surprise, 1e100)
+            column[_RUN] += 1
+            if column[_RUN_EVIDENCE] > limit and column[_RUN] > 2 * _longest_run(column) + 1:
+                column[_IS_STUCK] = 1.0
+        column[_BLOCKS] += 1
+        if column[_IS_STUCK] != was_stuck:
             return at
     return -1
 
 
 @inlined
 def _runs(
-    own: Floats,
+    column: Floats,
     values: Floats | Codes,
     no_values: tuple[float, float],
     first_row: int,
@@ -150,56 +198,69 @@ def _runs(
 ) -> None:
     at = 0
     while True:
-        at = _until_stuck_or_not(own, values, no_values, at, first_row, limit)
+        at = _until_stuck_or_not(column, values, no_values, at, first_row, limit)
         if at < 0:
             return
         row = float(first_row + at - 1)
-        if own[_IS_STUCK]:
-            onset, evidence = row + 1 - own[_RUN] * _BLOCK, np.log(own[_RUN_EVIDENCE])
-            _note(events, row, node, _STUCK, onset, _longest_run(own), evidence, own[_RUN_VALUE])
+        if column[_IS_STUCK]:
+            onset, evidence = row + 1 - column[_RUN] * _BLOCK, np.log(column[_RUN_EVIDENCE])
+            _note(
+                events, row, node, _STUCK, onset, _longest_run(column), evidence, column[_RUN_VALUE]
+            )
         else:
             _note(events, row, node, _UNSTUCK, row, 0.0, 0.0, 0.0)
 
 
 @inlined
 def _range(
-    own: Floats, numbers: Floats, first_row: int, node: int, limit: float, events: Events
+    column: Floats, numbers: Floats, first_row: int, node: int, limit: float, events: Events
 ) -> None:
     for at in range(len(numbers)):
         number, row = numbers[at], float(first_row + at)
         if np.isnan(number):
             continue
-        own[_NUMBERS] += 1
-        slack = _FAR_SPANS * (own[_HIGH] - own[_LOW])
-        if own[_NUMBERS] > _SETTLING and not own[_LOW] - slack <= number <= own[_HIGH] + slack:
-            if own[_FAR_EVIDENCE] == 0:
-                own[_FAR], own[_FAR_SINCE], own[_FAR_LOW], own[_FAR_HIGH] = 0.0, row, number, number
-            own[_FAR_LOW], own[_FAR_HIGH] = min(own[_FAR_LOW], number), max(own[_FAR_HIGH], number)
-            own[_FAR], own[_FAR_AT] = own[_FAR] + 1, row
-            own[_FAR_EVIDENCE] = min(own[_FAR_EVIDENCE] + _FAR_FOR, 2 * limit)
-            if own[_FAR_EVIDENCE] > limit and not own[_IS_FAR]:
-                own[_IS_FAR] = 1.0
-                onset, evidence = own[_FAR_SINCE], own[_FAR_EVIDENCE]
-                _note(events, row, node, _OUT, onset, own[_FAR], evidence, number)
-        elif own[_FAR_EVIDENCE] == 0:
-            own[_LOW], own[_HIGH] = min(own[_LOW], number), max(own[_HIGH], number)
+        column[_NUMBERS] += 1
+        slack = _FAR_SPANS * (column[_HIGH] - column[_LOW])
+        if (
+            column[_NUMBERS] > _SETTLING
+            and not column[_LOW] - slack <= number <= column[_HIGH] + slack
+        ):
+            if column[_FAR_EVIDENCE] == 0:
+                column[_FAR], column[_FAR_SINCE], column[_FAR_LOW], column[_FAR_HIGH] = (
+                    0.0,
+                    row,
+                    number,
+                    number,
+                )
+            column[_FAR_LOW], column[_FAR_HIGH] = (
+                min(column[_FAR_LOW], number),
+                max(column[_FAR_HIGH], number),
+            )
+            column[_FAR], column[_FAR_AT] = column[_FAR] + 1, row
+            column[_FAR_EVIDENCE] = min(column[_FAR_EVIDENCE] + _FAR_FOR, 2 * limit)
+            if column[_FAR_EVIDENCE] > limit and not column[_IS_FAR]:
+                column[_IS_FAR] = 1.0
+                onset, evidence = column[_FAR_SINCE], column[_FAR_EVIDENCE]
+                _note(events, row, node, _OUT, onset, column[_FAR], evidence, number)
+        elif column[_FAR_EVIDENCE] == 0:
+            column[_LOW], column[_HIGH] = min(column[_LOW], number), max(column[_HIGH], number)
             continue
         else:
-            own[_FAR_EVIDENCE] = max(own[_FAR_EVIDENCE] + _FAR_AGAINST, 0.0)
-        lasted = row - own[_FAR_SINCE]
-        if own[_FAR_EVIDENCE] == 0 or lasted > _FAR_ADOPTED_AFTER:
-            if own[_IS_FAR]:
-                _note(events, row, node, _BACK, own[_FAR_AT] + 1, 0.0, 0.0, 0.0)
+            column[_FAR_EVIDENCE] = max(column[_FAR_EVIDENCE] + _FAR_AGAINST, 0.0)
+        lasted = row - column[_FAR_SINCE]
+        if column[_FAR_EVIDENCE] == 0 or lasted > _FAR_ADOPTED_AFTER:
+            if column[_IS_FAR]:
+                _note(events, row, node, _BACK, column[_FAR_AT] + 1, 0.0, 0.0, 0.0)
             # A brief spike or a lasting move widens the range. A repaired fault does not.
             if lasted < _SETTLING or lasted > _FAR_ADOPTED_AFTER:
-                own[_LOW] = min(own[_LOW], own[_FAR_LOW])
-                own[_HIGH] = max(own[_HIGH], own[_FAR_HIGH])
-            own[_FAR_EVIDENCE] = own[_IS_FAR] = 0.0
+                column[_LOW] = min(column[_LOW], column[_FAR_LOW])
+                column[_HIGH] = max(column[_HIGH], column[_FAR_HIGH])
+            column[_FAR_EVIDENCE] = column[_IS_FAR] = 0.0
 
 
 @inlined
 def _novelty(
-    own: Floats,
+    column: Floats,
     births: Integers,
     codes: Codes,
     first_row: int,
@@ -213,28 +274,32 @@ def _novelty(
             continue
         if not births[code]:
             births[code] = row + 1
-        own[_AGED] += 1
+        column[_AGED] += 1
         is_young = row + 1 - births[code] < _YOUTH
-        if own[_AGED] <= _YOUTH:
+        if column[_AGED] <= _YOUTH:
             continue
-        if is_young or own[_YOUNG_EVIDENCE] > 1 or own[_YOUNG_EVIDENCE + 1] > 1:
-            usual = (own[_YOUNG] + 1) / (own[_AGED] - _YOUTH + 1)
-            if max(own[_YOUNG_EVIDENCE], own[_YOUNG_EVIDENCE + 1]) <= 1:
-                own[_YOUNG_SINCE], own[_YOUNG_HITS] = row, 0.0
-            own[_YOUNG_HITS] += is_young
+        if is_young or column[_YOUNG_EVIDENCE] > 1 or column[_YOUNG_EVIDENCE + 1] > 1:
+            usual = (column[_YOUNG] + 1) / (column[_AGED] - _YOUTH + 1)
+            if max(column[_YOUNG_EVIDENCE], column[_YOUNG_EVIDENCE + 1]) <= 1:
+                column[_YOUNG_SINCE], column[_YOUNG_HITS] = row, 0.0
+            column[_YOUNG_HITS] += is_young
             strongest = 0.0
-            for challenger in range(len(_YOUNG_RATES)):
-                rate, field, ratio = _YOUNG_RATES[challenger], _YOUNG_EVIDENCE + challenger, 0.0
+            for bet in range(len(_YOUNG_RATES)):
+                rate, field, ratio = _YOUNG_RATES[bet], _YOUNG_EVIDENCE + bet, 0.0
                 if rate >= 2 * usual:
                     ratio = rate / usual if is_young else (1 - rate) / (1 - usual)
-                own[field] = max(own[field], 1.0) * min(ratio, 1e3)
-                strongest = max(strongest, own[field])
+                column[field] = max(column[field], 1.0) * min(ratio, 1e3)
+                strongest = max(strongest, column[field])
             if strongest > limit:
-                if row - own[_YOUNG_AT] > _YOUNG_PATIENCE:
-                    onset, evidence = own[_YOUNG_SINCE], np.log(strongest)
-                    _note(events, row, node, _NEW, onset, own[_YOUNG_HITS], evidence, code)
-                own[_YOUNG_AT], own[_YOUNG_EVIDENCE], own[_YOUNG_EVIDENCE + 1] = row, 0.0, 0.0
-        own[_YOUNG] += is_young
+                if row - column[_YOUNG_AT] > _YOUNG_PATIENCE:
+                    onset, evidence = column[_YOUNG_SINCE], np.log(strongest)
+                    _note(events, row, node, _NEW, onset, column[_YOUNG_HITS], evidence, code)
+                column[_YOUNG_AT], column[_YOUNG_EVIDENCE], column[_YOUNG_EVIDENCE + 1] = (
+                    row,
+                    0.0,
+                    0.0,
+                )
+        column[_YOUNG] += is_young
 
 
 @kernel
@@ -249,20 +314,20 @@ def _advance(
 ) -> Events:
     events: Events = [(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)]  # gives the list its type
     for node in range(len(state)):
-        own, measured = state[node], roles[node, _ROW_OF_NUMBERS]
+        column, measured = state[node], roles[node, _ROW_OF_NUMBERS]
         if roles[node, _IS_BINNED]:
-            _runs(own, numbers[measured], (-np.inf, np.nan), first_row, node, limit, events)
+            _runs(column, numbers[measured], (-np.inf, np.nan), first_row, node, limit, events)
         else:
             no_values = (0.0, float(roles[node, _OTHER]))
-            _runs(own, codes[node], no_values, first_row, node, limit, events)
+            _runs(column, codes[node], no_values, first_row, node, limit, events)
         if measured >= 0:
-            _range(own, numbers[measured], first_row, node, np.log(limit), events)
+            _range(column, numbers[measured], first_row, node, np.log(limit), events)
         if roles[node, _OTHER] >= 0:
-            _novelty(own, births[node], codes[node], first_row, node, limit, events)
+            _novelty(column, births[node], codes[node], first_row, node, limit, events)
     return events
 
 
-def roles_of(design: Design) -> Integers:
+def _roles_of(design: Design) -> Integers:
     measured = {name: row for row, name in enumerate(design.measured)}
     roles = [
         (
@@ -273,20 +338,6 @@ def roles_of(design: Design) -> Integers:
         for coder in design.coders
     ]
     return np.array(roles, np.int64)
-
-
-def watch(
-    state: Floats,
-    births: Integers,
-    coders: tuple[Coder, ...],
-    roles: Integers,
-    codes: Codes,
-    numbers: Floats,
-    first_row: int,
-    threshold: float,
-) -> list[Finding]:
-    events = _advance(state, births, roles, codes, numbers, first_row, threshold)[1:]
-    return [finding for event in events if (finding := _finding(event, coders))]
 
 
 def _finding(event: tuple[float, ...], coders: tuple[Coder, ...]) -> Finding | None:

@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from prequent.errors import PrequentError, Unavailable
-from prequent.mechanisms.dirichlet.history import Monitor
+from prequent.mechanisms.dirichlet.history import MonitorSums
 from prequent.model.model import Model
 from prequent.service.ingest.host import Host
 from prequent.service.ingest.producers import IDLE_SECONDS
@@ -107,7 +107,7 @@ class Housekeeper:
         await retention.measure(host.store, host.record.id, [] if model.warmup else _trend(model))
         if not model.warmup:
             await alerts.prune(host.store, host.record.id)
-            marks, nodes = model.learner.history, len(model.design.coders) + 1
+            marks, nodes = model.learner.account.history, len(model.design.coders) + 1
             rows_at = partial(_history_rows, model)
             await history.synchronise(host.store, Session(), host.record.id, marks, nodes, rows_at)
         self._caught_up[host] = position
@@ -115,19 +115,19 @@ class Housekeeper:
 
 def _trend(model: Model) -> list[float]:
     """The mean log-score in each of some spans of the latest rows, oldest first."""
-    points = model.learner.history
+    points = model.learner.account.history
     if len(marks := np.array(sorted(points))) < 2:
         return []
     wanted = np.linspace(max(marks[0], marks[-1] - _TREND_ROWS), marks[-1], _TREND_SPANS + 1)
     ends = np.unique(marks[np.searchsorted(marks, wanted)])
-    scores = [Monitor.total(0, points[end]).score for end in ends.tolist()]
+    scores = [MonitorSums.total(0, points[end]).score for end in ends.tolist()]
     return list((np.diff(scores) / np.diff(ends)).tolist())
 
 
 def _history_rows(model: Model, mark: int) -> list[dict[str, Any]]:
-    sums = model.learner.history[mark]
-    monitors = dict(zip(model.design.columns, map(Monitor.of, sums.tolist()), strict=False))
-    monitors[""] = Monitor.total(mark - model.learner.unscored_rows, sums)
+    sums = model.learner.account.history[mark]
+    monitors = dict(zip(model.design.columns, map(MonitorSums.of, sums.tolist()), strict=False))
+    monitors[""] = MonitorSums.total(mark - model.learner.unscored_rows, sums)
     return [
         {
             "rows_after": mark,

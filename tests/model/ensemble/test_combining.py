@@ -13,7 +13,7 @@ from prequent.model.ensemble.plan import METHODS, Member, Plan
 from prequent.model.ensemble.weighting import WEIGHT, poisson_draws
 from prequent.model.model import Model
 from prequent.model.spec import Spec
-from prequent.model.state import packing, snapshot
+from prequent.model.state import snapshot
 from prequent_client import InvalidArgumentError
 from tests.model.ensemble.support import EXACT, LINKED, VARIABLES, lawn, log_likelihood, orders
 
@@ -148,23 +148,21 @@ def test_members_follow_a_rollback_past_a_new_state(create):
     assert model.monitors().ensemble.rows == 700
 
 
-@pytest.mark.parametrize("damage", ["weights", "states", "rows", "count"])
+@pytest.mark.parametrize("damage", ["weights", "states", "count"])
 def test_an_import_refuses_members_that_do_not_fit(damage):
     plan = Plan((Member("a"), Member("b")))
     model = Model.create(Spec(variables=VARIABLES, edges=[], ensemble=plan))
-    assert packing.load(snapshot.dump(model)).ensemble
+    assert snapshot.load_untrusted(snapshot.dump(model)).ensemble
     ensemble = model.ensemble
     if damage == "weights":
         ensemble.ledger[WEIGHT] = 0.0
     elif damage == "states":
         narrow = Model.create(Spec(variables=VARIABLES | {"wet": ["no"]}, edges=[], ensemble=plan))
         ensemble.forecasters = narrow.ensemble.forecasters
-    elif damage == "rows":
-        ensemble.forecasters[0].learner.tables.rows = 5
     else:
         ensemble.forecasters.pop()
     with pytest.raises(InvalidInput, match=r"member"):
-        packing.load(snapshot.dump(model))
+        snapshot.load_untrusted(snapshot.dump(model))
 
 
 def test_a_member_gives_up_an_edge_when_new_states_outgrow_its_share(create, monkeypatch):

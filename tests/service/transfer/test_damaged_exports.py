@@ -8,15 +8,12 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 import pytest
-from numpy.testing import assert_array_equal
 
 from prequent.errors import InvalidInput
-from prequent.mechanisms.dirichlet import layout
-from prequent.model.learner import Run
+from prequent.mechanisms.base import Block
 from prequent.model.model import Model
 from prequent.model.spec import Spec
 from prequent.model.state import packing, snapshot
-from prequent.monitors import missing
 from prequent.options import Options
 from prequent.service.transfer import archive
 from prequent_client import AlreadyExistsError, InvalidArgumentError, LimitExceededError
@@ -81,39 +78,52 @@ def test_damaged_bytes(good, refuse, monkeypatch):
     refuse(content, "imports up to 100", error=LimitExceededError)
 
 
-WET = 4 * 8 + 4  # the first cell of `wet`: after eight seats' stand-ins, and the table of `rain`
+LEARNER = "model.learner"
+TABLES, ACCOUNT = f"{LEARNER}.dirichlet.tables", f"{LEARNER}.dirichlet.account"
+WET = 2  # the first cell of `wet`, after the table of `rain`
+
+
+def value(component, *path, to):
+    return setting("header", "components", component, "fields", *path, to=to)
 
 
 @pytest.mark.parametrize(
     ("edit", "words"),
     [
         (setting("header", "format", to=99), "format 99"),
-        (setting("header", "rows", to=-1), "rows is out of range"),
-        (setting("header", "rows", to=3000.0), "rows must be of type int"),
-        (setting("header", "rows", to=5), "has not seen"),
-        (setting("header", "blank_score", to=float("nan")), "cannot be read"),
-        (setting("header", "schedule", "stride", to=-4), "stride is out of range"),
+        (setting("header", "rows", to=-1), "wrong at 'rows'"),
+        (setting("header", "rows", to=3000.0), "wrong at 'rows'"),
+        (setting("header", "rows", to=5), "out of range"),
         (setting("header", "spec", "options", "warmup", to=2.5), "options.warmup"),
         (setting("header", "spec", "options", "ess", to=0), "ess is 0"),
         (setting("header", "design", "coders", 0, "values", to=[1, 2]), "description is wrong"),
         (setting("header", "design", "coders", 0, "values", to=list("abc")), "calls for"),
         (setting("header", "design", "edges", to=[["wet", "wet"]]), "cycle"),
-        (setting("records", to=np.ones((1, 8))), "'records' is float64"),
-        (setting("history", to=np.ones((3, 3))), "'history' is float64"),
-        (setting("ring", to=np.array(["a"], object)), "plain numbers"),
-        (setting("extra", to=np.ones(1)), "should not have, the arrays 'extra'"),
-        (lambda parts: parts.pop("states"), "arrays 'states'"),
-        (setting("records", (WET, layout.COUNT), to=-1), "counts of 'wet'"),
-        (setting("records", (WET, layout.COUNT), to=1e9), "counts of 'wet'"),
-        (setting("records", (1, layout.PRIOR), to=0), "padding"),
-        (setting("records", (-1, 7), to=-3), "marginals"),
-        (setting("swaps", (0, 0, 0), to=2), "label that its column lacks"),
-        (setting("states", (0, layout.MIXTURE), to=7), "weights of its memories"),
-        (setting("states", (0, layout.ONSET), to=1e9), "has not seen"),
-        (setting("node_sums", (0, 0, 0), to=np.nan), "non-finite"),
-        (setting("ring", (0, 0), to=2), "state that its column lacks"),
-        (setting("marks", 0, to=10**9), "has not seen"),
-        (setting("missing", (0, missing._WAS_BLANK), to=1000), "blank rates"),
+        (setting("header", "components", TABLES, "version", to=2), "version 2, from a newer"),
+        (setting("header", "components", "model.new", to={"version": 1, "fields": {}}), "newer"),
+        (value(ACCOUNT, "blank_score", to=float("nan")), "cannot be read"),
+        (value(ACCOUNT, "schedule", "stride", to=-4), "schedule.stride"),
+        (value(ACCOUNT, "unscored_rows", to=10**9), "has not seen"),
+        (setting(f"{ACCOUNT}:blank_score", to=np.ones(1)), "must not be an array"),
+        (value(f"{LEARNER}.alerts", "spells", 0, "seen_at", to=10**9), "has not seen"),
+        (value(f"{LEARNER}.alerts", "spells", 0, "sources", to=["hail"]), "column that it lacks"),
+        (setting(f"{TABLES}:counts", to=np.ones((1, 8))), "tables.counts' is float64"),
+        (setting(f"{ACCOUNT}:history", to=np.ones((3, 3))), "account.history' is float64"),
+        (setting(f"{LEARNER}.recent:codes", to=np.array(["a"], object)), "plain numbers"),
+        (setting("extra", to=np.ones(1)), "'extra' belongs to no part"),
+        (setting(f"{TABLES}:extra", to=np.ones(1)), "'extra', from a newer"),
+        (lambda parts: parts.pop(f"{TABLES}:counts"), "do not add up"),
+        (setting(f"{TABLES}:counts", WET, to=-1), "counts' holds -1"),
+        (setting(f"{TABLES}:counts", WET, to=1e9), "counts of 'wet'"),
+        (setting(f"{TABLES}:skipped", (0, 0, 0), to=5), "counts of 'rain'"),
+        (setting(f"{TABLES}:marginals", -1, to=3), "marginals"),
+        (setting(f"{TABLES}:mixtures", (0, 0), to=7), "weights of the memories"),
+        (setting(f"{TABLES}:onsets", 0, to=1e9), "onsets' holds"),
+        (setting(f"{LEARNER}.drift:swap_labels", (0, 0), to=2), "swap_labels' holds 2"),
+        (setting(f"{ACCOUNT}:marginal", (0, 0), to=np.nan), "holds nan"),
+        (setting(f"{LEARNER}.recent:codes", (0, 0), to=2), "state that its column lacks"),
+        (setting(f"{ACCOUNT}:marks", -1, to=10**9), "marks' holds"),
+        (setting(f"{LEARNER}.missing:was_blank", 0, to=1000), "was_blank' holds"),
     ],
 )
 def test_an_unsound_state(good, refuse, edit, words):
@@ -126,14 +136,15 @@ def test_every_array_is_checked(create, tmp_path, predictor):
     model = create(warmup=200, target="wet", predictor=predictor)
     model.observe(frame)
     state = exported(model, tmp_path).state
-    packing.load(state)
+    snapshot.load_untrusted(state)
     for name, array in packing.unpack(state)[1].items():
-        is_index = array.dtype.kind == "i" and not name.endswith("tags")  # those are hashes
+        # Tags and keys are hashes.
+        is_index = array.dtype.kind == "i" and not name.endswith(("tags", ":keys"))
         values = (np.inf,) if array.dtype.kind == "f" else (-30_000, 30_000) if is_index else ()
         edits = [setting(name, (-1,) * array.ndim, to=value) for value in values if array.size]
         for edit in (*edits, setting(name, to=array[None])):
             with pytest.raises(InvalidInput):
-                packing.load(edited(state, edit))
+                snapshot.load_untrusted(edited(state, edit))
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -150,9 +161,9 @@ def test_no_state_that_rows_can_build_is_refused(seed):
     for blank_share in random.choice([0, 0, 0.3, 1], 4):
         codes = cases.random_rows(graph, random, random.integers(1, 1500), blank_share)
         weights = random.choice([0, 1e-9, 1, 1e12], codes.shape[1])
-        model.learner.learn(Run(codes, weights, np.zeros((0, len(weights)))))
+        model.learner.learn(Block(codes, weights, np.zeros((0, len(weights)))))
         state = snapshot.dump(model)
-        assert_array_equal(packing.load(state).learner.tables.records, model.learner.tables.records)
+        assert snapshot.dump(snapshot.load_untrusted(state)) == state
 
 
 def test_sizes_are_checked_before_unpacking(good, refuse, monkeypatch):

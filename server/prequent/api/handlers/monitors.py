@@ -1,6 +1,5 @@
 """The calls that read a model's monitors and tables."""
 
-import math
 from dataclasses import asdict
 from functools import partial
 
@@ -9,8 +8,7 @@ from prequent.api.handlers.base import BaseHandlers
 from prequent.api.handlers.paging import page_number, page_size
 from prequent.errors import InvalidInput
 from prequent.mechanisms.dirichlet import node_monitors
-from prequent.mechanisms.dirichlet.evidence import crossing_level
-from prequent.mechanisms.dirichlet.history import Monitor
+from prequent.mechanisms.dirichlet.history import MonitorSums
 from prequent.mechanisms.dirichlet.layout import SUMS
 from prequent.model.ensemble import weighting
 from prequent.model.ensemble.ensemble import Ensemble
@@ -42,7 +40,7 @@ class MonitorHandlers(BaseHandlers):
         )
 
 
-def _monitor(monitor: Monitor) -> monitors_pb2.Monitor:
+def _monitor(monitor: MonitorSums) -> monitors_pb2.Monitor:
     return monitors_pb2.Monitor(z=monitor.z, **vars(monitor))
 
 
@@ -51,25 +49,25 @@ def monitors(model: Model) -> monitors_pb2.Monitors:
 
     def by_node(sums: Floats) -> dict[str, monitors_pb2.Monitor]:
         return {
-            n: _monitor(Monitor.of(node_sums))
+            n: _monitor(MonitorSums.of(node_sums))
             for n, node_sums in zip(model.design.columns, sums.tolist(), strict=False)
         }
 
     sums, marginal, conditional = learner.monitor_sums(), {}, {}
     unavailable = 'node_monitors is "off"'
-    if learner.schedule.stride:
-        conditional = by_node(learner.node_sums[node_monitors.CONDITIONAL])
+    if learner.account.schedule.stride:
+        conditional = by_node(learner.account.node_sums[node_monitors.CONDITIONAL])
         unavailable = node_monitors.TOO_DENSE
         if node_monitors.tree_for(graph):
-            marginal, unavailable = by_node(learner.node_sums[node_monitors.MARGINAL]), ""
+            marginal, unavailable = by_node(learner.account.node_sums[node_monitors.MARGINAL]), ""
     return monitors_pb2.Monitors(
         rows=model.rows,
-        total=_monitor(Monitor.total(model.rows - learner.unscored_rows, sums)),
+        total=_monitor(MonitorSums.total(model.rows - learner.unscored_rows, sums)),
         mechanism=by_node(sums),
         marginal=marginal,
         conditional=conditional,
         marginal_unavailable=unavailable,
-        alert_evidence=math.log(crossing_level(learner.watch.threshold)),
+        alert_evidence=learner.dirichlet.alert_evidence,
         target=_target_monitor(model.predictor) if model.predictor else None,
         ensemble=_ensemble_monitor(model.ensemble) if model.ensemble else None,
     )
@@ -98,12 +96,14 @@ def _ensemble_monitor(ensemble: Ensemble) -> monitors_pb2.EnsembleMonitor:
 
 
 def _history(model: Model, name: str) -> monitors_pb2.MonitorHistory:
-    points = {**model.learner.history, model.rows: model.learner.monitor_sums()}
+    points = {**model.learner.account.history, model.rows: model.learner.monitor_sums()}
     node = model.design.graph.node(name) if name else None
     message = monitors_pb2.MonitorHistory()
     for rows, sums in points.items():
         scored = rows - model.learner.unscored_rows
-        monitor = Monitor.total(scored, sums) if node is None else Monitor.of(sums[node].tolist())
+        monitor = (
+            MonitorSums.total(scored, sums) if node is None else MonitorSums.of(sums[node].tolist())
+        )
         message.points.add(rows=rows, monitor=_monitor(monitor))
     return message
 
@@ -127,7 +127,7 @@ def _table(model: Model, name: str, level: float, start: int, most: int) -> moni
     for row in range(stop - start):
         message.configurations.add(
             parent_states=graph.parent_states(node, start + row),
-            monitor=_monitor(Monitor.of(sums[row])),
+            monitor=_monitor(MonitorSums.of(sums[row])),
             **{field: values[row] for field, values in columns.items()},
         )
     return message

@@ -14,7 +14,7 @@ _NO_VARIANCE = 1e-12
 
 
 @dataclass(frozen=True)
-class Monitor:
+class MonitorSums:
     rows: int
     score: float
     expected: float
@@ -23,12 +23,12 @@ class Monitor:
     """The log of the strongest evidence of change. For the total, the strongest of any node."""
 
     @classmethod
-    def of(cls, sums: list[float]) -> "Monitor":
+    def of(cls, sums: list[float]) -> "MonitorSums":
         rows, score, expected, variance, *evidence = sums
         return cls(round(rows), score, expected, max(variance, 0.0), *evidence)
 
     @classmethod
-    def total(cls, rows: int, mechanisms: NDArray[np.float64]) -> "Monitor":
+    def total(cls, rows: int, mechanisms: NDArray[np.float64]) -> "MonitorSums":
         _, *sums, evidence = mechanisms.T.tolist()
         return cls.of([rows, *map(math.fsum, sums), max(evidence)])
 

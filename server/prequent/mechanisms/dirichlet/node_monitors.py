@@ -24,6 +24,7 @@ from prequent.mechanisms.dirichlet.layout import EXPECTED, ROWS, SCORE, VARIANCE
 from prequent.network.cells import BLANK, SET, STATE_BITS
 from prequent.network.compiled import Codes, Floats, Integers, inlined, kernel
 from prequent.network.graph import Graph
+from prequent.state.fields import Count
 
 MARGINAL, CONDITIONAL = range(2)
 MOST_TREE_CELLS = 2_000_000
@@ -38,8 +39,8 @@ _OPENING_BUDGET = 1_000_000
 class Schedule:
     """Every one of the first `opening` scored rows is monitored, and then each `stride`th row."""
 
-    opening: int
-    stride: int
+    opening: Count
+    stride: Count
 
     @classmethod
     def choose(cls, setting: str, graph: Graph) -> "Schedule":

@@ -10,14 +10,24 @@ from numpy.typing import NDArray
 from prequent.inference import links
 from prequent.inference.junction import split
 from prequent.inference.local import ZERO_SCORED_AT
-from prequent.mechanisms.dirichlet import evidence, fading, lanes, layout, table_kernels
+from prequent.mechanisms.dirichlet import (
+    evidence,
+    fading,
+    lanes,
+    layout,
+    table_fields,
+    table_kernels,
+)
 from prequent.mechanisms.dirichlet.forecast import LEANS, LOWEST_CHANCE
 from prequent.mechanisms.dirichlet.lanes import WIDTH
 from prequent.mechanisms.dirichlet.layout import COUNT, FIRST_MEMORY, PRIOR, REFERENCE, SUMS
+from prequent.mechanisms.dirichlet.table_fields import FADING
 from prequent.network.compiled import Codes, Floats
 from prequent.network.graph import Graph
 from prequent.network.priors import Network, prior_table
 from prequent.options import Options
+from prequent.state.component import Component, Match
+from prequent.state.fields import Field, Follows, Growing
 
 _MOST_DOUBLINGS, _LONGEST_STEP = 400, 64
 _STAND_INS = np.array([layout.SKIPPED_CELL, layout.SKIPPED_TOTALS])
@@ -35,7 +45,7 @@ class TableRows:
     upper: Floats
 
 
-class Tables:
+class Tables(Component):
     def __init__(
         self, graph: Graph, options: Options, given: Network | None = None, rows: int = 0
     ) -> None:
@@ -63,6 +73,46 @@ class Tables:
                 self.block(node)[:, :states, PRIOR] = prior
                 self.block(node)[:, states, PRIOR] = prior.sum(axis=1)
 
+    def fields(self) -> dict[str, Field]:
+        gain = Growing(self, "_stored_gain", (len(FADING),), low=1)
+        return table_fields.declare(self.records, self.states, self.seats, self.seat_of) | {
+            "gain": gain
+        }
+
+    @property
+    def _stored_gain(self) -> Floats:
+        return self.gain[FADING]
+
+    @_stored_gain.setter
+    def _stored_gain(self, stored: Floats) -> None:
+        """Bring the stored counts to this gain, which differs if the periods of fading do."""
+        if self.options.time_half_life:
+            self.gain[COUNT] = stored[0]
+        if not np.array_equal(stored, self._stored_gain):
+            scale = np.ones(WIDTH)
+            scale[FADING] = self._stored_gain / stored
+            for node in range(len(self.graph.names)):
+                self.block(node)[:, :-1] *= scale
+
+    def validate(self, rows: int) -> None:
+        for node, name in enumerate(self.graph.names):
+            skipped = self.records[self.seats[self.seat_of[node], layout.FIRST_RECORD] + _STAND_INS]
+            skipped[:, REFERENCE] = 0.0
+            mixture = self.state(node)[layout.MIXTURE : layout.EVIDENCE]
+            table_fields.check_table(name, self.block(node), skipped, mixture, self.gain)
+
+    def keep_learned(self, donor: "Tables", match: Match) -> None:
+        for node, donor_node in zip(*match[Follows.FAMILY], strict=True):
+            self._adopt(node, donor, donor_node)
+
+    def keep_account(self, earlier: "Tables", match: Match) -> None:
+        for node, earlier_node in zip(*match[Follows.NAME], strict=True):
+            self.state(node)[:SUMS] = earlier.state(earlier_node)[:SUMS]
+
+    def roll_back(self, past: "Tables", present: "Tables") -> None:
+        for node in range(len(self.graph.names)):
+            self._adopt(node, past, node)
+
     def block(self, node: int) -> Floats:
         """A node's records: configurations, by cells then totals then monitor, by fields."""
         _, states, first, configurations = self.seats[self.seat_of[node], :4].tolist()
@@ -79,7 +129,7 @@ class Tables:
         for node in range(len(self.graph.names)):
             self.block(node)[:, -1] = 0.0
 
-    def adopt(self, node: int, donor: "Tables", donor_node: int) -> None:
+    def _adopt(self, node: int, donor: "Tables", donor_node: int) -> None:
         """Take over a family of the same shape, from tables that may have seen other rows."""
         block, state = self.block(node), self.state(node)
         block[:], state[:] = donor.block(donor_node), donor.state(donor_node)
@@ -88,10 +138,11 @@ class Tables:
         state[layout.ONSET :] += self.rows - donor.rows
         self._count_marginal(node)
 
-    def start_from(self, node: int, counts: Floats, reference: Floats) -> None:
+    def start_from(self, node: int, prior: Floats, counts: Floats, reference: Floats) -> None:
         """Give a new table counts from elsewhere, and a reference to judge later rows against."""
         block = self.block(node)[:, :-1]
-        for field, cells in ((COUNT, counts * self.gain[COUNT]), (REFERENCE, reference)):
+        given = {PRIOR: prior, COUNT: counts * self.gain[COUNT], REFERENCE: reference}
+        for field, cells in given.items():
             block[:, :-1, field], block[:, -1, field] = cells, cells.sum(axis=1)
         self._count_marginal(node)
 
@@ -170,6 +221,10 @@ class Tables:
 
     def prior(self, node: int) -> Floats:
         return self.block(node)[:, : -layout.EXTRA_RECORDS, PRIOR]
+
+    def reference(self, node: int) -> Floats:
+        """The counts that the evidence of change bets against."""
+        return self.block(node)[:, : -layout.EXTRA_RECORDS, REFERENCE]
 
     def prior_network(self) -> Network:
         priors = map(self.prior, range(len(self.graph.names)))

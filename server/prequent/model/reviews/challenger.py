@@ -9,13 +9,13 @@ from prequent.encoding import encoder
 from prequent.encoding.batch import Batch
 from prequent.encoding.design import Design
 from prequent.encoding.lags import Context
-from prequent.mechanisms.dirichlet.node_monitors import Schedule
 from prequent.mechanisms.dirichlet.tables import Tables
 from prequent.model import versions
 from prequent.model.learner import Learner
 from prequent.network.compiled import Floats
 from prequent.network.graph import Edge
 from prequent.options import Options
+from prequent.state.fields import Count
 
 DECISIVE = math.log(100)
 """A Bayes factor of 100, by Jeffreys' scale."""
@@ -26,9 +26,9 @@ _SIMPLER_TRIAL, _SIMPLER_MARGIN = 2_000, 1.0
 @dataclass(frozen=True)
 class Challenger:
     edges: tuple[Edge, ...]
-    proposed_at: int
-    scored_to: int
-    rows: int = 0
+    proposed_at: Count
+    scored_to: Count
+    rows: Count = 0
     """How many rows it has been scored on."""
     log_bayes_factor: float = 0.0
 
@@ -78,8 +78,8 @@ def effective(weights: Floats | None) -> Floats | None:
 
 def _scores(design: Design, window: Batch) -> Floats:
     # These forget at need, so a table that the window's first rows made stale decides nothing.
-    options = Options(forgetting="auto")
-    run, _ = versions.to_run(
+    options = Options(forgetting="auto", node_monitors="off")
+    block, _ = versions.to_block(
         design, Context(design), window, encoder.settled_codes(design, window), 0
     )
-    return Learner(design, Tables(design.graph, options), Schedule(0, 0)).learn_unscored(run)
+    return Learner(design, Tables(design.graph, options)).learn_unscored(block)

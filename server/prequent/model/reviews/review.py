@@ -28,7 +28,7 @@ def review(
 ) -> list[Design | Trial]:
     """What is to change from this row on."""
     design, rows = learner.design, learner.tables.rows
-    recent = learner.watch.latest(rows)
+    recent = learner.recent.latest()
     later = refit(spec, design, window, recent, rows, find_edges)
     now = None
     if challenger and (not later or (later.edges, later.columns) == (design.edges, design.columns)):
@@ -59,9 +59,9 @@ def _proposed(
     """The challenger from here on: `now`, unless a search is due and finds another graph."""
     rows = learner.tables.rows
     onsets = [
-        case.alert.changed_at
-        for case in learner.watch.casebook.cases
-        if case.alert.kind in (MECHANISM, RECORDING, MISFIT) and case.alert.state != MERGED
+        spell.alert.changed_at
+        for spell in learner.tracker.spells
+        if spell.alert.kind in (MECHANISM, RECORDING, MISFIT) and spell.alert.state != MERGED
     ]
     calm = rows - max(onsets, default=0)
     # Rows from before a change would vote for the old graph.

@@ -46,15 +46,9 @@ def count_beliefs(learner: Learner, context: Context) -> None:
     assert learner.design.chain
     lag, beliefs = learner.design.chain.lag, context.beliefs[context.believing(learner.design)]
     counts = learner.tables.context_counts[lag]
-    blanks = min(learner.tables.rows, learner.watch.ring.shape[1]) - counts.sum()
+    blanks = min(learner.tables.rows, learner.recent.size) - counts.sum()
     if len(beliefs) and blanks > 0:
         counts[1:] += blanks * beliefs.mean(axis=0)
-
-
-def has_sound_beliefs(design: Design, context: Context) -> bool:
-    """Whether they are distributions, as rows would have left them."""
-    sums = context.beliefs[context.believing(design)].sum(axis=1)
-    return bool((context.beliefs >= 0).all() and np.allclose(sums, 1.0))
 
 
 def hidden_path(design: Design, earlier: Learner, window: Batch) -> Codes | None:

@@ -1,111 +1,114 @@
-"""A model as bytes: a JSON header and plain arrays in an .npz archive, compressed with zstd."""
+"""A model as bytes. docs/storage.md gives the format."""
 
-import io
 import json
-from dataclasses import asdict
+import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from prequent.alerts.dispatch import Watch
-from prequent.alerts.tracker import Casebook
+from prequent.encoding.columns import MAX_INFERRED_STATES, Bins
 from prequent.encoding.design import Design
-from prequent.encoding.lags import Context
-from prequent.encoding.window import Window
-from prequent.errors import StoreError
-from prequent.mechanisms.dirichlet.layout import COUNT
-from prequent.mechanisms.dirichlet.node_monitors import Schedule
-from prequent.mechanisms.dirichlet.tables import Tables
-from prequent.model.ensemble import storage
-from prequent.model.learner import Learner
-from prequent.model.lineage import Lineage
+from prequent.errors import InvalidInput, StoreError, listed, quoted
+from prequent.model.ensemble import members
 from prequent.model.model import Model
-from prequent.model.reviews.challenger import Challenger
 from prequent.model.spec import Spec
-from prequent.model.target.predictor import Predictor
-from prequent.state import stored
+from prequent.model.state import format_1, packing
+from prequent.state import component, stored
+from prequent.state.component import Saved
+from prequent.state.fields import Count, require
 
-FORMAT = 1
-_LEARNER_FIELDS = ("unscored_rows", "blank_score", "latest_time")
+FORMAT = 2
+_ROOT = "model"
+
+
+@dataclass(frozen=True)
+class _Header:
+    format: int
+    spec: Spec
+    design: Design | None
+    """None during the warm-up."""
+    rows: Count
+    components: dict[str, Saved]
+    """Without their arrays, which are named "PATH:FIELD"."""
 
 
 def dump(model: Model) -> bytes:
     """The warm-up's rows are left to the log, so a model is dumped only before or after them."""
     assert not (model.warmup and model.warmup.rows)
-    header: dict[str, Any] = {"format": FORMAT, "spec": asdict(model.spec)}
-    header["lineage"] = asdict(model.lineage)
-    arrays: dict[str, Any] = {}
-    if not model.warmup:
-        learner, tables, watch = model.learner, model.learner.tables, model.learner.watch
-        header |= {name: getattr(learner, name) for name in _LEARNER_FIELDS}
-        header |= {
-            "design": model.design.to_json(),
-            "rows": model.rows,
-            "backward_rows": model.backward_rows,
-            "undone": model.undone,
-            "challengers": [asdict(model.challenger)] if model.challenger else [],
-            "window_rows": model.window.most_rows if model.window else 0,
-            "count_gain": float(tables.gain[COUNT]),
-            "schedule": asdict(learner.schedule),
-            "misfits": sorted(learner.misfits),
-            "is_restless": watch.is_restless,
-            "casebook": asdict(watch.casebook),
-        }
-        arrays = _arrays(learner, model.context) | {
-            "marks": np.fromiter(learner.history, np.int64),
-            "history": np.array(list(learner.history.values())),
-            "window": np.frombuffer(model.window.to_bytes() if model.window else b"", np.uint8),
-        }
-    if model.predictor:
-        arrays |= model.predictor.to_arrays()
-    if model.ensemble:
-        arrays |= storage.to_arrays(model.ensemble, dump)
-    archive, packed = io.BytesIO(), pa.BufferOutputStream()
-    text = np.frombuffer(json.dumps(header).encode(), np.uint8)
-    np.savez(archive, header=text, **arrays)
-    with pa.CompressedOutputStream(packed, "zstd") as stream:
-        stream.write(archive.getbuffer())
-    return bytes(packed.getvalue())
-
-
-def _arrays(learner: Learner, context: Context) -> dict[str, Any]:
-    """The arrays whose shapes follow from the design."""
-    own = {
-        "records": learner.tables.records,
-        "states": learner.tables.states,
-        "node_sums": learner.node_sums,
-    }
-    return own | {name: getattr(learner.watch, name) for name in Watch.ARRAYS} | vars(context)
+    components, arrays = component.save(model, _ROOT), {}
+    for path, saved in components.items():
+        for name, value in list(saved.fields.items()):
+            if isinstance(value, np.ndarray):
+                arrays[f"{path}:{name}"] = saved.fields.pop(name)
+    design = None if model.warmup else model.design
+    header = _Header(FORMAT, model.spec, design, model.rows, components)
+    return packing.pack(stored.to_json(header), arrays)
 
 
 def load(data: bytes) -> Model:
-    archive = np.load(io.BytesIO(pa.input_stream(pa.py_buffer(data), compression="zstd").read()))
-    header = json.loads(archive["header"].tobytes())
-    if header["format"] != FORMAT:
-        raise StoreError(f"its snapshot has format {header['format']}, from a newer Prequent")
-    model = Model(stored.from_json(Spec, header["spec"]))
-    model.lineage = stored.from_json(Lineage, header["lineage"])
-    if "design" not in header:
-        return model
-    design, options = Design.from_json(header["design"]), model.spec.options
-    tables = Tables(design.graph, options, rows=header["rows"])
-    if options.time_half_life:
-        tables.gain[COUNT] = header["count_gain"]
-    learner, context = Learner(design, tables, Schedule(**header["schedule"])), Context(design)
-    for name, array in _arrays(learner, context).items():
-        array[:] = archive[name]
-    vars(learner).update({name: header[name] for name in _LEARNER_FIELDS})
-    learner.history = dict(zip(archive["marks"].tolist(), archive["history"], strict=True))
-    learner.misfits = frozenset(header["misfits"])
-    learner.watch.is_restless = header["is_restless"]
-    learner.watch.casebook = stored.from_json(Casebook, header["casebook"])
-    rows = header["window_rows"]
-    window = Window.from_bytes(rows, archive["window"].tobytes()) if rows else None
-    model.begin(learner, context, window)
-    model.backward_rows = header["backward_rows"]
-    model.undone = tuple((int(first), int(end)) for first, end in header["undone"])
-    model.challenger = next(iter(stored.from_json(list[Challenger], header["challengers"])), None)
-    model.predictor = Predictor.from_arrays(options, archive)
-    model.ensemble = storage.from_arrays(model, archive, load)
+    """What this or an earlier release stored."""
+    try:
+        return _load(data, is_trusted=True)
+    except InvalidInput as error:
+        raise StoreError(str(error)) from error
+
+
+def load_untrusted(data: bytes) -> Model:
+    """Refuse a state that no rows could have built. The only error is InvalidInput."""
+    try:
+        return _load(data, is_trusted=False)
+    except InvalidInput:
+        raise
+    except Exception as error:  # each format's reader has errors of its own
+        raise InvalidInput(f"its state cannot be read: {quoted(error, 200)}") from None
+
+
+def _load(data: bytes, is_trusted: bool) -> Model:
+    most_bytes = math.inf if is_trusted else packing.MAX_UNPACKED_BYTES
+    fields, arrays = _in_this_format(*packing.unpack(data, most_bytes), most_bytes)
+    if not is_trusted:
+        json.dumps(fields, allow_nan=False)  # refuses any number that is not finite
+    header = stored.from_json(_Header, fields)
+    state = header.components
+    for label, array in arrays.items():
+        path, _, name = label.rpartition(":")
+        require(path in state, f"the array {quoted(label)} belongs to no part of it")
+        state[path].fields[name] = array
+    model = _blank(header)
+    component.restore(model, _ROOT, state, None if is_trusted else header.rows)
+    require(not state, f"its state has {listed(state)}, from a newer Prequent")
     return model
+
+
+def _in_this_format(
+    header: Any, arrays: packing.Arrays, most_bytes: float
+) -> tuple[Any, packing.Arrays]:
+    if header["format"] == 1:
+        header, arrays = format_1.upgrade(header, arrays, most_bytes)
+    require(
+        header["format"] == FORMAT,
+        f"its state has format {quoted(header['format'])}, from a newer Prequent",
+    )
+    return header, arrays
+
+
+def _blank(header: _Header) -> Model:
+    spec, design = header.spec, header.design
+    if design is None:
+        model = Model.create(spec)
+        require(model.warmup is not None, "it has neither tables nor a warm-up")
+        return model
+    for coder in design.coders:
+        if isinstance(coder, Bins):
+            is_sound = list(coder.edges) == sorted(coder.edges)
+        else:
+            is_sound = not coder.is_open or (
+                spec.options.prior != "network"
+                and 0 <= coder.fitted < len(coder.states) <= MAX_INFERRED_STATES
+            )
+        require(is_sound, f"column {quoted(coder.name)} has impossible bins or states")
+    design.check_edges()
+    if spec.ensemble:
+        members.check(spec)
+    return Model.blank(spec, design, header.rows)

@@ -5,8 +5,15 @@ A context is a few views with their codes. When the table is full, the rarest co
 
 import numpy as np
 
-from prequent.model.target.method import Stateful, total_of, with_new_class
+from prequent.model.target.method import total_of, with_new_class
 from prequent.network.compiled import Floats, Integers, inlined
+from prequent.state.component import Component
+from prequent.state.fields import (
+    LARGEST,
+    MOST_COUNT,
+    Array,
+    Field,
+)
 
 HALF_LIVES = (np.inf, 1024.0, 64.0)
 MEMORIES = len(HALF_LIVES)
@@ -19,13 +26,20 @@ _MOST_CELLS = 1 << 22
 _MULTIPLIER = 0x2545F4914F6CDD1D
 
 
-class Contexts(Stateful):
+class Contexts(Component):
     def __init__(self, classes: int) -> None:
         slots = _slots_for(classes)
         self.tags = np.zeros(slots, np.int64)
         self.stamps = np.zeros(slots, np.int64)
         """When each slot was last faded."""
         self.counts = np.zeros((slots, MEMORIES, classes))
+
+    def fields(self) -> dict[str, Field]:
+        return {
+            "tags": Array(self.tags, low=-LARGEST),
+            "stamps": Array(self.stamps),
+            "counts": Array(self.counts, high=MOST_COUNT),
+        }
 
     def add_class(self) -> None:
         if (half := _slots_for(self.counts.shape[2] + 1)) < len(self.tags):

@@ -1,49 +1,16 @@
 """What the predictor asks of each way of forecasting."""
 
-import copy
-from collections.abc import Mapping
-from typing import Any, Self
-
 import numpy as np
-from numpy.typing import NDArray
 
 from prequent.model.target.features import Rows
 from prequent.network.compiled import Floats, inlined
-
-Arrays = dict[str, NDArray[Any]]
+from prequent.state.component import Component
 
 FIRST_REVIEW = 32
 REVIEW_PERIOD = 1024
 
 
-class Stateful:
-    """Its state is its array attributes, and those of its `Stateful` attributes."""
-
-    def copy(self) -> Self:
-        twin = copy.copy(self)
-        for name, value in vars(self).items():
-            if isinstance(value, np.ndarray | Stateful):
-                setattr(twin, name, value.copy())
-        return twin
-
-    def dump(self, prefix: str) -> Arrays:
-        arrays: Arrays = {}
-        for name, value in vars(self).items():
-            if isinstance(value, Stateful):
-                arrays |= value.dump(f"{prefix}{name}.")
-            elif isinstance(value, np.ndarray):
-                arrays[prefix + name] = value
-        return arrays
-
-    def restore(self, prefix: str, arrays: Mapping[str, NDArray[Any]]) -> None:
-        for name, value in vars(self).items():
-            if isinstance(value, Stateful):
-                value.restore(f"{prefix}{name}.", arrays)
-            elif isinstance(value, np.ndarray):
-                setattr(self, name, np.array(arrays[prefix + name]))
-
-
-class Method(Stateful):
+class Method(Component):
     def forecast(self, rows: Rows, advances: bool, learns: bool) -> Floats:
         """Each row's class probabilities.
 

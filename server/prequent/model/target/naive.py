@@ -14,6 +14,15 @@ from prequent.model.target.features import Features, Rows
 from prequent.model.target.method import Method, softmax, total_of, with_new_class
 from prequent.network.cells import BLANK
 from prequent.network.compiled import Codes, Floats, Integers, inlined, kernel
+from prequent.network.graph import MAX_STATES
+from prequent.state.fields import (
+    LARGEST,
+    MOST_COUNT,
+    Array,
+    Field,
+    Growing,
+    require,
+)
 
 _SPARE_STATES = 8
 
@@ -40,6 +49,23 @@ class NaiveBayes(Method):
         self.totals = np.zeros((len(sizes), classes))
         self.log_odds = np.zeros(len(sizes))
         """That each column depends on the class."""
+
+    def fields(self) -> dict[str, Field]:
+        return {
+            "starts": Array(self.starts),
+            "class_counts": Array(self.class_counts, high=MOST_COUNT),
+            "counts": Growing(self, "counts", ("cells", len(self.class_counts)), high=MOST_COUNT),
+            "totals": Array(self.totals, high=MOST_COUNT),
+            "log_odds": Array(self.log_odds, low=-LARGEST),
+        }
+
+    def validate(self, rows: int) -> None:
+        sizes = np.diff(self.starts)
+        require(
+            (self.starts[0], self.starts[-1]) == (0, len(self.counts))
+            and ((sizes >= 1) & (sizes <= MAX_STATES)).all(),
+            "its predictor's tables are out of place",
+        )
 
     def forecast(self, rows: Rows, advances: bool, learns: bool) -> Floats:
         # New values beyond a column's spare states share the last.

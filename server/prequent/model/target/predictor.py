@@ -1,47 +1,73 @@
 """A model's predictor. It takes accepted raw batches, and shares no state with the network."""
 
 import copy
-import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from prequent.encoding.batch import Batch
 from prequent.encoding.design import Design
 from prequent.errors import InvalidInput
 from prequent.model.target import record
-from prequent.model.target.checks import check_target
+from prequent.model.target.checks import check_features, check_target
 from prequent.model.target.features import Features, Rows
-from prequent.model.target.method import Arrays, Method, Stateful, next_review
+from prequent.model.target.method import Method, next_review
 from prequent.model.target.naive import Averaged, NaiveBayes
 from prequent.model.target.stack import Stack
 from prequent.model.target.tan import Tan
 from prequent.network.compiled import Floats, Integers
 from prequent.network.graph import Edge
 from prequent.options import Options
-from prequent.state import stored
+from prequent.state.component import Component
+from prequent.state.fields import (
+    MOST_COUNT,
+    Array,
+    Count,
+    Field,
+    Value,
+    require,
+)
 
-_PREFIX = "target."
-HEADER = f"{_PREFIX}header"
 _CHUNK_CELLS = 1 << 17
 _CLASSICAL = {"naive_bayes": NaiveBayes, "tan": Tan, "averaged": Averaged}
 
 
-class Predictor(Stateful):
+class Predictor(Component):
     """`keys` holds a hash for each row. Rows with one key share a history; None means all do."""
 
     def __init__(self, options: Options, features: Features, edges: Sequence[Edge] = ()) -> None:
-        self.options, self.features = options, features
-        self.rows = 0
-        self.record = record.new_record()
+        self.options, self.rows, self.record = options, 0, record.new_record()
+        self._start(features, edges)
+
+    def _start(self, features: Features, edges: Sequence[Edge]) -> None:
+        name, self.features = self.options.predictor, features
         self.method: Method = (
-            Stack(features, edges)
-            if options.predictor == "stack"
-            else _CLASSICAL[options.predictor](features)
+            Stack(features, edges) if name == "stack" else _CLASSICAL[name](features)
         )
+
+    def fields(self) -> dict[str, Field]:
+        return {
+            "features": Value(self, "_stored_features", Features),
+            "rows": Value(self, "rows", Count),
+            "record": Array(self.record, high=MOST_COUNT),
+        }
+
+    @property
+    def _stored_features(self) -> Features:
+        return self.features
+
+    @_stored_features.setter
+    def _stored_features(self, features: Features) -> None:
+        """They give the shapes of the method's arrays."""
+        check_features(features, self.options)
+        self._start(features, ())
+
+    def parts(self) -> Mapping[str, Component]:
+        return {"method": self.method}
+
+    def validate(self, rows: int) -> None:
+        forecast = self.predict(Batch(1, {}))
+        require(np.isfinite(forecast).all(), "its predictor's forecast is not finite")
 
     @classmethod
     def create(
@@ -98,22 +124,6 @@ class Predictor(Stateful):
 
     def summary(self) -> record.Summary:
         return record.summarise(self.record)
-
-    def to_arrays(self) -> Arrays:
-        header = json.dumps({"rows": self.rows, "features": asdict(self.features)})
-        return self.dump(_PREFIX) | {HEADER: np.frombuffer(header.encode(), np.uint8)}
-
-    @classmethod
-    def from_arrays(
-        cls, options: Options, arrays: Mapping[str, NDArray[Any]]
-    ) -> "Predictor | None":
-        if not options.target:
-            return None
-        header = json.loads(arrays[HEADER].tobytes())
-        predictor = cls(options, stored.from_json(Features, header["features"]))
-        predictor.rows = header["rows"]
-        predictor.restore(_PREFIX, arrays)
-        return predictor
 
     @property
     def _chunk_rows(self) -> int:

@@ -1,7 +1,7 @@
 """The default predictor: which Dirichlet forecasters it stacks, and the state of the stack."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -13,6 +13,16 @@ from prequent.model.target.method import Method, with_new_class
 from prequent.model.target.views import Views
 from prequent.network.compiled import Floats, Integers
 from prequent.network.graph import Edge
+from prequent.state.component import Component
+from prequent.state.fields import (
+    LARGEST,
+    MOST_COUNT,
+    MOST_ROWS,
+    Array,
+    Field,
+    Growing,
+    require,
+)
 
 MOST_SINGLES = 48
 MOST_PAIRED = 12
@@ -38,6 +48,42 @@ class Stack(Method):
         self.slopes = np.zeros((mixers, 2, 1, classes))
         """For each class: the intercept, and then a slope on the value of each single view."""
         self.review()
+
+    def fields(self) -> dict[str, Field]:
+        def views(attribute: str, length: str) -> Field:
+            shape = (length, LARGEST_FAMILY)
+            return Growing(self, attribute, shape, low=NO_VIEW, high=self.views.size - 1)
+
+        weights = (*self.weights.shape[:2], "tables", MEMORIES)
+        return {
+            "families": views("families", "families"),
+            "members": views("members", "tables"),
+            "totals": Array(self.totals, high=MOST_COUNT),
+            "overall": Array(self.overall, high=MOST_COUNT),
+            "merits": Array(self.merits, low=-LARGEST),
+            "losses": Array(self.losses, low=-LARGEST),
+            "pace_weights": Array(self.pace_weights, low=-LARGEST),
+            "weights": Growing(self, "weights", weights, low=-LARGEST),
+            "slopes": Array(self.slopes, low=-LARGEST),
+        }
+
+    def parts(self) -> Mapping[str, Component]:
+        return {"views": self.views, "contexts": self.contexts}
+
+    def validate(self, rows: int) -> None:
+        most_tables = MOST_SINGLES + MOST_PAIRED**2 + MOST_FAMILIES
+        require(
+            self.slopes.shape[2] - 1 <= len(self.members) <= most_tables
+            and len(self.families) <= MOST_FAMILIES
+            and (self.members[:, 0] >= 0).all()
+            and (self.contexts.stamps <= min(self.totals[0], MOST_ROWS)).all(),
+            "its predictor's tables are out of place",
+        )
+        for pair in (self.pace_weights, self.weights, self.slopes):
+            require(
+                ((pair[:, 1] >= 0) & (pair[:, 1] < MOST_COUNT)).all(),
+                "its predictor's gradients are negative or huge",
+            )
 
     def forecast(self, rows: Rows, advances: bool, learns: bool) -> Floats:
         codes, values = self.views.of(rows, advances)

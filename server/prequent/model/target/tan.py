@@ -13,6 +13,12 @@ from prequent.model.target.method import with_new_class
 from prequent.model.target.naive import NaiveBayes, posterior_mean
 from prequent.network.cells import BLANK
 from prequent.network.compiled import Codes, Floats, Integers, kernel
+from prequent.state.fields import (
+    MOST_COUNT,
+    Field,
+    Growing,
+    require,
+)
 
 MOST_COLUMNS = 64
 _MOST_CELLS = 1 << 22
@@ -31,6 +37,27 @@ class Tan(NaiveBayes):
         states = self._fit_members()
         self.pairs = np.zeros((states, states, len(self.class_counts)))
         self.review()
+
+    def fields(self) -> dict[str, Field]:
+        pairs = ("states", "states", len(self.class_counts))
+        return super().fields() | {
+            "members": Growing(self, "members", ("members",), high=len(self.totals) - 1),
+            "bounds": Growing(self, "bounds", ("bounds",)),
+            "order": Growing(self, "order", ("members",)),
+            "parents": Growing(self, "parents", ("members",), low=_ROOT),
+            "pairs": Growing(self, "pairs", pairs, high=MOST_COUNT),
+        }
+
+    def validate(self, rows: int) -> None:
+        super().validate(rows)
+        bounds = [0, *np.cumsum(np.diff(self.starts)[self.members])]
+        require(
+            self.bounds.tolist() == bounds
+            and len(self.pairs) == bounds[-1]
+            and sorted(self.order.tolist()) == list(range(len(self.members)))
+            and (self.parents < len(self.members)).all(),
+            "its predictor's tree is out of place",
+        )
 
     def logits(self, cells: Integers, rows: Rows, learns: bool) -> Floats:
         in_tree = np.ascontiguousarray(cells[:, self.members])

@@ -5,17 +5,23 @@ A view has a code, which tables are indexed by. A view of a number has a standar
 
 import math
 from collections import OrderedDict
-from collections.abc import Mapping
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from prequent.encoding.columns import Bins
 from prequent.model.target.features import Features, Rows
-from prequent.model.target.method import Arrays, Stateful
 from prequent.network.cells import BLANK, SET
 from prequent.network.compiled import Codes, Floats, Integers, inlined, kernel
+from prequent.state.component import Component
+from prequent.state.fields import (
+    LARGEST,
+    Array,
+    Field,
+    Growing,
+    require,
+)
 
 MOST_KEYS = 65_536
 _MOST_CELLS = 1 << 21
@@ -30,7 +36,7 @@ _LABEL_VIEWS = 3
 _SEEN, _MEAN, _SPREAD = range(3)
 
 
-class Views(Stateful):
+class Views(Component):
     """In order: columns, fine bins, numbers against trails, previous categories, past labels."""
 
     def __init__(self, features: Features) -> None:
@@ -45,6 +51,29 @@ class Views(Stateful):
         self.place_of: OrderedDict[int, int] = OrderedDict()
         """Each key's row in `pasts`, from the key that has been idle longest."""
 
+    def fields(self) -> dict[str, Field]:
+        pasts = ("places", self.pasts.shape[1])
+        return {
+            "scales": Array(self.scales, low=-LARGEST),
+            "pasts": Growing(self, "pasts", pasts, low=-LARGEST, marker=np.nan),
+            "places": Growing(self, "_places", ("keys", 2), low=-LARGEST),
+        }
+
+    @property
+    def _places(self) -> Integers:
+        return np.array(list(self.place_of.items()), np.int64).reshape(-1, 2)
+
+    @_places.setter
+    def _places(self, places: Integers) -> None:
+        self.place_of = OrderedDict(places.tolist())
+
+    def validate(self, rows: int) -> None:
+        places = sorted(self.place_of.values())
+        require(
+            places == list(range(len(places))) and max(len(places), 1) <= len(self.pasts),
+            "its predictor's keys are out of place",
+        )
+
     def copy(self) -> Self:
         twin = super().copy()
         twin.place_of = self.place_of.copy()
@@ -58,14 +87,6 @@ class Views(Stateful):
         if not is_alike:
             twin.place_of.clear()
         return twin
-
-    def dump(self, prefix: str) -> Arrays:
-        places = np.array(list(self.place_of.items()), np.int64)
-        return super().dump(prefix) | {f"{prefix}places": places}
-
-    def restore(self, prefix: str, arrays: Mapping[str, NDArray[Any]]) -> None:
-        super().restore(prefix, arrays)
-        self.place_of = OrderedDict(arrays[f"{prefix}places"].tolist())
 
     def of(self, rows: Rows, advances: bool) -> tuple[Integers, Floats]:
         places, is_new = self._place(rows.keys, advances)

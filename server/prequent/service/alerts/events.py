@@ -6,9 +6,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from prequent.alerts.alert import MERGED, Alert
+from prequent.alerts.alert import MERGED, OPEN, Alert
+from prequent.alerts.reconciling import reconcile
+from prequent.alerts.tracker import REMEMBERED
 from prequent.model.model import Model
-from prequent.service.alerts.messages import SEVERITIES, to_columns
+from prequent.service.alerts.messages import SEVERITIES, to_alert, to_columns
 from prequent.store import schema
 from prequent.store.alerts import Columns, last_number, rows_after
 from prequent.store.store import Inserts, Session, Store
@@ -26,14 +28,27 @@ class AlertEvents:
         """The stored form of each alert that may still be revised."""
 
     async def load(self, model: Model) -> None:
-        revisable = [schema.alerts.c.id.in_(_revisable(model))]
-        found = await self._store.read(
-            partial(rows_after, schema.alerts, self._model_id, 0, None, revisable)
-        )
-        self._latest = {columns["id"]: columns for columns in found}
+        """Also puts the stored alerts in the place of those that the model's replay found."""
+        if not model.warmup:
+            await self._reconcile(model)
         self.last_event = await self._store.read(
             partial(last_number, schema.alert_events, self._model_id)
         )
+
+    async def _reconcile(self, model: Model) -> None:
+        stored, tracker = schema.alerts.c, model.learner.tracker
+        is_revisable = (stored.state == OPEN) | stored.id.in_(_revisable(model))
+        is_revisable |= stored.revised_at >= model.rows - REMEMBERED
+
+        def read(connection: sa.Connection) -> tuple[list[Columns], int]:
+            found = rows_after(schema.alerts, self._model_id, 0, None, [is_revisable], connection)
+            return found, last_number(schema.alerts, self._model_id, connection)
+
+        found, last_id = await self._store.read(read)
+        # On a model that another replica owns, the table may be ahead of the log that was read.
+        found = [columns for columns in found if columns["raised_at"] < model.rows]
+        self._latest = {columns["id"]: columns for columns in found}
+        reconcile(tracker, list(map(to_alert, found)), last_id, model.design, model.rows)
 
     def record(self, model: Model, revisions: Sequence[Alert], now: float) -> Inserts:
         """What to commit with the rows that led to these revisions."""
@@ -91,8 +106,8 @@ class AlertEvents:
 
 
 def last_alert_id(model: Model) -> int:
-    return 0 if model.warmup else model.learner.watch.casebook.last_id
+    return 0 if model.warmup else model.learner.tracker.last_id
 
 
 def _revisable(model: Model) -> list[int]:
-    return [] if model.warmup else [case.alert.id for case in model.learner.watch.casebook.cases]
+    return [] if model.warmup else [spell.alert.id for spell in model.learner.tracker.spells]

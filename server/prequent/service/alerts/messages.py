@@ -1,6 +1,7 @@
 """An alert as a row of SQL, and as a message."""
 
 from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any
 
 from google.protobuf.timestamp_pb2 import Timestamp
@@ -19,6 +20,11 @@ def to_columns(alert: Alert) -> dict[str, Any]:
     columns = {**vars(alert), "severity": alert.severity}
     columns["raised_at"] = columns.pop("row")  # which SQL reserves
     return columns
+
+
+def to_alert(columns: Mapping[str, Any]) -> Alert:
+    named = {**columns, "row": columns["raised_at"], "effects": tuple(columns["effects"])}
+    return Alert(**{field.name: named[field.name] for field in fields(Alert)})
 
 
 def to_message(columns: Mapping[str, Any]) -> alerts_pb2.Alert:

@@ -11,7 +11,6 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from prequent.errors import InvalidInput, quoted
 from prequent.model.model import Model
-from prequent.model.state.untrusted.learner_checks import MOST_ROWS, require
 from prequent.service.alerts.events import EVENT_TYPES, last_alert_id
 from prequent.service.alerts.messages import SEVERITIES, STATES
 from prequent.service.detect.attached import MOST_ATTACHED
@@ -19,6 +18,7 @@ from prequent.service.detect.follower import Settings
 from prequent.service.feeds.cleaning import TRAITS
 from prequent.service.feeds.connection import LONGEST_PARTITION
 from prequent.service.transfer.archive import Archive
+from prequent.state.fields import MOST_ROWS, require
 from prequent.store import schema
 from prequent.store.alerts import Columns, number_of
 

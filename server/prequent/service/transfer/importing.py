@@ -13,12 +13,12 @@ from prequent.encoding import encoder
 from prequent.encoding.encoder import Screening
 from prequent.errors import InvalidInput, LimitExceeded
 from prequent.model.model import Model
-from prequent.model.state import packing, snapshot
-from prequent.model.state.untrusted.learner_checks import require
+from prequent.model.state import snapshot
 from prequent.service.ingest import entries
 from prequent.service.ingest.host import Host
 from prequent.service.service import Service
 from prequent.service.transfer import archive, archive_records
+from prequent.state.fields import require
 from prequent.store import schema
 from prequent.store.catalog import Contents
 from prequent_client.v1 import rows_pb2
@@ -48,7 +48,7 @@ async def import_model(
 def _contents(file: IO[bytes]) -> Contents:
     try:
         found = archive.read(file)
-        model = packing.load(found.state)
+        model = snapshot.load_untrusted(found.state)
         state, rows = snapshot.dump(model), model.rows
         sizes = [_check_rows(model, payload) for payload in found.rows]
         require(sum(sizes) <= model.rows, "it holds more rows than its model has seen")

@@ -1,0 +1,69 @@
+"""SQL is the truth about what users were told. A replay under newer code may find other things."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from prequent.alerts.alert import OPEN, Alert
+from prequent.alerts.spell import Spell
+from prequent.alerts.tracker import Tracker
+from prequent.encoding.design import Design
+
+
+def reconcile(
+    tracker: Tracker, told: Sequence[Alert], last_id: int, design: Design, rows: int
+) -> None:
+    """Make a replayed tracker go on from the stored alerts. Under the same code, nothing changes.
+
+    `told` has at least those that are open or were lately revised.
+    """
+    replayed, untaken = list(tracker.spells), {alert.id: alert for alert in told}
+    spells = []
+    for is_alike in (_is_same_alert, _is_same_finding, _is_same_change):
+        for alert in list(untaken.values()):
+            if spell := next((spell for spell in replayed if is_alike(spell, alert)), None):
+                replayed.remove(spell)
+                spells.append(_continued(spell, untaken.pop(alert.id), rows))
+    spells += [_resumed(alert, design, rows) for alert in untaken.values() if alert.state == OPEN]
+
+    tracker.last_id, tracker.untold = last_id, []
+    incidents: dict[int, int] = {}
+    for spell in replayed:
+        if spell.alert.state == OPEN:  # its test has begun anew, and would never report it again
+            tracker.last_id += 1
+            incident = incidents.setdefault(spell.alert.incident, tracker.last_id)
+            spell.alert = replace(spell.alert, id=tracker.last_id, incident=incident, revision=0)
+            tracker.untold.append(spell.alert)
+            spells.append(spell)
+    tracker.spells = sorted(spells, key=lambda spell: spell.alert.id)
+
+
+def _is_same_alert(spell: Spell, alert: Alert) -> bool:
+    return spell.alert == alert
+
+
+def _is_same_finding(spell: Spell, alert: Alert) -> bool:
+    found = spell.alert
+    return (found.row, found.node, found.kind) == (alert.row, alert.node, alert.kind)
+
+
+def _is_same_change(spell: Spell, alert: Alert) -> bool:
+    is_same_column = spell.alert.node == alert.node
+    is_same_test = spell.awaits_its_test == Spell(alert, 0).awaits_its_test
+    return is_same_column and is_same_test and spell.began_with(alert.changed_at, alert.row)
+
+
+def _continued(spell: Spell, alert: Alert, rows: int) -> Spell:
+    has_ended, spell.alert = spell.alert.state != OPEN, alert
+    if alert.state == OPEN:
+        spell.looks = [row for row in spell.looks if row >= alert.revised_at]
+        if has_ended:
+            spell.gone_at, spell.looks = rows, []
+    return spell
+
+
+def _resumed(alert: Alert, design: Design, rows: int) -> Spell:
+    """For an open alert that the replay did not find."""
+    spell = Spell(alert, seen_at=rows)
+    if spell.awaits_its_test or alert.node not in design.columns:
+        spell.gone_at = rows
+    return spell
