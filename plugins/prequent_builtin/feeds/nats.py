@@ -189,7 +189,8 @@ class Nats(Feed):
 
     def _take(self, message: Any) -> None:
         facts, last = message.metadata, self._last
-        self._delivered, self._pending = self._delivered + 1, facts.num_pending
+        self._delivered += 1
+        self._pending = facts.num_pending
         # One that was dropped on the way would come again only after later ones.
         if facts.sequence.consumer != self._delivered:
             raise ConnectionError("a delivery went missing")
@@ -202,7 +203,8 @@ class Nats(Feed):
 
     def _lose(self, last: Position, resumed_at: int) -> None:
         reason = f"the stream no longer has messages {last.offset + 1:,} to {resumed_at - 1:,}"
-        reason += ", which may have been on other subjects" if self.subject else ""
+        if self.subject:
+            reason += ", which may have been on other subjects"
         self._add(Gap(self.stream, last._replace(offset=resumed_at - 1), reason))
 
     def _add(self, item: Message | Gap) -> None:

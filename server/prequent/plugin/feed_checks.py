@@ -14,12 +14,12 @@ _DATA = [b'{"n": %d}' % n for n in range(6)]
 def check_feed(feed: Feed, publish: Callable[[bytes], object], timeout: float = 60.0) -> None:
     """`publish` adds a message to one partition of the feed's source, which must begin empty."""
 
-    def take(own: Feed, count: int, after: Position | None) -> list[Message]:
+    def take(opened: Feed, count: int, after: Position | None) -> list[Message]:
         found: list[Message] = []
         deadline = time.monotonic() + timeout
         while len(found) < count:
             require(time.monotonic() < deadline, "each message after the position must be read")
-            for item in own.read():
+            for item in opened.read():
                 require(not isinstance(item, Gap), "a source that lost nothing has no gap")
                 if isinstance(item, Message) and item.position.follows(after):
                     found.append(item)
@@ -29,14 +29,14 @@ def check_feed(feed: Feed, publish: Callable[[bytes], object], timeout: float = 
     def check_reading(
         positions: Mapping[str, Position], stored: Sequence[bytes], live: bytes, rule: str
     ) -> list[Message]:
-        own = copy.copy(feed)
-        with own.open(_READER, positions):
-            found = take(own, len(stored), next(iter(positions.values()), None))
+        opened = copy.copy(feed)
+        with opened.open(_READER, positions):
+            found = take(opened, len(stored), next(iter(positions.values()), None))
             require([message.data.strip() for message in found] == stored, rule)
             publish(live)
-            later = take(own, 1, found[-1].position)
+            later = take(opened, 1, found[-1].position)
             require([m.data.strip() for m in later] == [live], "a new message must come next")
-            own.acknowledge()
+            opened.acknowledge()
         return found
 
     for data in _DATA[:4]:

@@ -71,7 +71,7 @@ async def is_fault_free(server, create):
 
 def install(monkeypatch, **feeds):
     registry = Registry.load()
-    registry.plugins |= {("feed", n): Plugin("feed", n, "tests", own) for n, own in feeds.items()}
+    registry.plugins |= {("feed", n): Plugin("feed", n, "tests", feed) for n, feed in feeds.items()}
     monkeypatch.setattr(Registry, "load", lambda: registry)
 
 

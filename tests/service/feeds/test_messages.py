@@ -55,7 +55,7 @@ async def test_odd_messages_are_set_aside_and_the_rest_go_on(db, monkeypatch, ca
         asked = ("feeds", "lawn", "--server", server.client.address)
         [as_json] = (await asyncio.to_thread(cli, *asked, "--json")).json
         text = (await asyncio.to_thread(cli, *asked, "--set-aside")).out
-    wanted = [(at, *bad) for at, (_, _, own) in enumerate(ODD) for bad in own]
+    wanted = [(at, *bad) for at, (_, _, faults) in enumerate(ODD) for bad in faults]
     for kept, (offset, piece, words) in zip(feed.latest_set_aside, wanted, strict=True):
         assert (kept.offset, kept.piece) == (offset, piece) and words in kept.reason
     assert (feed.rows, feed.set_aside) == (sum(rows for _, rows, _ in ODD), len(wanted))
@@ -112,16 +112,16 @@ async def test_batching_changes_nothing(db, monkeypatch, messages, header, set_a
     assert results[0] == results[1]
 
 
-async def test_a_message_that_trips_the_writer_is_set_aside(db, monkeypatch):
+async def test_a_message_that_breaks_the_writer_is_set_aside(db, monkeypatch):
     learn = WorkingState.learn
 
-    def tripping(state, rows, screening):
+    def failing(state, rows, screening):
         learned = learn(state, rows, screening)
         if any("trap" in column.labels for column in rows.coded):
             raise ZeroDivisionError
         return learned
 
-    monkeypatch.setattr(WorkingState, "learn", tripping)
+    monkeypatch.setattr(WorkingState, "learn", failing)
     install(monkeypatch, trap=replaying([*LINES[:5], b'{"rain": "trap"}', *LINES[5:9]]))
     async with inside(db, feed="trap model=lawn") as server:
         model = await server.client.create_model("lawn", **LAWN)
@@ -129,7 +129,7 @@ async def test_a_message_that_trips_the_writer_is_set_aside(db, monkeypatch):
         assert (kept.offset, (await model.info()).rows) == (5, 9)
 
 
-async def test_a_writer_that_trips_on_everything_does_not_use_up_the_source(db, monkeypatch):
+async def test_a_writer_that_fails_on_everything_does_not_use_up_the_source(db, monkeypatch):
     install(monkeypatch, good=replaying(LINES[:50]))
     async with inside(db, feed="good model=lawn") as server:
         with monkeypatch.context() as broken:
@@ -166,14 +166,14 @@ async def test_bad_plugins_hold_up_neither_a_start_nor_others_nor_a_stop(db, mon
     monkeypatch.setattr("prequent.service.feeds.connection.CLOSE_SECONDS", 0.05)
     install(monkeypatch, bad=Bad, good=replaying([DRY]))
     words = {"init": "not returned", "hang": "not returned", "exit": "<url>", "type": "Messages"}
-    setting = [f"bad model={own} fault={own} url=x://me:{SECRET}@127.0.0.1" for own in words]
+    setting = [f"bad model={fault} fault={fault} url=x://me:{SECRET}@127.0.0.1" for fault in words]
     try:
         async with inside(db, feed="\n".join([*setting, "good model=lawn"])) as server:
             for name in (*words, "lawn"):
                 await server.client.create_model(name, **LAWN)
             await reached(server, 1)
-            for name, own in words.items():
-                await status(server, lambda feed, own=own: own in (feed.error or ""), name)
+            for name, wanted in words.items():
+                await status(server, lambda feed, wanted=wanted: wanted in (feed.error or ""), name)
             await until(lambda: server.service.feeds.failing == 4)
             assert "prequent_failing_feeds 4.0" in (await render(server.calls)).decode()
     finally:

@@ -16,9 +16,9 @@ class FeedHandlers(BaseHandlers):
     async def ListFeeds(self, request: feeds_pb2.ListFeedsRequest) -> feeds_pb2.ListFeedsResponse:
         model = convert.model_id(request.parent)
         found = {
-            runner.inlet.name: feeds_pb2.Feed(
-                id=runner.inlet.name,
-                plugin=runner.inlet.plugin.name,
+            runner.config.name: feeds_pb2.Feed(
+                id=runner.config.name,
+                plugin=runner.config.plugin.name,
                 state=runner.state,
                 error=runner.error,
             )

@@ -55,7 +55,7 @@ def _say_details(feed: "FeedStatus", is_whole: bool) -> None:
         say(f"Column {quoted(column)} is dropped: {reason}")
     if shown := feed.latest_set_aside[0 if is_whole else -_FEW :]:
         say(f"The last {len(shown):,} of {feed.set_aside:,} set aside:")
-    for own in shown:
-        piece = f", piece {own.piece:,}" if own.piece else ""
-        say(f"  {own.partition} at {own.offset:,}{piece}: {own.reason}")
-        say(f"    {own.text if is_whole else own.text[:92]}")
+    for kept in shown:
+        piece = f", piece {kept.piece:,}" if kept.piece else ""
+        say(f"  {kept.partition} at {kept.offset:,}{piece}: {kept.reason}")
+        say(f"    {kept.text if is_whole else kept.text[:92]}")

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from prequent.errors import PluginError
 from prequent.plugin import Feed, Gap, Message, Position, Skip
 from prequent.plugin.feeds import Item
-from prequent.service.feeds.settings import Inlet
+from prequent.service.feeds.settings import FeedConfig
 from prequent.service.plugin_settings import explain, masked
 
 T = TypeVar("T")
@@ -24,8 +24,8 @@ _logger = logging.getLogger(__name__)
 
 
 class Connection:
-    def __init__(self, inlet: Inlet) -> None:
-        self._inlet, self._stack = inlet, ExitStack()
+    def __init__(self, config: FeedConfig) -> None:
+        self._config, self._stack = config, ExitStack()
         self._feed: Feed
         self._calls: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]
         self._calls = queue.SimpleQueue()
@@ -34,11 +34,13 @@ class Connection:
         self.thread.start()
 
     async def open(self, positions: Mapping[str, Position]) -> None:
-        inlet, own = self._inlet, dict(positions)
+        config, stored = self._config, dict(positions)
 
         def enter() -> None:
-            self._feed = inlet.plugin.factory(**inlet.plugin.values(inlet.options))
-            self._stack.enter_context(self._feed.open(f"prequent.{inlet.model}.{inlet.name}", own))
+            self._feed = config.plugin.factory(**config.plugin.values(config.options))
+            self._stack.enter_context(
+                self._feed.open(f"prequent.{config.model}.{config.name}", stored)
+            )
 
         await self._call("open", enter)
 
@@ -56,8 +58,8 @@ class Connection:
         try:
             self._stack.close()
         except BaseException as error:
-            reason = explain(error, self._inlet.options)
-            _logger.warning("%s did not close cleanly: %s", self._inlet, reason)
+            reason = explain(error, self._config.options)
+            _logger.warning("%s did not close cleanly: %s", self._config, reason)
 
     async def _call(self, name: str, action: Callable[[], T]) -> T:
         answer: Future[T] = Future()
@@ -75,7 +77,7 @@ class Connection:
                 try:
                     answer.set_result(action())
                 except BaseException as error:
-                    answer.set_exception(PluginError(explain(error, self._inlet.options)))
+                    answer.set_exception(PluginError(explain(error, self._config.options)))
         self._close()
 
     def _checked(self, item: object) -> Item:
@@ -86,7 +88,7 @@ class Connection:
             case Skip(str(), Position(int(), str(), str())):
                 pass
             case Gap(str(), Position(int(), str(), str()), str(reason)):
-                item = item._replace(reason=masked(reason, self._inlet.options))
+                item = item._replace(reason=masked(reason, self._config.options))
             case _:
                 raise TypeError(
                     "`read` must give Messages, Gaps and Skips, with fields of their types"

@@ -24,7 +24,7 @@ from prequent.service.feeds import decoding
 from prequent.service.feeds.cleaning import cleaned
 from prequent.service.feeds.decoding import Piece
 from prequent.service.feeds.faults import Faults, RowRefused
-from prequent.service.feeds.settings import Inlet
+from prequent.service.feeds.settings import FeedConfig
 from prequent.service.ingest import entries
 from prequent.service.ingest.working_state import WorkingState
 from prequent.store import feeds
@@ -52,8 +52,8 @@ class Taken:
 class Intake:
     """A job for the writer. It raises RowRefused if the model refuses a row that is sound."""
 
-    def __init__(self, inlet: Inlet, before: Taken, items: Sequence[Item]) -> None:
-        self._inlet, self._before, self._items = inlet, before, items
+    def __init__(self, config: FeedConfig, before: Taken, items: Sequence[Item]) -> None:
+        self._config, self._before, self._items = config, before, items
         self._inserts: list[tuple[Target, dict[str, Any]]] = []
         self._unknown = dict(before.progress.unknown_columns)
         self._habits = dict(before.progress.habits)
@@ -96,12 +96,12 @@ class Intake:
             for number, (piece, reason) in enumerate(latest, after.set_aside - len(latest) + 1)
         ]
         positions = {item.partition: item.position for item in stored}
-        inserts = feeds.inserts(state.model_id, self._inlet.name, after, positions, set_aside)
+        inserts = feeds.inserts(state.model_id, self._config.name, after, positions, set_aside)
         return Taken(after, unreadable, held, faults.first_reason), [*self._inserts, *inserts]
 
     def _may_set_aside(self, unreadable: int, rows_learned: int) -> bool:
         """Whether so many messages in a row may go, though no readable one has followed."""
-        if (most := self._inlet.max_unreadable) is None:
+        if (most := self._config.max_unreadable) is None:
             most = _MAX_UNREADABLE if rows_learned else 0
         return unreadable <= most and not self._faults.has_internal_error
 
@@ -122,7 +122,7 @@ class Intake:
                 del waiting[: len(some)]
 
     def _pieces(self) -> Iterator[Piece]:
-        codec = self._inlet.layout.codec
+        codec = self._config.layout.codec
         for item in self._items:
             if not isinstance(item, Message):
                 continue
@@ -152,7 +152,7 @@ class Intake:
     ) -> tuple[dict[int, str], dict[int, str]]:
         """By their indices, the faults of those that are no rows, and of those with bad values."""
         model = state.model
-        batch, layout = decoding.read(pieces, self._inlet.layout)
+        batch, layout = decoding.read(pieces, self._config.layout)
         faults = {problem.line: problem.reason for problem in batch.malformed}
         columns = self._known_part(model, batch.columns)
         is_usable = np.zeros(len(batch.lines), np.bool_)

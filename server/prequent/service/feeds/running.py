@@ -21,7 +21,7 @@ from prequent.plugin.registry import Registry
 from prequent.service.feeds.connection import Connection
 from prequent.service.feeds.faults import FeedStopped, RowRefused
 from prequent.service.feeds.intake import Intake, Taken
-from prequent.service.feeds.settings import Inlet, configure
+from prequent.service.feeds.settings import FeedConfig, configure
 from prequent.service.ingest.host import Host
 from prequent.service.replicas import OwnedElsewhere
 from prequent.store import feeds
@@ -49,11 +49,11 @@ class Feeds:
         self._runners: list[Runner] = []
 
     async def start(self, setting: str, registry: Registry) -> None:
-        inlets = await asyncio.to_thread(configure, setting, registry)
-        self._runners = [Runner(inlet, self._meters, self._find) for inlet in inlets]
+        configs = await asyncio.to_thread(configure, setting, registry)
+        self._runners = [Runner(config, self._meters, self._find) for config in configs]
 
     def of_model(self, model: str) -> list["Runner"]:
-        return [runner for runner in self._runners if runner.inlet.model == model]
+        return [runner for runner in self._runners if runner.config.model == model]
 
     @property
     def failing(self) -> int:
@@ -71,11 +71,11 @@ class Feeds:
 
 
 class Runner:
-    def __init__(self, inlet: Inlet, meters: Meters, find: FindHost) -> None:
-        self.inlet, self._find = inlet, find
+    def __init__(self, config: FeedConfig, meters: Meters, find: FindHost) -> None:
+        self.config, self._find = config, find
         self.state, self.error, self._pause = STARTING, "", FIRST_PAUSE_SECONDS
-        self._messages = meters.feed_messages.labels(inlet.model, inlet.name)
-        self._set_aside = meters.feed_set_aside.labels(inlet.model, inlet.name)
+        self._messages = meters.feed_messages.labels(config.model, config.name)
+        self._set_aside = meters.feed_set_aside.labels(config.model, config.name)
         self._taken = Taken(Progress())
         self._threads: list[threading.Thread] = []
         self.task = asyncio.create_task(self._run())
@@ -84,13 +84,14 @@ class Runner:
         while True:
             host, pause = None, FIRST_PAUSE_SECONDS
             try:
-                await self._follow(host := await self._find(self.inlet.model))
+                host = await self._find(self.config.model)
+                await self._follow(host)
             except OwnedElsewhere:
                 self.state, self.error = STARTING, ""
             except NotFound:
                 if self.state != WAITING:
-                    _logger.warning("%s waits for that model to be created", self.inlet)
-                self.state, self.error = WAITING, f"no model is named {quoted(self.inlet.model)}"
+                    _logger.warning("%s waits for that model to be created", self.config)
+                self.state, self.error = WAITING, f"no model is named {quoted(self.config.model)}"
             except Exception as error:
                 if host and host.closed_by:  # the model has moved, or is being deleted
                     self.state, self.error = STARTING, ""
@@ -101,18 +102,20 @@ class Runner:
     def _fail(self, error: Exception) -> float:
         is_expected = isinstance(error, PrequentError)
         self.state, self.error = FAILING, str(error) if is_expected else INTERNAL_ERROR
-        pause, self._pause = self._pause, min(2 * self._pause, LONGEST_PAUSE_SECONDS)
+        pause = self._pause
+        self._pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
         _logger.warning(
             "%s failed, and is tried again in %g s: %s",
-            *(self.inlet, pause, error),
+            *(self.config, pause, error),
             exc_info=None if is_expected else error,
         )
         return pause
 
     def _recover(self) -> None:
         if self.state != RUNNING:
-            _logger.info("%s is running", self.inlet)
-        self.state, self.error, self._pause = RUNNING, "", FIRST_PAUSE_SECONDS
+            _logger.info("%s is running", self.config)
+        self.state, self.error = RUNNING, ""
+        self._pause = FIRST_PAUSE_SECONDS
 
     async def _follow(self, host: Host) -> None:
         if self.state == WAITING:
@@ -121,10 +124,11 @@ class Runner:
         if len(self._threads) >= _MOST_HUNG_THREADS:
             raise PluginError(f"{len(self._threads)} of its calls have not returned")
         # As a write, this waits out any commit that reported failure and may yet go through.
-        load = partial(feeds.standing, host.record.id, self.inlet.name)
+        load = partial(feeds.standing, host.record.id, self.config.name)
         progress, positions = await host.store.write(load)
         self._taken = Taken(progress, self._taken.unreadable)
-        self._threads.append((connection := Connection(self.inlet)).thread)
+        connection = Connection(self.config)
+        self._threads.append(connection.thread)
         try:
             await connection.open(positions)
             steady_at = time.monotonic() + STEADY_SECONDS
@@ -183,14 +187,14 @@ class Runner:
             errors = sum(isinstance(m, Message) and m.fault == INTERNAL_ERROR for m in held)
             if not (items and isinstance(items[0], Message)) or errors >= _MOST_INTERNAL_ERRORS:
                 raise
-            _logger.exception("%s could not learn a message", self.inlet)
+            _logger.exception("%s could not learn a message", self.config)
             return [*held, items[0]._replace(fault=INTERNAL_ERROR)]
 
     async def _commit(self, host: Host, items: Sequence[Item]) -> Sequence[Item]:
         before, size = self._taken.progress, _size(items)
         await host.room.wait(host.record.name, size)
         try:
-            self._taken = await host.submit(Intake(self.inlet, self._taken, items), size=size)
+            self._taken = await host.submit(Intake(self.config, self._taken, items), size=size)
         except RowRefused as refusal:
             if earlier := items[: items.index(refusal.message)]:
                 await self._commit(host, earlier)
@@ -206,13 +210,13 @@ class Runner:
         self._set_aside.inc(after.set_aside - before.set_aside)
         for gap in items:
             if isinstance(gap, Gap):
-                _logger.error("%s may have missed messages: %s", self.inlet, gap.reason)
+                _logger.error("%s may have missed messages: %s", self.config, gap.reason)
         for name, reason in after.unknown_columns.items():
             if name not in before.unknown_columns:
-                _logger.warning("%s drops the column %s: %s", self.inlet, quoted(name), reason)
+                _logger.warning("%s drops the column %s: %s", self.config, quoted(name), reason)
         if after.set_aside.bit_length() > before.set_aside.bit_length():
             _logger.warning(
-                "%s has set aside %d so far; see `prequent feeds`", self.inlet, after.set_aside
+                "%s has set aside %d so far; see `prequent feeds`", self.config, after.set_aside
             )
 
 

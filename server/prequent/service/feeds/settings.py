@@ -13,7 +13,7 @@ _LAYOUT_OPTIONS = ("encoding", "delimiter", "decimal", "dates")
 
 
 @dataclass(frozen=True)
-class Inlet:
+class FeedConfig:
     """A feed as it was configured."""
 
     model: str
@@ -27,12 +27,12 @@ class Inlet:
         return f"feed {self.name!r} of model {self.model!r}"
 
 
-def configure(setting: str, registry: Registry) -> list[Inlet]:
+def configure(setting: str, registry: Registry) -> list[FeedConfig]:
     common = ("model", "max_unreadable", *_LAYOUT_OPTIONS)
-    return read_setting("feed", setting, registry, common, _inlet, lambda i: (i.model, i.name))
+    return read_setting("feed", setting, registry, common, _config, lambda c: (c.model, c.name))
 
 
-def _inlet(plugin: Plugin, name: str, options: dict[str, str]) -> Inlet:
+def _config(plugin: Plugin, name: str, options: dict[str, str]) -> FeedConfig:
     if not (model := options.pop("model", "")):
         raise InvalidInput("it needs a model=, which names the model to feed")
     check_model_name(model)
@@ -40,7 +40,9 @@ def _inlet(plugin: Plugin, name: str, options: dict[str, str]) -> Inlet:
     if not (max_unreadable is None or max_unreadable.isdecimal()):
         raise InvalidInput("max_unreadable takes a number of messages")
     given = {key: options.pop(key) for key in _LAYOUT_OPTIONS if key in options}
-    options |= {own.name: given[own.name] for own in plugin.options if own.name in given}
+    options |= {
+        option.name: given[option.name] for option in plugin.options if option.name in given
+    }
     try:
         layout = Layout(**given)  # type: ignore[arg-type]
     except InvalidInput as error:
@@ -50,4 +52,4 @@ def _inlet(plugin: Plugin, name: str, options: dict[str, str]) -> Inlet:
     # To check the options. A plugin that hangs here is reported once it is opened.
     create_in_background(plugin, options)
     most = int(max_unreadable) if max_unreadable else None
-    return Inlet(model, name, plugin, layout, most, options)
+    return FeedConfig(model, name, plugin, layout, most, options)
