@@ -1,4 +1,19 @@
-"""A file that grows, is cut short or is rotated. Each of its rows is a message."""
+"""A file that grows, is cut short or is rotated. Each of its rows is a message.
+
+Every file brings its own header. A first row that looks like units waits for two more. Last rows
+that look like totals wait for the next: they are learned if one comes, and set aside if the file is
+rotated. After a restart, totals with no label are judged by the 4 MiB above them alone.
+
+A file is known by the last 1,024 bytes that were read. So reading goes on when an editor or rsync
+saves it with more rows, if it regains its length within `SAVING_SECONDS`. But an earlier edit of
+the same length goes unnoticed, and a new file with those bytes is taken for a copy, unless the old
+one is in the folder with a number or date added to its name.
+
+A renamed file is read to its end, also after a restart if it is still in the folder, and the feed
+moves on once the new one holds something. A gap names the files in between two rotations, if their
+names begin with the file's. A rotation while the feed is stopped, before its first row is stored,
+goes unnoticed.
+"""
 
 import os
 import re

@@ -1,4 +1,7 @@
-"""A NATS JetStream stream, read through a pull consumer that is made anew at each opening."""
+"""A NATS JetStream stream, read through a pull consumer that is made anew at each opening.
+
+An opening deletes the earlier consumers of the same model and feed name, whoever made them.
+"""
 
 import asyncio
 import hashlib

@@ -12,7 +12,10 @@ _DATA = [b'{"n": %d}' % n for n in range(6)]
 
 
 def check_feed(feed: Feed, publish: Callable[[bytes], object], timeout: float = 60.0) -> None:
-    """`publish` adds a message to one partition of the feed's source, which must begin empty."""
+    """`publish` adds a message to one partition of the feed's source, which must begin empty.
+
+    Messages must come in order, and from a given position even after later ones were acknowledged.
+    """
 
     def take(opened: Feed, count: int, after: Position | None) -> list[Message]:
         found: list[Message] = []

@@ -55,10 +55,18 @@ Item = Message | Gap | Skip
 
 
 class Feed(ABC):
-    """Brings messages into the server. Check the options in `__post_init__`.
+    """Brings messages into the server, which parses, learns and stores them.
 
-    Each opening has an instance and a thread of its own. After any error it is closed, and a new
-    one is opened later.
+    Its fields are its options. `name`, `model` and `max_unreadable` are taken, and a field called
+    `encoding`, `delimiter`, `decimal` or `dates` gets the value of that common option. Check them
+    in `__post_init__`, where an error stops the server's start; `require_extra` raises one for a
+    missing extra. Import a client library in the methods, so `prequent plugins` works without it.
+
+    Each opening has an instance and a thread of its own. After any error or failed commit, or a
+    call that takes over a minute, it is closed, and a new one is opened later. Errors are shown
+    without any option value of six or more characters; keep parts of secrets out of them yourself.
+
+    For delimited text, `prequent.plugin.feed_tables.FollowedTable` finds header, units and totals.
     """
 
     @abstractmethod
@@ -74,4 +82,4 @@ class Feed(ABC):
         """What came next, perhaps nothing. A partition's messages may repeat, but never skip."""
 
     def acknowledge(self) -> None:  # noqa: B027
-        """All that has been read is now stored."""
+        """All that has been read is now stored. Several reads may have come since the last."""

@@ -1,4 +1,12 @@
-"""Learn a feed's messages in a model's writer. Rows, positions and counts make one commit."""
+"""Learn a feed's messages in a model's writer. Rows, positions and counts make one commit.
+
+A row is cleaned by the rows before it alone, so it does not matter which rows came together.
+Numbers and dates are rewritten while their column has mostly held such. `(5)` and `5-` are
+negative, and a dash is a blank, once it has shown a fraction or a currency, or if the model bins
+it. Without `decimal`, the mark is the one that the column has shown more often. Without `dates`,
+`01/02/2024` stays text. Numbers lose the first unit that their column showed, and those in another
+stay text. A column's name must be spelled as the model spells it.
+"""
 
 import asyncio
 from collections.abc import Callable, Collection, Iterator, Sequence

@@ -1,4 +1,9 @@
-"""Keep each feed running for as long as this server owns its model."""
+"""Keep each feed running for as long as this server owns its model.
+
+The stored position is the truth: every opening seeks to it, and what is at or before it is dropped.
+It is deleted with its model, so the feed of a model that is created anew begins again. A feed that
+fails or hangs holds up neither ingest, nor other feeds, nor a stop.
+"""
 
 import asyncio
 import logging
