@@ -8,13 +8,21 @@ import subprocess
 import sys
 import textwrap
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
-from typing import get_origin
+from typing import Any, get_origin
 
+import typer
+
+from prequent.cli.app import app
+from prequent.cli.registry import registered
 from prequent.declarations import Declaration
 from prequent.options import MODEL_OPTIONS
 
 ROOT = Path(__file__).resolve().parent.parent
+_CALL_OR_HEADING = re.compile(
+    r"((?:^  //.*\n)+)(?:  rpc (\w+)\((.*?)\)\s+returns \((.*?)\)\s*(;|{[^;]*)|$)", re.MULTILINE
+)
 
 
 def keyword_type(option: Declaration) -> str:
@@ -49,6 +57,45 @@ def option_list() -> Iterator[str]:
         yield f"- `{name}`: {option.described}"
 
 
+def command_list() -> Iterator[str]:
+    commands = typer.main.get_command(app).commands
+    for topic, group in groupby(registered(), lambda command: command.topic):
+        yield f"\n### {topic.value}\n"
+        for command in group:
+            yield command_line(command.name, commands.pop(command.name))
+    for name, group in commands.items():
+        yield f"\n### {name.capitalize()}s\n"
+        for part, command in group.commands.items():
+            yield command_line(f"{name} {part}", command)
+
+
+def command_line(name: str, command: Any) -> str:
+    words = [name]
+    for argument in command.params:
+        if argument.param_type_name == "argument":
+            word = argument.metavar or argument.name.upper()
+            words.append(word if argument.required or word.startswith("[") else f"[{word}]")
+    return f"- `{' '.join(words)}`: {first_sentence(command.help)}"
+
+
+def call_list() -> Iterator[str]:
+    """A comment that stands alone within the service is a heading."""
+    service = (ROOT / "proto/prequent/v1/service.proto").read_text()
+    for comment, name, request, reply, options in _CALL_OR_HEADING.findall(service):
+        text = comment.replace("//", " ")
+        if not name:
+            yield f"\n### {text.strip()}\n"
+            continue
+        marks = re.findall(r'role[ =:]+"(\w+)"', options)
+        if "stream " in request + reply:
+            marks.append("stream")
+        yield f"- `{name}` ({', '.join(marks)}): {first_sentence(text)}"
+
+
+def first_sentence(text: str) -> str:
+    return re.split(r"(?<=\.) ", " ".join(text.split()))[0]
+
+
 def page_with(name: str, lines: Iterator[str]) -> tuple[Path, str]:
     """A page of the manual, with new lines between its two markers."""
     path = ROOT / "docs" / name
@@ -60,6 +107,8 @@ def page_with(name: str, lines: Iterator[str]) -> tuple[Path, str]:
 def outputs() -> Iterator[tuple[Path, str]]:
     yield ROOT / "client/prequent_client/calls/declared_options.py", client_keywords()
     yield page_with("client.md", option_list())
+    yield page_with("cli.md", command_list())
+    yield page_with("api.md", call_list())
 
 
 def main() -> None:

@@ -18,6 +18,9 @@ class Client(Connection, ClientCalls):
 
     While the server is unavailable, a call is retried for `retry_for` seconds. `timeout` limits
     each attempt, in seconds. `token` and `tls` default to PREQUENT_TOKEN and PREQUENT_CLIENT_*.
+
+    A retry never learns a row twice, but calling `observe` again is a new batch. A removal that is
+    retried after a lost reply, and finds nothing, succeeds.
     """
 
     @with_options_help

@@ -56,7 +56,19 @@ class Model(ModelCalls):
         do: Do = None,
         skip_bad_rows: bool = False,
     ) -> Scores:
-        """Score each row and then learn it. When this returns, the rows are stored."""
+        """Score each row and then learn it. When this returns, the rows are stored.
+
+        Rows are a pandas or polars frame, an Arrow table or record batch, a list of dicts, a dict
+        of columns, or one dict. A cell holds text, a number, a boolean, a time or a `pandas.cut`
+        bin. `do` marks the cells that an intervention set: a column's name for every row, a dict
+        from names to boolean masks, or a list of each row's set columns.
+
+        A large call travels as batches of up to 65,536 rows. Each is stored whole or not at all,
+        and other callers' rows may fall between them. If one is refused, the later ones are not
+        learned, and the error's `rows_accepted` says where to go on from. Row numbers in messages
+        are positions in your rows. Small calls that wait at the same time share a batch, and each
+        still gets its own scores and errors.
+        """
         chunks = Chunks(rows, weights, do=do)
         if chunks.names and not skip_bad_rows:
             return self._merger.observe(chunks)

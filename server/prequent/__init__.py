@@ -22,6 +22,9 @@ def local(db: str | os.PathLike[str] | None = None) -> AbstractContextManager[Cl
     """Run a server in this process, and give a client of it.
 
     `db` is a SQLite file or a database URL. Without one, the models last as long as the block.
+
+    It refuses a database that another server is using, PostgreSQL too. Start no server on it
+    meanwhile.
     """
     from prequent.api import running
 

@@ -158,11 +158,10 @@ def test_flags_cover_the_settings_and_model_options():
     assert DEFAULT_SERVER == DEFAULT_ADDRESS
 
 
-def test_the_manual_has_every_command_and_flag():
+def test_the_manual_has_every_command_and_help_explains_every_flag():
     manual = (ROOT / "docs" / "cli.md").read_text("utf-8")
-    flags = {flag for own in COMMANDS.values() for option in own.params for flag in option.opts}
-    assert {f for f in flags if f.startswith("--")} <= set(re.findall(r"--[a-z-]+", manual))
-    assert [name for name in COMMANDS if not re.search(rf"prequent {name}(?![a-z-])", manual)] == []
+    assert [name for name in COMMANDS if not re.search(rf"(?m)^- `{name}[ `]", manual)] == []
+    assert all(flag.help for command in COMMANDS.values() for flag in command.params)
 
 
 def test_context_is_not_counted_as_a_column(cli):

@@ -123,6 +123,7 @@ def delete_model(name: str) -> Operation[None]:
 
 
 def info(model: str, /) -> Operation[ModelInfo]:
+    """The variables, kinds, edges, ignored columns, options and number of rows."""
     return ModelInfo.of((yield "GetModel", models_pb2.GetModelRequest(name=resource(model))))
 
 

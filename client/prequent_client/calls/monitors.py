@@ -150,6 +150,7 @@ class Table:
 
 
 def monitors(model: str, /) -> Operation[Monitors]:
+    """The total's monitor, and each node's `mechanism`, `marginal` and `conditional` ones."""
     request = monitors_pb2.GetMonitorsRequest(model=resource(model))
     return Monitors.of((yield "GetMonitors", request))
 

@@ -13,7 +13,11 @@ from prequent_client.rows.frames import Record
 
 
 class Writer(RowBuffer):
-    """A row is stored once `flush` or `close` has returned. Threads may share a writer."""
+    """A row is stored once `flush` or `close` has returned. Threads may share a writer.
+
+    An error stops the writer: `write`, `flush` and `close` then raise it, and `unsent` holds the
+    rows that were not accepted. `alerts` does not show acknowledgements.
+    """
 
     def __init__(
         self, observe: Callable[[Chunks, bool, int], Scores], skip_bad_rows: bool, linger: float

@@ -48,6 +48,10 @@ if _version_not_supported:
 class PrequentStub(object):
     """Learns Bayesian networks from streams, and says which mechanism changed, when and how.
     An error carries a google.rpc.ErrorInfo whose reason names its kind.
+    Every read shows a committed state that includes each acknowledged batch. A call that streams rows
+    answers from one state of the model, in row order, in replies of about 2 MiB at most.
+    A repeated attachment or acknowledgement changes nothing, and a repeated deletion gets NOT_FOUND.
+    Models
     """
 
     def __init__(self, channel):
@@ -336,6 +340,10 @@ class PrequentStub(object):
 class PrequentServicer(object):
     """Learns Bayesian networks from streams, and says which mechanism changed, when and how.
     An error carries a google.rpc.ErrorInfo whose reason names its kind.
+    Every read shows a committed state that includes each acknowledged batch. A call that streams rows
+    answers from one state of the model, in row order, in replies of about 2 MiB at most.
+    A repeated attachment or acknowledgement changes nothing, and a repeated deletion gets NOT_FOUND.
+    Models
     """
 
     def CreateModel(self, request, context):
@@ -402,7 +410,9 @@ class PrequentServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Observe(self, request, context):
-        """Scores and learns a batch, and replies once it is stored.
+        """Rows
+
+        Scores and learns a batch, and replies once it is stored.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -424,14 +434,16 @@ class PrequentServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ReadRows(self, request, context):
-        """Reads the retained rows, or an even sample of them, in as many replies as it takes.
+        """Reads the retained rows, or an even sample of them.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def Query(self, request, context):
-        """Gives marginal or joint distributions, under evidence and interventions.
+        """Questions
+
+        Gives marginal or joint distributions, under evidence and interventions.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -452,14 +464,14 @@ class PrequentServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Posteriors(self, request, context):
-        """Gives every node's distribution in each row of a batch, in as many replies as it takes.
+        """Gives every node's distribution in each row of a batch.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def Predict(self, request, context):
-        """Predicts one node in each row of a batch, in as many replies as it takes.
+        """Predicts one node in each row of a batch.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -473,14 +485,14 @@ class PrequentServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Sample(self, request, context):
-        """Draws rows from the model, in as many replies as it takes.
+        """Draws rows from the model.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def Decode(self, request, context):
-        """Gives a hidden Markov model's state in each row of some sequences, in as many replies as it takes.
+        """Gives a hidden Markov model's state in each row of some sequences.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -494,7 +506,9 @@ class PrequentServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Impute(self, request, context):
-        """Fills the blank cells of a batch, in as many replies as it takes.
+        """Blank cells
+
+        Fills the blank cells of a batch.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -515,7 +529,9 @@ class PrequentServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Detect(self, request, context):
-        """Says how strange each row of a batch is, in as many replies as it takes.
+        """Strange rows
+
+        Says how strange each row of a batch is.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -557,7 +573,9 @@ class PrequentServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def GetTable(self, request, context):
-        """Reads a node's table, with the monitor of each parent configuration.
+        """Monitors
+
+        Reads a node's table, with the monitor of each parent configuration.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -585,7 +603,9 @@ class PrequentServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ListAlerts(self, request, context):
-        """Lists a model's alerts.
+        """Alerts
+
+        Lists a model's alerts.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -627,7 +647,9 @@ class PrequentServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Search(self, request, context):
-        """Starts a job that searches for a graph, or samples graphs.
+        """Graphs
+
+        Starts a job that searches for a graph, or samples graphs.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -655,7 +677,9 @@ class PrequentServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def FitEm(self, request, context):
-        """Starts a job that runs batch EM over the retained rows.
+        """Jobs
+
+        Starts a job that runs batch EM over the retained rows.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -690,7 +714,9 @@ class PrequentServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def CreateToken(self, request, context):
-        """Makes a bearer token. From then on, every call needs one.
+        """Tokens
+
+        Makes a bearer token. From then on, every call needs one.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -711,7 +737,9 @@ class PrequentServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ListFeeds(self, request, context):
-        """Lists a model's feeds, with their positions and what they set aside.
+        """Feeds and plugins
+
+        Lists a model's feeds, with their positions and what they set aside.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -1013,6 +1041,10 @@ def add_PrequentServicer_to_server(servicer, server):
 class Prequent(object):
     """Learns Bayesian networks from streams, and says which mechanism changed, when and how.
     An error carries a google.rpc.ErrorInfo whose reason names its kind.
+    Every read shows a committed state that includes each acknowledged batch. A call that streams rows
+    answers from one state of the model, in row order, in replies of about 2 MiB at most.
+    A repeated attachment or acknowledgement changes nothing, and a repeated deletion gets NOT_FOUND.
+    Models
     """
 
     @staticmethod

@@ -10,6 +10,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 from prequent.api.auth import rules
+from prequent.api.handlers.all import Handlers
 from prequent.api.methods import METHODS
 from prequent_client import Client, NotFoundError, PermissionDeniedError
 from prequent_client.v1 import models_pb2
@@ -42,11 +43,25 @@ def ask(guarded, web):
 
 def test_every_call_has_a_rule_and_the_docs_give_it():
     assert rules.ROLE_OF.keys() == {*METHODS, rules.UPLOAD, rules.METRICS, rules.REFLECTION}
-    page = (ROOT / "docs" / "access.md").read_text()
-    for role in ("write", "admin"):
-        [line] = re.findall(rf"^\| `{role}` \|(.*)", page, re.MULTILINE)
-        wanted = {name for name in METHODS if rules.ROLE_OF[name] == role}
-        assert set(re.findall(r"`([A-Z]\w+)`", line)) == wanted
+    page = (ROOT / "docs" / "api.md").read_text()
+    listed = dict(re.findall(r"^- `(\w+)` \((read|write|admin)\b", page, re.MULTILINE))
+    assert listed == {name: rules.ROLE_OF[name] for name in METHODS}
+
+
+def test_the_calls_that_change_something_keep_their_roles():
+    needs = {
+        "admin": "DeleteModel CreateToken ListTokens RevokeToken",
+        "write": """CreateModel ImportModel MergeModels FinishWarmup RollbackModel Observe
+            ObserveStream upload AttachDetector DetachDetector AcknowledgeAlert Search SetGraph
+            FitEm CancelJob""",
+    }
+    for role, names in needs.items():
+        assert {rules.ROLE_OF[name] for name in names.split()} == {role}
+
+
+def test_every_call_has_one_handler():
+    topics = Handlers.__bases__
+    assert all(sum(name in vars(topic) for topic in topics) == 1 for name in METHODS)
 
 
 def test_every_call_needs_a_token_with_its_role(ask, mint):

@@ -44,7 +44,10 @@ def alerts(
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
 ) -> None:
-    """List a model's alerts, oldest first."""
+    """List a model's alerts, oldest first.
+
+    Each is as last revised. --follow takes no filters, and its JSON is one object a line.
+    """
     if follow and wanted != FilterFlags():
         raise BadParameter("--follow takes no filters")
     if revisions and not follow:

@@ -34,7 +34,12 @@ def demo(
     seed: Annotated[int, Option(min=0, metavar="N", help="Draw another stream.")] = 1,
     as_json: AsJson = False,
 ) -> None:
-    """Watch a simulated shop, and find the fault planted in it. Needs no server."""
+    """Watch a simulated shop, and find the fault planted in it. Needs no server.
+
+    It simulates 20,000 checkouts, changes one mechanism at row 12,000, and tells a temporary server
+    nothing but the rows. On a terminal the dashboard stays open until Ctrl-C, which then exits with
+    0.
+    """
     from prequent_client import Client
 
     is_watched = sys.stdin.isatty() and sys.stdout.isatty() and not as_json

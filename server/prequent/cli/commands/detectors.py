@@ -54,7 +54,10 @@ def detect(
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
 ) -> None:
-    """Say how strange each row of a file is, and which cells are to blame, as CSV."""
+    """Say how strange each row of a file is, and which cells are to blame, as CSV.
+
+    The columns are line, score, tail and blamed_1 to blamed_3. The JSON has detections.
+    """
     import numpy as np
     import pyarrow as pa
 

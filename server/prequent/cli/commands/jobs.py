@@ -34,7 +34,10 @@ def fit(
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
 ) -> None:
-    """Refit the tables to the retained rows by EM."""
+    """Refit the tables to the retained rows by EM.
+
+    Ctrl-C cancels the job.
+    """
     with connect(server) as client:
         job = client.model(name).fit_em(
             max_passes=max_passes,

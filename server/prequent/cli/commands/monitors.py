@@ -66,7 +66,11 @@ def monitors(
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
 ) -> None:
-    """Show each mechanism's scores and evidence of change."""
+    """Show each mechanism's scores and evidence of change.
+
+    Alerts rest on evidence, the log of the evidence of a change; z is only a diagnostic. Text shows
+    scores as means per row, and JSON has the sums.
+    """
     with connect(server) as client:
         model = client.model(name)
         if node is not None:

@@ -64,7 +64,11 @@ def score(
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
 ) -> None:
-    """Score each row of a file, and learn nothing."""
+    """Score each row of a file, and learn nothing.
+
+    The JSON has each accepted row's log_score, with a target its target_log_score, and with members
+    its combined_log_score.
+    """
     from prequent.cli.reading import open_source
     from prequent.tabular.feeding import Feeder
 

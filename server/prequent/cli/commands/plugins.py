@@ -18,7 +18,11 @@ Method = Annotated[
 ]
 PluginOptions = Annotated[
     list[str] | None,
-    Option("--option", metavar="NAME=VALUE", help="One of the plugin's options. Repeatable."),
+    Option(
+        "--option",
+        metavar="NAME=VALUE",
+        help="One of the plugin's options; a list, an object or null as JSON. Repeatable.",
+    ),
 ]
 
 

@@ -59,7 +59,13 @@ def query(
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
 ) -> None:
-    """Show the distribution of some nodes, given evidence or interventions."""
+    """Show the distribution of some nodes, given evidence or interventions.
+
+    The JSON is {node: {state: p}}. With intervals or an estimate, that is under probability, beside
+    lower and upper, or standard_error. --joint gives a list, each with states and the same figures.
+    --most-probable gives states, probability and log_probability, and --probability gives
+    probability, log_probability and standard_error.
+    """
     if most_probable + probability + bool(nodes or joint or level is not None) > 1:
         raise InvalidInput(
             "--most-probable and --probability each stand alone, with no nodes, --joint or --level"
@@ -89,7 +95,10 @@ def explain(
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
 ) -> None:
-    """Show how surprising each cell of one row is, and what was expected there."""
+    """Show how surprising each cell of one row is, and what was expected there.
+
+    The JSON has cells, log_score, conflict and impossible.
+    """
     row = assignments("a cell", cells, "rain=yes")
     with connect(server) as client:
         found = client.model(name).explain(row)
@@ -131,7 +140,10 @@ def sample(
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
 ) -> None:
-    """Draw rows from a model, as CSV."""
+    """Draw rows from a model, as CSV.
+
+    Likelihood weighting adds a last column, weight. The JSON has rows, weights and seed.
+    """
     from prequent.cli.output.csv_output import CsvOutput, unused_heading
 
     observed, known = assignments("--evidence", evidence, "rain=yes"), _known(do, soft)

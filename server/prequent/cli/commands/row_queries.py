@@ -23,7 +23,12 @@ def posteriors(
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
 ) -> None:
-    """Give the distribution of every blank cell in a file, as CSV."""
+    """Give the distribution of every blank cell in a file, as CSV.
+
+    The columns are line, node, state and probability. The JSON has posteriors, each with line and
+    posteriors. A row that is bad, impossible or too costly is set aside. For Parquet, row replaces
+    line.
+    """
     import numpy as np
 
     from prequent.cli.answering import Output, asking
@@ -75,7 +80,12 @@ def predict(
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
 ) -> None:
-    """Predict one column in each row of a file, as CSV."""
+    """Predict one column in each row of a file, as CSV.
+
+    The columns are line, state, any expected_cost, and p(STATE) for each state. The JSON has
+    predictions, each with line, state, any expected_cost, and probabilities. A row that is bad,
+    impossible or too costly is set aside. For Parquet, row replaces line.
+    """
     import numpy as np
 
     from prequent.cli.answering import Output, asking, by_state

@@ -85,7 +85,11 @@ def search(
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
 ) -> None:
-    """Learn a graph from a model's rows, or from a file."""
+    """Learn a graph from a model's rows, or from a file.
+
+    Ctrl-C cancels the search. With a model, the text ends with the edges that the result adds,
+    removes or reverses. In the JSON, a probability is [a, b, p].
+    """
     if (name is None) == (file is None):
         raise InvalidInput("give either a MODEL or --file")
     if (file and (apply or from_current)) or (name and save):

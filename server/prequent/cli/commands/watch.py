@@ -48,7 +48,18 @@ def watch(
     ] = None,
     as_json: opt.AsJson = False,
 ) -> None:
-    """Say which mechanisms changed in a file, when and how. Needs no server."""
+    """Say which mechanisms changed in a file, when and how. Needs no server.
+
+    It reports when the input ends, warms up on at most half of a short file, and gives the same
+    answer on every run. Times are in UTC. Beyond 20 incidents, the text explains only the first on
+    each column.
+
+    The JSON has rows (accepted plus set_aside); scored and mean_log_score, for the rows after the
+    warm-up; ignored, with reasons; variables, kinds and edges; alerts, as last revised; incidents
+    (id, cause, alerts); warnings; bad_rows (the first 20, with line or row, and reason); impossible
+    and approximate, as counts; unknown_columns; and with --target, target (column, predictor, rows,
+    log_loss, brier, accuracy, calibration).
+    """
     from prequent.cli.reading import open_source
 
     options = model_flags.options()
