@@ -76,6 +76,7 @@ def test_brackets_and_a_trailing_minus_are_no_signs_in_codes(written):
 def test_they_are_signs_among_many_numbers_or_beside_negative_states():
     found = column(["(7)", *range(20)])
     assert found.values[0] == "-7" and "is read as a negative number" in found.notes[0]
+    assert column(["(1)", "0", "1", "1-"]).values == ["-1", "0", "1", "-1"]
     assert column(["(1)", "0"], states={"x": ["-1", "0", "1"]}).values == ["-1", "0"]
 
 
@@ -164,11 +165,15 @@ def test_a_column_keeps_its_order_of_day_and_month(monkeypatch):
     assert "line 20, '02/13/2024' in column 'x' does not fit the column's order" in note
 
 
-def test_serial_dates_stay_numbers_with_a_note():
-    found = read_text("order date,pay,day\n45292,45292,1\n45293.5,45293,45293\n")
-    assert found.rows[0]["order date"] == "45292"
+def test_serial_dates_are_dates_in_a_column_that_is_named_so():
+    names = "order date,pay,sales_per_day,year_to_date"
+    found = read_text(f"{names}\n45292,45292,45292,45292\n45293.04167,45293,45293,45293\n")
+    assert list(found.rows[0].values()) == ["2024-01-01", "45292", "45292", "45292"]
+    assert found.rows[1]["order date"] == "2024-01-02 01:00:00"
     [note] = found.notes
-    assert "'45292' in column 'order date' is read as a number; if it is a spreadsheet's" in note
+    assert "'45292' in column 'order date' is read as a spreadsheet's date" in note
+    seconds = read_text("time\n" + "".join(f"{n}\n" for n in range(0, 50_000, 1000)))
+    assert seconds.rows[-1] == {"time": "49000"}
 
 
 ISO = st.builds(

@@ -1,7 +1,7 @@
 """The one place that reads rows from files: CSV, TSV, JSON Lines and Parquet, gzipped or not."""
 
 from prequent.tabular.batch import Batch, Problem
-from prequent.tabular.cells import Cleaner
+from prequent.tabular.cleaning import Cleaner
 from prequent.tabular.layout import Layout
 from prequent.tabular.source import Source
 

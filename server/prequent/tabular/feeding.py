@@ -10,8 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from prequent.errors import InvalidInput, counted, listed, quoted, suggestion
-from prequent.tabular import Batch, Cleaner, Problem, Source
+from prequent.tabular.batch import Batch, Problem
+from prequent.tabular.cleaning import Cleaner
 from prequent.tabular.numbers import to_floats
+from prequent.tabular.source import Source
 from prequent_client import Alert, Bookmark, Model, ModelInfo, Scores
 
 MOST_REASONS = 20

@@ -9,8 +9,8 @@ import pyarrow as pa
 from pyarrow import csv
 
 from prequent.cli.output.terminal import printable
-from prequent.tabular.cells import is_text
 from prequent.tabular.formulas import guarded
+from prequent.tabular.texts import is_text
 
 _ROWS_AT_ONCE = 65_536
 

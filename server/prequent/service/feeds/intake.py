@@ -1,14 +1,11 @@
 """Learn a feed's messages in a model's writer. Rows, positions and counts make one commit.
 
 A row is cleaned by the rows before it alone, so it does not matter which rows came together.
-Numbers and dates are rewritten while their column has mostly held such. `(5)` and `5-` are
-negative, and a dash is a blank, once it has shown a fraction or a currency, or if the model bins
-it. Without `decimal`, the mark is the one that the column has shown more often. Without `dates`,
-`01/02/2024` stays text. Numbers lose the first unit that their column showed, and those in another
-stay text. A column's name must be spelled as the model spells it.
+A column's name must be spelled as the model spells it.
 """
 
 import asyncio
+import logging
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -29,7 +26,6 @@ from prequent.network.graph import MAX_VARIABLES, check_names
 from prequent.plugin import Gap, Message
 from prequent.plugin.feeds import Item
 from prequent.service.feeds import decoding
-from prequent.service.feeds.cleaning import cleaned
 from prequent.service.feeds.decoding import Piece
 from prequent.service.feeds.faults import Faults, RowRefused
 from prequent.service.feeds.settings import FeedConfig
@@ -38,8 +34,11 @@ from prequent.service.ingest.working_state import WorkingState
 from prequent.store import feeds
 from prequent.store.feeds import Progress, SetAside
 from prequent.store.store import Inserts, Target
+from prequent.tabular.cleaning import clean_row_by_row
 from prequent_client.rows import columnar
 from prequent_client.v1 import rows_pb2
+
+logger = logging.getLogger(__name__)
 
 _MOST_ROWS = 5_000
 _SKIPPING = Screening(skip_bad_rows=True)
@@ -181,7 +180,8 @@ class Intake:
             c.name: _settled_states(c) for c in model.design.coders if isinstance(c, Category)
         }
         batch, habits = replace(batch, columns=columns, lines=kept), dict(self._habits)
-        columns = cleaned(batch, layout, states, numeric, habits)
+        note = partial(logger.warning, "%s: %s", self._config)
+        columns = clean_row_by_row(batch, layout, states, numeric, habits, note)
         screen = _screen_of(model)
         columnar.fill(rows := rows_pb2.Rows(), columns)
         try:

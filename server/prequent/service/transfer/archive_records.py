@@ -15,19 +15,19 @@ from prequent.service.alerts.events import EVENT_TYPES, last_alert_id
 from prequent.service.alerts.messages import SEVERITIES, STATES
 from prequent.service.detect.attached import MOST_ATTACHED
 from prequent.service.detect.follower import Settings
-from prequent.service.feeds.cleaning import TRAITS
 from prequent.service.feeds.connection import LONGEST_PARTITION
 from prequent.service.transfer.archive import Archive
 from prequent.state.fields import MOST_ROWS, require
 from prequent.store import schema
 from prequent.store.alerts import Columns, number_of
+from prequent.tabular.cleaning.habits import FEWEST_TRAITS, Trait
 
 _Count = Annotated[int, Field(ge=0, le=MOST_ROWS)]
 _Number = Annotated[float, Field(ge=-MOST_ROWS, le=MOST_ROWS)]
 _Time = Annotated[float, Field(ge=0, le=2**37)]
 _Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 _Name = Annotated[str, Field(pattern=r"^[\w.-]{1,64}$")]
-_Traits = Annotated[list[_Count], Field(min_length=TRAITS, max_length=TRAITS)]
+_Traits = Annotated[list[_Count], Field(min_length=FEWEST_TRAITS, max_length=len(Trait))]
 _BY_TYPE: dict[type, Any] = {int: _Count, float: _Number, str: _Text, bool: bool}
 _BY_NAME: dict[str, Any] = {
     "state": Literal[STATES],
@@ -40,7 +40,7 @@ _BY_NAME: dict[str, Any] = {
     "updated_at": _Time,
     "feed": _Name,
     "unknown_columns": dict[str, str],
-    "habits": dict[str, tuple[str, _Traits]],
+    "habits": dict[str, tuple[str, _Traits] | tuple[str, _Traits, list[_Text]]],
     "gaps": list[tuple[_Time, str]],
     "part": Annotated[_Text, Field(max_length=LONGEST_PARTITION)],
     "at_offset": Annotated[int, Field(gt=-(2**63), lt=2**63)],

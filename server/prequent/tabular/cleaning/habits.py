@@ -1,0 +1,53 @@
+"""What each column has held so far. Feeds store this, so traits may only be added at the end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+Habits = dict[str, Sequence[Any]]
+"""Each column's `Habit`, as JSON holds it."""
+
+
+class Trait(IntEnum):
+    """Something that a cell may show. A column counts its cells that have shown each."""
+
+    FILLED = 0
+    DATE = 1
+    NUMBER = 2
+    AMOUNT = 3
+    POINT = 4
+    COMMA = 5
+    BARE_NUMBER = 6
+    MEASUREMENT = 7
+    SETTLED_POINT = 8
+    SETTLED_COMMA = 9
+    FITS_DAY_FIRST = 10
+    FITS_MONTH_FIRST = 11
+    FITS_YEAR_FIRST = 12
+    SETTLED_DAY_FIRST = 13
+    SETTLED_MONTH_FIRST = 14
+    SETTLED_YEAR_FIRST = 15
+    SERIAL = 16
+    DOUBTFUL = 17
+
+
+FEWEST_TRAITS = 6
+"""The first stored form has only so many counts, and no numbers."""
+
+
+@dataclass
+class Habit:
+    unit: str
+    counts: list[int]
+    numbers: list[str]
+    """The first few different ones."""
+
+    @classmethod
+    def of(cls, stored: Sequence[Any] | None) -> "Habit":
+        unit, counts, *later = stored or ("", ())
+        padding = [0] * (len(Trait) - len(counts))
+        return cls(unit, [*counts, *padding], list(later[0]) if later else [])
+
+    def stored(self) -> Sequence[Any]:
+        return self.unit, self.counts, self.numbers
