@@ -127,7 +127,8 @@ _BY_CODE: dict[grpc.StatusCode, type[PrequentError]] = {
 
 def _reason_in(status: bytes) -> str:
     """The reason of the ErrorInfo in a google.rpc.Status, read without the package of those two."""
-    for field in UnknownFieldSet(empty_pb2.Empty.FromString(status)):
+    fields: Any = UnknownFieldSet(empty_pb2.Empty.FromString(status))
+    for field in fields:
         if field.field_number == _STATUS_DETAILS:
             detail = any_pb2.Any.FromString(field.data)
             if detail.TypeName() == "google.rpc.ErrorInfo":
