@@ -19,7 +19,7 @@ from prequent_client.v1 import queries_pb2
 
 def node_states(graph: Graph, nodes: Iterable[int]) -> list[queries_pb2.NodeStates]:
     variables = (graph.variables[node] for node in nodes)
-    return [queries_pb2.NodeStates(name=own.name, states=own.states) for own in variables]
+    return [queries_pb2.NodeStates(name=node.name, states=node.states) for node in variables]
 
 
 def query(model: Model, request: queries_pb2.QueryRequest) -> queries_pb2.QueryResponse:
