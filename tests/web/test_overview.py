@@ -46,6 +46,27 @@ def test_a_first_file_becomes_a_model(page, tmp_path, tolerated):
         page.close()
 
 
+def test_a_file_that_was_cut_off_goes_on_in_the_same_model(page, client, tmp_path, tolerated):
+    def lose_the_reply(route):
+        upload = route.request
+        page.request.post(upload.url, data=file.read_bytes(), headers=upload.headers)
+        page.route(CALLS, lambda later: later.abort("connectionreset"))
+        route.abort("connectionreset")
+
+    file = write_csv(tmp_path / "dropped.csv", planted(600))
+    tolerated += ["ERR_CONNECTION_RESET", "status of 409"]
+    page.goto("/")
+    page.route("**/rows", lose_the_reply, times=1)
+    page.get_by_label("Choose a file").set_input_files(file)
+    expect(page.get_by_role("alert").filter(has_text="drop the file again")).to_be_visible()
+    page.unroute(CALLS)
+    page.reload()
+    page.get_by_label("Choose a file").set_input_files(file)
+    expect(page.get_by_text("had 600 rows of this file")).to_be_visible()
+    made = [(model.name, model.rows) for model in client.list_models() if "dropped" in model.name]
+    assert (made, page.evaluate("localStorage.length")) == ([("dropped", 600)], 0)
+
+
 def test_half_of_a_short_parquet_file_is_warm_up(page, client, tmp_path, tolerated):
     table = pa.table(
         {f"n{number}": pa.array([0, 1] * 150, pa.int8()) for number in range(20)}

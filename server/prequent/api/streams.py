@@ -16,8 +16,6 @@ from prequent.errors import Busy, PrequentError, Unavailable
 T = TypeVar("T")
 
 STALL_SECONDS = 60.0
-FILES_AT_ONCE = 4
-"""Of uploads, and again of imports. This bounds the space that temporary files take."""
 SUBSCRIBERS, OTHERS = "subscribers", "streams"
 _SWEEP_SECONDS = 0.5
 

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from prequent.store import retention
 from prequent.store.owners import owned_by
-from prequent.store.schema import receipts
+from prequent.store.schema import models, receipts
 from prequent.store.store import Session, Store
 
 _ROW_BYTES = 200  # what a receipt and its key take, beside the reply
@@ -29,6 +29,22 @@ def find(
 ) -> sa.Row[Any] | None:
     query = receipts.select().filter_by(model_id=model_id, producer_id=producer_id)
     return connection.execute(query.filter_by(sequence=sequence)).first()
+
+
+def last_producer_between(
+    model: str, first: str, last: str, connection: sa.Connection
+) -> str | None:
+    query = sa.select(sa.func.max(receipts.c.producer_id))
+    return connection.scalar(query.where(_between(model, first, last)))
+
+
+def delete_producers_between(model: str, first: str, last: str, connection: sa.Connection) -> None:
+    connection.execute(receipts.delete().where(_between(model, first, last)))
+
+
+def _between(model: str, first: str, last: str) -> sa.ColumnElement[bool]:
+    model_id = sa.select(models.c.id).filter_by(name=model).scalar_subquery()
+    return (receipts.c.model_id == model_id) & receipts.c.producer_id.between(first, last)
 
 
 def models_over(cap: int, owner: int | None, connection: sa.Connection) -> set[int]:

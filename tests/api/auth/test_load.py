@@ -16,7 +16,7 @@ import pyarrow as pa
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from prequent.api.streams import FILES_AT_ONCE
+from prequent.api.spooling import SpoolSpace
 from prequent.errors import Busy
 from prequent.service.ingest import admission
 from prequent_client import AsyncClient, LimitExceededError, UnavailableError
@@ -191,23 +191,44 @@ async def test_a_connection_that_never_finishes_a_request_is_closed(db, monkeypa
         assert all(await asyncio.gather(*map(wait_for_the_end, beginnings)))
 
 
-async def test_imports_take_turns_and_one_that_stalls_is_cut_off(db, monkeypatch):
+async def test_slow_imports_hold_up_no_other_and_are_cut_off(db, monkeypatch):
     files, make = [], tempfile.TemporaryFile
     monkeypatch.setattr(tempfile, "TemporaryFile", lambda: files.append(make()) or files[-1])
     async with inside(db, http="127.0.0.1:0") as server:
-        calls = [server.stub.ImportModel() for _ in range(FILES_AT_ONCE + 1)]
+        calls = [server.stub.ImportModel() for _ in range(8)]
         for call in calls:
             await call.write(transfer_pb2.ImportModelRequest(model_id="slow"))
         reader, writer = await begin_post(server.url, PATH + "ImportModel", b"{}\n", length=99)
         await until(lambda: server.calls.streams.counts["streams"] == len(calls) + 1)
-        await until(lambda: len(files) >= FILES_AT_ONCE)
-        await server.client.list_models()
-        assert len(files) == FILES_AT_ONCE
+        await server.client.create_model("lawn", **LAWN)
+        asked = transfer_pb2.ExportModelRequest(name="models/lawn", format="prequent")
+        content = b"".join([piece.content async for piece in server.stub.ExportModel(asked)])
+        whole = transfer_pb2.ImportModelRequest(model_id="quick", content=content)
+        assert (await server.stub.ImportModel(iter([whole]), timeout=60)).name == "models/quick"
         monkeypatch.setattr("prequent.api.streams.STALL_SECONDS", 0.3)
         with closing(writer):
             assert await status_of(reader) == 503
         assert all(["was cut off" in await call.details() for call in calls])
     assert all(file.closed for file in files)
+
+
+async def test_arriving_files_take_bounded_space_and_all_get_through():
+    space, on_disk, peaks = SpoolSpace(largest=10), {}, []
+
+    async def pieces():
+        for _ in range(10):
+            await asyncio.sleep(0)
+            yield b"x"
+
+    async def arrive(name):
+        with space.holding(pieces()) as admitted:
+            async for piece in admitted:
+                on_disk[name] = on_disk.get(name, 0) + len(piece)
+                peaks.append(sum(on_disk.values()))
+            return on_disk.pop(name)
+
+    assert await asyncio.wait_for(asyncio.gather(*map(arrive, range(30))), 60) == [10] * 30
+    assert 40 < max(peaks) <= 50
 
 
 async def test_calls_that_are_refused_before_they_are_handled_are_counted(db):

@@ -1,6 +1,5 @@
 """The calls that make, list, change and delete whole models."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from functools import partial
 
@@ -9,21 +8,21 @@ from google.protobuf import empty_pb2
 from prequent.api.handlers import convert
 from prequent.api.handlers.base import BaseHandlers
 from prequent.api.handlers.paging import DEFAULT_PAGE, page_size, to_page
-from prequent.api.streams import FILES_AT_ONCE
+from prequent.api.spooling import SpoolSpace
 from prequent.service.ingest.host import Host
 from prequent.service.ingest.rollback import roll_back
 from prequent.service.ingest.working_state import WorkingState
 from prequent.service.service import Service
 from prequent.service.transfer import merging
 from prequent.service.transfer.exporting import export
-from prequent.service.transfer.importing import import_model
+from prequent.service.transfer.importing import import_model, largest_import
 from prequent_client.v1 import models_pb2, shards_pb2, transfer_pb2
 
 
 class ModelHandlers(BaseHandlers):
     def __init__(self, service: Service) -> None:
         super().__init__(service)
-        self._imports = asyncio.Semaphore(FILES_AT_ONCE)
+        self._imports = SpoolSpace(largest_import(service))
 
     async def CreateModel(self, request: models_pb2.CreateModelRequest) -> models_pb2.Model:
         build = partial(convert.build_model, request.model)
@@ -71,9 +70,9 @@ class ModelHandlers(BaseHandlers):
             async for request in requests:
                 yield request.content
 
-        async with self._imports:
-            first = await anext(requests, transfer_pb2.ImportModelRequest())
-            host = await import_model(self._service, first.model_id, first.request_id, pieces())
+        first = await anext(requests, transfer_pb2.ImportModelRequest())
+        with self._imports.holding(pieces()) as admitted:
+            host = await import_model(self._service, first.model_id, first.request_id, admitted)
         return await self._describe(host)
 
     async def MergeModels(self, request: shards_pb2.MergeModelsRequest) -> models_pb2.Model:

@@ -49,7 +49,7 @@ def build_app(calls: Calls, host_names: Iterable[str]) -> ASGIApp:
     app = Starlette(
         routes=[
             Route(f"/{SERVICE.full_name}/{{method}}", Connect(calls), methods=["POST"]),
-            Route("/v1/models/{model}/rows", Uploads(calls).post, methods=["POST"]),
+            Route("/v1/models/{model}/rows", Uploads(calls), methods=["POST"]),
             *probes,
             Route("/metrics", measured),
             *web.routes(),

@@ -1,39 +1,45 @@
-"""Feed a posted file to a model, as `prequent observe` does."""
+"""Feed a posted file to a model, as `prequent observe` does, and only once.
+
+A file is known by its bytes, its parameters and its `Idempotency-Key`. Until a post of it has been
+answered, another goes on where the last one stopped. After that the same bytes are new rows, as a
+sensor's would be, unless they have a key. Progress lasts as long as an idle producer does.
+"""
 
 import asyncio
+import hashlib
+import json
 import tempfile
-import time
-import uuid
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack
-from dataclasses import asdict
+from collections.abc import AsyncIterator, Hashable
+from contextlib import AsyncExitStack, suppress
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import IO, Any
+from weakref import WeakValueDictionary
 
-import grpc
 from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
+from starlette.types import Receive, Scope, Send
 
 from prequent.api.auth.rules import UPLOAD
 from prequent.api.caller import Caller
 from prequent.api.calls import Calls
 from prequent.api.http.errors import to_response
-from prequent.api.methods import METHODS
-from prequent.api.status import code_of, safe
-from prequent.api.streams import FILES_AT_ONCE
+from prequent.api.http.upload_progress import Progress
+from prequent.api.http.upload_target import DryRun, Learner, Target
+from prequent.api.spooling import SpoolSpace
+from prequent.api.status import safe
 from prequent.assignments import assignments
-from prequent.errors import InvalidInput, LimitExceeded, PrequentError, quoted
+from prequent.errors import InvalidInput, LimitExceeded, PrequentError, counted, quoted
 from prequent.tabular import Layout, Source
-from prequent.tabular.feeding import Feeder
-from prequent_client import Alert, ModelInfo, Scores
-from prequent_client.rows.chunks import Chunks
-from prequent_client.transport.retries import DEFAULT_RETRY_FOR
-from prequent_client.v1 import models_pb2, rows_pb2
+from prequent.tabular.feeding import Fed, Feeder
+from prequent_client import Alert
+from prequent_client.v1 import rows_pb2
 
 MOST_BYTES = 1 << 30
-_PAUSE_SECONDS = 0.2
+_AT_WORK, _AT_WORK_FOR_A_MODEL = 16, 4
+"""Each upload that is being learned takes a thread, and the memory of two batches."""
 
 
 class _Options(BaseModel):
@@ -48,94 +54,99 @@ class _Options(BaseModel):
     weights: str | None = None
 
 
-class Uploads:
-    def __init__(self, calls: Calls) -> None:
-        self._calls, self._room = calls, asyncio.Semaphore(FILES_AT_ONCE)
+@dataclass(frozen=True)
+class _File:
+    content: IO[bytes]
+    layout: Layout
+    weights: str | None
 
-    async def post(self, request: Request) -> Response:
-        """The file is read only once all of it has come, so a broken upload changes nothing."""
+    def feed(self, model: Fed) -> dict[str, Any]:
+        """Read the whole file, and return what became of its rows. It blocks."""
+        self.content.seek(0)
+        notes = list[str]()
+        source = Source(
+            "the file",
+            self.content,
+            self.layout,
+            notes.append,
+            is_live=False,
+            most_bytes=MOST_BYTES,
+        )
+        feeder = Feeder(model, source, weights=self.weights)
+        for _ in feeder.feed(source.batches()):
+            pass
+        alerts = list(map(_as_json, feeder.tally.alerts))
+        more = {"alerts": alerts, "warming_up": model.info().warming_up, "notes": notes}
+        return feeder.tally.as_json() | more
+
+
+class Uploads:
+    """An ASGI endpoint, since it has work to do after its reply."""
+
+    def __init__(self, calls: Calls) -> None:
+        self._calls, self._space = calls, SpoolSpace(MOST_BYTES)
+        self._semaphores = WeakValueDictionary[Hashable, asyncio.Semaphore]()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
         self._calls.admit(UPLOAD, caller := Caller.of(request.headers))
-        options, notes = _options_in(request), list[str]()
+        options, key = _options_in(request), request.headers.get("idempotency-key")
         if request.headers.get("content-type", "").startswith("multipart/"):
             raise InvalidInput("post the file itself, not a form: with curl, --data-binary @FILE")
         renames = assignments("rename", options.rename, "rename=A=asia")
         layout = Layout(**options.model_dump(exclude={"weights", "rename"}), renames=renames)
         _check_size(int(request.headers.get("content-length", 0)))
-        model = _Model(self._calls, request.path_params["model"], caller)
+        target = Target(self._calls, request.path_params["model"], caller)
         # A caller that may not feed the model is refused before it has sent a byte of the file.
-        await model.call("Observe", rows_pb2.ObserveRequest(model=model.resource))
+        await target.call("Observe", rows_pb2.ObserveRequest(model=target.resource))
         async with AsyncExitStack() as stack:
             async with self._calls.streams.open(UPLOAD, caller) as stream:
-                await stack.enter_async_context(self._room)
-                file = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-                await _spool(stream.timed(request.stream()), file)
-            source = Source(
-                "the file", file, layout, notes.append, is_live=False, most_bytes=MOST_BYTES
+                pieces = stack.enter_context(self._space.holding(stream.timed(request.stream())))
+                content = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+                digest = await _spool(pieces, content)
+            hang_up = asyncio.ensure_future(receive())  # nothing else follows the body
+            stack.callback(hang_up.cancel)
+            identity = json.dumps([digest, key, options.model_dump(exclude_defaults=True)])
+            fingerprint = hashlib.sha256(identity.encode()).hexdigest()
+            await stack.enter_async_context(self._semaphore((target.name, fingerprint), 1))
+            progress = Progress(self._calls, target.name, fingerprint)
+            await target.patiently(progress.load)
+            learner, is_first_post = Learner(target, progress), not progress.rows
+            response = await self._learn(_File(content, layout, options.weights), target, learner)
+            is_answered = response.status_code == 200 and not hang_up.done()
+            await response(scope, receive, send)
+            # Only now, or a crash just before the reply would have the file learned again.
+            is_over = (is_answered and not key) or (is_first_post and not learner.accepted)
+            with suppress(PrequentError):  # the store has logged it
+                await target.patiently(progress.forget if is_over else progress.trim)
+
+    async def _learn(self, file: _File, target: Target, learner: Learner) -> Response:
+        try:
+            async with (
+                self._semaphore(target.name, _AT_WORK_FOR_A_MODEL),
+                self._semaphore(None, _AT_WORK),
+            ):
+                # Once mended, a damaged file is another file, so none of it may be learned now.
+                await run_in_threadpool(file.feed, DryRun(await target.info()))
+                reply = await run_in_threadpool(file.feed, learner)
+        except Exception as error:
+            return to_response(safe(error), accepted=learner.accepted, repeated=learner.repeated)
+        if learner.repeated:
+            reply["notes"].append(
+                f"The model had {counted(learner.repeated, 'row')} of this file from an earlier "
+                "post, and learned none of them again."
             )
-            feeder = await run_in_threadpool(Feeder, model, source, weights=options.weights)
-            try:
-                await run_in_threadpool(_feed, feeder, source)
-                info = await run_in_threadpool(model.info)
-            except Exception as error:
-                return to_response(safe(error), accepted=feeder.tally.accepted)
-        alerts = list(map(_as_json, feeder.tally.alerts))
-        more = {"alerts": alerts, "warming_up": info.warming_up, "notes": notes}
-        return JSONResponse(feeder.tally.as_json() | more)
+        return JSONResponse(reply | {"accepted": learner.accepted, "repeated": learner.repeated})
 
-
-class _Model:
-    """What a feeder needs of a model. Its methods block, so they run on a thread."""
-
-    def __init__(self, calls: Calls, name: str, caller: Caller) -> None:
-        self._calls, self._caller, self._loop = calls, caller, asyncio.get_running_loop()
-        self.resource = f"models/{name}"
-        self._producer, self._sent = uuid.uuid4().hex, 0
-
-    async def call(self, name: str, request: Any) -> Any:
-        """Like a client, this waits out a model that is busy or is moving to another replica."""
-        method, deadline = METHODS[name], time.monotonic() + DEFAULT_RETRY_FOR
-        while True:
-            try:
-                reply = await self._calls.reply(method, request, self._caller)
-                return method.reply_type.FromString(reply)
-            except PrequentError as error:
-                may_pass = code_of(error) == grpc.StatusCode.UNAVAILABLE
-                if not may_pass or self._calls.is_stopping or time.monotonic() > deadline:
-                    raise
-            await asyncio.sleep(_PAUSE_SECONDS)
-
-    def info(self) -> ModelInfo:
-        return ModelInfo.of(self._wait("GetModel", models_pb2.GetModelRequest(name=self.resource)))
-
-    def observe(self, rows: Any, weights: Any, *, skip_bad_rows: bool) -> Scores:
-        chunks, replies = Chunks(rows, weights), []
-        for chunk, (start, _) in enumerate(chunks.bounds):
-            # Numbered, so that a batch whose reply was lost is not learned again.
-            request = rows_pb2.ObserveRequest(
-                model=self.resource,
-                producer_id=self._producer,
-                sequence=self._sent + 1,
-                acknowledged_sequence=self._sent,
-                skip_bad_rows=skip_bad_rows,
-                first_index=start,
-            )
-            chunks.fill(chunk, request.rows)
-            replies.append(self._wait("Observe", request))
-            self._sent += 1
-        return Scores.of(replies)
-
-    def _wait(self, name: str, request: Any) -> Any:
-        return asyncio.run_coroutine_threadsafe(self.call(name, request), self._loop).result()
+    def _semaphore(self, subject: Hashable, places: int) -> asyncio.Semaphore:
+        return self._semaphores.setdefault(subject, asyncio.Semaphore(places))
 
 
 def _as_json(alert: Alert) -> dict[str, Any]:
-    fields = asdict(alert).items()
-    return {name: own.isoformat() if isinstance(own, datetime) else own for name, own in fields}
-
-
-def _feed(feeder: Feeder, source: Source) -> None:
-    for _ in feeder.feed(source.batches()):
-        pass
+    return {
+        name: value.isoformat() if isinstance(value, datetime) else value
+        for name, value in asdict(alert).items()
+    }
 
 
 def _options_in(request: Request) -> _Options:
@@ -150,11 +161,19 @@ def _options_in(request: Request) -> _Options:
         ) from None
 
 
-async def _spool(body: AsyncIterator[bytes], file: IO[bytes]) -> None:
+async def _spool(body: AsyncIterator[bytes], file: IO[bytes]) -> str:
+    """Returns the body's digest."""
+    digest = hashlib.sha256()
+
+    def write(piece: bytes) -> None:
+        digest.update(piece)
+        file.write(piece)
+        file.flush()
+
     async for piece in body:
         _check_size(file.tell() + len(piece))
-        await run_in_threadpool(file.write, piece)
-    file.seek(0)
+        await run_in_threadpool(write, piece)
+    return digest.hexdigest()
 
 
 def _check_size(size: int) -> None:

@@ -27,10 +27,14 @@ ROOM_BESIDE_ROWS = 512 << 20
 """How far a file may pass the cap on a model's log, for its state and alerts."""
 
 
+def largest_import(service: Service) -> int:
+    return service.caps.model + ROOM_BESIDE_ROWS
+
+
 async def import_model(
     service: Service, name: str, request_id: str, pieces: AsyncIterator[bytes]
 ) -> Host:
-    size, most = 0, service.caps.model + ROOM_BESIDE_ROWS
+    size, most = 0, largest_import(service)
     with tempfile.TemporaryFile() as file:
         # Read to the end before any refusal: a client that is still writing can lose the reason.
         async for piece in pieces:

@@ -48,8 +48,7 @@ async function overNetwork(promise, signal) {
   }
 }
 
-async function post(path, body, type, signal) {
-  const headers = { "content-type": type };
+async function post(path, body, headers, signal) {
   if (hasToken()) headers.authorization = `Bearer ${sessionStorage.getItem(TOKEN)}`;
   const response = await overNetwork(fetch(path, { method: "POST", body, headers, signal }), signal);
   if (!response.ok) {
@@ -62,7 +61,7 @@ async function post(path, body, type, signal) {
 }
 
 function send(method, request, signal) {
-  return post(`${SERVICE}/${method}`, JSON.stringify(request), "application/json", signal);
+  return post(`${SERVICE}/${method}`, JSON.stringify(request), { "content-type": "application/json" }, signal);
 }
 
 /** call("GetModel", { name }, { signal }) */
@@ -114,8 +113,9 @@ export async function listAll(method, request, field, options) {
   return pages.flat();
 }
 
-/** Have a model learn a file of rows. */
-export async function upload(id, file) {
+/** Have a model learn a file of rows, once however often it is posted with the same `key`. */
+export async function upload(id, file, key) {
   const path = `v1/models/${encodeURIComponent(id)}/rows`;
-  return overNetwork((await post(path, file, "application/octet-stream")).json());
+  const headers = { "content-type": "application/octet-stream", "idempotency-key": key };
+  return overNetwork((await post(path, file, headers)).json());
 }

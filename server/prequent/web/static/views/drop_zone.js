@@ -13,10 +13,10 @@ function stemOf(file) {
   return stem.replace(/[^A-Za-z0-9._-]+/g, "-").replace(/^[._-]+|-+$/g, "").slice(0, 100) || "file";
 }
 
-async function createFree(stem, options) {
+async function createFree(stem, options, requestId) {
   for (let attempt = 1; ; attempt++) {
     try {
-      return await call("CreateModel", { modelId: attempt > 1 ? `${stem}-${attempt}` : stem, model: { options } });
+      return await call("CreateModel", { modelId: attempt > 1 ? `${stem}-${attempt}` : stem, model: { options }, requestId });
     } catch (error) {
       if (error.code !== "already_exists") throw error;
     }
@@ -29,17 +29,33 @@ async function optionsFor(file) {
   return rows < 2 * USUAL_WARMUP ? { warmup: Math.max(Math.floor(rows / 2), 1) } : {};
 }
 
-/** If the file cannot be learned, its model is deleted again, where the token allows that. */
+/** A file that was cut off keeps its request id, so dropping it again goes on in the same model. */
 async function learn(file) {
-  const model = await createFree(stemOf(file), await optionsFor(file));
+  const unfinished = `prequent-upload ${file.name} ${file.size} ${file.lastModified}`;
+  const requestId = localStorage.getItem(unfinished) ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
+  localStorage.setItem(unfinished, requestId);
+  try {
+    const learned = await learnOnce(file, requestId);
+    localStorage.removeItem(unfinished);
+    return learned;
+  } catch (error) {
+    if (error.code === "unavailable") error.message += "; drop the file again to go on where it stopped";
+    else localStorage.removeItem(unfinished);
+    throw error;
+  }
+}
+
+/** If the file cannot be learned, its model is deleted again, where the token allows that. */
+async function learnOnce(file, requestId) {
+  const model = await createFree(stemOf(file), await optionsFor(file), requestId);
   const [name, id] = [model.name, idOf(model)];
   try {
-    const tally = await upload(id, file);
-    if (!tally.accepted) throw new ApiError({ code: "invalid_argument", message: "the file has no rows that can be read" });
+    const tally = await upload(id, file, requestId);
+    if (!tally.accepted && !tally.repeated) throw new ApiError({ code: "invalid_argument", message: "the file has no rows that can be read" });
     await call("FinishWarmup", { name });
     return { id, tally };
   } catch (error) {
-    await call("DeleteModel", { name }).catch(() => {});
+    if (error.code !== "unavailable") await call("DeleteModel", { name }).catch(() => {});
     throw error;
   }
 }
