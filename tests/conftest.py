@@ -89,6 +89,13 @@ def process(db):
 
 
 @pytest.fixture
+def steady_lease(monkeypatch):
+    """Seconds for a lease in this process that is renewed often, and that no load makes lapse."""
+    monkeypatch.setattr("prequent.store.leases.RENEWALS_PER_LEASE", 240)
+    return 60
+
+
+@pytest.fixture
 def frequent_snapshots(monkeypatch):
     """A snapshot after every other batch gives a restart one to load, and a log to replay."""
     monkeypatch.setattr(

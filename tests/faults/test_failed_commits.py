@@ -39,8 +39,10 @@ def test_a_crash_after_any_transaction_leaves_a_whole_prefix(db, tmp_path, monke
     """The files are copied as a kill would leave them, at moments that chance would miss."""
     images, transact = [], Store._transact
 
-    def transact_and_copy(*arguments):
-        transact(*arguments)
+    def transact_and_copy(store, *arguments):
+        transact(store, *arguments)
+        if store._database.writer.engine.url.database != str(db):  # the shared server's
+            return
         images.append(tmp_path / f"{len(images)}.db")
         for suffix in ("", "-wal"):
             shutil.copy(f"{db}{suffix}", f"{images[-1]}{suffix}")

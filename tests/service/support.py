@@ -22,6 +22,7 @@ from prequent.service.settings import Settings
 from prequent_client import AsyncClient
 from prequent_client.errors import from_rpc_error
 from prequent_client.v1 import rows_pb2, service_pb2_grpc
+from tests.support import free_port
 
 LAWN = {"variables": {"rain": ["no", "yes"], "wet": ["no", "yes"]}, "edges": [("rain", "wet")]}
 DRY, SOAKED = {"rain": "no", "wet": "no"}, {"rain": "yes", "wet": "yes"}
@@ -111,7 +112,7 @@ class Process:
     """`prequent serve`, which comes back at the same address."""
 
     def __init__(self, db, **settings):
-        self.db, self.address, self.child = db, "127.0.0.1:0", None
+        self.db, self.address, self.child = db, f"127.0.0.1:{free_port()}", None
         self.settings = {"http": "off"} | settings
 
     def start(self):

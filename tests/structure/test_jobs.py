@@ -18,6 +18,7 @@ from prequent_client import (
 from tests.plugin.test_plugins import install
 from tests.service.support import wait_until
 from tests.structure.support import UNRULY, fed, frame_of, maker, random_codes
+from tests.support import GROWING_LIMITS
 
 FRAME = frame_of(random_codes(6, 500, 1))
 ENDLESS = {"method": "annealing", "moves": 10**9}
@@ -113,10 +114,15 @@ def test_a_plugins_failure_is_its_own(tmp_path, monkeypatch):
 
 
 def test_a_time_limit_gives_the_best_so_far(model):
-    found = model.search(**ENDLESS, time_limit=0.2).result()
-    assert (found.stopped, found.score > model.score_graph().score) == ("time_limit", True)
-    cut = model.search("tabu", bootstrap=100_000, time_limit=0.3).result()
-    assert (cut.stopped, 0 < cut.graphs < 100_000) == ("time_limit", True)
+    def results(**options):
+        return (model.search(**options, time_limit=limit).result() for limit in GROWING_LIMITS)
+
+    start = model.score_graph().score
+    assert (
+        next(found for found in results(**ENDLESS) if found.score > start).stopped == "time_limit"
+    )
+    cut = next(found for found in results(method="tabu", bootstrap=100_000) if found.graphs)
+    assert (cut.stopped, cut.graphs < 100_000) == ("time_limit", True)
 
 
 def test_ingest_goes_on_during_a_search_and_cancelling_ends_it(create):

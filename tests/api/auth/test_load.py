@@ -176,15 +176,16 @@ async def test_connections_are_bounded_on_both_ports(db):
 
 async def test_a_connection_that_never_finishes_a_request_is_closed(db, monkeypatch):
     monkeypatch.setattr("prequent.api.streams.STALL_SECONDS", 0.1)
+    monkeypatch.setattr("prequent.api.http.shell.IDLE_SECONDS", 0.1)
     probe = b"GET /healthz HTTP/1.1\r\n"
     short = f"POST {PATH}Observe HTTP/1.1\r\nhost: localhost\r\ncontent-length: 9\r\n\r\n{{"
 
     async def wait_for_the_end(sent):
         reader, writer = await asyncio.open_connection("127.0.0.1", httpx.URL(server.url).port)
-        with closing(writer):
+        with closing(writer), suppress(ConnectionError):  # if it was closed before the write
             writer.write(sent)
             await asyncio.wait_for(reader.read(), 60)
-            return reader.at_eof()
+        return reader.at_eof() or reader.exception()
 
     async with inside(db, http="127.0.0.1:0") as server:
         beginnings = (b"", probe, probe + b"\r\n" + probe, short.encode())
@@ -193,7 +194,12 @@ async def test_a_connection_that_never_finishes_a_request_is_closed(db, monkeypa
 
 async def test_slow_imports_hold_up_no_other_and_are_cut_off(db, monkeypatch):
     files, make = [], tempfile.TemporaryFile
-    monkeypatch.setattr(tempfile, "TemporaryFile", lambda: files.append(make()) or files[-1])
+
+    def noted(**options):
+        files.append(file := make(**options))
+        return file
+
+    monkeypatch.setattr(tempfile, "TemporaryFile", noted)
     async with inside(db, http="127.0.0.1:0") as server:
         calls = [server.stub.ImportModel() for _ in range(8)]
         for call in calls:
@@ -290,7 +296,7 @@ async def test_a_reader_that_stops_is_cut_off_and_resumes(db, monkeypatch):
 
 
 async def test_probes_fail_first_and_accepted_batches_are_answered(db, monkeypatch):
-    monkeypatch.setattr("prequent.api.server._GRACE_SECONDS", 0.2)
+    monkeypatch.setattr("prequent.api.server._GRACE_SECONDS", 60)
     running = AsyncExitStack()
     server = await running.enter_async_context(inside(db, http="127.0.0.1:0"))
     await server.client.create_model("lawn", **LAWN)
@@ -304,7 +310,7 @@ async def test_probes_fail_first_and_accepted_batches_are_answered(db, monkeypat
             await until(lambda: server.service.room.small.used == 2)
             stopping = asyncio.create_task(running.aclose())
             await until(lambda: server.service._is_stopping)
-            await asyncio.sleep(0.4)  # past the grace period
+            # The grace period has not begun, or the ports would take no new call.
             check = health_pb2_grpc.HealthStub(client._channel).Check
             answer = await check(health_pb2.HealthCheckRequest())
             assert answer.status == answer.NOT_SERVING

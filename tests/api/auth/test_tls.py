@@ -18,7 +18,7 @@ def probe(url, pem, *identity):
     context = ssl.create_default_context(cafile=pem.ca)
     if identity:
         context.load_cert_chain(*identity)
-    return httpx.get(f"{url}/healthz", verify=context, trust_env=False).text
+    return httpx.get(f"{url}/healthz", verify=context, trust_env=False, timeout=60).text
 
 
 def test_mutual_tls(pem, cli, monkeypatch):
@@ -60,7 +60,7 @@ def test_idle_connections_leave_no_error_at_a_stop(pem, caplog, monkeypatch):
     monkeypatch.setattr("prequent.api.server._GRACE_SECONDS", 0.2)
     context = ssl.create_default_context(cafile=pem.ca)
     with (
-        httpx.Client(verify=context, trust_env=False) as web,
+        httpx.Client(verify=context, trust_env=False, timeout=60) as web,
         socket.socket() as silent,
         in_thread(http="127.0.0.1:0", **pem.server) as endpoints,
     ):

@@ -68,8 +68,8 @@ def test_a_mistyped_database_is_not_taken_for_an_empty_one(cli, db):
     assert "is a new database" not in cli("token", "create", "b", "--role", "read", "--db", db).err
 
 
-def test_beside_a_replica_tokens_can_be_made_but_no_local_server_joins(postgres, cli):
-    with in_thread(db := postgres.new_database(), lease_seconds=3.0) as endpoints:
+def test_beside_a_replica_tokens_can_be_made_but_no_local_server_joins(postgres, cli, steady_lease):
+    with in_thread(db := postgres.new_database(), lease_seconds=steady_lease) as endpoints:
         with pytest.raises(StoreError, match=endpoints.grpc), prequent.local(db):
             pass
         secret = cli("token", "create", "root", "--role", "admin", "--db", db, "--json").json

@@ -3,7 +3,6 @@
 import re
 import socket
 
-import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -13,6 +12,7 @@ from prequent.errors import InvalidInput
 from prequent_client import Client
 from tests.manual import ROOT
 from tests.service.support import LAWN, inside, lawn_rows, wait_until
+from tests.support import http_client
 
 DELETE = "/prequent.v1.Prequent/DeleteModel"
 
@@ -62,7 +62,7 @@ def test_probes_answer_under_any_name(web):
 def test_readiness_follows_the_database(postgres):
     with (
         in_thread(postgres.new_database(), http="127.0.0.1:0") as endpoints,
-        httpx.Client(base_url=endpoints.http, trust_env=False) as web,
+        http_client(endpoints.http) as web,
     ):
         postgres.stop()
         try:
@@ -79,9 +79,9 @@ def test_a_taken_port_is_an_error_only_if_it_was_asked_for(monkeypatch):
         with pytest.raises(InvalidInput, match="in use"), in_thread(http=taken):
             pass
         monkeypatch.setattr("prequent.api.http.shell.DEFAULT_HTTP_ADDRESS", taken)
-        with in_thread(http="") as endpoints:
+        with in_thread(http="") as endpoints, http_client(endpoints.http) as web:
             assert taken not in endpoints.http
-            assert httpx.get(f"{endpoints.http}/healthz", trust_env=False).is_success
+            assert web.get("/healthz").is_success
 
 
 async def test_metrics_agree_with_the_api_and_have_bounded_labels(tmp_path, monkeypatch):

@@ -21,6 +21,7 @@ from tests.model.sequences.support import draw, hidden, options, random_peer
 from tests.service.cluster.conftest import NO_DASHBOARD, local_cluster, server_for
 from tests.service.support import LAWN, inside, lawn_rows, wait_until
 from tests.structure.support import fed, frame_of, maker, random_codes
+from tests.support import free_port
 
 FRAME = frame_of(random_codes(6, 200, 1))
 ENDLESS = {"method": "annealing", "moves": 10**9, "bootstrap": 1}
@@ -118,9 +119,10 @@ def test_a_worker_that_dies_costs_nothing(create, dask, model):
 def test_a_plugin_that_crashes_or_hangs_costs_no_worker(dask, model, monkeypatch):
     monkeypatch.setattr("prequent.service.search.search_job._GRACE_SECONDS", 0.1)
     before = worker_processes(dask)
-    for method, words in (("crashing", "crashed"), ("hanging", "gave no answer in 0.25 seconds")):
-        with pytest.raises(PrequentError, match=f"'{method}'.* {words}"):
-            model.search(method, time_limit=0.1).result()
+    with pytest.raises(PrequentError, match=r"'crashing'.* crashed"):
+        model.search("crashing").result()
+    with pytest.raises(PrequentError, match=r"'hanging'.* gave no answer in 0\.25 seconds"):
+        model.search("hanging", time_limit=0.1).result()
     assert worker_processes(dask) == before
 
 
@@ -168,15 +170,13 @@ async def test_an_outage_fails_only_the_jobs_and_the_server_reconnects(tmp_path,
         return str(caught.value)
 
     async with AsyncExitStack() as stack:
-        (held := stack.enter_context(socket.socket())).bind(("127.0.0.1", 0))
-        host, port = held.getsockname()
+        host, port = "127.0.0.1", free_port()
         server = await stack.enter_async_context(inside(tmp_path / "db", dask=f"{host}:{port}"))
         model = await server.client.create_model("lawn", **LAWN)
         await model.observe(lawn_rows(100))
         assert f"{port}' cannot be reached" in await failure_with("CONNECT_SECONDS", 0.2)
-        held.listen()
-        assert "it did not answer" in await failure_with("CONNECT_SECONDS", 0.2)
-        held.close()
+        with socket.create_server((host, port)):
+            assert "it did not answer" in await failure_with("CONNECT_SECONDS", 0.2)
         scheduler = await stack.enter_async_context(Scheduler(host=host, port=port, **NO_DASHBOARD))
         assert "had no worker for 1 seconds" in await failure_with("PATIENCE_SECONDS", 1)
         await stack.enter_async_context(Worker(scheduler.address, host=host, **NO_DASHBOARD))

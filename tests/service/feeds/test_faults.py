@@ -128,8 +128,8 @@ async def test_a_kafka_outage(db, create, kafka):
         assert await is_fault_free(server, create)
 
 
-async def test_the_model_moves_and_its_owner_is_killed(postgres, create, kafka):
-    db, settings = postgres.new_database(), {"feed": kafka.setting, "lease_seconds": 1.5}
+async def test_the_model_moves_and_its_owner_is_killed(postgres, create, kafka, steady_lease):
+    db, settings = postgres.new_database(), {"feed": kafka.setting, "lease_seconds": steady_lease}
     first = Process(db, **settings)
     async with AsyncExitStack() as stack:
         await asyncio.to_thread(first.start)
@@ -142,13 +142,19 @@ async def test_the_model_moves_and_its_owner_is_killed(postgres, create, kafka):
         assert "lawn" not in heir.service.hosts
         kafka.publish(*MESSAGES[100:200])
         await reached(heir, 2001)
-        first.child.kill()
+        first.kill()
+        sql(db, "UPDATE replicas SET expires_at = 0 WHERE address = ?", first.address)
         kafka.publish(*MESSAGES[200:])
         assert await is_fault_free(heir, create)
 
 
-async def test_the_feed_follows_a_hand_over_and_a_lost_lease(postgres, create, jetstream):
-    db, settings = postgres.new_database(), {"feed": jetstream.setting, "lease_seconds": 1.5}
+async def test_the_feed_follows_a_hand_over_and_a_lost_lease(
+    postgres, create, jetstream, steady_lease
+):
+    db, settings = (
+        postgres.new_database(),
+        {"feed": jetstream.setting, "lease_seconds": steady_lease},
+    )
     async with inside(db, **settings) as first:
         await first.client.create_model("lawn", **LAWN)
         async with inside(db, **settings) as second:

@@ -19,7 +19,7 @@ from prequent.service.feeds.settings import configure
 from prequent.service.ingest.working_state import WorkingState
 from prequent_client import NotFoundError
 from tests.service.feeds.support import LINES, append, install, reached, replaying, status
-from tests.service.support import LAWN, inside, until
+from tests.service.support import LAWN, inside
 
 SECRET = "hunter2secret"
 DRY = b'{"rain": "no", "wet": "no"}'
@@ -174,8 +174,9 @@ async def test_bad_plugins_hold_up_neither_a_start_nor_others_nor_a_stop(db, mon
             await reached(server, 1)
             for name, wanted in words.items():
                 await status(server, lambda feed, wanted=wanted: wanted in (feed.error or ""), name)
-            await until(lambda: server.service.feeds.failing == 4)
-            assert "prequent_failing_feeds 4.0" in (await render(server.calls)).decode()
+            async with asyncio.timeout(60):  # on a busy machine, the good feed is overdue at times
+                while b"prequent_failing_feeds 4.0" not in await render(server.calls):
+                    await asyncio.sleep(0.02)
     finally:
         released.set()
     assert "feed 'bad' of model 'exit' failed" in caplog.text and SECRET not in caplog.text

@@ -30,6 +30,7 @@ from tests.service.support import (
     until,
     wait_until,
 )
+from tests.support import GROWING_LIMITS
 
 FRAME = holed_rows(300)
 
@@ -71,9 +72,13 @@ def test_a_wait_may_outlast_the_clients_timeout(client, lawn, gate):
     job = lawn.fit_em()
     with Client(client.address) as own:
         waiting = own.model(lawn.name).job(job.id)
-        own._timeout = 1.0
-        with pytest.raises(DeadlineExceededError, match="and goes on"):
-            waiting.result(timeout=1.2)
+        for seconds in GROWING_LIMITS:
+            own._timeout = seconds
+            with pytest.raises(DeadlineExceededError) as caught:
+                waiting.result(timeout=1.2 * seconds)
+            if "and goes on" in str(caught.value):
+                break
+        caught.match("and goes on")
 
 
 def test_only_so_many_run_or_queue(create, gate, monkeypatch):
@@ -161,10 +166,13 @@ async def test_success_and_the_change_commit_together(db, monkeypatch, failing, 
     transact, commits = Store._transact, []
     monkeypatch.setattr("prequent.service.jobs.runner._SAVE_SECONDS", 3600)
 
-    def flaky(*given):
+    def flaky(store, *given):
+        if store._database is not server.store._database:  # the shared server's housekeeping
+            transact(store, *given)
+            return
         commits.append(True)
         if takes_effect or len(commits) not in failing:
-            transact(*given)
+            transact(store, *given)
         if len(commits) in failing:
             raise OSError("the disk is full")
 

@@ -19,8 +19,6 @@ from prequent.store import cursors, queries
 from prequent_client import InvalidArgumentError, NotFoundError
 from tests.service.support import DRY, LAWN, LONG_LEASE, inside, lawn_rows, sql, until
 
-LEASE = 1.5
-
 
 @pytest.fixture
 def db(postgres):
@@ -28,11 +26,13 @@ def db(postgres):
 
 
 @pytest.fixture
-async def join(db):
+async def join(db, steady_lease):
     async with AsyncExitStack() as stack:
 
         async def start(**settings):
-            return await stack.enter_async_context(inside(db, lease_seconds=LEASE, **settings))
+            return await stack.enter_async_context(
+                inside(db, lease_seconds=steady_lease, **settings)
+            )
 
         yield start
 
@@ -95,7 +95,7 @@ async def test_models_of_two_owners_can_be_compared(pair, db, create):
         assert found.total.log_bayes_factor == pytest.approx(totals[1].score - totals[0].score)
 
 
-async def test_models_move_to_a_new_replica_and_back_while_they_are_fed(join, db):
+async def test_models_move_to_a_new_replica_and_back_while_they_are_fed(join, db, steady_lease):
     first = await join()
     models = [await first.client.create_model(f"m{n}", **LAWN) for n in range(6)]
     sent, is_done = 0, False
@@ -107,7 +107,7 @@ async def test_models_move_to_a_new_replica_and_back_while_they_are_fed(join, db
             sent += 1
 
     feeding = asyncio.create_task(feed())
-    async with inside(db, lease_seconds=LEASE):
+    async with inside(db, lease_seconds=steady_lease):
         await until(lambda: shares(db) == [3, 3])
         moved_at = sent
         await until(lambda: sent > moved_at + 3)

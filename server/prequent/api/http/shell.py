@@ -18,6 +18,8 @@ from prequent.errors import InvalidInput
 from prequent.service.settings import Settings
 from prequent_client.transport.wire import DEFAULT_HTTP_ADDRESS
 
+IDLE_SECONDS = 60
+"""How long a connection may take to send the headers of its next request."""
 _LONGEST_STOP_SECONDS = 10
 """After this, uvicorn cancels the calls that have outlived their connections."""
 
@@ -35,14 +37,14 @@ class _Connection(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._patience = self.loop.call_later(streams.STALL_SECONDS, self._close_if_idle)
+        self._patience = self.loop.call_later(IDLE_SECONDS, self._close_if_idle)
         if len(self.connections) > self.most:
             transport.abort()
 
     def on_response_complete(self) -> None:
         super().on_response_complete()
         self._patience.cancel()
-        self._patience = self.loop.call_later(streams.STALL_SECONDS, self._close_if_idle)
+        self._patience = self.loop.call_later(IDLE_SECONDS, self._close_if_idle)
 
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
@@ -77,6 +79,7 @@ class HttpShell:
             access_log=False,
             server_header=False,
             proxy_headers=False,
+            timeout_keep_alive=IDLE_SECONDS,
             timeout_graceful_shutdown=_LONGEST_STOP_SECONDS,
             **tls.for_uvicorn(settings),
         )
