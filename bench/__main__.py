@@ -1,73 +1,43 @@
 """Run the named benchmarks, or all of them."""
 
 import argparse
+import importlib
+import inspect
 
-from bench import (
-    board,
-    calls,
-    dashboard,
-    em,
-    endurance,
-    imputing,
-    inference,
-    ingest,
-    outliers,
-    prediction,
-    production,
-    quality,
-    sequences,
-    structure,
-)
+from bench.incidents import SETS
 
-TASKS = {
-    task.__name__: task
-    for task in (
-        ingest.alarm,
-        ingest.andes,
-        ingest.writer,
-        calls.calls,
-        inference.posteriors,
-        inference.blanks,
-        inference.node_monitors,
-        prediction.prediction,
-        prediction.steady_prediction,
-        em.em,
-        sequences.sequences,
-        structure.hill_climbing,
-        structure.bootstrap,
-        structure.default_search,
-        structure.large_searches,
-        structure.sachs,
-        imputing.imputing_alarm,
-        imputing.imputing_tables,
-        endurance.endurance,
-        dashboard.dashboard,
-        production.postgresql,
-        production.takeover,
-        production.crowd,
-        production.fairness,
-        production.soak,
-        board.small,
-        board.wide,
-        board.states,
-        board.long,
-        board.strings,
-        quality.changes,
-        quality.steady,
-        quality.calibration,
-        quality.streams,
-        quality.planted,
-        outliers.outliers,
-        outliers.swapped_cells,
-        outliers.tails,
-    )
+# A module is imported only if one of its tasks is chosen, so only their peers need be installed.
+MODULES = {
+    "ingest": ["alarm", "andes", "writer"],
+    "calls": ["calls"],
+    "inference": ["posteriors", "blanks", "node_monitors"],
+    "prediction": ["prediction", "steady_prediction"],
+    "em": ["em"],
+    "sequences": ["sequences"],
+    "structure": ["hill_climbing", "bootstrap", "default_search", "large_searches", "sachs"],
+    "imputing": ["imputing_alarm", "imputing_tables"],
+    "endurance": ["endurance"],
+    "dashboard": ["dashboard"],
+    "production": ["postgresql", "takeover", "crowd", "fairness", "soak"],
+    "board": ["small", "wide", "states", "long", "strings"],
+    "quality": ["changes", "steady", "calibration", "streams", "planted"],
+    "incidents": ["incidents", "incident_curve"],
+    "outliers": ["outliers", "swapped_cells", "tails"],
 }
+TASKS = {task: module for module, tasks in MODULES.items() for task in tasks}
 
 parser = argparse.ArgumentParser("python -m bench", description=__doc__)
 parser.add_argument("tasks", nargs="*", metavar="TASK", help=", ".join(TASKS))
-chosen = parser.parse_args().tasks or list(TASKS)
+parser.add_argument("--sets", nargs="+", choices=SETS, help="for incidents and incident_curve")
+parser.add_argument("--rows-per-false-alert", type=float, metavar="ROWS", help="for incidents")
+options = {name: value for name, value in vars(parser.parse_args()).items() if value is not None}
+chosen = options.pop("tasks") or list(TASKS)
 if unknown := set(chosen) - TASKS.keys():
     parser.error(f"no task is named {min(unknown)}; the tasks are {', '.join(TASKS)}")
-for name in chosen:
-    for result in TASKS[name]():
+tasks = [getattr(importlib.import_module(f"bench.{TASKS[name]}"), name) for name in chosen]
+for task in tasks:
+    if refused := options.keys() - inspect.signature(task).parameters.keys():
+        parser.error(f"{task.__name__} does not take --{min(refused).replace('_', '-')}")
+for task in tasks:
+    for result in task(**options):
         print(result, flush=True)
