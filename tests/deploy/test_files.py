@@ -67,8 +67,8 @@ def test_the_build_context_has_what_the_image_needs_and_no_more():
         *re.findall(r"(?:--constraint|COPY --chmod=\d+) (\S+)", DOCKERFILE),
     ]
     assert all((ROOT / path).exists() for path in needed)
-    assert all(any(Path(path).is_relative_to(own) for own in allowed) for path in needed)
-    assert all(any(Path(path).is_relative_to(own) for path in needed) for own in allowed)
+    assert all(any(Path(path).is_relative_to(folder) for folder in allowed) for path in needed)
+    assert all(any(Path(path).is_relative_to(folder) for path in needed) for folder in allowed)
     extras = re.search(r"ARG EXTRAS=(\S+)", DOCKERFILE)[1].split(",")
     assert set(extras) <= project["project"]["optional-dependencies"].keys()
 
@@ -84,7 +84,7 @@ def test_compose_publishes_only_on_loopback():
     build = services["prequent"]["build"]
     assert Path(build["context"], build["dockerfile"]).samefile(DEPLOY / "Dockerfile")
     mounts = services["prometheus"]["volumes"]
-    assert all(Path(own["source"]).is_file() for own in mounts if own["type"] == "bind")
+    assert all(Path(mount["source"]).is_file() for mount in mounts if mount["type"] == "bind")
     scraped = yaml.safe_load((DEPLOY / "prometheus" / "compose.yml").read_text())
     [target] = scraped["scrape_configs"][0]["static_configs"][0]["targets"]
     assert target == f"{services['prequent']['environment']['PREQUENT_HTTP_HOST']}:8051"
@@ -98,7 +98,9 @@ def test_compose_has_no_default_secret(secret):
 
 def test_the_kubernetes_objects_fit_each_other_and_the_image():
     built = yaml.safe_load_all(output("kubectl", "kustomize", DEPLOY / "kubernetes"))
-    objects = {(own["kind"], own["metadata"]["name"]): own["spec"] for own in built}
+    objects = {
+        (resource["kind"], resource["metadata"]["name"]): resource["spec"] for resource in built
+    }
     template = objects["StatefulSet", "prequent"]["template"]
     labels, pod = template["metadata"]["labels"], template["spec"]
     [container] = pod["containers"]
@@ -111,15 +113,15 @@ def test_the_kubernetes_objects_fit_each_other_and_the_image():
     assert f"USER {pod['securityContext']['runAsUser']}:" in DOCKERFILE
     assert "command" not in container, "it would bypass the entrypoint, and so the kernels"
 
-    variables = {own["name"]: own for own in container["env"]}
+    variables = {variable["name"]: variable for variable in container["env"]}
     domain = f"{objects['StatefulSet', 'prequent']['serviceName']}.prequent.svc"
     assert variables["PREQUENT_ADVERTISE"]["value"] == f"$(POD_NAME).{domain}:{ports['grpc']}"
     assert named(r"DNS:\*\.([\w.-]+)") == {domain}
     assert list(variables).index("POD_NAME") < list(variables).index("PREQUENT_ADVERTISE")
     assert "PREQUENT_ALLOW_INSECURE_REMOTE" not in variables
     assert all("value" not in variables[n] for n in ("PREQUENT_DB", "PREQUENT_ADMIN_TOKEN"))
-    mounts = {own["name"]: own["mountPath"] for own in container["volumeMounts"]}
-    assert mounts.keys() == {own["name"] for own in pod["volumes"]}
+    mounts = {mount["name"]: mount["mountPath"] for mount in container["volumeMounts"]}
+    assert mounts.keys() == {volume["name"] for volume in pod["volumes"]}
     assert f"NUMBA_CACHE_DIR={mounts['tmp']}/" in DOCKERFILE
 
 

@@ -20,7 +20,7 @@ def planted(rows=4_500, fault_at=FAULT_AT):
     cause = random.random(rows) < np.where(~parent & (np.arange(rows) >= fault_at), 0.6, 0.1)
     child = random.random(rows) < np.where(cause, 0.8, 0.2)
     return {
-        name: [states[int(own)] for own in column]
+        name: [states[int(code)] for code in column]
         for (name, states), column in zip(VARIABLES.items(), (parent, cause, child), strict=True)
     }
 

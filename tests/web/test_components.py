@@ -21,7 +21,7 @@ def lay_out(page, names, edges):
     places, bends = page.evaluate(LAY_OUT, [list(names), [list(edge) for edge in edges]])
     for a, b in itertools.combinations(places.values(), 2):
         assert abs(a["x"] - b["x"]) >= 80 or abs(a["y"] - b["y"]) >= 26
-    return [[places[a], *own, places[b]] for (a, b), own in zip(edges, bends, strict=True)]
+    return [[places[a], *via, places[b]] for (a, b), via in zip(edges, bends, strict=True)]
 
 
 def crossings(routes):

@@ -24,7 +24,7 @@ SCENE = ".graph > svg[role=group] > g"
 
 def test_from_a_planted_fault_to_its_explanation_and_back(page, create):
     model, rows = create(variables=VARIABLES, edges=EDGES, forgetting="never"), planted(3_600)
-    model.observe({name: own[:FAULT_AT] for name, own in rows.items()})
+    model.observe({name: column[:FAULT_AT] for name, column in rows.items()})
     page.goto(f"/#/models/{model.name}")
     expect(page.get_by_text("No change found")).to_be_visible()
     expect(page.locator(".node.steady .name")).to_have_text(list(VARIABLES))
@@ -32,7 +32,7 @@ def test_from_a_planted_fault_to_its_explanation_and_back(page, create):
     page.get_by_role("button", name="Zoom in").click()
     view = page.locator(SCENE).get_attribute("transform")
 
-    model.observe({name: own[FAULT_AT:] for name, own in rows.items()})
+    model.observe({name: column[FAULT_AT:] for name, column in rows.items()})
     [alert] = model.alerts()
     assert (alert.node, alert.changed_at) == (CAUSE, pytest.approx(FAULT_AT, abs=60))
     poll_now(page)
@@ -58,7 +58,7 @@ def test_from_a_planted_fault_to_its_explanation_and_back(page, create):
     details.get_by_label("Note").fill("<i>known</i>")
     details.get_by_role("button", name="Acknowledge").click()
     expect(details.get_by_text("<i>known</i>")).to_be_visible()
-    assert [(own.acknowledged, own.note) for own in model.alerts()] == [(True, "<i>known</i>")]
+    assert [(seen.acknowledged, seen.note) for seen in model.alerts()] == [(True, "<i>known</i>")]
 
     details.get_by_role("button", name="Roll back").click()
     page.get_by_role("dialog").get_by_role("button", name="Cancel").click()
@@ -74,7 +74,7 @@ def test_from_a_planted_fault_to_its_explanation_and_back(page, create):
     expect(details.get_by_role("heading", level=2)).to_have_text(CAUSE)
     expect(details.locator("th")).to_have_text([PARENT, "fine", RARE, "Rows", "z"])
     chance, lower, upper = (
-        100 * own[0, 1] for own in (table.probabilities, table.lower, table.upper)
+        100 * figures[0, 1] for figures in (table.probabilities, table.lower, table.upper)
     )
     wanted = f"{chance:.1f}%{lower:.1f}\N{EN DASH}{upper:.1f}"
     expect(details.locator(".estimate").nth(1)).to_have_text(wanted)
@@ -172,8 +172,8 @@ def test_a_model_is_followed_from_its_warm_up_to_its_deletion(page, client, crea
 
 def test_of_a_long_list_of_alerts_only_the_end_is_read_again(page, create):
     def alert(number):
-        own = {"id": str(number), "incident": str(number), "changedAt": "0", "row": "0"}
-        return own | {"node": PARENT, "kind": "stuck", "state": "settled", "severity": "low"}
+        numbers = {"id": str(number), "incident": str(number), "changedAt": "0", "row": "0"}
+        return numbers | {"node": PARENT, "kind": "stuck", "state": "settled", "severity": "low"}
 
     def answer(route):
         request = route.request.post_data_json
@@ -196,11 +196,11 @@ def test_of_a_long_list_of_alerts_only_the_end_is_read_again(page, create):
 
 
 def test_after_grows_with_the_stream_until_the_last_verdict(page, create):
-    twin, model = (create(variables=VARIABLES, edges=EDGES) for _ in range(2))
+    reference, model = (create(variables=VARIABLES, edges=EDGES) for _ in range(2))
     rows, fed = planted(3_700), 0
-    [alert] = twin.observe(rows).alerts
+    [alert] = reference.observe(rows).alerts
     for later, last in ((150, 149), (160, 159), (500, 400)):
-        model.observe({name: own[fed : alert.row + later] for name, own in rows.items()})
+        model.observe({name: column[fed : alert.row + later] for name, column in rows.items()})
         fed = alert.row + later
         page.goto(f"/#/models/{model.name}?alert=1")
         poll_now(page)

@@ -102,7 +102,7 @@ def test_the_overview_shows_rates_trends_and_incidents(page, create):
     poll_now(page)
     expect(cells.nth(1)).to_have_text("1 to acknowledge")
     page.set_viewport_size({"width": 380, "height": 800})
-    assert page.locator(".scroll").evaluate("(own) => own.scrollWidth <= own.clientWidth")
+    assert page.locator(".scroll").evaluate("(box) => box.scrollWidth <= box.clientWidth")
     model.acknowledge(alert.id)
     poll_now(page)
     expect(cells.nth(1)).to_have_text("None")

@@ -19,5 +19,5 @@ class Caller:
 
     def passed_on(self) -> list[tuple[str, str]]:
         """The metadata for the next replica."""
-        own = [("authorization", self.authorization)] if self.authorization else []
-        return [*own, (_HOPS, "+" * (self.hops + 1))]
+        credentials = [("authorization", self.authorization)] if self.authorization else []
+        return [*credentials, (_HOPS, "+" * (self.hops + 1))]

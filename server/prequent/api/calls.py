@@ -34,10 +34,10 @@ class Calls:
     error that comes out is a PrequentError.
     """
 
-    def __init__(self, service: Service, meters: Meters, own_secret: str = "") -> None:
-        self.meters, self.journal, self._own_secret = meters, Journal(meters), own_secret
+    def __init__(self, service: Service, meters: Meters, local_secret: str = "") -> None:
+        self.meters, self.journal, self._local_secret = meters, Journal(meters), local_secret
         self._forwarder = Forwarder(tls.for_forwarding(service.settings))
-        self.room = Room()
+        self.admission = Room()
         """For requests other than the batches in the models' queues, so that reads never hold
         up ingest."""
         most = service.settings.max_subscribers
@@ -47,7 +47,7 @@ class Calls:
 
     def use(self, service: Service) -> None:
         self.service, self._handlers = service, Handlers(service)
-        self.gate = Gate(service, self._own_secret)
+        self.gate = Gate(service, self._local_secret)
 
     def end_streams(self) -> None:
         self._handlers.end_streams()
@@ -65,7 +65,7 @@ class Calls:
             token, incoming = self._check(method, incoming, caller)
             is_queued = method.name == "Observe" and model in self.service.hosts
             if not (is_queued or method.takes_stream):
-                self.room.take(model, size := incoming.ByteSize())
+                self.admission.take(model, size := incoming.ByteSize())
                 held = size
             incoming, peer = await self._route(method, incoming, caller)
             if peer:
@@ -76,7 +76,7 @@ class Calls:
             raise self._failed(method, _outlived(service, error), model) from None
         finally:
             if held is not None:
-                self.room.give_back(model, held)
+                self.admission.give_back(model, held)
         self.journal.count(method.name, "OK")
         self.journal.time(method.name, time.perf_counter() - started)
         if method.name in AUDITED and not peer:
@@ -94,7 +94,7 @@ class Calls:
         try:
             _, incoming = self._check(method, incoming, caller)
             if not method.takes_stream and (size := incoming.ByteSize()) > SMALL_BYTES:
-                self.room.take(model, size)
+                self.admission.take(model, size)
                 held = size
             incoming, peer = await self._route(method, incoming, caller)
             if peer:
@@ -108,7 +108,7 @@ class Calls:
             raise self._failed(method, _outlived(service, error), model) from None
         finally:
             if held is not None:
-                self.room.give_back(model, held)
+                self.admission.give_back(model, held)
         self.journal.count(method.name, "OK")
 
     def _check(self, method: Method, incoming: Any, caller: Caller) -> tuple[Token, Any]:

@@ -59,7 +59,9 @@ class _Door(grpc.GenericRpcHandler):
 
     def __init__(self, calls: Calls) -> None:
         self._calls = calls
-        self._bound = {own.path: (own.name, _bind(own, calls)) for own in METHODS.values()}
+        self._bound = {
+            method.path: (method.name, _bind(method, calls)) for method in METHODS.values()
+        }
         self._bound[_REFLECTION] = (REFLECTION, _reflecting())
 
     def service(self, details: Any) -> Any:

@@ -48,7 +48,7 @@ def serve(settings: Settings, on_ready: Callable[[Endpoints], object]) -> None:
 def local(db: str | os.PathLike[str] | None = None) -> Iterator[Client]:
     # Whoever can open the database needs none of its tokens.
     with (
-        in_thread(db, own_secret=(secret := new_secret())) as endpoints,
+        in_thread(db, local_secret=(secret := new_secret())) as endpoints,
         Client(endpoints.grpc, token=secret, tls=False) as client,
     ):
         yield client
@@ -56,7 +56,7 @@ def local(db: str | os.PathLike[str] | None = None) -> Iterator[Client]:
 
 @contextmanager
 def in_thread(
-    db: str | os.PathLike[str] | None = None, own_secret: str = "", **given: Any
+    db: str | os.PathLike[str] | None = None, local_secret: str = "", **given: Any
 ) -> Iterator[Endpoints]:
     """A server on a free port, with the `given` settings. With no `db`, it keeps nothing."""
     started: Future[Endpoints] = Future()
@@ -64,7 +64,7 @@ def in_thread(
 
     async def main(settings: Settings) -> None:
         try:
-            async with serving(settings, own_secret) as endpoints:
+            async with serving(settings, local_secret) as endpoints:
                 started.set_result(endpoints)
                 await asyncio.wrap_future(stop)
         except BaseException as error:

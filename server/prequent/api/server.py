@@ -36,10 +36,10 @@ class _Shell(Protocol):
 
 
 @asynccontextmanager
-async def serving(settings: Settings, own_secret: str = "") -> AsyncIterator[Endpoints]:
+async def serving(settings: Settings, local_secret: str = "") -> AsyncIterator[Endpoints]:
     """Run a server. On leaving, accepted batches are committed first.
 
-    An embedded server has its `own_secret`, and shares its database with no other.
+    An embedded server has its `local_secret`, and shares its database with no other.
     """
     # Mistakes that need no database are reported before the slow part of starting.
     Address.parse(settings.listen, "--listen")
@@ -57,10 +57,10 @@ async def serving(settings: Settings, own_secret: str = "") -> AsyncIterator[End
         await calls.service.close()
 
     async with AsyncExitStack() as stack:
-        calls = Calls(await Service.open(settings, meters), meters, own_secret)
+        calls = Calls(await Service.open(settings, meters), meters, local_secret)
         stack.callback(asyncio.create_task(calls.streams.keep_sweeping()).cancel)
         stack.push_async_callback(stop)
-        if own_secret and calls.service.replicas:
+        if local_secret and calls.service.replicas:
             await check_alone(calls.service.store)
         await calls.service.tokens.load()
         address = to_listen_on(settings.listen, "--listen", settings, calls.gate.needs_token)

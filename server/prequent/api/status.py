@@ -72,8 +72,8 @@ def describe(error: errors.PrequentError) -> tuple[int, str, str]:
     """The status code, the reason and the message."""
     retryable = (kind for kind in (errors.Busy, errors.Unavailable) if isinstance(error, kind))
     kind = next(retryable, type(error))
-    own = re.sub(r"(?<=.)(?=[A-Z])", "_", kind.__name__).upper()
-    reason = error.reason if isinstance(error, Relayed) else own
+    class_name = re.sub(r"(?<=.)(?=[A-Z])", "_", kind.__name__).upper()
+    reason = error.reason if isinstance(error, Relayed) else class_name
     message = str(error).encode(errors="replace")[:_MESSAGE_BYTES].decode(errors="ignore")
     return code_of(error).value[0], reason, message
 

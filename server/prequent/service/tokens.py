@@ -41,8 +41,8 @@ class Tokens:
             self._task.cancel()
 
     async def create(self, name: str, role: str, prefix: str) -> tuple[Token, str]:
-        if not prefix.startswith(own := caller_prefix.get()):
-            raise PermissionDenied(f"this token may make only tokens within {quoted(own)}")
+        if not prefix.startswith(allowed := caller_prefix.get()):
+            raise PermissionDenied(f"this token may make only tokens within {quoted(allowed)}")
         if not self.are_required and (role != "admin" or prefix):
             raise InvalidInput(
                 "the first token must have the role admin and no prefix: from then on every call "

@@ -26,7 +26,9 @@ def plotly_script() -> Path:
 def index_page() -> str:
     """With an element for each stylesheet that the installed Plotly would otherwise add."""
     ids = _STYLE_IDS.findall(plotly_script().read_text("utf-8"))
-    taken = "".join(f'<meta name="plotly-style" content="unused" id="{own}">\n' for own in ids)
+    taken = "".join(
+        f'<meta name="plotly-style" content="unused" id="{style_id}">\n' for style_id in ids
+    )
     return (STATIC / "index.html").read_text("utf-8").replace("</head>", f"{taken}</head>")
 
 

@@ -32,7 +32,7 @@ def _page_with(replies: str) -> str:
     """The dashboard's own page, with all that it would fetch put inside it."""
     page = index_page()
     data = replies.replace("<", r"\u003c")  # so that nothing in it can end its element
-    style = "".join((STATIC / own).read_text("utf-8") for own in _STYLESHEET.findall(page))
+    style = "".join((STATIC / sheet).read_text("utf-8") for sheet in _STYLESHEET.findall(page))
     plotly, script = plotly_script().read_text("utf-8"), bundle("report.js")
     policy = (
         f"default-src 'none'; script-src {_hash(plotly)} {_hash(script)}; "
@@ -56,8 +56,10 @@ def _gather(name: str) -> Operation[dict[str, Any]]:
     monitors = yield "GetMonitors", monitors_pb2.GetMonitorsRequest(model=name)
     pages = yield from all_pages("ListAlerts", alerts_pb2.ListAlertsRequest(parent=name))
     alerts = [alert for page in pages for alert in page.alerts]
-    blamed, own = {alert.node for alert in alerts}, monitors.mechanism
-    nodes = sorted(own, key=lambda node: (node not in blamed, -own[node].evidence, node))
+    blamed, mechanisms = {alert.node for alert in alerts}, monitors.mechanism
+    nodes = sorted(
+        mechanisms, key=lambda node: (node not in blamed, -mechanisms[node].evidence, node)
+    )
     histories, tables = [], []
     for node in ["", *nodes[:_MOST_NODES]]:
         past = monitors_pb2.GetMonitorHistoryRequest(model=name, node=node)

@@ -44,12 +44,12 @@ def mint(admin):
 @pytest.fixture(scope="package")
 def pem(tmp_path_factory):
     folder, ours = tmp_path_factory.mktemp("pem"), trustme.CA()
-    own, misnamed = ours.issue_cert("127.0.0.1"), ours.issue_cert("other.example")
+    issued, misnamed = ours.issue_cert("127.0.0.1"), ours.issue_cert("other.example")
     blobs = {
         "ca": ours.cert_pem,
         "other_ca": trustme.CA().cert_pem,
-        "cert": own.cert_chain_pems[0],
-        "key": own.private_key_pem,
+        "cert": issued.cert_chain_pems[0],
+        "key": issued.private_key_pem,
         "misnamed": misnamed.private_key_and_cert_chain_pem,
     }
     for name, blob in blobs.items():

@@ -76,9 +76,9 @@ async def test_models_jobs_and_subscribers(db, monkeypatch):
     async with inside(db, max_models=2, max_subscribers=1, http="127.0.0.1:0") as server:
         making = (server.client.create_model(name, **LAWN) for name in "abcd")
         made = await asyncio.gather(*making, return_exceptions=True)
-        refused = [str(own) for own in made if isinstance(own, LimitExceededError)]
+        refused = [str(result) for result in made if isinstance(result, LimitExceededError)]
         assert refused == ["the server is at its --max-models of 2; delete one"] * 2
-        model, other = (own for own in made if not isinstance(own, Exception))
+        model, other = (result for result in made if not isinstance(result, Exception))
         await server.client.delete_model(other.name)
         await server.client.create_model("e", **LAWN)
 
@@ -126,7 +126,10 @@ async def test_a_flood_is_bounded_and_leaves_room_for_other_models(db, monkeypat
         assert (await others)[2].json()["accepted"] == 70_000
         assert (await heavy.info()).rows == 8 * 3000 + 1 + 70_000 + 6 * 65_536
         assert (await light.info()).rows == 3000
-        assert not any(own.small.used or own.large.used for own in (held, server.calls.room))
+        assert not any(
+            admitted.small.used or admitted.large.used
+            for admitted in (held, server.calls.admission)
+        )
 
 
 def test_the_server_as_a_whole_has_a_bound():
@@ -267,7 +270,7 @@ async def test_a_reader_that_stops_is_cut_off_and_resumes(db, monkeypatch):
         model = await server.client.create_model("lawn", **LAWN)
         await model.observe(lawn_rows(2000))
         # More than the connections' buffers can hold.
-        columns = [own[1] for own in sql(db, "PRAGMA table_info(alert_events)")]
+        columns = [column[1] for column in sql(db, "PRAGMA table_info(alert_events)")]
         changed = {"sequence": "n", "id": "n", "note": "printf('%.200000c', 'x')"}
         last = 150
         sql(db, "DELETE FROM alert_events WHERE sequence > 1")
@@ -358,9 +361,11 @@ async def test_a_real_process_stops_cleanly_and_logs_json(spawn, db):
     assert process.returncode == 0
     assert sql(db, "SELECT max(rows_after) FROM log") == [(sum(answered.values()),)]
     records = [json.loads(line) for line in log.splitlines()]
-    assert all(own.keys() >= {"time", "level", "logger", "message"} for own in records)
-    assert "ERROR" not in {own["level"] for own in records}
-    assert {(own.get("method"), own.get("code"), own.get("model")) for own in records} >= {
+    assert all(record.keys() >= {"time", "level", "logger", "message"} for record in records)
+    assert "ERROR" not in {record["level"] for record in records}
+    assert {
+        (record.get("method"), record.get("code"), record.get("model")) for record in records
+    } >= {
         ("CreateModel", "OK", "lawn"),
         ("DeleteModel", "PERMISSION_DENIED", None),
     }

@@ -128,13 +128,13 @@ def test_a_prefix_hides_the_other_models(guarded, web, mint):
 
 
 def test_an_admin_cannot_go_beyond_its_prefix(guarded, mint):
-    wider, own = mint("read"), mint("admin", "team.")
-    with Client(guarded.grpc, token=own.secret) as client:
+    wider, team_admin = mint("read"), mint("admin", "team.")
+    with Client(guarded.grpc, token=team_admin.secret) as client:
         for prefix in ("", "team", "bank"):
             with pytest.raises(PermissionDeniedError):
                 client.create_token("wider", "read", prefix=prefix)
         client.create_token("zz", "write", prefix="team.x")
-        assert [token.name for token in client.tokens()] == [own.name, "zz"]
+        assert [token.name for token in client.tokens()] == [team_admin.name, "zz"]
         with pytest.raises(NotFoundError):
             client.revoke_token(wider.name)
 

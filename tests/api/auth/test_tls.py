@@ -66,7 +66,7 @@ def test_idle_connections_leave_no_error_at_a_stop(pem, caplog, monkeypatch):
     ):
         silent.connect(("127.0.0.1", httpx.URL(endpoints.http).port))
         assert web.get(f"{endpoints.http}/healthz").is_success
-    assert [own.message for own in caplog.records if own.levelname == "ERROR"] == []
+    assert [record.message for record in caplog.records if record.levelname == "ERROR"] == []
 
 
 def test_bad_files_are_named(pem):

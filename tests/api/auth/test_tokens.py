@@ -33,7 +33,7 @@ from tests.service.support import DRY, LAWN, inside, sql, until, wait_until
 def test_tokens_from_the_command_line(cli, db, monkeypatch):
     made = cli("token", "create", "root", "--role", "admin", "--db", db)
     [secret] = made.out.split()
-    assert [own["name"] for own in cli("token", "list", "--db", db, "--json").json] == ["root"]
+    assert [token["name"] for token in cli("token", "list", "--db", db, "--json").json] == ["root"]
     with in_thread(db) as endpoints:
         monkeypatch.setenv("PREQUENT_SERVER", endpoints.grpc)
         assert "needs a token; set PREQUENT_TOKEN" in cli("models").error
@@ -234,7 +234,7 @@ def test_a_log_line_holds_no_secret_and_cannot_be_forged(form):
     except ValueError:
         record = logging.makeLogRecord({"msg": text, "model": text, "exc_info": sys.exc_info()})
     written = Formatter(settings).format(record)
-    assert not any(own in written for own in ("hunter", ADMIN, secret, "\x1b"))
+    assert not any(hidden in written for hidden in ("hunter", ADMIN, secret, "\x1b"))
     assert all(line.startswith("    | ") for line in written.splitlines()[1:])
     if form == "json":
         assert json.loads(written)["model"].startswith("x\n2030")

@@ -221,7 +221,7 @@ def test_a_badly_packed_request_is_refused(web, path, body, coding, words):
 )
 def test_a_refusal_of_envelopes_comes_in_one(web, lawn, path, flags, words):
     data = request(lawn.name, cells(DRY)).SerializeToString()
-    body = b"".join(envelope(data, own) for own in flags)
+    body = b"".join(envelope(data, flag) for flag in flags)
     headers = {"content-type": "application/connect+proto"}
     response = web.post(PATH + path, content=body, headers=headers)
     [(kind, end)] = opened(response.content)

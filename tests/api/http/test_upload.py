@@ -29,15 +29,15 @@ ROWS = lawn_rows(4000)
     ids=["csv", "saved", "lines", "parquet"],
 )
 def test_a_file_is_learned_as_its_frame_is(web, grpc_client, lawn, body):
-    twin = grpc_client.create_model(f"{lawn.name}-twin", **LAWN)
-    scores = twin.observe(ROWS)
+    reference = grpc_client.create_model(f"{lawn.name}-reference", **LAWN)
+    scores = reference.observe(ROWS)
     reply = web.post(f"/v1/models/{lawn.name}/rows", content=body).json()
     assert (reply["accepted"], reply["set_aside"]) == (4000, 0)
     assert reply["mean_log_score"] == pytest.approx(scores.log_score.mean())
     assert [(alert["changed_at"], alert["summary"]) for alert in reply["alerts"]] == [
-        (alert.changed_at, alert.summary) for alert in twin.alerts()
+        (alert.changed_at, alert.summary) for alert in reference.alerts()
     ]
-    assert state_of(lawn) == state_of(twin)
+    assert state_of(lawn) == state_of(reference)
 
 
 def test_bad_rows_and_unknown_columns_are_reported(web, lawn):

@@ -27,10 +27,13 @@ def admin_secret(settings: Settings) -> str:
 
 
 class Gate:
-    def __init__(self, service: Service, own_secret: str) -> None:
-        """`own_secret` lets in the process that runs the server, and keeps nobody else out."""
+    def __init__(self, service: Service, local_secret: str) -> None:
+        """`local_secret` lets in the process that runs the server, and keeps nobody else out."""
         self._tokens = service.tokens
-        secrets = {"(PREQUENT_ADMIN_TOKEN)": admin_secret(service.settings), "(local)": own_secret}
+        secrets = {
+            "(PREQUENT_ADMIN_TOKEN)": admin_secret(service.settings),
+            "(local)": local_secret,
+        }
         self._fixed = {digest_of(s): Token(name, "admin") for name, s in secrets.items() if s}
 
     @property

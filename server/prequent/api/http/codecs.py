@@ -50,15 +50,15 @@ class Codec:
 
     def is_gzipped(self, headers: Mapping[str, str]) -> bool:
         """Whether a request's messages may be. Connect's own clients gzip them by default."""
-        own = {"whole": "content-encoding", "envelopes": "connect-content-encoding"}
-        for name in own.values():
+        header_of = {"whole": "content-encoding", "envelopes": "connect-content-encoding"}
+        for name in header_of.values():
             given = headers.get(name, "identity").lower()
-            if given != "identity" and (given, name) != ("gzip", own.get(self.framing)):
+            if given != "identity" and (given, name) != ("gzip", header_of.get(self.framing)):
                 raise Unimplemented(
                     f"this request cannot have the {name} {quoted(given)}: only gzip is read, "
                     "of a single message or within envelopes"
                 )
-        return any(headers.get(name, "").lower() == "gzip" for name in own.values())
+        return any(headers.get(name, "").lower() == "gzip" for name in header_of.values())
 
     async def split(
         self, body: AsyncIterator[bytes], unpack: Unpack | None = None
@@ -110,7 +110,9 @@ _CONNECT = [
 
 
 def enveloped(content_type: str) -> Codec | None:
-    return next((own for own in _CONNECT if own.media_type == _media_type(content_type)), None)
+    return next(
+        (codec for codec in _CONNECT if codec.media_type == _media_type(content_type)), None
+    )
 
 
 def choose(method: Method, content_type: str) -> tuple[Codec, Codec]:

@@ -59,24 +59,24 @@ def _of_server(service: Service) -> Iterator[Metric]:
 
 
 def _of_load(calls: Calls) -> Iterator[Metric]:
-    held = {"batches": calls.service.room.large.used, "others": calls.room.large.used}
+    held = {"batches": calls.service.room.large.used, "others": calls.admission.large.used}
     yield _gauge("held_bytes", "The size of the large requests that are held.", "kind", held)
     yield _gauge("open_streams", "Open streams and uploads.", "kind", calls.streams.counts)
 
 
 def _of_models(owned: Sequence[Activity]) -> Iterator[Metric]:
     yield GaugeMetricFamily("prequent_models", "Models that this server owns.", len(owned))
-    found = Counter(alert.severity for own in owned for alert in own.open_alerts)
+    found = Counter(alert.severity for model in owned for alert in model.open_alerts)
     by_severity = {severity: found[severity] for severity in SEVERITIES}
     yield _gauge("open_alerts", "Open alerts of all those models.", "severity", by_severity)
-    chosen = sorted(owned, key=lambda own: (not own.open_alerts, own.record.id))[:MOST_MODELS]
+    chosen = sorted(owned, key=lambda model: (not model.open_alerts, model.record.id))[:MOST_MODELS]
     rows = CounterMetricFamily("prequent_model_rows", "A model's rows.", labels=["model"])
-    for own in chosen:
-        rows.add_metric([own.record.name], own.rows)
+    for model in chosen:
+        rows.add_metric([model.record.name], model.rows)
     yield rows
-    scores = {own.record.name: own.trend[-1] for own in chosen if own.trend}
+    scores = {model.record.name: model.trend[-1] for model in chosen if model.trend}
     yield _gauge("model_log_score", "The mean -ln p of a model's latest rows.", "model", scores)
-    alerts = {own.record.name: len(own.open_alerts) for own in chosen}
+    alerts = {model.record.name: len(model.open_alerts) for model in chosen}
     yield _gauge("model_open_alerts", "A model's open alerts.", "model", alerts)
 
 

@@ -102,7 +102,7 @@ class HttpShell:
 
 def _listen(address: Address, any_port: bool) -> socket.socket:
     """With `any_port`, a port that is taken gives way to a free one."""
-    ip = min(address.resolved(), key=lambda own: own.version)
+    ip = min(address.resolved(), key=lambda resolved: resolved.version)
     family = socket.AF_INET if ip.version == 4 else socket.AF_INET6
     if any_port:
         with suppress(InvalidInput):

@@ -34,7 +34,7 @@ function prepared(value) {
   if (typeof value === "function") return value();
   if (Array.isArray(value)) return value.map(prepared);
   if (value?.constructor !== Object) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, own]) => [key, prepared(own)]));
+  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, prepared(field)]));
 }
 
 function themed(layout) {

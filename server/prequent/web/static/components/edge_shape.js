@@ -23,12 +23,12 @@ export function edgeShape(from, to, bends, shift, { width = 1 }) {
   let line = `M${at.x} ${at.y}`;
   points.slice(1).forEach((point, index) => {
     // A bend runs straight through the middle half of its layer, clear of the nodes beside it.
-    const half = (point.room ?? 0) / 4;
-    const own = half && slope(points[index], point, points[index + 2]) * Math.min(1, HEAD / half);
-    const top = { x: point.x - own * half, y: point.y - half };
+    const half = (point.layerHeight ?? 0) / 4;
+    const bendSlope = half && slope(points[index], point, points[index + 2]) * Math.min(1, HEAD / half);
+    const top = { x: point.x - bendSlope * half, y: point.y - half };
     const pull = Math.max(Math.abs(top.y - at.y) / 2, leaves === arrives ? 0 : LOOP);
-    line += `C${at.x + at.slope * pull} ${at.y + leaves * pull} ${top.x - own * pull} ${top.y - arrives * pull} ${top.x} ${top.y}`;
-    at = { x: point.x + own * half, y: point.y + half, slope: own };
+    line += `C${at.x + at.slope * pull} ${at.y + leaves * pull} ${top.x - bendSlope * pull} ${top.y - arrives * pull} ${top.x} ${top.y}`;
+    at = { x: point.x + bendSlope * half, y: point.y + half, slope: bendSlope };
     line += `L${at.x} ${at.y}`;
   });
   return { line, head: `M${tip.x} ${tip.y}l${-size / 2} ${-arrives * size}h${size}z` };

@@ -82,9 +82,9 @@ export function createGraph({ label, onNodeClick }) {
   function highlight(name) {
     const near = drawnNodes.has(name) ? neighbourhood(name) : new Set();
     scene.classList.toggle("highlighting", near.size > 0);
-    for (const [own, { group }] of drawnNodes) {
-      group.classList.toggle("near", near.has(own));
-      group.classList.toggle("selected", own === selected);
+    for (const [drawnName, { group }] of drawnNodes) {
+      group.classList.toggle("near", near.has(drawnName));
+      group.classList.toggle("selected", drawnName === selected);
     }
     for (const { edge, group } of drawnEdges) {
       group.classList.toggle("near", edge.parent === name || edge.child === name);

@@ -25,7 +25,7 @@ export function layOut(nodes, edges, { isTight = false } = {}) {
   for (const node of sorted) for (const link of node.children) link.to.parents.push(link);
 
   const size = pack(connectedParts([...byName.values()]).map((part) => layOutPart(part, isTight ? TIGHT : ROOMY)));
-  const bends = links.map((link) => link.via.map(({ x, y, room }) => ({ x, y, room })));
+  const bends = links.map((link) => link.via.map(({ x, y, layerHeight }) => ({ x, y, layerHeight })));
   return { places: new Map([...byName].map(([name, { x, y }]) => [name, { x, y }])), bends, ...size };
 }
 
@@ -88,12 +88,12 @@ function toLayers(nodes) {
   const widest = Math.max(9, Math.ceil(1.05 * Math.sqrt(nodes.length)));
   const ranks = [];
   for (const node of nodes) (ranks[node.rank] ??= []).push(node);
-  const layers = ranks.flatMap((own) => {
-    const count = Math.ceil(own.length / widest);
+  const layers = ranks.flatMap((peers) => {
+    const count = Math.ceil(peers.length / widest);
     const pull = (node) => node.children.length - node.parents.length;
-    if (count > 1) own.sort((a, b) => pull(a) - pull(b));
-    const share = Math.ceil(own.length / count);
-    return Array.from({ length: count }, (_, i) => own.slice(i * share, (i + 1) * share));
+    if (count > 1) peers.sort((a, b) => pull(a) - pull(b));
+    const share = Math.ceil(peers.length / count);
+    return Array.from({ length: count }, (_, i) => peers.slice(i * share, (i + 1) * share));
   });
   layers.forEach((layer, index) => layer.forEach((node) => (node.rank = index)));
   return layers;
@@ -117,7 +117,7 @@ function addBends(nodes, layers) {
   }
 }
 
-const number = (layer) => layer.forEach((own, index) => (own.index = index));
+const number = (layer) => layer.forEach((vertex, index) => (vertex.index = index));
 
 function order(layers) {
   layers.forEach(number);
@@ -125,10 +125,10 @@ function order(layers) {
   for (let sweep = 0; sweep < SWEEPS && best.crossings > 0; sweep++) {
     const [side, inTurn] = sweep % 2 ? ["down", layers.toReversed()] : ["up", layers];
     for (const layer of inTurn) {
-      const movable = layer.filter((own) => own[side].length);
-      for (const own of movable) own.key = sum(own[side].map((other) => other.index)) / own[side].length;
-      const slots = movable.map((own) => own.index);
-      movable.sort((a, b) => a.key - b.key).forEach((own, i) => (layer[slots[i]] = own));
+      const movable = layer.filter((vertex) => vertex[side].length);
+      for (const vertex of movable) vertex.key = sum(vertex[side].map((other) => other.index)) / vertex[side].length;
+      const slots = movable.map((vertex) => vertex.index);
+      movable.sort((a, b) => a.key - b.key).forEach((vertex, i) => (layer[slots[i]] = vertex));
       number(layer);
     }
     for (let pass = 0; pass < 3; pass++) layers.forEach(swapNeighbours);
@@ -152,8 +152,8 @@ function swapNeighbours(layer) {
 function crossingsBelow(layer) {
   const ends = [];
   let crossings = 0;
-  for (const own of layer) {
-    for (const end of ascending(own.down.map((other) => other.index))) {
+  for (const vertex of layer) {
+    for (const end of ascending(vertex.down.map((other) => other.index))) {
       const at = ends.findLastIndex((earlier) => earlier <= end) + 1;
       crossings += ends.length - at;
       ends.splice(at, 0, end);
@@ -165,31 +165,31 @@ function crossingsBelow(layer) {
 function place(layers, gaps) {
   let height = 0;
   for (const layer of layers) {
-    const room = largest(layer.map((own) => own.height));
+    const layerHeight = largest(layer.map((vertex) => vertex.height));
     let x = 0;
-    for (const own of layer) {
-      const half = (own.width + (own.isBend ? gaps.bend : gaps.node)) / 2;
-      Object.assign(own, { packed: x + half, y: height + room / 2, room });
+    for (const vertex of layer) {
+      const half = (vertex.width + (vertex.isBend ? gaps.bend : gaps.node)) / 2;
+      Object.assign(vertex, { packed: x + half, y: height + layerHeight / 2, layerHeight });
       x += 2 * half;
     }
-    for (const own of layer) own.x = own.packed - x / 2;
-    height += room + gaps.layer;
+    for (const vertex of layer) vertex.x = vertex.packed - x / 2;
+    height += layerHeight + gaps.layer;
   }
   for (let sweep = 0; sweep < SWEEPS; sweep++) (sweep % 2 ? layers.toReversed() : layers).forEach(settle);
   const all = layers.flat();
-  const left = -largest(all.map((own) => own.width / 2 - own.x), -Infinity);
-  for (const own of all) own.x -= left;
-  return { width: largest(all.map((own) => own.x + own.width / 2)), height: height - gaps.layer };
+  const left = -largest(all.map((vertex) => vertex.width / 2 - vertex.x), -Infinity);
+  for (const vertex of all) vertex.x -= left;
+  return { width: largest(all.map((vertex) => vertex.x + vertex.width / 2)), height: height - gaps.layer };
 }
 
 /** As near to their neighbours as order and spacing allow: isotonic regression, by pooling. */
 function settle(layer) {
   const pools = [];
-  for (const own of layer) {
-    const others = [...own.up, ...own.down];
-    const wanted = others.length ? sum(others.map((other) => other.x)) / others.length : own.x;
-    const weight = own.isBend ? 3 : Math.max(others.length, 1);
-    const pool = { size: 1, weight, total: weight * (wanted - own.packed) };
+  for (const vertex of layer) {
+    const others = [...vertex.up, ...vertex.down];
+    const wanted = others.length ? sum(others.map((other) => other.x)) / others.length : vertex.x;
+    const weight = vertex.isBend ? 3 : Math.max(others.length, 1);
+    const pool = { size: 1, weight, total: weight * (wanted - vertex.packed) };
     while (pools.length && pools.at(-1).total / pools.at(-1).weight > pool.total / pool.weight) {
       const last = pools.pop();
       for (const key of ["size", "weight", "total"]) pool[key] += last[key];
@@ -198,7 +198,7 @@ function settle(layer) {
   }
   let at = 0;
   for (const { size, weight, total } of pools) {
-    for (const own of layer.slice(at, (at += size))) own.x = own.packed + total / weight;
+    for (const vertex of layer.slice(at, (at += size))) vertex.x = vertex.packed + total / weight;
   }
 }
 
@@ -209,7 +209,7 @@ function pack(parts) {
   let [x, y, width, height] = [0, 0, 0, 0];
   for (const part of parts.sort((a, b) => b.height - a.height)) {
     if (x && x + part.width > limit) [x, y] = [0, height + PART_GAP];
-    for (const own of part.vertices) [own.x, own.y] = [own.x + x, own.y + y];
+    for (const vertex of part.vertices) [vertex.x, vertex.y] = [vertex.x + x, vertex.y + y];
     [width, height] = [Math.max(width, x + part.width), Math.max(height, y + part.height)];
     x += part.width + PART_GAP;
   }

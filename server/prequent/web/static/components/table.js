@@ -68,10 +68,10 @@ export function createTable({ what, columns, key, sortBy = null, pageSize = 15 }
   }
 
   function line(row) {
-    const own = lines.get(key(row)) ?? h("tr", null, columns.map((column) => h("td", { class: classOf(column) })));
+    const tableRow = lines.get(key(row)) ?? h("tr", null, columns.map((column) => h("td", { class: classOf(column) })));
     columns.forEach(({ value, show = (same) => same, data = value }, index) =>
-      redraw(own.children[index], data(row), () => show(value(row), row)));
-    return [key(row), own];
+      redraw(tableRow.children[index], data(row), () => show(value(row), row)));
+    return [key(row), tableRow];
   }
 
   function draw() {

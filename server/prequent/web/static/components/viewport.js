@@ -35,9 +35,9 @@ export function createViewport(frame, scene, onMove) {
     // If the box's whole width can be read, only its length needs panning.
     const across = Math.min(width / box.width, 1);
     const scale = fitting >= least ? fitting : across >= least ? across : CLOSE_SCALE;
-    const middle = (start, size, room, wanted) => (size * scale <= room + 1
+    const middle = (start, size, available, wanted) => (size * scale <= available + 1
       ? start + size / 2
-      : clamp(wanted, start + room / scale / 2, start + size - room / scale / 2));
+      : clamp(wanted, start + available / scale / 2, start + size - available / scale / 2));
     centreOn({ x: middle(box.x, box.width, width, centre?.x), y: middle(box.y, box.height, height, centre?.y) }, scale);
   }
 

@@ -24,8 +24,8 @@ export function createBoxPlot(context) {
     const levels = levelsOf(by, MOST_LEVELS);
     const rows = numbers ? [...numbers.keys()].filter((row) => Number.isFinite(numbers[row])) : [];
 
-    function trace(label, own, shift, line, fillcolor) {
-      const groups = [...Map.groupBy(own, levels.of)].sort(([a], [b]) => a - b);
+    function trace(label, traceRows, shift, line, fillcolor) {
+      const groups = [...Map.groupBy(traceRows, levels.of)].sort(([a], [b]) => a - b);
       const boxes = groups.map(([level, group]) => boxOf(group.map((row) => numbers[row]), level + shift));
       const fields = Object.keys(boxes[0] ?? {}).map((field) => [field, boxes.map((box) => box[field])]);
       return {

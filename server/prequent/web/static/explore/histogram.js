@@ -36,8 +36,8 @@ function numberBars({ name, numbers }) {
   }
   const barOf = (value) => clamp(edges.findLastIndex((edge) => edge <= value), 0, last);
   function describe(bars) {
-    const own = bars.filter((bar) => bar <= last);
-    const parts = [own.length && span(lows[own[0]], highs[own.at(-1)]), own.length < bars.length && BLANK];
+    const valueBars = bars.filter((bar) => bar <= last);
+    const parts = [valueBars.length && span(lows[valueBars[0]], highs[valueBars.at(-1)]), valueBars.length < bars.length && BLANK];
     return `${name} is ${parts.filter(Boolean).join(" or ") || "any number"}`;
   }
   const of = (row) => (Number.isNaN(numbers[row]) ? last + 1 : barOf(numbers[row]));

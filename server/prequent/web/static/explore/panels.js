@@ -30,8 +30,8 @@ export function createPanels({ columns, chosen, onChoose, ...context }) {
     return { element, names, draw: (loaded) => (caption.textContent = plot.draw(names().map((name) => loaded.get(name)))) };
   }
 
-  function pickers(names, labels, own = [choices, choices]) {
-    const picker = (label, place) => dropdown(label, own[place], names[place], (name) => ((names[place] = name), onChoose()));
+  function pickers(names, labels, choicesByPlace = [choices, choices]) {
+    const picker = (label, place) => dropdown(label, choicesByPlace[place], names[place], (name) => ((names[place] = name), onChoose()));
     return labels.map((label, place) => [place > 0 && h("span", { class: "muted" }, "by"), picker(label, place)]);
   }
 
@@ -39,7 +39,7 @@ export function createPanels({ columns, chosen, onChoose, ...context }) {
   function showAxes() {
     const change = (several) => ((chosen.several = several), showAxes(), onChoose());
     const unused = choices.filter(([name]) => !chosen.several.includes(name));
-    const chips = chosen.several.map((name) => chip(titleOf(name), () => change(chosen.several.filter((own) => own !== name))));
+    const chips = chosen.several.map((name) => chip(titleOf(name), () => change(chosen.several.filter((other) => other !== name))));
     chips[0].disabled = chips.length === 1;
     const adder = unused.length > 0 && chips.length < MOST_AXES
       && dropdown("Add a column", [[null, "Add a column…"], ...unused], null, (name) => change([...chosen.several, name]));
@@ -61,8 +61,8 @@ export function createPanels({ columns, chosen, onChoose, ...context }) {
   ];
 
   return {
-    element: h("div", { class: "plots" }, panels.map((own) => own.element)),
-    names: () => panels.flatMap((own) => own.names()),
-    draw: (loaded) => panels.forEach((own) => own.draw(loaded)),
+    element: h("div", { class: "plots" }, panels.map((plot) => plot.element)),
+    names: () => panels.flatMap((plot) => plot.names()),
+    draw: (loaded) => panels.forEach((plot) => plot.draw(loaded)),
   };
 }

@@ -114,9 +114,9 @@ export function createParallel({ selection, signal }) {
       brush, ticks.map(({ y, label }) => fittedText(label, spacing - 16, { class: "tick", x: 7, y })), grip);
   }
 
-  function paint(columns, room) {
+  function paint(columns, available) {
     if (selection.source !== brushes) brushes.clear();
-    const spacing = Math.max(room / (columns.length + 0.25), LEAST_SPACING);
+    const spacing = Math.max(available / (columns.length + 0.25), LEAST_SPACING);
     const width = Math.floor(spacing * (columns.length + 0.25));
     const axes = columns.map((column, i) => ({
       column, x: Math.round(spacing * (i + 0.45)), ...(column.numbers ? numberAxis : levelAxis)(column),

@@ -102,7 +102,7 @@ export function principalComponents(columns, rows) {
     return {
       scores: project(blocks, rows, direction),
       share: variance > TINY ? variance / total : 0,
-      weights: blocks.map(({ start, width }) => direction.subarray(start, start + width)).map((own) => dot(own, own)),
+      weights: blocks.map(({ start, width }) => direction.subarray(start, start + width)).map((loadings) => dot(loadings, loadings)),
     };
   });
 }

@@ -30,10 +30,10 @@ export function levelsOf({ states, codes }, most) {
   if (rare.size) groups.push([`(${rare.size} rarer)`, [...rare]]);
   if (totals[0]) groups.push([BLANK, [-1]]);
   const places = new Int16Array(totals.length);
-  groups.forEach(([, own], place) => own.forEach((code) => (places[code + 1] = place)));
+  groups.forEach(([, groupCodes], place) => groupCodes.forEach((code) => (places[code + 1] = place)));
   return {
     labels: groups.map(([label]) => label),
-    counts: groups.map(([, own]) => sum(own.map((code) => totals[code + 1]))),
+    counts: groups.map(([, groupCodes]) => sum(groupCodes.map((code) => totals[code + 1]))),
     of: (row) => places[codes[row] + 1],
   };
 }

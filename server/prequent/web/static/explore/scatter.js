@@ -35,7 +35,7 @@ export function createScatter(context) {
   }
 
   function draw(columns) {
-    const isSame = columns.length === fitted.columns.length && columns.every((own, i) => own === fitted.columns[i]);
+    const isSame = columns.length === fitted.columns.length && columns.every((column, i) => column === fitted.columns[i]);
     if (!isSame) fitted = fit(columns);
     const { components, x, y } = fitted;
     const groups = selection.split();

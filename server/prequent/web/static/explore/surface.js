@@ -15,9 +15,9 @@ export function createSurface(className, height, signal) {
   return { element, show };
 }
 
-/** Text that is cut to fit `room` pixels, with the whole as its tooltip. */
-export function fittedText(text, room, attributes) {
+/** Text that is cut to fit `available` pixels, with the whole as its tooltip. */
+export function fittedText(text, available, attributes) {
   let most = Math.min([...text].length, 60);
-  while (most > 2 && textWidth(shorten(text, most)) > room) most -= 1;
+  while (most > 2 && textWidth(shorten(text, most)) > available) most -= 1;
   return svg("text", attributes, svg("title", null, text), shorten(text, most));
 }

@@ -16,8 +16,8 @@ const STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowD
 function cut(counts, length) {
   const total = sum(counts);
   let start = 0;
-  return counts.map((own) => {
-    const part = { start, size: (own / total) * (length - GAP * (counts.length - 1)) };
+  return counts.map((tally) => {
+    const part = { start, size: (tally / total) * (length - GAP * (counts.length - 1)) };
     start += part.size + GAP;
     return part;
   });
@@ -34,7 +34,7 @@ function mosaic(table, width, height) {
   return { across, down: downs[0], place, isShaded: true };
 }
 
-/** Each pair has the same room, and its tile's area is its count. */
+/** Each pair has the same slot, and its tile's area is its count. */
 function fluctuation(table, width, height) {
   const [across, down] = [cut(table.map(() => 1), width), cut(table[0].map(() => 1), height)];
   const most = Math.max(...table.flat().map((cell) => cell.all));
@@ -43,7 +43,7 @@ function fluctuation(table, width, height) {
       const [wide, tall] = [across[i].size, down[j].size].map((size) => rows && Math.max(size * Math.sqrt(rows / most), 2));
       return { x: across[i].start + (across[i].size - wide) / 2, y: down[j].start + (down[j].size - tall) / 2, width: wide, height: tall };
     };
-    return { room: around(most), box: around(all), part: around(selected) };
+    return { slot: around(most), box: around(all), part: around(selected) };
   }
   return { across, down, place };
 }
@@ -82,7 +82,7 @@ function createTiles(label, layOut, hint, { selection, signal }) {
     }
 
     function tile(cell) {
-      const { room, box, part } = place(cell);
+      const { slot, box, part } = place(cell);
       const what = `${describeLevel(first, xs.labels[cell.i])} and ${describeLevel(second, ys.labels[cell.j])}`;
       const title = `${what}: ${counted(cell.all, "row")}${selection.count ? `, ${count(cell.selected)} selected` : ""}`;
       const choose = () => selection.choose((row) => cellOf(row) === cell.index, what);
@@ -98,7 +98,7 @@ function createTiles(label, layOut, hint, { selection, signal }) {
           event.preventDefault();
         },
       },
-      svg("title", null, title), room && svg("rect", { class: "room", ...room }),
+      svg("title", null, title), slot && svg("rect", { class: "slot", ...slot }),
       svg("rect", { class: "all", ...box, style: { "fill-opacity": shade || undefined } }),
       cell.selected > 0 && svg("rect", { class: "selected", ...part }));
     }

@@ -68,7 +68,7 @@ export function createProposal({ edges: proposed, probabilities = [] }, context,
   function show() {
     const changed = edges.filter(isChanged);
     const drawn = edges.filter((edge) => edge.change || (showsChances && edge.strength >= LEAST_STRENGTH));
-    const ends = (own) => own.flatMap(({ parent, child }) => [parent, child]);
+    const ends = (someEdges) => someEdges.flatMap(({ parent, child }) => [parent, child]);
     const touched = new Set(ends(changed));
     onlyChanged.disabled = !changed.length;
     const isNarrowed = onlyChanged.checked && changed.length > 0;
@@ -126,7 +126,7 @@ export function createProposal({ edges: proposed, probabilities = [] }, context,
   }
 
   compare();
-  const views = hasChances && segmented("What the edges show", [[true, "Probabilities"], [false, "Difference"]], true, (own) => ((showsChances = own), show()));
+  const views = hasChances && segmented("What the edges show", [[true, "Probabilities"], [false, "Difference"]], true, (choice) => ((showsChances = choice), show()));
   const tools = h("div", { class: "row spread" }, h("div", { class: "row" }, views, h("label", { class: "row" }, onlyChanged, "Only nodes with changes")), key);
   return { element: h("div", { class: "stack" }, verdict, problem, h("div", { class: "stack tight" }, tools, graph.element), list), compare };
 }

@@ -9,7 +9,7 @@ const FEWEST_FIGURES = 3;
 export function briefBins(states) {
   const edges = ascending([...new Set(states.flatMap((state) => state.match(NUMBER) ?? []))]);
   for (let figures = FEWEST_FIGURES; figures < 6; figures++) {
-    const rounded = (text) => text.replace(DECIMAL, (own) => Number(Number(own).toPrecision(figures)));
+    const rounded = (text) => text.replace(DECIMAL, (decimal) => Number(Number(decimal).toPrecision(figures)));
     const values = edges.map(rounded).map(Number);
     if (values.every((value, i) => !i || value > values[i - 1])) return states.map(rounded);
   }

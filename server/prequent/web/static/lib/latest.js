@@ -5,8 +5,8 @@ export function createLatest(signal) {
   let current = null;
   async function run(ask, onAnswer, onError) {
     current?.abort();
-    const own = (current = new AbortController());
-    const stop = AbortSignal.any([signal, own.signal]);
+    const thisRun = (current = new AbortController());
+    const stop = AbortSignal.any([signal, thisRun.signal]);
     const finish = await ask(stop).then((answer) => () => onAnswer(answer), (error) => () => onError(error));
     if (stop.aborted) return;
     current = null;

@@ -67,10 +67,10 @@ export function createAlertPanel(id, { source, refresh, signal }) {
   const rest = h("div", { class: "stack" }, change.element, actions?.element, details, others);
 
   function update({ alerts, incidents, monitors }) {
-    const alert = alerts.find((own) => own.id === id);
+    const alert = alerts.find((candidate) => candidate.id === id);
     rest.hidden = !alert;
     if (!alert) return redraw(top, null, () => notice("There is no such alert. It may have been merged into another."));
-    const incident = incidents.find((own) => own.id === alert.incident);
+    const incident = incidents.find((candidate) => candidate.id === alert.incident);
     current = { alert, rows: monitors.rows };
     redraw(top, alert, () => [
       h("div", { class: "row spread" }, h("h2", null, headline(alert)), h("span", { class: "row" }, badges(alert))),
@@ -87,8 +87,8 @@ export function createAlertPanel(id, { source, refresh, signal }) {
     others.hidden = incident.alerts.length < 2;
     redraw(others, incident.alerts, () => [
       h("h3", null, `Incident ${incident.id}, the likeliest cause first`),
-      h("ol", null, incident.alerts.map((own) =>
-        h("li", null, own === alert ? headline(own) : h("a", { href: source.link({ alert: own.id }) }, headline(own))))),
+      h("ol", null, incident.alerts.map((member) =>
+        h("li", null, member === alert ? headline(member) : h("a", { href: source.link({ alert: member.id }) }, headline(member))))),
     ]);
     actions?.update(alert, incident);
     change.update(alert, monitors.rows);

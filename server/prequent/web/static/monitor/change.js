@@ -20,8 +20,8 @@ function interval(hits, rows) {
 function choices(change, kind) {
   const view = (title, { before, after }, states = change.states) =>
     ({ title, states, before: before.map(Number), after: after.map(Number) });
-  const given = (own) => change.parents.map((parent, index) => `${parent} is ${own.parentStates[index]}`).join(" and ");
-  const byParents = change.parents.length ? change.configurations.map((own) => view(`Where ${given(own)}`, own)) : [];
+  const given = (configuration) => change.parents.map((parent, index) => `${parent} is ${configuration.parentStates[index]}`).join(" and ");
+  const byParents = change.parents.length ? change.configurations.map((configuration) => view(`Where ${given(configuration)}`, configuration)) : [];
   const overall = view("In all rows", change.overall);
   const blanks = view("Blank or not", {
     before: [change.blankBefore, sum(overall.before)], after: [change.blankAfter, sum(overall.after)],
@@ -53,9 +53,9 @@ function barChart({ states, before, after }) {
     };
   };
   const traces = [side("Before", before, rows.before, color("line")), side("After", after, rows.after, color("changed"))];
-  const annotations = traces.flatMap(({ x, bounds }, own) => x.map((share, i) => ({
-    x: bounds[i][1], y: i + (own ? 0.19 : -0.19), text: percent(share), showarrow: false, xanchor: "left", xshift: 3,
-    font: { color: color(own ? "text" : "muted") },
+  const annotations = traces.flatMap(({ x, bounds }, isAfter) => x.map((share, i) => ({
+    x: bounds[i][1], y: i + (isAfter ? 0.19 : -0.19), text: percent(share), showarrow: false, xanchor: "left", xshift: 3,
+    font: { color: color(isAfter ? "text" : "muted") },
   })));
   const reach = Math.max(...annotations.map(({ x }) => x));
   const layout = {
@@ -100,11 +100,11 @@ export function createChange(title, source, signal) {
   async function update(alert, rows) {
     const key = `${alert.id} ${alert.revision}`;
     if (key === asked?.key && (!isGrowing || rows === asked.rows)) return;
-    const own = (asked = { key, rows });
+    const thisRead = (asked = { key, rows });
     isGrowing = false;
     try {
       const reply = await source.change(alert);
-      if (own !== asked) return;
+      if (thisRead !== asked) return;
       isGrowing = Number(reply.endRow) >= Number(rows);
       [change, views] = [reply, choices(reply, alert.kind)];
       if (!views.length) return say("No retained rows show this node on both sides of the change, so only the summary is left.");
@@ -114,7 +114,7 @@ export function createChange(title, source, signal) {
       say("");
       draw();
     } catch (error) {
-      if (signal.aborted || own !== asked) return;
+      if (signal.aborted || thisRead !== asked) return;
       if (error.code === "unavailable") asked = null;
       else if (error.code === "invalid_argument") say(`Only the summary is left: ${error.message}.`);
       else say(error.message, () => errorNotice(error));

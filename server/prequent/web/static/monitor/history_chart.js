@@ -34,7 +34,7 @@ function meanScores(points) {
 }
 
 const running = (name, field) => (points) =>
-  [line(name, points.map((own) => Number(own.rows)), points.map((own) => own.monitor[field]), { color: color("accent"), width: 2 })];
+  [line(name, points.map((point) => Number(point.rows)), points.map((point) => point.monitor[field]), { color: color("accent"), width: 2 })];
 
 const MEASURES = {
   score: { title: "Mean log-score", traces: meanScores },

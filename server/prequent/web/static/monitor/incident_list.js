@@ -44,7 +44,7 @@ export function createIncidentList(link) {
     const open = incidents.filter((incident) => incident.state === "open").length;
     tally.textContent = incidents.length ? `${count(open)} open, ${count(incidents.length - open)} settled` : "";
     const scored = monitors.total.rows;
-    redraw(list, shown.length ? shown : scored, () => (shown.length ? shown.map((own) => entry(own, link)) : calm(scored)));
+    redraw(list, shown.length ? shown : scored, () => (shown.length ? shown.map((incident) => entry(incident, link)) : calm(scored)));
   }
 
   return { element: card({ title: "Incidents", tools: tally }, h("div", { class: "stack tight" }, list, pager.element)), update };

@@ -14,13 +14,13 @@ export const moment = (row, stamp) => `row ${count(row)}${stamp ? ` (${time(stam
 
 /** Unacknowledged first, then open, then newest. In each, the likeliest cause comes first. */
 export function toIncidents(alerts) {
-  const incidents = [...Map.groupBy(alerts, (alert) => alert.incident)].map(([id, own]) => ({
+  const incidents = [...Map.groupBy(alerts, (alert) => alert.incident)].map(([id, members]) => ({
     id,
-    alerts: own.sort((a, b) => b.support - a.support || a.id - b.id),
-    cause: own[0],
-    state: own.some((alert) => alert.state === "open") ? "open" : "settled",
-    severity: SEVERITIES.findLast((severity) => own.some((alert) => alert.severity === severity)),
-    acknowledged: own.every((alert) => alert.acknowledged),
+    alerts: members.sort((a, b) => b.support - a.support || a.id - b.id),
+    cause: members[0],
+    state: members.some((alert) => alert.state === "open") ? "open" : "settled",
+    severity: SEVERITIES.findLast((severity) => members.some((alert) => alert.severity === severity)),
+    acknowledged: members.every((alert) => alert.acknowledged),
   }));
   const isOpen = (incident) => incident.state === "open";
   return incidents.sort((a, b) => a.acknowledged - b.acknowledged || isOpen(b) - isOpen(a) || b.id - a.id);

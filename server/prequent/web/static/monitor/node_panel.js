@@ -26,7 +26,7 @@ export function createNodePanel(node, { source, signal, open }) {
   const onError = (error) => signal.aborted || showProblem(problem, error);
   const chart = createHistoryChart({ label: "the node's history", height: 220, signal, onAlertClick: (alert) => open({ alert }) });
   const [change, table] = [createChange("Before against after its latest alert", source, signal), createNodeTable(node, source, onError)];
-  const measures = segmented("Monitor", MEASURES, measure, (own) => ((measure = own), drawHistory()));
+  const measures = segmented("Monitor", MEASURES, measure, (choice) => ((measure = choice), drawHistory()));
   const histories = h("section", { class: "stack tight" }, h("div", { class: "row spread" }, measures, chart.tools), chart.element);
   const rest = h("div", { class: "stack" }, histories, past, change.element, table.element);
 
@@ -35,21 +35,21 @@ export function createNodePanel(node, { source, signal, open }) {
   }
 
   function describe(variable, { model, monitors, mechanism, marginal, conditional }) {
-    const own = mechanism.get(node);
+    const nodeMonitor = mechanism.get(node);
     const scored = (monitor) => monitor?.rows > 0 && `log-score ${fixed(meanScore(monitor), 3)}, z ${fixed(monitor.z, 1)}, on ${counted(monitor.rows, "row")}`;
     const { edges } = model.graph;
-    const isSampled = Number(conditional.get(node)?.rows) < Number(own?.rows) && model.options.nodeMonitors === "sampled";
+    const isSampled = Number(conditional.get(node)?.rows) < Number(nodeMonitor?.rows) && model.options.nodeMonitors === "sampled";
     return [
       h("div", { class: "row spread" }, h("h2", null, node),
         h("span", { class: "muted small" }, `${variable.kind}, ${counted(variable.states.length, "state")}`)),
       facts([
         ["Parents", neighbours(edges.filter((edge) => edge.child === node).map((edge) => edge.parent), source.link)],
         ["Children", neighbours(edges.filter((edge) => edge.parent === node).map((edge) => edge.child), source.link)],
-        ["Evidence", own && `${fixed(own.evidence, 1)}, where an alert takes ${fixed(monitors.alertEvidence, 1)} or more`],
-        ["Mechanism", scored(own)], ["Marginal", scored(marginal.get(node))], ["Conditional", scored(conditional.get(node))],
+        ["Evidence", nodeMonitor && `${fixed(nodeMonitor.evidence, 1)}, where an alert takes ${fixed(monitors.alertEvidence, 1)} or more`],
+        ["Mechanism", scored(nodeMonitor)], ["Marginal", scored(marginal.get(node))], ["Conditional", scored(conditional.get(node))],
       ]),
       isSampled && h("p", { class: "muted small" }, SAMPLED),
-      !own && notice("This node is context: it is only ever a parent, so it has no table or monitor."),
+      !nodeMonitor && notice("This node is context: it is only ever a parent, so it has no table or monitor."),
     ];
   }
 

@@ -41,13 +41,13 @@ function columnsOf({ parents }, states) {
 
 /** A state that the model does not have, as happens just after a refit, stays as it is. */
 function inBrief(table, node, variables) {
-  const [own, ...parents] = [node, ...table.parents].map((name) => {
+  const [labelOfState, ...parents] = [node, ...table.parents].map((name) => {
     const variable = variables.find((other) => other.name === name);
     const labels = new Map(variable && labelsOf(variable).map((label, index) => [variable.states[index], label]));
     return (state) => labels.get(state) ?? state;
   });
   const configurations = table.configurations.map((row) => ({ ...row, parentStates: row.parentStates.map((state, index) => parents[index](state)) }));
-  return { ...table, states: table.states.map(own), configurations };
+  return { ...table, states: table.states.map(labelOfState), configurations };
 }
 
 /** A small table follows the stream. A large one is read in blocks, and again only on request. */

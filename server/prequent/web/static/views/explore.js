@@ -57,7 +57,7 @@ function explore(root, context, { header, alerts, alert }) {
   }
 
   const needed = () => new Set([...panels.names(), view.where]);
-  const isLoaded = () => !isStale && [...needed()].every((own) => table.columns.has(own));
+  const isLoaded = () => !isStale && [...needed()].every((columnName) => table.columns.has(columnName));
 
   /** Reads the rows again only if they, or a column, are missing. */
   async function load() {
@@ -124,7 +124,7 @@ function explore(root, context, { header, alerts, alert }) {
     const what = labels.map((label) => describeLevel(column, label));
     const choose = (level) => (level < 0 ? selection.clear() : selection.choose((row) => of(row) === level, what[level]));
     return [
-      dropdown("Select by column", choicesOf(columns), view.where, (own) => ((view.where = own), load())),
+      dropdown("Select by column", choicesOf(columns), view.where, (columnName) => ((view.where = columnName), load())),
       dropdown("Select by state", [[-1, "State…"], ...labels.entries()], what.indexOf(selection.description), choose),
     ];
   }
@@ -133,7 +133,7 @@ function explore(root, context, { header, alerts, alert }) {
   const spans = [["all", "All retained"], ...LATEST.filter((rows) => rows < retained).map((rows) => [rows, `Latest ${count(rows)}`])];
   if (alert) spans.unshift(["alert", "Around the alert"]);
   const listed = new Set([...alerts.slice(-LISTED_ALERTS).reverse(), ...(alert ? [alert] : [])]);
-  const alertChoices = [...listed].map((own) => [own.id, `${own.id}: ${shorten(own.node, 24)}, ${own.kind.replace("_", " ")}`]);
+  const alertChoices = [...listed].map((listedAlert) => [listedAlert.id, `${listedAlert.id}: ${shorten(listedAlert.node, 24)}, ${listedAlert.kind.replace("_", " ")}`]);
   const set = (key) => (value) => ((view[key] = value), reload());
   const tools = h("div", { class: "row tools" },
     field("Rows", dropdown("Rows", spans, view.span, set("span"))),

@@ -33,13 +33,13 @@ export function showModel(root, route, signal) {
     close();
     const tab = TABS.find(({ path }) => path === route.tab);
     if (!tab) return replace(body, empty("A model has no such view."));
-    const own = (open = { tab, leaving: new AbortController(), onModel: [], onParams: [] });
+    const opened = (open = { tab, leaving: new AbortController(), onModel: [], onParams: [] });
     const context = {
-      id, name, refresh, signal: own.leaving.signal,
+      id, name, refresh, signal: opened.leaving.signal,
       get model() { return model; },
       get params() { return route.params; },
-      onModel: (listener) => own.onModel.push(listener),
-      onParams: (listener) => own.onParams.push(listener),
+      onModel: (listener) => opened.onModel.push(listener),
+      onParams: (listener) => opened.onParams.push(listener),
     };
     const panel = h("div");
     replace(body, panel);
@@ -47,9 +47,9 @@ export function showModel(root, route, signal) {
       const view = await tab.load().catch(() => null);
       // A browser does not try a failed import again.
       if (!view) replace(panel, empty("This view could not be loaded. ", h("button", { onclick: () => location.reload() }, "Reload")));
-      else if (open === own) await view.mount(panel, context);
+      else if (open === opened) await view.mount(panel, context);
     } catch (error) {
-      if (open !== own) return;
+      if (open !== opened) return;
       replace(body, errorNotice(error));
       if (error.code === "unavailable") close(); // the next poll that succeeds tries again
     }

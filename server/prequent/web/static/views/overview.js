@@ -62,15 +62,15 @@ export function showOverview(root, signal) {
 
   async function read() {
     const models = await listAll("ListModels", {}, "models", { signal });
-    const now = { seconds: performance.now() / 1000, rows: new Map(models.map((own) => [own.name, own.rows])) };
-    samples = [...samples.filter((own, index) => now.seconds - own.seconds < RATE_SECONDS || index === samples.length - 1), now];
+    const now = { seconds: performance.now() / 1000, rows: new Map(models.map((model) => [model.name, model.rows])) };
+    samples = [...samples.filter((sample, index) => now.seconds - sample.seconds < RATE_SECONDS || index === samples.length - 1), now];
     const rate = ({ name, rows }) => {
-      const then = samples.find((own) => own.rows.has(name));
+      const then = samples.find((sample) => sample.rows.has(name));
       return then === now ? null : Math.max(rows - then.rows.get(name), 0) / (now.seconds - then.seconds);
     };
-    table.update(models.map((own) =>
-      ({ ...own, id: idOf(own), rate: rate(own), trend: own.activity.logScoreTrend.filter(Number.isFinite) })));
-    const having = (field) => count(models.filter((own) => own.activity[field]).length);
+    table.update(models.map((model) =>
+      ({ ...model, id: idOf(model), rate: rate(model), trend: model.activity.logScoreTrend.filter(Number.isFinite) })));
+    const having = (field) => count(models.filter((model) => model.activity[field]).length);
     title.textContent = models.length ? "Models" : "Send your first rows";
     tally.textContent = models.length ? `${counted(models.length, "model")} · ${having("openIncidents")} with open incidents · ${having("unacknowledgedIncidents")} with unacknowledged ones` : "";
     [problem.hidden, drop.hidden, listing.hidden, steps.hidden] = [true, false, !models.length, models.length > 0];

@@ -85,13 +85,13 @@ export async function mount(root, context) {
 
   /** A reply from just before or after a refit has other states than the cards, and is not shown. */
   function figuresOf({ name: node, states }) {
-    const isCurrent = (own) => own?.nodes[0].states.length === states.length && own.nodes[0].states.every((state, i) => state === states[i]);
-    const [before, now] = [prior, answer].map((own) => own?.byName.get(node)).map((own) => (isCurrent(own) ? own : undefined));
+    const isCurrent = (distribution) => distribution?.nodes[0].states.length === states.length && distribution.nodes[0].states.every((state, i) => state === states[i]);
+    const [before, now] = [prior, answer].map((reply) => reply?.byName.get(node)).map((reply) => (isCurrent(reply) ? reply : undefined));
     const given = scenario.get(node);
     const changes = before && now && !given ? now.probabilities.map((share, code) => share - before.probabilities[code]) : [0];
     return {
       node, given, prior: before?.probabilities, posterior: now?.probabilities, errors: now?.standardErrors,
-      moved: sum(changes.filter((own) => own > 0)), risen: changes.indexOf(Math.max(...changes)),
+      moved: sum(changes.filter((delta) => delta > 0)), risen: changes.indexOf(Math.max(...changes)),
     };
   }
 
@@ -127,11 +127,11 @@ export async function mount(root, context) {
     const wanted = search.value.trim().toLowerCase();
     let visible = 0;
     for (const figures of all) {
-      const own = cards.get(figures.node);
+      const nodeCard = cards.get(figures.node);
       const isStill = onlyMoved.checked && scenario.size > 0 && !figures.given && figures.moved < VISIBLE_CHANGE;
-      own.element.hidden = isStill || !figures.node.toLowerCase().includes(wanted);
-      if (own.element.hidden) continue;
-      own.show(figures);
+      nodeCard.element.hidden = isStill || !figures.node.toLowerCase().includes(wanted);
+      if (nodeCard.element.hidden) continue;
+      nodeCard.show(figures);
       visible += 1;
     }
     nothing.hidden = visible > 0;
@@ -139,7 +139,7 @@ export async function mount(root, context) {
     clear.disabled = !scenario.size;
     redraw(chips, toText(scenario), () => [...scenario].map(([node, given]) => chip(
       `${given.mode === "set" ? `set ${node} to` : `${node} is`} ${labelOf(node, given.state)}`,
-      () => change(new Map([...scenario].filter(([own]) => own !== node))), given.mode)));
+      () => change(new Map([...scenario].filter(([chosenNode]) => chosenNode !== node))), given.mode)));
     redraw(status, [failure?.message, answer?.log, answer?.effectiveRows, !answer, mode], statusLine);
     const most = all.filter(({ moved }) => moved >= VISIBLE_CHANGE).sort((a, b) => b.moved - a.moved).slice(0, MOVERS);
     const still = failure ? "There is no answer." : answer?.asked.size ? "No other node moves." : "Choose a state, and the nodes that move most will be listed here.";
@@ -153,14 +153,14 @@ export async function mount(root, context) {
     updates += 1;
     if (variablesKey === JSON.stringify(variables)) return;
     variablesKey = JSON.stringify(variables);
-    cards = new Map(variables.map((own) => [own.name, createNodeCard(own, (state, event) => pick(own.name, state, event))]));
+    cards = new Map(variables.map((variable) => [variable.name, createNodeCard(variable, (state, event) => pick(variable.name, state, event))]));
     replace(grid, [...cards.values()].map(({ element }) => element));
     const wordy = [...cards.values()].filter(({ labels }) => labels.some((label) => label.length > LONG_LABEL));
     grid.classList.toggle("roomy", wordy.length > cards.size / 3);
     return change(fitting(scenario, variables));
   }
 
-  const modes = segmented("What a click does", [["observe", "Observe"], ["set", "Intervene"]], mode, (own) => ((mode = own), show()));
+  const modes = segmented("What a click does", [["observe", "Observe"], ["set", "Intervene"]], mode, (choice) => ((mode = choice), show()));
   const key = legend([{ label: "Observed", fill: "var(--accent)" }, { label: "Set", fill: "var(--set)" }, { label: "Moved", fill: "var(--moved)" }]);
   const filters = h("div", { class: "row" }, search, h("label", { class: "row" }, onlyMoved, "Only those that moved"), tally,
     h("span", { class: "muted small prior-key" }, h("b"), "Before any choice"));

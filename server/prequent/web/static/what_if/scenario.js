@@ -29,7 +29,7 @@ function toGiven(scenario) {
 /** Each free node's distribution by name, and `effectiveRows` if it had to be estimated. */
 export async function distributions(model, scenario, signal) {
   const reply = await call("Query", { model, given: toGiven(scenario), fallback: {} }, { signal });
-  return { byName: new Map(reply.distributions.map((own) => [own.nodes[0].name, own])), effectiveRows: reply.effectiveRows };
+  return { byName: new Map(reply.distributions.map((distribution) => [distribution.nodes[0].name, distribution])), effectiveRows: reply.effectiveRows };
 }
 
 /** ln P(the evidence), or null if there is none. */
