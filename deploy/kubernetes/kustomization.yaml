@@ -1,4 +1,6 @@
 # Replicas on one PostgreSQL. Make the two secrets first: see docs/deploying.md.
+# The namespace is also in replicas.yaml, the certificate and ../prometheus/kubernetes.yml.
+# cert-manager's secrets have the same three keys as prequent-tls. After a renewal, restart the pods.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: prequent

@@ -57,6 +57,7 @@ spec:
             periodSeconds: 2
             timeoutSeconds: 2
             failureThreshold: 90
+          # Under PREQUENT_TLS_CLIENT_CA these probes fail: see docs/access.md. The image has no curl.
           # Not /readyz: a restart does not bring a database back.
           livenessProbe:
             httpGet: {path: /healthz, port: http, scheme: HTTPS}

@@ -1,4 +1,9 @@
-"""Serve the calls over gRPC, with health checks and reflection."""
+"""Serve the calls over gRPC, with health checks and reflection.
+
+gRPC itself refuses a message over the size limit, with RESOURCE_EXHAUSTED. It receives a whole one
+before the server can count it, so each open stream, and each call that is still arriving, can hold
+one message beyond the bounds of admission.
+"""
 
 import asyncio
 from contextlib import aclosing

@@ -1,4 +1,7 @@
-"""Count every call that ends, and log those that an operator should hear of."""
+"""Count every call that ends, and log those that an operator should hear of.
+
+In a record, `by` names the caller's token, and `token` the one that was made or revoked.
+"""
 
 import logging
 import time

@@ -1,4 +1,8 @@
-"""The stored tokens, kept in memory so that no call has to read them."""
+"""The stored tokens, kept in memory so that no call has to read them.
+
+Once one has been made, every call needs a token, even after the last is revoked. Revoking a token
+frees its name, and leaves the tokens that it made. Names are shared by all prefixes.
+"""
 
 import asyncio
 from collections.abc import Callable

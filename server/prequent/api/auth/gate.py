@@ -1,4 +1,8 @@
-"""Who a caller is, and whether it may make a call."""
+"""Who a caller is, and whether it may make a call.
+
+A token and its role are checked before a request is read, and again by a replica that the call is
+forwarded to. Beyond a token's prefix, a model is PERMISSION_DENIED whether or not it exists.
+"""
 
 import re
 from collections.abc import AsyncIterator

@@ -1,4 +1,12 @@
-"""How messages are written in a body: as JSON or protobuf, whole, a line each or in envelopes."""
+"""How messages are written in a body: as JSON or protobuf, whole, a line each or in envelopes.
+
+`application/proto` is one protobuf message. `application/connect+json` and `+proto` are Connect's
+envelopes, whose errors come in the last one, under the status 200. Any other type is JSON, and for
+a stream JSON Lines. A request may be gzipped, unless it is JSON Lines, and a reply never is.
+
+JSON is protobuf's standard mapping: a request may write `model_id` or `modelId`, NaN is "NaN",
+bytes are Base64, and a reply has the fields that are zero.
+"""
 
 import json
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping

@@ -1,4 +1,7 @@
-"""The gauges that are read when Prometheus asks. The counters are in `prequent.meters`."""
+"""The gauges that are read when Prometheus asks. The counters are in `prequent.meters`.
+
+A scrape loads no model. The `process_*` metrics exist only on Linux.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence

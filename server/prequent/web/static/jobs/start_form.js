@@ -1,4 +1,5 @@
 // The form that starts a search, a bootstrap or EM.
+// Required and forbidden edges, tiers and structure priors are only in the clients and the command line.
 import { dropdown, field, segmented } from "../components/controls.js";
 import { confirmed, errorNotice } from "../components/parts.js";
 import { call } from "../lib/api.js";

@@ -1,4 +1,5 @@
 // Before against after: how often each state came on each side of an alert's change.
+// A change that is older than the retained rows shows only its summary.
 import { h, redraw } from "../lib/dom.js";
 import { count, counted, percent, shorten } from "../lib/format.js";
 import { ascending, sum } from "../lib/numbers.js";
