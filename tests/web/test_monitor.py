@@ -170,25 +170,26 @@ def test_a_model_is_followed_from_its_warm_up_to_its_deletion(page, client, crea
     expect(page.get_by_text("This model has been deleted")).to_be_visible()
 
 
-def test_of_a_long_list_of_alerts_only_the_end_is_read_again(page, create):
-    def alert(number):
-        numbers = {"id": str(number), "incident": str(number), "changedAt": "0", "row": "0"}
-        return numbers | {"node": PARENT, "kind": "stuck", "state": "settled", "severity": "low"}
+def test_of_a_long_list_of_incidents_only_the_end_is_read_again(page, create):
+    def incident(number):
+        shared = {"id": str(number), "changedAt": "0", "state": "settled", "severity": "low"}
+        alert = shared | {"incident": str(number), "row": "0", "node": PARENT, "kind": "stuck"}
+        return shared | {"alerts": [alert]}
 
     def answer(route):
         request = route.request.post_data_json
         start, size = int(request.get("pageToken") or 0), request["pageSize"]
-        found = [] if request.get("state") == "open" else alerts[start : start + size]
+        found = [] if request.get("state") == "open" else incidents[start : start + size]
         starts.extend([start] if found else [])
         token = str(start + size) if len(found) == size else ""
-        route.fulfill(json={"alerts": found, "nextPageToken": token})
+        route.fulfill(json={"incidents": found, "nextPageToken": token})
 
-    alerts, starts = [alert(number) for number in range(1, 1_201)], []
-    page.route("**/ListAlerts", answer)
+    incidents, starts = [incident(number) for number in range(1, 1_201)], []
+    page.route("**/ListIncidents", answer)
     page.goto(f"/#/models/{create(variables=VARIABLES, edges=EDGES).name}")
     for total in (1_200, 1_201, 1_202):
         expect(page.get_by_text(f"0 open, {total:,} settled")).to_be_visible()
-        alerts.append(alert(total + 1))
+        incidents.append(incident(total + 1))
         poll_now(page)
     assert starts[-1] == 1_000
     assert starts.count(0) <= 2

@@ -1,17 +1,13 @@
 """A model's alerts, their events and their incidents."""
 
-from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TypedDict, Unpack
 
-from prequent_client.calls.arguments import check_keywords, set_fields, without_none
+from prequent_client.calls.arguments import check_keywords, set_fields
 from prequent_client.calls.operations import LONGEST_PAGE, Operation, Watch, all_pages, resource
-from prequent_client.calls.results import Alert
+from prequent_client.calls.results import Alert, time_of
 from prequent_client.v1 import alerts_pb2
-
-_SEVERITIES = ("low", "medium", "high")
 
 
 class AlertFilter(TypedDict, total=False):
@@ -50,27 +46,26 @@ class Incident:
     """Whether all of its alerts are."""
     alerts: list[Alert]
     """The likeliest cause first."""
+    summary: str
+    """What its cause says, and which other columns are involved."""
+    changed_time: datetime | None
 
     @property
     def cause(self) -> Alert:
         return self.alerts[0]
 
     @classmethod
-    def all_of(cls, alerts: Iterable[Alert]) -> list["Incident"]:
-        grouped: defaultdict[int, list[Alert]] = defaultdict(list)
-        for alert in sorted(alerts, key=lambda alert: (alert.incident, -alert.support, alert.id)):
-            grouped[alert.incident].append(alert)
-        return [
-            cls(
-                number,
-                members[0].changed_at,
-                "open" if any(alert.state == "open" for alert in members) else members[0].state,
-                max((alert.severity for alert in members), key=_SEVERITIES.index),
-                all(alert.acknowledged for alert in members),
-                members,
-            )
-            for number, members in grouped.items()
-        ]
+    def of(cls, m: alerts_pb2.Incident) -> "Incident":
+        return cls(
+            id=m.id,
+            changed_at=m.changed_at,
+            state=m.state,
+            severity=m.severity,
+            acknowledged=m.acknowledged,
+            alerts=[Alert.of(alert) for alert in m.alerts],
+            summary=m.summary,
+            changed_time=time_of(m, "changed_time"),
+        )
 
 
 def alerts(model: str, /, **wanted: Unpack[AlertFilter]) -> Operation[list[Alert]]:
@@ -83,11 +78,10 @@ def alerts(model: str, /, **wanted: Unpack[AlertFilter]) -> Operation[list[Alert
 
 def incidents(model: str, /, **wanted: Unpack[AlertFilter]) -> Operation[list[Incident]]:
     """The alerts, grouped by onset. A filter picks whole incidents, by any of their alerts."""
-    found = yield from alerts(model, **wanted)
-    chosen = {alert.incident for alert in found}
-    if without_none(wanted):
-        found = yield from alerts(model)
-    return [incident for incident in Incident.all_of(found) if incident.id in chosen]
+    check_keywords("incidents", wanted, AlertFilter)
+    request = alerts_pb2.ListIncidentsRequest(parent=resource(model), page_size=LONGEST_PAGE)
+    pages = yield from all_pages("ListIncidents", set_fields(request, **wanted))
+    return [Incident.of(incident) for page in pages for incident in page.incidents]
 
 
 def acknowledge(

@@ -41,7 +41,7 @@ class Alert:
     def of(cls, m: alerts_pb2.Alert) -> "Alert":
         values = {field.name: getattr(m, field.name) for field in fields(cls)}
         for name in ("time", "changed_time"):
-            values[name] = values[name].ToDatetime(UTC) if m.HasField(name) else None
+            values[name] = time_of(m, name)
         values["effects"] = list(m.effects)
         return cls(**values)
 
@@ -50,6 +50,10 @@ class Alert:
 class BadRow:
     index: int
     reason: str
+
+
+def time_of(message: Any, field: str) -> datetime | None:
+    return getattr(message, field).ToDatetime(UTC) if message.HasField(field) else None
 
 
 def doubles_of(pages: Sequence[Any], field: str) -> Floats:

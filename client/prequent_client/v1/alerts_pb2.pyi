@@ -74,6 +74,52 @@ class ListAlertsResponse(_message.Message):
     next_page_token: str
     def __init__(self, alerts: _Optional[_Iterable[_Union[Alert, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
+class Incident(_message.Message):
+    __slots__ = ("id", "summary", "state", "severity", "acknowledged", "changed_at", "changed_time", "alerts")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    SUMMARY_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    SEVERITY_FIELD_NUMBER: _ClassVar[int]
+    ACKNOWLEDGED_FIELD_NUMBER: _ClassVar[int]
+    CHANGED_AT_FIELD_NUMBER: _ClassVar[int]
+    CHANGED_TIME_FIELD_NUMBER: _ClassVar[int]
+    ALERTS_FIELD_NUMBER: _ClassVar[int]
+    id: int
+    summary: str
+    state: str
+    severity: str
+    acknowledged: bool
+    changed_at: int
+    changed_time: _timestamp_pb2.Timestamp
+    alerts: _containers.RepeatedCompositeFieldContainer[Alert]
+    def __init__(self, id: _Optional[int] = ..., summary: _Optional[str] = ..., state: _Optional[str] = ..., severity: _Optional[str] = ..., acknowledged: bool = ..., changed_at: _Optional[int] = ..., changed_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., alerts: _Optional[_Iterable[_Union[Alert, _Mapping]]] = ...) -> None: ...
+
+class ListIncidentsRequest(_message.Message):
+    __slots__ = ("parent", "page_size", "page_token", "state", "node", "min_severity", "acknowledged")
+    PARENT_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    NODE_FIELD_NUMBER: _ClassVar[int]
+    MIN_SEVERITY_FIELD_NUMBER: _ClassVar[int]
+    ACKNOWLEDGED_FIELD_NUMBER: _ClassVar[int]
+    parent: str
+    page_size: int
+    page_token: str
+    state: str
+    node: str
+    min_severity: str
+    acknowledged: bool
+    def __init__(self, parent: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., state: _Optional[str] = ..., node: _Optional[str] = ..., min_severity: _Optional[str] = ..., acknowledged: bool = ...) -> None: ...
+
+class ListIncidentsResponse(_message.Message):
+    __slots__ = ("incidents", "next_page_token")
+    INCIDENTS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    incidents: _containers.RepeatedCompositeFieldContainer[Incident]
+    next_page_token: str
+    def __init__(self, incidents: _Optional[_Iterable[_Union[Incident, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
 class WatchAlertsRequest(_message.Message):
     __slots__ = ("parent", "after_id")
     PARENT_FIELD_NUMBER: _ClassVar[int]

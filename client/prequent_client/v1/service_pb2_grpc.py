@@ -240,6 +240,11 @@ class PrequentStub(object):
                 request_serializer=prequent_dot_v1_dot_alerts__pb2.ListAlertsRequest.SerializeToString,
                 response_deserializer=prequent_dot_v1_dot_alerts__pb2.ListAlertsResponse.FromString,
                 _registered_method=True)
+        self.ListIncidents = channel.unary_unary(
+                '/prequent.v1.Prequent/ListIncidents',
+                request_serializer=prequent_dot_v1_dot_alerts__pb2.ListIncidentsRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_alerts__pb2.ListIncidentsResponse.FromString,
+                _registered_method=True)
         self.WatchAlerts = channel.unary_stream(
                 '/prequent.v1.Prequent/WatchAlerts',
                 request_serializer=prequent_dot_v1_dot_alerts__pb2.WatchAlertsRequest.SerializeToString,
@@ -611,6 +616,13 @@ class PrequentServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListIncidents(self, request, context):
+        """Lists a model's incidents, each with a summary and its alerts.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def WatchAlerts(self, request, context):
         """Streams a model's alerts until the caller cancels.
         """
@@ -934,6 +946,11 @@ def add_PrequentServicer_to_server(servicer, server):
                     servicer.ListAlerts,
                     request_deserializer=prequent_dot_v1_dot_alerts__pb2.ListAlertsRequest.FromString,
                     response_serializer=prequent_dot_v1_dot_alerts__pb2.ListAlertsResponse.SerializeToString,
+            ),
+            'ListIncidents': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListIncidents,
+                    request_deserializer=prequent_dot_v1_dot_alerts__pb2.ListIncidentsRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_alerts__pb2.ListIncidentsResponse.SerializeToString,
             ),
             'WatchAlerts': grpc.unary_stream_rpc_method_handler(
                     servicer.WatchAlerts,
@@ -2009,6 +2026,33 @@ class Prequent(object):
             '/prequent.v1.Prequent/ListAlerts',
             prequent_dot_v1_dot_alerts__pb2.ListAlertsRequest.SerializeToString,
             prequent_dot_v1_dot_alerts__pb2.ListAlertsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListIncidents(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/ListIncidents',
+            prequent_dot_v1_dot_alerts__pb2.ListIncidentsRequest.SerializeToString,
+            prequent_dot_v1_dot_alerts__pb2.ListIncidentsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -5,6 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from prequent.alerts.alert import MERGED
 from prequent.store import retention
 from prequent.store.schema import alert_events, alerts, versions
 from prequent.store.store import Session, Store
@@ -32,6 +33,28 @@ def rows_after(
     query = sa.select(*(column for column in table.c if column.name != "model_id"))
     query = query.where(table.c.model_id == model_id, number_of(table) > after, *conditions)
     return [r._asdict() for r in connection.execute(query.order_by(number_of(table)).limit(limit))]
+
+
+def incident_sizes(
+    model_id: int,
+    after: int,
+    limit: int,
+    conditions: Sequence[Condition],
+    connection: sa.Connection,
+) -> dict[int, int]:
+    """The first incidents with an alert that meets the conditions, and how many alerts each has.
+
+    This is one pass with no join, so no plan for it is slow, however stale the statistics are.
+    """
+    stored = alerts.c
+    size = sa.func.count().filter(stored.state != MERGED)
+    query = (
+        sa.select(stored.incident, size)
+        .where(stored.model_id == model_id, stored.incident > after)
+        .group_by(stored.incident)
+        .having(size > 0, sa.func.count().filter(sa.and_(*conditions)) > 0)
+    )
+    return dict(connection.execute(query.order_by(stored.incident).limit(limit)).all())
 
 
 def last_number(table: sa.Table, model_id: int, connection: sa.Connection) -> int:

@@ -23,7 +23,8 @@ _STYLESHEET = re.compile(r'<link rel="stylesheet" href="([^"]+)".*\n')
 
 def render(model: Model, title: str, remarks: Sequence[str]) -> str:
     replies = model._client._run(_gather(resource(model.name)))
-    largest = sorted(replies["alerts"], key=lambda alert: -alert["size"])[:_MOST_CHANGES]
+    alerts = [alert for incident in replies["incidents"] for alert in incident["alerts"]]
+    largest = sorted(alerts, key=lambda alert: -alert["size"])[:_MOST_CHANGES]
     replies["changes"] = [(alert["id"], _change(model, alert)) for alert in largest]
     return _page_with(json.dumps({"title": title, "remarks": remarks, **replies}))
 
@@ -54,9 +55,10 @@ def _gather(name: str) -> Operation[dict[str, Any]]:
     """What is keyed by a user's names goes as pairs."""
     model = yield "GetModel", models_pb2.GetModelRequest(name=name)
     monitors = yield "GetMonitors", monitors_pb2.GetMonitorsRequest(model=name)
-    pages = yield from all_pages("ListAlerts", alerts_pb2.ListAlertsRequest(parent=name))
-    alerts = [alert for page in pages for alert in page.alerts]
-    blamed, mechanisms = {alert.node for alert in alerts}, monitors.mechanism
+    pages = yield from all_pages("ListIncidents", alerts_pb2.ListIncidentsRequest(parent=name))
+    incidents = [incident for page in pages for incident in page.incidents]
+    blamed = {alert.node for incident in incidents for alert in incident.alerts}
+    mechanisms = monitors.mechanism
     nodes = sorted(
         mechanisms, key=lambda node: (node not in blamed, -mechanisms[node].evidence, node)
     )
@@ -70,7 +72,7 @@ def _gather(name: str) -> Operation[dict[str, Any]]:
     return {
         "model": _as_json(model),
         "monitors": _as_json(monitors),
-        "alerts": [_as_json(alert) for alert in alerts],
+        "incidents": [_as_json(incident) for incident in incidents],
         "histories": histories,
         "tables": tables,
     }

@@ -7,7 +7,9 @@ from tests.service.alerts.support import TWO_LAWNS, two_faults
 def test_alerts_incidents_acknowledge_and_versions(cli, create):
     model = create(**TWO_LAWNS)
     model.observe(two_faults())
-    assert "the likeliest cause being warm" in cli("incidents", model.name).out
+    said = " ".join(cli("incidents", model.name).out.split())
+    assert "the likeliest cause being warm" in said
+    assert "Further cause: wet." in said
     (wet,) = cli("alerts", model.name, "--node", "wet", "--json").json
     assert "Note: a leak" in cli("acknowledge", model.name, wet["id"], "--note", "a leak").out
     assert "settled, acknowledged" in cli("alerts", model.name, "--acknowledged").out

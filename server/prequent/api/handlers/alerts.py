@@ -1,4 +1,4 @@
-"""The calls on alerts and versions."""
+"""The calls on alerts, incidents and versions."""
 
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import asdict
@@ -13,7 +13,7 @@ from prequent.api.handlers.base import BaseHandlers
 from prequent.api.handlers.paging import DEFAULT_PAGE, page_number, page_size, to_page
 from prequent.errors import InvalidInput, NotFound, quoted, suggestion
 from prequent.model.model import Model
-from prequent.service.alerts import triage
+from prequent.service.alerts import incidents, triage
 from prequent.service.alerts.messages import set_time, to_message
 from prequent.service.queries.changes import read_change, span_of_alert
 from prequent.store import schema
@@ -23,19 +23,30 @@ from prequent_client.v1 import alerts_pb2, changes_pb2, versions_pb2
 # A version of a wide model has thousands of edges, and a page must fit in one message.
 _MOST_VERSIONS = 20
 
+Filtered = alerts_pb2.ListAlertsRequest | alerts_pb2.ListIncidentsRequest
+
 
 class AlertHandlers(BaseHandlers):
     async def ListAlerts(
         self, request: alerts_pb2.ListAlertsRequest
     ) -> alerts_pb2.ListAlertsResponse:
-        acknowledged = request.acknowledged if request.HasField("acknowledged") else None
-        wanted = triage.matching(request.state, request.node, request.min_severity, acknowledged)
         size = page_size(request) or DEFAULT_PAGE
-        found, token = await self._page(schema.alerts, request, size, wanted)
-        if request.node and not found:  # a misspelt name must not read as an all-clear
-            host = await self._host(request.parent)
-            await self._service.read(host, partial(_check_column, request.node))
+        found, token = await self._page(schema.alerts, request, size, _wanted(request))
+        if not found:
+            await self._check_node(request)
         return alerts_pb2.ListAlertsResponse(alerts=map(to_message, found), next_page_token=token)
+
+    async def ListIncidents(
+        self, request: alerts_pb2.ListIncidentsRequest
+    ) -> alerts_pb2.ListIncidentsResponse:
+        size, wanted = page_size(request) or DEFAULT_PAGE, _wanted(request)
+        host = await self._host(request.parent)
+        page = await host.store.read(
+            partial(incidents.read_page, host.record.id, page_number(request), size, wanted)
+        )
+        if not page.incidents:
+            await self._check_node(request)
+        return page
 
     async def GetChange(self, request: changes_pb2.GetChangeRequest) -> changes_pb2.Change:
         host = await self._host(request.model)
@@ -98,6 +109,17 @@ class AlertHandlers(BaseHandlers):
             partial(rows_after, table, host.record.id, page_number(request), size + 1, wanted)
         )
         return to_page(found, size, itemgetter(number_of(table).name))
+
+    async def _check_node(self, request: Filtered) -> None:
+        """A misspelt name must not read as an all-clear."""
+        if request.node:
+            host = await self._host(request.parent)
+            await self._service.read(host, partial(_check_column, request.node))
+
+
+def _wanted(request: Filtered) -> list[Condition]:
+    acknowledged = request.acknowledged if request.HasField("acknowledged") else None
+    return triage.matching(request.state, request.node, request.min_severity, acknowledged)
 
 
 def _check_column(name: str, model: Model) -> None:

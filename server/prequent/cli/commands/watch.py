@@ -29,7 +29,7 @@ from prequent.errors import InvalidInput, counted, quoted, suggestion
 if TYPE_CHECKING:
     from prequent.tabular import Batch, Source
     from prequent.tabular.feeding import Tally
-    from prequent_client import Alert, Model
+    from prequent_client import Alert, Incident, Model
     from prequent_client.calls.creating import ModelOptions
 
 _INCIDENTS_EXPLAINED = 20
@@ -69,11 +69,12 @@ def watch(
         fed_locally(source, options, "Watching") as (model, tally),
     ):
         info, forecasts = model.info(), model.monitors().target if model_flags.target else None
+        incidents = model.incidents()
         write_report(model, tally)
     ignored = info.ignored | tally.unknown_columns
     if as_json:
         found: dict[str, object] = {"ignored": ignored, "edges": info.edges, "alerts": tally.alerts}
-        found |= {"incidents": _incident_ids(tally.alerts), "warnings": info.warnings}
+        found |= {"incidents": _incident_ids(incidents), "warnings": info.warnings}
         found |= {"target": forecasts} if forecasts else {}
         say_json(tally.as_json() | found | {"variables": info.variables, "kinds": info.kinds})
         note_set_aside(tally, "and alerts count accepted rows only")
@@ -83,7 +84,7 @@ def watch(
         say_ignored(ignored)
         say_graph(columns_of(info), info.edges)
         say_target(forecasts)
-        _say_changes(tally.alerts, tally.scored)
+        _say_changes(tally.alerts, incidents, tally.scored)
 
 
 @contextmanager
@@ -131,25 +132,25 @@ def _check_names(head: Sequence["Batch"], options: "ModelOptions") -> None:
                 note(f"{flag}: the first rows have no column {quoted(name)}{hint}", "yellow")
 
 
-def _incident_ids(alerts: Sequence["Alert"]) -> list[dict[str, object]]:
-    from prequent_client import Incident
-
+def _incident_ids(incidents: Sequence["Incident"]) -> list[dict[str, object]]:
     return [
-        {"id": each.id, "cause": each.cause.node, "alerts": [alert.id for alert in each.alerts]}
-        for each in Incident.all_of(alerts)
+        {
+            "id": each.id,
+            "cause": each.cause.node,
+            "summary": each.summary,
+            "alerts": [alert.id for alert in each.alerts],
+        }
+        for each in incidents
     ]
 
 
-def _say_changes(alerts: Sequence["Alert"], scored: int) -> None:
-    from prequent_client import Incident
-
+def _say_changes(alerts: Sequence["Alert"], incidents: Sequence["Incident"], scored: int) -> None:
     if not alerts:
         heading("No change was found." if scored else "No row was scored, so none was tested.")
         return
     by_node: defaultdict[str, list[Alert]] = defaultdict(list)
     for alert in alerts:
         by_node[alert.node].append(alert)
-    incidents = Incident.all_of(alerts)
     heading(
         f"{counted(len(alerts), 'alert')} on {counted(len(by_node), 'column')}, "
         f"in {counted(len(incidents), 'incident')}"

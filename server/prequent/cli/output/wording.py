@@ -1,6 +1,7 @@
 """Results in words, for the commands that share them."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -144,7 +145,8 @@ def say_incidents(incidents: Sequence["Incident"]) -> None:
         blame = f"{count} alerts, the likeliest cause being " * (count > 1) + cause.node
         onset = _moment(cause.changed_at, cause.changed_time)
         heading(f"Incident {incident.id}, from {onset}: {blame}")
-        for alert in incident.alerts:
+        say_alert(replace(cause, summary=incident.summary, effects=[]))
+        for alert in incident.alerts[1:]:
             say_alert(alert)
 
 

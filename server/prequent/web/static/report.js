@@ -6,7 +6,7 @@ import { onRoute } from "./lib/router.js";
 import { notice } from "./components/parts.js";
 import { createBoard } from "./monitor/board.js";
 
-const { title, remarks, model, monitors, alerts, ...held } = JSON.parse(document.getElementById("replies").textContent);
+const { title, remarks, model, monitors, incidents, ...held } = JSON.parse(document.getElementById("replies").textContent);
 const [histories, tables, changes] = [held.histories, held.tables, held.changes].map((pairs) => new Map(pairs));
 
 const source = {
@@ -28,4 +28,4 @@ replace(document.getElementById("page"), h("div", { class: "stack" },
   [...remarks, ...model.warnings].map((text) => notice(text, "warn")),
   board.element));
 onRoute(({ params }) => board.select(params));
-board.update({ model, monitors, alerts, history: histories.get("") });
+board.update({ model, monitors, incidents, history: histories.get("") });

@@ -8,7 +8,7 @@ import { createAlertPanel } from "./alert_panel.js";
 import { createEvidenceGraph } from "./evidence_graph.js";
 import { createHistoryChart } from "./history_chart.js";
 import { createIncidentList } from "./incident_list.js";
-import { toIncidents } from "./incidents.js";
+import { byUrgency } from "./incidents.js";
 import { createMonitorsTable } from "./monitors_table.js";
 import { createNodePanel } from "./node_panel.js";
 
@@ -52,9 +52,10 @@ export function createBoard({ source, signal, refresh }) {
     if (detail.getBoundingClientRect().top < 0) detail.scrollIntoView();
   }
 
-  function update({ model, monitors, history, alerts }) {
+  function update({ model, monitors, history, incidents }) {
+    const alerts = incidents.flatMap((incident) => incident.alerts).sort((a, b) => a.id - b.id);
     state = {
-      model, monitors, alerts, incidents: toIncidents(alerts),
+      model, monitors, alerts, incidents: incidents.toSorted(byUrgency),
       mechanism: toMap(monitors.mechanism), marginal: toMap(monitors.marginal), conditional: toMap(monitors.conditional),
     };
     for (const part of [list, about, graph, table]) part.update(state);

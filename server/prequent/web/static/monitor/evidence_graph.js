@@ -59,7 +59,7 @@ export function createEvidenceGraph(onNodeClick) {
   function update({ model, monitors, mechanism, alerts, incidents }) {
     const named = (isWanted) => new Set(alerts.filter(isWanted).map((alert) => alert.node));
     const [open, past] = [named((alert) => alert.state === "open"), named((alert) => !alert.acknowledged)];
-    const causes = incidents.filter((incident) => incident.state === "open" || !incident.acknowledged).map((incident) => incident.cause.node);
+    const causes = incidents.filter((incident) => incident.state === "open" || !incident.acknowledged).map((incident) => incident.alerts[0].node);
     const prominent = new Set([...new Set(causes)].slice(0, MOST_PROMINENT));
     const used = new Set(model.graph.edges.map((edge) => edge.parent));
     edges = model.graph.edges;

@@ -8,15 +8,16 @@ import { badges, headline, severityTone } from "./incidents.js";
 const PAGE_SIZE = 7;
 
 function entry(incident, link) {
-  const { cause, alerts } = incident;
+  const { alerts } = incident;
+  const [cause] = alerts;
   const others = alerts.length > 1 && `with ${counted(alerts.length - 1, "more alert")}`;
-  const facts = [`Incident ${incident.id}`, cause.changedTime && time(cause.changedTime), others];
+  const facts = [`Incident ${incident.id}`, incident.changedTime && time(incident.changedTime), others];
   const tone = incident.acknowledged ? "" : severityTone(incident.severity);
   return h("li", { class: `incident ${tone}` },
     h("div", { class: "row spread" },
       h("h3", null, h("a", { href: link({ alert: cause.id }), "data-key": incident.id }, headline(cause))),
       h("span", { class: "row" }, badges(incident))),
-    h("p", null, cause.summary),
+    h("p", null, incident.summary),
     h("p", { class: "row spread small" },
       h("span", { class: "muted" }, facts.filter(Boolean).join(" · ")),
       h("span", { class: "more", "aria-hidden": "true" }, "See what changed →")));

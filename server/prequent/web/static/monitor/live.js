@@ -2,7 +2,7 @@
 import { call } from "../lib/api.js";
 import { modelLink } from "../lib/router.js";
 
-const ALERTS_PER_PAGE = 500;
+const INCIDENTS_PER_PAGE = 500;
 const READS_BETWEEN_WHOLE_LISTS = 20;
 const CONFIGURATIONS_PER_PAGE = 2000;
 
@@ -10,20 +10,20 @@ export function liveSource({ id, name, signal }) {
   const ask = (method, request) => call(method, request, { signal });
   let [pages, reads, lastOpen] = [[], 0, null];
 
-  /** Of a long list, only the end is read again, unless the open alerts show that more changed. */
-  async function alerts() {
-    const request = { parent: name, pageSize: ALERTS_PER_PAGE };
-    const open = pages.length > 1 ? JSON.stringify(await ask("ListAlerts", { ...request, state: "open" })) : null;
+  /** Of a long list, only the end is read again, unless the open incidents show that more changed. */
+  async function incidents() {
+    const request = { parent: name, pageSize: INCIDENTS_PER_PAGE };
+    const open = pages.length > 1 ? JSON.stringify(await ask("ListIncidents", { ...request, state: "open" })) : null;
     const isWhole = reads++ % READS_BETWEEN_WHOLE_LISTS === 0 || open !== lastOpen;
     const read = isWhole ? [] : pages.slice(0, -1);
-    do read.push(await ask("ListAlerts", { ...request, pageToken: read.at(-1)?.nextPageToken }));
+    do read.push(await ask("ListIncidents", { ...request, pageToken: read.at(-1)?.nextPageToken }));
     while (read.at(-1).nextPageToken);
     [pages, lastOpen] = [read, open];
-    return pages.flatMap((page) => page.alerts);
+    return pages.flatMap((page) => page.incidents);
   }
 
   return {
-    alerts,
+    incidents,
     link: (params) => modelLink(id, "", params),
     monitors: () => ask("GetMonitors", { model: name }),
     history: (node = "") => ask("GetMonitorHistory", { model: name, node }),

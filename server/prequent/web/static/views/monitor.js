@@ -20,11 +20,11 @@ export function mount(root, context) {
   async function read() {
     const { model } = context;
     const isSame = last.model?.rows === model.rows && last.model.version === model.version;
-    const [alerts, monitors, history] = await Promise.all([
-      source.alerts(), isSame ? last.monitors : source.monitors(), isSame ? last.history : source.history(),
+    const [incidents, monitors, history] = await Promise.all([
+      source.incidents(), isSame ? last.monitors : source.monitors(), isSame ? last.history : source.history(),
     ]);
     [problem.hidden, board.element.hidden] = [true, false];
-    await board.update((last = { model, alerts, monitors, history }));
+    await board.update((last = { model, incidents, monitors, history }));
   }
 
   // The page itself says that a model has gone.

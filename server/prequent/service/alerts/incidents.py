@@ -1,0 +1,77 @@
+"""Stored alerts, grouped into incidents. The fields are described in alerts.proto."""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from operator import itemgetter
+
+import sqlalchemy as sa
+
+from prequent.alerts.alert import MERGED, OPEN, SETTLED
+from prequent.service.alerts.messages import SEVERITIES, set_time, to_message
+from prequent.store.alerts import Columns, Condition, incident_sizes, rows_after
+from prequent.store.schema import alerts
+from prequent_client.v1 import alerts_pb2
+
+_ALERTS_PER_PAGE = 1_000
+_MOST_NAMED = 3
+
+
+def read_page(
+    model_id: int, after: int, size: int, wanted: Sequence[Condition], connection: sa.Connection
+) -> alerts_pb2.ListIncidentsResponse:
+    sizes = incident_sizes(model_id, after, size + 1, wanted, connection)
+    chosen: list[int] = []
+    alert_count = 0
+    for incident in sizes:
+        if len(chosen) == size or alert_count >= _ALERTS_PER_PAGE:
+            break
+        chosen.append(incident)
+        alert_count += sizes[incident]
+    is_member = [alerts.c.incident.in_(chosen), alerts.c.state != MERGED]
+    members = rows_after(alerts, model_id, 0, None, is_member, connection)
+    members.sort(key=lambda alert: (alert["incident"], -alert["support"], alert["id"]))
+    return alerts_pb2.ListIncidentsResponse(
+        incidents=[_incident(list(group)) for _, group in groupby(members, itemgetter("incident"))],
+        next_page_token=str(chosen[-1]) if len(chosen) < len(sizes) else "",
+    )
+
+
+def _incident(members: Sequence[Columns]) -> alerts_pb2.Incident:
+    """`members` has the likeliest cause first."""
+    cause = members[0]
+    message = alerts_pb2.Incident(
+        id=cause["incident"],
+        summary=_summary(members),
+        state=OPEN if any(alert["state"] == OPEN for alert in members) else SETTLED,
+        severity=max((alert["severity"] for alert in members), key=SEVERITIES.index),
+        acknowledged=all(alert["acknowledged"] for alert in members),
+        changed_at=cause["changed_at"],
+        alerts=map(to_message, members),
+    )
+    set_time(message.changed_time, cause["changed_time"])
+    return message
+
+
+def _summary(members: Sequence[Columns]) -> str:
+    cause, *others = members
+    further = _distinct((alert["node"] for alert in others), without=[cause["node"]])
+    effects = (name for alert in members for name in alert["effects"])
+    moved = _distinct(effects, without=[cause["node"], *further])
+    sentences = [cause["summary"]]
+    if further:
+        sentences.append(f"Further cause{'s' if len(further) > 1 else ''}: {_some_of(further)}.")
+    if moved:
+        sentences.append(f"{_some_of(moved)} moved with it.")
+    return " ".join(sentences)
+
+
+def _distinct(names: Iterable[str], without: Iterable[str]) -> list[str]:
+    left_out = set(without)
+    return [name for name in dict.fromkeys(names) if name and name not in left_out]
+
+
+def _some_of(names: Sequence[str]) -> str:
+    if len(names) > _MOST_NAMED:
+        names = [*names[:_MOST_NAMED], f"{len(names) - _MOST_NAMED:,} more"]
+    *first, last = names
+    return f"{', '.join(first)} and {last}" if first else last
