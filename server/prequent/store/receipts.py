@@ -35,7 +35,8 @@ def last_producer_between(
     model: str, first: str, last: str, connection: sa.Connection
 ) -> str | None:
     query = sa.select(sa.func.max(receipts.c.producer_id))
-    return connection.scalar(query.where(_between(model, first, last)))
+    found: str | None = connection.scalar(query.where(_between(model, first, last)))
+    return found
 
 
 def delete_producers_between(model: str, first: str, last: str, connection: sa.Connection) -> None:
