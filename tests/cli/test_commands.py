@@ -140,7 +140,7 @@ def test_serve_refuses_to_share_and_observe_rides_out_its_restart(spawn, free_ad
 
 
 def test_help_imports_nothing_heavy():
-    heavy = "{'numpy', 'grpc', 'pyarrow', 'duckdb', 'pydantic', 'prequent_client'}"
+    heavy = "{'numpy', 'grpc', 'pyarrow', 'pydantic', 'prequent_client'}"
     script = (
         "import sys; from prequent.cli.app import run; run(['--help']);"
         f"assert not {heavy} & sys.modules.keys()"

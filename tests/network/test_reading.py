@@ -104,22 +104,57 @@ def test_xml_follows_its_declared_encoding():
         assert read_network(text.encode(encoding), "xdsl").graph.names[0] == "eső"
 
 
-def test_bytes_that_are_not_utf8_matter_only_in_names():
-    read_network(LAWN["net"].replace("green", "grün").encode("latin-1"), "net")
-    with pytest.raises(InvalidInput, match=r"line 3 .*not UTF-8"):
-        read_network(LAWN["net"].replace("low", "mäßig").encode("latin-1"), "net")
+@pytest.mark.parametrize("file_format", ["bif", "xmlbif", "net", "xdsl", "dne"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_a_network_that_windows_saved(file_format, encoding):
+    content = LAWN[file_format].replace("low", "mäßig").encode(encoding)
+    assert read_network(content, file_format).graph.variables[1].states == ("off", "mäßig", "high")
+
+
+def test_damaged_utf8_matters_only_in_names():
+    content = LAWN["net"].replace("low", "mäßig").encode()
+    states = read_network(content.replace(b"green", b"gr\xfcn"), "net").graph.variables[1].states
+    assert states[1] == "mäßig"
+    for old, new in (
+        (b"high", b"h\xf6ch"),
+        (b"subtype = label;", b'prequent_names = "sprinkler:sprinkler,high:h\xf6ch";'),
+    ):
+        with pytest.raises(InvalidInput, match=r"line 3 .*not UTF-8"):
+            read_network(content.replace(old, new), "net")
+
+
+@pytest.mark.parametrize(("content", "suffix"), [*itertools.permutations(LAWN, 2)])
+def test_the_content_overrules_the_suffix(content, suffix):
+    np.testing.assert_allclose(read_network(LAWN[content].encode(), suffix).tables[2], WET)
 
 
 @pytest.mark.parametrize(
     ("file_format", "old", "new"),
     [
-        ("bif", "high };", 'high }; property prequent_names = "sprinkler:mäßig";'),
-        ("net", "subtype = label;", 'prequent_names = "sprinkler:sprinkler,low:mäßig";'),
+        ("bif", "table 0.8, 0.2;", ""),
+        ("bif", "table 0.8, 0.2;", "// 2 values\n property x;"),
+        ("xmlbif", "<TABLE>0.8 0.2</TABLE>", ""),
+        ("xmlbif", "0.8 0.2<", " <"),
     ],
 )
-def test_a_restored_name_must_be_utf8_too(file_format, old, new):
-    with pytest.raises(InvalidInput, match=r"line 3 .*not UTF-8"):
-        read_network(LAWN[file_format].replace(old, new).encode("latin-1"), file_format)
+def test_an_unfilled_table_is_uniform(file_format, old, new):
+    assert edited(file_format, old, new).tables[0].tolist() == [[0.5, 0.5]]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("   # ", " # "), ("   # ", "\t#"), ("   # c", ""), ("   # ", "\n# ")]
+)
+def test_agrums_uai_is_not_misread_once_its_comments_are_changed(tmp_path, old, new):
+    pyagrum.saveBN(pyagrum.fastBN("a->c<-b"), str(path := tmp_path / "theirs.uai"))
+    with pytest.raises(InvalidInput, match=r"order of the rows of '1' is unclear"):
+        read_network(path.read_text().replace(old, new).encode(), "uai")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("3 0 1 2", "3 0 1 2 # P(wet | rain, sprinkler)"), ("3\n", "3 # how many\n")]
+)
+def test_other_comments_leave_uai_in_its_own_order(old, new):
+    np.testing.assert_allclose(edited("uai", old, new).tables[2], WET)
 
 
 def with_xdsl_node(tag, body):

@@ -1,5 +1,9 @@
+import bz2
+import datetime
 import gzip
 import io
+import json
+import lzma
 
 import pyarrow as pa
 import pytest
@@ -7,7 +11,10 @@ from pyarrow import parquet
 
 from prequent.cli.reading import open_source
 from prequent.errors import InvalidInput
-from prequent.tabular import Cleaner, Layout, source
+from prequent.tabular import Cleaner, Layout, Source, source
+from tests.cli.support import read_text
+from tests.network.support import LAWN
+from tests.tabular.workbooks import workbook, zipped
 
 PLAIN = "zip,price,town\n01234,1.5,Köln\n90210,1200.25,\n00501,0.75,Le Mans\n"
 SEMICOLONS = PLAIN.replace(",", ";").replace(".", ",")
@@ -38,6 +45,14 @@ def read(path, states=None, **layout):
     )
 
 
+SHEET = [
+    ["zip", "price", "town"],
+    ["01234", 1.5, "Köln"],
+    [90210, 1200.25],
+    ["00501", 0.75, "Le Mans"],
+]
+R_TABLE = '"zip" "price" "town"\n"1" "01234" 1.5 "Köln"\n"2" "90210" 1200.25 NA\n'
+R_TABLE += '"3" "00501" 0.75 "Le Mans"\n'
 SAVED = {
     "plain": PLAIN,
     "semicolons": SEMICOLONS,
@@ -57,6 +72,23 @@ SAVED = {
     "question mark": PLAIN.replace("25,", "25,?"),
     "NA": PLAIN.replace("25,", "25, NA"),
     "gzip": gzip.compress(PLAIN.encode()),
+    "bzip2": bz2.compress(PLAIN.encode()),
+    "xz": lzma.compress(PLAIN.encode()),
+    "zip": zipped({"data/": "", "data/rows.csv": PLAIN, "__MACOSX/data/._rows.csv": "x"}),
+    **{name: PLAIN.encode(name) for name in ("cp1252", "utf-16", "utf-32")},
+    "big-endian utf-16": ("\ufeff" + PLAIN).encode("utf-16-be"),
+    "workbook": workbook(empty=[], sales=SHEET, other=[["x"], [1]]),
+    "zipped workbook": zipped({"rows.xlsx": workbook(sales=SHEET)}),
+    "R": R_TABLE,
+    "R with commas": R_TABLE.replace(" ", ",").replace("Le,", "Le "),
+    "R without quotes": R_TABLE.replace('"', "").replace(" ", "\t").replace("Le\t", "Le "),
+    "fenced": f"Here it is:\n```csv\n{PLAIN}```\n",
+    "markdown": "".join(
+        f"| {line.replace(',', ' | ')} |\n"
+        for line in PLAIN.replace("town\n", "town\n:---,---:,---\n").splitlines()
+    ),
+    "json array": json.dumps(ROWS),
+    "fenced json array": f"```json\n{json.dumps(ROWS, indent=2)}\n```\n",
     "json lines": JSON_LINES,
     "parquet": as_parquet(ROWS),
     "packed parquet": gzip.compress(as_parquet(ROWS)),
@@ -105,14 +137,28 @@ def test_a_declared_state_is_not_a_blank(write):
         ("a;b\nx;12\ny;1,234\n", "line 3, the comma of '1,234' in column 'b'.*--decimal"),
         ("a,b,a\n1,2,3\n", "2 columns named 'a'"),
         ("1,2,x\n3,4,y\n", "line 1 looks like a row"),
-        ("a,b\nr1,x,y\nr2,x,z\n", "line 1 has 2 cells and the rows have 3"),
-        (PLAIN.encode("cp1252"), "line 2 is not utf-8.*--encoding"),
+        ("1.3e+05,2E-3,x\n3,4,y\n", "line 1 looks like a row"),
+        ("2024-01-01,$5,x\n2024-01-02,$6,y\n", "line 1 looks like a row"),
+        ("39,clerk,male,Oslo\n41,cook,male,Rome\n25,clerk,female,Oslo\n", "looks like a row"),
+        ("a,b,c\na,x,c\ny,b,z\n", "line 1 looks like a row"),
+        ("a,b\nr1,x,y\nr1,x,z\n", "line 1 has 2 cells and the rows have 3"),
+        ("Sales, May\n" + PLAIN, "line 1 has 2 cells and the rows have 3"),
+        (PLAIN.encode() + b"1,2,K\xc3ln\n", "line 5 is not utf-8.*--encoding"),
+        (("город,n\n" + "Москва,1\n" * 50).encode("cp1251"), "line 1 is not utf-8.*--encoding"),
         (gzip.compress(PLAIN.encode())[:-12], "ended before"),
         (as_parquet(ROWS)[:-12], "Parquet"),
-        ('[{"a": 1}, {"a": 2}]', "not JSON Lines"),
-        (b"PK\x03\x04....", "workbook"),
+        ('[{"a": 1}, {"a": 2', "JSON is broken or cut off after 1 elements"),
+        ('{\n"rows": []}', "one JSON object"),
+        (b"PK\x03\x04....", "not a zip file"),
+        (zipped({"a.csv": PLAIN, "b.csv": PLAIN}), "2 files .'a.csv', 'b.csv'"),
+        (zipped({"xl/workbook.xml": "<"}), "no workbook that can be opened"),
+        ("% iris\n@RELATION iris\n@attribute a {x,y}\n@data\nx,y\nx,y\n", "an ARFF file"),
+        ("<?xml version='1.0'?>\n<rows>\n</rows>\n", "an XML document"),
+        ("<!DOCTYPE html>\n<p>Sign in, please</p>\n", "an HTML page"),
+        (b"SQLite format 3\0", "a SQLite database"),
+        *((text, f"a network in the {name.upper()} format") for name, text in LAWN.items()),
     ],
-    ids=range(10),
+    ids=lambda value: value[-30:] if isinstance(value, str) else "bytes",
 )
 def test_a_doubtful_file_is_refused_with_the_cause(write, content, message):
     with pytest.raises(InvalidInput, match=message):
@@ -129,3 +175,64 @@ def test_options_settle_doubts(write):
 def test_a_typeset_minus_is_a_minus_in_numbers_only(write):
     rows, _, _ = read(write("heat;note\n\u22121,5;\u2212ve\n2,25;+ve\n"))
     assert rows == [{"heat": "-1.5", "note": "\u2212ve"}, {"heat": "2.25", "note": "+ve"}]
+
+
+@pytest.mark.parametrize(
+    ("text", "last"),
+    [
+        ("a,b,c\n" + "1,x|y,2\n" * 9 + "1,x|y\n1,x|y,2\n", {"a": "1", "b": "x|y", "c": "2"}),
+        ('Sales, May\nTown, all\n\n"a";"b"\n' + "x;1,5\n" * 9, {"a": "x", "b": "1.5"}),
+        ('a,b\n"say \\"hi\\", twice",1\n', {"a": 'say "hi", twice', "b": "1"}),
+        ('a,b\n"C:\\",1\n', {"a": "C:\\", "b": "1"}),
+        ("a  b\nx  1.5\n", {"a": "x", "b": "1.5"}),
+        ("full name\nAda King\nAlan Kay\n", {"full name": "Alan Kay"}),
+        ("rain,wet\nrain,dry\nsun,wet\n", {"rain": "sun", "wet": "wet"}),
+        ("network,variable\nlte,x\n", {"network": "lte", "variable": "x"}),
+        ('a,b\n"```\ncode\n```\nend",1\n', {"a": "```\ncode\n```\nend", "b": "1"}),
+    ],
+)
+def test_what_is_only_like_another_layout(text, last):
+    assert read_text(text).rows[-1] == last
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("block_bytes", [*range(40, 48), 1 << 20])
+def test_the_first_accent_may_come_late(write, monkeypatch, encoding, block_bytes):
+    monkeypatch.setattr(source, "_BLOCK_BYTES", block_bytes)
+    rows, _, _ = read(write(("a,b\n" + "x,y\n" * 20 + "Besançon,Évry\n").encode(encoding)))
+    assert rows[-1] == {"a": "Besançon", "b": "Évry"}
+
+
+@pytest.mark.parametrize("block_bytes", [1, 7, 1 << 20])
+def test_a_json_array_is_read_in_pieces(write, monkeypatch, block_bytes):
+    monkeypatch.setattr(source, "_BLOCK_BYTES", block_bytes)
+    rows, lines, malformed = read(write(' [{"a": "],[{"},\n 1234, {"a": 1.10}]\n'))
+    assert (rows, lines) == ([{"a": "],[{"}, {"a": "1.10"}], [1, 3])
+    assert [problem.line for problem in malformed] == [2]
+
+
+@pytest.mark.parametrize("decimal", [None, "comma"])
+def test_a_sheet_keeps_its_row_numbers_times_and_numbers(write, decimal):
+    table = [
+        ["when", "note", "size"],
+        [datetime.datetime(2024, 1, 31, 6), 'two\n"lines"', 1.234],
+        [],
+        [datetime.datetime(2024, 2, 1, 6), "a, b", 2],
+        ["Total", None, 3.234],
+    ]
+    path = write(workbook(first=SHEET, second=[[], [None, "Report"], *([None, *r] for r in table)]))
+    rows, lines, _ = read(path, sheet="second", decimal=decimal)
+    assert [list(row.values()) for row in rows] == [
+        ["2024-01-31T06:00:00", 'two\n"lines"', "1.234"],
+        ["2024-02-01T06:00:00", "a, b", "2"],
+    ]
+    assert lines == [4, 6]
+    with pytest.raises(InvalidInput, match="did you mean 'second'"):
+        read(path, sheet="secnd")
+
+
+def test_a_workbook_keeps_to_the_limit_on_what_is_unpacked(write):
+    with write(workbook(sales=SHEET * 50)).open("rb") as file:
+        opened = Source("it", file, Layout(), print, False, most_bytes=10_000)
+        with pytest.raises(InvalidInput, match="unpacks to over 10,000 bytes"):
+            next(opened.batches())

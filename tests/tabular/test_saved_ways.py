@@ -8,6 +8,8 @@ import uuid
 
 import pytest
 
+from tests.tabular.workbooks import workbook, zipped
+
 DAY = r"(\d{4})-(\d\d)-(\d\d)"
 
 
@@ -35,6 +37,9 @@ SAVED = {
     "padded": PLAIN.replace(",", " , "),
     "american": re.sub(DAY, r"\2/\3/\1", re.sub(r",-([\d.]+)", r",(\1)", PLAIN)),
     "ledger": re.sub(r",-([\d.]+)", r",\1-", PLAIN).replace(",,", ",#N/A,"),
+    "unicode text": PLAIN.replace(",", "\t").encode("utf-16"),
+    "zipped ansi": zipped({"rows.csv": PLAIN.encode("cp1252")}),
+    "workbook": workbook(sales=[line.split(",") for line in PLAIN.splitlines()]),
     "gzip": gzip.compress(PLAIN.encode()),
 }
 

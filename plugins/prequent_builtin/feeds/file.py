@@ -59,7 +59,11 @@ _FEW_LINES = 3
 """So many may begin alike in two files by chance."""
 _REWRITTEN = "the file was cut short or rewritten, and is read from its start"
 _UNFOLLOWABLE = {
-    rb"\x1f\x8b|PK\x03\x04|PAR1\x15": "is packed, or a workbook, or Parquet",
+    rb"\x1f\x8b|\xfd7zXZ|BZh\d1AY|\x28\xb5\x2f\xfd": "is packed",
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0|PAR1\x15": "is a zip archive, a workbook or Parquet",
+    rb"(\xef\xbb\xbf)?\s*\[(\s*\n\s*\{|\s*\{.*[^\]\s]\s*\n)": (
+        "is a JSON array over several lines; write an object on each line"
+    ),
     rb"\xff\xfe|\xfe\xff|[^\0]\0[^\0]\0": "is UTF-16; write it as UTF-8",
     rb"[^\r\n]*+\r++[^\n]++\Z": "ends its lines with CR alone; write LF or CRLF",
 }
@@ -74,7 +78,7 @@ class File(Feed):
     format: Literal["auto", "csv", "jsonl"] = "auto"
     header_line: Count = 0
     # Options of every feed, which this one needs to find the header and the totals.
-    encoding: str = "utf-8"
+    encoding: str = ""
     delimiter: str = ""
     decimal: str = ""
 
@@ -130,13 +134,15 @@ class File(Feed):
         """Go on in the same file, under whatever name it has now, or else in a copy of it."""
         names, copies = place.names(self._path), place.rotated_copies(self._path)
         # With no bytes to compare, the inode may have gone to any other file.
-        renamed = [own for own in names if place.end or own.name.startswith(self._path.stem)]
+        renamed = [other for other in names if place.end or other.name.startswith(self._path.stem)]
         if (found := next(filter(place.is_in, (*renamed, self._path, *copies)), None)) is None:
             return False
         self._go_on_in(found, place)
-        rivals = [own for own in copies if own != found]
+        rivals = [other for other in copies if other != found]
         if found != self._path:  # a copy that holds all of this file is gone on in later
-            rivals = [own for own in rivals if not agree(self._file, own, size_of(self._file))]
+            rivals = [
+                other for other in rivals if not agree(self._file, other, size_of(self._file))
+            ]
         if found not in (*renamed, self._path) and self._path.is_file():
             is_edited = place.lines > _FEW_LINES and agree(self._file, self._path, place.end // 2)
             if is_edited or self._path in names:  # as after copytruncate, or a backup and an edit
@@ -153,7 +159,7 @@ class File(Feed):
 
     def _warn_of(self, rivals: list[Path]) -> None:
         if rivals:
-            names = ", ".join(own.name for own in rivals)
+            names = ", ".join(other.name for other in rivals)
             self._warn(f"the file may have been rotated, as others begin alike; not read: {names}")
             if self._path in self._place.names(self._path):  # so that they are named only once
                 now = Place.start_of(self._file, self._path)
@@ -170,7 +176,7 @@ class File(Feed):
     def _move_on(self) -> list[Message]:
         """To a copy that an editor or rsync has put in the file's place, or else to a new file."""
         old, new, place = self._file, self._path, self._place
-        if any(is_rotated(own, new) for own in place.names(new)):
+        if any(is_rotated(other, new) for other in place.names(new)):
             return self._leave(is_edited=False)
         size, copies = new.stat().st_size, place.rotated_copies(new)
         is_shorter = size < size_of(old)
@@ -268,7 +274,7 @@ class File(Feed):
         table = FollowedTable(
             records,
             header_line=self.header_line or None,
-            encoding=self.encoding,
+            encoding=self.encoding or None,
             delimiter=self.delimiter or None,
             decimal=self.decimal or None,
         )
@@ -278,7 +284,7 @@ class File(Feed):
             self._undecided = []
             # Totals are known by the rows above them, which an earlier opening may have read.
             file.seek(max(self._first_row_at, self._place.end - _RECALLED_BYTES))
-            earlier = takewhile(lambda own: own[1] <= self._place.end, rows(file, True, True))
+            earlier = takewhile(lambda row: row[1] <= self._place.end, rows(file, True, True))
             table.count_rows([row for row, _ in earlier])
 
 

@@ -36,10 +36,10 @@ class Place:
 
     @classmethod
     def start_of(cls, file: IO[bytes], path: Path) -> "Place":
-        own = os.fstat(file.fileno())
-        place = cls(uuid.uuid4().hex, own.st_ino, written_at=own.st_mtime_ns)
-        others = (found for _, found in place.later_files(path) if found.st_ino != own.st_ino)
-        peers = [found.st_ino for found in others if found.st_mtime_ns == own.st_mtime_ns]
+        status = os.fstat(file.fileno())
+        place = cls(uuid.uuid4().hex, status.st_ino, written_at=status.st_mtime_ns)
+        others = (found for _, found in place.later_files(path) if found.st_ino != status.st_ino)
+        peers = [found.st_ino for found in others if found.st_mtime_ns == status.st_mtime_ns]
         place.peers = tuple(peers[:_MOST_PEERS])
         return place
 
@@ -66,22 +66,22 @@ class Place:
     def later_files(self, path: Path) -> list[tuple[Path, os.stat_result]]:
         """Those named like `path` that were written since, oldest first. Backups are left out."""
         named = [
-            (own, own.stat())
-            for own in path.parent.iterdir()
-            if own.name.startswith(path.stem) and "~" not in own.name[len(path.name) :]
-            if own != path and own.is_file()
+            (other, other.stat())
+            for other in path.parent.iterdir()
+            if other.name.startswith(path.stem) and "~" not in other.name[len(path.name) :]
+            if other != path and other.is_file()
         ]
         return [
-            (own, found)
-            for own, found in sorted(named, key=lambda pair: (pair[1].st_mtime_ns, pair[0]))
+            (other, found)
+            for other, found in sorted(named, key=lambda pair: (pair[1].st_mtime_ns, pair[0]))
             if found.st_size and found.st_mtime_ns >= self.written_at
             if found.st_mtime_ns > self.written_at or found.st_ino not in self.peers
         ]
 
     def rotated_copies(self, path: Path) -> list[Path]:
         """Where an editor's copy of the file may have gone."""
-        later = (own for own, _ in self.later_files(path))
-        return [own for own in later if is_rotated(own, path) and self.is_in(own)]
+        later = (other for other, _ in self.later_files(path))
+        return [other for other in later if is_rotated(other, path) and self.is_in(other)]
 
     def names(self, path: Path) -> list[Path]:
         """Of the inode, which may have gone to another file unless it is held open."""
@@ -89,9 +89,9 @@ class Place:
             return [Path(entry.path) for entry in entries if entry.inode() == self.inode]
 
 
-def is_rotated(own: Path, path: Path) -> bool:
+def is_rotated(other: Path, path: Path) -> bool:
     """The name gained a number or a date. Bytes cannot tell, as two files may begin alike."""
-    return own.name.startswith(path.stem) and bool(_ROTATED.fullmatch(own.name, len(path.stem)))
+    return other.name.startswith(path.stem) and bool(_ROTATED.fullmatch(other.name, len(path.stem)))
 
 
 def size_of(file: IO[bytes]) -> int:

@@ -26,7 +26,7 @@ ModelName = Annotated[str, Argument(metavar="MODEL", help="The model's name.")]
 
 File = Annotated[
     str,
-    Argument(metavar="FILE", help="CSV, TSV, JSON Lines or Parquet, gzipped or not; - for stdin."),
+    Argument(metavar="FILE", help="CSV, JSON, Parquet or a workbook, packed or not; - for stdin."),
 ]
 FirstRow = Annotated[int, Option(min=0, metavar="ROW", help="Leave out the rows before this.")]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same answer.")]
@@ -49,8 +49,12 @@ class FileFlags:
         Option(min=1, metavar="N", help="The line of column names. Detected by default."),
     ] = None
     encoding: Annotated[
-        str, Option(metavar="NAME", help="The text's encoding, such as cp1252.")
-    ] = "utf-8"
+        str | None,
+        Option(metavar="NAME", help="Such as cp1251. UTF-8, UTF-16 and cp1252 are detected."),
+    ] = None
+    sheet: Annotated[
+        str | None, Option(metavar="NAME", help="A workbook's sheet. By default the first.")
+    ] = None
     dates: Annotated[
         str | None,
         Option(metavar="ORDER", help="day-first, month-first or year-first. Detected by default."),

@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 
 from prequent.errors import InvalidInput
+from prequent.sniffing import codec_of
 from prequent.tabular.delimited import Table
-from prequent.tabular.layout import Layout, find_dialect, sample_of
+from prequent.tabular.dialects import find_dialect
+from prequent.tabular.formats import refuse_other_text
+from prequent.tabular.layout import Layout, sample_of
 
 
 class FollowedTable:
@@ -15,7 +18,7 @@ class FollowedTable:
         head: Sequence[bytes],
         *,
         header_line: int | None = None,
-        encoding: str = "utf-8",
+        encoding: str | None = None,
         delimiter: str | None = None,
         decimal: str | None = None,
     ) -> None:
@@ -23,12 +26,18 @@ class FollowedTable:
         self._layout = layout = Layout(delimiter, decimal, header_line, encoding)
         sample = sample_of(self._decoded(head), layout)
         try:
-            self._table = table = Table(sample, find_dialect(sample, layout), layout)
+            refuse_other_text("".join(sample))
+            dialect = find_dialect(sample, layout)
+            self._table = table = Table(sample, dialect, layout)
         except InvalidInput as error:
             reason = str(error).replace("pass --header-line ", "set header_line=")
             reason = reason.replace("--header-line", "header_line")
             raise ValueError(reason.replace("--delimiter", "delimiter=")) from None
         self.header = b"".join(head[table.header.line - 1 : table.after_header - 1])
+        if table.header.has_row_labels or dialect.delimiter == " ":
+            # A message's header has to show by itself what the rows have shown here.
+            names = ('"' + name.replace('"', '""') + '"' for name in table.header.written)
+            self.header = f"{dialect.delimiter.join(names)}\n".encode(encoding or "utf-8")
         self.first_row = table.first_row - 1
         """How many records come before it."""
         self.is_settled = table.is_settled
@@ -41,5 +50,5 @@ class FollowedTable:
         return int(rows.lines[kept]) if kept < len(rows.lines) else len(records)
 
     def _decoded(self, records: Sequence[bytes]) -> list[str]:
-        codec = self._layout.codec
-        return [own.decode(codec, "replace").replace("\r\n", "\n") for own in records]
+        texts = (data.decode(codec_of(data, self._layout.encoding), "replace") for data in records)
+        return [text.replace("\r\n", "\n") for text in texts]

@@ -1,4 +1,4 @@
-"""The one place that reads rows from files: CSV, TSV, JSON Lines and Parquet, gzipped or not."""
+"""The one place that reads rows from files: CSV, JSON, Parquet and workbooks, packed or not."""
 
 from prequent.tabular.batch import Batch, Problem
 from prequent.tabular.cleaning import Cleaner

@@ -1,5 +1,6 @@
 """Dates as people write them, turned into ISO 8601."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,11 @@ DATE = rf"(?i)^(?:{_DAY}){_CLOCK}"
 _PARTS = rf"(?i)^(?P<first>\w+)(?P<gap>\W+)(?P<second>\w+)\W+(?P<third>\d+){_CLOCK}"
 ISO = r"^\d{4}-\d\d-\d\d([ T]\d\d:[\d:.]+(Z|[-+][\d:]+)?)?$"
 VERSION = r"^\d\d\.\d\d\.\d\d$"
+# Not `sales_per_day`, `response_time` or `year_to_date`, whose numbers may look like serial dates.
+DATE_NAME = re.compile(
+    r"(?i:^(day|when|time)$|_(at|on)$"
+    r"|(^|[\W_])(?<!to.)(date|datum|fecha|date.?time|time.?stamp)($|[\W_]))|[a-z](?<!To)Date"
+)
 SERIAL = r"^[34]\d{4}([.,]\d+)?$"
 """A spreadsheet's count of days, for 1982 to 2036."""
 _SERIAL_ZERO = np.datetime64("1899-12-30", "s")

@@ -5,7 +5,9 @@ from itertools import chain, islice
 from typing import Any
 
 from prequent.tabular.batch import Batch, Note
-from prequent.tabular.layout import Dialect, Layout, find_header, sample_of
+from prequent.tabular.dialects import Dialect
+from prequent.tabular.headers import find_header
+from prequent.tabular.layout import Layout, sample_of
 from prequent.tabular.margins import (
     ROWS_UNDER_UNITS,
     ColumnSums,
@@ -48,7 +50,7 @@ class Table:
         kept = len(texts) - self._labelled.count(texts)
         columns = self.splitter.columns(texts[:kept])
         if kept and self._sums.end_with_total(columns):
-            return {name: own[:-1] for name, own in columns.items()}, kept - 1
+            return {name: cells[:-1] for name, cells in columns.items()}, kept - 1
         return columns, kept
 
 
@@ -63,7 +65,7 @@ def read_delimited(
     """A batch for each block of lines, so that a slow pipe's rows go on as they come."""
     table = Table(sample_of(first, layout), dialect, layout, states)
     header, line = table.header, table.first_row
-    if not layout.header_line and any(own.strip() for own in first[: header.line - 1]):
+    if not layout.header_line and any(title.strip() for title in first[: header.line - 1]):
         note(f"The header is on line {header.line:,}; what stands above it was skipped.")
     if unnamed := [str(at) for at, name in enumerate(header.names, 1) if not name]:
         note(f"Left out, with no name in the header: column {', '.join(unnamed)}.")

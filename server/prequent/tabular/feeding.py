@@ -3,7 +3,9 @@
 import unicodedata
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any, Protocol, cast
 
 import numpy as np
@@ -13,11 +15,22 @@ from prequent.errors import InvalidInput, counted, listed, quoted, suggestion
 from prequent.tabular.batch import Batch, Problem
 from prequent.tabular.cleaning import Cleaner
 from prequent.tabular.numbers import to_floats
+from prequent.tabular.ordering import (
+    Direction,
+    direction_of,
+    last_row_first,
+    may_hold_times,
+    times_in,
+)
+from prequent.tabular.places import Places
 from prequent.tabular.source import Source
 from prequent_client import Alert, Bookmark, Model, ModelInfo, Scores
 
 MOST_REASONS = 20
+NO_ROW = -1
+"""The `first_row` of scores whose rows were passed over."""
 _HEAVIEST = 1e12
+_MOST_BATCHES_AHEAD = 8
 _LITERAL_KINDS = ("an identifier", "free text")
 
 
@@ -42,6 +55,9 @@ class Tally:
     impossible: int = 0
     unknown_columns: dict[str, str] = field(default_factory=dict)
     alerts: list[Alert] = field(default_factory=list)
+    places: Places = field(default_factory=Places)
+    is_reversed: bool = False
+    """The file has its newest row first, and is read from its end."""
 
     @property
     def rows(self) -> int:
@@ -54,6 +70,20 @@ class Tally:
     def keep_reasons(self, problems: Iterable[Problem]) -> None:
         self.problems = sorted([*self.problems, *problems])[:MOST_REASONS]
 
+    def place_of(self, row: int) -> str | None:
+        """Where in the file one of the model's rows is."""
+        if (line := self.places.line_of(row)) is None:
+            return None
+        return f"line {line:,}" if self.unit == "line" else f"row {line:,} of the file"
+
+    def _lines_of(self, alert: Alert) -> dict[str, int | None]:
+        line_of = self.places.line_of
+        return {
+            "id": alert.id,
+            f"changed_{self.unit}": line_of(alert.changed_at),
+            self.unit: line_of(alert.row),
+        }
+
     def as_json(self) -> dict[str, Any]:
         return {
             "rows": self.rows,
@@ -65,6 +95,7 @@ class Tally:
             "approximate": self.approximate,
             "impossible": self.impossible,
             "unknown_columns": self.unknown_columns,
+            "alerts_in_file": list(map(self._lines_of, self.alerts)),
         }
 
 
@@ -80,7 +111,7 @@ class Feeder:
 
     def feed(self, batches: Iterable[Batch]) -> Iterator[Scores]:
         """Each batch's scores. A file's next batch is read while the server has the last."""
-        sender, usable = ThreadPoolExecutor(1), self.usable(batches)
+        sender, usable = ThreadPoolExecutor(1), self.usable(self._in_time_order(batches))
         try:
             ready = next(usable, None)
             while ready:
@@ -122,11 +153,13 @@ class Feeder:
             _by_key(batch.columns.keys() - named),
         )
         names = {
-            own[0]: absent[key][0]
-            for key, own in others.items()
-            if len(own) == len(absent.get(key, ())) == 1
+            spellings[0]: absent[key][0]
+            for key, spellings in others.items()
+            if len(spellings) == len(absent.get(key, ())) == 1
         }
-        return replace(batch, columns={names.get(n, n): own for n, own in batch.columns.items()})
+        return replace(
+            batch, columns={names.get(n, n): cells for n, cells in batch.columns.items()}
+        )
 
     def require_rows(self) -> None:
         tally = self.tally
@@ -136,6 +169,40 @@ class Feeder:
                 f"no row of {self._source.name} could be used ({tally.set_aside:,} set aside); "
                 f"{tally.unit} {first.line:,}: {first.reason}"
             )
+
+    def _in_time_order(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        """A live pipe has no end to begin from."""
+        batches, head = iter(batches), list[Batch]()
+        directions = set() if self._source.is_live else {Direction.STILL}
+        times: dict[str, Any] = {}
+        while directions == {Direction.STILL} and len(head) < _MOST_BATCHES_AHEAD:
+            if (batch := next(batches, None)) is None:
+                break
+            head.append(batch)
+            if batch.lines:
+                for name, later in self._times(self.renamed(batch)).items():
+                    earlier = times.get(name, later[:0])
+                    times[name] = pa.concat_arrays([earlier.cast(later.type), later])
+                directions = set(map(direction_of, times.values()))
+        batches = chain(head, batches)
+        if Direction.BACKWARDS in directions and Direction.FORWARDS not in directions:
+            self.tally.is_reversed = True
+            self._source.note("The newest row comes first, so the rows are read from the end.")
+            batches = last_row_first(batches, self._source)
+        yield from batches
+
+    def _times(self, batch: Batch) -> dict[str, Any]:
+        """The model's column of times, or else every column that could be it."""
+        named, found = self._info.options["time"], {}
+        for name, column in batch.columns.items():
+            if name in self._info.options["ignore"] or named not in (None, name):
+                continue
+            if named or may_hold_times(name, column):
+                with suppress(InvalidInput):  # it is raised again if the model takes the column
+                    cleaned = self._cleaned(Batch({name: column}, batch.lines)).columns[name]
+                    if len(times := times_in(name, cleaned, bool(named))):
+                        found[name] = times
+        return found
 
     def _ask_model(self) -> None:
         self._info = self._model.info()
@@ -158,6 +225,8 @@ class Feeder:
         tally.log_score = float(np.cumsum(np.append(tally.log_score, scored))[-1])
         tally.alerts = scores.applied_to(tally.alerts)
         tally.set_aside += scores.set_aside
+        if self._learn and scores.first_row != NO_ROW:
+            tally.places.add(scores.first_row, np.delete(batch.lines, list(scores.set_aside_at)))
         tally.keep_reasons(Problem(batch.lines[bad.index], bad.reason) for bad in scores.bad_rows)
         tally.approximate += int(scores.approximate.sum())
         tally.impossible += int(scores.impossible.sum())
@@ -170,7 +239,7 @@ class Feeder:
         given = info.options["columns"]
         numeric.update(name for name, kind in given.items() if kind != "category")
         known = {name: list[str]() for name in given} | info.variables
-        states = {name: own for name, own in known.items() if name not in numeric}
+        states = {name: values for name, values in known.items() if name not in numeric}
         return self._cleaner.clean(batch, states, numeric)
 
     def _known_part(self, batch: Batch) -> Batch:

@@ -1,5 +1,6 @@
 """The rows of a report that are no data: units under the header, and totals at the end."""
 
+import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from itertools import zip_longest
@@ -18,6 +19,8 @@ ROWS_UNDER_UNITS = 2
 _MOST_TOTALS = 5
 _MOST_SUMMED_COLUMNS, _ROWS_JUDGED, _FEWEST_TERMS, _ROUNDING = 12, 50, 10, 1e-12
 _NOTHING = (*BLANKS, *GAPS)
+_RULE = re.compile(":?-{3,}:?")
+"""Markdown and SQL shells draw one under the header."""
 _TOTAL = (
     "(grand |sub-? ?)?totals?|sum|summe|gesamt(summe)?|total général|somme|totale"
     "|totaal|suma|summa|итого|всего|合计|合計|总计|합계"
@@ -37,15 +40,19 @@ def _may_be_units(row: Sequence[str]) -> bool:
 
 def is_units_row(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     """It holds no number, has text where all rows below have numbers, and no text of theirs."""
+    if any(row) and all(map(_RULE.fullmatch, filter(None, row))):
+        return True
     if len(below) < ROWS_UNDER_UNITS or not _may_be_units(row):
         return False
     nothing = set(_NOTHING)
     columns = zip_longest(*below, fillvalue="")
-    texts = [(cell, own) for cell, own in zip(row, columns, strict=False) if cell not in nothing]
-    if any(cell in own for cell, own in texts):
+    texts = [
+        (cell, under) for cell, under in zip(row, columns, strict=False) if cell not in nothing
+    ]
+    if any(cell in under for cell, under in texts):
         return False
-    filled = [list(set(own) - nothing) for _, own in texts]
-    over_numbers = sum(bool(own and are_numbers(pa.array(own)).all()) for own in filled)
+    filled = [list(set(under) - nothing) for _, under in texts]
+    over_numbers = sum(bool(cells and are_numbers(pa.array(cells)).all()) for cells in filled)
     # One such cell beside other text is more likely a bad row.
     return over_numbers > 1 or over_numbers == len(texts) == 1
 
@@ -74,7 +81,7 @@ class LabelledTotals:
         # A label that also stands among the rows is one of its column's values.
         is_among_rows = is_labelled[: len(rows) - totals].any() or totals > _MOST_TOTALS
         labels = list(map(self._label_of, rows[len(rows) - totals :].to_pylist()))
-        is_value = len(set(labels)) < totals or any(own in self._states for own in labels[:1])
+        is_value = len(set(labels)) < totals or any(name in self._states for name in labels[:1])
         self._is_category = bool(is_among_rows or is_value or not self._has_rows)
         return 0 if self._is_category else totals
 
@@ -98,9 +105,9 @@ class ColumnSums:
     def end_with_total(self, columns: dict[str, Any]) -> bool:
         """Add up some rows. The last is left out if it is their total."""
         if self._summed is None:
-            has_text = _are_text([own[:_ROWS_JUDGED] for own in columns.values()])
-            self._texts = [name for name, own in zip(columns, has_text, strict=True) if own]
-            others = [name for name, own in zip(columns, has_text, strict=True) if not own]
+            has_text = _are_text([cells[:_ROWS_JUDGED] for cells in columns.values()])
+            self._texts = [name for name, text in zip(columns, has_text, strict=True) if text]
+            others = [name for name, text in zip(columns, has_text, strict=True) if not text]
             self._summed = others[:_MOST_SUMMED_COLUMNS]
         if not self._summed:
             return False
@@ -120,7 +127,7 @@ class ColumnSums:
                 return np.asarray(texts.cast(pa.float64()))[None]
         self._are_plain = False
         coded = texts.dictionary_encode("encode")
-        readings = [to_floats(own) for own in Numerals(coded.dictionary).under_each_mark()]
+        readings = [to_floats(plain) for plain in Numerals(coded.dictionary).under_each_mark()]
         return np.array(readings)[:, np.asarray(coded.indices)]
 
     def _add(self, numbers: NDArray[np.float64]) -> None:
@@ -142,7 +149,7 @@ class ColumnSums:
 
     def _lacks_text(self, columns: dict[str, Any]) -> bool:
         are_blank = all(columns[name][-1].as_py() in _NOTHING for name in self._texts)
-        return are_blank and not _are_text([own[-1:] for own in columns.values()]).any()
+        return are_blank and not _are_text([cells[-1:] for cells in columns.values()]).any()
 
 
 def _are_text(columns: Sequence[Any]) -> Mask:
@@ -150,5 +157,5 @@ def _are_text(columns: Sequence[Any]) -> Mask:
     cells = pa.concat_arrays(columns)
     is_number = are_numbers(cells)
     is_text = ~is_number & ~mask(pc.is_in(cells, pa.array(_NOTHING)))
-    texts, numbers = (own.reshape(len(columns), -1).sum(axis=1) for own in (is_text, is_number))
+    texts, numbers = (kind.reshape(len(columns), -1).sum(axis=1) for kind in (is_text, is_number))
     return np.asarray(texts > numbers)

@@ -1,6 +1,7 @@
-"""The formats that name their own fields: JSON Lines and Parquet."""
+"""The formats that name their own fields: JSON Lines, JSON arrays and Parquet."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any
@@ -12,6 +13,7 @@ from pyarrow import json as arrow_json
 
 from prequent.errors import InvalidInput, quoted
 from prequent.tabular.batch import Batch, Note, Problem
+from prequent.tabular.lines import LONGEST_LINE
 from prequent.tabular.texts import joined, matches
 from prequent_client.rows.values import is_readable
 
@@ -21,6 +23,8 @@ _PLAIN = frozenset([str, type(None)])
 # Numbers stay as they were written, so that long identifiers keep every digit.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 
+_BETWEEN_ELEMENTS = re.compile(r"(?:[\s,]|\]\s*\[)*")
+
 _FEW_LINES = 100
 # No text holds a quote or starts with a colon, so every `":` ends a key. Surrogates are left
 # to Python, which refuses half of a pair.
@@ -28,6 +32,33 @@ _CHARACTER = r'[^"\\\x00-\x1F{}]|\\[\\/bfnrt]|\\u[0-9a-ce-fA-CE-F][[:xdigit:]]{{
 _TEXT = f'"(?:(?:{_CHARACTER.format(":")})(?:{_CHARACTER.format("")})*)?"'
 _PAIR = rf"{_TEXT}: ?(?:{_TEXT}|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null)"
 _FLAT_OBJECT = rf"^\{{{_PAIR}(?:, ?{_PAIR})*\}}\n?$"
+
+
+def array_elements(texts: Iterable[str]) -> Iterator[list[str]]:
+    """The elements that each piece of a JSON array's text completes. More arrays may follow."""
+    held, done, is_open = "", 0, False
+    for text in texts:
+        held += text
+        at, elements = 0, []
+        if not is_open:
+            at, is_open = held.index("[") + 1, True
+        while (start := _BETWEEN_ELEMENTS.match(held, at).end()) < len(held):  # type: ignore[union-attr]
+            try:
+                end = _DECODER.raw_decode(held, start)[1]
+            except (ValueError, RecursionError):
+                break
+            if end == len(held):  # a number may go on
+                break
+            elements.append(held[start:end])
+            at = end
+        held, done = held[at:], done + len(elements)
+        if elements:
+            yield elements
+        if len(held) > LONGEST_LINE:
+            break
+    if held.strip(", \t\r\n") != "]":
+        rest = quoted(held.lstrip(", \t\r\n")[:40])
+        raise InvalidInput(f"its JSON is broken or cut off after {done:,} elements, at {rest}")
 
 
 def read_json_lines(blocks: Iterable[list[str]]) -> Iterator[Batch]:

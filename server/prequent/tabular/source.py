@@ -1,39 +1,43 @@
 """Open a file or standard input, tell its format from its content, and read it in blocks."""
 
-import codecs
+import bz2
 import gzip
-import io
+import lzma
 import os
 import re
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 import pyarrow as pa
 
-from prequent.errors import InvalidInput, quoted, suggestion
+from prequent.errors import InvalidInput, counted, listed, quoted, suggestion
 from prequent.tabular.batch import Batch, Note
 from prequent.tabular.delimited import read_delimited
-from prequent.tabular.layout import Layout, find_dialect, sample_of
-from prequent.tabular.records import read_json_lines, read_parquet
+from prequent.tabular.dialects import Dialect, find_dialect
+from prequent.tabular.formats import refuse_other_bytes, refuse_other_text
+from prequent.tabular.layout import Layout, sample_of
+from prequent.tabular.lines import decoded, in_blocks, unfenced
+from prequent.tabular.records import array_elements, read_json_lines, read_parquet
+from prequent.tabular.workbooks import is_workbook, sheet_in_blocks
 
 _BLOCK_BYTES = 2 << 20
-_LONGEST_LINE = 16 << 20
 _MOST_HEAD_LINES, _MOST_HEAD_CHARACTERS = 1_000_000, 64 << 20
-_GZIP, _PARQUET = b"\x1f\x8b", b"PAR1\x15"
-_UNREADABLE = {
-    b"PK\x03\x04": "a zip archive or a workbook; unpack it, or save the sheet as CSV",
-    b"\xd0\xcf\x11\xe0": "a workbook; save the sheet as CSV",
-    b"\x28\xb5\x2f\xfd": "packed with zstd; unpack it into a pipe",
-    b"\xfd7zXZ": "packed with xz; unpack it into a pipe",
-    b"BZh91AY": "packed with bzip2; unpack it into a pipe",
+_MOST_PACKINGS = 3
+_PARQUET, _ZIP, _OLD_WORKBOOK = b"PAR1\x15", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_PACKINGS: dict[bytes, Callable[[Any], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"\xfd7zXZ": lzma.open,
+    rb"BZh\d1AY": bz2.open,
 }
+_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, BadZipFile, pa.ArrowException)
 _JSON_LINE = re.compile(r'\s*\{\s*"')
-_JSON_DOCUMENT = re.compile(r"\s*(\[\s*[{\[\]]|\{\s*\n)")
+_JSON_ARRAY = re.compile(r"\s*\[\s*[{\[\]]")
 
 
 class Source:
@@ -48,33 +52,34 @@ class Source:
         is_live: bool,
         most_bytes: int | None = None,
     ) -> None:
-        """`most_bytes` limits the unpacked copy that gzipped Parquet needs."""
-        self.name, self.layout, self.note, self._most_bytes = name, layout, note, most_bytes
+        """`most_bytes` limits what has to be unpacked or copied before it can be read."""
+        self.name, self.layout, self.note, self.most_bytes = name, layout, note, most_bytes
         self.delimiter: str | None = None
         """What separates the cells, once the file has turned out to be delimited."""
         self.unit = "line"
-        """What a batch's `lines` count. Parquet has only rows."""
+        """What a batch's `lines` count. Parquet and a JSON array have only rows."""
         self.share: float | None = None
         """How much of the file has been read, if its size is known."""
         self.states: set[str] = set()
         """The values that the model knows in any column. None of them labels a row of totals."""
         self._file, self.is_live = file, is_live and not file.seekable()
         self._size = os.fstat(file.fileno()).st_size if file.seekable() else 0
-
-    @property
-    def is_delimited(self) -> bool:
-        return self.delimiter is not None
+        self._is_json = False
 
     def batches(self) -> Iterator[Batch]:
         try:
-            yield from map(self._renamed, self._read())
-        except (InvalidInput, OSError, EOFError, zlib.error, pa.ArrowException) as error:
+            with ExitStack() as stack:
+                yield from map(self._renamed, self._read(stack))
+        except (InvalidInput, *_DAMAGE) as error:
             raise InvalidInput(f"cannot read {self.name}: {error}") from None
+
+    def check_size(self, size: int) -> None:
+        if self.most_bytes and size > self.most_bytes:
+            raise InvalidInput(f"it unpacks to over {self.most_bytes:,} bytes")
 
     def _renamed(self, batch: Batch) -> Batch:
         renames, columns = self.layout.renames, {}
-        # A JSON line need not have every column.
-        if batch.lines and (self.is_delimited or self.unit == "row"):
+        if batch.lines and not self._is_json:  # an object need not have every column
             for old in sorted(renames.keys() - batch.columns.keys()):
                 hint = suggestion(old, batch.columns)
                 raise InvalidInput(f"--rename: it has no column {quoted(old)}{hint}")
@@ -84,31 +89,80 @@ class Source:
             columns[new] = cells
         return replace(batch, columns=columns)
 
-    def _read(self) -> Iterator[Batch]:
+    def _read(self, stack: ExitStack) -> Iterator[Batch]:
         stream = self._file
-        if stream.peek(2).startswith(_GZIP):
-            stream, self.is_live = gzip.GzipFile(fileobj=stream), False
-        start = stream.peek(8)
-        for signature, what in _UNREADABLE.items():
-            if start.startswith(signature):
-                raise InvalidInput(f"it is {what}")
-        yield from self._parquet(stream) if start.startswith(_PARQUET) else self._text(stream)
+        for _ in range(_MOST_PACKINGS + 1):
+            start = stream.peek(16)
+            refuse_other_bytes(start)
+            if start.startswith(_PARQUET):
+                self.unit = "row"
+                return read_parquet(self._seekable(stream, stack), self._set_share, self.note)
+            if start.startswith(_OLD_WORKBOOK):
+                return self._workbook(self._seekable(stream, stack))
+            if start.startswith(_ZIP):
+                stream = self._seekable(stream, stack)
+                archive = stack.enter_context(ZipFile(stream))
+                if is_workbook(archive):
+                    self.check_size(sum(member.file_size for member in archive.infolist()))
+                    return self._workbook(stream)
+                stream = stack.enter_context(_only_member(archive))
+            elif unpackers := [how for sign, how in _PACKINGS.items() if re.match(sign, start)]:
+                stream, self.is_live = unpackers[0](stream), False
+            else:
+                return self._text(stream)
+        raise InvalidInput(f"it is packed more than {_MOST_PACKINGS} times over")
 
-    def _parquet(self, stream: Any) -> Iterator[Batch]:
-        self.unit = "row"
-        with ExitStack() as stack:
-            if stream is not self._file or not stream.seekable():
-                # Parquet is read from its end.
-                copy = stack.enter_context(tempfile.TemporaryFile())
-                while piece := stream.read(_BLOCK_BYTES):
-                    if self._most_bytes and copy.tell() + len(piece) > self._most_bytes:
-                        raise InvalidInput(f"it unpacks to over {self._most_bytes:,} bytes")
-                    copy.write(piece)
-                stream = copy
-            yield from read_parquet(stream, lambda share: setattr(self, "share", share), self.note)
+    def _seekable(self, stream: Any, stack: ExitStack) -> Any:
+        """For the formats that are read from their end."""
+        self.is_live = False
+        if stream is self._file and stream.seekable():
+            return stream
+        copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        while piece := stream.read(_BLOCK_BYTES):
+            self.check_size(copy.tell() + len(piece))
+            copy.write(piece)
+        return copy
+
+    def _set_share(self, share: float) -> None:
+        self.share = share
+
+    def _workbook(self, file: Any) -> Iterator[Batch]:
+        # Its numbers have no marks of their own, so none can be in doubt.
+        self.layout = replace(self.layout, decimal=self.layout.decimal or "point", delimiter=",")
+        blocks = sheet_in_blocks(file, self.layout, self.note)
+        return self._delimited(next(blocks), blocks, Dialect())
 
     def _text(self, stream: Any) -> Iterator[Batch]:
-        blocks = self._blocks(stream)
+        texts = unfenced(decoded(stream, self._pieces(stream), self.layout.encoding, self.note))
+        start = ""
+        for text in texts:
+            start += text
+            if len("".join(start[:_MOST_HEAD_LINES].split())) > 1 or len(start) > _MOST_HEAD_LINES:
+                break
+        texts = chain([start], texts)
+        if _JSON_ARRAY.match(start):
+            self.unit, self._is_json = "row", True
+            return read_json_lines(array_elements(texts))
+
+        blocks = in_blocks(texts)
+        first, filled = self._first_lines(blocks)
+        if "\0" in filled[0]:
+            raise InvalidInput("it is not text, or needs an --encoding such as utf-16-le")
+        if any(map(_JSON_LINE.match, filled[:2])):
+            self._is_json = True
+            return read_json_lines(chain([first], blocks))
+        refuse_other_text("".join(first))
+        dialect = find_dialect(sample_of(first, self.layout), self.layout)
+        return self._delimited(first, blocks, dialect)
+
+    def _delimited(
+        self, first: list[str], later: Iterator[list[str]], dialect: Dialect
+    ) -> Iterator[Batch]:
+        self.delimiter = dialect.delimiter
+        return read_delimited(first, later, dialect, self.layout, self.note, self.states)
+
+    def _first_lines(self, blocks: Iterator[list[str]]) -> tuple[list[str], list[str]]:
+        """Enough to show the format, and those of them that are not empty."""
         first: list[str] = []
         filled: list[str] = []
         for block in blocks:
@@ -121,43 +175,25 @@ class Source:
                 raise InvalidInput(f"no row begins within its first {len(first):,} lines")
         if not filled:
             raise InvalidInput("it is empty")
-        if "\0" in filled[0]:
-            raise InvalidInput("it is not text, or needs an --encoding such as utf-16-le")
-        if _JSON_DOCUMENT.match("".join(filled[:2])):
-            raise InvalidInput(
-                "it is one JSON document, not JSON Lines; `jq -c '.[]'` puts an array's objects "
-                "on a line each"
-            )
-        if any(map(_JSON_LINE.match, filled[:2])):
-            return read_json_lines(chain([first], blocks))
-        dialect = find_dialect(sample_of(first, self.layout), self.layout)
-        self.delimiter = dialect.delimiter
-        return read_delimited(first, blocks, dialect, self.layout, self.note, self.states)
+        return first, filled
 
-    def _blocks(self, stream: Any) -> Iterator[list[str]]:
-        """Whole lines: a fixed amount at a time, or from a live pipe whatever has come."""
-        decoder = io.IncrementalNewlineDecoder(
-            codecs.getincrementaldecoder(self.layout.codec)(), translate=True
-        )
+    def _pieces(self, stream: Any) -> Iterator[bytes]:
+        """A fixed amount at a time, or from a live pipe whatever has come. The last is empty."""
         read = stream.read1 if self.is_live else stream.read
-        data, unfinished, lines_read = b"start", "", 0
-        while data:
-            data = read(_BLOCK_BYTES)
-            try:
-                text = decoder.decode(data, final=not data)
-                text.encode()  # some codecs let half of a surrogate pair through
-                lines = io.StringIO(unfinished + text).readlines()
-            except UnicodeError as error:
-                line = lines_read + data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-                raise InvalidInput(
-                    f"line {line:,} is not {self.layout.encoding} text; save the file as UTF-8, "
-                    "or pass its --encoding, such as cp1252 or utf-16"
-                ) from None
-            unfinished = lines.pop() if data and lines and not lines[-1].endswith("\n") else ""
-            lines_read += len(lines)
-            if len(unfinished) > _LONGEST_LINE:
-                raise InvalidInput(f"line {lines_read + 1:,} is over {_LONGEST_LINE >> 20} MiB")
+        while data := read(_BLOCK_BYTES):
             if self._size:
                 self.share = self._file.tell() / self._size
-            if lines:
-                yield lines
+            yield data
+        yield b""
+
+
+def _only_member(archive: ZipFile) -> Any:
+    """Folders do not count, nor do the hidden files that macOS adds."""
+    names = [name for name in archive.namelist() if not re.search(r"/$|(^|/)\.[^./]", name)]
+    if len(names) != 1:
+        held = f"{counted(len(names), 'file')} ({listed(names)})"
+        raise InvalidInput(f"it is a zip archive of {held}; unpack the one to read")
+    try:
+        return archive.open(names[0])
+    except RuntimeError as error:  # it needs a password, or a rare method
+        raise InvalidInput(f"{error}; unpack it first") from None

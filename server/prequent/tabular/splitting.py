@@ -17,8 +17,9 @@ from pyarrow import csv as arrow_csv
 
 from prequent.errors import counted
 from prequent.tabular.batch import Problem
+from prequent.tabular.dialects import Dialect
 from prequent.tabular.formulas import unguarded
-from prequent.tabular.layout import Dialect, Header
+from prequent.tabular.headers import Header
 from prequent.tabular.texts import Mask, changed, joined, mask, matches, substitution
 
 _QUOTED = r'"(?:[^"]|"")*"'

@@ -14,6 +14,7 @@ from prequent.errors import Unavailable
 from prequent_client import Client
 from tests.service.support import LAWN, lawn_rows, state_of
 from tests.support import http_client
+from tests.tabular.workbooks import workbook, zipped
 
 ROWS = lawn_rows(4000)
 
@@ -25,8 +26,10 @@ ROWS = lawn_rows(4000)
         gzip.compress(("\ufeffMy lawn\r\n\r\n" + ROWS.to_csv(index=False, sep=";")).encode()),
         ROWS.to_json(orient="records", lines=True).encode(),
         ROWS.to_parquet(),
+        zipped({"rows.json": ROWS.to_json(orient="records").encode("utf-16")}),
+        workbook(lawn=[list(ROWS), *ROWS.to_numpy().tolist()]),
     ],
-    ids=["csv", "saved", "lines", "parquet"],
+    ids=["csv", "saved", "lines", "parquet", "zipped array", "workbook"],
 )
 def test_a_file_is_learned_as_its_frame_is(web, grpc_client, lawn, body):
     reference = grpc_client.create_model(f"{lawn.name}-reference", **LAWN)
@@ -38,6 +41,14 @@ def test_a_file_is_learned_as_its_frame_is(web, grpc_client, lawn, body):
         (alert.changed_at, alert.summary) for alert in reference.alerts()
     ]
     assert state_of(lawn) == state_of(reference)
+
+
+def test_an_alert_has_its_line_in_the_file(web, lawn):
+    lawn.observe(ROWS[:100])
+    body = ROWS[100:].to_csv(index=False).replace("\n", "\n" + "hail,no\n" * 500, 1)
+    reply = web.post(f"/v1/models/{lawn.name}/rows", content=body).json()
+    [alert], [place] = reply["alerts"], reply["alerts_in_file"]
+    assert place["changed_line"] == alert["changed_at"] - 100 + 500 + 2
 
 
 def test_bad_rows_and_unknown_columns_are_reported(web, lawn):

@@ -125,13 +125,37 @@ async def test_cells_are_cleaned_as_observe_cleans_them(db, path, cli, create):
         ("a,b\n1,2\n".encode("utf-16-le"), "UTF-16"),
         (b"in,,out,\na,b,c,d\n1,2,3,4\n", "set header_line=2"),
         (b"in,in,out\na,b,c\n1,2,3\n", "2 columns named 'in'"),
+        (b"@relation r\n@attribute a real\n@data\n1,2\n3,4\n", "an ARFF file"),
+        (b"network n {\n}\nvariable a {\n", "a network in the BIF format"),
+        (b'[\n {"a": 1},\n {"a": 2}\n]\n', "a JSON array"),
+        (b"1.3e+05,2e3\n1,2\n", "looks like a row"),
     ],
-    ids=["cr", "gzip", "utf-16", "utf-16-le", "groups", "repeated names"],
+    ids=range(10),
 )
 def test_a_file_that_cannot_be_followed_is_named_and_not_used_up(path, content, words):
     path.write_bytes(content)
     with (follower := Follower(path)).open(), pytest.raises(ValueError, match=words):
         follower.take()
+
+
+@pytest.mark.parametrize("way", ["cp1252", "row labels", "spaces"])
+async def test_a_feed_and_observe_read_a_file_alike(db, path, cli, create, way):
+    table = [["day", "Größe", "town"]]
+    table += [[f"{n % 16 + 13}/02/2024", f"{n % 7}.5", ["Köln", "Évry"][n % 2]] for n in range(32)]
+    table += [[f"{n % 28 + 1:02}/03/2024", f"{n % 5}.5", "Köln"] for n in range(28)]
+    if way == "row labels":
+        table[1:] = [[f"r{n}", *row] for n, row in enumerate(table[1:])]
+    text = "".join((" " if way == "spaces" else ",").join(row) + "\n" for row in table)
+    path.write_bytes(text.encode("cp1252" if way == "cp1252" else "utf-8"))
+    alone = create(warmup=30, forgetting="7d")
+    await asyncio.to_thread(cli, "observe", alone.name, path)
+    async with inside(db, feed=f"file model=lawn path={path}") as server:
+        model = await server.client.create_model("lawn", warmup=30, forgetting="7d")
+        await reached(server, 60)
+        info = await model.info()
+        assert await model.monitors() == alone.monitors()
+    assert (info.options["time"], info.variables["town"][:2]) == ("day", ["Köln", "Évry"])
+    assert info.variables == alone.info().variables and "Größe" in info.variables
 
 
 async def test_a_name_in_the_header_may_have_a_line_break(db, path):

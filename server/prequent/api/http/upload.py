@@ -48,7 +48,8 @@ class _Options(BaseModel):
     delimiter: str | None = None
     decimal: str | None = None
     header_line: PositiveInt | None = None
-    encoding: str = "utf-8"
+    encoding: str | None = None
+    sheet: str | None = None
     dates: str | None = None
     rename: list[str]
     weights: str | None = None

@@ -14,6 +14,7 @@ from prequent.api.http.upload_progress import Progress
 from prequent.api.methods import METHODS
 from prequent.api.status import code_of, describe
 from prequent.errors import PrequentError
+from prequent.tabular.feeding import NO_ROW
 from prequent_client import ModelInfo, Scores
 from prequent_client.rows.chunks import Chunks
 from prequent_client.transport.retries import DEFAULT_RETRY_FOR
@@ -86,7 +87,7 @@ class Learner:
         size = len(next(iter(rows.values())))
         repeated = min(self._progress.rows - self._position, size)
         self._position += size
-        replies = [self._pass_over(repeated)]
+        replies = [self._pass_over(repeated)] if repeated else []
         if repeated < size:
             rest = {name: cells[repeated:] for name, cells in rows.items()}
             chunks = Chunks(rest, None if weights is None else weights[repeated:])
@@ -123,6 +124,6 @@ class Learner:
 
 
 def _unscored(size: int) -> rows_pb2.Scores:
-    reply = rows_pb2.Scores()
+    reply = rows_pb2.Scores(first_row=NO_ROW)
     set_doubles(reply, "log_score", np.full(size, np.nan))
     return reply

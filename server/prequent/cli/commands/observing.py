@@ -46,13 +46,13 @@ def observe(
         info = model.info()
     if as_json:
         say_json(tally.as_json() | {"alerts": tally.alerts, "warming_up": info.warming_up})
-        note_set_aside(tally, "and alerts count accepted rows only")
+        note_set_aside(tally, "and not learned")
         return
     say_tally(tally)
     if info.warming_up:
         say(f"The model is warming up, {info.rows:,} of {info.options['warmup']:,} rows.")
     else:
-        say_alerts(tally.alerts)
+        say_alerts(tally.alerts, tally)
 
 
 @command(Topic.ROWS)
@@ -83,10 +83,12 @@ def score(
             advance(feeder.tally.rows, source.share)
             if as_json:
                 for field in ("log_score", "target_log_score", "combined_log_score"):
-                    if (own := getattr(scores, field)) is not None:
-                        series.setdefault(field, []).extend(own.tolist())
+                    if (values := getattr(scores, field)) is not None:
+                        series.setdefault(field, []).extend(values.tolist())
     if not as_json:
         say_tally(feeder.tally)
         return
+    if feeder.tally.is_reversed:
+        series = {field: values[::-1] for field, values in series.items()}
     say_json(feeder.tally.as_json() | series)
     note_set_aside(feeder.tally, "and log_score has the accepted rows only")

@@ -77,14 +77,14 @@ def watch(
         found |= {"incidents": _incident_ids(incidents), "warnings": info.warnings}
         found |= {"target": forecasts} if forecasts else {}
         say_json(tally.as_json() | found | {"variables": info.variables, "kinds": info.kinds})
-        note_set_aside(tally, "and alerts count accepted rows only")
+        note_set_aside(tally, "and not learned")
     else:
         say_tally(tally)
         say_warnings(info.warnings)
         say_ignored(ignored)
         say_graph(columns_of(info), info.edges)
         say_target(forecasts)
-        _say_changes(tally.alerts, incidents, tally.scored)
+        _say_changes(tally, incidents)
 
 
 @contextmanager
@@ -144,7 +144,8 @@ def _incident_ids(incidents: Sequence["Incident"]) -> list[dict[str, object]]:
     ]
 
 
-def _say_changes(alerts: Sequence["Alert"], incidents: Sequence["Incident"], scored: int) -> None:
+def _say_changes(tally: "Tally", incidents: Sequence["Incident"]) -> None:
+    alerts, scored = tally.alerts, tally.scored
     if not alerts:
         heading("No change was found." if scored else "No row was scored, so none was tested.")
         return
@@ -157,13 +158,13 @@ def _say_changes(alerts: Sequence["Alert"], incidents: Sequence["Incident"], sco
     )
     say_table(
         ["column", "alerts", "changed near row"],
-        ([node, len(own), _onsets(own)] for node, own in by_node.items()),
+        ([node, len(found), _onsets(found)] for node, found in by_node.items()),
     )
     if len(incidents) > _INCIDENTS_EXPLAINED:
         heading("The first incident on each column (--json has them all)")
-        firsts = {own[0].incident for own in by_node.values()}
+        firsts = {found[0].incident for found in by_node.values()}
         incidents = [incident for incident in incidents if incident.id in firsts]
-    say_incidents(incidents)
+    say_incidents(incidents, tally)
 
 
 def _onsets(alerts: Sequence["Alert"]) -> str:

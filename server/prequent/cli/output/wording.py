@@ -58,8 +58,6 @@ def _say_set_aside(tally: "Tally") -> None:
         say(f"  {tally.unit} {problem.line:,}: {problem.reason}")
     if more := tally.set_aside - sum(problem.rows for problem in shown):
         say(f"  and {more:,} more")
-    if tally.alerts:
-        say("  Alerts count accepted rows only, so their rows lie further down the file.", "yellow")
 
 
 def note_set_aside(tally: "Tally", consequence: str) -> None:
@@ -115,7 +113,7 @@ def say_graph(columns: Sequence[str], edges: Sequence[tuple[str, str]]) -> None:
             say(f"  ({example} is {meaning.format(example.removesuffix(suffix))})")
 
 
-def say_alert(alert: "Alert") -> None:
+def say_alert(alert: "Alert", tally: "Tally | None" = None) -> None:
     marks = [alert.kind, alert.severity, alert.state]
     if alert.acknowledged:
         marks.append("acknowledged")
@@ -124,8 +122,8 @@ def say_alert(alert: "Alert") -> None:
     say(f"  #{alert.id} {alert.node} ({', '.join(marks)})", _STYLES.get(alert.severity, "bold"))
     say(f"    {alert.summary}")
     say(
-        f"    Began near {_moment(alert.changed_at, alert.changed_time)}, "
-        f"found at {_moment(alert.row, alert.time)}."
+        f"    Began near {_moment(alert.changed_at, alert.changed_time, tally)}, "
+        f"found at {_moment(alert.row, alert.time, tally)}."
     )
     if alert.effects and alert.kind != "missing":  # whose summary names them
         say(f"    It also disturbed {', '.join(alert.effects)}.")
@@ -133,22 +131,23 @@ def say_alert(alert: "Alert") -> None:
         say(f"    Note: {alert.note}")
 
 
-def say_alerts(alerts: Sequence["Alert"]) -> None:
+def say_alerts(alerts: Sequence["Alert"], tally: "Tally | None" = None) -> None:
     heading(counted(len(alerts), "alert") if alerts else "No alerts.")
     for alert in alerts:
-        say_alert(alert)
+        say_alert(alert, tally)
 
 
-def say_incidents(incidents: Sequence["Incident"]) -> None:
+def say_incidents(incidents: Sequence["Incident"], tally: "Tally | None" = None) -> None:
     for incident in incidents:
         cause, count = incident.cause, len(incident.alerts)
         blame = f"{count} alerts, the likeliest cause being " * (count > 1) + cause.node
-        onset = _moment(cause.changed_at, cause.changed_time)
+        onset = _moment(cause.changed_at, cause.changed_time, tally)
         heading(f"Incident {incident.id}, from {onset}: {blame}")
-        say_alert(replace(cause, summary=incident.summary, effects=[]))
+        say_alert(replace(cause, summary=incident.summary, effects=[]), tally)
         for alert in incident.alerts[1:]:
-            say_alert(alert)
+            say_alert(alert, tally)
 
 
-def _moment(row: int, time: datetime | None) -> str:
-    return f"row {row:,} ({time:%Y-%m-%d %H:%M:%S} UTC)" if time else f"row {row:,}"
+def _moment(row: int, time: datetime | None, tally: "Tally | None") -> str:
+    details = [tally.place_of(row) if tally else None, time and f"{time:%Y-%m-%d %H:%M:%S} UTC"]
+    return f"row {row:,} ({', '.join(filter(None, details))})" if any(details) else f"row {row:,}"

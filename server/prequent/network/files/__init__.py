@@ -5,7 +5,9 @@ from typing import TypeVar
 
 from prequent.errors import InvalidInput, listed, quoted
 from prequent.network.files import bif, dne, dot, net, uai, xdsl, xmlbif
+from prequent.network.files.syntax import decode
 from prequent.network.priors import Network
+from prequent.sniffing import network_format
 
 __all__ = ["read_network", "write_network"]
 
@@ -34,8 +36,10 @@ _WRITERS: dict[str, Callable[[Network], str]] = {
 
 
 def read_network(content: bytes, file_format: str) -> Network:
-    """Whatever the content, the only error is InvalidInput."""
-    return _handler(_READERS, file_format, "read")(content)
+    """Content that shows another format is read as that. The only error is InvalidInput."""
+    named = _handler(_READERS, file_format, "read")
+    shown = network_format(decode(content))
+    return (_READERS[shown] if shown else named)(content)
 
 
 def write_network(network: Network, file_format: str) -> bytes:

@@ -86,6 +86,9 @@ def _family(heading: Any, *entries: Any) -> Family:
 
 
 def _fill(entries: tuple[Any, ...], table: Table) -> None:
+    if all(isinstance(entry, str) for entry in entries):  # only properties, or nothing
+        table.set_uniform()
+        return
     is_noisy_max = has_default = False
     for entry in entries:
         if isinstance(entry, str):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from xml.parsers import expat
 
 from prequent.errors import LimitExceeded, quoted
-from prequent.network.files.syntax import error
+from prequent.network.files.syntax import decode, error
 
 MAX_DEPTH = 200
 MAX_DECLARED_ATTRIBUTES = 100
@@ -13,6 +13,8 @@ MAX_DECLARED_ATTRIBUTES = 100
 
 # Early JavaBayes wrote the declaration in capitals, which XML forbids.
 _CAPITAL_DECLARATION = re.compile(rb"\A(?:\xef\xbb\xbf)?<\?XML [^>]*>")
+# An editor that saves in another encoding leaves a declaration of UTF-8 as it is.
+_TELLS_ENCODING = re.compile(rb"""(?i)<\?xml[^>]*encoding=["'](?!utf)|<\0|\0<""")
 
 
 @dataclass
@@ -42,10 +44,10 @@ class Element:
 
 
 class _TreeBuilder:
-    def __init__(self) -> None:
+    def __init__(self, encoding: str | None) -> None:
         self.open = [Element("", {}, 1)]
         self.declared_attributes = 0
-        self.parser = parser = expat.ParserCreate()
+        self.parser = parser = expat.ParserCreate(encoding)
         parser.buffer_text = True
         parser.specified_attributes = True
         parser.StartElementHandler = self.start
@@ -76,8 +78,11 @@ class _TreeBuilder:
 
 
 def parse_xml(content: bytes, root_tag: str, format_name: str) -> Element:
-    """The root element. The encoding is the one that the document declares."""
-    builder = _TreeBuilder()
+    """The root element."""
+    encoding = None
+    if not _TELLS_ENCODING.match(content):
+        content, encoding = decode(content).encode(errors="surrogateescape"), "UTF-8"
+    builder = _TreeBuilder(encoding)
     try:
         builder.parser.Parse(_CAPITAL_DECLARATION.sub(lambda it: it[0].lower(), content), True)
     except expat.ExpatError as failure:

@@ -10,6 +10,7 @@ from typing import Any
 import lark
 
 from prequent.errors import InvalidInput, quoted
+from prequent.sniffing import codec_of
 
 C_COMMENT = r"\/\/[^\n]*|\/\*(?s:.*?)\*\/"
 C_STRING = r'"(?:[^"\\]++|\\(?s:.))*+"'
@@ -43,8 +44,8 @@ def at_line(line: int) -> Iterator[None]:
 
 
 def decode(content: bytes) -> str:
-    """Bytes that are not UTF-8 are kept, since they do no harm in a comment or a title."""
-    text = content.decode("utf-8-sig", "surrogateescape")
+    """Bytes that cannot be decoded are kept, since they do no harm in a comment or a title."""
+    text = content.decode(codec_of(content), "surrogateescape")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

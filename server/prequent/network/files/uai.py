@@ -3,7 +3,10 @@
 import bisect
 import itertools
 import re
+from collections.abc import Callable, Sequence
 from functools import partial
+
+import numpy as np
 
 from prequent.errors import LimitExceeded, quoted
 from prequent.network.files.draft import Family, Node, assemble
@@ -15,6 +18,9 @@ from prequent.network.priors import Network
 # aGrUM's writer departs from the format: its first parent varies fastest. Only its comments,
 # which the format does not have, give it away: each scope ends in three spaces and the name.
 _AGRUM_SCOPE = re.compile(r"[0-9 ]*[0-9]   # (.+)")
+# Once those are edited, a comment that is one word, or is on a scope, may still be a name.
+_ONE_WORD = re.compile(r"#[ \t]*\w[^\s|(]*[ \t]*$|#.*agrum", re.MULTILINE | re.IGNORECASE)
+_NO_FORMULA = re.compile(r"#[^|(]*\w[^|(]*$")
 
 
 class _Words:
@@ -45,7 +51,7 @@ class _Words:
 
 
 def read(content: bytes) -> Network:
-    words = _Words(decode(content))
+    words = _Words(text := decode(content))
     (kind,) = words.take(1)
     if kind.upper() != "BAYES":
         raise error(words.line, f"only a BAYES network can be read, but this is {quoted(kind)}")
@@ -58,11 +64,13 @@ def read(content: bytes) -> Network:
     names = list(map(str, range(len(sizes))))
     scope_lines = dict.fromkeys(line for _, line in scopes)
     comments = [_AGRUM_SCOPE.fullmatch(words.lines[line - 1]) for line in scope_lines]
-    set_all = Table.set_rows
+    set_all: Callable[..., None] = Table.set_rows
     if all(comments) and len(comments) == len(scopes):
         set_all = Table.set_rows_first_parent_fastest
         for (scope, _), comment in zip(scopes, filter(None, comments), strict=True):
             names[scope[-1]] = comment[1].strip()
+    elif _ONE_WORD.search(text) or all(_NO_FORMULA.search(words.lines[n - 1]) for n in scope_lines):
+        set_all = _set_in_either_order
 
     families = []
     for scope, scope_line in scopes:
@@ -76,6 +84,18 @@ def read(content: bytes) -> Network:
         raise error(words.line, f"{quoted(extra)} follows the last table")
     states = [list(map(str, range(size))) for size in sizes]
     return assemble([Node(*pair, sizes_line) for pair in zip(names, states, strict=True)], families)
+
+
+def _set_in_either_order(table: Table, numbers: Sequence[float], line: int) -> None:
+    """For a file that may be aGrUM's, but was changed since. The order matters to few tables."""
+    table.set_rows_first_parent_fastest(numbers, line)
+    if not np.array_equal(table.values.ravel(), numbers):
+        raise error(
+            line,
+            f"the order of the rows of {table.name} is unclear: comments like these are written by "
+            "aGrUM, whose first parent varies fastest, against the format. If aGrUM wrote the "
+            "file, save it from there as BIF; if not, remove the comments",
+        )
 
 
 def _sizes(words: _Words) -> list[int]:

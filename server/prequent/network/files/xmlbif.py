@@ -38,6 +38,9 @@ def _numbers(element: Element) -> list[float]:
 
 
 def _fill(block: Element, table: Table) -> None:
+    if not (block.all("default", "entry") or any(block.texts("table"))):
+        table.set_uniform()
+        return
     # The table was transposed in version 0.3, when its element was renamed.
     set_all = table.set_rows if block.tag == "definition" else table.set_columns
     for entry in block.children:

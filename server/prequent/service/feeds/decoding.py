@@ -6,19 +6,20 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 from prequent.errors import InvalidInput
 from prequent.plugin.feeds import MAX_MESSAGE_BYTES, Message
+from prequent.sniffing import codec_of
 from prequent.tabular import Batch, Layout, Problem
-from prequent.tabular.layout import find_dialect, find_header
-from prequent.tabular.records import read_json_lines
+from prequent.tabular.dialects import find_dialect
+from prequent.tabular.headers import find_header
+from prequent.tabular.records import array_elements, read_json_lines
 from prequent.tabular.splitting import Splitter
 
 LONGEST_EXCERPT = 1_000
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str)
-_BETWEEN = re.compile(r"[\s,]*")
 _LINE_END = re.compile(r"\r\n?")
 
 
@@ -36,10 +37,11 @@ def refused(message: Message, fault: str) -> Piece:
     return Piece(message, 0, message.data[:LONGEST_EXCERPT].decode(errors="replace"), fault)
 
 
-def pieces_of(message: Message, codec: str) -> Iterator[Piece]:
+def pieces_of(message: Message, encoding: str | None) -> Iterator[Piece]:
     if len(message.data) > MAX_MESSAGE_BYTES:
         yield refused(message, f"it is over {MAX_MESSAGE_BYTES >> 20} MiB")
         return
+    codec = codec_of(message.data, encoding)
     try:
         text = message.data.decode(codec)
     except UnicodeError:
@@ -49,10 +51,8 @@ def pieces_of(message: Message, codec: str) -> Iterator[Piece]:
         if text.strip(" ,;|\t\r\n"):
             yield Piece(message, 0, _LINE_END.sub("\n", text).strip("\n"))
     elif (text := text.strip()).startswith("[") and _is_json(text):
-        at, number = 1, 0
-        while (start := _BETWEEN.match(text, at).end()) < len(text) - 1:  # type: ignore[union-attr]
-            at, number = _DECODER.raw_decode(text, start)[1], number + 1
-            yield Piece(message, number, text[start:at])
+        for number, element in enumerate(chain(*array_elements([text])), 1):
+            yield Piece(message, number, element)
     elif "\n" not in text or _is_json(text):
         yield Piece(message, 0, text, "" if text else "it is empty")
     else:
@@ -96,7 +96,7 @@ def _read_delimited(header: bytes, texts: Sequence[str], layout: Layout) -> tupl
     rows = splitter.rows(block, 0, is_last=True)
     lines = rows.lines.tolist()
     # Line numbers within this block would mean nothing to the user.
-    problems = {own.line: own.reason.partition(", which runs on")[0] for own in rows.malformed}
+    problems = {bad.line: bad.reason.partition(", which runs on")[0] for bad in rows.malformed}
     if sorted([*lines, *problems]) != list(index):
         if len(texts) > 1 or problems or lines:
             raise InvalidInput(next(iter(problems.values()), "it holds more than one row"))
@@ -110,7 +110,8 @@ def _read_header(header: bytes, layout: Layout) -> tuple[Splitter, Layout] | str
     """The splitter and the layout that the header alone shows, or else its fault."""
     layout = replace(layout, header_line=1)
     try:
-        sample = [_LINE_END.sub("\n", header.decode(layout.codec)).strip("\n") + "\n"] * 3
+        text = header.decode(codec_of(header, layout.encoding))
+        sample = [_LINE_END.sub("\n", text).strip("\n") + "\n"] * 3
         dialect = find_dialect(sample, layout)
         splitter = Splitter(dialect, find_header(sample, dialect, layout), sample[0])
     except (InvalidInput, UnicodeError) as error:

@@ -129,14 +129,14 @@ class Intake:
                 del waiting[: len(some)]
 
     def _pieces(self) -> Iterator[Piece]:
-        codec = self._config.layout.codec
+        encoding = self._config.layout.encoding
         for item in self._items:
             if not isinstance(item, Message):
                 continue
             if item.fault:
                 yield decoding.refused(item, item.fault)
             else:
-                yield from decoding.pieces_of(item, codec)
+                yield from decoding.pieces_of(item, encoding)
 
     def _learn(self, state: WorkingState, some: Sequence[Piece]) -> None:
         sound = [piece for piece in some if not piece.fault]

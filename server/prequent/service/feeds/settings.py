@@ -47,7 +47,7 @@ def _config(plugin: Plugin, name: str, options: dict[str, str]) -> FeedConfig:
         layout = Layout(**given)  # type: ignore[arg-type]
     except InvalidInput as error:
         raise InvalidInput(str(error).removeprefix("--")) from None
-    if b"\n".decode(layout.encoding, "replace") != "\n":
+    if b"\n".decode(layout.encoding or "ascii", "replace") != "\n":
         raise InvalidInput("its encoding must agree with ASCII, as utf-8 and cp1252 do")
     # To check the options. A plugin that hangs here is reported once it is opened.
     create_in_background(plugin, options)

@@ -1,6 +1,5 @@
 """Which cells are dates, and in which order they give the day, the month and the year."""
 
-import re
 from typing import Any
 
 import numpy as np
@@ -9,18 +8,22 @@ from numpy.typing import NDArray
 from prequent.tabular.cleaning.cells import Cells
 from prequent.tabular.cleaning.habits import Trait
 from prequent.tabular.cleaning.remarks import Doubt, Remarks
-from prequent.tabular.dates import DATE, ISO, SERIAL, VERSION, Days, WrittenDates, from_serials
+from prequent.tabular.dates import (
+    DATE,
+    DATE_NAME,
+    ISO,
+    SERIAL,
+    VERSION,
+    Days,
+    WrittenDates,
+    from_serials,
+)
 from prequent.tabular.layout import DATE_ORDERS, Layout
 from prequent.tabular.numbers import are_mostly
 from prequent.tabular.texts import Mask, changed, matches
 
 _FITS = (Trait.FITS_DAY_FIRST, Trait.FITS_MONTH_FIRST, Trait.FITS_YEAR_FIRST)
 _SETTLED = (Trait.SETTLED_DAY_FIRST, Trait.SETTLED_MONTH_FIRST, Trait.SETTLED_YEAR_FIRST)
-# Not `sales_per_day`, `response_time` or `year_to_date`, whose numbers may look like serial dates.
-_DATE_NAME = re.compile(
-    r"(?i:^(day|when|time)$|_(at|on)$"
-    r"|(^|[\W_])(?<!to.)(date|datum|fecha|date.?time|time.?stamp)($|[\W_]))|[a-z](?<!To)Date"
-)
 _UNCLEAR = "the date {} has no clear order of day and month"
 _MISFIT = "does not fit the column's order of day and month; --dates sets that"
 _VERSION = "is read as a date; a model's `--column NAME=category` keeps it as a version"
@@ -83,7 +86,7 @@ def _orders(
 
 def _without_serials(cells: Cells, values: Any, remarks: Remarks) -> Any:
     """Counts of days are dates if their column is named so, and holds little else."""
-    is_named = [bool(_DATE_NAME.search(name)) for name in cells.names]
+    is_named = [bool(DATE_NAME.search(name)) for name in cells.names]
     if not any(is_named):
         return values
     is_serial = cells.spread(is_named) & ~cells.is_literal & ~cells.is_numeric
