@@ -60,12 +60,14 @@ def running(db, **settings):
 def locked(db, table):
     """Holds up writes to a PostgreSQL table. Gives a way to wait until a replica is held up."""
     waiting = (
-        "SELECT 1 FROM pg_stat_activity WHERE application_name = ? AND wait_event = 'relation'"
+        "SELECT 1 FROM pg_stat_activity WHERE application_name LIKE ? AND wait_event = 'relation'"
     )
     own = f"{waiting} AND datname = current_database()"
     with psycopg.connect(db) as connection:
         connection.execute(f"LOCK TABLE {table} IN SHARE MODE")
-        yield lambda address: wait_until(lambda: sql(db, own, f"prequent:{epoch_of(db, address)}"))
+        yield lambda address: wait_until(
+            lambda: sql(db, own, f"prequent:%:{epoch_of(db, address)}")
+        )
 
 
 def epoch_of(db, address):

@@ -120,7 +120,7 @@ def test_a_paused_owner_commits_nothing_and_serves_no_stale_read(db, victim, hei
             with Client(victim.address) as direct:
                 direct.model(model.name)  # which leaves a view of no rows in its memory
             epoch = epoch_of(db, victim.address)
-            written = ("SELECT count(*) FROM audit WHERE writer = ?", f"prequent:{epoch}")
+            written = ("SELECT count(*) FROM audit WHERE writer LIKE ?", f"prequent:%:{epoch}")
             with paused(db, victim, is_in_transaction):
                 assert model.observe(DRY).first_row == 0
                 wait_until(lambda: epoch_of(db, victim.address) is None)
@@ -134,7 +134,8 @@ def test_a_paused_owner_commits_nothing_and_serves_no_stale_read(db, victim, hei
             wait_until(lambda: len(models_of(db, victim.address)) >= 2)
             ledger.wait_for_replies()
             assert sql(db, *written) == before != [(0,)]
-    assert not sql(db, "SELECT * FROM audit WHERE writer IS DISTINCT FROM 'prequent:' || owner")
+    epoch_of_writer = "split_part(writer, ':', 3)::int"
+    assert not sql(db, f"SELECT * FROM audit WHERE {epoch_of_writer} IS DISTINCT FROM owner")
 
 
 def test_a_model_that_is_half_made_when_its_replica_dies(db, victim, heir):

@@ -4,6 +4,7 @@ import shutil
 import stat
 import tracemalloc
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 import sqlalchemy as sa
@@ -31,6 +32,7 @@ from tests.service.support import (
     state_of,
     wait_until,
 )
+from tests.upgrades.support import unpack
 
 ROWS = lawn_rows(9000, phases=3)
 STAMPED = request("lawn", cells(DRY), producer_id="p", sequence=1)
@@ -41,11 +43,14 @@ def quiet(*_):
 
 
 def contents(db):
-    tables = [table for table in schema.metadata.sorted_tables if table is not schema.replicas]
+    left_out = ("replicas", "probes", "owner", "numbered_after")
+    tables = [table for table in schema.metadata.sorted_tables if table.name not in left_out]
     with reading(db) as connection:
         return {
             table.name: connection.execute(
-                sa.select(*(c for c in table.c if c.name != "owner")).order_by(*table.primary_key)
+                sa.select(*(c for c in table.c if c.name not in left_out)).order_by(
+                    *table.primary_key
+                )
             ).all()
             for table in tables
         }
@@ -64,14 +69,19 @@ def begin(client):
         return stub.Observe(STAMPED)
 
 
+def unnumbered(alerts):
+    return [replace(alert, id=0, incident=0) for alert in alerts]
+
+
 def go_on(client):
     with raw_stub(client.address) as stub:
         repeated = stub.Observe(STAMPED)
     shown = [repeated, client.create_model("later", **LAWN).observe(DRY).first_row]
     for model in map(client.model, ("lawn", "warming")):
         scores = model.observe(ROWS[3500:])
-        shown += [scores.log_score.tobytes(), scores.alerts, state_of(model)]
-    return [*shown, client.model("lawn").job(1).status(), client.model("lawn").fit_em().id]
+        shown += [scores.log_score.tobytes(), unnumbered(scores.alerts), unnumbered(model.alerts())]
+        shown += [model.monitors(), model.table("wet").counts.tolist(), model.history()]
+    return [*shown, client.model("lawn").job(1).status()]
 
 
 @pytest.fixture(scope="module")
@@ -229,7 +239,7 @@ def test_memory_does_not_grow_with_the_database(db, saved, tmp_path):
     assert peak < 10 << 20 < 30 << 20 < (tmp_path / "b").stat().st_size
 
 
-def test_after_a_restore_only_the_same_event_has_the_same_key(db, tmp_path, monkeypatch):
+def test_after_a_restore_only_the_same_event_has_the_same_key(db, tmp_path, monkeypatch, caplog):
     """A receiver drops the events whose keys it has seen."""
 
     def keys_after(db, rows):
@@ -247,5 +257,73 @@ def test_after_a_restore_only_the_same_event_has_the_same_key(db, tmp_path, monk
     [(stored,)] = sql(db, "SELECT max(sequence) FROM alert_events")
     copying.copy(str(db), str(restored := tmp_path / "restored.db"), quiet)
     lost, new = keys_after(db, ROWS[3500:]), keys_after(restored, ROWS[4000:])
-    assert stored + 1 in lost.keys() & new.keys()
-    assert [n for n in new if new[n] == lost.get(n)] == list(range(1, stored + 1))
+    assert min(len(lost), len(new)) > stored
+    assert [n for n in new if new[n] in lost.values()] == list(range(1, stored + 1))
+    assert "missed" not in caplog.text
+
+
+def test_no_number_is_given_again_after_a_restore_and_a_watcher_misses_nothing(saved, tmp_path):
+    """One backup is used three times. Each time, the watchers have seen all that came before."""
+    [(last_id, last_sequence)] = sql(saved, "SELECT max(id), max(sequence) FROM alert_events")
+    last_job, last_warmed, first_alerts = 1, 0, sql(saved, "SELECT id, raised_at FROM alerts")
+    for use in ("restored", "restored again", "served as it is"):
+        if use == "served as it is":
+            shutil.copy(saved, tmp_path / use)
+        else:
+            copying.copy(str(saved), str(tmp_path / use), quiet)
+        with prequent.local(tmp_path / use) as client:
+            model = client.model("lawn")
+            opened = model.observe(ROWS[3500:]).alerts[0]
+            [(highest,)] = sql(tmp_path / use, "SELECT max(sequence) FROM alert_events")
+            assert opened.id > last_id and highest > last_sequence
+            with closing(model.watch_alerts(last_id)) as alerts:
+                assert next(alerts) == opened
+            with closing(model.watch_events(last_sequence)) as events:
+                assert opened in (event.alert for event in events)
+            job = model.fit_em()
+            assert job.result() and job.id > last_job
+            assert [each.id for each in model.jobs()] == [1, job.id]
+            warmed = client.model("warming").observe(ROWS[100:]).alerts
+            assert warmed[0].id > last_warmed
+            last_id, last_sequence = model.alerts()[-1].id, highest
+            last_job, last_warmed, told = job.id, warmed[-1].id, model.alerts()
+        with prequent.local(tmp_path / use) as client:  # which replays the new alerts
+            later = client.model("lawn").observe(ROWS[3000:6000]).alerts
+            assert [alert.id for alert in client.model("lawn").alerts()] == [
+                alert.id for alert in (*told, *later)
+            ]
+            last_id = later[-1].id
+        [(last_sequence,)] = sql(tmp_path / use, "SELECT max(sequence) FROM alert_events")
+        kept = sql(tmp_path / use, "SELECT id, raised_at FROM alerts WHERE model_id = 2")
+        assert kept[: len(first_alerts)] == first_alerts
+
+
+async def test_the_gap_that_a_restore_leaves_in_the_numbers_prunes_nothing(saved, db):
+    copying.copy(str(saved), str(db), quiet)
+    before = sql(db, "SELECT sequence FROM alert_events")
+    async with inside(db) as server:
+        assert (await (await server.client.model("lawn")).observe(ROWS[3500:])).alerts
+        await server.run_housekeeping()
+    assert sql(db, "SELECT sequence FROM alert_events")[: len(before)] == before
+
+
+@on_both_databases
+def test_an_older_database_is_backed_up_as_it_is_and_upgraded_only_in_the_copy(db, tmp_path, cli):
+    released = unpack("v1", "backup.db", tmp_path)
+    with reading(released) as origin:
+        copying._fill(str(db), origin, quiet)
+    written = released.read_bytes()
+    backup, copied, restored, direct = (tmp_path / f"{number}.db" for number in range(4))
+    assert cli("backup", backup, "--db", db).code == 0
+    assert cli("copy", db, copied).code == 0
+    assert cli("restore", backup, "--db", restored).code == 0
+    assert cli("copy", released, direct).code == 0
+    assert released.read_bytes() == written
+    assert cli("backup", released, "--db", copied).code == 0  # an older one is a backup too
+    for each, revision in ((db, "0001"), (backup, "0001"), (copied, schema.REVISION)):
+        assert sql(each, "SELECT * FROM alembic_version") == [(revision,)]
+    assert contents(copied) == contents(restored) == contents(direct)
+    for table in ("log", "snapshots", "receipts"):
+        assert sql(copied, f"SELECT count(checksum) FROM {table}") == sql(
+            db, f"SELECT count(*) FROM {table}"
+        )

@@ -1,5 +1,9 @@
 """Opening a database, and its schema."""
 
+import asyncio
+import socket
+import stat
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -10,10 +14,21 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 import prequent
+from prequent.api.running import in_thread
 from prequent.errors import StoreError
 from prequent.store import schema
 from prequent.store.database import _MIGRATION_LOCK, Database
-from tests.service.support import inside, on_both_databases, on_postgresql, sql
+from prequent_client import Client
+from tests.service.support import (
+    DRY,
+    LAWN,
+    LONG_LEASE,
+    inside,
+    on_both_databases,
+    on_postgresql,
+    sql,
+    until,
+)
 
 
 @on_both_databases
@@ -30,8 +45,9 @@ def test_the_migrations_give_the_schema(db):
 
 def test_sqlite_has_durable_settings(db):
     with closing(Database(db)) as database:
-        pragmas = ("journal_mode", "synchronous", "foreign_keys")
-        assert [database.writer.scalar(sa.text(f"PRAGMA {p}")) for p in pragmas] == ["wal", 2, 1]
+        pragmas = ("journal_mode", "synchronous", "fullfsync", "foreign_keys")
+        found = [database.writer.scalar(sa.text(f"PRAGMA {name}")) for name in pragmas]
+        assert found == ["wal", 2, 1, 1]
 
 
 @on_postgresql
@@ -93,3 +109,83 @@ def test_a_second_server_on_one_file_is_refused(db):
         with pytest.raises(StoreError, match="another server is using"), prequent.local(db):
             pass
         assert client.list_models() == []
+
+
+def test_only_its_owner_can_read_a_new_database(db):
+    with prequent.local(db) as client:
+        client.create_model("lawn", **LAWN)
+        files = [db.with_name(db.name + suffix) for suffix in ("", "-wal", "-shm")]
+        assert [stat.S_IMODE(file.stat().st_mode) for file in files] == [0o600] * 3
+
+
+def test_the_remains_of_a_database_do_not_start_as_a_new_one(process, db, cli):
+    with Client(process.address) as client:
+        client.create_model("lawn", **LAWN)
+    process.kill()
+    written = (wal := db.with_name(f"{db.name}-wal")).read_bytes()
+    db.write_bytes(b"")
+    with pytest.raises(StoreError, match=r"test\.db has 0 bytes"):
+        Database(db)
+    assert "has 0 bytes" in cli("backup", db.with_name("backup"), "--db", db).error
+    db.unlink()
+    with pytest.raises(StoreError, match=r"test\.db is missing, but its test\.db-wal is there"):
+        Database(db)
+    assert (wal.read_bytes(), db.exists()) == (written, False)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "host=127.0.0.1 port={port} user=prequent password='a b://@' dbname={name}",
+        "sslmode=disable dbname={name} user=prequent host=127.0.0.1,127.0.0.1 port={port}",
+        "postgresql://prequent:a,b@127.0.0.1:{closed},127.0.0.1:{port}/{name}?sslmode=disable",
+    ],
+)
+def test_libpqs_other_ways_to_name_a_database(postgres, form, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    db = postgres.new_database()
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        ports = {"port": postgres.port, "closed": deaf.getsockname()[1]}
+        with prequent.local(form.format(name=db.rpartition("/")[2], **ports)) as client:
+            client.create_model("lawn", **LAWN)
+    assert (sql(db, "SELECT name FROM models"), list(tmp_path.iterdir())) == ([("lawn",)], [])
+
+
+def test_malformed_keywords_are_refused_without_quoting_the_password():
+    with pytest.raises(StoreError, match="malformed") as caught:
+        Database("host=127.0.0.1 password=very hush")
+    assert "hush" not in str(caught.value)
+
+
+@on_postgresql
+async def test_deployments_in_two_schemas_leave_each_others_transactions_alone(db):
+    sql(db, "CREATE SCHEMA east; CREATE SCHEMA west")
+    east_db, west_db = (f"{db}?options=-csearch_path={name}" for name in ("east", "west"))
+    is_open, may_end = threading.Event(), threading.Event()
+
+    def linger(connection):
+        is_open.set()
+        may_end.wait()
+        return connection.scalar(sa.select(1))
+
+    async with inside(east_db, lease_seconds=LONG_LEASE) as east, inside(west_db) as west:
+        assert east.store.owner == west.store.owner
+        lingering = asyncio.create_task(east.store.write(linger))
+        try:
+            await until(is_open.is_set)
+            await west.client.create_model("lawn", **LAWN)
+        finally:
+            may_end.set()
+        assert await lingering == 1
+        assert await east.client.list_models() == []
+
+
+@on_postgresql
+def test_the_first_write_after_an_idle_connection_was_closed_succeeds(db):
+    others = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+    with in_thread(db, lease_seconds=LONG_LEASE) as ends, Client(ends.grpc, retry_for=0) as hasty:
+        model = hasty.create_model("lawn", **LAWN)
+        model.observe(DRY)
+        sql(db, f"SELECT pg_terminate_backend(pid, 60000) {others} AND state = 'idle'")
+        assert model.observe(DRY).first_row == 1

@@ -108,7 +108,7 @@ async def test_tightly_packed_entries_are_not_merged_past_the_batch_limit(db, mo
 async def test_entries_that_cannot_be_merged_are_still_trimmed(db):
     far = {"note": pa.array([2**62], pa.timestamp("s")), "rain": ["no"], "wet": ["no"]}
     async with inside(db) as server:
-        model = await server.client.create_model("lawn", **LAWN, ignore=["note"], retain_rows=0)
+        model = await server.client.create_model("lawn", **LAWN, key="note", retain_rows=0)
         for rows in [far, DRY] * 10:
             await model.observe(rows)
         await server.tidy("lawn")
@@ -118,7 +118,7 @@ async def test_entries_that_cannot_be_merged_are_still_trimmed(db):
 @on_both_databases
 async def test_a_models_byte_cap_beats_retain_rows(db):
     async with inside(db, retain_model_mb=2) as server:
-        model = await server.client.create_model("lawn", **LAWN, ignore=["note"])
+        model = await server.client.create_model("lawn", **LAWN, key="note")
         for _ in range(40):
             await model.observe(bulky(200))
         await server.tidy("lawn")
@@ -130,7 +130,7 @@ async def test_a_models_byte_cap_beats_retain_rows(db):
 async def test_many_short_logs_count_toward_the_servers_cap(db):
     async with inside(db, retain_server_mb=1) as server:
         for n in range(10):
-            model = await server.client.create_model(f"m{n}", **LAWN, ignore=["note"])
+            model = await server.client.create_model(f"m{n}", **LAWN, key="note")
             await model.observe(bulky(200))
         assert log_bytes(db) > MB
         await server.run_housekeeping()
@@ -141,9 +141,9 @@ async def test_many_short_logs_count_toward_the_servers_cap(db):
 @pytest.mark.parametrize("is_cut_short", [False, True])
 @on_both_databases
 async def test_a_deleted_model_is_purged(db, is_cut_short, tmp_path):
-    (path := tmp_path / "fed.jsonl").write_text("no row\n")
+    (path := tmp_path / "fed.jsonl").write_text('{"rain": "maybe"}\n{"rain": "no"}\n')
     async with inside(db, sink="log", feed=f"file model=lawn path={path}") as server:
-        model = await server.client.create_model("lawn", **LAWN, ignore=["note"])
+        model = await server.client.create_model("lawn", **LAWN, key="note")
         await model.observe(bulky(3000))
         await server.run_housekeeping()
         await (await model.fit_em()).result()

@@ -317,13 +317,34 @@ def check_next_scores(client, release):
     assert_same(found, recorded(release, "scores"))
 
 
-def check_later(client, release, moment, leave_out=()):
+def check_later(client, release, moment, leave_out=(), is_restored=False):
     """New alerts are worked out here, so they get the tolerance. The old events stay exact."""
     found = read_everything(client, recorded(release, "inputs")["probes"])
+    if is_restored:
+        for name, stored in recorded(release, "stored").items():
+            _close_gaps(found[name], stored)
     assert_same(found, recorded(release, moment), leave_out=(*CLOCK, *leave_out))
     for name, stored in recorded(release, "stored").items():
         events = stored.get("events", [])
         assert_same(found[name]["events"][: len(events)], events, exact=["*"])
+
+
+def _close_gaps(reading, stored):
+    """After a restore, new alerts and events skip ahead. Number them as if they had not."""
+
+    def renumbered(found, kept):
+        last = max(kept, default=0)
+        return {number: rank for rank, number in enumerate(sorted({*found} - {*kept}), last + 1)}
+
+    ids, sequences = (
+        renumbered(*([each[key] for each in side.get(part, [])] for side in (reading, stored)))
+        for part, key in (("alerts", "id"), ("events", "sequence"))
+    )
+    for event in reading["events"]:
+        event["sequence"] = sequences.get(event["sequence"], event["sequence"])
+    for alert in (*reading["alerts"], *(event["alert"] for event in reading["events"])):
+        for key in ("id", "incident"):
+            alert[key] = ids.get(alert[key], alert[key])
 
 
 def check_resent_batch(client, release):

@@ -37,7 +37,8 @@ def old_db(request, release, tmp_path):
     return unpack(release, f"{request.param}.db", tmp_path)
 
 
-def test_a_released_database_reads_the_same_and_goes_on(release, old_db):
+def test_a_released_database_reads_the_same_and_goes_on(release, old_db, request):
+    is_restored = request.node.callspec.params["old_db"].startswith("backup")
     inputs = recorded(release, "inputs")
     with prequent.local(old_db) as client:
         assert {model.name for model in client.list_models()} == set(inputs["batches"])
@@ -45,10 +46,10 @@ def test_a_released_database_reads_the_same_and_goes_on(release, old_db):
         check_resent_batch(client, release)
         check_next_scores(client, release)
         roll_back(client, inputs["rollbacks"])
-        check_later(client, release, "rolled_back")
+        check_later(client, release, "rolled_back", is_restored=is_restored)
     with prequent.local(old_db) as client:
         check_resent_batch(client, release)
-        check_later(client, release, "rolled_back")
+        check_later(client, release, "rolled_back", is_restored=is_restored)
 
 
 def test_released_exports_read_the_same_and_go_on(release, db, tmp_path):

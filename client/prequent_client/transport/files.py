@@ -6,6 +6,7 @@ import uuid
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 
 from prequent_client.errors import InvalidArgumentError
@@ -32,11 +33,14 @@ def read_pieces(path: Path) -> Iterator[bytes]:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Callable[[bytes], object]]:
-    """Write a file that appears whole or not at all. Until then, any old one stays."""
+def replacing(path: Path, mode: int = 0o600) -> Iterator[Callable[[bytes], object]]:
+    """Write a file that appears whole or not at all. Until then, any old one stays.
+
+    By default only its owner can read it, since an export holds raw rows.
+    """
     draft = path.with_name(f".prequent-{uuid.uuid4().hex}.part")
     try:
-        file = draft.open("xb")
+        file = open(draft, "xb", opener=partial(os.open, mode=mode))  # noqa: SIM115
     except OSError as error:
         error.filename = os.fspath(path)
         raise

@@ -10,13 +10,14 @@ from contextlib import aclosing
 from typing import Any
 
 import grpc
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_health.v1 import health, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection, reflection_pb2
 
 from prequent.api.auth import tls
 from prequent.api.auth.rules import REFLECTION
 from prequent.api.caller import Caller
 from prequent.api.calls import Calls
+from prequent.api.health import Health
 from prequent.api.methods import METHODS, SERVICE, Method
 from prequent.api.status import to_status
 from prequent.errors import InvalidInput, PrequentError
@@ -37,7 +38,7 @@ class GrpcShell:
         settings = calls.service.settings
         most = ("grpc.max_allowed_incoming_connections", settings.max_connections)
         self._server = server = grpc.aio.server(options=[*_OPTIONS, most])
-        self._checks = health.aio.HealthServicer()
+        self._checks = Health(calls)
         server.add_generic_rpc_handlers([_Door(calls)])
         health_pb2_grpc.add_HealthServicer_to_server(self._checks, server)
         try:
@@ -49,7 +50,6 @@ class GrpcShell:
             raise InvalidInput(f"cannot listen on {address}: is it in use?") from None
 
     async def start(self) -> None:
-        await self._checks.set(SERVICE.full_name, health_pb2.HealthCheckResponse.SERVING)
         await self._server.start()
 
     async def fail_checks(self) -> None:

@@ -87,6 +87,8 @@ class Model(Component):
         self.challenger: Challenger | None = None
         self.rows_read = 0
         """In a copy for reading, the rows that it has read past the model's last."""
+        self.alerts_after = 0
+        """While warming up, the id that its first alert will follow. A restore raises it."""
         self._learner: Learner | None = None
         self._columns: frozenset[str] = frozenset()
         self._coming: dict[int, list[Design | Trial]] = {}
@@ -344,6 +346,7 @@ class Model(Component):
         window = Window(rows).extended(_watched(design, batch)) if rows else None
         if not earlier:
             self.backward_rows, self.ensemble = backward_rows, Ensemble.create(self.spec, design)
+            learner.tracker.last_id = self.alerts_after
         if not earlier or (self.predictor and design.coders != earlier.design.coders):
             keys, before = hash_keys(design, batch), self.predictor
             self.predictor = Predictor.create(self.spec.options, design.within_row, batch, keys)

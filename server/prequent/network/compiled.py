@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -41,6 +42,24 @@ def _fingerprint(folder: Path) -> int:
     return zlib.crc32(b"".join(filter(_FEEDS_KERNELS.search, codes)))
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """numba's own fails the call when a file is damaged or cannot be opened. This one compiles."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except OSError:
+            return None
+        except Exception:  # unpickling can raise almost anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):  # it reads the index again, which may still be damaged
+            super().save_overload(sig, data)
+
+
 def kernel(function: _Function, allocates: bool = True) -> _Function:
     """Compile a function that Python calls. It releases the GIL and checks no bounds."""
     # numba's cache misses edits to code inlined from other files, so name it after all of them.
@@ -48,7 +67,7 @@ def kernel(function: _Function, allocates: bool = True) -> _Function:
     compiled = numba.njit(nogil=True, error_model="numpy", _nrt=allocates)(function)
     # Where no cache folder is writable, each process compiles for itself.
     with suppress(RuntimeError):
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     return cast(_Function, compiled)
 
 

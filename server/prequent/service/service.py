@@ -27,6 +27,7 @@ from prequent.service.housekeeping import Housekeeper
 from prequent.service.ingest import entries
 from prequent.service.ingest.admission import Room
 from prequent.service.ingest.host import Host, Visitor
+from prequent.service.ingest.threads import WriterThreads
 from prequent.service.ingest.working_state import Context
 from prequent.service.jobs.cluster import Cluster
 from prequent.service.jobs.runner import Jobs
@@ -73,8 +74,17 @@ class Service:
         self.cluster = Cluster(settings.dask) if settings.dask else None
         find_edges = partial(automatic.find_edges, registry)
         self.sinks, self.room = Sinks(self.store), Room()
+        threads = WriterThreads(settings.max_models)
         self._context = Context(
-            self.store, meters, caps, find_edges, self._pool, clock, self.sinks.wake, self.room
+            self.store,
+            meters,
+            caps,
+            find_edges,
+            self._pool,
+            threads,
+            clock,
+            self.sinks.wake,
+            self.room,
         )
         self.hosts: dict[str, Host] = {}
         self._naming = asyncio.Lock()
@@ -116,6 +126,7 @@ class Service:
         if self.replicas:
             self.replicas.check_lease()
         await self._find("any")
+        await self.store.check_writable()
 
     def stop_taking_work(self) -> None:
         self._is_stopping = True
@@ -151,6 +162,7 @@ class Service:
         self.query_threads.close()
         self.workers.close()
         self._readers.shutdown(cancel_futures=True)
+        self._context.threads.close()
         self._pool.shutdown()
 
     async def host(self, name: str) -> Host:

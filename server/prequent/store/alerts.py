@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from prequent.alerts.alert import MERGED
 from prequent.store import retention
+from prequent.store.numbering import number_of, surplus
 from prequent.store.schema import alert_events, alerts, versions
 from prequent.store.store import Session, Store
 
@@ -15,11 +16,6 @@ KEPT = {alerts: 10_000, alert_events: 50_000, versions: 10_000}
 
 Columns = dict[str, Any]
 Condition = sa.ColumnElement[bool]
-
-
-def number_of(table: sa.Table) -> sa.ColumnElement[Any]:
-    """The column that counts a model's rows of the table."""
-    return list(table.primary_key.columns)[-1]
 
 
 def rows_after(
@@ -57,22 +53,23 @@ def incident_sizes(
     return dict(connection.execute(query.order_by(stored.incident).limit(limit)).all())
 
 
-def last_number(table: sa.Table, model_id: int, connection: sa.Connection) -> int:
-    query = sa.select(sa.func.max(number_of(table))).where(table.c.model_id == model_id)
-    return connection.scalar(query) or 0
+def count_expired(model_id: int, after: int, found: int, connection: sa.Connection) -> int:
+    """How many events were pruned between two sequences. A gap may also be from a restore."""
+    later = (alert_events.c.model_id == model_id) & (alert_events.c.sequence > after)
+    stored = connection.execute(sa.select(sa.func.count()).where(later)).scalar_one()
+    return found - after - 1 if stored >= KEPT[alert_events] else 0
 
 
 async def prune(store: Store, model_id: int) -> None:
     """Delete the oldest rows beyond those that are kept. An open alert stays."""
 
-    def surplus(connection: sa.Connection) -> Iterator[tuple[sa.Table, Condition]]:
+    def prunable(connection: sa.Connection) -> Iterator[tuple[sa.Table, Condition]]:
         for table, kept in KEPT.items():
-            floor = last_number(table, model_id, connection) - kept
-            where = (table.c.model_id == model_id) & (number_of(table) <= floor)
+            where = surplus(table, model_id, kept)
             if table is alerts:
                 where &= alerts.c.state != "open"
-            if floor > 0 and connection.scalar(sa.select(sa.exists().where(where))):
+            if connection.scalar(sa.select(sa.exists().where(where))):
                 yield table, where
 
-    for table, where in await store.read(lambda connection: list(surplus(connection))):
+    for table, where in await store.read(lambda connection: list(prunable(connection))):
         await retention.delete(store, Session(), table, where)

@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from prequent.errors import AlreadyExists, InvalidInput, LimitExceeded, quoted
-from prequent.store import owners, queries, retention
+from prequent.store import checksums, owners, queries, retention
 from prequent.store.queries import SLICE_BYTES, ModelRecord
 from prequent.store.schema import models, tables_of_models
 from prequent.store.store import Session, Store
@@ -69,7 +69,8 @@ async def create(
         return existing
 
     def fill(table: sa.Table, rows: Sequence[Mapping[str, Any]], connection: sa.Connection) -> None:
-        connection.execute(table.insert().values(model_id=model_id), rows)
+        sealed = [checksums.sealed(table, row) for row in rows]
+        connection.execute(table.insert().values(model_id=model_id), sealed)
 
     try:
         await store.write(reserve)
@@ -111,9 +112,11 @@ async def purge_leftovers(store: Store) -> None:
         # Asked again as a write, so that no model can get its name while the answer is made.
         for model_id in await store.write(abandoned):
             await purge(store, model_id)
+    await store.wipe_deleted_text()
 
 
 async def purge(store: Store, model_id: int) -> None:
     for table in tables_of_models():
         await retention.delete(store, Session(), table, table.c.model_id == model_id)
     await retention.delete(store, Session(), models, models.c.id == model_id)
+    await store.wipe_deleted_text(has_more=True)

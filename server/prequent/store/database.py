@@ -1,72 +1,48 @@
 """Open a database: durable settings, one server at a time on SQLite, and the current schema."""
 
 import json
+import logging
 import os
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-import filelock
 import sqlalchemy as sa
 
 from prequent.errors import StoreError, quoted, require_extra
-from prequent.store import schema
+from prequent.store import numbering, schema, sqlite_file
+from prequent.store.locations import is_file, to_url
+from prequent.store.sqlite_file import SqliteFile
 
 _DATABASE_ERRORS = (sa.exc.SQLAlchemyError, sqlite3.Error, OSError, ValueError)
-_SQLITE_PRAGMAS = (
-    "journal_mode = WAL",
-    "synchronous = FULL",
-    "foreign_keys = ON",
-    "secure_delete = FAST",  # some builds would otherwise write zeros over every trimmed row
-    f"journal_size_limit = {16 << 20}",
-)
-
-
-# A connection whose other end has vanished must fail, and not hang. The URL may overrule these.
-_POSTGRESQL_DEFAULTS = {
-    "connect_timeout": "5",
-    "keepalives_idle": "10",
-    "keepalives_interval": "5",
-    "tcp_user_timeout": "30000",
-}
+_REVISIONS = [f"{number:04}" for number in range(1, int(schema.REVISION) + 1)]
+_POSTGRESQL_CORRUPTION = ("XX001", "XX002")
 _MIGRATION_LOCK = int.from_bytes(b"prequent")
 _STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]|\\.)*"|NaN|Infinity')
 _JSON_CONSTANTS = {"NaN": "null", "Infinity": "1e999"}
-
-
-def to_url(location: str | os.PathLike[str]) -> sa.URL:
-    """A database URL, or the path of a SQLite file."""
-    text = os.fspath(location)
-    if "://" not in text:
-        return sa.URL.create("sqlite", database=text)
-    try:
-        url = sa.make_url(text)
-    except (ValueError, sa.exc.ArgumentError):
-        url = None
-    # A library's message would quote the URL, and after a bare @ part of the password is the host.
-    if url is None or "@" in (url.host or ""):
-        raise StoreError(
-            "the database's URL is malformed: write postgresql://USER:PASSWORD@HOST:PORT/NAME, "
-            "with any @ : or / in the password as %40 %3A or %2F"
-        )
-    if (backend := url.get_backend_name()) in ("postgres", "postgresql"):
-        return url.set(drivername="postgresql+psycopg", query=_POSTGRESQL_DEFAULTS | url.query)
-    if backend != "sqlite":
-        raise StoreError(f"the database must be SQLite or PostgreSQL, not {quoted(backend)}")
-    return url
+_logger = logging.getLogger(__name__)
 
 
 class Database:
-    def __init__(self, location: str | os.PathLike[str]) -> None:
+    def __init__(self, location: str | os.PathLike[str], revision: str = schema.REVISION) -> None:
+        """A new or older database is brought up to `revision`."""
         url = to_url(location)
-        self.is_shared = url.get_backend_name() == "postgresql"
+        self.file = SqliteFile(url.database) if is_file(url) else None
+        self.is_shared = self.file is None
         """Whether several servers may use it at once."""
+        self.holds_deleted_text = not self.is_shared
+        """Whether SQLite's -wal file may have some. A crash may have left it there."""
         with ExitStack() as stack, _opening(url):
-            engines = _postgresql_engines(url) if self.is_shared else _sqlite_engines(url, stack)
+            is_backup = False
+            if self.file:
+                stack.enter_context(self.file.locked())
+                self.file.open()
+                is_backup = sqlite_file.is_backup(self.file.path)
+            engines = _sqlite_engines(url, self.file) if self.file else _postgresql_engines(url)
             for engine in engines:
                 stack.callback(engine.dispose)
             self.reader = engines[0]
@@ -77,9 +53,36 @@ class Database:
                 if self.is_shared:
                     _check_encoding(self.writer)
                 # Importing Alembic takes a tenth of a restart, so look first.
-                if _revision(self.writer) != schema.REVISION:
-                    _migrate(self.writer)
+                if (found := revision_of(self.writer)) != revision:
+                    _migrate(self.writer, revision)
+                if is_backup:  # to serve a backup is to restore it
+                    numbering.skip_ahead(self.writer)
+                self.check_files()
+            if self.file and found == "0001":
+                self._drop_free_pages()
+            self.wipe_deleted_text()
             self.close = stack.pop_all().close
+
+    def check_files(self) -> None:
+        """Call this in each write transaction, since a deleted file still takes commits."""
+        if self.file:
+            self.file.check(self.writer.info)
+
+    def wipe_deleted_text(self) -> None:
+        """Call this between the writer's transactions, and again while `holds_deleted_text`."""
+        if self.holds_deleted_text:
+            self.holds_deleted_text = not sqlite_file.empty_wal(self._sqlite)
+
+    @property
+    def _sqlite(self) -> sqlite3.Connection:
+        return cast(sqlite3.Connection, self.writer.connection.driver_connection)
+
+    def _drop_free_pages(self) -> None:
+        """Under the first schema, deleted rows stayed readable in them."""
+        try:
+            self._sqlite.execute("VACUUM")
+        except sqlite3.Error as error:
+            _logger.warning("rows deleted before the upgrade stay until a VACUUM: %s", error)
 
 
 @contextmanager
@@ -88,13 +91,12 @@ def reading(location: str | os.PathLike[str]) -> Iterator[sa.Connection]:
     url = to_url(location)
     with ExitStack() as stack:
         with _opening(url):
-            is_file = url.get_backend_name() == "sqlite"
-            engine = _existing_sqlite(url) if is_file else _postgresql_engines(url)[0]
+            engine = _existing_sqlite(url) if is_file(url) else _postgresql_engines(url)[0]
             stack.callback(engine.dispose)
-            found = _revision(connection := stack.enter_context(engine.connect()))
+            found = revision_of(connection := stack.enter_context(engine.connect()))
         if found is None:
             raise StoreError(f"{url.database} is not a Prequent database")
-        if found != schema.REVISION:
+        if found not in _REVISIONS:
             raise StoreError(
                 f"the database {url.database} has schema {quoted(found)}, and this Prequent has "
                 f"{schema.REVISION!r}; use the version that wrote it"
@@ -115,10 +117,10 @@ def _opening(url: sa.URL) -> AbstractContextManager[None]:
     return explaining(f"the database {url.database} cannot be opened")
 
 
-def _engines(url: sa.URL, **options: Any) -> tuple[sa.Engine, sa.Engine]:
-    """One for reads and one for writes. Their error messages carry none of users' rows."""
+def _engine(url: sa.URL, **options: Any) -> sa.Engine:
+    """Its error messages carry none of users' rows."""
     options |= {"hide_parameters": True, "max_overflow": -1, "json_serializer": _to_json}
-    return sa.create_engine(url, **options), sa.create_engine(url, **options)
+    return sa.create_engine(url, **options)
 
 
 def _to_json(value: Any) -> str:
@@ -129,30 +131,27 @@ def _to_json(value: Any) -> str:
         return _STRING_OR_CONSTANT.sub(lambda m: _JSON_CONSTANTS.get(m[0], m[0]), json.dumps(value))
 
 
-def _sqlite_engines(url: sa.URL, stack: ExitStack) -> tuple[sa.Engine, sa.Engine]:
-    if url.database in (None, "", ":memory:"):
-        raise StoreError("the database must be a file: one in memory cannot keep rows safe")
-    path = Path(str(url.database)).resolve()
-    if not path.parent.is_dir():
-        raise StoreError(f"the database's folder, {path.parent}, does not exist")
-    try:
-        stack.enter_context(filelock.FileLock(f"{path}.lock", 0, thread_local=False))
-    except filelock.Timeout:
-        raise StoreError(f"another server is using {path}") from None
-    reader, writer = _engines(url, paramstyle="named")  # as on PostgreSQL, rows bind by name
-    _configure_sqlite(reader, "BEGIN", _SQLITE_PRAGMAS)
-    _configure_sqlite(writer, "BEGIN IMMEDIATE", _SQLITE_PRAGMAS)
-    return reader, writer
+def _sqlite_engines(url: sa.URL, file: SqliteFile) -> tuple[sa.Engine, sa.Engine]:
+    return _sqlite_engine(url, file.connect), _sqlite_engine(url, file.connect, "BEGIN IMMEDIATE")
 
 
 def _existing_sqlite(url: sa.URL) -> sa.Engine:
     if not (path := Path(url.database or "").resolve()).is_file():
         raise StoreError(f"there is no database at {path}")
-    # Not `mode=ro`, which would leave a stopped server's -wal and -shm files behind.
-    connect = partial(sqlite3.connect, f"{path.as_uri()}?mode=rw", uri=True)
-    reader, _ = _engines(url, creator=connect)
-    _configure_sqlite(reader, "BEGIN", ("query_only = ON",))
-    return reader
+    if not path.stat().st_size:  # on opening it, SQLite would delete its -wal file
+        raise StoreError(f"{path} has 0 bytes")
+    return _sqlite_engine(url, partial(sqlite_file.connect, path, ["query_only = ON"]))
+
+
+def _sqlite_engine(
+    url: sa.URL, connect: Callable[[], sqlite3.Connection], begin: str = "BEGIN"
+) -> sa.Engine:
+    def on_begin(connection: sa.Connection) -> None:
+        connection.connection.cursor().execute(begin)
+
+    engine = _engine(url, creator=connect, paramstyle="named")  # as on PostgreSQL
+    sa.event.listen(engine, "begin", on_begin)
+    return engine
 
 
 def _postgresql_engines(url: sa.URL) -> tuple[sa.Engine, sa.Engine]:
@@ -160,7 +159,7 @@ def _postgresql_engines(url: sa.URL) -> tuple[sa.Engine, sa.Engine]:
     # Prepared statements do not survive pgbouncer.
     connect_args = {"prepare_threshold": None, "client_encoding": "utf8"}
     options = {"pool_pre_ping": True, "connect_args": connect_args}
-    reader, writer = _engines(url, isolation_level="READ COMMITTED", **options)
+    reader, writer = (_engine(url, isolation_level="READ COMMITTED", **options) for _ in range(2))
     reader.update_execution_options(isolation_level="REPEATABLE READ")
     return reader, writer
 
@@ -173,31 +172,26 @@ def _check_encoding(connection: sa.Connection) -> None:
 
 def cause_of(error: BaseException) -> str:
     """The driver's own words, without the statement that SQLAlchemy adds."""
-    own = getattr(error, "orig", None) or getattr(error, "strerror", None) or error
-    return str(own).partition("\n")[0]
+    cause = getattr(error, "orig", None) or getattr(error, "strerror", None) or error
+    return str(cause).partition("\n")[0]
 
 
-def _configure_sqlite(engine: sa.Engine, begin: str, pragmas: tuple[str, ...]) -> None:
-    def on_connect(connection: Any, _: Any) -> None:
-        connection.isolation_level = None
-        for pragma in pragmas:
-            connection.execute(f"PRAGMA {pragma}")
-
-    def on_begin(connection: sa.Connection) -> None:
-        connection.connection.cursor().execute(begin)
-
-    sa.event.listen(engine, "connect", on_connect)
-    sa.event.listen(engine, "begin", on_begin)
+def is_corruption(error: sa.exc.SQLAlchemyError) -> bool:
+    """Whether the database found its own pages damaged, so that no retry can help."""
+    cause = getattr(error, "orig", None)
+    primary_code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
+    state = getattr(cause, "sqlstate", None)
+    return primary_code == sqlite3.SQLITE_CORRUPT or state in _POSTGRESQL_CORRUPTION
 
 
-def _revision(connection: sa.Connection) -> str | None:
+def revision_of(connection: sa.Connection) -> str | None:
     if not sa.inspect(connection).has_table("alembic_version"):
         return None
     found: str | None = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
     return found
 
 
-def _migrate(connection: sa.Connection) -> None:
+def _migrate(connection: sa.Connection, revision: str) -> None:
     from alembic import command, config, util
 
     if connection.dialect.name == "postgresql":  # replicas may start together
@@ -205,7 +199,7 @@ def _migrate(connection: sa.Connection) -> None:
     settings = config.Config(attributes={"connection": connection})
     settings.set_main_option("script_location", "prequent.store:migrations")
     try:
-        command.upgrade(settings, "head")
+        command.upgrade(settings, revision)
     except util.CommandError as error:
         raise StoreError(
             f"the database belongs to a newer Prequent, or to another program: {error}"

@@ -1,6 +1,6 @@
 """How far each feed has come, and what it has set aside."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -55,6 +55,11 @@ def inserts(
         ),
         *((feed_set_aside, own | vars(s) | {"slot": s.number % MOST_SET_ASIDE}) for s in set_aside),
     ]
+
+
+def without(habits: Mapping[str, Sequence[Any]], ignored: Container[str]) -> dict[str, Any]:
+    """A column's unit is text from its cells."""
+    return {name: habit for name, habit in habits.items() if name not in ignored}
 
 
 def names(model_id: int, connection: sa.Connection) -> Sequence[str]:

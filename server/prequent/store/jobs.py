@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from prequent.errors import JobInterrupted
+from prequent.store.numbering import last_number, surplus
 from prequent.store.owners import owned_by
 from prequent.store.schema import jobs
 
@@ -71,11 +72,10 @@ def add(
     model_id: int, kind: str, request_id: str, request: bytes, now: float, connection: sa.Connection
 ) -> JobRecord:
     """Queue a job, and drop the model's finished jobs that it makes too old to keep."""
-    last = connection.scalar(sa.select(sa.func.max(jobs.c.id)).filter_by(model_id=model_id)) or 0
+    last = last_number(jobs, model_id, connection)
     record = JobRecord(model_id, last + 1, kind, request_id, request, now)
     connection.execute(jobs.insert(), asdict(record))
-    is_old = (jobs.c.id <= record.id - JOBS_KEPT) & ~_IS_UNFINISHED
-    connection.execute(jobs.delete().where(jobs.c.model_id == model_id, is_old))
+    connection.execute(jobs.delete().where(surplus(jobs, model_id, JOBS_KEPT), ~_IS_UNFINISHED))
     return record
 
 

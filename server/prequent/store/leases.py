@@ -20,11 +20,12 @@ from prequent.store.schema import replicas
 RENEWALS_PER_LEASE = 6
 _NOW = sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double)
 _HAS_EXPIRED = replicas.c.expires_at < _NOW
-_TURN_LOCKS = int.from_bytes(b"preq")
+# Locks and connections' names span a database, in whose other schemas the same epochs occur.
+_DEPLOYMENT = sa.text("SELECT 'replicas'::regclass::oid::int4")
 # The settings last for the transaction, so they hold behind a pooler too.
 _FENCE = """
     SELECT pg_try_advisory_xact_lock({turn}),
-           set_config('application_name', 'prequent:' || epoch, true),
+           set_config('application_name', '{name}', true),
            set_config('idle_in_transaction_session_timeout', '60s', true),
            CASE current_setting('synchronous_commit')
                WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END
@@ -32,7 +33,7 @@ _FENCE = """
 """
 _END_TRANSACTIONS = sa.text("""
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-    WHERE datname = current_database() AND application_name = 'prequent:' || :epoch
+    WHERE datname = current_database() AND application_name = :name
         AND pid <> pg_backend_pid()
 """)
 _logger = logging.getLogger(__name__)
@@ -53,11 +54,12 @@ class Lease:
         self._leaving = threading.Event()
         self._renewed_at = _clocks()
         with self._engine.connect() as connection:
+            self._deployment = int(connection.execute(_DEPLOYMENT).scalar_one())
             joining = replicas.insert().values(address=address, expires_at=_NOW + seconds)
             self.epoch = int(connection.execute(joining.returning(replicas.c.epoch)).scalar_one())
             self.roster = self._evict_expired(connection)
-        self._turn = f"{_TURN_LOCKS}, {self.epoch}"
-        self._fence = _FENCE.format(epoch=self.epoch, turn=self._turn)
+        self._turn = f"{self._deployment}, {self.epoch}"
+        self._fence = _FENCE.format(epoch=self.epoch, turn=self._turn, name=self._name(self.epoch))
         self._thread = threading.Thread(target=self._keep, name="prequent-lease", daemon=True)
         self._thread.start()
 
@@ -76,7 +78,7 @@ class Lease:
             raise Unavailable("this replica lost its lease, and another serves its models")
         if not has_turn:
             # A transaction whose connection broke is still open there, and must not commit later.
-            connection.execute(_END_TRANSACTIONS, {"epoch": str(self.epoch)})
+            connection.execute(_END_TRANSACTIONS, {"name": self._name(self.epoch)})
             connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({self._turn})")
 
     def leave(self) -> None:
@@ -86,7 +88,7 @@ class Lease:
         with suppress(sa.exc.SQLAlchemyError), self._engine.connect() as connection:
             # Another replica may hold the row for a moment, and then it does the eviction.
             connection.execute(replicas.update().filter_by(epoch=self.epoch).values(expires_at=0))
-            _evict(self.epoch, connection)
+            self._evict(self.epoch, connection)
 
     def _keep(self) -> None:
         while not self._leaving.wait(self._seconds / RENEWALS_PER_LEASE):
@@ -100,8 +102,8 @@ class Lease:
     def _renew(self) -> None:
         was_held, started = self.is_held, _clocks()
         with self._engine.connect() as connection:
-            own = replicas.update().filter_by(epoch=self.epoch)
-            if not connection.execute(own.values(expires_at=_NOW + self._seconds)).rowcount:
+            renewal = replicas.update().filter_by(epoch=self.epoch)
+            if not connection.execute(renewal.values(expires_at=_NOW + self._seconds)).rowcount:
                 self.is_lost = True
                 return
             self._renewed_at = started
@@ -113,11 +115,25 @@ class Lease:
         roster = {self.epoch: self._address}
         found = connection.execute(sa.select(replicas.c.epoch, replicas.c.address, _HAS_EXPIRED))
         for epoch, address, is_expired in found.all():
-            if is_expired and epoch != self.epoch and _evict(epoch, connection):
+            if is_expired and epoch != self.epoch and self._evict(epoch, connection):
                 _logger.warning("the lease of the replica at %s ran out", address)
             else:
                 roster[epoch] = address
         return roster
+
+    def _evict(self, epoch: int, connection: sa.Connection) -> bool:
+        """Never waits for the row, since this replica has its own lease to renew."""
+        expired = sa.select(replicas.c.epoch).where(replicas.c.epoch == epoch, _HAS_EXPIRED)
+        unlocked = expired.with_for_update(skip_locked=True)
+        if connection.execute(replicas.delete().where(replicas.c.epoch.in_(unlocked))).rowcount:
+            return True
+        if connection.scalar(expired):  # a replica that was paused in a transaction holds its row
+            connection.execute(_END_TRANSACTIONS, {"name": self._name(epoch)})
+        return False
+
+    def _name(self, epoch: int) -> str:
+        """The `application_name` of a replica's write transactions."""
+        return f"prequent:{self._deployment}:{epoch}"
 
 
 def unexpired(connection: sa.Connection) -> set[tuple[str, float]]:
@@ -129,14 +145,3 @@ def unexpired(connection: sa.Connection) -> set[tuple[str, float]]:
 def _clocks() -> tuple[float, float]:
     """The steady clock stops while a machine is suspended, and the wall clock can be set back."""
     return time.monotonic(), time.time()
-
-
-def _evict(epoch: int, connection: sa.Connection) -> bool:
-    """Never waits for the row, since the caller has a lease of its own to renew."""
-    own = sa.select(replicas.c.epoch).where(replicas.c.epoch == epoch, _HAS_EXPIRED)
-    deletion = replicas.delete().where(replicas.c.epoch.in_(own.with_for_update(skip_locked=True)))
-    if connection.execute(deletion).rowcount:
-        return True
-    if connection.scalar(own):  # a replica that was paused in a transaction keeps its row locked
-        connection.execute(_END_TRANSACTIONS, {"epoch": str(epoch)})
-    return False

@@ -1,5 +1,6 @@
 """Reads, and writes that take one transaction. Each function takes the connection last."""
 
+import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,8 +8,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from prequent.errors import Unavailable
-from prequent.store.schema import log, models, snapshot_parts, snapshots
+from prequent.errors import StoreError, Unavailable
+from prequent.store import checksums
+from prequent.store.database import is_corruption
+from prequent.store.schema import log, models, snapshots
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
 NAME_RULE = (
@@ -17,6 +20,7 @@ NAME_RULE = (
 SLICE_BYTES = 1 << 20
 _SLICE_ROWS = 2_000
 _TRIMMED = "a model was deleted or trimmed while it was being read"
+_logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -45,24 +49,52 @@ def first_names(prefix: str, limit: int, connection: sa.Connection) -> Sequence[
     return connection.scalars(query.order_by(models.c.name).limit(limit)).all()
 
 
-def latest_snapshot(model_id: int, connection: sa.Connection) -> tuple[int, bytes]:
+def latest_snapshot(model_id: int, connection: sa.Connection) -> tuple[int, bytes, int]:
+    """The position and data of the last that is sound, and the position of the very last."""
     _, found = snapshot_before(model_id, 2**62, connection)
     if found is None:
         raise LookupError("it has no snapshot")
-    return found
+    newest = sa.select(sa.func.max(snapshots.c.position)).filter_by(model_id=model_id)
+    return *found, connection.execute(newest).scalar_one()
 
 
 def snapshot_before(
     model_id: int, row: int, connection: sa.Connection
 ) -> tuple[int, tuple[int, bytes] | None]:
-    """The rows in the oldest snapshot, and the position and data of the last one without `row`."""
-    query = sa.select(snapshots.c.position, snapshots.c.rows_after).filter_by(model_id=model_id)
+    """The rows in the oldest snapshot, and the position and data of the last one without `row`.
+
+    A damaged one is passed over, since the log leads from any older one to the same state.
+    """
+    query = snapshots.select().filter_by(model_id=model_id).order_by(snapshots.c.position)
     found = connection.execute(query).all()
-    oldest = min((rows for _, rows in found), default=0)
-    if (position := max((own for own, rows in found if rows <= row), default=None)) is None:
-        return oldest, None
-    parts = sa.select(snapshot_parts.c.payload).filter_by(model_id=model_id, position=position)
-    return oldest, (position, b"".join(connection.scalars(parts.order_by(snapshot_parts.c.part))))
+    oldest = found[0].rows_after if found else 0
+    usable = [snapshot for snapshot in found if snapshot.rows_after <= row]
+    while usable:
+        snapshot = usable.pop()
+        try:
+            parts = list(checksums.parts_of(snapshot._mapping, connection))
+            checksums.check_snapshot(snapshot._mapping, parts)
+        except (StoreError, sa.exc.DatabaseError) as error:
+            if not usable or not (isinstance(error, StoreError) or is_corruption(error)):
+                raise
+            _logger.error("a snapshot of model %d is damaged, so an older one is used", model_id)
+        else:
+            return oldest, (snapshot.position, b"".join(parts))
+    return oldest, None
+
+
+def drop_snapshots_after(model_id: int, position: int, connection: sa.Connection) -> None:
+    """The next trim deletes their parts."""
+    later = snapshots.c.position > position
+    connection.execute(snapshots.delete().where(snapshots.c.model_id == model_id, later))
+
+
+def log_entries(query: sa.Select[Any], connection: sa.Connection) -> Sequence[sa.Row[Any]]:
+    """The whole rows of the log that a query finds, in order. Raises if any is damaged."""
+    found = connection.execute(query.order_by(log.c.position)).all()
+    for entry in found:
+        checksums.check(log, entry._mapping)
+    return found
 
 
 def check_untrimmed(model_id: int, position: int, connection: sa.Connection) -> None:
@@ -102,7 +134,7 @@ def log_after(model_id: int, position: int, connection: sa.Connection) -> Sequen
     )
     if first is None:
         return []
-    return connection.execute(log.select().where(first).order_by(log.c.position)).all()
+    return log_entries(log.select().where(first), connection)
 
 
 def rows_between(
@@ -112,9 +144,8 @@ def rows_between(
 
     One statement reads them all, so no compaction or trim can fall between two of them.
     """
-    query = sa.select(log.c.rows_after, log.c.payload).filter_by(model_id=model_id, kind=kind)
-    query = query.where(log.c.rows_after > start)
-    return [tuple(entry) for entry in _log_until(query, stop, connection)]
+    query = log.select().filter_by(model_id=model_id, kind=kind).where(log.c.rows_after > start)
+    return [(entry.rows_after, entry.payload) for entry in _log_until(query, stop, connection)]
 
 
 def covering(
@@ -136,4 +167,4 @@ def _log_until(
     """The entries that `query` finds, up to the first that brings the model to `stop` rows."""
     reaching = query.with_only_columns(sa.func.min(log.c.position)).where(log.c.rows_after >= stop)
     last = sa.func.coalesce(reaching.correlate(None).scalar_subquery(), 2**62)
-    return connection.execute(query.where(log.c.position <= last).order_by(log.c.position)).all()
+    return log_entries(query.where(log.c.position <= last), connection)

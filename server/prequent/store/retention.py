@@ -1,7 +1,6 @@
 """Keep the database's size flat: snapshots, trimming and compaction, a slice at a time."""
 
-import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -9,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from prequent.store import queries
+from prequent.store import checksums, queries
 from prequent.store.queries import SLICE_BYTES
 from prequent.store.schema import log, models, snapshot_parts, snapshots
 from prequent.store.store import Session, Store
@@ -19,6 +18,8 @@ _SMALL_ENTRY_BYTES = 32 << 10
 _SMALL_ENTRY_ROWS = 1_000
 _MERGED_ROWS = 10_000
 _WORTH_COMPACTING = 16
+
+Merge = Callable[[Sequence[sa.Row[Any]]], Awaitable[tuple[str, bytes]]]
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,8 @@ async def write_snapshot(
         payload = data[part * SLICE_BYTES : (part + 1) * SLICE_BYTES]
         connection.execute(snapshot_parts.insert(), {**key, "part": part, "payload": payload})
         if (part + 1) * SLICE_BYTES >= len(data):
-            connection.execute(snapshots.insert(), {**key, "rows_after": rows})
+            checksum = checksums.of_snapshot(position, rows, [data])
+            connection.execute(snapshots.insert(), key | {"rows_after": rows, "checksum": checksum})
 
     for part in range(-(-len(data) // SLICE_BYTES)):
         await store.write(partial(write_part, part), session)
@@ -152,7 +154,7 @@ async def compact(
     after: int,
     until: int,
     kinds: Sequence[str],
-    merge: Callable[[Sequence[sa.Row[Any]]], tuple[str, bytes]],
+    merge: Merge,
 ) -> None:
     """Merge runs of small entries of the given kinds. No snapshot may lie between the positions."""
     between = (log.c.model_id == model_id) & (log.c.position > after) & (log.c.position <= until)
@@ -183,17 +185,14 @@ async def _merge_run(
     store: Store,
     session: Session,
     where: sa.ColumnElement[bool],
-    merge: Callable[[Sequence[sa.Row[Any]]], tuple[str, bytes]],
+    merge: Merge,
 ) -> None:
-    entries = await store.read(
-        lambda c: c.execute(log.select().where(where).order_by(log.c.position)).all()
-    )
-    kind, payload = await asyncio.to_thread(merge, entries)
+    entries = await store.read(partial(queries.log_entries, log.select().where(where)))
+    kind, payload = await merge(entries)
+    merged = checksums.sealed(log, {**entries[-1]._asdict(), "kind": kind, "payload": payload})
 
     def replace(connection: sa.Connection) -> None:
         connection.execute(log.delete().where(where))
-        connection.execute(
-            log.insert(), {**entries[-1]._asdict(), "kind": kind, "payload": payload}
-        )
+        connection.execute(log.insert(), merged)
 
     await store.write(replace, session)

@@ -4,7 +4,7 @@ import re
 
 import sqlalchemy as sa
 
-REVISION = "0001"
+REVISION = "0002"
 REPLACES = "replaces"
 """Marks a table in which an inserted row takes the place of one with the same key."""
 metadata = sa.MetaData()
@@ -51,6 +51,8 @@ replicas = sa.Table(
     *_required(sa.Text, "address"),
     *_required(sa.Double, "expires_at"),
 )
+probes = sa.Table("probes", metadata, *_required(sa.LargeBinary, "payload"))
+"""Always empty. After a failed commit, a trial write here shows whether there is space again."""
 tokens = sa.Table(
     "tokens",
     metadata,
@@ -71,6 +73,7 @@ models = sa.Table(
     *_required(sa.BigInteger, "log_bytes"),
     sa.Column("owner", sa.Integer, sa.ForeignKey("replicas.epoch", ondelete="SET NULL")),
     sa.Column("trend", sa.JSON(none_as_null=True)),
+    sa.Column("numbered_after", sa.BigInteger),  # set by a restore: see numbering.py
     sqlite_autoincrement=True,
 )
 log = sa.Table(
@@ -81,6 +84,7 @@ log = sa.Table(
     *_required(sa.Text, "kind"),
     *_required(sa.BigInteger, "rows_after"),
     *_required(sa.LargeBinary, "payload"),
+    sa.Column("checksum", sa.BigInteger),
 )
 snapshots = sa.Table(
     "snapshots",
@@ -88,6 +92,7 @@ snapshots = sa.Table(
     _model_id(),
     sa.Column("position", sa.BigInteger, primary_key=True),
     *_required(sa.BigInteger, "rows_after"),
+    sa.Column("checksum", sa.BigInteger),  # of all its parts
 )
 snapshot_parts = sa.Table(
     "snapshot_parts",
@@ -105,6 +110,7 @@ receipts = sa.Table(
     sa.Column("sequence", sa.BigInteger, primary_key=True),
     *_required(sa.Double, "created_at"),
     *_required(sa.LargeBinary, "digest", "payload"),
+    sa.Column("checksum", sa.BigInteger),
 )
 alerts = sa.Table(
     "alerts",

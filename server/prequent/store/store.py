@@ -3,6 +3,7 @@
 import asyncio
 import copy
 import logging
+import os
 import queue
 import threading
 import time
@@ -15,11 +16,11 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from prequent.errors import STOPPING, PrequentError, Unavailable
+from prequent.errors import STOPPING, PrequentError, StoreError, Unavailable
 from prequent.meters import Meters
-from prequent.store.database import Database, cause_of
+from prequent.store.database import Database, cause_of, is_corruption
 from prequent.store.leases import Lease
-from prequent.store.schema import REPLACES, log, receipts
+from prequent.store.schema import REPLACES, log, probes, receipts
 
 T = TypeVar("T")
 Target = sa.Table | sa.Update
@@ -28,6 +29,7 @@ Inserts = Sequence[tuple[Target, dict[str, Any]]]
 Done = Callable[[PrequentError | None], None]
 
 _READ_THREADS = 4
+_PROBE_BYTES = 1 << 20
 _OF_EVERY_BATCH = (log, receipts)
 """Their values need no conversion, and skipping it saves a twenty-fifth of a one-row call."""
 _logger = logging.getLogger(__name__)
@@ -47,6 +49,7 @@ class _Write:
     done: Done
     inserts: Inserts = ()
     action: Callable[[sa.Connection], object] | None = None
+    then: Callable[[], object] | None = None
     error: PrequentError | None = None
 
 
@@ -59,6 +62,9 @@ class Store:
         self.creating: list[int] = []
         """The ids of the models being made. SQLite gives an id again if its commit failed."""
         self._closed = threading.Event()  # one for all branches
+        self._has_failed = threading.Event()
+        """Set from a failed commit until a trial write succeeds."""
+        self._probing = asyncio.Lock()
         self._queue: queue.SimpleQueue[_Write | None] = queue.SimpleQueue()
         self._sql: dict[sa.Table, str] = {}
         self._readers = ThreadPoolExecutor(_READ_THREADS, "prequent-query")
@@ -94,9 +100,15 @@ class Store:
             done(session.failure)
 
     async def write(
-        self, action: Callable[[sa.Connection], T], session: Session | None = None
+        self,
+        action: Callable[[sa.Connection], T],
+        session: Session | None = None,
+        then: Callable[[], object] | None = None,
     ) -> T:
-        """Run `action` in a transaction of its own, after every write that is queued."""
+        """Run `action` in a transaction of its own, after every write that is queued.
+
+        `then` runs on the same thread after the commit, outside any transaction.
+        """
         committed: asyncio.Future[PrequentError | None] = self._loop.create_future()
         results = []
 
@@ -104,7 +116,10 @@ class Store:
             if not committed.cancelled():
                 committed.set_result(error)
 
-        self._enqueue(_Write(session or Session(), done, (), lambda c: results.append(action(c))))
+        def act(connection: sa.Connection) -> None:
+            results.append(action(connection))
+
+        self._enqueue(_Write(session or Session(), done, (), act, then))
         if error := await committed:
             raise error
         return results[0]
@@ -115,11 +130,31 @@ class Store:
                 with self._database.reader.connect() as connection:
                     return query(connection)
             except sa.exc.SQLAlchemyError as error:
+                if is_corruption(error):
+                    raise StoreError(f"the database is damaged: {cause_of(error)}") from error
                 raise _unavailable(error) from error
 
         if self._closed.is_set():
             raise Unavailable(STOPPING)
         return await self._loop.run_in_executor(self._readers, run)
+
+    async def check_writable(self) -> None:
+        """Raise unless a batch could be committed. While all is well, this writes nothing."""
+        if file := self._database.file:
+            await self.write(lambda _: file.check_free_space())
+        async with self._probing:
+            if self._has_failed.is_set():
+                await self.write(_probe)
+                self._has_failed.clear()
+
+    async def wipe_deleted_text(self, *, has_more: bool = False) -> None:
+        """Leave none in SQLite's -wal file. A long read can put that off to a later call."""
+
+        def note(_: sa.Connection) -> None:
+            self._database.holds_deleted_text = True
+
+        if self._database.file and (has_more or self._database.holds_deleted_text):
+            await self.write(note, then=self._database.wipe_deleted_text)
 
     async def close(self) -> None:
         """Finish what is queued. Later calls are refused, and never left waiting."""
@@ -159,6 +194,8 @@ class Store:
         try:
             if rows or action:
                 self._transact(rows, action)
+            if action and (then := live[0].then):
+                then()
         except Exception as error:
             failure = error if isinstance(error, PrequentError) else _unavailable(error)
             for write in live:
@@ -174,9 +211,8 @@ class Store:
     ) -> None:
         connection, started = self._database.writer, time.perf_counter()
         try:
-            with connection.begin():
-                if self.lease:
-                    self.lease.fence(connection)
+            with self._begin(connection):
+                self._database.check_files()
                 if action:
                     action(connection)
                 for target, values in rows.items():
@@ -188,8 +224,22 @@ class Store:
             connection.invalidate()
             connection.rollback()
             self._meters.commit_failures.inc()
+            self._has_failed.set()
             raise
         self._meters.commit_seconds.observe(time.perf_counter() - started)
+
+    def _begin(self, connection: sa.Connection, may_retry: bool = True) -> sa.RootTransaction:
+        """The database may have closed a connection that was idle. Then a new one is tried."""
+        transaction = connection.begin()
+        try:
+            if self.lease:
+                self.lease.fence(connection)
+        except Exception:
+            transaction.rollback()
+            if may_retry and connection.invalidated:
+                return self._begin(connection, may_retry=False)
+            raise
+        return transaction
 
     def _execute(
         self, connection: sa.Connection, target: Target, rows: list[dict[str, Any]]
@@ -204,6 +254,12 @@ class Store:
             replaces = target.info.get(REPLACES)
             rows = _make_way(connection, target, rows) if replaces else rows
             connection.execute(target.insert(), rows)
+
+
+def _probe(connection: sa.Connection) -> None:
+    """Large and incompressible, since a full disk may still take a small write."""
+    connection.execute(probes.insert(), {"payload": os.urandom(_PROBE_BYTES)})
+    connection.execute(probes.delete())
 
 
 def _make_way(

@@ -118,7 +118,7 @@ def test_a_predictor_continues_too(create, elsewhere, tmp_path, predictor, targe
 
 
 def test_a_file_of_many_pieces_and_a_network_with_zeros(create, elsewhere, data, tmp_path):
-    model = create(network=data / "formats" / "asia_hugin.net", ignore=["noise"])
+    model = create(network=data / "formats" / "asia_hugin.net", key="noise")
     variables = model.info().variables
     random = np.random.default_rng(0)
     rows = pd.DataFrame(

@@ -17,7 +17,8 @@ from prequent.service.alerts import incidents, triage
 from prequent.service.alerts.messages import set_time, to_message
 from prequent.service.queries.changes import read_change, span_of_alert
 from prequent.store import schema
-from prequent.store.alerts import Columns, Condition, number_of, rows_after
+from prequent.store.alerts import Columns, Condition, rows_after
+from prequent.store.numbering import number_of
 from prequent_client.v1 import alerts_pb2, changes_pb2, versions_pb2
 
 # A version of a wide model has thousands of edges, and a page must fit in one message.

@@ -47,12 +47,16 @@ async def _fill(feed: feeds_pb2.Feed, host: Host) -> None:
     set_time(feed.update_time, progress.updated_at)
     for seconds, reason in progress.gaps:
         set_time(feed.gaps.add(reason=reason).create_time, seconds)
-    for record in await host.store.read(partial(feeds.latest_set_aside, *key)):
+    latest = await host.store.read(partial(feeds.latest_set_aside, *key))
+    # An excerpt that was stored before an upgrade may hold ignored columns.
+    has_excerpts = any(record.excerpt for record in latest)
+    is_shown = has_excerpts and not (await host.view()).model.spec.ignore
+    for record in latest:
         message = feed.latest_set_aside.add(
             partition=record.part,
             offset=record.at_offset,
             piece=record.piece,
             reason=record.reason,
-            text=record.excerpt,
+            text=record.excerpt if is_shown else "",
         )
         set_time(message.create_time, record.created_at)

@@ -85,7 +85,8 @@ def _keeper(db: str | None, server: str, may_be_new: bool = False) -> Iterator["
         with connect(server) as client:
             yield client
         return
-    from prequent.store.database import Database, to_url
+    from prequent.store.database import Database
+    from prequent.store.locations import to_url
 
     url = to_url(db)
     if url.get_backend_name() == "sqlite" and not Path(url.database or "").exists():

@@ -33,7 +33,7 @@ def reporting(path: Path | None, source: str) -> Iterator[Callable[["Model", "Ta
 
     with ExitStack() as stack:
         with writing(path):
-            write = stack.enter_context(replacing(path))
+            write = stack.enter_context(replacing(path, mode=0o666))
         yield report
     note(f"Wrote the report to {path}")
 

@@ -9,7 +9,7 @@ from prequent.cli.output.terminal import printable
 from prequent.declarations import declared
 from prequent.service.plugin_settings import spellings
 from prequent.service.settings import Settings
-from prequent.store.database import to_url
+from prequent.store.locations import to_url
 from prequent.store.tokens import SECRET
 
 _STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime", "color_message"}

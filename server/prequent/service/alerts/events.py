@@ -12,7 +12,8 @@ from prequent.alerts.tracker import REMEMBERED
 from prequent.model.model import Model
 from prequent.service.alerts.messages import SEVERITIES, to_alert, to_columns
 from prequent.store import schema
-from prequent.store.alerts import Columns, last_number, rows_after
+from prequent.store.alerts import Columns, rows_after
+from prequent.store.numbering import last_number
 from prequent.store.store import Inserts, Session, Store
 
 OPENED, REVISED, ESCALATED, ACKNOWLEDGED = "opened", "revised", "escalated", "acknowledged"
@@ -29,7 +30,11 @@ class AlertEvents:
 
     async def load(self, model: Model) -> None:
         """Also puts the stored alerts in the place of those that the model's replay found."""
-        if not model.warmup:
+        if model.warmup:
+            model.alerts_after = await self._store.read(
+                partial(last_number, schema.alerts, self._model_id)
+            )
+        else:
             await self._reconcile(model)
         self.last_event = await self._store.read(
             partial(last_number, schema.alert_events, self._model_id)

@@ -15,7 +15,7 @@ from prequent.service.alerts.messages import to_message
 from prequent.service.alerts.sink_settings import Outlet, configure
 from prequent.service.plugin_settings import explain
 from prequent.store import cursors
-from prequent.store.alerts import Columns, rows_after
+from prequent.store.alerts import Columns, count_expired, rows_after
 from prequent.store.catalog import Contents
 from prequent.store.queries import ModelRecord
 from prequent.store.schema import alert_events, sink_cursors
@@ -100,9 +100,12 @@ class _Courier:
         events = await self._store.read(
             partial(rows_after, alert_events, record.id, cursor, _EVENTS_PER_TURN, ())
         )
-        if events and (lost := events[0]["sequence"] - 1 - cursor):
-            reached += lost
-            _logger.error("sink %r missed %d expired events of model %r", name, lost, record.name)
+        if events and (first := events[0]["sequence"]) > cursor + 1:
+            reached = first - 1
+            if lost := await self._store.read(partial(count_expired, record.id, cursor, first)):
+                _logger.error(
+                    "sink %r missed %d expired events of model %r", name, lost, record.name
+                )
         try:
             for event in events:
                 if self.outlet.wants(event):

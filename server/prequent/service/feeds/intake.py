@@ -4,7 +4,6 @@ A row is cleaned by the rows before it alone, so it does not matter which rows c
 A column's name must be spelled as the model spells it.
 """
 
-import asyncio
 import logging
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -69,7 +68,7 @@ class Intake:
     async def __call__(self, state: WorkingState) -> tuple[Taken, Inserts]:
         before, faults, rows_before = self._before.progress, self._faults, state.model.rows
         now = state.context.clock()
-        await asyncio.to_thread(self._take, state)
+        await state.context.threads.run(self._take, state)
         rows_learned = before.rows_learned + state.model.rows - rows_before
         unreadable = 0 if faults.last_readable else self._before.unreadable
         stored, held = self._items, list[Item]()
@@ -80,12 +79,13 @@ class Intake:
             end = self._items.index(faults.in_doubt[0])
             stored, held = self._items[:end], list(self._items[end:])
         gaps = [(now, item.reason) for item in stored if isinstance(item, Gap)]
+        ignored = state.model.spec.ignore
         after = Progress(
             before.messages + sum(isinstance(item, Message) for item in stored),
             rows_learned,
             before.set_aside + faults.settled.count,
             self._unknown,
-            self._habits,
+            feeds.without(self._habits, ignored),
             [*before.gaps, *gaps][-feeds.MOST_GAPS :],
             now if stored else before.updated_at or now,
         )
@@ -97,7 +97,8 @@ class Intake:
                 piece.message.position.offset,
                 piece.number,
                 reason[: decoding.LONGEST_EXCERPT],
-                piece.text[: decoding.LONGEST_EXCERPT],
+                # In a message that cannot be read, nobody can tell where an ignored value stands.
+                "" if ignored else piece.text[: decoding.LONGEST_EXCERPT],
                 now,
             )
             for number, (piece, reason) in enumerate(latest, after.set_aside - len(latest) + 1)

@@ -191,7 +191,7 @@ class Host:
             self._next_copy_at = time.monotonic() + (time.thread_time() - started) / _COPYING_SHARE
             return model
 
-        model = timed_copy() if state.is_small else await asyncio.to_thread(timed_copy)
+        model = timed_copy() if state.is_small else await state.context.threads.run(timed_copy)
         return View(model, state.position, state.alert_events.last_event), ()
 
     async def _write(self) -> None:
@@ -237,7 +237,11 @@ class Host:
         self._state = None
         await self.upkeep.finish()
         await self.store.write(lambda _: None)  # waits out the old state's writes
-        self._state = state = await WorkingState.recover(self._context, self.record)
+        state = await WorkingState.recover(self._context, self.record)
+        if state.has_damaged_snapshots:
+            drop = partial(queries.drop_snapshots_after, self.record.id, state.snapshot_position)
+            await self.store.write(drop)
+        self._state = state
         # A commit that reported failure may still have gone through.
         self._publish(state.position, state.alert_events.last_event)
         return state

@@ -14,7 +14,7 @@ from prequent.errors import (
     UnknownProducer,
     quoted,
 )
-from prequent.store import receipts
+from prequent.store import checksums, receipts, schema
 from prequent.store.store import Session, Store
 from prequent_client.transport.wire import REPLIES_KEPT
 
@@ -72,7 +72,7 @@ class Producers:
             )
         raise SequenceGap(f"{producer} sent batch {stamp.sequence}, but its next is {last + 1}")
 
-    async def first_reply(self, stamp: Stamp, digest: bytes) -> bytes:
+    async def first_reply(self, stamp: Stamp, digests: Container[bytes]) -> bytes:
         def find(connection: Any) -> Any:
             key = (self._model_id, stamp.producer_id)
             is_kept = stamp.sequence > receipts.last_sequence(*key, connection) - REPLIES_KEPT
@@ -85,7 +85,8 @@ class Producers:
                 f"{batch} was learned, but its reply is gone: it was acknowledged, "
                 f"or is not among the last {REPLIES_KEPT}"
             )
-        if receipt.digest != digest:
+        checksums.check(schema.receipts, receipt._mapping)
+        if receipt.digest not in digests:
             raise SequenceReused(f"{batch} was learned with other content")
         return bytes(receipt.payload)
 

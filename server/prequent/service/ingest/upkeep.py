@@ -3,10 +3,11 @@
 import asyncio
 import logging
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
-from prequent.errors import InvalidInput, PrequentError
+from prequent.errors import InvalidInput, PrequentError, StoreError
 from prequent.model.model import Model
 from prequent.model.state import snapshot
 from prequent.service.ingest import entries
@@ -53,7 +54,7 @@ class Upkeep:
         """Call this from the model's writer, which waits here if upkeep has fallen behind."""
         await self.finish()
         try:
-            frozen = await asyncio.to_thread(state.model.copy)
+            frozen = await state.context.threads.run(state.model.copy)
         except Exception:  # which would end the writer, and leave its queue waiting
             _logger.exception("upkeep of model %d could not start", state.model_id)
             return
@@ -62,22 +63,37 @@ class Upkeep:
         self._task = asyncio.create_task(self._run(state, frozen, after, state.position))
 
     async def _run(self, state: WorkingState, frozen: Model, after: int, position: int) -> None:
-        own = (state.context.store, state.session, state.model_id)
+        writer = (state.context.store, state.session, state.model_id)
         try:
             if position > after:
                 started = time.perf_counter()
-                data = await asyncio.to_thread(snapshot.dump, frozen)
+                data = await state.context.threads.run(snapshot.dump, frozen)
                 self._dump_seconds = time.perf_counter() - started
-                await retention.write_snapshot(*own, position, frozen.rows, data)
-                # An ignored column may hold values that cannot be merged. Trimming must go on.
-                with suppress(InvalidInput):
-                    await retention.compact(*own, after, position, [entries.ROWS], entries.merge)
+                await retention.write_snapshot(*writer, position, frozen.rows, data)
+                await _compact(state, after, position)
             await state.producers.prune()
             if not self._readers:
                 wanted = (frozen.rows - row for row in self.wanted_from.values())
                 retain_rows = max([frozen.spec.options.retain_rows, *wanted])
-                self._allowance = await retention.trim(*own, retain_rows, state.context.caps)
+                self._allowance = await retention.trim(*writer, retain_rows, state.context.caps)
         except PrequentError as error:
             _logger.warning("upkeep of model %d stopped: %s", state.model_id, error)
         except Exception:
             _logger.exception("upkeep of model %d failed", state.model_id)
+
+
+async def _compact(state: WorkingState, after: int, until: int) -> None:
+    """Trimming must go on, even if some entries cannot be merged."""
+    context = state.context
+
+    async def merge(run: Sequence[Any]) -> tuple[str, bytes]:
+        return await context.threads.run(entries.merge, run)
+
+    try:
+        await retention.compact(
+            context.store, state.session, state.model_id, after, until, [entries.ROWS], merge
+        )
+    except InvalidInput:
+        pass  # a column that is no node may hold unreadable values
+    except StoreError as error:
+        _logger.error("model %d was not compacted: %s", state.model_id, error)

@@ -1,6 +1,5 @@
 """A model's working state: what its writer computes on, ahead of what is committed."""
 
-import asyncio
 import hashlib
 import time
 from collections.abc import Callable, Sequence
@@ -18,11 +17,13 @@ from prequent.model.model import Event, Model, Outcome, Rollback
 from prequent.model.reviews.graphs import FindEdges
 from prequent.model.state import snapshot
 from prequent.service.alerts.events import AlertEvents
-from prequent.service.ingest import entries
+from prequent.service.ingest import entries, ignoring
 from prequent.service.ingest.admission import Room
 from prequent.service.ingest.producers import Producers, Stamp
 from prequent.service.ingest.replies import to_reply
-from prequent.store import queries, schema
+from prequent.service.ingest.threads import WriterThreads
+from prequent.store import checksums, queries, schema
+from prequent.store.database import cause_of
 from prequent.store.queries import ModelRecord
 from prequent.store.retention import Caps
 from prequent.store.store import Inserts, Session, Store
@@ -41,6 +42,7 @@ class Context:
     caps: Caps
     find_edges: FindEdges
     pool: Executor
+    threads: WriterThreads
     clock: Callable[[], float]
     on_alert_event: Callable[[], None]
     room: Room
@@ -66,21 +68,29 @@ class WorkingState:
         self.producers = Producers(context.store, self.session, model_id, context.crowded)
         self.alert_events = AlertEvents(context.store, self.session, model_id)
         self.backlog = Backlog()
+        self.has_damaged_snapshots = False
+        """Whether there are some after `snapshot_position`, which recovery passed over."""
 
     @classmethod
     async def recover(cls, context: Context, record: ModelRecord) -> "WorkingState":
-        """The latest snapshot, and the log after it."""
-        store = context.store
+        """The latest snapshot that is sound, and the log after it."""
+        store, threads = context.store, context.threads
         try:
-            position, data = await store.read(partial(queries.latest_snapshot, record.id))
-            state = cls(context, record.id, await asyncio.to_thread(snapshot.load, data), position)
+            position, data, newest = await store.read(partial(queries.latest_snapshot, record.id))
+            state = cls(context, record.id, await threads.run(snapshot.load, data), position)
             while page := await store.read(partial(queries.log_after, record.id, state.position)):
-                await asyncio.to_thread(state._replay, page)
+                await threads.run(state._replay, page)
+            if state.position < newest:
+                raise StoreError("its newest snapshot is damaged, and its log ends before that")
+            state.has_damaged_snapshots = position < newest
             await state.alert_events.load(state.model)
         except Unavailable:
             raise
         except Exception as error:  # each format's reader has errors of its own
-            raise StoreError(f"model {quoted(record.name)} cannot be opened: {error}") from error
+            kind = Unavailable if _is_the_machines(error) else StoreError
+            raise kind(
+                f"model {quoted(record.name)} cannot be opened: {cause_of(error)}"
+            ) from error
         return state
 
     def _replay(self, page: Sequence[Any]) -> None:
@@ -107,40 +117,47 @@ class WorkingState:
         now = self.context.clock()
         payload = rows.SerializeToString(deterministic=True)
         if stamp and await self.producers.is_repeat(stamp, now):
-            return await self.producers.first_reply(stamp, _digest(payload)), ()
+            digests = [_digest(payload)]  # an older receipt's covers the ignored columns too
+            if ignored := self.model.spec.ignore:
+                stored = await self.context.threads.run(ignoring.scrub, payload, ignored)
+                digests.append(_digest(stored))
+            return await self.producers.first_reply(stamp, digests), ()
         learn = partial(self._answer, rows, payload, screening, stamp, now)
         # Handing a row or two to a thread would cost more than learning them.
         is_quick = len(payload) <= _QUICK_BYTES and not (rows.arrow or rows.coded) and self.is_small
         is_quick = is_quick and not self.model.may_refit_within(
             len(rows.records) + len(rows.cells) // (len(rows.columns) or 1)
         )
-        result = learn() if is_quick else await asyncio.to_thread(learn)
+        result = learn() if is_quick else await self.context.threads.run(learn)
         if stamp:
             self.producers.record(stamp, now)
         return result
 
     async def finish_warmup(self) -> tuple[None, Inserts]:
-        events = await asyncio.to_thread(self.model.finish_warmup, self.context.find_edges)
+        events = await self.context.threads.run(self.model.finish_warmup, self.context.find_edges)
         inserts = [self._entry(*entries.to_entry(e), self.model.rows) for e in events]
         return None, [*inserts, *self._versions(events)]
 
     async def apply(self, event: Event) -> Inserts:
         """Make a change that adds no rows, in the same way as a recovery will."""
-        entry = await asyncio.to_thread(entries.to_entry, event)
-        await asyncio.to_thread(self.model.replay, event)
+        entry = await self.context.threads.run(entries.to_entry, event)
+        await self.context.threads.run(self.model.replay, event)
         made = self.model.design if isinstance(event, Rollback) else event
         return [self._entry(*entry, self.model.rows), *self._versions([made])]
 
     def learn(self, rows: rows_pb2.Rows, screening: Screening) -> tuple[Outcome, Inserts]:
         """For a job that needs no reply and no receipt. It blocks."""
         payload = rows.SerializeToString(deterministic=True)
-        return self._learn(rows, payload, screening, self.context.clock())
+        outcome, inserts, _ = self._learn(rows, payload, screening, self.context.clock())
+        return outcome, inserts
 
     def _learn(
         self, rows: rows_pb2.Rows, payload: bytes, screening: Screening, now: float
-    ) -> tuple[Outcome, Inserts]:
+    ) -> tuple[Outcome, Inserts, bytes]:
+        """Also gives the part of the payload that may be stored."""
         started = time.perf_counter()
         batch = entries.to_batch_for(self.model, rows, screening)
+        batch, payload = ignoring.strip(batch, payload, self.model.spec.ignore)
         outcome = self.model.observe(batch, screening, self.context.find_edges, self.context.pool)
         self.backlog.seconds += time.perf_counter() - started
         self.backlog.rows += len(outcome.scored.log_score)
@@ -155,7 +172,7 @@ class WorkingState:
             inserts.append(self._entry(*entry, rows_after))
         inserts += self._versions(outcome.events)
         inserts += self.alert_events.record(self.model, outcome.scored.alerts, now)
-        return outcome, inserts
+        return outcome, inserts, payload
 
     def _answer(
         self,
@@ -165,7 +182,7 @@ class WorkingState:
         stamp: Stamp | None,
         now: float,
     ) -> tuple[bytes, Inserts]:
-        outcome, inserts = self._learn(rows, payload, screening, now)
+        outcome, inserts, payload = self._learn(rows, payload, screening, now)
         reply = to_reply(outcome).SerializeToString()
         if stamp:
             receipt = {
@@ -176,6 +193,7 @@ class WorkingState:
                 "digest": _digest(payload),
                 "payload": reply,
             }
+            receipt["checksum"] = checksums.of_receipt(receipt)
             inserts = [*inserts, (schema.receipts, receipt)]
         return reply, inserts
 
@@ -190,13 +208,25 @@ class WorkingState:
     def _entry(self, kind: str, payload: bytes, rows_after: int) -> tuple[Any, dict[str, Any]]:
         self.position += 1
         self.backlog.bytes += len(payload)
-        return schema.log, {
+        entry: dict[str, Any] = {
             "model_id": self.model_id,
             "position": self.position,
             "kind": kind,
             "rows_after": rows_after,
             "payload": payload,
         }
+        entry["checksum"] = checksums.of_entry(entry)
+        return schema.log, entry
+
+
+def _is_the_machines(error: BaseException | None) -> bool:
+    """Whether the cause is not in the data, as when memory or file descriptors have run out."""
+    while error:
+        # Arrow reports bad data as an OSError with no number.
+        if isinstance(error, MemoryError | ImportError) or getattr(error, "errno", None):
+            return True
+        error = error.__cause__ or error.__context__
+    return False
 
 
 def _digest(payload: bytes) -> bytes:

@@ -5,7 +5,6 @@ new states too. Under `forgetting="auto"` all rows count alike, and forecasts st
 The log holds the new counts, so a restart does not run EM again.
 """
 
-import asyncio
 import math
 from functools import partial
 from itertools import chain
@@ -77,7 +76,7 @@ async def _work(
         return JobResult(fit_em=report)
 
     async def change(state: WorkingState) -> tuple[Counts, JobResult]:
-        counts = await asyncio.to_thread(catch_up, fit.counts, view, state.model)
+        counts = await state.context.threads.run(catch_up, fit.counts, view, state.model)
         return counts, result(state.model.rows)
 
     return result(None) if report_only else change

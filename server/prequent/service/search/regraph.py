@@ -44,7 +44,7 @@ class Rebuilt:
         await store.write(lambda _: None)  # waits for the writer's commits
         while position < state.position:
             page = await store.read(partial(queries.log_after, state.model_id, position))
-            await asyncio.to_thread(self._learn, page)
+            await state.context.threads.run(self._learn, page)
             position = page[-1].position
         return Rollback(self.clone)
 

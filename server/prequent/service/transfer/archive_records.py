@@ -19,7 +19,8 @@ from prequent.service.feeds.connection import LONGEST_PARTITION
 from prequent.service.transfer.archive import Archive
 from prequent.state.fields import MOST_ROWS, require
 from prequent.store import schema
-from prequent.store.alerts import Columns, number_of
+from prequent.store.alerts import Columns
+from prequent.store.numbering import number_of
 from prequent.tabular.cleaning.habits import FEWEST_TRAITS, Trait
 
 _Count = Annotated[int, Field(ge=0, le=MOST_ROWS)]

@@ -12,12 +12,14 @@ from prequent.model.model import Model
 from prequent.model.state import snapshot
 from prequent.network.files import write_network
 from prequent.service.alerts.events import last_alert_id
+from prequent.service.ingest import ignoring
 from prequent.service.ingest.host import Host
 from prequent.service.rows.retained import read_retained
 from prequent.service.service import Service
 from prequent.service.transfer import archive
 from prequent.store import detectors, feeds, schema
-from prequent.store.alerts import Columns, number_of, rows_after
+from prequent.store.alerts import Columns, rows_after
+from prequent.store.numbering import number_of
 from prequent_client.transport.wire import NATIVE_FORMAT, PIECE_BYTES
 
 
@@ -57,8 +59,14 @@ async def _whole_model(host: Host) -> archive.Archive:
         saved.lineage = model.lineage.with_source(Source(host.record.name, host.record.created_at))
     state = await asyncio.to_thread(snapshot.dump, saved)
     settings = [{"name": own.name, "settings": own.settings} for own in attached]
+    # Rows and feeds that were stored before an upgrade may hold ignored columns.
+    ignored = model.spec.ignore
+    scrubbed = (ignoring.scrub(payload, ignored) for payload in retained.payloads)
+    payloads = await asyncio.to_thread(list, scrubbed)
+    for feed in fed:
+        feed["habits"] = feeds.without(feed["habits"], ignored)
     records = (list(alerts.values()), events, versions, fed, positions, settings)
-    return archive.Archive(state, retained.payloads, *records)
+    return archive.Archive(state, payloads, *records)
 
 
 def _in_pieces(parts: Iterable[bytes]) -> Iterator[bytes]:

@@ -14,7 +14,7 @@ from prequent.encoding.encoder import Screening
 from prequent.errors import InvalidInput, LimitExceeded
 from prequent.model.model import Model
 from prequent.model.state import snapshot
-from prequent.service.ingest import entries
+from prequent.service.ingest import entries, ignoring
 from prequent.service.ingest.host import Host
 from prequent.service.service import Service
 from prequent.service.transfer import archive, archive_records
@@ -60,9 +60,10 @@ def _contents(file: IO[bytes]) -> Contents:
     except InvalidInput as error:
         raise type(error)(f"the file cannot be imported: {error}") from None
     ends = list(accumulate(sizes, initial=model.rows - sum(sizes)))[1:]
+    payloads = [ignoring.scrub(payload, model.spec.ignore) for payload in found.rows]
     log = [
         {"position": position, "kind": entries.ROWS, "rows_after": end, "payload": payload}
-        for position, (end, payload) in enumerate(zip(ends, found.rows, strict=True), 1)
+        for position, (end, payload) in enumerate(zip(ends, payloads, strict=True), 1)
     ]
     position = 0 if model.warmup else len(log) + 1
     return Contents(state, position, rows, {schema.log: log, **tables})
