@@ -20,11 +20,11 @@ from prequent.mechanisms.dirichlet.tables import Tables
 from prequent.model import versions, warmup
 from prequent.model.ensemble import members
 from prequent.model.ensemble.ensemble import Ensemble
+from prequent.model.graphs import FindEdges, check_design
 from prequent.model.learner import Learner, Scored
 from prequent.model.lineage import Lineage
 from prequent.model.reviews import schedule
 from prequent.model.reviews.challenger import Challenger, Trial
-from prequent.model.reviews.graphs import FindEdges, check_design
 from prequent.model.reviews.review import review
 from prequent.model.sequences import following
 from prequent.model.spec import Spec, declared_design

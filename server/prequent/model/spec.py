@@ -8,7 +8,7 @@ from itertools import pairwise
 from prequent.encoding.columns import Bins, Category, Coder
 from prequent.encoding.design import Design
 from prequent.errors import InvalidInput, LimitExceeded, listed, quoted, suggestion
-from prequent.model.ensemble.plan import Plan
+from prequent.model.ensemble_plan import Plan
 from prequent.network.graph import MAX_STATES, Edge
 from prequent.options import Options
 

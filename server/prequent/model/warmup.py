@@ -11,7 +11,7 @@ from prequent.encoding.design import Design
 from prequent.encoding.encoder import Encoded, Screening, check_columns, encode
 from prequent.encoding.times import read_times
 from prequent.errors import InvalidInput, LimitExceeded, listed, quoted
-from prequent.model.reviews.graphs import FindEdges, check_design, search
+from prequent.model.graphs import FindEdges, check_design, search
 from prequent.model.spec import Spec, declared_design
 from prequent.network.graph import MAX_VARIABLES, check_names, parents_from_edges
 

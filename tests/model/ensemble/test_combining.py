@@ -9,8 +9,8 @@ import prequent
 from prequent.cli.app import run
 from prequent.errors import InvalidInput
 from prequent.model.ensemble import members
-from prequent.model.ensemble.plan import METHODS, Member, Plan
 from prequent.model.ensemble.weighting import WEIGHT, poisson_draws
+from prequent.model.ensemble_plan import METHODS, Member, Plan
 from prequent.model.model import Model
 from prequent.model.spec import Spec
 from prequent.model.state import snapshot

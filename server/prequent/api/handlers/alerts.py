@@ -13,7 +13,8 @@ from prequent.api.handlers.base import BaseHandlers
 from prequent.api.handlers.paging import DEFAULT_PAGE, page_number, page_size, to_page
 from prequent.errors import InvalidInput, NotFound, quoted, suggestion
 from prequent.model.model import Model
-from prequent.service.alerts import incidents, triage
+from prequent.service import triage
+from prequent.service.alerts import incidents
 from prequent.service.alerts.messages import set_time, to_message
 from prequent.service.queries.changes import read_change, span_of_alert
 from prequent.store import schema

@@ -9,7 +9,7 @@ from google.protobuf.message import Message
 from prequent.declarations import declared
 from prequent.encoding.columns import Bins
 from prequent.errors import InvalidInput, quoted
-from prequent.model.ensemble.plan import Member, Plan
+from prequent.model.ensemble_plan import Member, Plan
 from prequent.model.model import Model
 from prequent.model.spec import Spec
 from prequent.network.files import read_network

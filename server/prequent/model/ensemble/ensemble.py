@@ -15,7 +15,7 @@ from prequent.encoding.lags import Context
 from prequent.mechanisms.dirichlet.tables import Tables
 from prequent.model import versions
 from prequent.model.ensemble import members, weighting
-from prequent.model.ensemble.plan import Plan
+from prequent.model.ensemble_plan import Plan
 from prequent.model.learner import Learner
 from prequent.model.sequences import following
 from prequent.model.spec import Spec

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from prequent.encoding.design import Design
 from prequent.errors import InvalidInput, LimitExceeded, quoted, suggestion
-from prequent.model.ensemble.plan import Member
+from prequent.model.ensemble_plan import Member
 from prequent.model.spec import Spec, declared_design
 from prequent.network.graph import MAX_MODEL_CELLS, MAX_TABLE_CELLS, Edge, Graph, Variable
 from prequent.options import Options

@@ -13,7 +13,8 @@ from prequent.encoding.design import Design, lag_name
 from prequent.encoding.encoder import settled_codes
 from prequent.encoding.window import Window
 from prequent.errors import listed
-from prequent.model.reviews import graphs, schedule
+from prequent.model import graphs
+from prequent.model.reviews import schedule
 from prequent.model.spec import Spec, declared_design
 from prequent.network.cells import STATE_BITS
 from prequent.network.compiled import Codes, Floats

@@ -5,10 +5,11 @@ from dataclasses import replace
 from prequent.alerts.alert import MERGED
 from prequent.encoding.design import Design
 from prequent.encoding.window import Window
+from prequent.model import graphs
+from prequent.model.graphs import FindEdges
 from prequent.model.learner import Learner
-from prequent.model.reviews import graphs, schedule
+from prequent.model.reviews import schedule
 from prequent.model.reviews.challenger import Challenger, Trial
-from prequent.model.reviews.graphs import FindEdges
 from prequent.model.reviews.refit import refit
 from prequent.model.spec import Spec
 from prequent.monitors.finding import MECHANISM, MISFIT, RECORDING

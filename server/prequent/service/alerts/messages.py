@@ -1,12 +1,13 @@
 """An alert as a row of SQL, and as a message."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from prequent.alerts.alert import MERGED, OPEN, SETTLED, Alert
+from prequent.errors import one_of
 from prequent_client.v1 import alerts_pb2
 
 SEVERITIES = ("low", "medium", "high")
@@ -14,6 +15,10 @@ STATES = (OPEN, SETTLED, MERGED)
 _TIMES = ("time", "changed_time")
 _PLAIN_FIELDS = set(alerts_pb2.Alert.DESCRIPTOR.fields_by_name) - set(_TIMES)
 _FIRST_SECOND, _LAST_SECOND = -62_135_596_800, 253_402_300_799  # protobuf's years 1 to 9999
+
+
+def at_least(severity: str) -> Sequence[str]:
+    return SEVERITIES[SEVERITIES.index(one_of(SEVERITIES, "severity", severity)) :]
 
 
 def to_columns(alert: Alert) -> dict[str, Any]:

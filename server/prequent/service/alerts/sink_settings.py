@@ -8,8 +8,7 @@ from prequent.errors import one_of
 from prequent.plugin import Sink
 from prequent.plugin.registry import Plugin, Registry
 from prequent.service.alerts.events import EVENT_TYPES
-from prequent.service.alerts.messages import SEVERITIES
-from prequent.service.alerts.triage import at_least
+from prequent.service.alerts.messages import SEVERITIES, at_least
 from prequent.service.plugin_settings import create_in_background, read_setting
 from prequent.store.alerts import Columns
 

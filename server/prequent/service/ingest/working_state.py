@@ -13,8 +13,8 @@ from prequent.encoding.design import Design
 from prequent.encoding.encoder import Screening
 from prequent.errors import StoreError, Unavailable, quoted
 from prequent.meters import Meters
+from prequent.model.graphs import FindEdges
 from prequent.model.model import Event, Model, Outcome, Rollback
-from prequent.model.reviews.graphs import FindEdges
 from prequent.model.state import snapshot
 from prequent.service.alerts.events import AlertEvents
 from prequent.service.ingest import entries, ignoring

@@ -6,17 +6,13 @@ from functools import partial
 from prequent.alerts.alert import MERGED
 from prequent.errors import InvalidInput, NotFound, one_of, quoted
 from prequent.service.alerts.events import OPENED
-from prequent.service.alerts.messages import SEVERITIES, STATES
+from prequent.service.alerts.messages import STATES, at_least
 from prequent.service.ingest.host import Host
 from prequent.store.alerts import Columns, Condition, rows_after
 from prequent.store.schema import alert_events, alerts
 
 _EVENTS_PER_READ = 1_000
 _LONGEST_NOTE = 1_000
-
-
-def at_least(severity: str) -> Sequence[str]:
-    return SEVERITIES[SEVERITIES.index(one_of(SEVERITIES, "severity", severity)) :]
 
 
 def matching(
