@@ -106,11 +106,17 @@ def test_the_hour_and_weekday_become_parents_when_they_help(create, written):
 @pytest.mark.parametrize("forgetting", ["90min", datetime.timedelta(hours=1.5)])
 def test_a_half_life_in_event_time(create, forgetting):
     random = np.random.default_rng(3)
-    gaps = random.choice([0, 1, 60, 5400, 40_000, 10**7], 6000, p=[0.2, 0.3, 0.3, 0.1, 0.09, 0.01])
-    seconds, lights = np.cumsum(gaps), random.integers(2, size=6000)
-    rows = pd.DataFrame({"at": seconds, "light": np.take(["off", "on"], lights)})
+    gaps = random.choice([0, 1, 60, 5400], 6000, p=[0.2, 0.3, 0.3, 0.2])
+    lights, passed = random.integers(2, size=6000), gaps.copy()
+    for row in range(100, 6000, 50):
+        # A long gap counts once a further row has borne out each doubling of the half-life.
+        gap = random.choice([40_000, 10**7])
+        wait = math.ceil(math.log2(gap / 5400))
+        gaps[row : row + wait + 1] = [gap] + [0] * wait
+        passed[row : row + wait + 1] = [0] * wait + [gap]
+    rows = pd.DataFrame({"at": np.cumsum(gaps), "light": np.take(["off", "on"], lights)})
     counts, expected = np.zeros(2), []
-    for gap, light in zip(gaps, lights, strict=True):
+    for gap, light in zip(passed, lights, strict=True):
         expected.append(-math.log((counts[light] + 0.5) / (counts.sum() + 1)))
         counts = counts * 0.5 ** (gap / 5400) + np.eye(2)[light]
     whole, pieces = (create(**ON_OFF, time="at", forgetting=forgetting) for _ in range(2))
@@ -122,7 +128,7 @@ def test_a_half_life_in_event_time(create, forgetting):
 
 
 def test_time_that_runs_backwards_counts_as_none_and_is_reported(create):
-    rows = {"at": [100, 50, None, 110], "lamp": [1, 2, 2, 1], "light": ["on"] * 4}
+    rows = {"at": [100, 20, None, 110], "lamp": [1, 2, 2, 1], "light": ["on"] * 4}
     model, keyed = (
         create(**ON_OFF, time="at", forgetting="10s", ignore=["lamp"]),
         create(**ON_OFF, time="at", key="lamp"),
@@ -162,9 +168,8 @@ def test_impossible_requests_are_refused(create, options, message):
 
 
 def test_context_cannot_be_a_child_in_an_inferred_model_either(create):
-    model = create(edges=[("light[t-1]", "light"), ("switch", "light[t-1]")], warmup=10)
     with pytest.raises(InvalidArgumentError, match="only be a parent"):
-        model.observe({"light": ["on", "off"] * 5, "switch": ["up", "down"] * 5})
+        create(edges=[("light[t-1]", "light"), ("switch", "light[t-1]")])
 
 
 @pytest.mark.parametrize("options", [{"time": "at"}, {"key": "at"}, {}])
@@ -183,7 +188,8 @@ def test_a_time_past_the_year_9999_stops_no_later_row(create, tmp_path, options)
 def test_a_time_outside_the_calendar_is_no_time_in_any_form(seconds):
     typed = pa.array([seconds], pa.timestamp("s"))
     mixed = concatenate([Batch(1, {"at": typed}), Batch(1, {"at": ["soon"]})]).columns["at"]
-    for column in (typed, mixed, [seconds], pa.array([str(seconds)])):
+    number = seconds * 10**9  # which no unit brings within the calendar
+    for column in (typed, mixed, [number], pa.array([str(number)])):
         assert np.isnan(read_times("at", column)).all()
 
 

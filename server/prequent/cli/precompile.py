@@ -53,6 +53,8 @@ def _learn(client: Client) -> None:
     for rows in (_rows(), _rows(0.1), _rows(is_broken=True), _rows(0.5)):
         inferred.observe(_with_numbers(rows))
     inferred.observe([{"rain": "hail", "depth": 0.0}] * 50)
+    timed = client.create_model("timed", time="at", forgetting="1h", **_LAWN)
+    timed.observe([{"at": 0, "rain": "no"}])
     declared = _declared(client, "declared", 0.0)
     for model in (inferred, declared):
         model.observe(_FEW)

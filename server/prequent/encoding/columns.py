@@ -72,6 +72,12 @@ def state_names(
     return names, first[order], np.argsort(order)[positions]
 
 
+def texts_in(name: str, column: Column, is_wanted: NDArray[np.bool_]) -> list[str]:
+    """The wanted rows' values as states would name them. A blank is empty text."""
+    names, _, positions = state_names(name, column, np.flatnonzero(is_wanted))
+    return [names[position] for position in positions.tolist()]
+
+
 def unused_name(name: str, taken: Collection[str]) -> str:
     while name in taken:
         name += "*"

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from prequent.encoding.batch import Batch
 from prequent.encoding.columns import Bins, Category, Coder, to_number, unused_name
-from prequent.encoding.kinds import COUNTER
+from prequent.encoding.ignored import IgnoreReason
+from prequent.encoding.times import DateNumbers, read_times, read_times_of_day
 from prequent.errors import InvalidInput
-from prequent.network.compiled import Integers
+from prequent.network.compiled import Floats, Integers
 from prequent.network.graph import Edge, Graph, Variable
 from prequent.state import stored
 from prequent.state.fields import require
@@ -53,6 +55,9 @@ class Design:
     starts_at: int = 0
     """The first row that this version scores."""
     reason: str = "created"
+    date_numbers: DateNumbers = DateNumbers.EPOCH
+    time_of_day: str | None = None
+    """The column with the hour or the clock, where `time` has only the date."""
 
     @cached_property
     def variables(self) -> list[Variable]:
@@ -98,8 +103,20 @@ class Design:
     @cached_property
     def unwatched_columns(self) -> frozenset[str]:
         """The columns that no later version will use."""
-        unused = (name for name, reason in self.ignored.items() if reason != COUNTER)
-        return frozenset(unused) - {self.time, self.key}
+        counters = self.left_out_as(IgnoreReason.COUNTER)
+        return frozenset(self.ignored) - {*counters, self.time, self.time_of_day, self.key}
+
+    def left_out_as(self, reason: IgnoreReason) -> list[str]:
+        return [name for name, text in self.ignored.items() if IgnoreReason.of(text) is reason]
+
+    def times(self, batch: Batch) -> Floats | None:
+        """As `read_times` gives them, if it has a time."""
+        if self.time is None:
+            return None
+        times = read_times(self.time, batch.column(self.time), self.date_numbers)
+        if self.time_of_day is None:
+            return times
+        return times + read_times_of_day(self.time_of_day, batch.column(self.time_of_day))
 
     @cached_property
     def _column_of(self) -> list[int]:
@@ -187,6 +204,13 @@ class Design:
         """This design with other edges, and the context that they name."""
         design = replace(self, edges=tuple(edges))
         return design.with_context(parent for parent, _ in design.edges)
+
+    def without(self, reasons: Mapping[str, str]) -> "Design":
+        """This design with more columns left out, and with them their edges."""
+        gone = {*reasons, *map(lag_name, reasons)}
+        coders = tuple(coder for coder in self.coders if coder.name not in reasons)
+        design = replace(self, coders=coders, ignored={**self.ignored, **reasons})
+        return design.with_edges(edge for edge in self.edges if gone.isdisjoint(edge))
 
     def check_context(self) -> None:
         context = {own.name for own in self.with_context().variables[len(self.coders) :]}

@@ -20,10 +20,10 @@ from prequent.encoding.columns import (
     to_number,
     to_numbers,
 )
+from prequent.encoding.ignored import IgnoreReason
+from prequent.encoding.time_columns import date_numbers
 from prequent.network.compiled import Floats
 
-TIMESTAMP = "a timestamp"
-COUNTER = "a counter: it only ever moves one way"
 QUANTILE_BINS = 5
 FEW_VALUES = 12
 """Whole numbers with no more distinct values than this are a category."""
@@ -58,19 +58,32 @@ def infer_column(name: str, column: Column, kind: str | None) -> Coder | str:
     numbers = numbers[np.isfinite(numbers)]
     rows = counts.total()
     if sum(n for value, n in counts.items() if _TIMESTAMP.fullmatch(value)) >= _MOSTLY * rows:
-        return TIMESTAMP
+        return IgnoreReason.TIMESTAMP.value
+    if len(numbers) >= _MOSTLY * rows and date_numbers(name, numbers):
+        return IgnoreReason.TIMESTAMP.value
     if len(numbers) >= _MOSTLY * rows and not _are_codes(name, counts, numbers):
         values = len(np.unique(numbers))
         whole = bool((numbers % 1 == 0).all())
         if values > FEW_VALUES and _is_counter(numbers):
-            return COUNTER
+            return IgnoreReason.COUNTER.value
         if values > FEW_VALUES or (len(numbers) == rows and (values == 1 or not whole)):
             return _quantile_bins(name, numbers)
     elif len(counts) > max(FEW_VALUES, rows / 2 if rows >= 1000 else 0.9 * rows):
         is_text = sum(" " in value for value in counts) > len(counts) / 2
-        what = "free text" if is_text else "an identifier"
-        return f"{what}: {len(counts):,} values in {rows:,} rows"
+        reason = IgnoreReason.FREE_TEXT if is_text else IgnoreReason.IDENTIFIER
+        return reason.with_detail(f"{len(counts):,} values in {rows:,} rows")
     return _category(name, counts)
+
+
+def needed_column(name: str, column: Column, kind: str | None) -> Coder:
+    """The coder of a column that cannot be left out."""
+    found = infer_column(name, column, kind)
+    if isinstance(found, str):
+        is_counter = IgnoreReason.of(found) is IgnoreReason.COUNTER
+        is_numeric = is_counter or date_numbers(name, to_numbers(name, column))
+        found = infer_column(name, column, "number" if is_numeric else "category")
+    assert not isinstance(found, str)
+    return found
 
 
 def _as_measurement(name: str, column: Column) -> Bins | str | None:
@@ -86,9 +99,11 @@ def _as_measurement(name: str, column: Column) -> Bins | str | None:
         labels, positions = distinct(name, column)
         yield from (labels[position] or "" for position in np.unique(positions).tolist())
 
+    if date_numbers(name, numbers):
+        return IgnoreReason.TIMESTAMP.value
     if _are_codes(name, texts(), numbers):
         return None
-    return COUNTER if _is_counter(numbers) else _quantile_bins(name, numbers)
+    return IgnoreReason.COUNTER.value if _is_counter(numbers) else _quantile_bins(name, numbers)
 
 
 def _are_codes(name: str, texts: Iterable[str], numbers: Floats) -> bool:

@@ -9,7 +9,8 @@ import numpy as np
 from prequent.encoding.batch import Batch, distinct
 from prequent.encoding.columns import spelling_in
 from prequent.encoding.design import Design
-from prequent.encoding.times import read_times
+from prequent.encoding.long_text import shorten
+from prequent.encoding.times import DAY
 from prequent.network.cells import BLANK, SET, STATE_BITS
 from prequent.network.compiled import Codes, Flags, Floats, Integers, kernel
 from prequent.state.component import Component
@@ -21,6 +22,8 @@ _WAYS = 4
 _MOST_KEYS = 1 << 17
 _MOST_HELD_CELLS = 1 << 21
 _HASH, _USED_AT = range(2)
+_JITTER = 60.0
+"""Rows that are up to so many seconds out of order do not count as running backwards."""
 _THURSDAY = 3  # the weekday of 1 January 1970
 
 
@@ -29,9 +32,8 @@ def hash_keys(design: Design, batch: Batch) -> Integers | None:
         return None
     labels, positions = distinct(design.key, batch.column(design.key))
     spelling = spelling_in(design.key)
-    digests = (
-        hashlib.blake2b(spelling(text or "").encode(), digest_size=8).digest() for text in labels
-    )
+    keys = (spelling(shorten(text or "")).encode() for text in labels)
+    digests = (hashlib.blake2b(key, digest_size=8).digest() for key in keys)
     return np.take(np.frombuffer(b"".join(digests), np.int64), positions)
 
 
@@ -40,9 +42,11 @@ class Followed(NamedTuple):
     """The rows' codes, with the context's beneath."""
     times: Floats | None
     backward_rows: int
-    """How many rows were earlier in time than the row before them."""
+    """How many rows were well earlier in time than the rows before them."""
     slots: Integers
     """In a hidden Markov model, where each row's key is remembered. Otherwise empty."""
+    utc_offsets: Floats | None = None
+    """How many seconds each row's own clock is ahead of UTC."""
 
 
 class Context(Component):
@@ -79,11 +83,11 @@ class Context(Component):
             )
 
     def lookahead(self) -> "Context":
-        """A twin to move on past rows that are only read. Nothing writes to its beliefs."""
-        twin = copy.copy(self)
+        """A copy to move on past rows that are only read. Nothing writes to its beliefs."""
+        clone = copy.copy(self)
         for name in ("slots", "last_codes", "last_times"):
-            setattr(twin, name, getattr(self, name).copy())
-        return twin
+            setattr(clone, name, getattr(self, name).copy())
+        return clone
 
     def believing(self, design: Design) -> np.ndarray:
         """Which slots hold a belief, because their key's last state was blank."""
@@ -105,7 +109,7 @@ class Context(Component):
         if not design.lags and design.time is None:
             return Followed(codes, None, 0, NO_SLOTS)
         slots = np.empty(batch.size, np.int64) if design.chain else NO_SLOTS
-        times = None if design.time is None else read_times(design.time, batch.column(design.time))
+        times = design.times(batch)
         keys = hash_keys(design, batch)
         extended = np.empty((len(design.graph.names), batch.size), np.int16)
         extended[: len(codes)] = codes
@@ -124,9 +128,13 @@ class Context(Component):
         )
         for position, field in enumerate(design.calendar, len(codes) + len(design.lags)):
             assert times is not None
-            own = times[1] // 3600 % 24 if field == "hour" else (times[1] // 86_400 + _THURSDAY) % 7
-            extended[position] = SET + np.nan_to_num(own + 1)
-        return Followed(extended, None if times is None else times[0], backwards, slots)
+            states = times[1] // 3600 % 24 if field == "hour" else (times[1] // DAY + _THURSDAY) % 7
+            extended[position] = SET + np.nan_to_num(states + 1)
+        if times is None:
+            return Followed(extended, None, backwards, slots)
+        utc_offsets = np.rint(times[1] - times[0])
+        utc_offsets[np.isnan(utc_offsets)] = 0.0
+        return Followed(extended, times[0], backwards, slots, utc_offsets)
 
 
 @kernel
@@ -166,7 +174,9 @@ def _look_back(
                 codes[carried_lag, row] = BLANK  # the key's belief stands in for it
         if not is_known:
             last_times[slot] = -np.inf
-        if not np.isnan(times[row]):
-            backwards += times[row] < last_times[slot]
+        if times[row] < last_times[slot] - _JITTER:
+            backwards += 1
+            last_times[slot] = times[row]
+        elif times[row] > last_times[slot]:
             last_times[slot] = times[row]
     return backwards

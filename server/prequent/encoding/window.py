@@ -1,45 +1,60 @@
 """The latest raw rows, from which a design is inferred and its tables are built."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from prequent.encoding import arrow
 from prequent.encoding.batch import Batch, concatenate
+from prequent.encoding.long_text import compacted
+from prequent.network.compiled import Integers
 from prequent_client.rows.coded import Coded
 
+MOST_TEXT_BYTES = 64 << 20
+"""Of long cells, in a warm-up or a review's window. Their cells bound the rest."""
 _SMALL = 256
 # No column can have these names, because names hold no NUL.
 _WEIGHTS, _SET = "\0weights", "\0set "
 
 
+class _Part(NamedTuple):
+    batch: Batch
+    costs: Integers
+    """The bytes of each row's long cells."""
+
+
 @dataclass(frozen=True)
 class Window:
     most_rows: int
-    parts: tuple[Batch, ...] = ()
-    held: int = 0
-    """The rows in `parts`, of which the first may no longer be wanted."""
-
-    @property
-    def rows(self) -> int:
-        return min(self.held, self.most_rows)
+    most_bytes: float = MOST_TEXT_BYTES
+    parts: tuple[_Part, ...] = ()
+    rows: int = 0
+    text_bytes: int = 0
 
     @cached_property
     def batch(self) -> Batch:
-        if not self.parts:
-            return Batch(0, {})
-        first, *others = self.parts
-        return concatenate([first.slice(self.held - self.rows, first.size), *others])
+        return concatenate([part.batch for part in self.parts]) if self.parts else Batch(0, {})
 
     def extended(self, batch: Batch) -> "Window":
-        parts, held = (*self.parts, batch), self.held + batch.size
-        while held - parts[0].size >= self.most_rows:
-            parts, held = parts[1:], held - parts[0].size
-        if len(parts) > _SMALL and all(part.size < _SMALL for part in parts[-_SMALL:]):
-            parts = (*parts[:-_SMALL], concatenate(parts[-_SMALL:]))
-        return Window(self.most_rows, parts, held)
+        """With these rows, and without the oldest ones that no longer fit."""
+        added = _Part(*compacted(batch.slice(max(batch.size - self.most_rows, 0), batch.size)))
+        parts = [*self.parts, added]
+        rows, text_bytes = self.rows + added.batch.size, self.text_bytes + int(added.costs.sum())
+        while rows > self.most_rows or text_bytes > self.most_bytes:
+            oldest, costs = parts.pop(0)
+            dropped = rows - self.most_rows
+            if (excess := text_bytes - self.most_bytes) > 0:
+                dropped = max(dropped, int(np.searchsorted(np.cumsum(costs), excess)) + 1)
+            if (dropped := min(dropped, oldest.size)) < oldest.size:
+                parts.insert(0, _Part(oldest.slice(dropped, oldest.size), costs[dropped:]))
+            rows, text_bytes = rows - dropped, text_bytes - int(costs[:dropped].sum())
+        if len(parts) > _SMALL and all(part.batch.size < _SMALL for part in parts[-_SMALL:]):
+            batches, all_costs = zip(*parts[-_SMALL:], strict=True)
+            parts[-_SMALL:] = [_Part(concatenate(batches), np.concatenate(all_costs))]
+        return replace(self, parts=tuple(parts), rows=rows, text_bytes=text_bytes)
 
     def to_bytes(self) -> bytes:
         batch = self.batch

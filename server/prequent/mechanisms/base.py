@@ -29,6 +29,8 @@ class Block:
     slots: Integers = field(default_factory=lambda: NO_SLOTS)
     beliefs: Floats = field(default_factory=lambda: np.zeros((1, 0)))
     """A hidden Markov model's, which learning moves on. `slots` has each row's place among them."""
+    utc_offsets: Floats | None = None
+    """With `times`: how many seconds each row's own clock is ahead of UTC."""
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -42,7 +44,9 @@ class Block:
             return self
         codes, numbers = self.codes[:, rows].copy(), self.numbers[:, rows].copy()
         times = None if self.times is None else self.times[rows]
-        return Block(codes, self.weights[rows], numbers, times, self.slots[rows], self.beliefs)
+        utc_offsets = None if self.utc_offsets is None else self.utc_offsets[rows]
+        weights, slots = self.weights[rows], self.slots[rows]
+        return Block(codes, weights, numbers, times, slots, self.beliefs, utc_offsets)
 
 
 @dataclass(frozen=True)

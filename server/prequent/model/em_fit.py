@@ -7,6 +7,7 @@ from functools import partial, reduce
 import numpy as np
 from numpy.typing import NDArray
 
+from prequent.encoding import clock
 from prequent.encoding.columns import has_only_grown
 from prequent.encoding.design import Design
 from prequent.errors import InvalidInput, JobCancelled, check_range
@@ -99,19 +100,26 @@ def starts_for(
 ) -> Starts:
     """The rows are the last that `view` learned. Their codes are overwritten."""
     tables, chain = view.learner.tables, view.design.chain
+    waited = _seconds_since(times, view.spec.options.time_half_life)
     if view.undone:
         is_kept = view.is_kept(np.arange(view.rows - len(weights), view.rows))
         if not is_kept.any():
             raise InvalidInput("EM needs rows, but a rollback has undone all that are retained")
-        codes, weights, times = codes.compress(is_kept, axis=1), weights[is_kept], times[is_kept]
+        codes, weights, waited = codes.compress(is_kept, axis=1), weights[is_kept], waited[is_kept]
         if chain:
             slots = _restart_after_gaps(codes[chain.lag], slots, is_kept)
-    latest = np.fmax.accumulate(times)
-    waited = np.nan_to_num(view.learner.dirichlet.latest_time - latest, nan=np.inf).clip(0, 1e18)
     weights = weights * _fading(view, np.arange(len(weights))[::-1], waited)
     priors = [tables.prior(node) for node in range(len(codes))]
     count = _starts(view, codes, options)
     return Starts(count, options, view.design, tables.network, priors, codes, weights, slots)
+
+
+def _seconds_since(times: Floats, half_life: float | None) -> Floats:
+    """The time that passed after each row, as the model's own clock counted it."""
+    if not half_life:
+        return np.zeros(len(times))
+    passed = np.cumsum(clock.advance(clock.new_clock(), times, half_life))
+    return np.asarray(passed.max(initial=0.0) - passed)
 
 
 def _starts(view: Model, codes: Codes, options: EmOptions) -> int:
@@ -139,7 +147,8 @@ def catch_up(fitted: Sequence[Floats], view: Model, now: Model) -> Counts:
         map(has_only_grown, before.coders, after.coders)
     ):
         raise InvalidInput("the model's columns or graph changed during the fit; run it again")
-    seconds = now.learner.dirichlet.latest_time - view.learner.dirichlet.latest_time
+    seconds = clock.seconds_passed(now.learner.dirichlet.clock)
+    seconds -= clock.seconds_passed(view.learner.dirichlet.clock)
     fading, tables = _fading(view, now.rows - view.rows, seconds), []
     for node, counts in enumerate(fitted):
         merged, shape = now.learner.tables.counts(node), before.graph.shape(node)

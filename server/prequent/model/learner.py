@@ -142,11 +142,12 @@ class Learner(Component):
 
         self.dirichlet.unreported_gap = drift.unreported_gap
         forecasts = self.dirichlet.learn(block, pool, test_values)
-        learned = Learned(forecasts, self.tables, self.recent.and_then(block.codes, block.times))
+        recent = self.recent.and_then(block.codes, block.times, block.utc_offsets)
+        learned = Learned(forecasts, self.tables, recent)
         for monitor in monitors:
             findings += monitor.test_forecasts(learned)
         alerts = to_alerts(findings, learned.recent, self.tracker, drift, self.unscored_rows)
-        self.recent.remember(block.codes, block.times)
+        self.recent.remember(block.codes, block.times, block.utc_offsets)
         if self.tables.rows == HIDDEN_AFTER_ROWS and self.dirichlet.learns:
             self._tell_hidden_states_apart()
         return Scored(forecasts.log_score, forecasts.flags, alerts)

@@ -1,5 +1,6 @@
 """One model in memory: warming up at first if it must, and then learning."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
@@ -17,7 +18,7 @@ from prequent.encoding.window import Window
 from prequent.errors import InvalidInput, WarmingUp
 from prequent.mechanisms.base import NEVER
 from prequent.mechanisms.dirichlet.tables import Tables
-from prequent.model import versions, warmup
+from prequent.model import timing, versions, warmup
 from prequent.model.ensemble import members
 from prequent.model.ensemble.ensemble import Ensemble
 from prequent.model.graphs import FindEdges, check_design
@@ -74,11 +75,12 @@ class Model(Component):
 
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
-        self.window: Window | None = Window(spec.options.warmup)
+        self.window: Window | None = Window(spec.options.warmup, most_bytes=math.inf)
         """The warm-up's rows, and after it those that a refit would read, if one can come."""
         self.context = Context(declared_design(spec))
         self.backward_rows = 0
         """How many rows were earlier in time than the row before them."""
+        self.untimed = timing.Untimed()
         self.undone: tuple[tuple[int, int], ...] = ()
         """The first row and the end of each span of rows that a rollback unlearned."""
         self.lineage = Lineage()
@@ -107,6 +109,8 @@ class Model(Component):
             model.begin(learner, Context(design), Window(rows) if rows else None)
             model.predictor = Predictor.create(spec.options, design.within_row)
             model.ensemble = Ensemble.create(spec, design, given)
+        else:
+            warmup.check_request(spec)
         return model
 
     @classmethod
@@ -128,6 +132,7 @@ class Model(Component):
         if self._learner:
             fields |= {
                 "backward_rows": Value(self, "backward_rows", Count),
+                "untimed": Value(self, "untimed", timing.Untimed),
                 "undone": Value(self, "undone", tuple[tuple[Count, Count], ...]),
                 "challenger": Value(self, "challenger", Challenger | None),
                 "window": Growing(self, "_window_bytes", ("bytes",), high=255),
@@ -194,6 +199,16 @@ class Model(Component):
         """No other model can be merged, so none pays for keeping its lineage."""
         return self.spec.options.forgetting == "never"
 
+    @property
+    def awaits_time(self) -> bool:
+        return not self.warmup and timing.awaits_time(self.spec, self.design)
+
+    def columns_taken(self, batch: Batch) -> frozenset[str]:
+        """After the warm-up, those that a batch may have."""
+        if self.awaits_time:
+            return self.design.known_columns | timing.awaited_columns(self.design, batch)
+        return self.design.known_columns
+
     def may_refit_within(self, rows: int) -> bool:
         return self.window is not None and self.rows + rows >= schedule.next_review(self.rows)
 
@@ -214,7 +229,7 @@ class Model(Component):
     ) -> Outcome:
         if self.warmup:
             return self._observe_in_warmup(self.warmup, batch, screening, find_edges, pool)
-        first_row, encoded = self.rows, _encode(self.design, batch, screening)
+        first_row, encoded = self.rows, self._encode(batch, screening)
         scored, target, changes = self._learn(encoded, partial(self._review, find_edges), pool)
         events: list[Event] = [*changes, encoded.batch]
         accepted = [encoded.acceptance()] if encoded.set_aside else ()
@@ -225,7 +240,7 @@ class Model(Component):
     def encode(self, batch: Batch, screening: Screening) -> Encoded:
         """The codes of every node, for a reading of rows that would come next."""
         design = self.learner.design
-        encoded = _encode(design, batch, screening)
+        encoded = self._encode(batch, screening)
         codes = encoder.settle(design, encoded.batch, encoded.codes)
         if len(design.graph.names) == len(codes):
             return replace(encoded, codes=codes)
@@ -253,7 +268,7 @@ class Model(Component):
         elif self.warmup:
             self.window, self._columns = self._held_with(self.warmup, event)
         else:
-            encoded = _encode(self.design, event, Screening())
+            encoded = self._encode(event, Screening())
             self._learn(encoded, lambda: self._coming.pop(self.rows, []), None)
 
     def is_kept(self, rows: Integers) -> NDArray[np.bool_]:
@@ -299,13 +314,13 @@ class Model(Component):
         find_edges: FindEdges,
         pool: Executor | None,
     ) -> Outcome:
-        first_row, wanted = held.rows, self.spec.options.warmup - held.rows
-        head, taken = warmup.take(self.spec, batch, screening, wanted)
+        first_row = held.rows
+        head, taken = warmup.take(self.spec, held, batch, screening)
         unscored = Scored(np.full(head.batch.size, np.nan), np.zeros(head.batch.size, np.uint8))
         if self.spec.ensemble:
             unscored = replace(unscored, combined=unscored.log_score)
         held, columns = self._held_with(held, head.batch)
-        if head.batch.size < wanted:
+        if taken is None:
             self.window, self._columns = held, columns
             target = np.empty(0) if self.spec.options.target else None
             accepted = [head.acceptance()]
@@ -314,8 +329,9 @@ class Model(Component):
             )
 
         design = warmup.first_design(self.spec, held.batch, find_edges)
+        encoder.check_columns(batch, design.known_columns)
         later = replace(screening, first_index=screening.first_index + taken)
-        tail = _encode(design, batch.slice(taken, batch.size), later)
+        tail = encoder.encode(design, batch.slice(taken, batch.size), later)
         self.window = held
         self._adopt(design)
         scored, target, changes = self._learn(tail, partial(self._review, find_edges), pool)
@@ -328,6 +344,10 @@ class Model(Component):
             target,
             [head.acceptance(), tail.acceptance()],
         )
+
+    def _encode(self, batch: Batch, screening: Screening) -> Encoded:
+        encoder.check_columns(batch, self.columns_taken(batch))
+        return encoder.encode(self.design, batch, screening)
 
     def _review(self, find_edges: FindEdges) -> list[Design | Trial]:
         assert self.window
@@ -347,6 +367,8 @@ class Model(Component):
         if not earlier:
             self.backward_rows, self.ensemble = backward_rows, Ensemble.create(self.spec, design)
             learner.tracker.last_id = self.alerts_after
+            if (times := design.times(batch)) is not None:
+                self.untimed = self.untimed.after(design, batch, times[0])
         if not earlier or (self.predictor and design.coders != earlier.design.coders):
             keys, before = hash_keys(design, batch), self.predictor
             self.predictor = Predictor.create(self.spec.options, design.within_row, batch, keys)
@@ -408,6 +430,7 @@ class Model(Component):
         encoder.mark_set_cells(self.design, batch, codes)
         block, backward_rows = versions.to_block(self.design, self.context, batch, codes, self.rows)
         self.backward_rows += backward_rows
+        self.untimed = self.untimed.after(self.design, batch, block.times)
         parts, start = [], 0
         for new_state in new_states:
             parts.append(self.learner.learn(block[start : new_state.row + 1], pool))
@@ -418,11 +441,6 @@ class Model(Component):
             combined = self.ensemble.learn(batch, codes, new_states, pool)
             return [replace(Scored.joined(parts), combined=combined)]
         return parts
-
-
-def _encode(design: Design, batch: Batch, screening: Screening) -> Encoded:
-    encoder.check_columns(batch, design.known_columns)
-    return encoder.encode(design, batch, screening)
 
 
 def _watched(design: Design, batch: Batch) -> Batch:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from prequent.encoding.columns import Bins, Category, Coder
-from prequent.encoding.design import Design
+from prequent.encoding.design import CALENDAR, Design, lag_name
+from prequent.encoding.ignored import IgnoreReason
 from prequent.errors import InvalidInput, LimitExceeded, listed, quoted, suggestion
 from prequent.model.ensemble_plan import Plan
 from prequent.network.graph import MAX_STATES, Edge
@@ -66,6 +67,30 @@ class Spec:
                     f"{quoted(column)} is the `{role}`, so it can have no other role"
                 )
 
+    @property
+    def time_column(self) -> str | None:
+        """`time`, or else the column whose hour or weekday is a parent in `edges`."""
+        if self.time or self.variables:
+            return self.time
+        taken = {*self.columns, *self.ignore, self.key, self.options.target}
+        taken.update(name for edge in self.edges or () for name in edge)
+        for parent, _ in self.edges or ():
+            column, _, field = parent.removesuffix("]").rpartition("[")
+            if field in CALENDAR and column and column not in taken and parent not in self.columns:
+                return column
+        return None
+
+    @property
+    def needed_columns(self) -> set[str]:
+        """The target, and the columns that `edges` names, itself or by its previous value."""
+        calendar = {f"{self.time_column}[{field}]" for field in CALENDAR}
+        needed = {self.options.target} if self.options.target else set()
+        for parent, child in self.edges or ():
+            needed.add(child)
+            if parent not in calendar:
+                needed.add(parent if parent in self.columns else parent.removesuffix(lag_name("")))
+        return needed
+
     def kind_of(self, name: str) -> str | None:
         """The kind that `columns` names for a column, if any."""
         choice = self.columns.get(name)
@@ -80,8 +105,9 @@ def declared_design(spec: Spec) -> Design:
         for name, choice in sorted(spec.columns.items())
         if not isinstance(choice, str)
     ]
-    ignored = dict.fromkeys(spec.ignore, "named in `ignore`")
-    ignored |= {
-        name: f"the {role}" for role, name in (("time", spec.time), ("key", spec.key)) if name
-    }
+    ignored = dict.fromkeys(spec.ignore, IgnoreReason.NAMED.value)
+    if spec.time:
+        ignored[spec.time] = IgnoreReason.TIME.value
+    if spec.key:
+        ignored[spec.key] = IgnoreReason.KEY.value
     return Design(tuple(coders), (), ignored, spec.time, spec.key)

@@ -25,14 +25,14 @@ def to_block(
     design: Design, context: Context, batch: Batch, codes: Codes, first_row: int
 ) -> tuple[Block, int]:
     """Moves the context on. Also says how many of the rows ran backwards in time."""
-    codes, times, backward_rows, slots = context.follow(design, batch, codes, first_row)
+    codes, times, backward_rows, slots, offsets = context.follow(design, batch, codes, first_row)
     numbers = np.empty((len(design.measured), batch.size))
     for values, name in zip(numbers, design.measured, strict=True):
         values[:] = to_numbers(name, batch.column(name)).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
         if name in batch.set_cells:
             values[batch.set_cells[name]] = np.nan  # not stuck or out of range, but held there
     weights = batch.row_weights
-    return Block(codes, weights, numbers, times, slots, context.beliefs), backward_rows
+    return Block(codes, weights, numbers, times, slots, context.beliefs, offsets), backward_rows
 
 
 def rebuild(

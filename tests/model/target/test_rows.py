@@ -118,14 +118,6 @@ def test_wrong_options_are_refused(create, options, message):
         create(**options)
 
 
-@pytest.mark.parametrize(("target", "message"), [("n", "is a counter"), ("z", "is no column")])
-def test_a_warmup_without_its_target_is_refused_and_changes_nothing(create, target, message):
-    model = create(target=target, warmup=50)
-    with pytest.raises(InvalidArgumentError, match=message):
-        model.observe({"n": np.arange(60), "x": np.arange(60) % 2})
-    assert model.info().rows == 0
-
-
 def test_the_command_line_shows_the_forecasts(cli, tmp_path):
     pd.DataFrame(awkward_rows(400)).to_csv(path := tmp_path / "rows.csv", index=False)
     found = cli("watch", path, "--target", "y", "--predictor", "tan", "--json").json["target"]

@@ -28,16 +28,29 @@ async def stopped(server, messages):
 
 
 @pytest.mark.parametrize("size", [1, 1000])
-async def test_a_warm_up_that_cannot_end(db, monkeypatch, size):
-    rows = [{"kind": "ab"[n % 2], "id": f"order {n:04}"} for n in range(200)]
+async def test_a_warm_up_with_nothing_to_model(db, monkeypatch, size):
+    rows = [{"id": f"order {n:04}"} for n in range(200)]
     messages = [json.dumps(rows[at : at + 7]).encode() for at in range(0, 200, 7)]
     install(monkeypatch, shop=replaying(messages))
     async with inside(db, feed=f"shop model=lawn size={size}") as server:
-        model = await server.client.create_model("lawn", warmup=100, edges=[("kind", "absent")])
+        model = await server.client.create_model("lawn", warmup=100)
         feed = await stopped(server, len(messages))
         assert (await model.info()).rows == 98
     assert (feed.rows, feed.set_aside, feed.positions) == (98, 0, {"p": 13})
-    assert "before p at 14" in feed.error and "'absent'" in feed.error
+    assert "before p at 14" in feed.error and "no column to model" in feed.error
+
+
+async def test_a_warm_up_ends_without_the_time_and_the_edge_that_it_needs(db, monkeypatch):
+    rows = [{"kind": "ab"[n % 2]} for n in range(1200)]
+    for second, row in enumerate(rows[500:], 1_700_000_000):
+        row["ts"] = second
+    install(monkeypatch, shop=replaying([json.dumps(row).encode() for row in rows]))
+    async with inside(db, feed="shop model=lawn") as server:
+        options = {"warmup": 100, "forgetting": "7d", "edges": [("kind", "absent")]}
+        model = await server.client.create_model("lawn", **options)
+        feed = await status(server, lambda feed: feed.state == "failing" or feed.messages == 1200)
+        assert (feed.rows, feed.set_aside, feed.unknown_columns) == (1200, 0, {})
+        assert (await model.info()).options["time"] == "ts"
 
 
 async def test_rows_that_the_model_refuses_for_a_while_are_all_learned(db, create, monkeypatch):

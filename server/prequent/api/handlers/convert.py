@@ -12,6 +12,7 @@ from prequent.errors import InvalidInput, quoted
 from prequent.model.ensemble_plan import Member, Plan
 from prequent.model.model import Model
 from prequent.model.spec import Spec
+from prequent.model.warnings import warnings_of
 from prequent.network.files import read_network
 from prequent.network.graph import Edge, check_names
 from prequent.options import NETWORK_ESS, ColumnRoles, Options
@@ -105,12 +106,7 @@ def description(record: ModelRecord, model: Model) -> models_pb2.Model:
     for variable in model.design.variables[len(model.design.coders) :]:
         message.variables.add(name=variable.name, states=variable.states, kind="context")
     message.version = model.design.version
-    if model.backward_rows:
-        message.warnings.append(
-            f"{quoted(model.design.time)} ran backwards at {model.backward_rows:,} rows, which "
-            "counted as no time passing; "
-            "sort the rows, or set `key` if several sources take turns"
-        )
+    message.warnings.extend(warnings_of(model))
     if (edges := spec.edges if model.warmup else model.design.graph.edges) is not None:
         message.graph.SetInParent()
         message.graph.MergeFrom(to_graph(edges))

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from prequent.encoding import clock
 from prequent.encoding.design import Design
 from prequent.mechanisms.base import Block, Crossing, Forecasts, Mechanism
 from prequent.mechanisms.dirichlet import evidence, kernel, layout, stepping
@@ -21,18 +22,21 @@ from prequent.mechanisms.dirichlet.tables import Tables
 from prequent.network.compiled import Floats, Integers
 from prequent.network.threads import share_out
 from prequent.state.component import Component, Match
-from prequent.state.fields import Field, Number, Value
+from prequent.state.fields import LARGEST, Array, Field
 
-_BEFORE_ALL_TIMES = -1e15
+_ROWS_BEHIND_A_STORED_TIME = 1_000
+"""Version 1 did not count them. So many must lag behind such a time to overrule it."""
 _SAMPLED_CELLS = 1 << 20
 """The most table cells that are held for the node monitors at a time."""
 
 
 class Dirichlet(Mechanism):
+    version = 2
+
     def __init__(self, design: Design, tables: Tables, threshold: float) -> None:
         options = tables.options
         self.chain, self.tables, self.account = design.chain, tables, Account(tables)
-        self.latest_time = _BEFORE_ALL_TIMES
+        self.clock = clock.new_clock()
         self.unreported_gap = 0
         """A node that crosses within so many rows of its last crossing begins anew in silence."""
         is_frozen = options.forgetting == "frozen"
@@ -43,17 +47,22 @@ class Dirichlet(Mechanism):
         self._settings[stepping.THRESHOLD] = evidence.crossing_level(threshold)
 
     def fields(self) -> dict[str, Field]:
-        return {"latest_time": Value(self, "latest_time", Number)}
+        return {"clock": Array(self.clock, low=-LARGEST)}
+
+    def upgrade(self, fields: dict[str, Any], version: int) -> dict[str, Any]:
+        return {"clock": clock.new_clock(fields["latest_time"], _ROWS_BEHIND_A_STORED_TIME)}
 
     def parts(self) -> Mapping[str, Component]:
         return {"tables": self.tables, "account": self.account}
 
     def roll_back(self, past: "Dirichlet", present: "Dirichlet") -> None:
-        self.latest_time = present.latest_time
+        self.clock = present.clock.copy()
 
     def keep_account(self, earlier: "Dirichlet", match: Match) -> None:
         blanks = self.account.moved(earlier.monitor_sums(), match)[-1]
         self.account.blank_score = float(blanks[layout.SCORE])
+        if clock.is_set(earlier.clock):
+            self.clock = earlier.clock.copy()
 
     @property
     def learns(self) -> bool:
@@ -87,17 +96,15 @@ class Dirichlet(Mechanism):
         sampled = self.account.sampled(row, row + rows)
         if len(sampled) > (most := max(_SAMPLED_CELLS // self.tables.graph.cells, 1)):
             rows = int(sampled[most]) - row
-        if block.times is not None and self.tables.options.time_half_life:
-            rows = self._pass_time(block.times[start : start + rows])
+        if block.times is not None and (half_life := self.tables.options.time_half_life):
+            rows = self._pass_time(block.times[start : start + rows], half_life)
         return rows
 
-    def _pass_time(self, times: Floats) -> int:
-        """Time that runs backwards, or is blank, counts as none."""
-        latest = np.fmax.accumulate(np.append(self.latest_time, times[: len(self.tables.gains)]))
-        rows = self.tables.pass_time(
-            np.diff(latest) / (self.tables.options.time_half_life or math.inf)
-        )
-        self.latest_time = float(latest[rows])
+    def _pass_time(self, times: Floats, half_life: float) -> int:
+        """Fade the counts for as many of these rows as the tables take, and say how many."""
+        steps = clock.advance(self.clock.copy(), times[: len(self.tables.gains)], half_life)
+        rows = self.tables.pass_time(steps / half_life)
+        clock.advance(self.clock, times[:rows], half_life)
         return rows
 
     def learn(self, block: Block, pool: Executor | None, beside: Callable[[], object]) -> Forecasts:

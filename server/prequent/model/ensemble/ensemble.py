@@ -208,6 +208,6 @@ class Ensemble(Component):
             forecaster.learner = Learner(design, tables)
             if (design.lags, design.chain) != (earlier.design.lags, earlier.design.chain):
                 forecaster.context = Context(design)
-            forecaster.learner.dirichlet.latest_time = earlier.dirichlet.latest_time
+            forecaster.learner.dirichlet.clock = earlier.dirichlet.clock.copy()
             versions.keep_learned(forecaster.learner, earlier)
         forecaster.learner.widen(wider.with_edges(edges))

@@ -11,9 +11,11 @@ from prequent.encoding.batch import Batch
 from prequent.encoding.columns import Bins, Category, Coder
 from prequent.encoding.design import Design, lag_name
 from prequent.encoding.encoder import settled_codes
+from prequent.encoding.ignored import IgnoreReason
+from prequent.encoding.times import read_times
 from prequent.encoding.window import Window
-from prequent.errors import listed
-from prequent.model import graphs
+from prequent.errors import listed, quoted
+from prequent.model import graphs, timing
 from prequent.model.reviews import schedule
 from prequent.model.spec import Spec, declared_design
 from prequent.network.cells import STATE_BITS
@@ -37,7 +39,7 @@ def refit(
 ) -> Design | None:
     """The design to use from row `rows` on, if it should differ. `recent` are the latest codes."""
     due = _due_for_refit(spec, design, recent, rows)
-    counters = [name for name, reason in design.ignored.items() if reason == kinds.COUNTER]
+    counters = design.left_out_as(IgnoreReason.COUNTER)
     changed: dict[str, Coder] = {}
     dropped: dict[str, str] = {}
     for old in due:
@@ -51,26 +53,44 @@ def refit(
         new = kinds.infer_column(name, window.batch.column(name), spec.kind_of(name))
         if not isinstance(new, str):
             changed[name] = _with_strictness(new, False)
+    if awaits_time := timing.awaits_time(spec, design):
+        dropped |= _new_timestamps(design, window.batch)
 
     coders = {coder.name: coder for coder in design.coders}
     kept = tuple(coder for name, coder in (coders | changed).items() if name not in dropped)
     if not (kept and (changed or dropped)):
         return None
     ignored = {name: reason for name, reason in design.ignored.items() if name not in changed}
-    later = replace(design, coders=kept, ignored=ignored | dropped)
+    later = replace(design, coders=kept, ignored=ignored)
     if dropped:
-        gone = {*dropped, *map(lag_name, dropped)}
-        later = later.with_edges(edge for edge in design.edges if gone.isdisjoint(edge))
+        later = later.without(dropped)
+    if awaits_time:
+        later = timing.with_time(spec, later, window.batch)
     # A column that has just come alive has no edges to lose, so these need no trial.
     woke = any(name not in coders or _is_dormant(coders[name]) for name in changed)
     if woke and schedule.follows_rows(spec, design):
         later = later.regraphed(graphs.search(later, window.batch, find_edges, later.edges))
     if not graphs.fits(later, spec.options):
         return None
-    reasons = [f"new states for {listed(changed)}"] * bool(changed)
-    reasons += [f"left out {listed(dropped)}"] * bool(dropped)
-    reasons += ["a better graph"] * (set(later.edges) != set(design.edges))
+    reasons = []
+    if changed:
+        reasons.append(f"new states for {listed(changed)}")
+    if left_out := [name for name in dropped if name != later.time]:
+        reasons.append(f"left out {listed(left_out)}")
+    if later.time != design.time:
+        reasons.append(f"took the time from {quoted(later.time)}")
+    if set(later.edges) != set(design.edges):
+        reasons.append("a better graph")
     return replace(later, version=design.version + 1, starts_at=rows, reason=", and ".join(reasons))
+
+
+def _new_timestamps(design: Design, window: Batch) -> dict[str, str]:
+    """The new columns that a model took while it awaited its time, and that now hold some."""
+    return {
+        name: IgnoreReason.TIMESTAMP.value
+        for name in sorted(window.columns.keys() - design.known_columns)
+        if np.isfinite(read_times(name, window.column(name))[0]).any()
+    }
 
 
 def _due_for_refit(spec: Spec, design: Design, recent: Codes, rows: int) -> Sequence[Coder]:

@@ -10,6 +10,7 @@ import numpy as np
 from prequent.encoding.columns import MAX_INFERRED_STATES, Bins
 from prequent.encoding.design import Design
 from prequent.errors import InvalidInput, StoreError, listed, quoted
+from prequent.model import warmup
 from prequent.model.ensemble import members
 from prequent.model.model import Model
 from prequent.model.spec import Spec
@@ -96,9 +97,11 @@ def _in_this_format(
 def _blank(header: _Header) -> Model:
     spec, design = header.spec, header.design
     if design is None:
-        model = Model.create(spec)
-        require(model.warmup is not None, "it has neither tables nor a warm-up")
-        return model
+        if spec.ensemble:
+            members.check(spec)
+        needs_warmup = spec.options.prior != "network" and warmup.settled_design(spec) is None
+        require(needs_warmup, "it has neither tables nor a warm-up")
+        return Model(spec)
     for coder in design.coders:
         if isinstance(coder, Bins):
             is_sound = list(coder.edges) == sorted(coder.edges)

@@ -22,14 +22,19 @@ def check_target(design: Design, options: Options) -> None:
         raise InvalidInput(f"the target {quoted(name)} is {reason}; set it in `columns`")
     if name not in coders:
         raise InvalidInput(f"the target {quoted(name)} is no column{suggestion(name, [*coders])}")
-    target = coders.pop(name)
-    classes = MAX_INFERRED_STATES if is_open(target) else len(target.states)
-    cells = classes * sum(map(room_for, coders.values()))
+    cells = sum(naive_cells(design, name).values())
     if options.predictor != "stack" and cells > MAX_NAIVE_CELLS:
         raise LimitExceeded(
             f"the predictor {quoted(options.predictor)} could need {cells:,} cells, over the limit "
             f"of {MAX_NAIVE_CELLS:,}; the default, 'stack', has no such limit"
         )
+
+
+def naive_cells(design: Design, target: str) -> dict[str, int]:
+    """The most cells that each other column could take in a predictor that is no stack."""
+    coder = design.coders[design.columns[target]]
+    classes = MAX_INFERRED_STATES if is_open(coder) else len(coder.states)
+    return {other.name: classes * room_for(other) for other in design.coders if other is not coder}
 
 
 def check_features(features: Features, options: Options) -> None:

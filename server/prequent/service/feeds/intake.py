@@ -162,7 +162,7 @@ class Intake:
         model = state.model
         batch, layout = decoding.read(pieces, self._config.layout)
         faults = {problem.line: problem.reason for problem in batch.malformed}
-        columns = self._known_part(model, batch.columns)
+        columns = self._known_part(model, len(batch.lines), batch.columns)
         is_usable = np.zeros(len(batch.lines), np.bool_)
         for column in columns.values():
             is_usable |= column.is_valid().to_numpy(zero_copy_only=False)
@@ -199,11 +199,13 @@ class Intake:
             reasons = _all_reasons(screen, Batch(len(kept), columns))
         return faults, {kept[row]: reason for row, reason in reasons.items()}
 
-    def _known_part(self, model: Model, columns: dict[str, Any]) -> dict[str, Any]:
+    def _known_part(self, model: Model, size: int, columns: dict[str, Any]) -> dict[str, Any]:
         spec = model.spec
         if model.warmup and not spec.variables:
             return columns
-        known = model.design.known_columns.union(spec.columns if model.warmup else ())
+        known = model.columns_taken(Batch(size, columns)).union(
+            spec.columns if model.warmup else ()
+        )
         unknown = (n for n in columns if n not in known and _short(n) not in self._unknown)
         for name in takewhile(lambda _: len(self._unknown) < feeds.MOST_UNKNOWN, unknown):
             reason = f"the model has no such column{suggestion(name, sorted(known))}"

@@ -12,6 +12,7 @@ from google.protobuf.message import DecodeError
 from prequent.encoding import encoder
 from prequent.encoding.encoder import Screening
 from prequent.errors import InvalidInput, LimitExceeded
+from prequent.model import warmup
 from prequent.model.model import Model
 from prequent.model.state import snapshot
 from prequent.service.ingest import entries, ignoring
@@ -78,7 +79,7 @@ def _check_rows(model: Model, payload: bytes) -> int:
     require(batch.size > 0, "it holds a batch of no rows")
     if model.warmup:
         require(model.rows + batch.size < model.spec.options.warmup, "its warm-up is overfull")
-        model.observe(batch, Screening(), lambda *_: ())
+        model.replay(warmup.screen(model.spec, batch, Screening()).batch)
     else:
         encoder.to_codes(model.design, batch)
     return batch.size
