@@ -5,6 +5,7 @@ import logging
 import os
 import re
 import sqlite3
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
@@ -19,8 +20,11 @@ from prequent.store.locations import is_file, to_url
 from prequent.store.sqlite_file import SqliteFile
 
 _DATABASE_ERRORS = (sa.exc.SQLAlchemyError, sqlite3.Error, OSError, ValueError)
-_REVISIONS = [f"{number:04}" for number in range(1, int(schema.REVISION) + 1)]
+REVISIONS = [f"{number:04}" for number in range(1, int(schema.REVISION) + 1)]
 _POSTGRESQL_CORRUPTION = ("XX001", "XX002")
+_SCRIPTS = "prequent.store:migrations"
+_ALEMBIC = threading.Lock()
+"""It keeps the running migration in a module's globals."""
 _MIGRATION_LOCK = int.from_bytes(b"prequent")
 _STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]|\\.)*"|NaN|Infinity')
 _JSON_CONSTANTS = {"NaN": "null", "Infinity": "1e999"}
@@ -54,7 +58,7 @@ class Database:
                     _check_encoding(self.writer)
                 # Importing Alembic takes a tenth of a restart, so look first.
                 if (found := revision_of(self.writer)) != revision:
-                    _migrate(self.writer, revision)
+                    migrate(self.writer, revision)
                 if is_backup:  # to serve a backup is to restore it
                     numbering.skip_ahead(self.writer)
                 self.check_files()
@@ -96,7 +100,7 @@ def reading(location: str | os.PathLike[str]) -> Iterator[sa.Connection]:
             found = revision_of(connection := stack.enter_context(engine.connect()))
         if found is None:
             raise StoreError(f"{url.database} is not a Prequent database")
-        if found not in _REVISIONS:
+        if found not in REVISIONS:
             raise StoreError(
                 f"the database {url.database} has schema {quoted(found)}, and this Prequent has "
                 f"{schema.REVISION!r}; use the version that wrote it"
@@ -191,15 +195,16 @@ def revision_of(connection: sa.Connection) -> str | None:
     return found
 
 
-def _migrate(connection: sa.Connection, revision: str) -> None:
+def migrate(connection: sa.Connection, revision: str) -> None:
     from alembic import command, config, util
 
     if connection.dialect.name == "postgresql":  # replicas may start together
         connection.scalar(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
     settings = config.Config(attributes={"connection": connection})
-    settings.set_main_option("script_location", "prequent.store:migrations")
+    settings.set_main_option("script_location", _SCRIPTS)
     try:
-        command.upgrade(settings, revision)
+        with _ALEMBIC:
+            command.upgrade(settings, revision)
     except util.CommandError as error:
         raise StoreError(
             f"the database belongs to a newer Prequent, or to another program: {error}"

@@ -69,7 +69,7 @@ def test_damaged_bytes(good, refuse, monkeypatch):
     content = b"".join(archive.write(good))
     refuse(b"", "not a .prequent export")
     refuse(b"network lawn {}" * 200_000, "not a .prequent export")
-    refuse(content[:8] + b"\2" + content[9:], "version 2")
+    refuse(content[:8] + b"\3" + content[9:], "version 3")
     refuse(content, "cannot be unpacked", "bad.prequent.gz")
     for at in (12, 20, len(content) // 2, len(content) - 1):
         refuse(content[:at], "cut short")

@@ -1,6 +1,8 @@
 """The `.prequent` file: a signature and a version, then frames, then a SHA-256 of all before it.
 
-A frame is one byte for its kind, its length in four, and its content. docs/files.md has the rest.
+A frame is one byte for its kind, its length in four, and its content. Numbers are little-endian.
+Version 2 added a frame that names the SQL schema whose rows the records are. In version 1 that is
+the first schema.
 """
 
 import hashlib
@@ -13,11 +15,13 @@ from itertools import chain
 from typing import IO, Any
 
 from prequent.errors import InvalidInput, quoted
+from prequent.store import schema
 
-VERSION = 1
+VERSION = 2
 _SIGNATURE = b"PREQUENT"
 _OPENING, _FRAME = struct.Struct("<8sI"), struct.Struct("<cI")
-_STATE, _ROWS = b"S", b"R"
+_STATE, _ROWS, _REVISION = b"S", b"R", b"M"
+_REVISION_OF_VERSION_1 = b"0001"
 _RECORDS = {
     b"A": "alerts",
     b"E": "events",
@@ -45,11 +49,13 @@ class Archive:
     positions: Sequence[Any] = ()
     detectors: Sequence[Any] = ()
     """The name and the settings of each that is attached."""
+    revision: str = schema.REVISION
+    """The last migration that the records have been through."""
 
 
 def write(archive: Archive) -> Iterator[bytes]:
     frames = chain(
-        [(_STATE, archive.state)],
+        [(_REVISION, archive.revision.encode()), (_STATE, archive.state)],
         ((_ROWS, payload) for payload in archive.rows),
         (
             (kind, json.dumps(record).encode())
@@ -74,26 +80,30 @@ def read(file: IO[bytes]) -> Archive:
     signature, version = _OPENING.unpack(file.read(_OPENING.size).ljust(_OPENING.size, b"\0"))
     if signature != _SIGNATURE:
         raise InvalidInput("it is not a .prequent export")
-    if version != VERSION:
-        raise InvalidInput(f"it has version {version}, and this server reads version {VERSION}")
+    if not 1 <= version <= VERSION:
+        raise InvalidInput(f"it has version {version}, and this server reads up to {VERSION}")
     _check_digest(file, end)
     file.seek(_OPENING.size)
-    found: dict[bytes, list[bytes]] = {kind: [] for kind in (_STATE, _ROWS, *_RECORDS)}
+    found: dict[bytes, list[bytes]] = {kind: [] for kind in (_STATE, _ROWS, _REVISION, *_RECORDS)}
+    if version == 1:
+        found[_REVISION].append(_REVISION_OF_VERSION_1)
     while file.tell() < end:
         kind, size = _FRAME.unpack(file.read(_FRAME.size))
         most = min(end - file.tell(), _MAX_RECORD_BYTES if kind in _RECORDS else end)
         if kind not in found or not 0 < size <= most:
             raise InvalidInput(f"it has a bad frame, of kind {quoted(kind)} and {size:,} bytes")
         found[kind].append(file.read(size))
-    if len(found[_STATE]) != 1:
-        raise InvalidInput(f"it holds {len(found[_STATE])} states, and not one")
-    records = {}
+    for kind, label in ((_STATE, "states"), (_REVISION, "schema revisions")):
+        if len(found[kind]) != 1:
+            raise InvalidInput(f"it holds {len(found[kind])} {label}, and not one")
+    records: dict[str, Any] = {}
     for kind, name in _RECORDS.items():
         try:
             records[name] = list(map(json.loads, found[kind]))
         except (ValueError, RecursionError):
             raise InvalidInput(f"one of its {name} is not JSON") from None
-    return Archive(found[_STATE][0], found[_ROWS], **records)
+    revision = found[_REVISION][0].decode(errors="replace")
+    return Archive(found[_STATE][0], found[_ROWS], revision=revision, **records)
 
 
 def _check_digest(file: IO[bytes], end: int) -> None:

@@ -1,8 +1,12 @@
-"""Check the JSON records of a `.prequent` file against the SQL tables that they are to fill."""
+"""Check the JSON records of a `.prequent` file against the SQL tables that they are to fill.
+
+Records of an older schema first go through the migrations that a database would.
+"""
 
 import json
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
 from itertools import pairwise
 from typing import Annotated, Any, Literal
 
@@ -20,16 +24,21 @@ from prequent.service.transfer.archive import Archive
 from prequent.state.fields import MOST_ROWS, require
 from prequent.store import schema
 from prequent.store.alerts import Columns
+from prequent.store.database import REVISIONS, cause_of
 from prequent.store.numbering import number_of
+from prequent.store.scratch import scratch_at
 from prequent.tabular.cleaning.habits import FEWEST_TRAITS, Trait
 
 _Count = Annotated[int, Field(ge=0, le=MOST_ROWS)]
+_Integer = Annotated[int, Field(gt=-(2**63), lt=2**63)]
 _Number = Annotated[float, Field(ge=-MOST_ROWS, le=MOST_ROWS)]
 _Time = Annotated[float, Field(ge=0, le=2**37)]
 _Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 _Name = Annotated[str, Field(pattern=r"^[\w.-]{1,64}$")]
 _Traits = Annotated[list[_Count], Field(min_length=FEWEST_TRAITS, max_length=len(Trait))]
 _BY_TYPE: dict[type, Any] = {int: _Count, float: _Number, str: _Text, bool: bool}
+_STORABLE: dict[type, Any] = {int: _Integer, float: float, str: str, bool: bool}
+"""What an older table takes. The rules for each name hold only of today's."""
 _BY_NAME: dict[str, Any] = {
     "state": Literal[STATES],
     "severity": Literal[SEVERITIES],
@@ -44,27 +53,71 @@ _BY_NAME: dict[str, Any] = {
     "habits": dict[str, tuple[str, _Traits] | tuple[str, _Traits, list[_Text]]],
     "gaps": list[tuple[_Time, str]],
     "part": Annotated[_Text, Field(max_length=LONGEST_PARTITION)],
-    "at_offset": Annotated[int, Field(gt=-(2**63), lt=2**63)],
+    "at_offset": _Integer,
     "name": _Name,
     "settings": Settings,
 }
 """Every JSON column, and any other that takes less than its SQL type does."""
+_KINDS = {
+    "feeds": (schema.feeds, "feed"),
+    "positions": (schema.feed_positions, "position"),
+    "detectors": (schema.detectors, "detector"),
+    "alerts": (schema.alerts, "alert"),
+    "events": (schema.alert_events, "event"),
+    "versions": (schema.versions, "version"),
+}
+"""For each of an archive's lists of records, its table and what a message calls one."""
+
+
+def upgraded(found: Archive) -> Archive:
+    """With its records as today's schema has them."""
+    if found.revision == schema.REVISION:
+        return found
+    require(
+        found.revision in REVISIONS,
+        f"its records have schema {quoted(found.revision)}, from a newer Prequent",
+    )
+    try:
+        with scratch_at(found.revision) as scratch:
+            for field, (table, label) in _KINDS.items():
+                given = _left_out(table, 0)
+                older = scratch.table(table.name)
+                scratch.insert(table.name, _checked(older, label, getattr(found, field), given))
+            scratch.migrate(schema.REVISION)
+            records: dict[str, Any] = {
+                field: [_without(row, _left_out(table, 0)) for row in scratch.rows(table.name)]
+                for field, (table, _) in _KINDS.items()
+            }
+    except sa.exc.StatementError as error:
+        raise InvalidInput(f"its records cannot be upgraded: {cause_of(error)}") from None
+    return replace(found, revision=schema.REVISION, **records)
+
+
+def _left_out(table: sa.Table, rows: int) -> Columns:
+    """The columns that records lack. Detectors start at the next row, as when they are attached."""
+    if table is not schema.detectors:
+        return {}
+    start: Columns = dict.fromkeys(("first_row", "fitted_at", "next_row"), rows)
+    return start | {"rows_scored": 0, "error": ""}
+
+
+def _without(row: Columns, names: Container[str]) -> Columns:
+    return {name: value for name, value in row.items() if name not in names}
 
 
 def to_tables(found: Archive, model: Model) -> dict[sa.Table, list[Columns]]:
-    """Feeds go on where they were. Detectors start at the next row, as when they are attached."""
     require(len(found.detectors) <= MOST_ATTACHED, "it has too many detectors")
-    start: Columns = dict.fromkeys(("first_row", "fitted_at", "next_row"), model.rows)
-    start |= {"rows_scored": 0, "error": ""}
-    last_version = 0 if model.warmup else model.design.version
-    tables = {
-        schema.feeds: _checked(schema.feeds, "feed", found.feeds, {}),
-        schema.feed_positions: _checked(schema.feed_positions, "position", found.positions, {}),
-        schema.detectors: _checked(schema.detectors, "detector", found.detectors, start),
-        schema.alerts: _numbered(schema.alerts, "alert", found.alerts, last_alert_id(model)),
-        schema.alert_events: _numbered(schema.alert_events, "event", found.events, MOST_ROWS),
-        schema.versions: _numbered(schema.versions, "version", found.versions, last_version),
+    found = upgraded(found)
+    last_numbers = {
+        schema.alerts: last_alert_id(model),
+        schema.alert_events: MOST_ROWS,
+        schema.versions: 0 if model.warmup else model.design.version,
     }
+    tables = {}
+    for field, (table, label) in _KINDS.items():
+        tables[table] = _checked(table, label, getattr(found, field), _left_out(table, model.rows))
+        if table in last_numbers:
+            _check_numbers(table, label, tables[table], last_numbers[table])
     for alert in (*tables[schema.alerts], *tables[schema.alert_events]):
         require(
             alert["raised_at"] < model.rows,
@@ -73,12 +126,11 @@ def to_tables(found: Archive, model: Model) -> dict[sa.Table, list[Columns]]:
     return tables
 
 
-def _numbered(table: sa.Table, label: str, records: Sequence[Any], last: int) -> list[Columns]:
+def _check_numbers(table: sa.Table, label: str, rows: Sequence[Columns], last: int) -> None:
     """Pruning leaves gaps in the records' numbers, but they must rise, and stop by `last`."""
-    rows, key = _checked(table, label, records, {}), number_of(table).name
-    for place, (previous, own) in enumerate(pairwise([0, *(row[key] for row in rows)]), 1):
-        require(previous < own <= last, f"{label} {place} has the {key} {own}")
-    return rows
+    key = number_of(table).name
+    for place, (previous, number) in enumerate(pairwise([0, *(row[key] for row in rows)]), 1):
+        require(previous < number <= last, f"{label} {place} has the {key} {number}")
 
 
 def _checked(
@@ -99,11 +151,16 @@ def _checked(
     return rows
 
 
-@cache
+@lru_cache(len(_KINDS))
 def _record_type(table: sa.Table, *left_out: str) -> type[BaseModel]:
     fields: dict[str, Any] = {}
     for column in table.columns:
         if column.name not in left_out:
-            kind = _BY_NAME.get(column.name) or _BY_TYPE[column.type.python_type]
+            if table.metadata is schema.metadata:
+                kind = _BY_NAME.get(column.name) or _BY_TYPE[column.type.python_type]
+            else:
+                kind = (
+                    Any if isinstance(column.type, sa.JSON) else _STORABLE[column.type.python_type]
+                )
             fields[column.name] = (kind | None if column.nullable else kind, ...)
     return create_model(table.name, __config__=ConfigDict(strict=True, extra="forbid"), **fields)
