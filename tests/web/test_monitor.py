@@ -214,3 +214,16 @@ def test_the_change_of_an_alert_is_asked_for_by_its_id_alone(endpoints, create):
         for asked, words in (({}, "has no alert 7"), ({"node": CAUSE}, "not both")):
             request = {"model": name, "alert": 7, **asked}
             assert words in web.post("/prequent.v1.Prequent/GetChange", json=request).text
+
+
+def test_times_are_on_the_datas_own_clock(page, create):
+    model, rows = create(variables=VARIABLES, edges=EDGES, time="at"), planted(3_600)
+    clocks = [f"2024-01-01 22:{row // 60:02}:{row % 60:02}" for row in range(3_600)]
+    model.observe({**rows, "at": [f"{clock}-03:30" for clock in clocks]})
+    [alert] = model.alerts()
+    page.goto(f"/#/models/{model.name}")
+    expect(page.locator(".incident")).to_contain_text(f"{clocks[alert.changed_at]} UTC-03:30")
+    page.locator(".incident").click()
+    details = page.get_by_role("region", name="Details")
+    for row in (alert.changed_at, alert.row):
+        expect(details).to_contain_text(f"{clocks[row]} UTC-03:30")

@@ -1,8 +1,9 @@
 """What the results of several calls are made of."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, timezone
 from typing import Any
 
 import numpy as np
@@ -53,7 +54,14 @@ class BadRow:
 
 
 def time_of(message: Any, field: str) -> datetime | None:
-    return getattr(message, field).ToDatetime(UTC) if message.HasField(field) else None
+    """`time` or `changed_time`, on the data's own clock."""
+    if not message.HasField(field):
+        return None
+    time: datetime = getattr(message, field).ToDatetime(UTC)
+    offset = timedelta(seconds=getattr(message, field.replace("time", "utc_offset_seconds")))
+    with suppress(OverflowError):  # on the first or last day of the calendar
+        time = time.astimezone(timezone(offset))
+    return time
 
 
 def doubles_of(pages: Sequence[Any], field: str) -> Floats:

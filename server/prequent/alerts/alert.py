@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from prequent.encoding.timeline import UtcOffset
+
 OPEN, SETTLED, MERGED = "open", "settled", "merged"
 
 
@@ -25,6 +27,8 @@ class Alert:
     state: str = OPEN
     time: float | None = None
     changed_time: float | None = None
+    utc_offset_seconds: UtcOffset = 0
+    changed_utc_offset_seconds: UtcOffset = 0
 
     @property
     def severity(self) -> str:

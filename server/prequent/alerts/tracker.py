@@ -211,6 +211,8 @@ class Tracker(Component):
             revised_at=row,
             time=recent.time(row, row),
             changed_time=recent.time(changed_at, row),
+            utc_offset_seconds=recent.utc_offset(row, row),
+            changed_utc_offset_seconds=recent.utc_offset(changed_at, row),
         )
         self.spells.append(spell := Spell(alert, row))
         return spell

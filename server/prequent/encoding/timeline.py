@@ -1,12 +1,16 @@
 """The times of a few of all the rows so far: the older, the fewer."""
 
+from typing import Annotated
+
 import numpy as np
+import pydantic
 
 from prequent.network.compiled import Floats
 from prequent.state.component import Component, Match
 from prequent.state.fields import Field, Growing, Seen
 
 MOST_SECONDS, MOST_OFFSET = 1e12, 86_399
+UtcOffset = Annotated[int, pydantic.Field(ge=-MOST_OFFSET, le=MOST_OFFSET)]
 _STRIDE, _MARKS_OF_A_STRIDE = 32, 256
 
 

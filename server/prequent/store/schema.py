@@ -4,7 +4,7 @@ import re
 
 import sqlalchemy as sa
 
-REVISION = "0002"
+REVISION = "0003"
 REPLACES = "replaces"
 """Marks a table in which an inserted row takes the place of one with the same key."""
 metadata = sa.MetaData()
@@ -41,6 +41,7 @@ def _alert_columns() -> list[sa.Column]:  # type: ignore[type-arg]
         *_required(sa.Boolean, "acknowledged"),
         sa.Column("time", sa.Double),
         sa.Column("changed_time", sa.Double),
+        *_required(sa.Integer, "utc_offset_seconds", "changed_utc_offset_seconds"),
     ]
 
 

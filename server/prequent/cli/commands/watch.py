@@ -51,8 +51,8 @@ def watch(
     """Say which mechanisms changed in a file, when and how. Needs no server.
 
     It reports when the input ends, warms up on at most half of a short file, and gives the same
-    answer on every run. Times are in UTC. Beyond 20 incidents, the text explains only the first on
-    each column.
+    answer on every run. Times are on the data's own clock. Beyond 20 incidents, the text explains
+    only the first on each column.
 
     The JSON has rows (accepted plus set_aside); scored and mean_log_score, for the rows after the
     warm-up; ignored, with reasons; variables, kinds and edges; alerts, as last revised; incidents

@@ -46,6 +46,7 @@ def _incident(members: Sequence[Columns]) -> alerts_pb2.Incident:
         severity=max((alert["severity"] for alert in members), key=SEVERITIES.index),
         acknowledged=all(alert["acknowledged"] for alert in members),
         changed_at=cause["changed_at"],
+        changed_utc_offset_seconds=cause["changed_utc_offset_seconds"],
         alerts=map(to_message, members),
     )
     set_time(message.changed_time, cause["changed_time"])

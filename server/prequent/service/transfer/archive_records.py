@@ -13,6 +13,7 @@ from typing import Annotated, Any, Literal
 import sqlalchemy as sa
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
+from prequent.encoding.timeline import UtcOffset
 from prequent.errors import InvalidInput, quoted
 from prequent.model.model import Model
 from prequent.service.alerts.events import EVENT_TYPES, last_alert_id
@@ -44,6 +45,8 @@ _BY_NAME: dict[str, Any] = {
     "severity": Literal[SEVERITIES],
     "peak_severity": Literal[SEVERITIES],
     "type": Literal[EVENT_TYPES],
+    "utc_offset_seconds": UtcOffset,
+    "changed_utc_offset_seconds": UtcOffset,
     "effects": list[_Text],
     "edges": list[tuple[_Text, _Text]],
     "created_at": _Time,

@@ -18,7 +18,12 @@ export function percent(share, digits = 1) {
   return Number.isFinite(Number(share)) ? `${fixed(100 * share, digits)}%` : "–";
 }
 
-export const time = (stamp) => `${stamp.slice(0, 19).replace("T", " ")} UTC`;
+/** A timestamp, on a clock that is so many seconds ahead of UTC. */
+export function time(stamp, offset = 0) {
+  const clock = new Date(Date.parse(stamp) + 1000 * offset).toISOString().slice(0, 19).replace("T", " ");
+  const hoursAndMinutes = new Date(1000 * Math.abs(offset)).toISOString().slice(11, 16);
+  return `${clock} UTC${offset ? (offset > 0 ? "+" : "-") + hoursAndMinutes : ""}`;
+}
 
 export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 

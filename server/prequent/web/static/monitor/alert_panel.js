@@ -78,8 +78,8 @@ export function createAlertPanel(id, { source, refresh, signal }) {
     ]);
     redraw(details, alert, () => facts([
       ["Node", nodeLinks([alert.node], source.link)],
-      ["Began near", moment(alert.changedAt, alert.changedTime)],
-      ["Found at", `${moment(alert.row, alert.time)}, ${counted(alert.row - alert.changedAt, "row")} later`],
+      ["Began near", moment(alert.changedAt, alert.changedTime, alert.changedUtcOffsetSeconds)],
+      ["Found at", `${moment(alert.row, alert.time, alert.utcOffsetSeconds)}, ${counted(alert.row - alert.changedAt, "row")} later`],
       ["Alters", `about ${percent(alert.size, alert.size < 0.1 ? 1 : 0)} of rows`],
       ["Also disturbed", alert.effects.length > 0 && nodeLinks(alert.effects, source.link)],
       ["Note", alert.note],

@@ -11,7 +11,8 @@ function entry(incident, link) {
   const { alerts } = incident;
   const [cause] = alerts;
   const others = alerts.length > 1 && `with ${counted(alerts.length - 1, "more alert")}`;
-  const facts = [`Incident ${incident.id}`, incident.changedTime && time(incident.changedTime), others];
+  const began = incident.changedTime && time(incident.changedTime, incident.changedUtcOffsetSeconds);
+  const facts = [`Incident ${incident.id}`, began, others];
   const tone = incident.acknowledged ? "" : severityTone(incident.severity);
   return h("li", { class: `incident ${tone}` },
     h("div", { class: "row spread" },

@@ -9,7 +9,7 @@ const HAPPENINGS = {
 
 export const severityTone = (severity) => ({ high: "bad", medium: "warn" })[severity] ?? "info";
 export const headline = (alert) => `${alert.node} ${HAPPENINGS[alert.kind] ?? "changed"}`;
-export const moment = (row, stamp) => `row ${count(row)}${stamp ? ` (${time(stamp)})` : ""}`;
+export const moment = (row, stamp, offset) => `row ${count(row)}${stamp ? ` (${time(stamp, offset)})` : ""}`;
 
 const isOpen = (incident) => incident.state === "open";
 
