@@ -43,21 +43,16 @@ class Batch:
             for name, column in self.columns.items()
         }
         weights = None if self.weights is None else self.weights[rows]
-        return Batch(
-            len(rows), columns, weights, {n: own[rows] for n, own in self.set_cells.items()}
-        )
+        set_cells = {name: is_set[rows] for name, is_set in self.set_cells.items()}
+        return Batch(len(rows), columns, weights, set_cells)
 
     def slice(self, start: int, stop: int) -> "Batch":
         if (start, stop) == (0, self.size):
             return self
         columns = {name: column[start:stop] for name, column in self.columns.items()}
         weights = None if self.weights is None else self.weights[start:stop]
-        return Batch(
-            stop - start,
-            columns,
-            weights,
-            {n: own[start:stop] for n, own in self.set_cells.items()},
-        )
+        set_cells = {name: is_set[start:stop] for name, is_set in self.set_cells.items()}
+        return Batch(stop - start, columns, weights, set_cells)
 
     def without(self, names: frozenset[str]) -> "Batch":
         if names.isdisjoint(self.columns):
@@ -93,12 +88,12 @@ def _joined(name: str, parts: list[Column]) -> Column:
         else:
             arrays += map(_as_array, run)
     # A part that is all blank goes with any type.
-    kinds = {own.type for own in arrays if own.null_count < len(own)} or {arrays[0].type}
+    kinds = {array.type for array in arrays if array.null_count < len(array)} or {arrays[0].type}
     if len(kinds) > 1:
-        return to_array(list(chain.from_iterable(_values(name, own) for own in arrays)))
+        return to_array(list(chain.from_iterable(_values(name, array) for array in arrays)))
     [kind] = kinds
     return pa.concat_arrays(
-        [own if own.type == kind else pa.nulls(len(own), kind) for own in arrays]
+        [array if array.type == kind else pa.nulls(len(array), kind) for array in arrays]
     )
 
 

@@ -51,7 +51,10 @@ def spelling_in(column: str) -> Callable[[str], str]:
 
 
 def state_name(text: str) -> str:
-    """The name of the state that an inferred category gives to a value."""
+    """The name of the state that an inferred category gives to a value.
+
+    A long value is named by its start and a checksum.
+    """
     name = text.strip().replace("\0", "\ufffd")
     if len(name) > MAX_NAME_LENGTH:
         return f"{name[: MAX_NAME_LENGTH - 11]}...{zlib.crc32(name.encode()):08x}"
@@ -90,8 +93,8 @@ def _look_up(table: Codes, positions: NDArray[np.integer[Any]], codes: Codes) ->
         last = len(table) - 1
         a, b, c, d = table[0], table[min(1, last)], table[min(2, last)], table[last]
         for row in range(len(codes)):
-            own = positions[row]
-            codes[row] = (b if own & 1 else a) if own < 2 else (d if own & 1 else c)
+            place = positions[row]
+            codes[row] = (b if place & 1 else a) if place < 2 else (d if place & 1 else c)
     else:
         for row in range(len(codes)):
             codes[row] = table[np.uint32(positions[row])]
@@ -122,7 +125,11 @@ class _Coder:
 
 @dataclass(frozen=True)
 class Category(_Coder):
-    """Declared states are closed. Inferred ones are open, and end with a state for new values."""
+    """Declared states are closed. Inferred ones are open, and end with a state for new values.
+
+    1, 1.0 and "1" are one value, and so are True and "TRUE". Space around text is ignored. Trailing
+    zeros count only where both spellings are declared, or where `spelling_in` finds a version.
+    """
 
     values: tuple[str, ...]
     is_open: bool = False

@@ -42,7 +42,7 @@ class Design:
     coders: tuple[Coder, ...]
     edges: tuple[Edge, ...]
     ignored: Mapping[str, str]
-    """Why each column that is not modelled was left out."""
+    """Why each column that is not modelled was left out: an `IgnoreReason`, and any detail."""
     time: str | None = None
     key: str | None = None
     lags: tuple[str, ...] = ()
@@ -67,8 +67,8 @@ class Design:
         return [
             *(Variable(coder.name, coder.states) for coder in self.coders),
             *(
-                Variable(name, (unused_name(UNKNOWN_CONTEXT, own), *own))
-                for name, own in context.items()
+                Variable(name, (unused_name(UNKNOWN_CONTEXT, values), *values))
+                for name, values in context.items()
             ),
         ]
 
@@ -181,8 +181,8 @@ class Design:
     def causes_of(self, node: int) -> list[int]:
         """The other columns that are its parents, in this row or the previous one."""
         columns = self._column_of
-        own = (columns[parent] for parent in self.graph.parents[node] if parent < len(columns))
-        return [parent for parent in dict.fromkeys(own) if parent != node]
+        causes = (columns[parent] for parent in self.graph.parents[node] if parent < len(columns))
+        return [parent for parent in dict.fromkeys(causes) if parent != node]
 
     def neighbours(self, node: int) -> set[str]:
         """The names of the columns that share a table with this one."""
@@ -213,7 +213,7 @@ class Design:
         return design.with_edges(edge for edge in self.edges if gone.isdisjoint(edge))
 
     def check_context(self) -> None:
-        context = {own.name for own in self.with_context().variables[len(self.coders) :]}
+        context = {node.name for node in self.with_context().variables[len(self.coders) :]}
         if not context.isdisjoint(child for _, child in self.edges):
             raise InvalidInput("a previous value, an hour or a weekday can only be a parent")
 
@@ -235,12 +235,12 @@ class Design:
     def edges_within(self, table_cells: int, model_cells: int) -> tuple[Edge, ...]:
         """The edges, taken in order, that keep each table and their sum within these sizes."""
         sizes = {variable.name: len(variable.states) for variable in self.variables}
-        tables, room, kept = dict(sizes), model_cells - sum(sizes.values()), []
+        tables, spare_cells, kept = dict(sizes), model_cells - sum(sizes.values()), []
         for parent, child in self.edges:
             added = tables[child] * (sizes[parent] - 1)
-            if added <= room and tables[child] + added <= table_cells:
+            if added <= spare_cells and tables[child] + added <= table_cells:
                 tables[child] += added
-                room -= added
+                spare_cells -= added
                 kept.append((parent, child))
         return tuple(kept)
 

@@ -76,7 +76,7 @@ def check_columns(batch: Batch, known: frozenset[str]) -> None:
 
 
 def to_codes(design: Design, batch: Batch) -> Codes:
-    if batch.size <= _ROW_BY_ROW and all(type(own) is list for own in batch.columns.values()):
+    if batch.size <= _ROW_BY_ROW and all(type(each) is list for each in batch.columns.values()):
         blanks, given = [None] * batch.size, batch.columns
         flat = [
             coder.code(value) for coder in design.coders for value in given.get(coder.name, blanks)
@@ -181,7 +181,8 @@ def place_new_values(design: Design, batch: Batch, codes: Codes) -> list[NewStat
         if node in full or (key := (node, spellings[node](candidate.name))) in granted:
             continue
         growing = {node} if (lag := design.lag_of(node)) is None else {node, lag}
-        touched = [(*graph.parents[own], own) for own in growing.union(design.families_of(node))]
+        children = growing.union(design.families_of(node))
+        touched = [(*graph.parents[child], child) for child in children]
         tables = [math.prod(sizes[m] + (m in growing) for m in family) for family in touched]
         added = sum(tables) - sum(math.prod(sizes[m] for m in family) for family in touched)
         if (

@@ -20,6 +20,6 @@ class IgnoreReason(StrEnum):
         return f"{self}: {detail}"
 
     @classmethod
-    def of(cls, text: str | None) -> "IgnoreReason | None":
+    def of(cls, text: str) -> "IgnoreReason | None":
         """The reason that a stored text gives, with any detail after it."""
-        return next((reason for reason in cls if text and text.startswith(reason)), None)
+        return next((reason for reason in cls if f"{text}:".startswith(f"{reason}:")), None)

@@ -40,7 +40,12 @@ _ZERO_PADDED = re.compile(r"0\d+")
 
 
 def infer_column(name: str, column: Column, kind: str | None) -> Coder | str:
-    """The column's coder, or the reason to leave it out. A `kind` overrules the inference."""
+    """The column's coder, or the reason to leave it out. A `kind` overrules the inference.
+
+    Up to 5% of a column of numbers may be other text. A counter may step back about 1% of the time.
+    An identifier or free text has over 12 values, and more than half as many as it has rows (90% as
+    many, under 1,000 rows).
+    """
     if kind == "number":
         return fit_bins(name, column) or Bins(name, ())
     if kind is None and (found := _as_measurement(name, column)):

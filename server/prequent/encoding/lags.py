@@ -50,7 +50,11 @@ class Followed(NamedTuple):
 
 
 class Context(Component):
-    """Each key's last row. A new key takes the place of the longest unused of four."""
+    """Each key's last row. A new key takes the place of the longest unused of four.
+
+    It holds up to 131,072 keys, and fewer beyond 16 lags. A previous value is "unknown" if the key
+    is new or was forgotten, or if the cell was blank; a hidden Markov model keeps a belief instead.
+    """
 
     def __init__(self, design: Design) -> None:
         self._design, lags = design, len(design.lags)
@@ -166,8 +170,8 @@ def _look_back(
         for lag in range(len(lagged)):
             # State 0 says that the previous value is unknown.
             codes[first_lag + lag, row] = SET + (last_codes[slot, lag] + 1 if is_known else 0)
-            own = codes[lagged[lag], row]
-            last_codes[slot, lag] = own & STATE_BITS if own >= 0 else BLANK
+            code = codes[lagged[lag], row]
+            last_codes[slot, lag] = code & STATE_BITS if code >= 0 else BLANK
         if carried_lag >= 0:
             row_slots[row] = slot
             if is_known and codes[carried_lag, row] == SET:

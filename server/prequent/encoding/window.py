@@ -59,14 +59,14 @@ class Window:
     def to_bytes(self) -> bytes:
         batch = self.batch
         columns = {
-            name: pa.DictionaryArray.from_arrays(own.positions, own.labels)
-            if isinstance(own, Coded)
-            else own
-            for name, own in batch.columns.items()
+            name: pa.DictionaryArray.from_arrays(column.positions, column.labels)
+            if isinstance(column, Coded)
+            else column
+            for name, column in batch.columns.items()
         }
         columns[_WEIGHTS] = batch.row_weights
         table = pa.record_batch(
-            columns | {_SET + name: own for name, own in batch.set_cells.items()}
+            columns | {_SET + name: is_set for name, is_set in batch.set_cells.items()}
         )
         sink = pa.BufferOutputStream()
         with pa.ipc.new_stream(sink, table.schema) as writer:

@@ -11,6 +11,7 @@ from typing import Any, Protocol, cast
 import numpy as np
 import pyarrow as pa
 
+from prequent.encoding.ignored import IgnoreReason
 from prequent.errors import InvalidInput, counted, listed, quoted, suggestion
 from prequent.tabular.batch import Batch, Problem
 from prequent.tabular.cleaning import Cleaner
@@ -31,7 +32,7 @@ NO_ROW = -1
 """The `first_row` of scores whose rows were passed over."""
 _HEAVIEST = 1e12
 _MOST_BATCHES_AHEAD = 8
-_LITERAL_KINDS = ("an identifier", "free text")
+_LITERAL_KINDS = (IgnoreReason.IDENTIFIER, IgnoreReason.FREE_TEXT)
 
 
 class Fed(Protocol):
@@ -260,7 +261,8 @@ class Feeder:
                 self._source.note(f"Column {quoted(name)} {self.fate_of_unknown_columns}: {reason}")
         unused = {*self.tally.unknown_columns, *info.options["ignore"]}
         if not self._learn:  # unsent, they are not cleaned either, and `impute` passes them on
-            unused.update(n for n, why in info.ignored.items() if why.startswith(_LITERAL_KINDS))
+            reasons = info.ignored.items()
+            unused.update(name for name, why in reasons if IgnoreReason.of(why) in _LITERAL_KINDS)
             unused.discard(info.options["key"])
         columns = {n: c for n, c in batch.columns.items() if n == self._weights or n not in unused}
         if not columns.keys() - {self._weights}:

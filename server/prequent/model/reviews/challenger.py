@@ -37,9 +37,10 @@ class Challenger:
         fresh = min(rows - self.scored_to, window.size // 2)
         window = replace(window, weights=effective(window.weights))
         new = slice(window.size - fresh, None)
-        present, own = (_scores(each, window) for each in (design, design.with_edges(self.edges)))
+        present = _scores(design, window)
+        proposed = _scores(design.with_edges(self.edges), window)
         weights = window.row_weights[new]
-        factor = self.log_bayes_factor + float(((present - own)[new] * weights).sum())
+        factor = self.log_bayes_factor + float(((present - proposed)[new] * weights).sum())
         fresh = int(np.count_nonzero(weights))
         return replace(self, scored_to=rows, rows=self.rows + fresh, log_bayes_factor=factor)
 

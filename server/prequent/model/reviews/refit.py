@@ -1,4 +1,9 @@
-"""Infer kinds and bins again, since the first rows of a stream may be no fair sample."""
+"""Infer kinds and bins again, since the first rows of a stream may be no fair sample.
+
+A column is reviewed at each doubling of the rows, and sooner if it has swollen: in the last 1,000
+rows over a tenth of its cells lay beyond its range or its first values, or over three quarters lay
+in one bin between two different edges. A full category keeps its frequent values.
+"""
 
 import math
 from collections.abc import Sequence

@@ -43,7 +43,9 @@ def review(
     if schedule.follows_rows(spec, design):
         now = _proposed(later or design, learner, window, now, find_edges)
     changes: list[Design | Trial] = [later] if later else []
-    return changes + [Trial(rows, now)] * (now != challenger)
+    if now != challenger:
+        changes.append(Trial(rows, now))
+    return changes
 
 
 def _tried(
@@ -68,7 +70,7 @@ def _proposed(
     # Rows from before a change would vote for the old graph.
     read = min(calm if calm >= _FEWEST_ROWS else rows, window.rows)
     was_calm = max(calm - schedule.period(rows - 1), 0)
-    doublings = [(own // _FEWEST_ROWS).bit_length() for own in (was_calm, calm)]
+    doublings = [(span // _FEWEST_ROWS).bit_length() for span in (was_calm, calm)]
     follows_alert = bool(onsets) and doublings[0] < doublings[1] and was_calm < window.most_rows
     is_thorough = schedule.is_doubling(rows) and rows <= _THOROUGH_WINDOWS * window.most_rows
     is_look = not now and schedule.is_quick_look(rows, len(design.coders))
