@@ -27,8 +27,8 @@ def send_frame(client, name):
 
 def send_frame_async(client, name):
     async def send():
-        async with AsyncClient(client.address, retry_for=PATIENCE) as own:
-            return told(await (await own.model(name)).observe(FRAME))
+        async with AsyncClient(client.address, retry_for=PATIENCE) as patient:
+            return told(await (await patient.model(name)).observe(FRAME))
 
     return asyncio.run(send())
 
@@ -97,7 +97,7 @@ class Ledger:
 
     def wait_for_replies(self):
         """Until every client has been answered again."""
-        before = {name: len(own) for name, own in self._told.items()}
+        before = {name: len(replies) for name, replies in self._told.items()}
         self._wait_until(lambda: all(len(self._told[name]) > n for name, n in before.items()))
 
     def _wait_until(self, condition):

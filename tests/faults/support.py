@@ -62,11 +62,11 @@ def locked(db, table):
     waiting = (
         "SELECT 1 FROM pg_stat_activity WHERE application_name LIKE ? AND wait_event = 'relation'"
     )
-    own = f"{waiting} AND datname = current_database()"
+    query = f"{waiting} AND datname = current_database()"
     with psycopg.connect(db) as connection:
         connection.execute(f"LOCK TABLE {table} IN SHARE MODE")
         yield lambda address: wait_until(
-            lambda: sql(db, own, f"prequent:%:{epoch_of(db, address)}")
+            lambda: sql(db, query, f"prequent:%:{epoch_of(db, address)}")
         )
 
 

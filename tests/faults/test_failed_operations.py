@@ -39,7 +39,7 @@ async def live(server, fault, number):
     shown.append(told(await step(model.observe, RECORDS[450:])))
     shown += [await step(read) for read in (model.monitors, model.alerts, model.history)]
     shown.append((await step(model.table, "wet")).counts.tolist())
-    shown.append([own.rows for own in await step(client.list_models)])
+    shown.append([listed.rows for listed in await step(client.list_models)])
     with suppress(NotFoundError):  # the answer to a deletion that is sent again
         await step(client.delete_model, "lawn")
     await server.run_housekeeping()

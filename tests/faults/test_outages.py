@@ -1,4 +1,4 @@
-"""The database runs out of room, or goes away, and then comes back."""
+"""The database runs out of space, or goes away, and then comes back."""
 
 import resource
 from pathlib import Path
@@ -29,7 +29,7 @@ def test_a_full_disk_refuses_rows_and_loses_none(process, client, db):
 
     with Ledger(client, process.address) as ledger, Client(process.address, retry_for=0) as hasty:
         model = hasty.create_model("lawn", **LAWN)
-        # First the room ends in the middle of some transaction, and then there is none at all.
+        # First the space ends in the middle of some transaction, and then there is none at all.
         for size in (Path(f"{db}-wal").stat().st_size + 300_001, 1):
             ledger.wait_for_replies()
             limit_files_to(size)

@@ -54,7 +54,7 @@ def size_of(db):
     if not is_postgresql(db):
         return sql(db, "PRAGMA page_count")[0][0]
     payloads = (f"SELECT payload FROM {table}" for table in ("log", "snapshot_parts", "receipts"))
-    return sql(db, f"SELECT sum(length(payload)) FROM ({' UNION ALL '.join(payloads)}) own")[0][0]
+    return sql(db, f"SELECT sum(length(payload)) FROM ({' UNION ALL '.join(payloads)}) live")[0][0]
 
 
 def log_bytes(db):

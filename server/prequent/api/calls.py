@@ -19,7 +19,7 @@ from prequent.api.status import safe
 from prequent.api.streams import Streams
 from prequent.errors import STOPPING, NotFound, Unavailable
 from prequent.meters import Meters
-from prequent.service.ingest.admission import SMALL_BYTES, Room
+from prequent.service.ingest.admission import SMALL_BYTES, Admission
 from prequent.service.replicas import OwnedElsewhere, Peer
 from prequent.service.service import Service
 from prequent.service.tokens import caller_prefix
@@ -37,7 +37,7 @@ class Calls:
     def __init__(self, service: Service, meters: Meters, local_secret: str = "") -> None:
         self.meters, self.journal, self._local_secret = meters, Journal(meters), local_secret
         self._forwarder = Forwarder(tls.for_forwarding(service.settings))
-        self.admission = Room()
+        self.admission = Admission()
         """For requests other than the batches in the models' queues, so that reads never hold
         up ingest."""
         most = service.settings.max_subscribers

@@ -130,8 +130,8 @@ class Replicas:
             await self._pass_on_surplus(epoch, min(roster, key=lambda n: counts[n]), share)
 
     async def _pass_on_surplus(self, epoch: int, to: int, share: int) -> None:
-        own, other = self._counts[epoch], self._counts[to]
-        if (surplus := min((own - other) // 2, max(own - share, 1), _MOST_MOVES)) > 0:
+        held, other = self._counts[epoch], self._counts[to]
+        if (surplus := min((held - other) // 2, max(held - share, 1), _MOST_MOVES)) > 0:
             names = await self._store.read(partial(owners.names_owned_by, epoch))
             for name in self._tenant.easiest_to_move(names)[:surplus]:
                 await asyncio.shield(self._tenant.hand_over(name, to))

@@ -25,7 +25,7 @@ from prequent.service.detect.detecting import Detecting
 from prequent.service.feeds.running import Feeds
 from prequent.service.housekeeping import Housekeeper
 from prequent.service.ingest import entries
-from prequent.service.ingest.admission import Room
+from prequent.service.ingest.admission import Admission
 from prequent.service.ingest.host import Host, Visitor
 from prequent.service.ingest.threads import WriterThreads
 from prequent.service.ingest.working_state import Context
@@ -62,7 +62,7 @@ class Service:
         clock: Callable[[], float],
     ) -> None:
         megabytes = (settings.retain_model_mb, settings.retain_server_mb, settings.max_receipts_mb)
-        caps = Caps(*(own << 20 for own in megabytes))
+        caps = Caps(*(cap << 20 for cap in megabytes))
         self.registry, self.settings, self.caps = registry, settings, caps
         self.store = Store(database, meters)
         self.tokens = Tokens(self.store, has_admin=bool(settings.admin_token))
@@ -73,7 +73,7 @@ class Service:
         self.query_threads, self.workers = QueryThreads(), Workers(registry.hung)
         self.cluster = Cluster(settings.dask) if settings.dask else None
         find_edges = partial(automatic.find_edges, registry)
-        self.sinks, self.room = Sinks(self.store), Room()
+        self.sinks, self.admission = Sinks(self.store), Admission()
         threads = WriterThreads(settings.max_models)
         self._context = Context(
             self.store,
@@ -84,7 +84,7 @@ class Service:
             threads,
             clock,
             self.sinks.wake,
-            self.room,
+            self.admission,
         )
         self.hosts: dict[str, Host] = {}
         self._naming = asyncio.Lock()

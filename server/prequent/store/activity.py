@@ -41,7 +41,10 @@ def _of(chosen: sa.Select[Any], connection: sa.Connection) -> list[Activity]:
     chosen = chosen.correlate(None)
     query = sa.select(*RECORD, sa.func.coalesce(latest(log), latest(snapshots)), models.c.trend)
     listed = connection.execute(query.where(models.c.id.in_(chosen)).order_by(models.c.name))
-    found = {own[0]: Activity(ModelRecord(*own), rows, trend or ()) for *own, rows, trend in listed}
+    found = {
+        record[0]: Activity(ModelRecord(*record), rows, trend or ())
+        for *record, rows, trend in listed
+    }
     stored = alerts.c
     still_open = sa.select(stored.model_id, stored.incident, stored.severity)
     for alert in connection.execute(

@@ -35,5 +35,5 @@ def behind(
 
 def advance(sink: str, model_id: int, sequence: int, connection: sa.Connection) -> None:
     """Never back, though a model's former owner may be late with its last deliveries."""
-    own = sink_cursors.update().filter_by(model_id=model_id, sink=sink)
-    connection.execute(own.where(sink_cursors.c.sequence < sequence).values(sequence=sequence))
+    update = sink_cursors.update().filter_by(model_id=model_id, sink=sink)
+    connection.execute(update.where(sink_cursors.c.sequence < sequence).values(sequence=sequence))

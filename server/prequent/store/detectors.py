@@ -67,8 +67,8 @@ def advance(
     connection: sa.Connection,
 ) -> None:
     """The cursor and the rows change together, so that no row is judged twice or never."""
-    own = detectors.update().filter_by(model_id=progress.model_id, name=progress.name)
-    connection.execute(own.values(asdict(progress)))
+    update = detectors.update().filter_by(model_id=progress.model_id, name=progress.name)
+    connection.execute(update.values(asdict(progress)))
     if dropped:
         is_dropped = strange_rows.c.row_number.in_(dropped)
         connection.execute(strange_rows.delete().where(_kept_by(progress), is_dropped))

@@ -46,14 +46,14 @@ def inserts(
     set_aside: Sequence[SetAside],
 ) -> Inserts:
     """Each row replaces another: what is set aside goes round a ring of slots."""
-    own = {"model_id": model_id, "feed": feed}
+    key = {"model_id": model_id, "feed": feed}
     return [
-        (feeds, own | vars(progress)),
+        (feeds, key | vars(progress)),
         *(
-            (feed_positions, own | {"part": part, "at_offset": at, "generation": g, "mark": mark})
+            (feed_positions, key | {"part": part, "at_offset": at, "generation": g, "mark": mark})
             for part, (at, g, mark) in positions.items()
         ),
-        *((feed_set_aside, own | vars(s) | {"slot": s.number % MOST_SET_ASIDE}) for s in set_aside),
+        *((feed_set_aside, key | vars(s) | {"slot": s.number % MOST_SET_ASIDE}) for s in set_aside),
     ]
 
 
@@ -69,9 +69,9 @@ def names(model_id: int, connection: sa.Connection) -> Sequence[str]:
 def standing(
     model_id: int, feed: str, connection: sa.Connection
 ) -> tuple[Progress, dict[str, Position]]:
-    own = {"model_id": model_id, "feed": feed}
-    found = connection.execute(_select(feeds, Progress).filter_by(**own)).first()
-    query = feed_positions.select().filter_by(**own).order_by(feed_positions.c.part)
+    key = {"model_id": model_id, "feed": feed}
+    found = connection.execute(_select(feeds, Progress).filter_by(**key)).first()
+    query = feed_positions.select().filter_by(**key).order_by(feed_positions.c.part)
     positions = {
         row.part: Position(row.at_offset, row.generation, row.mark)
         for row in connection.execute(query)
@@ -96,4 +96,4 @@ def latest_set_aside(model_id: int, feed: str, connection: sa.Connection) -> lis
 
 
 def _select(table: sa.Table, kind: type) -> Any:
-    return sa.select(*(table.c[own.name] for own in fields(kind)))
+    return sa.select(*(table.c[each.name] for each in fields(kind)))

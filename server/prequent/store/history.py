@@ -21,13 +21,13 @@ async def synchronise(
     rows_at: Callable[[int], list[dict[str, Any]]],
 ) -> None:
     """Make the stored points those at `marks`. `rows_at` gives one point's SQL rows."""
-    own = monitor_history.c.model_id == model_id
-    query = sa.select(monitor_history.c.rows_after).where(own, monitor_history.c.node == "")
+    of_model = monitor_history.c.model_id == model_id
+    query = sa.select(monitor_history.c.rows_after).where(of_model, monitor_history.c.node == "")
     stored = await store.read(lambda connection: set(connection.scalars(query)))
 
     def update(changed: list[int], connection: sa.Connection) -> None:
         connection.execute(
-            monitor_history.delete().where(own, monitor_history.c.rows_after.in_(changed))
+            monitor_history.delete().where(of_model, monitor_history.c.rows_after.in_(changed))
         )
         if rows := [row for mark in changed if mark not in stored for row in rows_at(mark)]:
             connection.execute(monitor_history.insert().values(model_id=model_id), rows)

@@ -54,14 +54,14 @@ class JobRecord:
 _IS_UNFINISHED = jobs.c.ended_at.is_(None)
 # A commit that reports failure may have gone through, so an end is never overwritten.
 _UPDATE = jobs.update().where(
-    jobs.c.model_id == sa.bindparam("own_model"), jobs.c.id == sa.bindparam("own"), _IS_UNFINISHED
+    jobs.c.model_id == sa.bindparam("of_model"), jobs.c.id == sa.bindparam("job_id"), _IS_UNFINISHED
 )
 
 
 def update(record: JobRecord) -> tuple[sa.Update, dict[str, Any]]:
     """The statement that saves a job, in the form that can commit together with log entries."""
     values = asdict(record)
-    return _UPDATE, {"own_model": values.pop("model_id"), "own": values.pop("id"), **values}
+    return _UPDATE, {"of_model": values.pop("model_id"), "job_id": values.pop("id"), **values}
 
 
 def save(record: JobRecord, connection: sa.Connection) -> None:
@@ -95,8 +95,8 @@ def interrupt_others(
     owner: int | None, alive: Collection[tuple[int, int]], now: float, connection: sa.Connection
 ) -> None:
     """End the unfinished jobs, of the owner's models, that it is not running."""
-    own_jobs = sa.select(jobs.c.model_id, jobs.c.id).where(jobs.c.model_id.in_(owned_by(owner)))
-    unfinished = connection.execute(own_jobs.where(_IS_UNFINISHED))
+    owned = sa.select(jobs.c.model_id, jobs.c.id).where(jobs.c.model_id.in_(owned_by(owner)))
+    unfinished = connection.execute(owned.where(_IS_UNFINISHED))
     ending = {
         "state": State.INTERRUPTED,
         "ended_at": now,
@@ -105,4 +105,7 @@ def interrupt_others(
     }
     orphans = [key for key in map(tuple, unfinished) if key not in alive]
     if orphans:
-        connection.execute(_UPDATE, [{"own_model": m, "own": own, **ending} for m, own in orphans])
+        connection.execute(
+            _UPDATE,
+            [{"of_model": model_id, "job_id": job_id, **ending} for model_id, job_id in orphans],
+        )

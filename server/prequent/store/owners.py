@@ -38,8 +38,8 @@ def move(model_id: int, owner: int | None, to: int, connection: sa.Connection) -
     heir = (
         sa.select(replicas.c.epoch).filter_by(epoch=to).with_for_update(read=True, key_share=True)
     )
-    own = models.update().filter_by(id=model_id, owner=owner)
-    connection.execute(own.values(owner=heir.scalar_subquery()))
+    update = models.update().filter_by(id=model_id, owner=owner)
+    connection.execute(update.values(owner=heir.scalar_subquery()))
 
 
 def epochs(connection: sa.Connection) -> Sequence[int]:

@@ -80,8 +80,8 @@ async def expire(store: Store, before: float) -> None:
     )
     after = (0, "")
     while page := await store.read(partial(_idle, store.owner, before, after)):
-        for model_id, own in groupby(page, itemgetter(0)):
-            is_listed = receipts.c.producer_id.in_([producer_id for _, producer_id in own])
+        for model_id, idle in groupby(page, itemgetter(0)):
+            is_listed = receipts.c.producer_id.in_([producer_id for _, producer_id in idle])
             where = (receipts.c.model_id == model_id) & is_listed & ~has_returned
             await retention.delete(store, Session(), receipts, where)
         after = page[-1]

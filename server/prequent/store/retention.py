@@ -90,14 +90,16 @@ async def trim(store: Store, session: Session, model_id: int, retain_rows: int, 
     """Drop the rows and snapshots that are no longer wanted. Returns the model's byte allowance."""
 
     def choose(connection: sa.Connection) -> tuple[list[int], int, int]:
-        count, total, own = connection.execute(
+        count, total, model_bytes = connection.execute(
             sa.select(
                 sa.func.count(),
                 sa.func.sum(models.c.log_bytes),
                 sa.func.sum(sa.case((models.c.id == model_id, models.c.log_bytes), else_=0)),
             )
         ).one()
-        allowance = min(caps.model, int(max(caps.server // count, caps.server - total + own)))
+        allowance = min(
+            caps.model, int(max(caps.server // count, caps.server - total + model_bytes))
+        )
         later = (log.c.model_id == model_id) & (log.c.position > snapshots.c.position)
         query = sa.select(snapshots.c.position, snapshots.c.rows_after, _log_bytes(later))
         query = query.where(snapshots.c.model_id == model_id).order_by(snapshots.c.position)
@@ -141,10 +143,10 @@ def _outside(table: sa.Table, model_id: int, positions: Sequence[int]) -> sa.Col
 def over_their_share(caps: Caps, owner: int | None, connection: sa.Connection) -> list[str]:
     """The owner's models to trim because, together, all logs are over the server's cap."""
     sizes = connection.execute(sa.select(models.c.name, models.c.owner, models.c.log_bytes)).all()
-    if sum(own.log_bytes for own in sizes) <= caps.server:
+    if sum(model.log_bytes for model in sizes) <= caps.server:
         return []
     share = caps.server // len(sizes)
-    return [name for name, its, size in sizes if name and its == owner and size > share]
+    return [name for name, holder, size in sizes if name and holder == owner and size > share]
 
 
 async def compact(
@@ -164,16 +166,18 @@ async def compact(
     runs: list[list[int]] = [[]]
     size = rows = 0
     for previous, entry in pairwise(entries):
-        own_rows = entry.rows_after - previous.rows_after
+        entry_rows = entry.rows_after - previous.rows_after
         is_small = (
-            entry.kind in kinds and entry.size < _SMALL_ENTRY_BYTES and own_rows < _SMALL_ENTRY_ROWS
+            entry.kind in kinds
+            and entry.size < _SMALL_ENTRY_BYTES
+            and entry_rows < _SMALL_ENTRY_ROWS
         )
         if not is_small or size >= SLICE_BYTES or rows >= _MERGED_ROWS:
             runs.append([])
             size = rows = 0
         if is_small:
             runs[-1].append(entry.position)
-            size, rows = size + entry.size, rows + own_rows
+            size, rows = size + entry.size, rows + entry_rows
     for run in runs:
         if len(run) >= _WORTH_COMPACTING:
             await _merge_run(

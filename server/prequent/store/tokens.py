@@ -46,7 +46,11 @@ def every(connection: sa.Connection) -> list[Token]:
 
 def live(within: str, connection: sa.Connection) -> list[Token]:
     """The tokens whose prefix starts with `within`, in order of name."""
-    found = [own for own in every(connection) if not own.revoked and own.prefix.startswith(within)]
+    found = [
+        token
+        for token in every(connection)
+        if not token.revoked and token.prefix.startswith(within)
+    ]
     return sorted(found, key=lambda token: token.name)
 
 
@@ -71,7 +75,9 @@ def create(name: str, role: str, prefix: str, connection: sa.Connection) -> tupl
 
 def revoke(name: str, within: str, connection: sa.Connection) -> None:
     """To repeat this changes nothing."""
-    if not any(own.name == name and own.prefix.startswith(within) for own in every(connection)):
+    if not any(
+        token.name == name and token.prefix.startswith(within) for token in every(connection)
+    ):
         # Not the name, in case it is a secret that was given by mistake.
         known = [token.name for token in live(within, connection)]
         raise NotFound(f"no token has that name{suggestion(name, known)}")

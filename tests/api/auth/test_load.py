@@ -104,7 +104,7 @@ async def test_a_flood_is_bounded_and_leaves_room_for_other_models(db, monkeypat
     monkeypatch.setattr(admission, "MODEL_BYTES", 3 * size)
     async with inside(db, http="127.0.0.1:0") as server, web_client(server.url) as web:
         heavy, light = [await server.client.create_model(n, **LAWN) for n in ("heavy", "light")]
-        held = server.service.room
+        held = server.service.admission
         async with stalled_commits(server):
             accepted = [server.stub.Observe(request("heavy", LARGE)) for _ in range(3)]
             await until(lambda: held.large.used == 3 * size)
@@ -133,7 +133,7 @@ async def test_a_flood_is_bounded_and_leaves_room_for_other_models(db, monkeypat
 
 
 def test_the_server_as_a_whole_has_a_bound():
-    space = admission.Room()
+    space = admission.Admission()
     for size, each, in_all in ((1, 4096, 16_384), (1 << 20, 48, 256)):
         taken = dict.fromkeys("abcdefgh", 0)
         for name in taken:
@@ -310,7 +310,7 @@ async def test_probes_fail_first_and_accepted_batches_are_answered(db, monkeypat
                 client._stub.Observe(request("lawn", cells(DRY))),
                 web.post(PATH + "Observe", json=body),
             )
-            await until(lambda: server.service.room.small.used == 2)
+            await until(lambda: server.service.admission.small.used == 2)
             stopping = asyncio.create_task(running.aclose())
             await until(lambda: server.service._is_stopping)
             # The grace period has not begun, or the ports would take no new call.

@@ -198,7 +198,7 @@ def test_the_server_is_killed_mid_stream(db, create, jetstream):
 async def test_a_feed_takes_room_and_waits_while_there_is_none(db, create, monkeypatch):
     install(monkeypatch, again=replaying(MESSAGES))
     async with inside(db, feed="again model=lawn") as server:
-        room, taken = server.service.room, []
+        room, taken = server.service.admission, []
         room.take("lawn", crowd := 48 << 20)
         take = room.take
         monkeypatch.setattr(room, "take", lambda *given: (taken.append(given), take(*given)))

@@ -69,7 +69,7 @@ class IngestHandlers(BaseHandlers):
                 raise InvalidInput(
                     f"this stream feeds {host.record.name!r}, not {quoted(request.model)}"
                 )
-            await host.room.wait(host.record.name, size := request.ByteSize())
+            await host.admission.wait(host.record.name, size := request.ByteSize())
             answers.put_nowait(answer := _submit(host, request, size, pipeline))
             unanswered.append((answer, size))
             held += size

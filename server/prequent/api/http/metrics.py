@@ -62,7 +62,7 @@ def _of_server(service: Service) -> Iterator[Metric]:
 
 
 def _of_load(calls: Calls) -> Iterator[Metric]:
-    held = {"batches": calls.service.room.large.used, "others": calls.admission.large.used}
+    held = {"batches": calls.service.admission.large.used, "others": calls.admission.large.used}
     yield _gauge("held_bytes", "The size of the large requests that are held.", "kind", held)
     yield _gauge("open_streams", "Open streams and uploads.", "kind", calls.streams.counts)
 

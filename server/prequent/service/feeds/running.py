@@ -197,7 +197,7 @@ class Runner:
 
     async def _commit(self, host: Host, items: Sequence[Item]) -> Sequence[Item]:
         before, size = self._taken.progress, _size(items)
-        await host.room.wait(host.record.name, size)
+        await host.admission.wait(host.record.name, size)
         try:
             self._taken = await host.submit(Intake(self.config, self._taken, items), size=size)
         except RowRefused as refusal:

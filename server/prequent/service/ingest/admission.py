@@ -12,7 +12,7 @@ MODEL_BYTES, SERVER_BYTES = 48 << 20, 256 << 20
 
 
 class Budget:
-    """Anything gets in while there is room at all, or small amounts would starve large ones."""
+    """Anything gets in until it is full, or small amounts would starve large ones."""
 
     def __init__(self, each: int, total: int) -> None:
         self._each, self._total = each, total
@@ -20,14 +20,14 @@ class Budget:
         self.used = 0
 
     def is_filled(self, holder: Hashable, share: float) -> bool:
-        own = self._held.get(holder, 0)
-        return own >= share * self._each or self.used >= share * self._total
+        held = self._held.get(holder, 0)
+        return held >= share * self._each or self.used >= share * self._total
 
     def take(self, holder: Hashable, amount: int) -> None:
-        if (own := self._held.get(holder, 0)) >= self._each or self.used >= self._total:
-            full = "model" if own >= self._each else "server"
+        if (held := self._held.get(holder, 0)) >= self._each or self.used >= self._total:
+            full = "model" if held >= self._each else "server"
             raise Busy(f"the {full} is busy, and took none of this call; send it again")
-        self._held[holder] = own + amount
+        self._held[holder] = held + amount
         self.used += amount
 
     def give_back(self, holder: Hashable, amount: int) -> None:
@@ -36,7 +36,7 @@ class Budget:
             self._held[holder] = left
 
 
-class Room:
+class Admission:
     def __init__(self) -> None:
         self.small = Budget(MODEL_SMALL, SERVER_SMALL)
         self.large = Budget(MODEL_BYTES, SERVER_BYTES)
@@ -52,7 +52,7 @@ class Room:
         self._freed.set()
 
     async def wait(self, model: str, size: int) -> None:
-        """For streams. They leave half of the room to single calls, which cannot wait."""
+        """For streams. They leave half of each budget to single calls, which cannot wait."""
         while self._charge(size)[0].is_filled(model, 0.5):
             self._freed.clear()
             await self._freed.wait()

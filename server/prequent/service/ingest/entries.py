@@ -41,7 +41,7 @@ def to_batch_for(model: Model, rows: rows_pb2.Rows, screening: Screening) -> Bat
     if not 0 <= screening.first_index < 2**62:
         raise InvalidInput(f"first_index is {screening.first_index}, but counts from 0")
     batch = to_batch(rows, screening.first_index)
-    arrow.check_size(batch.size, len(model.design.coders))  # absent columns take room too
+    arrow.check_size(batch.size, len(model.design.coders))  # absent columns count too
     return batch
 
 

@@ -57,7 +57,7 @@ class Host:
     def __init__(self, context: Context, record: ModelRecord) -> None:
         self.store = context.store.branch()
         self.record, self._context = record, replace(context, store=self.store)
-        self.room, self.used_at = context.room, context.clock()
+        self.admission, self.used_at = context.admission, context.clock()
         self.committed_position = 0
         self.closed_by: PrequentError | None = None
         self.news = asyncio.Event()
@@ -83,11 +83,11 @@ class Host:
     ) -> "asyncio.Future[T]":
         """Queue a job. Cancelling the future does not stop the job.
 
-        A job with a `size`, in bytes, holds room until its commit, and is refused if there is none.
+        A job with a `size`, in bytes, is refused unless admitted, and counts until its commit.
         """
         self.check_open()
         if size is not None:
-            self.room.take(self.record.name, size)
+            self.admission.take(self.record.name, size)
         self.used_at = self._context.clock()
         answer = asyncio.get_running_loop().create_future()
         job = _Job(work, answer, pipeline or Pipeline(), time.perf_counter(), size)
@@ -267,7 +267,7 @@ class Host:
         commit_error: PrequentError | None,
     ) -> None:
         if job.size is not None:
-            self.room.give_back(self.record.name, job.size)
+            self.admission.give_back(self.record.name, job.size)
         if commit_error:
             error = job.pipeline.failure = Unavailable(str(commit_error))
         elif error is None:

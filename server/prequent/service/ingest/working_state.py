@@ -18,7 +18,7 @@ from prequent.model.model import Event, Model, Outcome, Rollback
 from prequent.model.state import snapshot
 from prequent.service.alerts.events import AlertEvents
 from prequent.service.ingest import entries, ignoring
-from prequent.service.ingest.admission import Room
+from prequent.service.ingest.admission import Admission
 from prequent.service.ingest.producers import Producers, Stamp
 from prequent.service.ingest.replies import to_reply
 from prequent.service.ingest.threads import WriterThreads
@@ -45,7 +45,7 @@ class Context:
     threads: WriterThreads
     clock: Callable[[], float]
     on_alert_event: Callable[[], None]
-    room: Room
+    admission: Admission
     """For the batches that wait for their writers and their commits."""
     crowded: set[int] = field(default_factory=set)
     """The ids of the models whose receipts are over their cap."""
@@ -198,9 +198,9 @@ class WorkingState:
         return reply, inserts
 
     def _versions(self, events: Sequence[Event]) -> Inserts:
-        own = {"model_id": self.model_id}
+        key = {"model_id": self.model_id}
         return [
-            (schema.versions, own | entries.to_version(event, self.context.clock()))
+            (schema.versions, key | entries.to_version(event, self.context.clock()))
             for event in events
             if isinstance(event, Design)
         ]

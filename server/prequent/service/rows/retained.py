@@ -98,14 +98,15 @@ def follow_batches(design: Design, batches: Iterable[Batch], size: int) -> Coded
     context = Context(design)
     times, slots = np.full(size, np.nan), np.empty(size if design.chain else 0, np.int64)
     for batch in batches:
-        own, start = slice(start, start + batch.size), start + batch.size
+        span = slice(start, start + batch.size)
+        start = span.stop
         # Not `Model.encode`: it would refuse the text that a warm-up let into a number column.
         columns = encoder.settled_codes(design, batch)
-        followed = context.follow(design, batch, columns, own.start)
-        codes[:, own], slots[own] = followed.codes, followed.slots
-        times[own] = np.nan if followed.times is None else followed.times
+        followed = context.follow(design, batch, columns, span.start)
+        codes[:, span], slots[span] = followed.codes, followed.slots
+        times[span] = np.nan if followed.times is None else followed.times
         if batch.weights is not None:
-            weights[own] = batch.weights
+            weights[span] = batch.weights
     return CodedRows(codes, weights, times, slots)
 
 
@@ -125,9 +126,12 @@ def picked(
         if (stop := int(np.searchsorted(wanted, rows_after))) > done:
             batch = entries.to_rows(payload, only)
             first_row = rows_after - batch.size
-            own = wanted[done:stop][wanted[done:stop] >= first_row]
-            if len(own):
-                yield own, batch if len(own) == batch.size else batch.take(own - first_row)
+            numbers = wanted[done:stop][wanted[done:stop] >= first_row]
+            if len(numbers):
+                yield (
+                    numbers,
+                    batch if len(numbers) == batch.size else batch.take(numbers - first_row),
+                )
         done = stop
 
 

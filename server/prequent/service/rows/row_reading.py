@@ -50,16 +50,16 @@ class Chosen:
 
     def pages(self, most_rows: int) -> Iterator[Page]:
         """Only the chosen columns are decoded, once, and in no entry that lacks a wanted row."""
-        page, room = [], most_rows
+        page, rows_left = [], most_rows
         for numbers, batch in picked(self.logged, self.wanted, self.coders):
             start = 0
             while start < batch.size:
-                stop = min(start + room, batch.size)
+                stop = min(start + rows_left, batch.size)
                 page.append((numbers[start:stop], batch.slice(start, stop)))
-                room, start = room - (stop - start), stop
-                if not room:
+                rows_left, start = rows_left - (stop - start), stop
+                if not rows_left:
                     yield page
-                    page, room = [], most_rows
+                    page, rows_left = [], most_rows
         if page:
             yield page
 
@@ -93,7 +93,7 @@ def _coders(model: Model, names: Sequence[str]) -> dict[str, Coder | None]:
     known: dict[str, Coder | None] = {coder.name: coder for coder in design.coders}
     known |= dict.fromkeys(design.ignored)
     unsettled = {} if model.warmup is None else model.warmup.batch.columns
-    unsettled = {name: own for name, own in unsettled.items() if name not in known}
+    unsettled = {name: column for name, column in unsettled.items() if name not in known}
     offered = dict.fromkeys(name for name in (*known, *unsettled) if name not in spec.ignore)
     for name in names:
         if name in spec.ignore:

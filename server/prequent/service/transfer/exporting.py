@@ -58,7 +58,7 @@ async def _whole_model(host: Host) -> archive.Archive:
     if model.may_be_shard and model.rows:  # or a copy could be merged with its original
         saved.lineage = model.lineage.with_source(Source(host.record.name, host.record.created_at))
     state = await asyncio.to_thread(snapshot.dump, saved)
-    settings = [{"name": own.name, "settings": own.settings} for own in attached]
+    settings = [{"name": detector.name, "settings": detector.settings} for detector in attached]
     # Rows and feeds that were stored before an upgrade may hold ignored columns.
     ignored = model.spec.ignore
     scrubbed = (ignoring.scrub(payload, ignored) for payload in retained.payloads)
