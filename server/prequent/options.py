@@ -110,7 +110,7 @@ class ColumnRoles:
 
     time: str = option("", "The column of event times.", shown_default="inferred")
     key: str = option("", "A column whose values each have their own history.")
-    ignore: tuple[str, ...] = option((), "Columns that the model leaves out.")
+    ignore: tuple[str, ...] = option((), "Columns that the model leaves out and never stores.")
 
 
 MODEL_OPTIONS = declared(Options) | declared(ColumnRoles)

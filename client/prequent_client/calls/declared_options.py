@@ -26,7 +26,7 @@ class DeclaredOptions(TypedDict, total=False):
         inferred. One of auto, always, never. Default: auto.
     time: The column of event times. Default: inferred.
     key: A column whose values each have their own history.
-    ignore: Columns that the model leaves out.
+    ignore: Columns that the model leaves out and never stores.
     """
 
     prior: str | None

@@ -1,4 +1,9 @@
-"""One of several servers on a PostgreSQL database: which models it owns, and who has the rest."""
+"""One of several servers on a PostgreSQL database: which models it owns, and who has the rest.
+
+A new model goes to the replica with the fewest. Models then move until the numbers differ by at
+most one. Calls wait for a move, and open streams end with UNAVAILABLE. Replicas need the same
+database role, since one that takes over ends the transactions of another that is paused.
+"""
 
 import asyncio
 import logging

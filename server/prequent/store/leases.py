@@ -2,7 +2,9 @@
 
 A lease is a row of `replicas`, and its epoch is never given out again. Each write transaction
 locks that row, and a takeover deletes it, so a write commits before the takeover or not at all.
-Expiry is judged by the database's clock alone.
+Expiry is judged by the database's clock alone, so a takeover takes up to a lease and two renewals.
+If that clock jumps ahead, a replica can lose its models early, and serve old reads until its next
+renewal. A lone server that is killed and started again waits for its old lease to run out.
 """
 
 import logging

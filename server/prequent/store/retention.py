@@ -1,4 +1,8 @@
-"""Keep the database's size flat: snapshots, trimming and compaction, a slice at a time."""
+"""Keep the database's size flat: snapshots, trimming and compaction, a slice at a time.
+
+Other models' commits pass between the slices. The caps are applied at snapshots and in the
+background, so a log can pass them briefly. They cover no warm-up's rows, snapshots or alerts.
+"""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,8 @@
-"""The tables. docs/storage.md describes them; a change here needs a migration."""
+"""The tables. A change here needs a migration.
+
+Times are Unix seconds. In text, a NUL or a lone surrogate is stored as U+FFFD. In JSON, NaN is
+stored as `null` and infinity as `1e999`.
+"""
 
 import re
 
@@ -52,6 +56,7 @@ replicas = sa.Table(
     *_required(sa.Text, "address"),
     *_required(sa.Double, "expires_at"),
 )
+"""Each server's lease, on PostgreSQL: see leases.py."""
 probes = sa.Table("probes", metadata, *_required(sa.LargeBinary, "payload"))
 """Always empty. After a failed commit, a trial write here shows whether there is space again."""
 tokens = sa.Table(
@@ -63,6 +68,7 @@ tokens = sa.Table(
     *_required(sa.LargeBinary, "digest"),
     *_required(sa.Boolean, "revoked"),
 )
+"""With the SHA-256 of each secret. While there is any row, even revoked, calls need a token."""
 models = sa.Table(
     "models",
     metadata,
@@ -87,6 +93,8 @@ log = sa.Table(
     *_required(sa.LargeBinary, "payload"),
     sa.Column("checksum", sa.BigInteger),
 )
+"""A model's events in order: `rows` (a `Rows` message of raw values), `design` and `trial` (JSON),
+`rollback` (a snapshot) or `counts` (zstd-compressed doubles). An unknown kind is `DATA_LOSS`."""
 snapshots = sa.Table(
     "snapshots",
     metadata,
@@ -103,6 +111,7 @@ snapshot_parts = sa.Table(
     sa.Column("part", sa.Integer, primary_key=True),
     *_required(sa.LargeBinary, "payload"),
 )
+"""A model's state at a log position, in parts of 1 MiB. It counts once `snapshots` has its row."""
 receipts = sa.Table(
     "receipts",
     metadata,
@@ -113,6 +122,7 @@ receipts = sa.Table(
     *_required(sa.LargeBinary, "digest", "payload"),
     sa.Column("checksum", sa.BigInteger),
 )
+"""The digest and the reply of each producer's recent batches."""
 alerts = sa.Table(
     "alerts",
     metadata,
@@ -121,6 +131,7 @@ alerts = sa.Table(
     *_alert_columns(),
     info={REPLACES: True},
 )
+"""Each as last revised. `raised_at` is its row, and `peak_severity` the highest that it has had."""
 alert_events = sa.Table(
     "alert_events",
     metadata,
@@ -130,6 +141,7 @@ alert_events = sa.Table(
     *_required(sa.BigInteger, "id"),
     *_alert_columns(),
 )
+"""An alert just after each event."""
 sink_cursors = sa.Table(
     "sink_cursors",
     metadata,
@@ -137,6 +149,7 @@ sink_cursors = sa.Table(
     sa.Column("sink", sa.Text, primary_key=True),
     *_required(sa.BigInteger, "sequence"),
 )
+"""The last event that each sink has had from each model."""
 feeds = sa.Table(
     "feeds",
     metadata,
@@ -168,6 +181,7 @@ feed_set_aside = sa.Table(
     *_required(sa.Double, "created_at"),
     info={REPLACES: True},
 )
+"""A feed's last 100 bad rows. Like its counts and positions, they commit with its good ones."""
 versions = sa.Table(
     "versions",
     metadata,
@@ -179,6 +193,7 @@ versions = sa.Table(
     *_required(sa.Double, "created_at"),
     info={REPLACES: True},
 )
+"""Each version of the columns and graph, from the row `starts_at`. `edges` are pairs of names."""
 jobs = sa.Table(
     "jobs",
     metadata,
@@ -189,6 +204,7 @@ jobs = sa.Table(
     sa.Column("ended_at", sa.Double),  # NULL until the job is done
     *_required(sa.LargeBinary, "request", "payload"),
 )
+"""Progress is saved every 2 seconds. Start-up marks the unfinished ones as `interrupted`."""
 detectors = sa.Table(
     "detectors",
     metadata,
@@ -198,6 +214,7 @@ detectors = sa.Table(
     *_required(sa.BigInteger, "first_row", "fitted_at", "next_row", "rows_scored"),
     *_required(Words, "error"),
 )
+"""How far each attached detector has come. Its fit is not stored, but made again from the log."""
 strange_rows = sa.Table(
     "strange_rows",
     metadata,
@@ -207,6 +224,7 @@ strange_rows = sa.Table(
     *_required(sa.Double, "score", "tail"),
     *_required(sa.JSON, "blamed", "cells"),
 )
+"""The rows that each detector keeps, at most 1,100. They commit with its cursor."""
 monitor_history = sa.Table(
     "monitor_history",
     metadata,
@@ -216,6 +234,7 @@ monitor_history = sa.Table(
     *_required(sa.BigInteger, "rows_scored"),
     *_required(sa.Double, "score", "expected", "variance", "evidence"),
 )
+"""Each node's sums. Thinned with age, and written at most every 5 seconds and at a clean stop."""
 
 
 def tables_of_models() -> list[sa.Table]:

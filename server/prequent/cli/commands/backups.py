@@ -25,7 +25,12 @@ def backup(
     db: Db = DEFAULT_DB,
     as_json: AsJson = False,
 ) -> None:
-    """Save a whole database as one file. Its servers can keep running."""
+    """Save a whole database as one file. Its servers can keep running.
+
+    The file appears whole or not at all. A backup that is killed leaves a `.prequent-*` folder
+    beside it, which can be deleted. Until it ends, SQLite's -wal file grows with each commit, and
+    PostgreSQL's vacuum spares the rows that are deleted.
+    """
     from prequent.store import copying
 
     with progress("Backing up") as advance:
@@ -39,7 +44,12 @@ def restore(
     db: Db = DEFAULT_DB,
     as_json: AsJson = False,
 ) -> None:
-    """Fill an empty database from a backup, before any server starts on it."""
+    """Fill an empty database from a backup, before any server starts on it.
+
+    The target must have no models and no tokens, and stays empty after a failure. A killed replica
+    counts as using it until its lease runs out. A SQLite target needs twice the backup's size on
+    disk, and an older version's backup needs three times its size more in TMPDIR.
+    """
     _say("Restored", _copy("Restoring", file, db), as_json)
 
 
