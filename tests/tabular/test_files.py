@@ -77,7 +77,8 @@ SAVED = {
     "zip": zipped({"data/": "", "data/rows.csv": PLAIN, "__MACOSX/data/._rows.csv": "x"}),
     **{name: PLAIN.encode(name) for name in ("cp1252", "utf-16", "utf-32")},
     "big-endian utf-16": ("\ufeff" + PLAIN).encode("utf-16-be"),
-    "workbook": workbook(empty=[], sales=SHEET, other=[["x"], [1]]),
+    "workbook": workbook(cover=[["Sales"], ["in May"]], empty=[], sales=SHEET),
+    "workbook of text": workbook(sales=[line.split(";") for line in SEMICOLONS.splitlines()]),
     "zipped workbook": zipped({"rows.xlsx": workbook(sales=SHEET)}),
     "R": R_TABLE,
     "R with commas": R_TABLE.replace(" ", ",").replace("Le,", "Le "),
@@ -223,7 +224,7 @@ def test_a_sheet_keeps_its_row_numbers_times_and_numbers(write, decimal):
     path = write(workbook(first=SHEET, second=[[], [None, "Report"], *([None, *r] for r in table)]))
     rows, lines, _ = read(path, sheet="second", decimal=decimal)
     assert [list(row.values()) for row in rows] == [
-        ["2024-01-31T06:00:00", 'two\n"lines"', "1.234"],
+        ["2024-01-31T06:00:00", 'two\n"lines"', "1.2340"],
         ["2024-02-01T06:00:00", "a, b", "2"],
     ]
     assert lines == [4, 6]

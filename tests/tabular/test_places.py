@@ -84,6 +84,22 @@ def test_scores_are_given_in_the_files_order(cli, create, write):
     assert backwards == forwards[::-1] != forwards
 
 
+@pytest.mark.parametrize("parent", ["rain", "wet[t-1]"])
+def test_answers_are_in_time_order_only_if_they_depend_on_it(cli, create, write, parent):
+    rows = [*weather()][:600]
+    model = create(edges=[(parent, "wet")], warmup=500)
+    cli("observe", model.name, write("".join(lines_of(rows[:550]))))
+    forwards, backwards = (
+        cli("predict", model.name, "wet", write("".join(lines_of(part)))).out.splitlines()[1:]
+        for part in (rows[550:], rows[:549:-1])
+    )
+    answers = dict(line.split(",", 1) for line in backwards)
+    assert [answers[str(line)] for line in range(51, 1, -1)] == [
+        line.split(",", 1)[1] for line in forwards
+    ]
+    assert next(iter(answers)) == ("2" if parent == "rain" else "51")
+
+
 def test_an_alert_has_its_line_after_bad_rows_and_earlier_files(cli, create, write):
     lines, flags = lines_of(weather()), ["False", "True"]
     model = create(variables={"rain": flags, "wet": flags}, edges=[("rain", "wet")], time="date")

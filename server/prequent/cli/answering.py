@@ -1,6 +1,6 @@
 """What the commands that ask a model about each row of a file share."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Protocol, TypeVar
 
@@ -40,12 +40,15 @@ class AskedFile:
         self.feeder = Feeder(model, source, learn=False)
         self.tally = self.feeder.tally
 
+    def batches(self) -> Iterable[Batch]:
+        return self.feeder.in_order_to_answer(self.source.batches())
+
     def answers(
         self, ask: Callable[[dict[str, Any]], _Found]
     ) -> Iterator[tuple[Batch, Positions, _Found]]:
         """Each batch, the rows of it that could be answered, and the answer."""
         with progress("Answering") as advance:
-            for batch, _ in self.feeder.usable(self.source.batches()):
+            for batch, _ in self.feeder.usable(self.batches()):
                 found = ask(batch.columns)
                 kept = count_answers(self.tally, batch.lines, found)
                 advance(self.tally.rows, self.source.share)
@@ -58,7 +61,7 @@ class AskedFile:
 
         parts, lines = [], list[int]()
         with progress("Reading") as advance:
-            for batch, _ in self.feeder.usable(self.source.batches()):
+            for batch, _ in self.feeder.usable(self.batches()):
                 parts.append(joining.Batch(len(batch.lines), batch.columns))
                 lines += batch.lines
                 self.tally.accepted = len(lines)  # or the feeder would find that none was usable

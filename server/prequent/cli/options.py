@@ -53,7 +53,7 @@ class FileFlags:
         Option(metavar="NAME", help="Such as cp1251. UTF-8, UTF-16 and cp1252 are detected."),
     ] = None
     sheet: Annotated[
-        str | None, Option(metavar="NAME", help="A workbook's sheet. By default the first.")
+        str | None, Option(metavar="NAME", help="A workbook's sheet. By default the largest.")
     ] = None
     dates: Annotated[
         str | None,

@@ -112,7 +112,7 @@ class Feeder:
 
     def feed(self, batches: Iterable[Batch]) -> Iterator[Scores]:
         """Each batch's scores. A file's next batch is read while the server has the last."""
-        sender, usable = ThreadPoolExecutor(1), self.usable(self._in_time_order(batches))
+        sender, usable = ThreadPoolExecutor(1), self.usable(self.in_time_order(batches))
         try:
             ready = next(usable, None)
             while ready:
@@ -171,8 +171,8 @@ class Feeder:
                 f"{tally.unit} {first.line:,}: {first.reason}"
             )
 
-    def _in_time_order(self, batches: Iterable[Batch]) -> Iterator[Batch]:
-        """A live pipe has no end to begin from."""
+    def in_time_order(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        """From the end, if the first rows show that the newest is first. A live pipe has no end."""
         batches, head = iter(batches), list[Batch]()
         directions = set() if self._source.is_live else {Direction.STILL}
         times: dict[str, Any] = {}
@@ -191,6 +191,11 @@ class Feeder:
             self._source.note("The newest row comes first, so the rows are read from the end.")
             batches = last_row_first(batches, self._source)
         yield from batches
+
+    def in_order_to_answer(self, batches: Iterable[Batch]) -> Iterable[Batch]:
+        """Answers keep the file's order, unless they depend on the row before."""
+        has_lags = any(name.endswith("[t-1]") for name in self._info.variables)
+        return self.in_time_order(batches) if has_lags else batches
 
     def _times(self, batch: Batch) -> dict[str, Any]:
         """The model's column of times, or else every column that could be it."""

@@ -127,8 +127,7 @@ class Source:
         self.share = share
 
     def _workbook(self, file: Any) -> Iterator[Batch]:
-        # Its numbers have no marks of their own, so none can be in doubt.
-        self.layout = replace(self.layout, decimal=self.layout.decimal or "point", delimiter=",")
+        self.layout = replace(self.layout, delimiter=",")
         blocks = sheet_in_blocks(file, self.layout, self.note)
         return self._delimited(next(blocks), blocks, Dialect())
 

@@ -1,6 +1,7 @@
 """A workbook's sheet as lines of CSV, so that its titles, units and totals are found alike."""
 
 import csv
+import re
 from collections.abc import Iterator
 from itertools import islice
 from types import SimpleNamespace
@@ -13,6 +14,7 @@ from prequent.tabular.layout import Layout
 from prequent_client.rows.values import label
 
 _BLOCK_CELLS, _FEWEST_BLOCK_ROWS = 300_000, 500
+_LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _MAIN_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 
 
@@ -40,7 +42,7 @@ def sheet_in_blocks(file: IO[bytes], layout: Layout, note: Note) -> Iterator[lis
 
 
 def _chosen_sheet(workbook: Any, wanted: str | None, note: Note) -> Any:
-    """By default the first visible one that holds anything."""
+    """By default the largest visible one, since a cover or a summary often comes first."""
     from python_calamine import SheetVisibleEnum
 
     if wanted is not None and wanted not in workbook.sheet_names:
@@ -48,14 +50,21 @@ def _chosen_sheet(workbook: Any, wanted: str | None, note: Note) -> Any:
         raise InvalidInput(f"--sheet: it has no sheet {quoted(wanted)}{hint}")
     visible = [s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
     names = visible if wanted is None else [wanted]
-    for position, name in enumerate(names):
-        if (sheet := workbook.get_sheet_by_name(name, load_merged_cells=False)).width:
-            if later := names[position + 1 :]:
-                note(f"Only sheet {quoted(name)} is read; --sheet can name {listed(later)}.")
-            return sheet
-    raise InvalidInput("it is empty")
+    sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+    sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width, default=None)
+    if sheet is None or not sheet.width:
+        raise InvalidInput("it is empty")
+    if others := [name for name in names if name != sheet.name]:
+        note(
+            f"The largest sheet, {quoted(sheet.name)}, is read; --sheet can name {listed(others)}."
+        )
+    return sheet
 
 
 def _text(cell: object, mark: str) -> str:
     text = label(cell) or ""
-    return text.replace(".", mark) if isinstance(cell, float) else text
+    if not isinstance(cell, float):
+        return text
+    if _LIKE_THOUSANDS.fullmatch(text):  # so that it is in no doubt, as a text cell's would be
+        text += "0"
+    return text.replace(".", mark)

@@ -124,7 +124,7 @@ def _with_originals(asked: "AskedFile") -> Iterator[tuple["Batch", "Batch"]]:
     latest: list[Batch] = []
 
     def remembered() -> Iterator["Batch"]:
-        for batch in asked.source.batches():
+        for batch in asked.batches():
             latest[:] = [asked.feeder.renamed(batch)]
             yield batch
 

@@ -149,5 +149,9 @@ def say_incidents(incidents: Sequence["Incident"], tally: "Tally | None" = None)
 
 
 def _moment(row: int, time: datetime | None, tally: "Tally | None") -> str:
-    details = [tally.place_of(row) if tally else None, time and f"{time:%Y-%m-%d %H:%M:%S %Z}"]
-    return f"row {row:,} ({', '.join(filter(None, details))})" if any(details) else f"row {row:,}"
+    details = []
+    if tally and (place := tally.place_of(row)):
+        details.append(place)
+    if time:
+        details.append(f"{time:%Y-%m-%d %H:%M:%S %Z}")
+    return f"row {row:,} ({', '.join(details)})" if details else f"row {row:,}"
