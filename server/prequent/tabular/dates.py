@@ -1,4 +1,8 @@
-"""Dates as people write them, turned into ISO 8601."""
+"""Dates as people write them, turned into ISO 8601.
+
+Month names are English. With dots the day comes first, unless the user gives another order. A time
+may follow, with AM or PM, and UTC or an offset.
+"""
 
 import re
 from typing import Any

@@ -58,7 +58,10 @@ def is_units_row(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
 
 
 class LabelledTotals:
-    """Finds a file's last rows, if they hold only a label such as Total, and numbers."""
+    """Finds a file's last rows, if they hold only a label such as Total, and numbers.
+
+    A label that an earlier row has, that comes twice or that the model knows is a category.
+    """
 
     def __init__(self, delimiter: str, states: Collection[str]) -> None:
         """A label that is among the model's `states` is a category."""
@@ -91,7 +94,10 @@ class LabelledTotals:
 
 
 class ColumnSums:
-    """Finds a last row that has no label, but holds the sums of the rows above it."""
+    """Finds a last row that has no label, but holds the sums of the rows above it.
+
+    They must be exact to 12 digits, so rounded totals, and those of under ten rows, stay a row.
+    """
 
     def __init__(self, has_decimal_commas: bool) -> None:
         self._are_plain = not has_decimal_commas

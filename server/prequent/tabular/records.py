@@ -1,4 +1,7 @@
-"""The formats that name their own fields: JSON Lines, JSON arrays and Parquet."""
+"""The formats that name their own fields: JSON Lines, JSON arrays and Parquet.
+
+Nested objects become columns such as `user.country`, and a list is one text.
+"""
 
 import json
 import re

@@ -1,4 +1,8 @@
-"""Open a file or standard input, tell its format from its content, and read it in blocks."""
+"""Open a file or standard input, tell its format from its content, and read it in blocks.
+
+Memory does not grow with the file, except for a workbook. A column's marks and order of dates are
+first decided in the first block that has such values, which from a live pipe may be one row.
+"""
 
 import bz2
 import gzip

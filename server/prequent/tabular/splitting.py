@@ -2,6 +2,8 @@
 
 Arrow's reader splits the cells, but it cannot give a row's line, and passes over broken quoting.
 So it gets only lines that are known to be sound rows, and Python's reader judges the others.
+That slower path takes cells with line breaks, stray quotes and rows of the wrong width, and all of
+a file whose delimiter is a space or beyond ASCII.
 """
 
 import csv

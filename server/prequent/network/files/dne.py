@@ -1,4 +1,7 @@
-"""Netica's DNET format."""
+"""Netica's DNET format, with its function tables and discretised nodes.
+
+Constants are skipped, `numcases` gives experience counts, and a node without `probs` is uniform.
+"""
 
 import bisect
 import itertools

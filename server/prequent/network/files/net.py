@@ -1,4 +1,7 @@
-"""Hugin's NET language, as Hugin, SamIam, bnlearn and aGrUM write it."""
+"""Hugin's NET language, as Hugin, SamIam, bnlearn and aGrUM write it.
+
+Nodes may be labelled, numbered, interval or Boolean. A potential without `data` is uniform.
+"""
 
 import itertools
 import re

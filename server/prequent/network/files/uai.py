@@ -1,4 +1,7 @@
-"""The BAYES format of the UAI competitions: a list of numbers, with no names."""
+"""The BAYES format of the UAI competitions: a list of numbers, with no names.
+
+So variables and states are called 0, 1 and so on, unless aGrUM's comments name the variables.
+"""
 
 import bisect
 import itertools

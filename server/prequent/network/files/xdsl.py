@@ -1,4 +1,7 @@
-"""GeNIe's XDSL. Submodels only group nodes on screen, so they need no reading."""
+"""GeNIe's XDSL, with its noisy-MAX and deterministic nodes.
+
+Submodels only group nodes on screen, so they need no reading.
+"""
 
 import graphlib
 import re

@@ -1,8 +1,14 @@
 """The `.prequent` file: a signature and a version, then frames, then a SHA-256 of all before it.
 
-A frame is one byte for its kind, its length in four, and its content. Numbers are little-endian.
-Version 2 added a frame that names the SQL schema whose rows the records are. In version 1 that is
-the first schema.
+A frame is one byte for its kind, its length in four, and its content. Numbers are
+little-endian, and nothing is pickled. The frames hold one snapshot (S), the retained rows (R), and
+JSON: the SQL rows of alerts, their events, versions, feeds and positions, and detectors' settings.
+Version 2 added a frame (M) that names the SQL schema whose rows these are. In version 1 that is the
+first schema. An import migrates older ones as it would a database.
+
+An import gives the same alert ids, and on the same kind of processor the same scores to the last
+bit. Attached detectors start afresh. Jobs, sinks' cursors, producers' sequence numbers and the
+texts that feeds set aside stay behind.
 """
 
 import hashlib
