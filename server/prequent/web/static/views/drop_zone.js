@@ -65,7 +65,7 @@ export function createDropZone(signal) {
   const status = h("div", { class: "stack tight", role: "status" });
   const zone = h("section", { class: "drop-zone stack tight", "aria-label": "New model from a file" },
     h("h2", null, "Drop a CSV file here"),
-    h("p", { class: "muted" }, "It becomes a new model, and is searched for changes. TSV, JSON Lines and Parquet work too."),
+    h("p", { class: "muted" }, "It becomes a new model, and is searched for changes. JSON, Parquet and workbooks work too."),
     h("p", null, h("label", { class: "button primary" }, "Choose a file", input)),
     status);
 
