@@ -196,6 +196,24 @@ def test_of_a_long_list_of_incidents_only_the_end_is_read_again(page, create):
     page.unroute_all(behavior="ignoreErrors")
 
 
+def test_a_recovered_incident_shows_its_end(page, create):
+    def answer(route):
+        reply = route.fetch().json()
+        [incident] = reply["incidents"]
+        for told in (incident, *incident["alerts"]):
+            told.update(state="settled", outcome="recovered", endedAt="3650")
+        route.fulfill(json=reply)
+
+    model = create(variables=VARIABLES, edges=EDGES)
+    model.observe(planted(3_700))
+    page.route("**/ListIncidents", answer)
+    page.goto(f"/#/models/{model.name}")
+    expect(page.locator(".incident")).to_contain_text("recovered")
+    page.locator(".incident").click()
+    expect(page.locator(".detail dt:text-is('Ended near') + dd")).to_have_text("row 3,650")
+    page.unroute_all(behavior="ignoreErrors")
+
+
 def test_after_grows_with_the_stream_until_the_last_verdict(page, create):
     reference, model = (create(variables=VARIABLES, edges=EDGES) for _ in range(2))
     rows, fed = planted(3_700), 0

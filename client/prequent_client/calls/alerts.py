@@ -49,6 +49,11 @@ class Incident:
     summary: str
     """What its cause says, and which other columns are involved."""
     changed_time: datetime | None
+    outcome: str
+    """Once settled, "accepted" if any of its alerts was, or "recovered" if all did."""
+    ended_at: int | None
+    """The first row after the last of its changes, if it recovered."""
+    ended_time: datetime | None
 
     @property
     def cause(self) -> Alert:
@@ -65,6 +70,9 @@ class Incident:
             alerts=[Alert.of(alert) for alert in m.alerts],
             summary=m.summary,
             changed_time=time_of(m, "changed_time"),
+            outcome=m.outcome,
+            ended_at=m.ended_at if m.HasField("ended_at") else None,
+            ended_time=time_of(m, "ended_time"),
         )
 
 

@@ -37,12 +37,18 @@ class Alert:
     changed_time: datetime | None
     acknowledged: bool
     note: str
+    outcome: str = ""
+    """Once settled, "recovered" or "accepted"."""
+    ended_at: int | None = None
+    """The first row after the change, if it recovered."""
+    ended_time: datetime | None = None
 
     @classmethod
     def of(cls, m: alerts_pb2.Alert) -> "Alert":
         values = {field.name: getattr(m, field.name) for field in fields(cls)}
-        for name in ("time", "changed_time"):
+        for name in ("time", "changed_time", "ended_time"):
             values[name] = time_of(m, name)
+        values["ended_at"] = m.ended_at if m.HasField("ended_at") else None
         values["effects"] = list(m.effects)
         return cls(**values)
 
@@ -54,7 +60,7 @@ class BadRow:
 
 
 def time_of(message: Any, field: str) -> datetime | None:
-    """`time` or `changed_time`, on the data's own clock."""
+    """`time`, `changed_time` or `ended_time`, on the data's own clock."""
     if not message.HasField(field):
         return None
     time: datetime = getattr(message, field).ToDatetime(UTC)

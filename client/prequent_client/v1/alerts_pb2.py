@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18prequent/v1/alerts.proto\x12\x0bprequent.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbc\x03\n\x05\x41lert\x12\n\n\x02id\x18\x01 \x01(\x03\x12\x0c\n\x04node\x18\x02 \x01(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\x0b\n\x03row\x18\x04 \x01(\x03\x12\x12\n\nchanged_at\x18\x05 \x01(\x03\x12\x10\n\x08\x65vidence\x18\x06 \x01(\x01\x12\x0f\n\x07summary\x18\x07 \x01(\t\x12\x0f\n\x07\x65\x66\x66\x65\x63ts\x18\x08 \x03(\t\x12\r\n\x05state\x18\t \x01(\t\x12\x0c\n\x04size\x18\n \x01(\x01\x12\x10\n\x08severity\x18\x0b \x01(\t\x12\x10\n\x08incident\x18\x0c \x01(\x03\x12\x0f\n\x07support\x18\r \x01(\x01\x12\x10\n\x08revision\x18\x0e \x01(\x03\x12\x12\n\nrevised_at\x18\x0f \x01(\x03\x12(\n\x04time\x18\x10 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x30\n\x0c\x63hanged_time\x18\x11 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x14\n\x0c\x61\x63knowledged\x18\x12 \x01(\x08\x12\x0c\n\x04note\x18\x13 \x01(\t\x12\x1a\n\x12utc_offset_seconds\x18\x14 \x01(\x05\x12\"\n\x1a\x63hanged_utc_offset_seconds\x18\x15 \x01(\x05\"\xa9\x01\n\x11ListAlertsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\r\n\x05state\x18\x04 \x01(\t\x12\x0c\n\x04node\x18\x05 \x01(\t\x12\x14\n\x0cmin_severity\x18\x06 \x01(\t\x12\x19\n\x0c\x61\x63knowledged\x18\x07 \x01(\x08H\x00\x88\x01\x01\x42\x0f\n\r_acknowledged\"Q\n\x12ListAlertsResponse\x12\"\n\x06\x61lerts\x18\x01 \x03(\x0b\x32\x12.prequent.v1.Alert\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xec\x01\n\x08Incident\x12\n\n\x02id\x18\x01 \x01(\x03\x12\x0f\n\x07summary\x18\x02 \x01(\t\x12\r\n\x05state\x18\x03 \x01(\t\x12\x10\n\x08severity\x18\x04 \x01(\t\x12\x14\n\x0c\x61\x63knowledged\x18\x05 \x01(\x08\x12\x12\n\nchanged_at\x18\x06 \x01(\x03\x12\x30\n\x0c\x63hanged_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\"\n\x06\x61lerts\x18\x08 \x03(\x0b\x32\x12.prequent.v1.Alert\x12\"\n\x1a\x63hanged_utc_offset_seconds\x18\t \x01(\x05\"\xac\x01\n\x14ListIncidentsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\r\n\x05state\x18\x04 \x01(\t\x12\x0c\n\x04node\x18\x05 \x01(\t\x12\x14\n\x0cmin_severity\x18\x06 \x01(\t\x12\x19\n\x0c\x61\x63knowledged\x18\x07 \x01(\x08H\x00\x88\x01\x01\x42\x0f\n\r_acknowledged\"Z\n\x15ListIncidentsResponse\x12(\n\tincidents\x18\x01 \x03(\x0b\x32\x15.prequent.v1.Incident\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"6\n\x12WatchAlertsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x10\n\x08\x61\x66ter_id\x18\x02 \x01(\x03\"\x80\x01\n\nAlertEvent\x12\x10\n\x08sequence\x18\x01 \x01(\x03\x12\x0c\n\x04type\x18\x02 \x01(\t\x12/\n\x0b\x63reate_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12!\n\x05\x61lert\x18\x04 \x01(\x0b\x32\x12.prequent.v1.Alert\"A\n\x17WatchAlertEventsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x16\n\x0e\x61\x66ter_sequence\x18\x02 \x01(\x03\"[\n\x17\x41\x63knowledgeAlertRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\x03\x12\x0c\n\x04note\x18\x03 \x01(\t\x12\x16\n\x0ewhole_incident\x18\x04 \x01(\x08\">\n\x18\x41\x63knowledgeAlertResponse\x12\"\n\x06\x61lerts\x18\x01 \x03(\x0b\x32\x12.prequent.v1.Alertb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18prequent/v1/alerts.proto\x12\x0bprequent.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc3\x04\n\x05\x41lert\x12\n\n\x02id\x18\x01 \x01(\x03\x12\x0c\n\x04node\x18\x02 \x01(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\x0b\n\x03row\x18\x04 \x01(\x03\x12\x12\n\nchanged_at\x18\x05 \x01(\x03\x12\x10\n\x08\x65vidence\x18\x06 \x01(\x01\x12\x0f\n\x07summary\x18\x07 \x01(\t\x12\x0f\n\x07\x65\x66\x66\x65\x63ts\x18\x08 \x03(\t\x12\r\n\x05state\x18\t \x01(\t\x12\x0c\n\x04size\x18\n \x01(\x01\x12\x10\n\x08severity\x18\x0b \x01(\t\x12\x10\n\x08incident\x18\x0c \x01(\x03\x12\x0f\n\x07support\x18\r \x01(\x01\x12\x10\n\x08revision\x18\x0e \x01(\x03\x12\x12\n\nrevised_at\x18\x0f \x01(\x03\x12(\n\x04time\x18\x10 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x30\n\x0c\x63hanged_time\x18\x11 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x14\n\x0c\x61\x63knowledged\x18\x12 \x01(\x08\x12\x0c\n\x04note\x18\x13 \x01(\t\x12\x1a\n\x12utc_offset_seconds\x18\x14 \x01(\x05\x12\"\n\x1a\x63hanged_utc_offset_seconds\x18\x15 \x01(\x05\x12\x0f\n\x07outcome\x18\x16 \x01(\t\x12\x15\n\x08\x65nded_at\x18\x17 \x01(\x03H\x00\x88\x01\x01\x12.\n\nended_time\x18\x18 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12 \n\x18\x65nded_utc_offset_seconds\x18\x19 \x01(\x05\x42\x0b\n\t_ended_at\"\xa9\x01\n\x11ListAlertsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\r\n\x05state\x18\x04 \x01(\t\x12\x0c\n\x04node\x18\x05 \x01(\t\x12\x14\n\x0cmin_severity\x18\x06 \x01(\t\x12\x19\n\x0c\x61\x63knowledged\x18\x07 \x01(\x08H\x00\x88\x01\x01\x42\x0f\n\r_acknowledged\"Q\n\x12ListAlertsResponse\x12\"\n\x06\x61lerts\x18\x01 \x03(\x0b\x32\x12.prequent.v1.Alert\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xf3\x02\n\x08Incident\x12\n\n\x02id\x18\x01 \x01(\x03\x12\x0f\n\x07summary\x18\x02 \x01(\t\x12\r\n\x05state\x18\x03 \x01(\t\x12\x10\n\x08severity\x18\x04 \x01(\t\x12\x14\n\x0c\x61\x63knowledged\x18\x05 \x01(\x08\x12\x12\n\nchanged_at\x18\x06 \x01(\x03\x12\x30\n\x0c\x63hanged_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\"\n\x06\x61lerts\x18\x08 \x03(\x0b\x32\x12.prequent.v1.Alert\x12\"\n\x1a\x63hanged_utc_offset_seconds\x18\t \x01(\x05\x12\x0f\n\x07outcome\x18\n \x01(\t\x12\x15\n\x08\x65nded_at\x18\x0b \x01(\x03H\x00\x88\x01\x01\x12.\n\nended_time\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12 \n\x18\x65nded_utc_offset_seconds\x18\r \x01(\x05\x42\x0b\n\t_ended_at\"\xac\x01\n\x14ListIncidentsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\r\n\x05state\x18\x04 \x01(\t\x12\x0c\n\x04node\x18\x05 \x01(\t\x12\x14\n\x0cmin_severity\x18\x06 \x01(\t\x12\x19\n\x0c\x61\x63knowledged\x18\x07 \x01(\x08H\x00\x88\x01\x01\x42\x0f\n\r_acknowledged\"Z\n\x15ListIncidentsResponse\x12(\n\tincidents\x18\x01 \x03(\x0b\x32\x15.prequent.v1.Incident\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"6\n\x12WatchAlertsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x10\n\x08\x61\x66ter_id\x18\x02 \x01(\x03\"\x80\x01\n\nAlertEvent\x12\x10\n\x08sequence\x18\x01 \x01(\x03\x12\x0c\n\x04type\x18\x02 \x01(\t\x12/\n\x0b\x63reate_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12!\n\x05\x61lert\x18\x04 \x01(\x0b\x32\x12.prequent.v1.Alert\"A\n\x17WatchAlertEventsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x16\n\x0e\x61\x66ter_sequence\x18\x02 \x01(\x03\"[\n\x17\x41\x63knowledgeAlertRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\x03\x12\x0c\n\x04note\x18\x03 \x01(\t\x12\x16\n\x0ewhole_incident\x18\x04 \x01(\x08\">\n\x18\x41\x63knowledgeAlertResponse\x12\"\n\x06\x61lerts\x18\x01 \x03(\x0b\x32\x12.prequent.v1.Alertb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,25 +33,25 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'prequent_client.v1.alerts_p
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_ALERT']._serialized_start=75
-  _globals['_ALERT']._serialized_end=519
-  _globals['_LISTALERTSREQUEST']._serialized_start=522
-  _globals['_LISTALERTSREQUEST']._serialized_end=691
-  _globals['_LISTALERTSRESPONSE']._serialized_start=693
-  _globals['_LISTALERTSRESPONSE']._serialized_end=774
-  _globals['_INCIDENT']._serialized_start=777
-  _globals['_INCIDENT']._serialized_end=1013
-  _globals['_LISTINCIDENTSREQUEST']._serialized_start=1016
-  _globals['_LISTINCIDENTSREQUEST']._serialized_end=1188
-  _globals['_LISTINCIDENTSRESPONSE']._serialized_start=1190
-  _globals['_LISTINCIDENTSRESPONSE']._serialized_end=1280
-  _globals['_WATCHALERTSREQUEST']._serialized_start=1282
-  _globals['_WATCHALERTSREQUEST']._serialized_end=1336
-  _globals['_ALERTEVENT']._serialized_start=1339
-  _globals['_ALERTEVENT']._serialized_end=1467
-  _globals['_WATCHALERTEVENTSREQUEST']._serialized_start=1469
-  _globals['_WATCHALERTEVENTSREQUEST']._serialized_end=1534
-  _globals['_ACKNOWLEDGEALERTREQUEST']._serialized_start=1536
-  _globals['_ACKNOWLEDGEALERTREQUEST']._serialized_end=1627
-  _globals['_ACKNOWLEDGEALERTRESPONSE']._serialized_start=1629
-  _globals['_ACKNOWLEDGEALERTRESPONSE']._serialized_end=1691
+  _globals['_ALERT']._serialized_end=654
+  _globals['_LISTALERTSREQUEST']._serialized_start=657
+  _globals['_LISTALERTSREQUEST']._serialized_end=826
+  _globals['_LISTALERTSRESPONSE']._serialized_start=828
+  _globals['_LISTALERTSRESPONSE']._serialized_end=909
+  _globals['_INCIDENT']._serialized_start=912
+  _globals['_INCIDENT']._serialized_end=1283
+  _globals['_LISTINCIDENTSREQUEST']._serialized_start=1286
+  _globals['_LISTINCIDENTSREQUEST']._serialized_end=1458
+  _globals['_LISTINCIDENTSRESPONSE']._serialized_start=1460
+  _globals['_LISTINCIDENTSRESPONSE']._serialized_end=1550
+  _globals['_WATCHALERTSREQUEST']._serialized_start=1552
+  _globals['_WATCHALERTSREQUEST']._serialized_end=1606
+  _globals['_ALERTEVENT']._serialized_start=1609
+  _globals['_ALERTEVENT']._serialized_end=1737
+  _globals['_WATCHALERTEVENTSREQUEST']._serialized_start=1739
+  _globals['_WATCHALERTEVENTSREQUEST']._serialized_end=1804
+  _globals['_ACKNOWLEDGEALERTREQUEST']._serialized_start=1806
+  _globals['_ACKNOWLEDGEALERTREQUEST']._serialized_end=1897
+  _globals['_ACKNOWLEDGEALERTRESPONSE']._serialized_start=1899
+  _globals['_ACKNOWLEDGEALERTRESPONSE']._serialized_end=1961
 # @@protoc_insertion_point(module_scope)

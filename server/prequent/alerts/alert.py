@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from prequent.encoding.timeline import UtcOffset
 
 OPEN, SETTLED, MERGED = "open", "settled", "merged"
+RECOVERED, ACCEPTED = "recovered", "accepted"
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,10 @@ class Alert:
     changed_time: float | None = None
     utc_offset_seconds: UtcOffset = 0
     changed_utc_offset_seconds: UtcOffset = 0
+    outcome: str = ""
+    ended_at: int | None = None
+    ended_time: float | None = None
+    ended_utc_offset_seconds: UtcOffset = 0
 
     @property
     def severity(self) -> str:

@@ -8,7 +8,7 @@ import re
 
 import sqlalchemy as sa
 
-REVISION = "0003"
+REVISION = "0004"
 REPLACES = "replaces"
 """Marks a table in which an inserted row takes the place of one with the same key."""
 metadata = sa.MetaData()
@@ -46,6 +46,10 @@ def _alert_columns() -> list[sa.Column]:  # type: ignore[type-arg]
         sa.Column("time", sa.Double),
         sa.Column("changed_time", sa.Double),
         *_required(sa.Integer, "utc_offset_seconds", "changed_utc_offset_seconds"),
+        sa.Column("outcome", Words, nullable=False, server_default=""),
+        sa.Column("ended_at", sa.BigInteger),
+        sa.Column("ended_time", sa.Double),
+        *_required(sa.Integer, "ended_utc_offset_seconds"),
     ]
 
 

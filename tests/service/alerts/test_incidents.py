@@ -65,6 +65,29 @@ async def test_an_incident_is_told_by_its_likeliest_cause(db):
     assert lone.changed_time is None
 
 
+async def test_an_incident_has_recovered_only_once_all_of_its_alerts_have(db):
+    early = {"state": "settled", "outcome": "recovered", "ended_at": 5, "ended_time": 50.0}
+    partners = [
+        early | {"ended_at": 8, "ended_time": 80.0},
+        {"state": "merged"},
+        {"state": "settled", "outcome": "accepted"},
+        {"state": "open"},
+        {"state": "settled"},
+    ]
+    alerts = []
+    for first, partner in zip(range(1, 10, 2), partners, strict=True):
+        alerts += [alert(first, first, **early), alert(first + 1, first, **partner)]
+    async with inside(db) as server:
+        found = await (await holding(server, alerts)).incidents()
+    assert [(i.outcome, i.ended_at, i.ended_time and i.ended_time.timestamp()) for i in found] == [
+        ("recovered", 8, 80),
+        ("recovered", 5, 50),
+        ("accepted", None, None),
+        ("", None, None),
+        ("", None, None),
+    ]
+
+
 @on_both_databases
 async def test_filters_pick_whole_incidents_among_10_000_alerts(db):
     draw, alerts = random.Random(0), []

@@ -191,6 +191,8 @@ def test_bad_rows_and_alerts(good, refuse, create, tmp_path):
         ({"raised_at": 3000}, "never saw"),
         ({"model_id": 1}, "at 'model_id'"),
         ({"state": "dozing"}, "at 'state'"),
+        ({"outcome": "forgotten"}, "at 'outcome'"),
+        ({"ended_at": -1}, "at 'ended_at'"),
         ({"acknowledged": 1}, "at 'acknowledged'"),
         ({"node": None}, "at 'node'"),
     ):

@@ -125,6 +125,8 @@ def say_alert(alert: "Alert", tally: "Tally | None" = None) -> None:
         f"    Began near {_moment(alert.changed_at, alert.changed_time, tally)}, "
         f"found at {_moment(alert.row, alert.time, tally)}."
     )
+    if alert.outcome:
+        say(f"    {alert.outcome.capitalize()}{_end(alert, 'near', tally)}.")
     if alert.effects and alert.kind != "missing":  # whose summary names them
         say(f"    It also disturbed {', '.join(alert.effects)}.")
     if alert.note:
@@ -142,10 +144,16 @@ def say_incidents(incidents: Sequence["Incident"], tally: "Tally | None" = None)
         cause, count = incident.cause, len(incident.alerts)
         blame = f"{count} alerts, the likeliest cause being " * (count > 1) + cause.node
         onset = _moment(cause.changed_at, cause.changed_time, tally)
-        heading(f"Incident {incident.id}, from {onset}: {blame}")
+        heading(f"Incident {incident.id}, from {onset}{_end(incident, 'to', tally)}: {blame}")
         say_alert(replace(cause, summary=incident.summary, effects=[]), tally)
         for alert in incident.alerts[1:]:
             say_alert(alert, tally)
+
+
+def _end(change: "Alert | Incident", preposition: str, tally: "Tally | None") -> str:
+    if change.ended_at is None:
+        return ""
+    return f" {preposition} {_moment(change.ended_at, change.ended_time, tally)}"
 
 
 def _moment(row: int, time: datetime | None, tally: "Tally | None") -> str:

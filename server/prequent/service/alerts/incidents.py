@@ -6,7 +6,7 @@ from operator import itemgetter
 
 import sqlalchemy as sa
 
-from prequent.alerts.alert import MERGED, OPEN, SETTLED
+from prequent.alerts.alert import ACCEPTED, MERGED, OPEN, RECOVERED, SETTLED
 from prequent.service.alerts.messages import SEVERITIES, set_time, to_message
 from prequent.store.alerts import Columns, Condition, incident_sizes, rows_after
 from prequent.store.schema import alerts
@@ -50,7 +50,22 @@ def _incident(members: Sequence[Columns]) -> alerts_pb2.Incident:
         alerts=map(to_message, members),
     )
     set_time(message.changed_time, cause["changed_time"])
+    if message.state == SETTLED:
+        _set_end(message, members)
     return message
+
+
+def _set_end(message: alerts_pb2.Incident, members: Sequence[Columns]) -> None:
+    outcomes = {alert["outcome"] for alert in members}
+    if ACCEPTED in outcomes:
+        message.outcome = ACCEPTED
+    elif outcomes == {RECOVERED}:
+        message.outcome = RECOVERED
+        if ended := [alert for alert in members if alert["ended_at"] is not None]:
+            last = max(ended, key=itemgetter("ended_at"))
+            message.ended_at = last["ended_at"]
+            set_time(message.ended_time, last["ended_time"])
+            message.ended_utc_offset_seconds = last["ended_utc_offset_seconds"]
 
 
 def _summary(members: Sequence[Columns]) -> str:

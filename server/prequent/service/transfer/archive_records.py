@@ -17,7 +17,7 @@ from prequent.encoding.timeline import UtcOffset
 from prequent.errors import InvalidInput, quoted
 from prequent.model.model import Model
 from prequent.service.alerts.events import EVENT_TYPES, last_alert_id
-from prequent.service.alerts.messages import SEVERITIES, STATES
+from prequent.service.alerts.messages import OUTCOMES, SEVERITIES, STATES
 from prequent.service.detect.attached import MOST_ATTACHED
 from prequent.service.detect.follower import Settings
 from prequent.service.feeds.connection import LONGEST_PARTITION
@@ -42,11 +42,13 @@ _STORABLE: dict[type, Any] = {int: _Integer, float: float, str: str, bool: bool}
 """What an older table takes. The rules for each name hold only of today's."""
 _BY_NAME: dict[str, Any] = {
     "state": Literal[STATES],
+    "outcome": Literal[OUTCOMES],
     "severity": Literal[SEVERITIES],
     "peak_severity": Literal[SEVERITIES],
     "type": Literal[EVENT_TYPES],
     "utc_offset_seconds": UtcOffset,
     "changed_utc_offset_seconds": UtcOffset,
+    "ended_utc_offset_seconds": UtcOffset,
     "effects": list[_Text],
     "edges": list[tuple[_Text, _Text]],
     "created_at": _Time,

@@ -80,6 +80,7 @@ export function createAlertPanel(id, { source, refresh, signal }) {
       ["Node", nodeLinks([alert.node], source.link)],
       ["Began near", moment(alert.changedAt, alert.changedTime, alert.changedUtcOffsetSeconds)],
       ["Found at", `${moment(alert.row, alert.time, alert.utcOffsetSeconds)}, ${counted(alert.row - alert.changedAt, "row")} later`],
+      ["Ended near", alert.endedAt && moment(alert.endedAt, alert.endedTime, alert.endedUtcOffsetSeconds)],
       ["Alters", `about ${percent(alert.size, alert.size < 0.1 ? 1 : 0)} of rows`],
       ["Also disturbed", alert.effects.length > 0 && nodeLinks(alert.effects, source.link)],
       ["Note", alert.note],

@@ -12,7 +12,8 @@ function entry(incident, link) {
   const [cause] = alerts;
   const others = alerts.length > 1 && `with ${counted(alerts.length - 1, "more alert")}`;
   const began = incident.changedTime && time(incident.changedTime, incident.changedUtcOffsetSeconds);
-  const facts = [`Incident ${incident.id}`, began, others];
+  const ended = incident.endedTime && time(incident.endedTime, incident.endedUtcOffsetSeconds);
+  const facts = [`Incident ${incident.id}`, began && ended ? `${began} to ${ended}` : began, others];
   const tone = incident.acknowledged ? "" : severityTone(incident.severity);
   return h("li", { class: `incident ${tone}` },
     h("div", { class: "row spread" },

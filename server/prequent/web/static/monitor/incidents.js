@@ -17,10 +17,11 @@ const isOpen = (incident) => incident.state === "open";
 export const byUrgency = (a, b) => a.acknowledged - b.acknowledged || isOpen(b) - isOpen(a) || b.id - a.id;
 
 /** For an alert or an incident. */
-export function badges({ severity, state, acknowledged }) {
+export function badges({ severity, state, outcome, acknowledged }) {
   return [
     badge(severity, severityTone(severity)),
     badge(state, state === "open" ? "bad" : ""),
+    outcome && badge(outcome, outcome === "recovered" ? "good" : ""),
     acknowledged && badge("acknowledged", "good"),
   ];
 }
