@@ -43,6 +43,18 @@ EVIDENCE = (
     "*/configurations/*/evidence",
 )
 """What follows from the method of detection. So do ALERTS, once further rows are learned."""
+BACKED_OFF = (
+    "plant/prediction",
+    *(
+        f"{model}/tables/*/{part}"
+        for model in ("plant", "warming")
+        for part in ("probabilities", "lower", "upper")
+    ),
+)
+"""Answers of the inferred models, which v1 gave under a flat prior and independent context.
+
+Their counts, experience and scores still pin all that they stored.
+"""
 CLOCK = ("*/created",)
 NOT_EXPORTED = (
     "*/info/created",
@@ -309,7 +321,9 @@ def plain(value):
 
 def check_stored(client, release, leave_out=()):
     found = read_everything(client, recorded(release, "inputs")["probes"])
-    assert_same(found, recorded(release, "stored"), leave_out=leave_out, exact=ALERTS)
+    assert_same(
+        found, recorded(release, "stored"), leave_out=(*BACKED_OFF, *leave_out), exact=ALERTS
+    )
 
 
 def check_next_scores(client, release):
@@ -323,7 +337,7 @@ def check_later(client, release, moment, leave_out=(), is_restored=False):
     if is_restored:
         for name, stored in recorded(release, "stored").items():
             _close_gaps(found[name], stored)
-    assert_same(found, recorded(release, moment), leave_out=(*CLOCK, *leave_out))
+    assert_same(found, recorded(release, moment), leave_out=(*CLOCK, *BACKED_OFF, *leave_out))
     for name, stored in recorded(release, "stored").items():
         events = stored.get("events", [])
         assert_same(found[name]["events"][: len(events)], events, exact=["*"])

@@ -43,6 +43,8 @@ class Answer(dict[Any, Any]):
         self.effective_rows = m.effective_rows if m.HasField("effective_rows") else None
         """For an estimate, how many plain rows the weighted ones were worth."""
         self.exact = self.effective_rows is None
+        self.recent_rows = m.recent_rows
+        """Above 0, it describes so many latest rows, which gave the context that was not given."""
         # Each of these is shaped as the answer is, or None where it does not apply.
         self.standard_errors = _by_state(m, "standard_errors", joint)
         self.lower, self.upper = _by_state(m, "lower", joint), _by_state(m, "upper", joint)
@@ -69,6 +71,7 @@ class MostProbable(dict[str, str]):
     def __init__(self, m: queries_pb2.MostProbableResponse) -> None:
         super().__init__(zip(m.nodes, m.states, strict=True))
         self.log_probability, self.probability = m.log_probability, math.exp(m.log_probability)
+        self.recent_rows = m.recent_rows
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,7 @@ class EvidenceProbability:
     """Still exact where `probability` has rounded to 0."""
     standard_error: float | None
     """Of the logarithm, for an estimate. None when the answer is exact."""
+    recent_rows: int = 0
 
     @classmethod
     def of(cls, m: queries_pb2.EvidenceProbabilityResponse) -> "EvidenceProbability":
@@ -86,7 +90,7 @@ class EvidenceProbability:
         except OverflowError:  # soft evidence can be given at any scale
             probability = math.inf
         error = m.standard_error if m.HasField("standard_error") else None
-        return cls(probability, m.log_probability, error)
+        return cls(probability, m.log_probability, error, m.recent_rows)
 
     def __float__(self) -> float:
         return self.probability
@@ -114,6 +118,7 @@ class Explanation(dict[str, ExplainedCell]):
         self.conflict = m.conflict if m.HasField("conflict") else None
         """Above 0, the cells are less likely together than apart. None likewise."""
         self.impossible = m.impossible
+        self.recent_rows = m.recent_rows
 
 
 def query(

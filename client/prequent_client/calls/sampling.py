@@ -38,6 +38,8 @@ class Sample(ByRow):
     """From likelihood weighting only. Such rows follow the evidence only when so weighted."""
     seed: int
     caution: str
+    recent_rows: int
+    """Above 0, the context that was not given is as in so many latest rows."""
 
     @classmethod
     def of(cls, pages: Sequence[queries_pb2.SampleResponse], seed: int) -> "Sample":
@@ -55,6 +57,7 @@ class Sample(ByRow):
             doubles_of(pages, "weights") if pages[0].weights else None,
             seed,
             pages[0].caution,
+            pages[0].recent_rows,
         )
 
     def to_arrow(self) -> Any:

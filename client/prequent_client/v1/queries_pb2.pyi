@@ -90,12 +90,14 @@ class QueryRequest(_message.Message):
     def __init__(self, model: _Optional[str] = ..., nodes: _Optional[_Iterable[str]] = ..., given: _Optional[_Union[Given, _Mapping]] = ..., joint: bool = ..., fallback: _Optional[_Union[Fallback, _Mapping]] = ..., intervals: _Optional[_Union[Credibility, _Mapping]] = ...) -> None: ...
 
 class QueryResponse(_message.Message):
-    __slots__ = ("distributions", "effective_rows")
+    __slots__ = ("distributions", "effective_rows", "recent_rows")
     DISTRIBUTIONS_FIELD_NUMBER: _ClassVar[int]
     EFFECTIVE_ROWS_FIELD_NUMBER: _ClassVar[int]
+    RECENT_ROWS_FIELD_NUMBER: _ClassVar[int]
     distributions: _containers.RepeatedCompositeFieldContainer[Distribution]
     effective_rows: float
-    def __init__(self, distributions: _Optional[_Iterable[_Union[Distribution, _Mapping]]] = ..., effective_rows: _Optional[float] = ...) -> None: ...
+    recent_rows: int
+    def __init__(self, distributions: _Optional[_Iterable[_Union[Distribution, _Mapping]]] = ..., effective_rows: _Optional[float] = ..., recent_rows: _Optional[int] = ...) -> None: ...
 
 class Distribution(_message.Message):
     __slots__ = ("nodes", "probabilities", "standard_errors", "lower", "upper")
@@ -120,14 +122,16 @@ class MostProbableRequest(_message.Message):
     def __init__(self, model: _Optional[str] = ..., given: _Optional[_Union[Given, _Mapping]] = ...) -> None: ...
 
 class MostProbableResponse(_message.Message):
-    __slots__ = ("nodes", "states", "log_probability")
+    __slots__ = ("nodes", "states", "log_probability", "recent_rows")
     NODES_FIELD_NUMBER: _ClassVar[int]
     STATES_FIELD_NUMBER: _ClassVar[int]
     LOG_PROBABILITY_FIELD_NUMBER: _ClassVar[int]
+    RECENT_ROWS_FIELD_NUMBER: _ClassVar[int]
     nodes: _containers.RepeatedScalarFieldContainer[str]
     states: _containers.RepeatedScalarFieldContainer[str]
     log_probability: float
-    def __init__(self, nodes: _Optional[_Iterable[str]] = ..., states: _Optional[_Iterable[str]] = ..., log_probability: _Optional[float] = ...) -> None: ...
+    recent_rows: int
+    def __init__(self, nodes: _Optional[_Iterable[str]] = ..., states: _Optional[_Iterable[str]] = ..., log_probability: _Optional[float] = ..., recent_rows: _Optional[int] = ...) -> None: ...
 
 class EvidenceProbabilityRequest(_message.Message):
     __slots__ = ("model", "given", "fallback")
@@ -140,12 +144,14 @@ class EvidenceProbabilityRequest(_message.Message):
     def __init__(self, model: _Optional[str] = ..., given: _Optional[_Union[Given, _Mapping]] = ..., fallback: _Optional[_Union[Fallback, _Mapping]] = ...) -> None: ...
 
 class EvidenceProbabilityResponse(_message.Message):
-    __slots__ = ("log_probability", "standard_error")
+    __slots__ = ("log_probability", "standard_error", "recent_rows")
     LOG_PROBABILITY_FIELD_NUMBER: _ClassVar[int]
     STANDARD_ERROR_FIELD_NUMBER: _ClassVar[int]
+    RECENT_ROWS_FIELD_NUMBER: _ClassVar[int]
     log_probability: float
     standard_error: float
-    def __init__(self, log_probability: _Optional[float] = ..., standard_error: _Optional[float] = ...) -> None: ...
+    recent_rows: int
+    def __init__(self, log_probability: _Optional[float] = ..., standard_error: _Optional[float] = ..., recent_rows: _Optional[int] = ...) -> None: ...
 
 class PosteriorsRequest(_message.Message):
     __slots__ = ("model", "rows", "skip_bad_rows", "first_index", "nodes", "bookmark", "wants_bookmark")
@@ -243,16 +249,18 @@ class ExplainRequest(_message.Message):
     def __init__(self, model: _Optional[str] = ..., row: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class ExplainResponse(_message.Message):
-    __slots__ = ("cells", "log_score", "conflict", "impossible")
+    __slots__ = ("cells", "log_score", "conflict", "impossible", "recent_rows")
     CELLS_FIELD_NUMBER: _ClassVar[int]
     LOG_SCORE_FIELD_NUMBER: _ClassVar[int]
     CONFLICT_FIELD_NUMBER: _ClassVar[int]
     IMPOSSIBLE_FIELD_NUMBER: _ClassVar[int]
+    RECENT_ROWS_FIELD_NUMBER: _ClassVar[int]
     cells: _containers.RepeatedCompositeFieldContainer[ExplainedCell]
     log_score: float
     conflict: float
     impossible: bool
-    def __init__(self, cells: _Optional[_Iterable[_Union[ExplainedCell, _Mapping]]] = ..., log_score: _Optional[float] = ..., conflict: _Optional[float] = ..., impossible: bool = ...) -> None: ...
+    recent_rows: int
+    def __init__(self, cells: _Optional[_Iterable[_Union[ExplainedCell, _Mapping]]] = ..., log_score: _Optional[float] = ..., conflict: _Optional[float] = ..., impossible: bool = ..., recent_rows: _Optional[int] = ...) -> None: ...
 
 class ExplainedCell(_message.Message):
     __slots__ = ("node", "state", "surprise", "expected", "probabilities")
@@ -287,13 +295,15 @@ class SampleRequest(_message.Message):
     def __init__(self, model: _Optional[str] = ..., rows: _Optional[int] = ..., given: _Optional[_Union[Given, _Mapping]] = ..., method: _Optional[str] = ..., seed: _Optional[int] = ..., burn_in: _Optional[int] = ..., thinning: _Optional[int] = ...) -> None: ...
 
 class SampleResponse(_message.Message):
-    __slots__ = ("nodes", "codes", "weights", "caution")
+    __slots__ = ("nodes", "codes", "weights", "caution", "recent_rows")
     NODES_FIELD_NUMBER: _ClassVar[int]
     CODES_FIELD_NUMBER: _ClassVar[int]
     WEIGHTS_FIELD_NUMBER: _ClassVar[int]
     CAUTION_FIELD_NUMBER: _ClassVar[int]
+    RECENT_ROWS_FIELD_NUMBER: _ClassVar[int]
     nodes: _containers.RepeatedCompositeFieldContainer[NodeStates]
     codes: bytes
     weights: _containers.RepeatedScalarFieldContainer[float]
     caution: str
-    def __init__(self, nodes: _Optional[_Iterable[_Union[NodeStates, _Mapping]]] = ..., codes: _Optional[bytes] = ..., weights: _Optional[_Iterable[float]] = ..., caution: _Optional[str] = ...) -> None: ...
+    recent_rows: int
+    def __init__(self, nodes: _Optional[_Iterable[_Union[NodeStates, _Mapping]]] = ..., codes: _Optional[bytes] = ..., weights: _Optional[_Iterable[float]] = ..., caution: _Optional[str] = ..., recent_rows: _Optional[int] = ...) -> None: ...

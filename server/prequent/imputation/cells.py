@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from prequent.encoding.columns import Bins
+from prequent.inference.context import Family
 from prequent.network.compiled import Codes, Flags, Floats, Integers, inlined, kernel
 
 Keys = NDArray[np.uint64]
@@ -57,6 +58,8 @@ class Cells:
     """The cells that an intervention set. They say nothing of their parents."""
     context: frozenset[int] = field(default=frozenset(), kw_only=True)
     """Previous values, the hour and the weekday. Their blanks are filled, but never shown."""
+    context_families: Mapping[int, Family] = field(default_factory=dict, kw_only=True)
+    """How the context's nodes depend on each other. Given only where some of them are blank."""
 
     @property
     def rows(self) -> int:
@@ -78,7 +81,9 @@ class Cells:
 
     def to_fill(self, keys: Keys, rules: Sequence[Rule] = ()) -> "Gaps":
         fields = self.sizes, self.scales, self.codes, self.numbers, self.is_set
-        return Gaps(*fields, keys, rules, context=self.context)
+        return Gaps(
+            *fields, keys, rules, context=self.context, context_families=self.context_families
+        )
 
 
 @dataclass(frozen=True)

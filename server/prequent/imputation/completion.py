@@ -3,13 +3,16 @@
 import functools
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from prequent.errors import InvalidInput, LimitExceeded
 from prequent.imputation.cells import Gaps, Keys, uniform
 from prequent.imputation.filled import Filled
 from prequent.inference import batch, queries, sampling
+from prequent.inference.context import by_context, with_families
 from prequent.inference.evidence import given_row
 from prequent.inference.interventions import by_intervention, cut_off
 from prequent.inference.junction import MOST_CELLS, flatten
@@ -36,9 +39,8 @@ def complete(network: Network, gaps: Gaps, *, draw: bool = False, medians: bool 
     filled, (guarded, codes) = Filled(gaps), _with_rules(network, gaps)
     reason = _IMPOSSIBLE + (" within `rule_out`" if gaps.rules else "")
     marginals = {node: np.zeros((gaps.rows, gaps.sizes[node])) for node in filled.blanks}
-    marked = np.where(gaps.is_set, SET, gaps.codes)
-    for rows, set_nodes in by_intervention(marked, np.arange(gaps.rows)):
-        intervened, evidence = cut_off(guarded, set_nodes), codes.take(rows, axis=1)
+    for intervened, rows in _groups(guarded, gaps):
+        evidence = codes.take(rows, axis=1)
         try:
             by_node = batch.posteriors(intervened, evidence, on_refusal=_pass_over_impossible)
             is_possible = ~np.isnan(by_node[0][:, 0])
@@ -62,6 +64,15 @@ def complete(network: Network, gaps: Gaps, *, draw: bool = False, medians: bool 
         for node in sorted(filled.blanks.keys() & gaps.scales.keys()):
             filled.choose(node, marginals[node][filled.blanks[node]])
     return filled
+
+
+def _groups(network: Network, gaps: Gaps) -> Iterator[tuple[Network, NDArray[np.intp]]]:
+    """The rows that one network fills."""
+    marked = np.where(gaps.is_set, SET, gaps.codes)
+    for is_lacking, alike in by_context(marked, np.arange(gaps.rows), gaps.context):
+        joined = with_families(network, gaps.context_families if is_lacking else {})
+        for rows, set_nodes in by_intervention(marked, alike):
+            yield cut_off(joined, set_nodes), rows
 
 
 def _pass_over_impossible(_: int, error: InvalidInput) -> None:

@@ -111,7 +111,7 @@ def starts_for(
     weights = weights * _fading(view, np.arange(len(weights))[::-1], waited)
     priors = [tables.prior(node) for node in range(len(codes))]
     count = _starts(view, codes, options)
-    return Starts(count, options, view.design, tables.network, priors, codes, weights, slots)
+    return Starts(count, options, view.design, view.answers.network, priors, codes, weights, slots)
 
 
 def _seconds_since(times: Floats, half_life: float | None) -> Floats:

@@ -85,8 +85,6 @@ class Learner(Component):
     def copy(self) -> "Learner":
         clone = super().copy()
         clone.monitors = {name: monitor.copy() for name, monitor in self.monitors.items()}
-        context = range(len(self.design.coders), len(self.design.graph.names))
-        clone.tables.context_counts = {node: self.recent.counts(node) for node in context}
         return clone
 
     @property

@@ -19,6 +19,7 @@ from prequent.errors import InvalidInput, WarmingUp
 from prequent.mechanisms.base import NEVER
 from prequent.mechanisms.dirichlet.tables import Tables
 from prequent.model import timing, versions, warmup
+from prequent.model.answers import Answers
 from prequent.model.ensemble import members
 from prequent.model.ensemble.ensemble import Ensemble
 from prequent.model.graphs import FindEdges, check_design
@@ -27,7 +28,6 @@ from prequent.model.lineage import Lineage
 from prequent.model.reviews import schedule
 from prequent.model.reviews.challenger import Challenger, Trial
 from prequent.model.reviews.review import review
-from prequent.model.sequences import following
 from prequent.model.spec import Spec, declared_design
 from prequent.model.target.checks import check_target
 from prequent.model.target.features import Features
@@ -92,6 +92,7 @@ class Model(Component):
         self.alerts_after = 0
         """While warming up, the id that its first alert will follow. A restore raises it."""
         self._learner: Learner | None = None
+        self._answers: Answers | None = None
         self._columns: frozenset[str] = frozenset()
         self._coming: dict[int, list[Design | Trial]] = {}
 
@@ -195,6 +196,13 @@ class Model(Component):
         return self._learner
 
     @property
+    def answers(self) -> Answers:
+        """Only a reader's copy has them, since they would not follow later rows."""
+        _ = self.learner  # refuses during the warm-up
+        assert self._answers
+        return self._answers
+
+    @property
     def may_be_shard(self) -> bool:
         """No other model can be merged, so none pays for keeping its lineage."""
         return self.spec.options.forgetting == "never"
@@ -216,8 +224,8 @@ class Model(Component):
         """One for readers, which later rows leave alone."""
         clone = super().copy()
         clone._coming = {}
-        if clone._learner and clone.design.chain:
-            following.count_beliefs(clone.learner, clone.context)
+        if clone._learner:
+            clone._answers = Answers(clone.spec, clone._learner, clone.context)
         return clone
 
     def observe(

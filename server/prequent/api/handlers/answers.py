@@ -23,14 +23,15 @@ def node_states(graph: Graph, nodes: Iterable[int]) -> list[queries_pb2.NodeStat
 
 
 def query(model: Model, request: queries_pb2.QueryRequest) -> queries_pb2.QueryResponse:
-    network = model.learner.tables.network
-    graph, given = network.graph, to_given(model, request.given)
+    answers, given = model.answers, to_given(model, request.given)
+    network = answers.network_for(given)
+    graph = network.graph
     nodes = [graph.node(name) for name in request.nodes] or [
         node
         for node in range(len(graph.names))
         if node not in given.evidence and node not in given.do
     ]
-    reply = queries_pb2.QueryResponse()
+    reply = queries_pb2.QueryResponse(recent_rows=answers.recent_rows_behind(given))
     if request.HasField("intervals"):
         alphas = [table * network.experience[n][:, None] for n, table in enumerate(network.tables)]
         options = {
@@ -58,31 +59,37 @@ def query(model: Model, request: queries_pb2.QueryRequest) -> queries_pb2.QueryR
 def most_probable(
     model: Model, request: queries_pb2.MostProbableRequest
 ) -> queries_pb2.MostProbableResponse:
-    network = model.learner.tables.network
-    found = queries.most_probable(network, to_given(model, request.given))
+    answers, given = model.answers, to_given(model, request.given)
+    network = answers.network_for(given)
+    found = queries.most_probable(network, given)
     pairs = zip(network.graph.variables, found.codes.tolist(), strict=True)
     return queries_pb2.MostProbableResponse(
         nodes=network.graph.names,
         states=[variable.states[code] for variable, code in pairs],
         log_probability=found.log_probability,
+        recent_rows=answers.recent_rows_behind(given),
     )
 
 
 def evidence_probability(
     model: Model, request: queries_pb2.EvidenceProbabilityRequest
 ) -> queries_pb2.EvidenceProbabilityResponse:
-    network = model.learner.tables.network
-    given = to_given(model, request.given)
-    found = queries.log_evidence(network, given, fallback=_fallback(request))
-    return queries_pb2.EvidenceProbabilityResponse(**vars(found))
+    answers, given = model.answers, to_given(model, request.given)
+    found = queries.log_evidence(answers.network_for(given), given, fallback=_fallback(request))
+    recent_rows = answers.recent_rows_behind(given)
+    return queries_pb2.EvidenceProbabilityResponse(**vars(found), recent_rows=recent_rows)
 
 
 def explanation(model: Model, request: queries_pb2.ExplainRequest) -> queries_pb2.ExplainResponse:
-    network = model.learner.tables.network
-    row = Case.of(network, Given(to_evidence(model, request.row))).row()
+    answers, given = model.answers, Given(to_evidence(model, request.row))
+    network = answers.network_for()  # each given cell is left out in turn, context too
+    row = Case.of(network, given).row()
     found = explain(network, row)
     reply = queries_pb2.ExplainResponse(
-        log_score=found.log_score, conflict=found.conflict, impossible=found.impossible
+        log_score=found.log_score,
+        conflict=found.conflict,
+        impossible=found.impossible,
+        recent_rows=answers.recent_rows_behind(given),
     )
     for cell in sorted(found.cells, key=lambda cell: -cell.surprise):
         [node] = node_states(network.graph, [cell.node])

@@ -105,11 +105,12 @@ def predictions(model: Model, request: queries_pb2.PredictRequest) -> tuple[Page
 
 
 def sample(model: Model, request: queries_pb2.SampleRequest) -> Paged:
-    network = model.learner.tables.network
+    answers, given = model.answers, to_given(model, request.given)
+    network = answers.network_for(given)
     drawn = sampling.sample(
         network,
         request.rows,
-        to_given(model, request.given),
+        given,
         method=request.method or None,
         seed=request.seed,
         **fields_set(request, "burn_in", "thinning"),
@@ -125,6 +126,7 @@ def sample(model: Model, request: queries_pb2.SampleRequest) -> Paged:
         if not rows.start:
             message.nodes.extend(nodes)
             message.caution = drawn.caution
+            message.recent_rows = answers.recent_rows_behind(given)
         if drawn.weights is not None:
             set_doubles(message, "weights", drawn.weights[rows])
         return message

@@ -115,7 +115,7 @@ def _table(model: Model, name: str, level: float, start: int, most: int) -> moni
         raise InvalidInput(f"the level is {level}, but must lie between 0 and 1")
     fits = max(_PAGE_CELLS // graph.sizes[node], 1)
     stop = min(start + min(most or fits, fits), graph.configurations(node))
-    rows = tables.table(node, slice(start, stop), level)
+    rows = tables.table(node, model.answers.table(node), slice(start, stop), level)
     sums = tables.block(node)[start:stop, -1, :SUMS].tolist()
     message = monitors_pb2.Table(
         node=name,

@@ -64,7 +64,7 @@ def query(
     The JSON is {node: {state: p}}. With intervals or an estimate, that is under probability, beside
     lower and upper, or standard_error. --joint gives a list, each with states and the same figures.
     --most-probable gives states, probability and log_probability, and --probability gives
-    probability, log_probability and standard_error.
+    probability, log_probability and standard_error. Both add recent_rows.
     """
     if most_probable + probability + bool(nodes or joint or level is not None) > 1:
         raise InvalidInput(
@@ -97,11 +97,12 @@ def explain(
 ) -> None:
     """Show how surprising each cell of one row is, and what was expected there.
 
-    The JSON has cells, log_score, conflict and impossible.
+    The JSON has cells, log_score, conflict, impossible and recent_rows.
     """
     row = assignments("a cell", cells, "rain=yes")
     with connect(server) as client:
         found = client.model(name).explain(row)
+    _note_recent_rows(found.recent_rows)
     if as_json:
         say_json({"cells": found, **vars(found)})
         return
@@ -157,6 +158,7 @@ def sample(
             thinning=thinning,
             **known,
         )
+    _note_recent_rows(drawn.recent_rows)
     if drawn.caution:
         note(f"Caution: {drawn.caution}.")
     if as_json:
@@ -181,10 +183,16 @@ def _known(do: Sequence[str] | None, soft: Sequence[str] | None) -> "Known":
     return {"do": assignments("--do", do, "rain=yes"), "soft_evidence": likelihoods}
 
 
+def _note_recent_rows(rows: int) -> None:
+    if rows:
+        note(f"This describes recent rows: any context not given is as in the last {rows:,}.")
+
+
 def _say_answer(answer: "Answer", joint: bool, as_json: bool) -> None:
     figures = {"probability": answer, "standard_error": answer.standard_errors}
     figures |= {"lower": answer.lower, "upper": answer.upper}
     shown = {heading: figure for heading, figure in figures.items() if figure is not None}
+    _note_recent_rows(answer.recent_rows)
     if not answer.exact:
         note(f"Estimated by sampling, from the worth of {answer.effective_rows:,.0f} plain rows.")
     if as_json and joint:
@@ -215,6 +223,7 @@ def _say_most_probable(
     model: "Model", evidence: dict[str, str], known: "Known", as_json: bool
 ) -> None:
     found = model.most_probable(evidence, **known)
+    _note_recent_rows(found.recent_rows)
     if as_json:
         say_json({"states": found, **vars(found)})
     else:
@@ -226,6 +235,7 @@ def _say_probability(
     model: "Model", evidence: dict[str, str], options: "EstimateOptions", as_json: bool
 ) -> None:
     found = model.evidence_probability(evidence, **options)
+    _note_recent_rows(found.recent_rows)
     if as_json:
         say_json(found)
         return

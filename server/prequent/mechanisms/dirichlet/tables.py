@@ -53,8 +53,6 @@ class Tables(Component):
         self.graph, self.options, self.rows = graph, options, rows
         self.seats, self.parents, records = layout.seat_nodes(graph)
         self.seat_of = np.argsort(self.seats[:, layout.NODE])[-len(graph.names) :]
-        self.context_counts: dict[int, Floats] = {}
-        """Context is never learned, so a reader's copy is told how often each state has come."""
         self.links = links.link(graph)
         self.gains = fading.gains(options.half_life)
         if options.time_half_life:
@@ -196,12 +194,13 @@ class Tables(Component):
         pooled = evidence.pooled_evidence(self.states).ravel()[self.seat_of]
         return np.column_stack([by_node[:, :SUMS], np.log(pooled.clip(min=1.0))])
 
-    def table(self, node: int, configurations: slice, level: float) -> TableRows:
+    def table(self, node: int, means: Floats, configurations: slice, level: float) -> TableRows:
+        """`means` are the whole table's probabilities, which the intervals lie around."""
         from scipy.special import betaincinv
 
         block = self.block(node)[configurations]
         faded = block[:, :-1] / self.gain
-        probabilities = self.network.tables[node][configurations]
+        probabilities = means[configurations]
         experience = self.experience(node)[configurations]
         mass = probabilities * experience[:, None]
         rest = experience[:, None] - mass
@@ -238,6 +237,13 @@ class Tables(Component):
             np.column_stack(behind) @ self.state(node)[layout.MIXTURE : layout.EVIDENCE]
         )
 
+    def prior_share(self, node: int) -> Floats:
+        """How much of each configuration's forecast is the prior's, even through a memory."""
+        totals = self.block(node)[:, -layout.EXTRA_RECORDS] / self.gain
+        mixture = self.state(node)[layout.MIXTURE : layout.EVIDENCE]
+        on_bayes = mixture[0] + (LEANS / (totals[:, FIRST_MEMORY:] + LEANS)) @ mixture[1:]
+        return np.asarray(on_bayes * totals[:, PRIOR] / (totals[:, PRIOR] + totals[:, COUNT]))
+
     def counts(self, node: int) -> Floats:
         counts: Floats = self.block(node)[:, : -layout.EXTRA_RECORDS, COUNT] / self.gain[COUNT]
         return counts
@@ -268,20 +274,6 @@ class Tables(Component):
             self.records, self.states, self.seats, 0, len(self.seats), self.gain, chances
         )
         return chances
-
-    @cached_property
-    def network(self) -> Network:
-        """The forecast tables, with their experience."""
-        context = {
-            node: (own + 0.01)[None] / (own + 0.01).sum()
-            for node, own in self.context_counts.items()
-        }
-        tables = tuple(
-            context.get(node, own) for node, own in enumerate(split(self.graph, self.chances))
-        )
-        return Network(
-            self.graph, tables, {node: self.experience(node) for node in range(len(tables))}
-        )
 
     @cached_property
     def _surprises(self) -> Floats:

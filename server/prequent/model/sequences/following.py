@@ -17,6 +17,7 @@ from prequent.model.sequences.sequences import Sequences
 from prequent.model.sequences.steps import RowFlags
 from prequent.network.cells import BLANK
 from prequent.network.compiled import Codes, Floats, Integers
+from prequent.network.priors import Network
 
 
 def carries_beliefs(design: Design, codes: Codes) -> bool:
@@ -34,21 +35,11 @@ def score(
 
 
 def previous_states(
-    design: Design, tables: Tables, context: Context, codes: Codes, slots: Integers
+    design: Design, network: Network, context: Context, codes: Codes, slots: Integers
 ) -> Floats:
     """For each row whose previous state is blank, that state given the row and all before it."""
     sequences = Sequences(design, codes, slots, context.beliefs)
-    return sequences.previous_states(flatten(tables.network.tables))
-
-
-def count_beliefs(learner: Learner, context: Context) -> None:
-    """Tell a reader's tables that the recent rows' blank previous states were as the keys' are."""
-    assert learner.design.chain
-    lag, beliefs = learner.design.chain.lag, context.beliefs[context.believing(learner.design)]
-    counts = learner.tables.context_counts[lag]
-    blanks = min(learner.tables.rows, learner.recent.size) - counts.sum()
-    if len(beliefs) and blanks > 0:
-        counts[1:] += blanks * beliefs.mean(axis=0)
+    return sequences.previous_states(flatten(network.tables))
 
 
 def hidden_path(design: Design, earlier: Learner, window: Batch) -> Codes | None:

@@ -140,7 +140,8 @@ def _number_columns(design: Design) -> list[int]:
 def _within_row(model: Model) -> Beliefs:
     """The long-run tables, with previous rows and the calendar summed out of them.
 
-    Short memories would call a row strange for differing from the last few dozen.
+    Short memories would call a row strange for differing from the last few dozen. The prior
+    stays flat: one that backs off, as in queries, finds planted outliers less well.
     """
     design, tables = model.learner.design, model.learner.tables
     columns, priors, counts = len(design.coders), [], []

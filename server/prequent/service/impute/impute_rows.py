@@ -19,6 +19,7 @@ from prequent.errors import InvalidInput, LimitExceeded, quoted, suggestion
 from prequent.imputation.background import Background
 from prequent.imputation.cells import Cells, Rule, Scale
 from prequent.imputation.runner import Task
+from prequent.inference.context import Family
 from prequent.model.model import Model
 from prequent.network.cells import SET, STATE_BITS
 from prequent.network.compiled import Codes, Floats
@@ -63,6 +64,12 @@ class Nodes:
             {place: network.experience[node] for node, place in self.place.items()},
         )
 
+    def families(self, families: Mapping[int, Family]) -> dict[int, Family]:
+        return {
+            self.place[node]: family._replace(parents=tuple(self.place[n] for n in family.parents))
+            for node, family in families.items()
+        }
+
     def numbers(self, batches: Sequence[Batch]) -> dict[int, Floats]:
         numbers = {}
         for node, bins in self.binned.items():
@@ -97,9 +104,13 @@ def to_task(
         if (not coder.values if isinstance(coder, Category) else not coder.edges)
         and not (node in scales and len(scales[node].seen))
     }
+    cells = nodes.cells(reading.evidence(), nodes.numbers([reading.encoded.batch]), scales)
+    if (cells.codes[sorted(cells.context)] < 0).any():
+        families = nodes.families(reading.model.answers.context_families)
+        cells = replace(cells, context_families=families)
     return Task(
         known,
-        nodes.cells(reading.evidence(), nodes.numbers([reading.encoded.batch]), scales),
+        cells,
         reading.screening.first_index + np.flatnonzero(reading.is_accepted),
         sorted(wanted),
         _rules(nodes, rule_out, scales),
@@ -121,10 +132,9 @@ def to_background(nodes: Nodes, model: Model, retained: Retained, reads_rows: bo
     if not reads_rows:
         batches, kept, numbers = [], kept[:0], dict.fromkeys(numbers, np.empty(0))
     codes = follow_batches(nodes.design, batches, sum(batch.size for batch in batches)).codes
-    tables = model.learner.tables
     return Background(
         nodes.network(_network(model)),
-        [tables.prior(node).copy() for node in nodes.order],
+        [model.answers.prior(node) for node in nodes.order],
         nodes.cells(codes.take(kept, axis=1), numbers, scales),
         weights[kept],
         np.random.default_rng(0),
@@ -133,13 +143,13 @@ def to_background(nodes: Nodes, model: Model, retained: Retained, reads_rows: bo
 
 def _network(model: Model) -> Network:
     """A blank previous state has its long-run shares. The keys' beliefs hold for one row only."""
-    tables, chain = model.learner.tables, model.design.chain
+    network, chain = model.answers.network, model.design.chain
     if chain is None:
-        return tables.network
-    shares = np.append(0.0, tables.counts(chain.state).sum(axis=0)) + 1
-    chances = list(tables.network.tables)
+        return network
+    shares = np.append(0.0, model.learner.tables.counts(chain.state).sum(axis=0)) + 1
+    chances = list(network.tables)
     chances[chain.lag] = shares[None] / shares.sum()
-    return replace(tables.network, tables=tuple(chances))
+    return replace(network, tables=tuple(chances))
 
 
 def _rules(nodes: Nodes, named: Sequence[NamedRule], scales: Mapping[int, Scale]) -> list[Rule]:

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from prequent.encoding.columns import Bins, Category, Coder, to_numbers
-from prequent.encoding.design import Design
+from prequent.encoding.design import Design, lag_name
 from prequent.errors import InvalidInput, LimitExceeded, check_range, listed, quoted
 from prequent.inference.allocation import Spread, allocate, ideal_shares
 from prequent.model.model import Model
@@ -123,11 +123,13 @@ class _Question:
         """Nobody can sample "unknown" context, or a spare state that has never come."""
         model, is_open = self._model, np.ones(self._shape, np.bool_)
         declared = declared_design(model.spec).columns
+        inferred = model.design.columns.keys() - declared
+        inferred |= set(map(lag_name, inferred))
         for axis, column in enumerate(self._columns):
             by_state = np.moveaxis(is_open, axis, 0)
             if column >= len(model.design.coders):
                 by_state[0] = False
-            elif self._names[axis] not in declared:
+            if self._names[axis] in inferred:
                 seen_by_state = np.moveaxis(seen.reshape(self._shape), axis, 0)
                 by_state[~seen_by_state.reshape(len(seen_by_state), -1).any(axis=1)] = False
         return is_open.ravel()

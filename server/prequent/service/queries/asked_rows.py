@@ -11,6 +11,7 @@ from prequent.encoding.design import lag_name
 from prequent.encoding.lags import hash_keys
 from prequent.errors import InvalidInput
 from prequent.inference.batch import OnRefusal
+from prequent.inference.context import by_context
 from prequent.inference.interventions import by_intervention, cut_off
 from prequent.model.sequences import following
 from prequent.model.target.predictor import Predictor
@@ -34,7 +35,7 @@ class AskedRows:
     def __init__(self, reading: Reading, unread: str = "") -> None:
         """Where the reading left the column `unread` blank, its previous value is summed out."""
         model, design, evidence = reading.model, reading.model.design, reading.evidence()
-        self._reading, self._network = reading, model.learner.tables.network
+        self._reading, self._answers = reading, model.answers
         is_hidden_state = design.chain and unread == design.graph.names[design.chain.state]
         if unread in design.lags and not is_hidden_state:
             previous = evidence[design.graph.node(lag_name(unread))]
@@ -45,7 +46,7 @@ class AskedRows:
         if following.carries_beliefs(design, evidence):
             arguments = (
                 design,
-                model.learner.tables,
+                model.answers.network,
                 model.context,
                 evidence,
                 reading.encoded.slots,
@@ -64,12 +65,22 @@ class AskedRows:
 
         answers[self._reading.is_accepted[page]] = 0.0
         for codes, asked, shares in self._cases(page):
-            for rows, set_nodes in by_intervention(codes, asked):
+            for network, rows, group in self._groups(codes, asked):
+                answers[rows] += shares[rows, None] * infer(network, group, partial(refuse, rows))
+        return Page(answers, sorted(dict(reasons).items()))
+
+    def _groups(
+        self, codes: Codes, asked: NDArray[np.intp]
+    ) -> Iterator[tuple[Network, NDArray[np.intp], Codes]]:
+        """The rows that one network answers, with their plain states."""
+        context, codes = self._answers.context_nodes, codes.copy()
+        codes[context.start :][codes[context.start :] >= SET] -= SET  # context is seen, not set
+        for is_lacking, alike in by_context(codes, asked, context):
+            network = self._answers.network_for() if is_lacking else self._answers.network
+            for rows, set_nodes in by_intervention(codes, alike):
                 group = codes[:, rows]
                 group[set_nodes] -= SET
-                found = infer(cut_off(self._network, set_nodes), group, partial(refuse, rows))
-                answers[rows] += shares[rows, None] * found
-        return Page(answers, sorted(dict(reasons).items()))
+                yield cut_off(network, set_nodes), rows, group
 
     def _cases(self, page: slice) -> Iterator[tuple[Codes, NDArray[np.intp], Floats]]:
         """Codes, the rows to ask about under them, and their shares in those rows' answers.

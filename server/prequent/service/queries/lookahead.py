@@ -80,6 +80,6 @@ def seldom_unknown(model: Model) -> list[int]:
             needed[node] = max(needed[node], graph.configurations(child) // graph.sizes[node])
     return [
         node
-        for node, recent in model.learner.tables.context_counts.items()
+        for node, recent in model.answers.context_counts.items()
         if recent[0] < _FEWEST_LEARNED_ROWS * needed[node] and node != first_state
     ]

@@ -44,7 +44,7 @@ def _belief_as_evidence(model: Model, key: str, lag: int) -> dict[int, Floats]:
     if row.codes[lag, 0] != BLANK:
         return {}
     belief = np.append(0.0, model.context.beliefs[row.slots[0]])
-    return {lag: belief / model.learner.tables.network.tables[lag][0]}
+    return {lag: belief / model.answers.table(lag)[0]}
 
 
 def to_evidence(model: Model, values: Mapping[str, str]) -> dict[int, int]:

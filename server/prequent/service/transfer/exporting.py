@@ -25,7 +25,7 @@ from prequent_client.transport.wire import NATIVE_FORMAT, PIECE_BYTES
 
 async def export(service: Service, host: Host, file_format: str) -> AsyncIterator[bytes]:
     def network_file(model: Model) -> Iterable[bytes]:
-        return [write_network(model.learner.tables.network, file_format)]
+        return [write_network(model.answers.network_for(), file_format)]
 
     if file_format.lower() == NATIVE_FORMAT:
         pieces = _in_pieces(archive.write(await _whole_model(host)))

@@ -102,9 +102,10 @@ export async function mount(root, context) {
     if (failure) return errorNotice(failure);
     const likelihood = typeof answer?.log === "number" ? `The evidence has a probability of ${evidenceText(answer.log)}. ` : "";
     const rows = answer?.effectiveRows ?? prior?.effectiveRows;
-    if (rows === undefined) return notice(answer ? `${likelihood}${HINTS[mode]}` : "Working it out…");
+    const recent = answer?.recentRows ? `This describes the last ${counted(answer.recentRows, "row")}. ` : "";
+    if (rows === undefined) return notice(answer ? `${likelihood}${recent}${HINTS[mode]}` : "Working it out…");
     const caution = rows < FEW_EFFECTIVE_ROWS ? "That is too few to trust." : "Small moves may be noise.";
-    return notice(`${likelihood}Approximate: the network is too dense for an exact answer, so this is from a sample worth ${counted(rows, "row")}. ${caution}`, "warn");
+    return notice(`${likelihood}${recent}Approximate: the network is too dense for an exact answer, so this is from a sample worth ${counted(rows, "row")}. ${caution}`, "warn");
   }
 
   function mover({ node, risen, prior: before, posterior: now }) {
@@ -140,7 +141,7 @@ export async function mount(root, context) {
     redraw(chips, toText(scenario), () => [...scenario].map(([node, given]) => chip(
       `${given.mode === "set" ? `set ${node} to` : `${node} is`} ${labelOf(node, given.state)}`,
       () => change(new Map([...scenario].filter(([chosenNode]) => chosenNode !== node))), given.mode)));
-    redraw(status, [failure?.message, answer?.log, answer?.effectiveRows, !answer, mode], statusLine);
+    redraw(status, [failure?.message, answer?.log, answer?.effectiveRows, answer?.recentRows, !answer, mode], statusLine);
     const most = all.filter(({ moved }) => moved >= VISIBLE_CHANGE).sort((a, b) => b.moved - a.moved).slice(0, MOVERS);
     const still = failure ? "There is no answer." : answer?.asked.size ? "No other node moves." : "Choose a state, and the nodes that move most will be listed here.";
     redraw(movers, [most, still], () => (most.length ? most.map(mover) : h("p", { class: "muted" }, still)));

@@ -29,7 +29,8 @@ function toGiven(scenario) {
 /** Each free node's distribution by name, and `effectiveRows` if it had to be estimated. */
 export async function distributions(model, scenario, signal) {
   const reply = await call("Query", { model, given: toGiven(scenario), fallback: {} }, { signal });
-  return { byName: new Map(reply.distributions.map((distribution) => [distribution.nodes[0].name, distribution])), effectiveRows: reply.effectiveRows };
+  const byName = new Map(reply.distributions.map((each) => [each.nodes[0].name, each]));
+  return { byName, effectiveRows: reply.effectiveRows, recentRows: reply.recentRows };
 }
 
 /** ln P(the evidence), or null if there is none. */
