@@ -161,3 +161,10 @@ class Lawless(Search):
 def test_the_checks_name_the_broken_rule(check, plugin, rule):
     with pytest.raises(AssertionError, match=rule):
         check(plugin)
+
+
+def test_an_option_that_may_be_none_has_a_readable_type():
+    plugins = Registry.load().plugins
+    assert [option.type for option in plugins["detector", "pca"].options] == ["int | None"]
+    types = {option.type for plugin in plugins.values() for option in plugin.options}
+    assert [name for name in types if "typing." in name] == []
