@@ -94,7 +94,18 @@ class Model(ModelCalls):
         return self._watch(alerts.watch_events(self.name, after_sequence))
 
     def search(self, method: str | None = None, **options: Any) -> Job[SearchResult]:
-        """Start a search for a graph. docs/structure.md lists the methods and their options."""
+        """Start a search for a graph. docs/structure.md lists the methods and their options.
+
+        rows, weights, do: Rows to read in place of the retained ones, up to 63 MiB.
+        first_row, columns: Only later rows, and only these nodes.
+        lags: Whether previous values and the calendar may be parents.
+        max_parents, parent_count_prior: The most parents (30), and how likely 0, 1, 2... are.
+        edge_prior: Each edge's prior probability (0.5), or a dict from edges to theirs, with None
+            for the rest. Among many nodes, 1 / (nodes + 1) keeps out most chance edges.
+        chains, draws: A sampler runs 4 chains of 1,000 graphs.
+        seed: 0. The same rows and seed give the same graph, unless time runs out.
+        options: Options of the search or the score whose names are taken here.
+        """
         job_id = self._client._run(searches.search(self.name, method, options))
         return Job(self._client, self.name, job_id)
 
@@ -103,7 +114,18 @@ class Model(ModelCalls):
         return self.search("given", start=graph, **options).result()
 
     def fit_em(self, **options: Unpack[EmOptions]) -> Job[EmFit]:
-        """Start batch EM over the retained rows. Its counts replace the model's."""
+        """Start batch EM over the retained rows. Its counts replace the model's.
+
+        max_passes: 100. `.stopped` is converged or pass_limit; either way the fit is applied.
+        tolerance: The gain in nats a row at which it has converged: 1e-6.
+        seed: For the noise that parts a hidden variable's states.
+        starts: Runs to take the best of, for a hidden Markov model.
+        report_only: Leaves the model as it is.
+
+        Rows that arrive meanwhile are added to the fit, and a half-life fades each row by its age.
+        The prior, monitors, alerts and a target's predictor are untouched. A fit takes at most
+        500,000,000 cells.
+        """
         job_id = self._client._run(jobs.fit_em(self.name, options))
         return Job(self._client, self.name, job_id)
 
@@ -115,7 +137,10 @@ class Model(ModelCalls):
     def find_rare(
         self, rows: Any, is_rare: Callable[[int], bool], budget: int = 50, **options: Any
     ) -> RareSearch:
-        """Ask `is_rare` about one row's position after another, until it says yes."""
+        """Ask `is_rare` about one row's position after another, until it says yes.
+
+        The pool of `rows` may hold up to 10,000.
+        """
         asked = []
         for row in self.suggest_labels(rows, count=budget, **options):
             asked.append(row)

@@ -12,7 +12,7 @@ from prequent_client.v1 import allocation_pb2
 
 
 class AllocateOptions(TypedDict, total=False):
-    """docs/queries.md describes these keywords. A stratum is a tuple of values, or one value."""
+    """`allocate` describes these keywords. A stratum is a tuple of values, or one value."""
 
     strata: Nodes
     shares: Mapping[Any, float] | None
@@ -63,7 +63,18 @@ class Allocation:
 def allocate(
     model: str, /, node: str, rows: int = 1, **options: Unpack[AllocateOptions]
 ) -> Operation[Allocation]:
-    """Spread the next rows over the node's parent configurations, or over `strata`."""
+    """Spread the next rows over the node's parent configurations, or over `strata`.
+
+    strata: Columns whose combinations are the strata, of which there may be 10,000.
+    shares: Each stratum's part of the population. The plan then serves the whole population, and
+        not the worst stratum.
+    skip: Strata that cannot be sampled.
+    values: A number for each state, to estimate their mean.
+    exploration: Scales the rows that every stratum gets: 1.
+
+    `.strata` has each one's `variance` and `standard_error`. Observe with `do=` for the strata's
+    columns, if their tables should not learn from your choices.
+    """
     with building("allocate", options, AllocateOptions):
         request = allocation_pb2.AllocateRequest(
             model=resource(model),

@@ -10,7 +10,7 @@ from prequent_client.v1 import comparison_pb2
 
 
 class CompareOptions(TypedDict, total=False):
-    """The keywords of `compare`, which docs/comparing.md describes."""
+    """`compare` describes these keywords."""
 
     first_row: int | None
     leave_out: Iterable[str] | None
@@ -55,7 +55,13 @@ class Comparison:
 
 
 def compare(name: str, other: str, **options: Unpack[CompareOptions]) -> Operation[Comparison]:
-    """Say how much better `name` forecast than `other`, over the rows that both were fed."""
+    """Say how much better `name` forecast than `other`, over the rows that both were fed.
+
+    first_row: Leaves out earlier rows, such as those of early learning.
+    leave_out: Columns to leave out, as any whose bins or states differ must be.
+    block_rows: The bootstrap's block, which should outlast the stream's dependence.
+    level, resamples, seed: 0.95, 2,000 and 0.
+    """
     request = comparison_pb2.CompareModelsRequest(model=resource(name), other_model=resource(other))
     with building("compare", options, CompareOptions):
         set_fields(request, **options | {"leave_out": node_names(options.get("leave_out"))})

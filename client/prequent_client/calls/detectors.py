@@ -144,7 +144,16 @@ class RareSearch:
 def detect(
     model: str, /, rows: Any, method: str | None = None, **options: Any
 ) -> Operation[Detection]:
-    """How strange each row is, its tail probability and the cells to blame. Learns nothing."""
+    """How strange each row is, its tail probability and the cells to blame. Learns nothing.
+
+    blamed_cells: Cells to blame in each row: 3, and at most 20.
+    reference_rows: How many of the latest retained rows show what is usual: all.
+    seed, time_limit: 0, and 120 seconds a batch.
+    skip_bad_rows, do: As for `posteriors`.
+    preceding: The rows just before these, for `window`, which takes up to 1,000.
+
+    A detector that measures distances takes 1,000 axes, and is fitted to 1,000 to 5,000 rows.
+    """
     request = detectors_pb2.DetectRequest(model=resource(model))
     take_plain(request, options, "skip_bad_rows")
     chunks, preceding = Chunks(rows, do=options.pop("do", None)), options.pop("preceding", None)
@@ -202,7 +211,11 @@ def suggest_labels(
 def attach_detector(
     model: str, /, method: str | None = None, *, name: str | None = None, **options: Any
 ) -> Operation[AttachedDetector]:
-    """Have a detector score every row that the model is given from now on."""
+    """Have a detector score every row that the model is given from now on.
+
+    It is fitted again every `refit_rows` (20,000), on the last `reference_rows` (50,000).
+    `strangest` lists up to 100 of the last `recent_rows` (100,000). A model takes 8 detectors.
+    """
     request = detectors_pb2.AttachDetectorRequest(model=resource(model))
     set_fields(request.attached, id=name)
     take_plain(request.attached, options, "refit_rows", "recent_rows")

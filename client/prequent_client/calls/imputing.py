@@ -21,7 +21,20 @@ def impute(
 ) -> Operation[Imputation]:
     """Fill the blank cells, and learn nothing. docs/imputing.md lists methods and options.
 
-    `.rows` is of the kind that went in, and `.probabilities` has each filled cell's.
+    `.rows` is of the kind that went in, and `.probabilities` has each filled cell's. A model's
+    column that the rows lack is added. A binned column gets a number, by default its posterior
+    median. A column's type widens only if it must.
+
+    columns: Fill only these.
+    rule_out: Up to 200 rules, with 1,000,000 combinations in all.
+    reference_rows: The latest rows to learn from: 20,000, and at most 100,000,000 cells. A method
+        that seeks neighbours takes 50,000,000 reference rows times states.
+    seed: Fixes the draws. By default it is random, and kept in `.seed`.
+    time_limit: Seconds for each batch and copy: 300.
+    skip_bad_rows, do: As for `posteriors`.
+    bookmark: Calls that share a `Bookmark()` fill their rows as one table.
+
+    Exact inference takes 20,000,000 cells for a row. Past that, use `markov_blanket`.
     """
     return (yield from _impute(model, rows, method, None, options))[0]
 
@@ -29,7 +42,11 @@ def impute(
 def impute_multiple(
     model: str, /, rows: Any, method: str | None = None, *, copies: int = 20, **options: Any
 ) -> Operation[MultipleImputation]:
-    """Several drawn copies, whose `pool` gives standard errors that allow for the blanks."""
+    """Several drawn copies, whose `pool` gives standard errors that allow for the blanks.
+
+    Up to 1,000 copies, and 100,000,000 filled cells a batch. `pool` takes `degrees=` to correct for
+    a small sample, and `prequent_client.pool` pools results from elsewhere.
+    """
     return _impute(model, rows, method, copies, options)
 
 
@@ -95,7 +112,10 @@ def _rules(given: Any) -> list[Mapping[Any, Any]]:
 def missingness(
     model: str, /, rows: Any = None, *, level: float = 0.01, skip_bad_rows: bool = False
 ) -> Operation[Missingness]:
-    """Which columns predict each column's blanks, in the retained rows or in `rows`."""
+    """Which columns predict each column's blanks, in the retained rows or in `rows`.
+
+    It reads the latest 100,000,000 cells, or up to 64 MiB of `rows`.
+    """
     with checking("level"):
         request = imputation_pb2.ReportMissingnessRequest(
             model=resource(model), level=level, skip_bad_rows=skip_bad_rows

@@ -18,7 +18,7 @@ _PROGRESS_SECONDS = 0.1
 
 
 class EmOptions(TypedDict, total=False):
-    """The keywords of `fit_em`, which docs/jobs.md describes."""
+    """`Model.fit_em` describes these keywords."""
 
     max_passes: int | None
     tolerance: float | None

@@ -16,7 +16,7 @@ from prequent_client.v1.retained_pb2 import ColumnCells, ReadRowsRequest, ReadRo
 
 
 class RowsOptions(TypedDict, total=False):
-    """docs/exploring.md describes these keywords."""
+    """`rows` describes these keywords."""
 
     first_row: int
     end_row: int | None
@@ -114,7 +114,11 @@ def _values(kind: str, cells: ColumnCells) -> NDArray[Any]:
 def rows(
     model: str, /, columns: Nodes = None, **options: Unpack[RowsOptions]
 ) -> Operation[RetainedRows]:
-    """The retained rows from `first_row` up to `end_row`, or `most_rows` spread over them."""
+    """The retained rows from `first_row` up to `end_row`, or `most_rows` spread over them.
+
+    The range leaves out `end_row`. The result has `to_pandas()` and `to_arrow()`. Its
+    `rows_in_range` is how many rows a sample came from, and `retained` the range that is retained.
+    """
     with building("rows", options, RowsOptions):
         request = ReadRowsRequest(model=resource(model), columns=node_names(columns), **options)
     return RetainedRows.of((yield "ReadRows", request))

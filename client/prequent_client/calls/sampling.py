@@ -99,7 +99,12 @@ class Sample(ByRow):
 
 
 def sample(model: str, /, rows: int, **options: Unpack[SampleOptions]) -> Operation[Sample]:
-    """Rows drawn from the model. Without a `seed`, each call gives other rows."""
+    """Rows drawn from the model. Without a `seed`, each call gives other rows.
+
+    For unlikely `evidence`, use `method="likelihood_weighting"` and keep `.weights` with the rows,
+    or `method="gibbs"`, whose neighbouring rows are correlated. A binned column holds one number
+    for each bin, and context has no column.
+    """
     seed = options.get("seed")
     with building("sample", options, SampleOptions):
         request = queries_pb2.SampleRequest(

@@ -43,7 +43,7 @@ class Diagnostics:
 
 @dataclass(frozen=True)
 class SearchResult:
-    """The fields are described in docs/structure.md."""
+    """`Model.search` and docs/structure.md describe these keywords."""
 
     search: str
     score_name: str

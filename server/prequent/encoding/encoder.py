@@ -157,7 +157,9 @@ def place_new_values(design: Design, batch: Batch, codes: Codes) -> list[NewStat
     """Give each unseen value a code, in place, and say after which rows the states grow.
 
     A new value is scored and learned as "other". That state then takes the value's name, and a
-    fresh "other" follows it, so every later row with the value has the same code.
+    fresh "other" follows it, so every later row with the value has the same code. It stays in
+    "other" if the column has 500 states, or if one more would take a table past 100,000 cells or
+    the model past 1,000,000.
     """
     if codes.min(initial=0) > UNKNOWN:
         return []

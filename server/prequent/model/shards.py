@@ -1,4 +1,11 @@
-"""Add up the counts of models that each learned a part of one stream."""
+"""Add up the counts of models that each learned a part of one stream.
+
+Weights, set cells and the calendar are fine in a shard, and so is one that is itself a merge.
+
+The merged model's reference for `mechanism` alerts is the sum of the shards', so a change just
+after the merge is found. It has no `misfit` test, and takes its usual drift from the first shard
+that drifted. It has no detectors or jobs.
+"""
 
 from dataclasses import replace
 

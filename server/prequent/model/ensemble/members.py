@@ -1,4 +1,9 @@
-"""Each member's options and graph, which follow from the model's."""
+"""Each member's options and graph, which follow from the model's.
+
+One that changes a network file's edges or prior starts from `per_row`, with `ess` 1. Members share
+the model's limit on table cells equally. Declared tables past that are refused. With inferred
+columns, an edge that does not fit is dropped, and its table starts afresh.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace

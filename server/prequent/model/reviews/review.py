@@ -1,4 +1,9 @@
-"""One review: a refit of the columns, and the trial or proposal of another graph."""
+"""One review: a refit of the columns, and the trial or proposal of another graph.
+
+Ingest waits for it: its search runs on the writer's thread, under a budget of counted work. A
+challenger is promoted at a Bayes factor of 100, and dropped at 1/100 or after 16,000 rows. A
+simpler one need only draw.
+"""
 
 from dataclasses import replace
 

@@ -1,4 +1,9 @@
-"""A model's predictor. It takes accepted raw batches, and shares no state with the network."""
+"""A model's predictor. It takes accepted raw batches, and shares no state with the network.
+
+The stack learns what a blank cell implies, and the other methods sum it out. A set cell counts as
+blank. A new class is scored once as `other`, up to 500 classes. Weights scale learning, but not the
+results. A refit of kinds or bins restarts the predictor from the rows that it read.
+"""
 
 import copy
 from collections.abc import Iterator, Mapping, Sequence

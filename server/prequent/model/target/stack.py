@@ -1,4 +1,10 @@
-"""The default predictor: which Dirichlet forecasters it stacks, and the state of the stack."""
+"""The default predictor: which Dirichlet forecasters it stacks, and the state of the stack.
+
+It counts classes against each cell, its previous value and its trend, and the earlier targets. Each
+such table has three memories: everything, and half-lives of 1,024 and 64 rows. At least every 1,024
+rows, it chooses the tables that have lately forecast best, the pairs among the very best, and the
+target's families in the graph. AdaGrad learns their weights. Its counts take at most 32 MiB.
+"""
 
 import copy
 from collections.abc import Mapping, Sequence

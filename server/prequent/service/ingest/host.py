@@ -1,4 +1,8 @@
-"""One model's writer. It takes jobs in turn, and answers each only after its commit."""
+"""One model's writer. It takes jobs in turn, and answers each only after its commit.
+
+Readers get a copy of the working state, made only when one asks. So a model that nobody reads pays
+for no copies, and copying takes at most a small share of a writer's time.
+"""
 
 import asyncio
 import copy

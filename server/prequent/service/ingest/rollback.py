@@ -1,4 +1,7 @@
-"""Take a model's tables and graph back to how they stood before some row."""
+"""Take a model's tables and graph back to how they stood before some row.
+
+Previous values go on from the latest rows, and EM skips the rows that were undone.
+"""
 
 import asyncio
 from collections.abc import Sequence

@@ -1,4 +1,9 @@
-"""Where long reads have come to, so that cutting their rows into batches changes no answer."""
+"""Where long reads have come to, so that cutting their rows into batches changes no answer.
+
+Where one row can bear on the next, later batches see the model as the first did. That is so if the
+graph has previous values, and for `score` also if the model has a target or members. Otherwise each
+batch sees the latest model. An imputer's reference rows are always the latest.
+"""
 
 import asyncio
 import secrets

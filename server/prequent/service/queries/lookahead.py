@@ -1,4 +1,8 @@
-"""A request's rows, read as if they came next in a model's stream. The model learns nothing."""
+"""A request's rows, read as if they came next in a model's stream. The model learns nothing.
+
+All reads but `score` sum out context that is unknown, unless the recent rows had it often enough
+for its table rows to be trusted. A hidden Markov model's first state is never summed out.
+"""
 
 from dataclasses import dataclass
 from typing import Any, TypeAlias
