@@ -15,6 +15,7 @@ MODULES = {
     "em": ["em"],
     "sequences": ["sequences"],
     "structure": ["hill_climbing", "bootstrap", "default_search", "large_searches", "sachs"],
+    "links": ["links"],
     "imputing": ["imputing_alarm", "imputing_tables"],
     "endurance": ["endurance"],
     "dashboard": ["dashboard"],

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from prequent.encoding.batch import Batch
 from prequent.encoding.design import Design
 from prequent.encoding.encoder import (
@@ -13,12 +15,14 @@ from prequent.encoding.encoder import (
 from prequent.encoding.lags import Context
 from prequent.errors import InvalidInput
 from prequent.model.target.checks import check_target
-from prequent.network.compiled import Codes, Floats
+from prequent.network.compiled import Floats
 from prequent.network.graph import MAX_NAME_LENGTH, MAX_VARIABLES, Edge
 from prequent.options import Options
+from prequent.structure.from_design import Sample
+from prequent.structure.numeric.scales import numbers_of
 
-FindEdges = Callable[[Design, Codes, Floats | None, Sequence[Edge] | None, bool], Sequence[Edge]]
-"""Learns a graph over a design's nodes from their codes and weights. Given the present edges too,
+FindEdges = Callable[[Design, Sample, Sequence[Edge] | None, bool], Sequence[Edge]]
+"""Learns a graph over a design's nodes from a sample of them. Given the present edges too,
 it returns them unless others are decisively better. Unless it is to be thorough, it searches
 only if some single move would gain much."""
 
@@ -34,15 +38,29 @@ def search(
     names = [variable.name for variable in offered.variables]
     if len(names) > MAX_VARIABLES or max(map(len, names)) > MAX_NAME_LENGTH:
         offered = offered.with_context(parent for parent, _ in present or ())
-    codes = settled_codes(offered, batch)
-    codes = Context(offered).follow(offered, batch, codes, 0).codes
-    known = slice(min(batch.size - 1, 1), None)  # the first row has no previous one
-    weights = None if batch.weights is None else batch.weights[known]
-    found = find_edges(offered, codes[:, known], weights, present, is_thorough)
+    found = find_edges(offered, sample_of(offered, batch), present, is_thorough)
     if present is not None and set(found) == set(present):
         return tuple(present)
     proposed = replace(offered, edges=tuple(found))
     return proposed.edges_within(MAX_INFERRED_TABLE_CELLS, MAX_INFERRED_MODEL_CELLS)
+
+
+def sample_of(design: Design, batch: Batch) -> Sample:
+    """The rows that count: not the first, which has no previous one, nor any of no weight."""
+    codes = Context(design).follow(design, batch, settled_codes(design, batch), 0).codes
+    known = slice(min(batch.size - 1, 1), None)
+    if (weights := effective(None if batch.weights is None else batch.weights[known])) is None:
+        return Sample(codes[:, known], None, numbers_of(design, batch, known))
+    rows = np.arange(batch.size)[known][weights > 0]
+    return Sample(codes[:, rows], weights[weights > 0], numbers_of(design, batch, rows))
+
+
+def effective(weights: Floats | None) -> Floats | None:
+    """Scaled to add up to Kish's effective number of rows, since a weight may have any unit."""
+    if weights is None or not weights.any():
+        return weights
+    shares = weights / weights.max()
+    return np.asarray(shares * (shares.sum() / np.square(shares).sum()))
 
 
 def check_design(design: Design, options: Options) -> None:

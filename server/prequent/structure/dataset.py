@@ -115,6 +115,12 @@ class Dataset:
     def with_codes(self, codes: Codes) -> "Dataset":
         return self._with(codes, self.weights, self.is_set, self.is_filled)
 
+    def with_unscored(self, rows: slice) -> "Dataset":
+        """The same rows, but these count in no family."""
+        is_set = np.zeros(self.codes.shape, np.bool_) if self.is_set is None else self.is_set.copy()
+        is_set[:, rows] = True
+        return self._with(self.codes, self.weights, is_set, self.is_filled)
+
     def _with(
         self, codes: Codes, weights: Floats, is_set: Flags | None, is_filled: Flags | None
     ) -> "Dataset":

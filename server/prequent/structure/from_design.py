@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,15 @@ from prequent.network.graph import Edge
 from prequent.network.priors import Network
 from prequent.structure.dataset import Dataset
 from prequent.structure.filling import first_fill
+from prequent.structure.numeric.scales import Numbers
+
+
+class Sample(NamedTuple):
+    """Rows of a design's nodes, none of which has a weight of 0."""
+
+    codes: Codes
+    weights: Floats | None
+    numbers: Numbers
 
 
 def check_nodes(names: Iterable[str], known: Collection[str]) -> None:

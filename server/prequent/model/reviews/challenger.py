@@ -1,21 +1,27 @@
 """A graph on trial: found on recent rows, then scored beside the present one on new rows."""
 
 import math
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from prequent.encoding import encoder
 from prequent.encoding.batch import Batch
+from prequent.encoding.columns import Bins
 from prequent.encoding.design import Design
 from prequent.encoding.lags import Context
 from prequent.mechanisms.dirichlet.tables import Tables
-from prequent.model import versions
+from prequent.model import graphs, versions
 from prequent.model.learner import Learner
 from prequent.network.compiled import Floats
 from prequent.network.graph import Edge
 from prequent.options import Options
 from prequent.state.fields import Count
+from prequent.structure.dataset import Dataset
+from prequent.structure.from_design import dataset_of
+from prequent.structure.numeric.score import NumericScore
+from prequent.structure.rules import named_graph
 
 DECISIVE = math.log(100)
 """A Bayes factor of 100, by Jeffreys' scale."""
@@ -35,12 +41,17 @@ class Challenger:
     def tried(self, design: Design, window: Batch, rows: int) -> "Challenger":
         """After the window's last rows. Both graphs learn it alike, so neither has a head start."""
         fresh = min(rows - self.scored_to, window.size // 2)
-        window = replace(window, weights=effective(window.weights))
+        window = replace(window, weights=graphs.effective(window.weights))
         new = slice(window.size - fresh, None)
-        present = _scores(design, window)
-        proposed = _scores(design.with_edges(self.edges), window)
-        weights = window.row_weights[new]
-        factor = self.log_bayes_factor + float(((present - proposed)[new] * weights).sum())
+        numeric = {coder.name for coder in design.coders if isinstance(coder, Bins)}
+        rivals, weights = (design.edges, self.edges), window.row_weights[new]
+        factor = self.log_bayes_factor
+        tabled = [[edge for edge in edges if edge[1] not in numeric] for edges in rivals]
+        if set(tabled[0]) != set(tabled[1]):
+            present, proposed = (_scores(design.with_edges(edges), window) for edges in tabled)
+            factor += float(((present - proposed)[new] * weights).sum())
+        if changed := numeric & {child for _, child in {*design.edges} ^ {*self.edges}}:
+            factor += _numeric_factor(design, rivals, changed, window, new)
         fresh = int(np.count_nonzero(weights))
         return replace(self, scored_to=rows, rows=self.rows + fresh, log_bayes_factor=factor)
 
@@ -69,12 +80,33 @@ class Trial:
     challenger: Challenger | None
 
 
-def effective(weights: Floats | None) -> Floats | None:
-    """Scaled to add up to Kish's effective number of rows, since a weight may have any unit."""
-    if weights is None or not weights.any():
-        return weights
-    shares = weights / weights.max()
-    return np.asarray(shares * (shares.sum() / np.square(shares).sum()))
+def _numeric_factor(
+    design: Design,
+    rivals: Sequence[Sequence[Edge]],
+    children: Collection[str],
+    window: Batch,
+    new: slice,
+) -> float:
+    """What the new rows add to the second graph's lead. Bins would reward a link that leaks."""
+    if not (fresh := np.count_nonzero(window.row_weights[new])):
+        return 0.0
+    rivals = [[edge for edge in edges if edge[1] in children] for edges in rivals]
+    wanted = {name for edges in rivals for edge in edges for name in edge}
+    design = replace(design, edges=()).with_context(wanted)
+    codes, weights, numbers = graphs.sample_of(design, window)
+    whole = dataset_of(design, codes, weights, wanted)
+    present, proposed = (named_graph(whole.names, edges, "a graph") for edges in rivals)
+    either = [old | other for old, other in zip(present, proposed, strict=True)]
+    score = NumericScore(whole, numbers, either)
+
+    def lead(data: Dataset) -> float:
+        return sum(
+            score.family(data, node, sorted(proposed[node]))
+            - score.family(data, node, sorted(present[node]))
+            for node in sorted(map(data.node, children))
+        )
+
+    return lead(whole) - lead(whole.with_unscored(slice(-fresh, None)))
 
 
 def _scores(design: Design, window: Batch) -> Floats:

@@ -12,10 +12,9 @@ import logging
 from collections.abc import Sequence
 
 from prequent.encoding.design import Design
-from prequent.model.reviews.challenger import DECISIVE, effective
-from prequent.network.compiled import Codes, Floats
+from prequent.model.reviews.challenger import DECISIVE
 from prequent.network.graph import Edge
-from prequent.plugin import Knowledge, Walk
+from prequent.plugin import Knowledge, Problem, Walk
 from prequent.plugin.registry import Registry
 from prequent.service.search.method import (
     DEFAULT_SEARCH,
@@ -24,8 +23,11 @@ from prequent.service.search.method import (
     Method,
     Plan,
 )
-from prequent.structure.from_design import context_of, dataset_of, hidden_among
+from prequent.structure.arrows import directed_by_rank, ranks_of
+from prequent.structure.from_design import Sample, context_of, dataset_of, hidden_among
 from prequent.structure.graphs import arcs
+from prequent.structure.numeric.scales import Numbers
+from prequent.structure.numeric.score import NumericScore
 from prequent.structure.problem import Effort
 from prequent.structure.rules import named_graph
 
@@ -42,14 +44,13 @@ _logger = logging.getLogger(__name__)
 def find_edges(
     registry: Registry,
     design: Design,
-    codes: Codes,
-    weights: Floats | None,
+    sample: Sample,
     present: Sequence[Edge] | None,
     is_thorough: bool,
 ) -> Sequence[Edge]:
     """A failure costs the model its new edges, and not its rows."""
     try:
-        return _find_edges(registry, design, codes, weights, present, is_thorough)
+        return _find_edges(registry, design, sample, present, is_thorough)
     except Exception:
         _logger.exception("the search %r failed, so the graph stays as it was", DEFAULT_SEARCH)
         return present or ()
@@ -58,14 +59,14 @@ def find_edges(
 def _find_edges(
     registry: Registry,
     design: Design,
-    codes: Codes,
-    weights: Floats | None,
+    sample: Sample,
     present: Sequence[Edge] | None,
     is_thorough: bool,
 ) -> Sequence[Edge]:
-    if weights is not None and not weights.any():
+    codes, weights, numbers = sample
+    if not codes.size:
         return present or ()
-    data = dataset_of(design, codes, effective(weights))
+    data = dataset_of(design, codes, weights)
     if present and design.is_pinned and hidden_among(data, present):
         return present
     most = max(MOST_USUAL_PARENTS, *map(len, named_graph(data.names, present or (), "the graph")))
@@ -78,11 +79,20 @@ def _find_edges(
         registry, Plan(search, _SCORE, options, known, present or (), most_cells=_MOST_CELLS)
     )
     problem = method.problem(data, context_of(design, data), Effort(most_work=_MOST_WORK))
+    if numbers:
+        problem = _with_numbers(problem, numbers)
     if present is not None:
         problem.refill(problem.start, 2 * _FILLING_ROUNDS)
         if not is_thorough and Walk(problem).gains().max() < _STALE_NATS:
             return present
-    found = method.find(problem)
+    found = directed_by_rank(problem, method.find(problem), ranks_of(data, numbers))
     if present is not None and problem.total(found) - problem.total(problem.start) < DECISIVE:
         return present
     return [(data.names[parent], data.names[child]) for parent, child in arcs(found)]
+
+
+def _with_numbers(problem: Problem, numbers: Numbers) -> Problem:
+    score = NumericScore(problem.data, numbers, problem.start)
+    narrowed = problem.restricted(allowed=score.allowed)
+    narrowed.scorer = score
+    return narrowed

@@ -1,0 +1,1 @@
+"""The score by which a model's own search links columns of numbers."""
