@@ -90,9 +90,8 @@ def likeliest_time(batch: Batch, names: Iterable[str], is_needed: bool) -> str |
 def holds_clock_text(name: str, column: Column) -> bool:
     """Whether most rows have a time of day such as 18:30, and not a bare hour."""
     is_text = np.isnan(to_numbers(name, column))
-    return 2 * np.count_nonzero(is_text & np.isfinite(read_times_of_day(name, column))) > len(
-        column
-    )
+    is_clock_text = is_text & np.isfinite(read_times_of_day(name, column))
+    return 2 * int(is_clock_text.sum()) > len(column)
 
 
 def time_of_day(batch: Batch, date: str, names: Iterable[str]) -> str | None:

@@ -56,7 +56,8 @@ def read_times(name: str, column: Column, numbers: DateNumbers = DateNumbers.EPO
     if (found := read_texts(column, _from_plain_iso)) is not None:
         return found
     labels, positions = distinct(name, column)
-    return np.array(list(map(partial(_read, numbers), labels))).reshape(-1, 2).T[:, positions]
+    read = np.array(list(map(partial(_read, numbers), labels))).reshape(-1, 2)
+    return np.asarray(read.T[:, positions])
 
 
 def read_times_of_day(name: str, column: Column) -> Floats:

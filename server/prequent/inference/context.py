@@ -35,6 +35,6 @@ def by_context(
 
     The first get the same answers from the model's own graph, and sooner.
     """
-    is_lacking = (codes[np.ix_(sorted(context), rows)] < 0).any(axis=0)
+    is_lacking = (codes[np.ix_(np.array(sorted(context), np.intp), rows)] < 0).any(axis=0)
     for kind in np.unique(is_lacking).tolist():
         yield kind, rows[is_lacking == kind]

@@ -145,4 +145,4 @@ class Answers:
     @cached_property
     def _beliefs(self) -> Floats:
         """Those of the keys whose last state was blank."""
-        return self._context.beliefs[self._context.believing(self._design)]
+        return np.asarray(self._context.beliefs[self._context.believing(self._design)])

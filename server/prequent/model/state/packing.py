@@ -25,7 +25,8 @@ _MAX_HEADER_BYTES = 64 << 20
 def pack(header: Any, arrays: Arrays) -> bytes:
     archive, packed = io.BytesIO(), pa.BufferOutputStream()
     members: dict[str, Any] = {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
-    np.savez(archive, **(members | arrays))
+    members.update(arrays)
+    np.savez(archive, **members)
     with pa.CompressedOutputStream(packed, "zstd") as stream:
         stream.write(archive.getbuffer())
     return bytes(packed.getvalue())
