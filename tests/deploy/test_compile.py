@@ -38,7 +38,7 @@ def test_compile_reaches_every_kernel(tmp_path):
     assert len(kernels) > 40
     assert not [kernel for folder, kernel in kernels if not versions(folder, kernel)]
     # The server's start must load the version that its first batch needs, and no other.
-    assert versions("alerting", "raw._advance") == 1
+    assert versions("monitors", "values._advance") == 1
     assert "searches" in json.loads(output.splitlines()[-1])["compiled"]
 
 

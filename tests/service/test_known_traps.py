@@ -121,8 +121,8 @@ async def test_cancelled_streams_leave_memory_flat(tmp_path):
         loop, tasks = asyncio.get_running_loop(), len(asyncio.all_tasks())
         tracemalloc.start()
         try:
-            first, second = await held_after(1000), await held_after(2000)
+            held = [await held_after(1000) for _ in range(3)]
         finally:
             tracemalloc.stop()
-        # A stream that was kept would hold kilobytes.
-        assert second - first < 2000 * 250
+        # A stream that was kept would hold kilobytes, in every span. A late import is in only one.
+        assert np.diff(held).min() < 1000 * 250

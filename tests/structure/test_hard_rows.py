@@ -32,7 +32,7 @@ def holed(codes):
 def run(monkeypatch):
     """Run a plan under a clock that ticks each time that it is read."""
     clock = SimpleNamespace(time=itertools.count().__next__)
-    for module in ("structure.problem", "service.searching"):
+    for module in ("structure.problem", "service.search.method"):
         monkeypatch.setattr(f"prequent.{module}.time", clock)
     return lambda plan, data, ticks: run_parts(REGISTRY, lambda _: None, plan, data, (), [0], ticks)
 

@@ -63,7 +63,7 @@ class Answers:
             masses = self.context_counts[node][None] + _CONTEXT_PRIOR
             return np.asarray(masses / masses.sum())
         forecast = self._forecasts[node]
-        if not self._backs_off:
+        if not self._backs_off(node):
             return forecast
         share, prior = self._tables.prior_share(node)[:, None], self._tables.prior(node)
         learned = forecast - share * prior / prior.sum(axis=1, keepdims=True)
@@ -74,7 +74,7 @@ class Answers:
     def prior(self, node: int) -> Floats:
         """The Dirichlet counts for whoever fits a table of their own."""
         prior = self._tables.prior(node)
-        if self._backs_off and node not in self.context_nodes:
+        if node not in self.context_nodes and self._backs_off(node):
             return prior_counts(self._counts(node), prior.sum(axis=1, keepdims=True))
         return prior.copy()
 
@@ -132,11 +132,16 @@ class Answers:
     def _counts(self, node: int) -> Floats:
         return self._tables.counts(node).reshape(self._design.graph.shape(node))
 
-    @cached_property
-    def _backs_off(self) -> bool:
-        has_inferred_columns = len(declared_design(self._spec).coders) < len(self._design.coders)
-        is_inferred = has_inferred_columns or self._design.is_learned
+    def _backs_off(self, node: int) -> bool:
+        """A table whose states and parents were all declared keeps the prior that came with it."""
+        design = self._design
+        family = {design.coders[column].name for column in (node, *design.causes_of(node))}
+        is_inferred = design.is_learned or not family <= self._declared_columns
         return is_inferred and self._spec.options.prior != "network"
+
+    @cached_property
+    def _declared_columns(self) -> set[str]:
+        return {coder.name for coder in declared_design(self._spec).coders}
 
     @cached_property
     def _forecasts(self) -> tuple[Floats, ...]:

@@ -76,7 +76,7 @@ def test_an_export_with_impossible_beliefs_is_refused(create, tmp_path, refuse, 
     model = create(**options())
     model.observe({"symbol": [0, 1, 2]})
     good = exported(model, tmp_path)
-    state = edited(good.state, lambda parts: parts["beliefs"].__setitem__(slice(None), belief))
+    state = edited(good.state, lambda parts: np.copyto(parts["model.context:beliefs"], belief))
     refuse(replace(good, state=state), "beliefs")
 
 

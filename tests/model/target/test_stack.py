@@ -13,6 +13,7 @@ from prequent.model.spec import Spec, declared_design
 from prequent.model.target import views
 from prequent.model.target.predictor import Predictor
 from prequent.options import Options
+from prequent.state import component
 
 RIVERS_BEST = {"elec2": 0.290, "noaa_weather": 0.464, "bank": 0.301}
 
@@ -68,7 +69,9 @@ def test_each_key_has_its_own_past_until_it_is_the_idlest(monkeypatch):
     assert scores[-2] > 0.1 > scores[-1]
 
     for start in range(0, len(keys), 37):
-        pieces, span = Predictor.from_arrays(options, pieces.to_arrays()), slice(start, start + 37)
+        saved, pieces = component.save(pieces, "predictor"), Predictor.create(options, design)
+        component.restore(pieces, "predictor", saved, None)
+        span = slice(start, start + 37)
         batch = Batch(len(keys[span]), {"y": labels[span]})
         pieces.copy().learn(batch, keys[span])
         assert pieces.score(batch, keys[span])[0] == scores[start]
