@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -120,6 +122,35 @@ def test_a_rollback_unlearns_a_bad_spell(create, tmp_path, options):
         result = model.observe(later)
         assert result.log_score == pytest.approx(spared.observe(later).log_score, rel=1e-9)
         assert (result.first_row, result.alerts, len(model.alerts())) == (8000, [], 1)
+
+
+@pytest.mark.parametrize("second", [1001, 1500, 2000])
+@pytest.mark.parametrize("between", [0, 300])
+def test_a_rollback_into_an_undone_spell_learns_none_of_it_again(create, second, between):
+    random, options = np.random.default_rng(9), {"forgetting": "never", "target": "B"}
+    good, bad, later = chain(1000, random), chain(1000, random, b=(0.9, 0.1)), chain(500, random)
+    model, spared = create(**CHAIN, **options), create(**CHAIN, **options)
+    spared.observe(good)
+    model.observe(pd.concat([good, bad[:900], good[-100:]]))  # so the previous rows agree
+    model.rollback(1000)
+    if between:
+        model.observe(good[-between:])
+    model.set_edges([])
+    model.rollback(second)
+    assert model.table("B").counts.tolist() == spared.table("B").counts.tolist()
+    assert model.versions()[-1].reason == "rolled back to row 1,000"
+    expected = spared.observe(later).target_log_score
+    assert model.observe(later).target_log_score == pytest.approx(expected)
+    model.fit_em().result()
+    assert model.table("B").counts == pytest.approx(spared.table("B").counts)
+
+
+def test_rollbacks_at_the_same_time_learn_nothing_again(create):
+    model = create(**CHAIN, forgetting="never")
+    model.observe(chain(20_000, np.random.default_rng(10)))
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(model.rollback, [100, 19_000, 18_000, 17_000]))
+    assert model.table("B").counts.sum() == 100
 
 
 def test_a_rollback_brings_back_bins_and_states_and_survives_an_export(create, tmp_path):

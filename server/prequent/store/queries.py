@@ -137,6 +137,16 @@ def log_after(model_id: int, position: int, connection: sa.Connection) -> Sequen
     return log_entries(log.select().where(first), connection)
 
 
+def next_entry(
+    model_id: int, kind: str, row: int, position: int, connection: sa.Connection
+) -> sa.Row[Any] | None:
+    """The first of its kind after `position`, among those written with at least `row` rows."""
+    query = sa.select(sa.func.min(log.c.position)).filter_by(model_id=model_id, kind=kind)
+    first = connection.scalar(query.where(log.c.rows_after >= row, log.c.position > position))
+    found = log_entries(log.select().filter_by(model_id=model_id, position=first), connection)
+    return found[0] if found else None
+
+
 def rows_between(
     model_id: int, kind: str, start: int, stop: int, connection: sa.Connection
 ) -> list[tuple[int, bytes]]:

@@ -21,12 +21,30 @@ from prequent.store.store import Inserts
 
 async def roll_back(host: Host, to_row: int) -> None:
     """The past is replayed beside ingest, which waits only while the result is put in place."""
-    event = Rollback(await model_before(host, to_row))
 
-    async def apply(state: WorkingState) -> tuple[None, Inserts]:
-        return None, await state.apply(event)
+    async def apply(state: WorkingState) -> tuple[bool, Inserts]:
+        if state.model.undone != undone:
+            return False, ()  # another rollback came first, and this one must not undo it
+        return True, await state.apply(event)
 
-    await host.submit(apply)
+    is_applied = False
+    while not is_applied:
+        undone = (await host.view()).model.undone
+        event = Rollback(await kept_before(host, to_row))
+        is_applied = await host.submit(apply)
+
+
+async def kept_before(host: Host, row: int) -> Model:
+    """The model before a row, or before an earlier one if a rollback unlearned those between."""
+    with host.upkeep.keeping_rows():
+        model, position = await model_before(host, row), 0
+        following = partial(queries.next_entry, host.record.id, entries.ROLLBACK, row)
+        while entry := await host.store.read(partial(following, position)):
+            restored = await asyncio.to_thread(snapshot.load, entry.payload)
+            if restored.rows < model.rows:
+                model = restored
+            position = entry.position
+    return model
 
 
 async def model_before(host: Host, row: int, *, with_changes: bool = False) -> Model:
