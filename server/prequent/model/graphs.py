@@ -13,9 +13,9 @@ from prequent.encoding.encoder import (
     settled_codes,
 )
 from prequent.encoding.lags import Context
+from prequent.encoding.weights import effective
 from prequent.errors import InvalidInput
 from prequent.model.target.checks import check_target
-from prequent.network.compiled import Floats
 from prequent.network.graph import MAX_NAME_LENGTH, MAX_VARIABLES, Edge
 from prequent.options import Options
 from prequent.structure.from_design import Sample
@@ -53,14 +53,6 @@ def sample_of(design: Design, batch: Batch) -> Sample:
         return Sample(codes[:, known], None, numbers_of(design, batch, known))
     rows = np.arange(batch.size)[known][weights > 0]
     return Sample(codes[:, rows], weights[weights > 0], numbers_of(design, batch, rows))
-
-
-def effective(weights: Floats | None) -> Floats | None:
-    """Scaled to add up to Kish's effective number of rows, since a weight may have any unit."""
-    if weights is None or not weights.any():
-        return weights
-    shares = weights / weights.max()
-    return np.asarray(shares * (shares.sum() / np.square(shares).sum()))
 
 
 def check_design(design: Design, options: Options) -> None:

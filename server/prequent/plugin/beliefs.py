@@ -20,6 +20,7 @@ from prequent.structure.counts import FamilyCounts
 _COPIED_CELLS = 250_000
 _COST_OF_COLUMN, _COST_OF_PAIR = 300, 4
 """What a row costs `_by_blanking`, in states that the monitors' kernel could sum over."""
+_OUTSIZED = 2.0
 _YOUNG_SHARE = 0.9
 _MARGINAL_DRAWS = 10_000
 
@@ -53,6 +54,15 @@ class Beliefs:
         counts = [
             tally if learned.sum() < _YOUNG_SHARE * tally.sum() * rows / len(sample) else learned
             for learned, tally in zip(self._counts, tallies, strict=True)
+        ]
+        return Beliefs(self.graph, self._priors, counts)
+
+    def without_outsized(self, sample: Codes, weights: Floats, rows: int) -> "Beliefs":
+        """A table that weighs far more than `rows` rows like the sample's takes the sample's."""
+        most = _OUTSIZED * weights.mean() * rows
+        counts = [
+            self._tally(node, sample, weights) if learned.sum() > most else learned
+            for node, learned in enumerate(self._counts)
         ]
         return Beliefs(self.graph, self._priors, counts)
 
@@ -137,12 +147,14 @@ class Beliefs:
             found.append(visits @ self.network.tables[node] / _MARGINAL_DRAWS)
         return flatten(found)
 
-    def _tally(self, node: int, codes: Codes) -> Floats:
+    def _tally(self, node: int, codes: Codes, weights: Floats | None = None) -> Floats:
         family = codes[:, [*self.graph.parents[node], node]]
-        family = family[(family >= 0).all(axis=1) & (family[:, -1] < SET)] & STATE_BITS
-        cells = np.ravel_multi_index(tuple(family.T), self.graph.shape(node))
+        is_counted = (family >= 0).all(axis=1) & (family[:, -1] < SET)
+        states = family[is_counted] & STATE_BITS
+        cells = np.ravel_multi_index(tuple(states.T), self.graph.shape(node))
         counts = self._counts[node]
-        return np.bincount(cells, minlength=counts.size).reshape(counts.shape).astype(np.float64)
+        tally = np.bincount(cells, None if weights is None else weights[is_counted], counts.size)
+        return tally.reshape(counts.shape).astype(np.float64)
 
 
 def _bic(counts: Floats) -> float:

@@ -11,6 +11,7 @@ from prequent.encoding.batch import Batch
 from prequent.encoding.columns import Bins
 from prequent.encoding.design import Design
 from prequent.encoding.lags import Context
+from prequent.encoding.weights import effective
 from prequent.mechanisms.dirichlet.tables import Tables
 from prequent.model import graphs, versions
 from prequent.model.learner import Learner
@@ -41,7 +42,7 @@ class Challenger:
     def tried(self, design: Design, window: Batch, rows: int) -> "Challenger":
         """After the window's last rows. Both graphs learn it alike, so neither has a head start."""
         fresh = min(rows - self.scored_to, window.size // 2)
-        window = replace(window, weights=graphs.effective(window.weights))
+        window = replace(window, weights=effective(window.weights))
         new = slice(window.size - fresh, None)
         numeric = {coder.name for coder in design.coders if isinstance(coder, Bins)}
         rivals, weights = (design.edges, self.edges), window.row_weights[new]

@@ -18,6 +18,10 @@ class Method(Component):
         """
         raise NotImplementedError
 
+    def weights_for(self, rows: Rows, is_warmup: bool) -> Floats:
+        """What the rows count for, if they are learned next."""
+        return rows.weights
+
     def after(self, other: "Method") -> "Method":
         """This method, sharing its tables, with a copy of the previous rows that `other` has."""
         return self

@@ -9,6 +9,7 @@ import math
 
 import numpy as np
 
+from prequent.encoding.weights import HEAVIEST
 from prequent.model.target import contexts
 from prequent.model.target.contexts import ABSENT, HALF_LIVES, MEMORIES
 from prequent.model.target.method import softmax, total_of
@@ -82,6 +83,18 @@ def _credit(
         seen = share * counts[memory, outcome] / bases[memory, outcome]
         merit = math.log((seen + STRENGTH) / (share * total_of(counts[memory]) + STRENGTH))
         merits[memory] = _MERIT_SHARE * merits[memory] + emphasis * merit
+
+
+@kernel
+def tempered_in_turn(row_weights: Floats, outcomes: Codes, totals: Floats) -> Floats:
+    """None above `HEAVIEST` times the mean of those before it, which starts at 1."""
+    found, rows, total = np.empty(len(row_weights)), totals[_ROWS], totals[_WEIGHT]
+    for row in range(len(found)):
+        found[row] = min(row_weights[row], HEAVIEST * (total / rows if rows else 1.0))
+        if outcomes[row] != BLANK and found[row] > 0:
+            rows += 1
+            total += found[row]
+    return found
 
 
 @kernel

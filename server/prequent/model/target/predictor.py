@@ -7,6 +7,7 @@ results. A refit of kinds or bins restarts the predictor from the rows that it r
 
 import copy
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -93,7 +94,7 @@ class Predictor(Component):
             )
         warmup = warmup or Batch(0, {})
         predictor = cls(options, Features.choose(design, options.target, warmup), design.edges)
-        predictor._advance(warmup, keys, True, record.new_record())
+        predictor._advance(warmup, keys, True, record.new_record(), is_warmup=True)
         return predictor
 
     @property
@@ -148,9 +149,17 @@ class Predictor(Component):
             span = slice(start, start + self._chunk_rows)
             yield span, rows[span], self.method.forecast(rows[span], advances, learns=False)
 
-    def _advance(self, batch: Batch, keys: Integers | None, learns: bool, sums: Floats) -> Floats:
+    def _advance(
+        self,
+        batch: Batch,
+        keys: Integers | None,
+        learns: bool,
+        sums: Floats,
+        is_warmup: bool = False,
+    ) -> Floats:
         classes = len(self.states)
         rows, self.features = self.features.read(batch, keys, grows=learns)
+        rows = replace(rows, weights=self.method.weights_for(rows, is_warmup))
         # A class is added after the row that first shows "other", and a review comes after it.
         new_classes = range(classes - 1, len(self.states) - 1)
         growth = {int(np.argmax(rows.labels == state)) + 1 for state in new_classes}

@@ -12,6 +12,7 @@ from itertools import combinations
 
 import numpy as np
 
+from prequent.encoding.weights import tempered
 from prequent.model.target import mixing
 from prequent.model.target.contexts import MEMORIES, NO_VIEW, Contexts
 from prequent.model.target.features import Features, Rows
@@ -114,6 +115,12 @@ class Stack(Method):
             probabilities,
         )
         return probabilities
+
+    def weights_for(self, rows: Rows, is_warmup: bool) -> Floats:
+        """A warm-up's rows are judged against each other, and later ones against those before."""
+        if is_warmup:
+            return tempered(rows.weights)
+        return mixing.tempered_in_turn(rows.weights, rows.outcomes, self.totals)
 
     def after(self, other: Method) -> Method:
         twin = copy.copy(self)

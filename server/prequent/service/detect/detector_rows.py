@@ -15,6 +15,7 @@ from prequent.encoding import encoder
 from prequent.encoding.batch import Batch
 from prequent.encoding.columns import Bins, Coder, to_numbers
 from prequent.encoding.design import Design
+from prequent.encoding.weights import tempered
 from prequent.model.model import Model
 from prequent.network.compiled import Codes, Floats, Integers
 from prequent.plugin.beliefs import Beliefs
@@ -85,8 +86,9 @@ class Reference:
         fewest = min(_TRUSTED_ROWS, most // 2) if options.prior == "network" else 1
         if sum(batch.size for batch in batches) >= fewest:
             cells = Cells.of(design, batches)
-            weights = np.hstack([b.row_weights for b in batches])
+            weights = tempered(np.hstack([b.row_weights for b in batches]))
             counts_rows = options.forgetting in ("auto", "never") and (weights == 1).all()
+            beliefs = beliefs.without_outsized(cells.codes, weights, model.rows)
             if design.version > 1 and counts_rows:
                 beliefs = beliefs.recounted(cells.codes, len(numbers))
             if not design.is_pinned:
