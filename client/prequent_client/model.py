@@ -114,12 +114,13 @@ class Model(ModelCalls):
         return self.search("given", start=graph, **options).result()
 
     def fit_em(self, **options: Unpack[EmOptions]) -> Job[EmFit]:
-        """Start batch EM over the retained rows. Its counts replace the model's.
+        """Start batch EM over the retained rows. What older rows taught is kept.
 
         max_passes: 100. `.stopped` is converged or pass_limit; either way the fit is applied.
         tolerance: The gain in nats a row at which it has converged: 1e-6.
         seed: For the noise that parts a hidden variable's states.
         starts: Runs to take the best of, for a hidden Markov model.
+        discard_older: Fits the retained rows alone, and forgets all before them.
         report_only: Leaves the model as it is.
 
         Rows that arrive meanwhile are added to the fit, and a half-life fades each row by its age.

@@ -24,6 +24,7 @@ class EmOptions(TypedDict, total=False):
     tolerance: float | None
     seed: int
     starts: int | None
+    discard_older: bool
     report_only: bool
 
 

@@ -68,7 +68,7 @@ class JobResult(_message.Message):
     def __init__(self, fit_em: _Optional[_Union[EmFit, _Mapping]] = ..., search: _Optional[_Union[_structure_pb2.SearchResult, _Mapping]] = ...) -> None: ...
 
 class FitEmRequest(_message.Message):
-    __slots__ = ("model", "request_id", "max_passes", "tolerance", "seed", "report_only", "starts")
+    __slots__ = ("model", "request_id", "max_passes", "tolerance", "seed", "report_only", "starts", "discard_older")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     MAX_PASSES_FIELD_NUMBER: _ClassVar[int]
@@ -76,6 +76,7 @@ class FitEmRequest(_message.Message):
     SEED_FIELD_NUMBER: _ClassVar[int]
     REPORT_ONLY_FIELD_NUMBER: _ClassVar[int]
     STARTS_FIELD_NUMBER: _ClassVar[int]
+    DISCARD_OLDER_FIELD_NUMBER: _ClassVar[int]
     model: str
     request_id: str
     max_passes: int
@@ -83,7 +84,8 @@ class FitEmRequest(_message.Message):
     seed: int
     report_only: bool
     starts: int
-    def __init__(self, model: _Optional[str] = ..., request_id: _Optional[str] = ..., max_passes: _Optional[int] = ..., tolerance: _Optional[float] = ..., seed: _Optional[int] = ..., report_only: bool = ..., starts: _Optional[int] = ...) -> None: ...
+    discard_older: bool
+    def __init__(self, model: _Optional[str] = ..., request_id: _Optional[str] = ..., max_passes: _Optional[int] = ..., tolerance: _Optional[float] = ..., seed: _Optional[int] = ..., report_only: bool = ..., starts: _Optional[int] = ..., discard_older: bool = ...) -> None: ...
 
 class EmFit(_message.Message):
     __slots__ = ("stopped", "objectives", "first_row", "rows", "impossible_rows", "applied_at")

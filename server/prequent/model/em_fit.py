@@ -1,4 +1,4 @@
-"""Fit a model's tables to its latest rows by EM, while a twin of it goes on learning."""
+"""Fit a model's tables to its latest rows by EM, while a copy of it goes on learning."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from prequent.encoding.design import Design
 from prequent.errors import InvalidInput, JobCancelled, check_range
 from prequent.inference import em
 from prequent.model.model import Counts, Model
+from prequent.model.older_counts import fading, older_counts, seconds_between
 from prequent.model.reviews.challenger import DECISIVE
 from prequent.model.sequences.baum_welch import BaumWelch, fresh_start
 from prequent.model.sequences.following import carries_beliefs
@@ -31,6 +32,7 @@ class EmOptions:
     tolerance: float = 1e-6
     seed: int = 0
     starts: int | None = None
+    discard_older: bool = False
 
     def __post_init__(self) -> None:
         check_range("max_passes", self.max_passes, 1, MOST_PASSES)
@@ -49,9 +51,14 @@ class Starts:
     design: Design
     network: Network
     priors: Sequence[Floats]
+    older: Sequence[Floats] | None
+    """The counts of rows before these. They join the priors."""
     codes: Codes
     weights: Floats
     slots: Integers
+
+    def with_older(self, counts: Sequence[Floats]) -> Sequence[Floats]:
+        return list(map(np.add, counts, self.older)) if self.older else counts
 
     def fits(
         self, numbers: Iterable[int], keep_going: Callable[[int, em.Progress], bool]
@@ -68,10 +75,11 @@ class Starts:
         else:
             is_set = codes >= SET
             codes[is_set] -= SET
+        priors = self.with_older(self.priors)
         for number in numbers:
             fit = em.fit(
                 fresh_start(self.network, chain, number) if chain and number else self.network,
-                self.priors,
+                priors,
                 codes,
                 weights=self.weights,
                 intervened=is_set,
@@ -96,10 +104,20 @@ def best_of(fits: Iterable[em.Fit]) -> em.Fit:
 
 
 def starts_for(
-    view: Model, codes: Codes, weights: Floats, times: Floats, slots: Integers, options: EmOptions
+    view: Model,
+    earlier: Model | None,
+    codes: Codes,
+    weights: Floats,
+    times: Floats,
+    slots: Integers,
+    options: EmOptions,
 ) -> Starts:
-    """The rows are the last that `view` learned. Their codes are overwritten."""
+    """The rows are the last that `view` learned. Their codes are overwritten.
+
+    `earlier` is the model before them, if its counts are still a part of `view`'s.
+    """
     tables, chain = view.learner.tables, view.design.chain
+    keeps_older = view.rows > len(weights) and not options.discard_older
     waited = _seconds_since(times, view.spec.options.time_half_life)
     if view.undone:
         is_kept = view.is_kept(np.arange(view.rows - len(weights), view.rows))
@@ -108,10 +126,11 @@ def starts_for(
         codes, weights, waited = codes.compress(is_kept, axis=1), weights[is_kept], waited[is_kept]
         if chain:
             slots = _restart_after_gaps(codes[chain.lag], slots, is_kept)
-    weights = weights * _fading(view, np.arange(len(weights))[::-1], waited)
+    weights = weights * fading(view, np.arange(len(weights))[::-1], waited)
     priors = [tables.prior(node) for node in range(len(codes))]
-    count = _starts(view, codes, options)
-    return Starts(count, options, view.design, view.answers.network, priors, codes, weights, slots)
+    older = older_counts(view, earlier, codes, weights) if keeps_older else None
+    count, network = _starts(view, codes, options, keeps_older), view.answers.network
+    return Starts(count, options, view.design, network, priors, older, codes, weights, slots)
 
 
 def _seconds_since(times: Floats, half_life: float | None) -> Floats:
@@ -122,11 +141,11 @@ def _seconds_since(times: Floats, half_life: float | None) -> Floats:
     return np.asarray(passed.max(initial=0.0) - passed)
 
 
-def _starts(view: Model, codes: Codes, options: EmOptions) -> int:
+def _starts(view: Model, codes: Codes, options: EmOptions, keeps_older: bool) -> int:
     if (chain := view.design.chain) is None:
         return 1
     has_meanings = view.spec.options.prior == "network" or codes[chain.state].max() >= 0
-    return options.starts or (1 if has_meanings else _USUAL_STARTS)
+    return options.starts or (1 if has_meanings or keeps_older else _USUAL_STARTS)
 
 
 def _restart_after_gaps(lags: Codes, slots: Integers, is_kept: NDArray[np.bool_]) -> Integers:
@@ -138,7 +157,7 @@ def _restart_after_gaps(lags: Codes, slots: Integers, is_kept: NDArray[np.bool_]
     return slots[is_kept]
 
 
-def catch_up(fitted: Sequence[Floats], view: Model, now: Model) -> Counts:
+def catch_up(starts: Starts, fit: em.Fit, view: Model, now: Model) -> Counts:
     """Counts that were fitted at `view`, plus what the rows since then have added."""
     before, after = view.design, now.design
     if now.undone != view.undone:
@@ -147,23 +166,12 @@ def catch_up(fitted: Sequence[Floats], view: Model, now: Model) -> Counts:
         map(has_only_grown, before.coders, after.coders)
     ):
         raise InvalidInput("the model's columns or graph changed during the fit; run it again")
-    seconds = clock.seconds_passed(now.learner.dirichlet.clock)
-    seconds -= clock.seconds_passed(view.learner.dirichlet.clock)
-    fading, tables = _fading(view, now.rows - view.rows, seconds), []
-    for node, counts in enumerate(fitted):
+    kept, tables = fading(view, now.rows - view.rows, seconds_between(view, now)), []
+    for node, counts in enumerate(starts.with_older(fit.counts)):
         merged, shape = now.learner.tables.counts(node), before.graph.shape(node)
         # New states come last, and the old "other" has become the first of them.
         shared = merged.reshape(after.graph.shape(node))[tuple(map(slice, shape))]
-        since = shared - fading * view.learner.tables.counts(node).reshape(shape)
-        shared[...] = since.clip(min=0) + fading * counts.reshape(shape)
+        since = shared - kept * view.learner.tables.counts(node).reshape(shape)
+        shared[...] = since.clip(min=0) + kept * counts.reshape(shape)
         tables.append(merged.ravel())
-    return Counts(np.concatenate(tables))
-
-
-def _fading(
-    model: Model, later_rows: np.ndarray | int, later_seconds: np.ndarray | float
-) -> Floats:
-    options = model.spec.options
-    half_lives = later_rows / (options.half_life or np.inf)
-    half_lives = half_lives + later_seconds / (options.time_half_life or np.inf)
-    return np.asarray(np.exp2(-half_lives))
+    return Counts(np.concatenate(tables), keeps_older=starts.older is not None)

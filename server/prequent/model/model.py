@@ -44,6 +44,8 @@ class Counts:
     """New counts for every table, end to end."""
 
     cells: Floats
+    keeps_older: bool = False
+    """They were fitted on top of the counts of older rows, and so go on from those."""
 
 
 @dataclass(frozen=True)

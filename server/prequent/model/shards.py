@@ -118,14 +118,14 @@ class Merger:
         return ""
 
 
-def check_relearnable(model: Model, change: str) -> None:
+def check_relearnable(model: Model) -> None:
     """Refuse to learn tables anew from the retained rows, while those lack rows of the shards."""
     merged, wanted = model.lineage.merged_rows, model.spec.options.retain_rows
     if merged and model.rows - merged < wanted:
         raise InvalidInput(
-            f"the model retains none of the {merged:,} rows that were merged into it, so {change} "
-            f"would drop their counts; it can be changed once it has {wanted:,} rows of its own "
-            "(`retain_rows`), and a graph can be given to the shards before a new merge"
+            f"the model retains none of the {merged:,} rows that were merged into it, so a new "
+            f"graph would drop their counts; it can be changed once it has {wanted:,} rows of its "
+            "own (`retain_rows`), and a graph can be given to the shards before a new merge"
         )
 
 

@@ -121,7 +121,6 @@ def test_only_later_rows_are_retained(client, shard, merge):
     "change",
     [
         lambda own: own.set_edges([]),
-        lambda own: own.fit_em().result(),
         lambda own: own.search(apply=True).result(),
     ],
 )
@@ -133,9 +132,18 @@ def test_no_change_drops_the_shards_counts_unasked(client, shard, merge, tmp_pat
         with pytest.raises(InvalidArgumentError, match=r"none of the 600 rows .* would drop"):
             change(own)
         assert own.table("wet").counts.sum() == 900
-    assert merged.fit_em(report_only=True).result().rows == 300
     merged.observe(ROWS[:1])  # now it retains all that any model would
     change(merged)
+
+
+def test_em_keeps_the_shards_counts(client, shard, merge, tmp_path):
+    merged = merge(shard(), shard())
+    merged.observe(ROWS)
+    merged.export(path := tmp_path / "sum.prequent")
+    counts = merged.table("wet").counts
+    for model in (merged, client.import_model(uuid.uuid4().hex, path)):
+        assert model.fit_em().result().rows == 300
+        assert model.table("wet").counts == pytest.approx(counts)
 
 
 def test_a_change_just_after_the_merge_is_found(shard, merge):

@@ -12,7 +12,7 @@ def holed_rows(size, seed=1, phases=1):
     return with_blanks(lawn_rows(size, seed, phases), 0.25, seed + 100)
 
 
-def plain_em(frame, start, passes, weights=None, is_set=None):
+def plain_em(frame, start, passes, weights=None, is_set=None, older=(0, 0)):
     """Counts and objectives for rain -> wet under the default prior. `is_set` marks `rain`."""
     (rain_table, wet_table), objectives = start, []
     rain, wet = (frame[name].cat.codes.to_numpy()[:, None] for name in ("rain", "wet"))
@@ -28,6 +28,7 @@ def plain_em(frame, start, passes, weights=None, is_set=None):
         joint *= (weights / chance)[:, None, None]
         learns_rain = (((rain >= 0) | (wet >= 0)) & ~is_set)[:, 0]
         counts = joint[learns_rain].sum(axis=(0, 2))[None], joint[wet[:, 0] >= 0].sum(axis=0)
+        counts = counts[0] + older[0], counts[1] + older[1]
         rain_table, wet_table = ((c + 0.5) / (c + 0.5).sum(axis=1, keepdims=True) for c in counts)
     return counts, objectives
 

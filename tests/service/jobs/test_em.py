@@ -39,12 +39,71 @@ def test_a_fit_equals_plain_em_with_weights_set_cells_and_fading(create, forgett
     assert_allclose(model.table("wet").probabilities, wet / wet.sum(axis=1, keepdims=True))
 
 
-def test_rows_older_than_the_window_no_longer_count(create):
-    model, frame = create(**EXACT, retain_rows=250), lawn_rows(1000)
+@pytest.mark.parametrize("half_life", [None, 300])
+def test_rows_older_than_the_retained_ones_keep_their_counts(create, half_life):
+    model = create(**LAWN, forgetting=half_life or "never", retain_rows=250)
+    model.observe(holed_rows(750))
+    fading = 0.5 ** (np.arange(251)[::-1] / (half_life or np.inf))
+    older = [counts * fading[0] for counts in tables(model)]
+    model.observe(frame := holed_rows(250, seed=2, phases=2))
+    for _ in range(3):  # another fit takes nothing more from them
+        counts, _ = plain_em(frame, tables(model, "probabilities"), 3, fading[1:], older=older)
+        assert model.fit_em(**THREE_PASSES).result().first_row == 750
+        assert_counts(model, counts)
+
+
+@pytest.mark.parametrize("forgetting", ["never", "auto", 500, "1h"])
+@pytest.mark.parametrize("rows", [1100, 9000])
+def test_a_fit_of_complete_rows_changes_no_count(create, forgetting, rows):
+    """The retained rows begin in the warm-up, or before a refit and a new state."""
+    random = np.random.default_rng(3)
+    frame = lawn_rows(rows).assign(
+        at=pd.date_range("2026-01-05", periods=rows, freq="5s"),
+        size=random.normal(np.where(np.arange(rows) < 7000, 0, 50)),
+        city=np.where(np.arange(rows) == 8899, "Riga", random.choice(["Oslo", "Bern"], rows)),
+    )
+    edges = [("rain", "wet"), ("wet", "size"), ("city", "wet")]
+    model = create(edges=edges, warmup=1000, retain_rows=rows // 3, forgetting=forgetting)
     model.observe(frame)
-    fit = model.fit_em().result()
-    assert (fit.stopped, fit.first_row, fit.rows) == ("converged", 750, 250)
+    assert (model.info().version > 1) == (rows > 7000)
+    before = {node: model.table(node).counts for node in model.info().variables}
+    model.fit_em().result()
+    for node, counts in before.items():
+        assert_allclose(model.table(node).counts, counts, rtol=1e-6, atol=1e-6)
+
+
+def test_older_rows_are_discarded_if_asked_and_never_come_back(create, cli):
+    model, frame = create(**EXACT, retain_rows=250), lawn_rows(1100)
+    model.observe(frame[:1000])
+    assert "count as they did" in cli("fit", model.name).out
+    assert "Rows before 750 were not retained, and no longer count" in (
+        cli("fit", model.name, "--discard-older").out
+    )
+    assert_allclose(model.table("wet").counts, pd.crosstab(frame.rain[750:1000], frame.wet[750:]))
+    model.observe(frame[1000:])
+    model.fit_em().result()
     assert_allclose(model.table("wet").counts, pd.crosstab(frame.rain[750:], frame.wet[750:]))
+
+
+def test_a_fit_brings_back_no_older_row_that_was_rolled_back(create):
+    model, frame = create(**EXACT, retain_rows=500), lawn_rows(1200)
+    model.observe(frame[:1000])
+    model.rollback(600)
+    model.observe(frame[1000:])
+    model.fit_em().result()
+    kept = frame.drop(frame.index[600:1000])
+    assert_allclose(model.table("wet").counts, pd.crosstab(kept.rain, kept.wet))
+
+
+def test_rows_with_blanks_count_once_after_an_import(create, tmp_path):
+    model = create(**EXACT, retain_rows=250)
+    model.observe(holed_rows(1000))
+    model.export(path := tmp_path / "lawn.prequent")
+    (imported := create(network=path)).fit_em().result()
+    model.fit_em().result()
+    for found, exact in zip(tables(imported), tables(model), strict=True):
+        assert found.sum() == pytest.approx(exact.sum())
+        assert_allclose(found, exact, atol=3)
 
 
 @pytest.mark.parametrize("half_life", [None, 200])

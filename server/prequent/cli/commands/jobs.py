@@ -30,6 +30,9 @@ def fit(
     starts: Annotated[
         int | None, Option(min=1, metavar="N", help="For a hidden Markov model: best of N runs.")
     ] = None,
+    discard_older: Annotated[
+        bool, Option("--discard-older", help="Forget the rows that are no longer retained.")
+    ] = False,
     report_only: Annotated[bool, Option("--report-only", help="Leave the model as it is.")] = False,
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
@@ -44,10 +47,14 @@ def fit(
             tolerance=tolerance,
             seed=seed,
             starts=starts,
+            discard_older=discard_older,
             report_only=report_only,
         )
         result = follow(job, "Fitting")
-    (say_json if as_json else _say_fit)(result)
+    if as_json:
+        say_json(result)
+    else:
+        _say_fit(result, discard_older)
 
 
 @command(Topic.GRAPHS)
@@ -110,7 +117,7 @@ def _after_cancelling(status: "JobStatus") -> str:
     return f"Job {status.id} had already ended: {status.state}."
 
 
-def _say_fit(fit: "EmFit") -> None:
+def _say_fit(fit: "EmFit", discard_older: bool) -> None:
     ending = "Converged" if fit.stopped == "converged" else "Stopped without converging"
     say(f"{ending} at pass {len(fit.objectives):,}, on {counted(fit.rows, 'row')}.", "bold")
     say(f"The objective went from {fit.objectives[0]:,.3f} to {fit.objectives[-1]:,.3f}.")
@@ -121,4 +128,5 @@ def _say_fit(fit: "EmFit") -> None:
         return
     say(f"The fitted tables forecast from row {fit.applied_at:,} on.")
     if fit.first_row:
-        say(f"Rows before {fit.first_row:,} were not retained, and no longer count.")
+        fate = "no longer count" if discard_older else "count as they did"
+        say(f"Rows before {fit.first_row:,} were not retained, and {fate}.")

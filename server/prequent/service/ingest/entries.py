@@ -31,7 +31,7 @@ ROWS = "rows"
 DESIGN = "design"
 TRIAL = "trial"
 ROLLBACK = "rollback"
-COUNTS = "counts"
+COUNTS, COUNTS_ON_OLDER = "counts", "counts_on_older"
 MAX_WEIGHT = 1e12
 _FEW_ROWS = 100
 """Up to here, plain lists are faster to encode than Arrow arrays are to make."""
@@ -158,7 +158,8 @@ def to_entry(event: Event, compression: str | None = None) -> tuple[str, bytes]:
     if isinstance(event, Rollback):
         return ROLLBACK, snapshot.dump(event.earlier)
     if isinstance(event, Counts):
-        return COUNTS, pa.compress(event.cells.astype("<f8").tobytes(), "zstd", asbytes=True)
+        kind = COUNTS_ON_OLDER if event.keeps_older else COUNTS
+        return kind, pa.compress(event.cells.astype("<f8").tobytes(), "zstd", asbytes=True)
     rows = rows_pb2.Rows()
     columns = {n: to_array(c) if isinstance(c, list) else c for n, c in event.columns.items()}
     columnar.fill(rows, columns, compression)
@@ -188,9 +189,9 @@ def to_rows(payload: bytes, only: Container[str] | None = None) -> Batch:
 def to_event(kind: str, payload: bytes) -> Event:
     if kind == ROWS:
         return to_rows(payload)
-    if kind == COUNTS:
+    if kind in (COUNTS, COUNTS_ON_OLDER):
         cells = pa.input_stream(pa.py_buffer(payload), compression="zstd").read()
-        return Counts(np.frombuffer(cells, "<f8"))
+        return Counts(np.frombuffer(cells, "<f8"), kind == COUNTS_ON_OLDER)
     if kind == ROLLBACK:
         return Rollback(snapshot.load(payload))
     if kind == TRIAL:

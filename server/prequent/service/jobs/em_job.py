@@ -1,5 +1,6 @@
 """The job that runs batch EM over a model's retained rows.
 
+What older rows taught joins the prior, and stays in the counts.
 Rows that arrive meanwhile are learned as usual, and their counts are added to the fitted ones, in
 new states too. Under `forgetting="auto"` all rows count alike, and forecasts start from the fit.
 The log holds the new counts, so a restart does not run EM again.
@@ -13,13 +14,16 @@ from prequent.errors import InvalidInput, counted
 from prequent.inference import em
 from prequent.model.em_fit import EmOptions, Starts, best_of, catch_up, starts_for
 from prequent.model.model import Counts, Model
-from prequent.model.shards import check_relearnable
+from prequent.service.ingest import entries
+from prequent.service.ingest.host import Host
+from prequent.service.ingest.rollback import kept_before
 from prequent.service.ingest.working_state import WorkingState
 from prequent.service.jobs.cluster import Cluster
 from prequent.service.jobs.runner import Change, JobOrder, Run, Work
 from prequent.service.jobs.shares import Divisible
 from prequent.service.jobs.worker_pool import Report
 from prequent.service.rows.retained import read_retained
+from prequent.store import queries
 from prequent_client.v1.jobs_pb2 import EmFit, FitEmRequest, JobResult
 
 KIND = "fit_em"
@@ -28,7 +32,7 @@ KIND = "fit_em"
 def order(request: FitEmRequest, cluster: Cluster | None) -> JobOrder:
     optional = ("max_passes", "tolerance", "starts")
     given = {name: getattr(request, name) for name in optional if request.HasField(name)}
-    options = EmOptions(seed=request.seed, **given)
+    options = EmOptions(seed=request.seed, discard_older=request.discard_older, **given)
     prepare = partial(_prepare, cluster, options, request.report_only)
     return JobOrder(
         KIND, request.request_id, request.SerializeToString(deterministic=True), prepare
@@ -39,8 +43,6 @@ def _prepare(cluster: Cluster | None, options: EmOptions, report_only: bool, mod
     tables = model.learner.tables  # refuses during the warm-up
     if tables.options.forgetting == "frozen" and not report_only:
         raise InvalidInput("the model is frozen, so its tables cannot change; EM can only report")
-    if not report_only:
-        check_relearnable(model, "EM")
     if not tables.options.retain_rows:
         raise InvalidInput("EM needs the model's rows, but its `retain_rows` is 0")
     if not tables.rows:
@@ -54,15 +56,21 @@ async def _work(
     cluster: Cluster | None, options: EmOptions, report_only: bool, run: Run
 ) -> JobResult | Change:
     run.report(0.0, "reading the rows")
-    retained = await read_retained(run.host)
-    if not retained.size:
-        raise InvalidInput("EM needs rows, but the log's byte caps have left the model none")
-    starts = await run.compute(lambda: starts_for(retained.model, *retained.followed(), options))
+    with run.host.upkeep.keeping_rows():
+        retained = await read_retained(run.host)
+        view, first_row, rows = retained.model, retained.first_row, retained.size
+        if not rows:
+            raise InvalidInput(
+                "EM needs rows, but the model retains none: they were merged into it, "
+                "or the log's byte caps have dropped them"
+            )
+        keeps_older = first_row and not options.discard_older
+        earlier = await _before(run.host, first_row) if keeps_older else None
+    starts = await run.compute(lambda: starts_for(view, earlier, *retained.followed(), options))
     fit = await (
         _fit_on(cluster, starts, run) if cluster else run.compute(partial(_fit, starts, run))
     )
     run.report(run.progress, _activity(fit.objectives))
-    view, first_row, rows = retained.model, retained.first_row, retained.size
 
     def result(applied_at: int | None) -> JobResult:
         report = EmFit(
@@ -76,10 +84,20 @@ async def _work(
         return JobResult(fit_em=report)
 
     async def change(state: WorkingState) -> tuple[Counts, JobResult]:
-        counts = await state.context.threads.run(catch_up, fit.counts, view, state.model)
+        counts = await state.context.threads.run(catch_up, starts, fit, view, state.model)
         return counts, result(state.model.rows)
 
     return result(None) if report_only else change
+
+
+async def _before(host: Host, row: int) -> Model | None:
+    """None if it cannot be had, or if a later fit dropped its counts or renamed hidden states."""
+    if await host.store.read(partial(queries.next_entry, host.record.id, entries.COUNTS, row, 0)):
+        return None
+    try:
+        return await kept_before(host, row)
+    except InvalidInput:  # the row is in the warm-up, or came with an import
+        return None
 
 
 def _fit(starts: Starts, run: Run) -> em.Fit:

@@ -28,7 +28,7 @@ from prequent.store.store import Inserts
 def check(model: Model) -> None:
     if model.learner.tables.options.forgetting == "frozen":
         raise InvalidInput("the model is frozen, so its graph cannot change")
-    check_relearnable(model, "a new graph")
+    check_relearnable(model)
 
 
 @dataclass(frozen=True)
