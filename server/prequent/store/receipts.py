@@ -39,6 +39,13 @@ def last_producer_between(
     return found
 
 
+def producers_between(
+    model: str, first: str, last: str, connection: sa.Connection
+) -> Sequence[str]:
+    query = sa.select(receipts.c.producer_id).where(_between(model, first, last))
+    return connection.scalars(query.distinct()).all()
+
+
 def delete_producers_between(model: str, first: str, last: str, connection: sa.Connection) -> None:
     connection.execute(receipts.delete().where(_between(model, first, last)))
 

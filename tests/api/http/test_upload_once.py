@@ -9,6 +9,7 @@ import pytest
 
 from prequent.api.calls import Calls
 from prequent.errors import Unavailable
+from prequent.tabular import Source
 from prequent_client import AsyncClient
 from tests.api.auth.support import begin_post, status_of, web_client
 from tests.service.support import LAWN, inside, lawn_rows, on_both_databases, sql, until
@@ -159,11 +160,46 @@ async def test_a_key_holds_even_after_an_answer(server, web):
     assert (await server.model.info()).rows == 4
 
 
-async def test_a_file_that_is_damaged_far_in_is_learned_once_when_mended(server, web, create):
-    response = await web.post(PATH, content=gzip.compress(FILE)[:-100])
-    assert (response.status_code, (await server.model.info()).rows) == (400, 0)
-    await web.post(PATH, content=gzip.compress(FILE))
+@on_both_databases
+@pytest.mark.parametrize("mended", [gzip.compress(FILE), FILE.replace(b"\n", b"\r\n")], ids=len)
+async def test_a_file_that_is_damaged_far_in_is_learned_once_when_mended(
+    server, web, create, db, mended
+):
+    for _ in range(2):
+        failed = await web.post(PATH, content=gzip.compress(FILE)[:-100])
+        assert failed.status_code == 400
+        stored = failed.json()["accepted"] + failed.json()["repeated"]
+        assert 0 < stored == (await server.model.info()).rows < 400_000
+    reply = (await web.post(PATH, content=mended)).json()
+    assert (reply["repeated"], reply["accepted"]) == (stored, 400_000 - stored)
     assert await is_as_if_learned_once(server.model, create)
+    await until(lambda: not sql(db, "SELECT * FROM receipts WHERE producer_id LIKE 'broken%'"))
+    assert (await web.post(PATH, content=mended)).json()["accepted"] == 400_000
+
+
+async def test_a_file_that_broke_off_after_the_warm_up_is_mended_by_a_parameter(server, web):
+    model = await server.client.create_model("sales")
+    lines = [f"{n % 97}.5,{'x' * 40},{n % 3}," for n in range(60_000)]
+    file = "\n".join(["price,note,shop,day", *lines, "1.5,x,1,01/02/2024"]).encode()
+    failed = await web.post("/v1/models/sales/rows", content=file)
+    assert (failed.status_code, failed.json()["accepted"] > 2_000) == (400, True)
+    assert (await web.post("/v1/models/sales/rows?dates=day-first", content=file)).is_success
+    assert (await model.info()).rows == 60_001
+
+
+async def test_a_file_that_only_begins_like_a_damaged_one_loses_nothing(web):
+    await web.post(PATH, content=gzip.compress(FILE)[:-100])
+    other = FILE[:500_000] + FILE[500_000:].replace(b"yes", b"no", 1)
+    for body, rows in ((other, 400_000), (SMALL, 2), (FILE[: FILE.index(b"\n", 9000)], None)):
+        reply = (await web.post(PATH, content=body)).json()
+        assert (reply["repeated"], reply["accepted"]) == (0, rows or body.count(b"\n"))
+
+
+async def test_a_sound_file_is_read_once(web, monkeypatch):
+    batches, readings = Source.batches, []
+    monkeypatch.setattr(Source, "batches", lambda source: readings.append(1) or batches(source))
+    assert (await web.post(PATH, content=FILE)).json()["accepted"] == 400_000
+    assert len(readings) == 1
 
 
 async def test_a_file_of_bad_rows_is_refused_each_time(web):

@@ -9,10 +9,11 @@ import asyncio
 import hashlib
 import json
 import tempfile
-from collections.abc import AsyncIterator, Hashable
+from collections.abc import AsyncIterator, Hashable, Iterator
 from contextlib import AsyncExitStack, suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime
+from functools import partial
 from typing import IO, Any
 from weakref import WeakValueDictionary
 
@@ -26,13 +27,15 @@ from prequent.api.auth.rules import UPLOAD
 from prequent.api.caller import Caller
 from prequent.api.calls import Calls
 from prequent.api.http.errors import to_response
+from prequent.api.http.upload_mending import Marks
 from prequent.api.http.upload_progress import Progress
-from prequent.api.http.upload_target import DryRun, Learner, Target
+from prequent.api.http.upload_target import Learner, Target
 from prequent.api.spooling import SpoolSpace
 from prequent.api.status import safe
 from prequent.assignments import assignments
 from prequent.errors import InvalidInput, LimitExceeded, PrequentError, counted, quoted
 from prequent.tabular import Layout, Source
+from prequent.tabular.batch import Batch, Note
 from prequent.tabular.feeding import Fed, Feeder
 from prequent_client import Alert
 from prequent_client.v1 import rows_pb2
@@ -63,22 +66,26 @@ class _File:
 
     def feed(self, model: Fed) -> dict[str, Any]:
         """Read the whole file, and return what became of its rows. It blocks."""
-        self.content.seek(0)
         notes = list[str]()
-        source = Source(
-            "the file",
-            self.content,
-            self.layout,
-            notes.append,
-            is_live=False,
-            most_bytes=MOST_BYTES,
-        )
+        source = self._source(notes.append)
         feeder = Feeder(model, source, weights=self.weights)
         for _ in feeder.feed(source.batches()):
             pass
         alerts = list(map(_as_json, feeder.tally.alerts))
         more = {"alerts": alerts, "warming_up": model.info().warming_up, "notes": notes}
         return feeder.tally.as_json() | more
+
+    def read(self, model: Fed) -> Iterator[tuple[Batch, Any]]:
+        """The batches and weights that `feed` would send."""
+        source = self._source(lambda _: None)
+        feeder = Feeder(model, source, weights=self.weights)
+        return feeder.usable(feeder.in_time_order(source.batches()))
+
+    def _source(self, note: Note) -> Source:
+        self.content.seek(0)
+        return Source(
+            "the file", self.content, self.layout, note, is_live=False, most_bytes=MOST_BYTES
+        )
 
 
 class Uploads:
@@ -113,23 +120,33 @@ class Uploads:
             progress = Progress(self._calls, target.name, fingerprint)
             await target.patiently(progress.load)
             learner, is_first_post = Learner(target, progress), not progress.rows
-            response = await self._learn(_File(content, layout, options.weights), target, learner)
+            file = _File(content, layout, options.weights)
+            marks = Marks(self._calls.service.store, target, partial(file.read, learner))
+            response = await self._learn(file, target, learner, progress, marks)
             is_answered = response.status_code == 200 and not hang_up.done()
             await response(scope, receive, send)
             # Only now, or a crash just before the reply would have the file learned again.
             is_over = (is_answered and not key) or (is_first_post and not learner.accepted)
             with suppress(PrequentError):  # the store has logged it
+                if is_answered:
+                    await target.patiently(marks.clear)
                 await target.patiently(progress.forget if is_over else progress.trim)
 
-    async def _learn(self, file: _File, target: Target, learner: Learner) -> Response:
+    async def _learn(
+        self, file: _File, target: Target, learner: Learner, progress: Progress, marks: Marks
+    ) -> Response:
         try:
             async with (
                 self._semaphore(target.name, _AT_WORK_FOR_A_MODEL),
                 self._semaphore(None, _AT_WORK),
             ):
-                # Once mended, a damaged file is another file, so none of it may be learned now.
-                await run_in_threadpool(file.feed, DryRun(await target.info()))
-                reply = await run_in_threadpool(file.feed, learner)
+                progress.rows = max(progress.rows, await target.patiently(marks.rows_given))
+                try:
+                    reply = await run_in_threadpool(file.feed, learner)
+                except InvalidInput:
+                    if learner.accepted or learner.repeated:
+                        await marks.leave(progress.rows)
+                    raise
         except Exception as error:
             return to_response(safe(error), accepted=learner.accepted, repeated=learner.repeated)
         if learner.repeated:

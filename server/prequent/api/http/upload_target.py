@@ -58,19 +58,6 @@ class Target:
         return asyncio.run_coroutine_threadsafe(step, self._loop).result()
 
 
-class DryRun:
-    """Takes a feeder's batches and learns none, to find what is wrong with a file."""
-
-    def __init__(self, info: ModelInfo) -> None:
-        self._info = info
-
-    def info(self) -> ModelInfo:
-        return self._info
-
-    def observe(self, rows: Any, weights: Any, *, skip_bad_rows: bool) -> Scores:
-        return Scores.of([_unscored(Chunks(rows, weights).size)])
-
-
 class Learner:
     """Gives the model those of a feeder's rows that it has not had. Its methods block."""
 
