@@ -7,22 +7,26 @@ after the merge is found. It has no `misfit` test, and takes its usual drift fro
 that drifted. It has no detectors or jobs.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from prequent.encoding.batch import Batch, concatenate
 from prequent.encoding.columns import Bins, Coder
 from prequent.encoding.design import Design, lag_name
-from prequent.encoding.lags import Context
+from prequent.encoding.lags import Context, hash_keys
 from prequent.errors import InvalidInput, listed, quoted
 from prequent.mechanisms.dirichlet.tables import Tables
 from prequent.model import versions
 from prequent.model.learner import Learner
 from prequent.model.lineage import Lineage, Source
 from prequent.model.model import Model
+from prequent.model.target.predictor import Predictor
 from prequent.model.target.record import new_record
 from prequent.network.cells import SET, STATE_BITS
 from prequent.network.compiled import Floats, Integers
+from prequent.options import Options
 from prequent.state.fields import Follows
 
 _PRIOR_ROUNDING = 1e-9
@@ -39,8 +43,12 @@ class Merger:
         self._sums: list[Floats] = []
         self._rows, self._is_learned = 0, False
         self._drifting: Model | None = None
+        self._samples: list[Batch] = []
+        self._unsampled: Model | None = None
+        """The largest shard that has learned rows and retains none."""
 
-    def add(self, source: Source, shard: Model) -> None:
+    def add(self, source: Source, shard: Model, sample: Batch) -> None:
+        """`sample` holds the shard's latest rows, for a predictor to learn from."""
         first = self._first = self._first or shard
         self._names.append(source.name)
         sources = [*shard.lineage.sources, source] if shard.rows else []
@@ -50,6 +58,10 @@ class Merger:
         self._holders |= dict.fromkeys(sources, source.name)
         self._rows += shard.rows
         self._is_learned |= shard.design.is_learned
+        if sample.size:
+            self._samples.append(sample)
+        elif shard.predictor and shard.rows > (self._unsampled.rows if self._unsampled else 0):
+            self._unsampled = shard
         if shard.learner.drift.is_drifting:
             self._drifting = self._drifting or shard
 
@@ -81,9 +93,23 @@ class Merger:
         model.begin(learner, Context(design), None)
         model.lineage = Lineage(sources=tuple(self._holders), merged_rows=self._rows)
         if first.predictor:
-            model.predictor = first.predictor.copy()
-            model.predictor.record = new_record()
+            model.predictor = self._predictor(options, design)
         return model
+
+    def _predictor(self, options: Options, design: Design) -> Predictor | None:
+        """Predictors do not add up, so one learns the shards' rows, mixed as in one stream."""
+        rows = _interleaved(self._samples)
+        keys = hash_keys(design, rows)
+        start = self._unsampled and self._unsampled.predictor
+        if not start or (start.options.target, start.options.predictor) != (
+            options.target,
+            options.predictor,
+        ):
+            return Predictor.create(options, design.within_row, rows, keys)
+        predictor = start.copy()
+        predictor.learn(rows, keys)
+        predictor.record = new_record()
+        return predictor
 
     def _add_tables(self, first: Model, shard: Model) -> str:
         """Stops at a prior that differs, and says so."""
@@ -127,6 +153,14 @@ def check_relearnable(model: Model) -> None:
             f"graph would drop their counts; it can be changed once it has {wanted:,} rows of its "
             "own (`retain_rows`), and a graph can be given to the shards before a new merge"
         )
+
+
+def _interleaved(samples: Sequence[Batch]) -> Batch:
+    """Each keeps its order, and is spread evenly over the whole."""
+    if not samples:
+        return Batch(0, {})
+    places = np.concatenate([(np.arange(sample.size) + 0.5) / sample.size for sample in samples])
+    return concatenate(samples).take(np.argsort(places, kind="stable"))
 
 
 def _inexactness(shard: Model) -> str:

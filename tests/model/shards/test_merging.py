@@ -176,10 +176,29 @@ def test_inferred_states_bins_and_the_hour_merge_and_no_refit_undoes_it(shard, m
     assert "new" in merged.info().variables["kind"]
 
 
-def test_the_first_shard_gives_the_predictor(client, shard, merge, tmp_path):
+@pytest.mark.parametrize("cells", [1_000_000, 4_000])
+def test_the_predictor_learns_from_every_shard(shard, merge, monkeypatch, cells):
+    """The lawn follows the rain on one shard, and does the opposite on a larger one."""
+    monkeypatch.setattr("prequent.service.transfer.merging._SAMPLED_CELLS", cells)
+    rain = np.random.default_rng(0).choice(["no", "yes"], 4000)
+    follows = pd.DataFrame({"rain": rain, "wet": rain})[:1000]
+    opposes = pd.DataFrame({"rain": rain, "wet": np.where(rain == "no", "yes", "no")})[1000:]
+    found = merge(shard(follows, target="wet"), shard(opposes)).predict([{"rain": "yes"}], "wet")
+    assert found.probabilities[0, found.classes.index("yes")] == pytest.approx(0.25, abs=0.15)
+
+
+@pytest.mark.parametrize("retain_rows", [0, 1000])
+def test_a_counting_predictor_is_that_of_all_the_rows(shard, merge, retain_rows):
+    options, more = {"target": "wet", "predictor": "naive_bayes"}, lawn_rows(500, seed=5, phases=2)
+    merged = merge(shard(**options, retain_rows=retain_rows), shard(more))
+    whole = shard(pd.concat([ROWS, more]), **options)
+    found, expected = (model.predict(ROWS[:9], "wet").probabilities for model in (merged, whole))
+    assert found == pytest.approx(expected)
+
+
+def test_a_merged_predictor_has_a_record_of_its_own(client, shard, merge, tmp_path):
     first = shard(target="wet")
     merged = merge(first, shard(ROWS[:50]))
-    assert_array_equal(*(own.predict(ROWS[:9], "wet").probabilities for own in (first, merged)))
     merged.observe(ROWS[:7])
     assert (merged.monitors().target.rows, first.monitors().target.rows) == (7, 300)
     merged.export(path := tmp_path / "sum.prequent")

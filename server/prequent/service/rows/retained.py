@@ -64,6 +64,10 @@ class Retained:
         ignored = frozenset(self.model.spec.ignore)
         return concatenate([batch.without(ignored) for batch in self.batches()])
 
+    def kept_batch(self) -> Batch:
+        batch, is_kept = self.batch(), self.is_kept
+        return batch if is_kept.all() else batch.take(np.flatnonzero(is_kept))
+
     def coded(self) -> tuple[Codes, Floats, Floats]:
         return self.followed()[:3]
 

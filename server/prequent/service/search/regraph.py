@@ -10,9 +10,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from prequent.encoding.batch import Batch
 from prequent.errors import InvalidInput
 from prequent.model.model import Model, Rollback
 from prequent.model.shards import check_relearnable
@@ -69,7 +66,7 @@ async def rebuild(host: Host, edges: Sequence[Edge], reason: str, is_learned: bo
         check(clone := retained.model.copy())
         if clone.rows and not retained.size and set(edges) != set(clone.design.edges):
             raise InvalidInput("the model retains no rows, so its new tables would be empty")
-        clone.regraph(edges, reason, is_learned, _kept_rows(retained))
+        clone.regraph(edges, reason, is_learned, retained.kept_batch())
         return clone
 
     retained = await read_retained(host)
@@ -87,8 +84,3 @@ async def set_graph(host: Host, edges: Sequence[Edge]) -> None:
     with host.upkeep.keeping_rows():
         rebuilt = await rebuild(host, edges, "a graph was given", is_learned=False)
         await host.submit(apply)
-
-
-def _kept_rows(retained: Retained) -> Batch:
-    batch, is_kept = retained.batch(), retained.is_kept
-    return batch if is_kept.all() else batch.take(np.flatnonzero(is_kept))
