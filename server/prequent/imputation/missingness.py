@@ -1,16 +1,18 @@
 """Which columns predict each column's blanks. If any does, they are not completely at random.
 
-The tests take rows as independent and ignore weights. Only modelled columns are tried as
-predictors, and not the key or the time.
+The tests allow for runs of rows that are alike, and ignore weights. Only modelled columns are
+tried as predictors, and not the key or the time.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from prequent.encoding.design import Design
+from prequent.imputation.runs import inflation
 from prequent.inference.effort import spend
 from prequent.network.cells import STATE_BITS
 from prequent.network.compiled import Codes, Flags
@@ -72,40 +74,49 @@ def report(design: Design, codes: Codes, level: float) -> list[ColumnReport]:
         predictors = []
         while len(chosen) < MOST_PREDICTORS:
             others = [other for other in range(columns) if other not in (node, *chosen)]
-            if not (found := _linked(data, flags[node], others, chosen, level / tests)):
+            if not (found := next(_linked(data, flags[node], others, chosen, level / tests), None)):
                 break
-            other, statistic, p_value = found[0]
+            other, statistic, p_value = found
             column = design.columns[values.names[other]]
             contrast = _contrast(design.coders[column].states, codes[column], is_blank[node])
             explained = min(statistic / 2 / entropy, 1.0)
             predictors.append(Predictor(values.names[other], p_value * tests, explained, *contrast))
             chosen.append(other)
         others = [flag for other, flag in flags.items() if other != node]
-        companions = [
+        companions = (
             data.names[flag]
             for flag, _, _ in _linked(data, flags[node], others, [], level / tests)
             if data.codes[flag, is_blank[node]].mean() > data.codes[flag].mean()
-        ]
+        )
         verdict = "MAR" if predictors else "MCAR"
         reports.append(
-            ColumnReport(name, count, verdict, predictors, companions[:_MOST_COMPANIONS])
+            ColumnReport(
+                name, count, verdict, predictors, list(islice(companions, _MOST_COMPANIONS))
+            )
         )
     return reports
 
 
 def _linked(
     data: Dataset, flag: int, others: list[int], given: list[int], level: float
-) -> list[tuple[int, float, float]]:
+) -> Iterator[tuple[int, float, float]]:
     """Those that the flag depends on, with G2 and its p-value, best first by AIC."""
+    from scipy.special import chdtrc
+
     spend()
     strata = data.sizes[given].prod()
     others = [other for other in others if strata * data.sizes[other] <= _MOST_TESTED_CELLS]
     if not others:
-        return []
+        return
     statistics, degrees, p_values = independence(data, flag, others, given)
     is_linked = (p_values < level) & (statistics > _SPARSE_EXCESS * degrees)
     order = np.argsort(2 * degrees - statistics, kind="stable")
-    return [(others[n], float(statistics[n]), float(p_values[n])) for n in order[is_linked[order]]]
+    for place in order[is_linked[order]]:
+        spend()
+        other, statistic = others[place], float(statistics[place])
+        factor = inflation(data.codes[flag] > 0, data.codes[other], data.codes[given])
+        if (p_value := float(chdtrc(degrees[place], statistic / factor))) < level:
+            yield other, statistic, p_value
 
 
 def _contrast(states: Sequence[str], codes: Codes, is_blank: Flags) -> tuple[str, float, float]:

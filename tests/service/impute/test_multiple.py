@@ -50,6 +50,42 @@ def test_the_pooled_error_is_that_of_the_observed_rows(create, method):
     assert found.estimate == pytest.approx(0.4, abs=0.02)
 
 
+def test_cells_that_the_model_filled_in_itself_do_not_narrow_the_interval(create):
+    """`coin` says nothing of `side`, but has the model count a guess at each blank."""
+    side = np.tile([1, 1, 0, 0, 0, *[np.nan] * 20], 20)
+    rows = {"side": side, "coin": np.arange(500) // 25 % 2}
+    variables = dict.fromkeys(rows, (0, 1))
+    (model := create(variables=variables, edges=[("side", "coin")])).observe(rows)
+    several = model.impute_multiple(rows, copies=100, seed=0)
+    found = several.pool(lambda copy: (copy["side"].mean(), copy["side"].var() / 500))
+    assert found.standard_error == pytest.approx((0.24 / 100) ** 0.5, rel=0.15)
+
+
+def in_runs(random, size, length, chances):
+    starts = np.cumsum(random.random(size) < 1 / length)
+    return random.choice(len(chances), starts[-1] + 1, p=chances)[starts]
+
+
+@pytest.mark.parametrize("length", [10, 200])
+def test_outages_are_not_put_down_to_a_column_that_also_comes_in_runs(create, length):
+    random, verdicts = np.random.default_rng(length), []
+    model = create(variables={"shift": [0, 1, 2], "heat": [0, 1]}, edges=[])
+    for _ in range(40):
+        is_out = in_runs(random, 10_000, length, [0.8, 0.2])
+        shift = in_runs(random, 10_000, length, [0.5, 0.3, 0.2])
+        rows = {"shift": shift, "heat": np.where(is_out, np.nan, 1)}
+        verdicts.append(model.missingness(rows)["heat"].verdict)
+    assert verdicts.count("MAR") <= 2
+
+
+def test_a_cause_of_blanks_is_found_in_rows_that_are_sorted_by_it(create):
+    shift = np.repeat([0, 1, 2], 1000)
+    is_out = np.random.default_rng(0).random(3000) < np.where(shift == 2, 0.2, 0.1)
+    model = create(variables={"shift": [0, 1, 2], "heat": [0, 1]}, edges=[])
+    found = model.missingness({"shift": shift, "heat": np.where(is_out, np.nan, 1)})["heat"]
+    assert [predictor.column for predictor in found.predictors] == ["shift"]
+
+
 def test_copies_need_a_method_that_draws(staff):
     with pytest.raises(InvalidArgumentError, match="draws none"):
         staff.impute_multiple({}, "most_probable")

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 
 import numpy as np
 
@@ -22,6 +23,9 @@ from prequent.service.service import Service
 from prequent_client.v1 import imputation_pb2
 
 DEFAULT_IMPUTER, DEFAULT_FOR_COPIES = "most_probable", "posterior_draw"
+DEFAULT_AFTER_BLANKS = "data_augmentation"
+"""For copies. The tables count filled cells as seen, so draws from them would vary too little."""
+_FEW_INCOMPLETE = 0.05
 MOST_FILLED_CELLS = 100_000_000
 """Over all the copies of one batch."""
 MOST_READ_CELLS = 100_000_000
@@ -79,11 +83,16 @@ async def prepare(
     service: Service, host: Host, choice: Choice, request: imputation_pb2.ImputeRequest
 ) -> Imputation:
     default = DEFAULT_FOR_COPIES if choice.copies > 1 else DEFAULT_IMPUTER
-    plugin = service.registry.find("imputer", choice.method or default)
+    model = await service.bookmarks.model_for(host, request)
+    method = choice.method or default
+    if not choice.method and choice.copies > 1 and not model.design.chain:
+        recent = await _read(host, model, choice.reference_rows)
+        if await service.query_threads.run(partial(_has_many_blanks, recent)):
+            method = DEFAULT_AFTER_BLANKS
+    plugin = service.registry.find("imputer", method)
     with plugin.blamed():
         plugin.values(choice.options)
     reads_rows = bool(getattr(plugin.factory, "reads_rows", True))
-    model = await service.bookmarks.model_for(host, request)
     nodes = Nodes(model.learner.design)
     # Even the network needs rows, to turn a bin back into a number.
     retained = await _read(host, model, choice.reference_rows if reads_rows or nodes.binned else 0)
@@ -106,6 +115,14 @@ async def prepare(
         return Imputation(choice, plugin, nodes, reading, task, reading.moved_on(request))
 
     return await service.query_threads.run(build)
+
+
+def _has_many_blanks(recent: Retained) -> bool:
+    codes, weights, _ = recent.coded()
+    is_incomplete = (codes[: len(recent.model.design.coders)] < 0).any(axis=0)
+    is_learned = recent.is_kept & (weights > 0)
+    is_frozen = recent.model.spec.options.forgetting == "frozen"
+    return not is_frozen and is_incomplete[is_learned].sum() > _FEW_INCOMPLETE * is_learned.sum()
 
 
 async def _read(host: Host, model: Model, rows: int) -> Retained:
