@@ -17,6 +17,7 @@ class Walk:
         self.edges = np.zeros((problem.nodes, problem.nodes), np.bool_)
         for parent, child in arcs(self._parents):
             self.edges[child, parent] = True
+        self._flat_edges = np.flatnonzero(self.edges)
         self._gains = np.array([problem.gains(*family) for family in enumerate(self._parents)])
         self._legal, self._tops = np.empty_like(self._gains), np.empty(problem.nodes)
         self._descendants = np.zeros((problem.nodes, -(-problem.nodes // 64)), np.uint64)
@@ -73,12 +74,16 @@ class Walk:
         """The caller sees to it that no cycle is left."""
         changed = list(self._parents[node] ^ parents)
         self.edges[node, changed] ^= True
+        first, flat = node * len(self.edges), self._flat_edges
+        start, stop = flat.searchsorted((first, first + len(self.edges)))
+        family = first + self.edges[node].nonzero()[0]
+        self._flat_edges = np.concatenate((flat[:start], family, flat[stop:]))
         self._is_stale[[node, *changed]] = True
         self._parents[node], self._gains[node] = parents, self.problem.gains(node, parents)
 
     def _legal_gains(self) -> Floats:
         kept = (self._descendants, self._is_stale, self._legal, self._tops)
-        _bring_up_to_date(np.flatnonzero(self.edges), self._gains, *kept)
+        _bring_up_to_date(self._flat_edges, self._gains, *kept)
         return self._legal
 
     def _changes(self, move: Move) -> dict[int, Family]:

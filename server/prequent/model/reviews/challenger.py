@@ -9,7 +9,7 @@ import numpy as np
 from prequent.encoding import encoder
 from prequent.encoding.batch import Batch
 from prequent.encoding.columns import Bins
-from prequent.encoding.design import Design
+from prequent.encoding.design import Design, lag_name
 from prequent.encoding.lags import Context
 from prequent.encoding.weights import effective
 from prequent.mechanisms.dirichlet.tables import Tables
@@ -44,8 +44,8 @@ class Challenger:
         fresh = min(rows - self.scored_to, window.size // 2)
         window = replace(window, weights=effective(window.weights))
         new = slice(window.size - fresh, None)
-        numeric = {coder.name for coder in design.coders if isinstance(coder, Bins)}
         rivals, weights = (design.edges, self.edges), window.row_weights[new]
+        numeric = _with_numbers(design, [*design.edges, *self.edges])
         factor = self.log_bayes_factor
         tabled = [[edge for edge in edges if edge[1] not in numeric] for edges in rivals]
         if set(tabled[0]) != set(tabled[1]):
@@ -79,6 +79,13 @@ class Trial:
 
     starts_at: int
     challenger: Challenger | None
+
+
+def _with_numbers(design: Design, edges: Sequence[Edge]) -> set[str]:
+    """The children in whose families a number takes part."""
+    numbers = {coder.name for coder in design.coders if isinstance(coder, Bins)}
+    numbers.update([lag_name(name) for name in numbers])
+    return {child for parent, child in edges if parent in numbers or child in numbers}
 
 
 def _numeric_factor(

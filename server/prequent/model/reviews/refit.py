@@ -105,7 +105,8 @@ def _due_for_refit(spec: Spec, design: Design, recent: Codes, rows: int) -> Sequ
     if schedule.is_doubling(rows):
         return inferred
     if rows - design.starts_at < min(design.starts_at // 8, schedule.MOST_WINDOW_ROWS):
-        return []
+        # Versions are kept apart, but a column that has come alive has no states to make do with.
+        inferred = list(filter(_is_dormant, inferred))
     latest = recent[:, -_SWELLING_ROWS:]
     return [coder for coder in inferred if _is_swollen(coder, latest[design.columns[coder.name]])]
 

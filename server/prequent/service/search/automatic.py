@@ -10,11 +10,12 @@ The seed and the work are fixed, so batching and restarts change nothing.
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 
 from prequent.encoding.design import Design
 from prequent.model.reviews.challenger import DECISIVE
 from prequent.network.graph import Edge
-from prequent.plugin import Knowledge, Problem, Walk
+from prequent.plugin import Knowledge, Problem, Rules, Walk
 from prequent.plugin.registry import Registry
 from prequent.service.search.method import (
     DEFAULT_SEARCH,
@@ -26,14 +27,10 @@ from prequent.service.search.method import (
 from prequent.structure.arrows import directed_by_rank, ranks_of
 from prequent.structure.from_design import Sample, context_of, dataset_of, hidden_among
 from prequent.structure.graphs import arcs
-from prequent.structure.numeric.scales import Numbers
-from prequent.structure.numeric.score import NumericScore
+from prequent.structure.numeric.score import MOST_CELLS, NumericScore
 from prequent.structure.problem import Effort
 from prequent.structure.rules import named_graph
 
-_SCORE = "per_row"
-"""It is what the model itself would score. BIC charges for configurations that never occur."""
-_MOST_CELLS = 5_000
 _MOST_WORK = 1.5e9
 _FILLING_ROUNDS = 4
 _STALE_NATS = 20.0
@@ -69,18 +66,23 @@ def _find_edges(
     data = dataset_of(design, codes, weights)
     if present and design.is_pinned and hidden_among(data, present):
         return present
-    most = max(MOST_USUAL_PARENTS, *map(len, named_graph(data.names, present or (), "the graph")))
+    start = named_graph(data.names, present or (), "the graph")
+    most = max(MOST_USUAL_PARENTS, *map(len, start))
     # Among so many possible edges, the score alone would take some by chance.
     known = Knowledge(max_parents=most, edge_probability=1 / (len(data.names) + 1))
     search, options = DEFAULT_SEARCH, {"ges_above": len(data.names)}  # GES would spend all the work
     if data.is_filled is not None:
         search, options["rounds"] = FILLING_SEARCH, _FILLING_ROUNDS
-    method = Method(
-        registry, Plan(search, _SCORE, options, known, present or (), most_cells=_MOST_CELLS)
+    method, score = (
+        Method(registry, Plan(search, options=options)),
+        NumericScore(data, numbers, start),
     )
-    problem = method.problem(data, context_of(design, data), Effort(most_work=_MOST_WORK))
-    if numbers:
-        problem = _with_numbers(problem, numbers)
+    rules = Rules.of(data.names, known, context_of(design, data))
+    rules, effort = (
+        replace(rules, allowed=rules.allowed & score.allowed),
+        Effort(most_work=_MOST_WORK),
+    )
+    problem = Problem(data, score, rules, start, method.random(), effort, MOST_CELLS)
     if present is not None:
         problem.refill(problem.start, 2 * _FILLING_ROUNDS)
         if not is_thorough and Walk(problem).gains().max() < _STALE_NATS:
@@ -89,10 +91,3 @@ def _find_edges(
     if present is not None and problem.total(found) - problem.total(problem.start) < DECISIVE:
         return present
     return [(data.names[parent], data.names[child]) for parent, child in arcs(found)]
-
-
-def _with_numbers(problem: Problem, numbers: Numbers) -> Problem:
-    score = NumericScore(problem.data, numbers, problem.start)
-    narrowed = problem.restricted(allowed=score.allowed)
-    narrowed.scorer = score
-    return narrowed

@@ -1,108 +1,169 @@
-"""A table's score for a category, and for a number the better of that and a regression's.
+"""The better of a table's score and, where numbers take part, a regression's.
 
 Both are gains in log density over having no parent, so they can be compared. A regression on the
 true parents beats any table, which is why a parent that only sharpens the bins is not taken. The
 table still finds what no sum of curves and offsets can, such as a change of spread.
+
+A category of few values is regressed on numbers alone. That gains what its offsets would gain them,
+so neither direction wins only because the other goes through bins.
 """
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from prequent.encoding.design import lag_name
 from prequent.network.compiled import Flags, Floats, Integers
 from prequent.structure.dataset import Dataset
-from prequent.structure.graphs import Dag
+from prequent.structure.graphs import Dag, arcs
+from prequent.structure.numeric.candidates import CANDIDATES, candidates
 from prequent.structure.numeric.least_squares import best_gains
 from prequent.structure.numeric.scales import Numbers
 from prequent.structure.numeric.terms import Terms
 from prequent.structure.score import Score
 
-_CANDIDATES = 48
-_LEAST_NOISE = 1e-4
-"""As a share of the variance. Below this, a scale's own roughness would pass for a link."""
-_COST_OF_A_CELL = 0.1
+MOST_CELLS = 5_000
+"""In a table that a model gives itself."""
+
+_MOST_REGRESSED_STATES = 5
+_TRIED_PARENTS = 3
+_CLEARLY = math.log(100)
+_LEAST_NOISE = 1e-6
+"""As a share of the variance, so that an exact copy gains a finite amount."""
+_MOST_HIDDEN_VARIANCE = 0.05
+"""A number with more is so often the same that it would seem to explain a rare value wholly."""
+_FREE_CELLS, _COST_OF_A_CELL = 150, 0.2
 """In nats. A regression hardly pays for one more parent, but the model must learn its table."""
+_COST_OF_A_CURVE = 0.02
+"""In nats a row. Skewed noise bends a straight link a little, if it is read backwards."""
 
 
 class _Regression(NamedTuple):
-    products: Floats
+    products: list[Floats]
+    """For each of the child's terms, given its earlier ones."""
     firsts: Integers
+    widths: Integers
     costs: Floats
     rows: float
     noise: float
-    alone: float
-    """The table's score with no parent."""
 
 
 class NumericScore(Score):
-    """A number may take only the parents that `allowed` gives it, which include those in `kept`."""
+    """For `data`, and for the same rows with other cells filled or set.
+
+    A node may take only the parents that `allowed` gives it, which include those in `kept`.
+    """
 
     def __init__(self, data: Dataset, numbers: Numbers, kept: Dag) -> None:
         self._numbers = {n: numbers[name] for n, name in enumerate(data.names) if name in numbers}
-        self._seen = np.ones(len(data.names))
-        for node, (values, _) in self._numbers.items():
-            self._seen[node] = max(1 - np.isnan(values).mean(), 1 / data.rows)
-        self._read(data)
-        self.allowed = self._candidates(kept)
+        self._first_data = self._data = data
+        self._regressions: dict[int, _Regression] = {}
+        self._alone: dict[int, float] = {}
+        self._needs_table: dict[int, bool] = {}
+        self._is_smooth = np.zeros(len(data.names), np.bool_)
+        for node, (_, hidden_variance) in self._numbers.items():
+            self._is_smooth[node] = hidden_variance < _MOST_HIDDEN_VARIANCE
+        is_few = (data.sizes > 1) & (data.sizes <= _MOST_REGRESSED_STATES) & self._is_smooth.any()
+        self._regressed = {*self._numbers, *np.flatnonzero(is_few).tolist()}
+        self.allowed: Flags = np.ones((len(data.names), len(data.names)), np.bool_)
+        if self._regressed and len(data.names) > CANDIDATES:
+            self.allowed = candidates(self._terms, data.names, sorted(self._regressed))
+            for parent, child in arcs(kept):
+                self.allowed[child, parent] = True
 
     def family(self, data: Dataset, node: int, parents: Sequence[int]) -> float:
         return float(self.families(data, node, np.array([parents], np.int64))[0])
 
     def families(self, data: Dataset, node: int, parent_sets: Integers) -> Floats:
-        scores = _table_scores(data, node, parent_sets)
-        if node not in self._numbers or not parent_sets.shape[1]:
+        if node not in self._regressed or not parent_sets.shape[1]:
+            return _table_scores(data, node, parent_sets)
+        if node not in self._numbers:
+            scores = _table_scores(data, node, parent_sets)
+            if (is_smooth := self._is_smooth[parent_sets].all(axis=1)).any():
+                regressed = self._regression_scores(data, node, parent_sets[is_smooth])
+                # A density has no bound, but a category can at best be certain.
+                scores[is_smooth] = np.maximum(scores[is_smooth], np.minimum(regressed, 0))
             return scores
+        if node not in self._needs_table:
+            self._needs_table[node] = self._table_wins(data, node)
+        scores = self._regression_scores(data, node, parent_sets)
+        if self._needs_table[node]:
+            return np.maximum(scores, _table_scores(data, node, parent_sets))
+        return scores
+
+    @cached_property
+    def _terms(self) -> Terms:
+        return Terms(self._first_data, {node: each.values for node, each in self._numbers.items()})
+
+    def _table_wins(self, data: Dataset, node: int) -> bool:
+        """Whether it does anywhere on its greedy path. Most numbers then need no counting."""
+        parents, best = list[int](), self._score_alone(data, node)
+        for _ in range(_TRIED_PARENTS):
+            cells = data.sizes[[node, *parents]].prod()
+            is_open = self.allowed[node] & (cells * data.sizes <= MOST_CELLS)
+            is_open[[node, *parents]] = False
+            if not len(others := np.flatnonzero(is_open)):
+                break
+            sets = np.empty((len(others), len(parents) + 1), np.int64)
+            sets[:, :-1], sets[:, -1] = parents, others
+            scores = _table_scores(data, node, sets)
+            if scores.max() <= best:
+                break
+            rivals = np.maximum(self._regression_scores(data, node, sets), best)
+            if (scores > rivals + _CLEARLY).any():
+                return True
+            parents, best = sets[scores.argmax()].tolist(), scores.max()
+        return False
+
+    def _score_alone(self, data: Dataset, node: int) -> float:
         if data is not self._data:
-            self._read(data)
+            if not np.array_equal(data.is_set, self._data.is_set):  # type: ignore[arg-type]
+                self._regressions.clear()
+            self._data, self._alone = data, {}
+        if node not in self._alone:
+            self._alone[node] = self.family(data, node, ())
+        return self._alone[node]
+
+    def _regression_scores(self, data: Dataset, node: int, parent_sets: Integers) -> Floats:
+        alone, sets = self._score_alone(data, node), np.ascontiguousarray(parent_sets)
         if node not in self._regressions:
-            self._regressions[node] = self._regression(node)
-        products, firsts, costs, rows, noise, alone = self._regressions[node]
-        sets = np.ascontiguousarray(parent_sets)
-        gains = best_gains(products, firsts, self._widths, costs, sets, rows, noise)
+            self._regressions[node] = self._regression(data, node)
+        products, firsts, widths, costs, rows, noise = self._regressions[node]
         cells = data.sizes[sets].prod(axis=1) * data.sizes[node]
-        return np.maximum(scores, alone + gains - _COST_OF_A_CELL * cells)
+        scores: Floats = alone - _COST_OF_A_CELL * np.maximum(cells - _FREE_CELLS, 0)
+        for each in products:
+            scores += best_gains(each, firsts, widths, costs, sets, rows, noise)
+        return scores
 
-    def _read(self, data: Dataset) -> None:
-        self._data, self._regressions = data, dict[int, _Regression]()
-        self._terms = terms = Terms(data, {n: each.values for n, each in self._numbers.items()})
-        self._widths = np.array([np.where(terms.is_number, 1, terms.widths), terms.widths])
-
-    def _candidates(self, kept: Dag) -> Flags:
-        """Among many nodes, the most alike to a number, its square, or its step from the last."""
-        names, terms = self._data.names, self._terms
-        allowed = np.ones((len(names), len(names)), np.bool_)
-        if len(names) <= _CANDIDATES:
-            return allowed
-        places = {name: node for node, name in enumerate(names)}
-        children = [node for node in self._numbers if lag_name(names[node]) in places]
-        children = children or list(self._numbers)
-        lags = [places.get(lag_name(names[node]), node) for node in children]
-        levels, lasts = terms.values[terms.firsts[children]], terms.values[terms.firsts[lags]]
-        slopes = (levels * lasts).sum(axis=1) / np.maximum(np.square(lasts).sum(axis=1), 1e-12)
-        probes = levels, terms.values[terms.firsts[children] + 1], levels - slopes[:, None] * lasts
-        likeness = np.max([terms.likeness(probe) for probe in probes], axis=0)
-        for node, lag, row in zip(children, lags, likeness, strict=True):
-            allowed[node] = False
-            allowed[node, [lag, *kept[node], *np.argsort(-row, kind="stable")[:_CANDIDATES]]] = True
-        return allowed
-
-    def _regression(self, node: int) -> _Regression:
-        data, terms, parents = self._data, self._terms, np.flatnonzero(self.allowed[node])
-        is_set = data.is_set[node] if data.is_set is not None and node in data.set_nodes else None
-        products = terms.covariances(np.append(terms.of(parents), terms.firsts[node]), is_set)
+    def _regression(self, data: Dataset, node: int) -> _Regression:
+        terms, rows = self._terms, float(data.weights_at(node).sum())
+        is_open, models, noise = self.allowed[node], [terms.straight_widths], _LEAST_NOISE
+        if node in self._numbers:
+            models.append(terms.widths)
+            noise = max(self._numbers[node].hidden_variance, noise)
+        else:
+            is_open = is_open & self._is_smooth
+        widths, parents = np.array(models), np.flatnonzero(is_open)
         firsts = np.zeros(len(data.names), np.int64)
-        firsts[parents] = terms.widths[parents].cumsum() - terms.widths[parents]
-        rows = float(data.weights_at(node).sum())
+        firsts[parents] = widths[-1, parents].cumsum() - widths[-1, parents]
         # BIC's price. Drawn cells are no evidence, and they add to what chance can gain.
-        costs = self._widths * (math.log(max(rows, 2)) / 2) / (self._seen * self._seen[node]) ** 2
-        noise = max(self._numbers[node].hidden_variance, _LEAST_NOISE)
-        return _Regression(products, firsts, costs, rows, noise, self.family(data, node, ()))
+        costs = widths * (math.log(max(rows, 2)) / 2) / (terms.seen * terms.seen[node]) ** 2
+        costs[1:] += rows * _COST_OF_A_CURVE * terms.is_number
+
+        given = terms.of(parents, widths[-1])
+        wanted = np.append(given, terms.firsts[node] + np.arange(terms.straight_widths[node]))
+        is_set = data.is_set[node] if data.is_set is not None and node in data.set_nodes else None
+        products = [terms.covariances(wanted, is_set)]
+        while len(last := products[-1]) > len(given) + 1:
+            rest = last[:-1, :-1] - np.outer(last[-1, :-1], last[-1, :-1]) / (last[-1, -1] + noise)
+            kept = [*range(len(given)), -1]
+            products[-1:] = last[np.ix_(kept, kept)], rest
+        return _Regression(products, firsts, widths, costs, rows, noise)
 
 
 def _table_scores(data: Dataset, node: int, parent_sets: Integers) -> Floats:
-    """As `per_row` gives them."""
+    """What the model itself would score. BIC charges for configurations that never occur."""
     counts = data.count_many(node, parent_sets)
     return counts.log_marginal(1 / counts.states)

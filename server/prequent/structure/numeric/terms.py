@@ -4,16 +4,20 @@ from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
 
-from prequent.network.compiled import Floats, Integers
+from prequent.network.compiled import Codes, Flags, Floats, Integers
 from prequent.structure.dataset import Dataset
 
-CURVE_TERMS = 4
+_CURVE_TERMS, _MAIN_TERMS = 4, 2
+_OUTER_KNOT = 0.9
 _MOST_CELLS = 16_000_000
 _FEWEST_OFFSETS, _MOST_OFFSETS = 6, 100
 _MOST_SHARED_TERMS = 1_500
 """Up to here, the products of all pairs of terms are cheaper than each child's own."""
-_PREDICTORS, _SWEEPS = 12, 8
+_PREDICTORS, _SWEEPS, _ROWS_FOR_A_TERM = 12, 8, 10
+_RIDGE = 1e-9
 
 
 class Terms:
@@ -24,27 +28,38 @@ class Terms:
         self._roots = np.sqrt(self._shares)
         most = np.clip(_MOST_CELLS // data.codes.size, _FEWEST_OFFSETS, _MOST_OFFSETS)
         self.is_number = np.isin(np.arange(len(data.names)), list(numbers))
-        self.widths = np.where(self.is_number, CURVE_TERMS, np.minimum(data.sizes - 1, most))
+        self.widths = np.where(self.is_number, _CURVE_TERMS, np.minimum(data.sizes - 1, most))
+        self.straight_widths = np.where(self.is_number, 1, self.widths)
+        self.main_widths = np.where(self.is_number, _MAIN_TERMS, self.widths)
         self.firsts = np.cumsum(self.widths) - self.widths
         self.values = np.zeros((self.widths.sum(), data.rows))
-        for node, (first, width) in enumerate(zip(self.firsts, self.widths, strict=True)):
+        self.seen = np.ones(len(data.names))
+        """Each node's share of cells that were not blank."""
+        blanks = {}
+        for node in np.flatnonzero(self.widths).tolist():
             if node in numbers:
-                self._set_curve(node, np.nan_to_num(numbers[node]))
-            elif width:
-                counts = np.bincount(data.codes[node], self._shares, data.sizes[node])
-                states = np.argsort(-counts, kind="stable")[:width].astype(np.int16)
-                self.values[first : first + width] = data.codes[node] == states[:, None]
-                self._centre(self.values[first : first + width])
-        self._fill({node: values for node, values in numbers.items() if np.isnan(values).any()})
+                is_blank = np.isnan(numbers[node])
+                self._set_curve(node, np.where(is_blank, 0.0, numbers[node]))
+            else:
+                is_blank = np.False_ if data.is_filled is None else data.is_filled[node]
+                self._set_offsets(node, data.codes[node])
+            if is_blank.any():
+                self.seen[node] = max(1 - is_blank.mean(), 1 / data.rows)
+                if not is_blank.all():
+                    blanks[node] = is_blank
+        if blanks:
+            self._fill(blanks)
+        for node in blanks.keys() & numbers.keys():
+            self._set_curve(node, self.values[self.firsts[node]] / self._roots)
 
-    def of(self, nodes: Integers) -> Integers:
-        """These nodes' terms, in turn."""
-        widths = self.widths[nodes]
-        return np.repeat(self.firsts[nodes] - widths.cumsum() + widths, widths) + np.arange(
-            widths.sum()
+    def of(self, nodes: Integers, widths: Integers) -> Integers:
+        """These nodes' first terms, in turn. `widths` says for every node how many."""
+        taken = widths[nodes]
+        return np.repeat(self.firsts[nodes] - taken.cumsum() + taken, taken) + np.arange(
+            taken.sum()
         )
 
-    def covariances(self, terms: Integers, is_left_out: np.ndarray | None) -> Floats:
+    def covariances(self, terms: Integers, is_left_out: Flags | None) -> Floats:
         if is_left_out is None and len(self.values) <= _MOST_SHARED_TERMS:
             return self._all_covariances[np.ix_(terms, terms)]
         values = self.values[terms]
@@ -56,12 +71,12 @@ class Terms:
         return np.asarray(values @ values.T / share - np.outer(means, means))
 
     def likeness(self, probes: Floats) -> Floats:
-        """Probes by nodes: the largest squared correlation with any of the node's terms."""
-        lengths = np.maximum(np.einsum("ij,ij->i", self.values, self.values), 1e-12)
-        squares = np.square(probes @ self.values.T) / lengths
-        squares /= np.maximum(np.einsum("ij,ij->i", probes, probes), 1e-12)[:, None]
-        found, has_terms = np.zeros((len(probes), len(self.widths))), self.widths > 0
-        found[:, has_terms] = np.maximum.reduceat(squares, self.firsts[has_terms], axis=1)
+        """Probes by nodes: the largest squared correlation with any of the node's main terms."""
+        widths = self.main_widths
+        terms = self.values[self.of(np.arange(len(widths)), widths)]
+        squares = np.square(_unit_rows(probes) @ _unit_rows(terms).T)
+        found, firsts = np.zeros((len(probes), len(widths))), widths.cumsum() - widths
+        found[:, widths > 0] = np.maximum.reduceat(squares, firsts[widths > 0], axis=1)
         return found
 
     @cached_property
@@ -69,43 +84,52 @@ class Terms:
         return np.asarray(self.values @ self.values.T)
 
     def _set_curve(self, node: int, values: Floats) -> None:
-        """A polynomial, whose first term is the number itself."""
-        block = self.values[self.firsts[node] :][:CURVE_TERMS]
-        block[0] = values
-        for power in range(1, CURVE_TERMS):
-            np.multiply(block[power - 1], values, out=block[power])
+        """The number itself, and three bends."""
+        block = self.values[self.firsts[node] :][:_CURVE_TERMS]
+        block[0], block[1] = values, np.abs(values)
+        block[2], block[3] = np.maximum(values, _OUTER_KNOT), np.minimum(values, -_OUTER_KNOT)
+        self._centre(block)
+
+    def _set_offsets(self, node: int, codes: Codes) -> None:
+        """The most frequent values have one each, and the others share the mean."""
+        block = self.values[self.firsts[node] :][: self.widths[node]]
+        states = np.argsort(-np.bincount(codes, self._shares, len(block)), kind="stable")
+        block[:] = codes == states[: len(block), None].astype(np.int16)
         self._centre(block)
 
     def _centre(self, block: Floats) -> None:
         block -= (block @ self._shares)[:, None]
         block *= self._roots
 
-    def _fill(self, with_blanks: Mapping[int, Floats]) -> None:
+    def _fill(self, blanks: Mapping[int, Flags]) -> None:
         """Draw each blank from a regression on the most alike nodes, in turn (van Buuren, 2007).
 
         A blank that held the mean would let its neighbours tell more of each other than it does.
         """
-        if not with_blanks:
-            return
-        random, nodes = np.random.default_rng(0), list(with_blanks)
+        random, nodes = np.random.default_rng(0), list(blanks)
         likeness = self.likeness(self.values[self.firsts[nodes]])
         likeness[np.arange(len(nodes)), nodes] = -1
-        most = min(_PREDICTORS, len(self.widths) - 1)
-        alike = np.argsort(-likeness, axis=1, kind="stable")[:, :most]
+        alike = np.argsort(-likeness, axis=1, kind="stable")[:, :-1][:, :_PREDICTORS]
+        predictors = [self.of(others, self.straight_widths) for others in alike]
         for _ in range(_SWEEPS):
-            for node, others in zip(nodes, alike, strict=True):
-                self._set_curve(node, self._drawn(with_blanks[node], others, random))
+            for node, terms in zip(nodes, predictors, strict=True):
+                self._draw(node, blanks[node], terms, random)
 
-    def _drawn(self, values: Floats, others: Integers, random: np.random.Generator) -> Floats:
-        is_blank, is_number = np.isnan(values), self.is_number[others]
-        terms = np.append(self.firsts[others[is_number]], self.of(others[~is_number]))
-        terms = terms[: np.count_nonzero(~is_blank) // 10]
-        given = np.vstack([self._roots, self.values[terms]])
-        seen, known = given * ~is_blank, np.nan_to_num(values) * self._roots
-        products = seen @ seen.T
-        slopes = np.linalg.solve(products + 1e-9 * np.eye(len(products)), seen @ known)
-        spread = np.sqrt(np.square(known - slopes @ seen).sum() / max(products[0, 0], 1e-12))
-        drawn = values.copy()
-        drawn[is_blank] = slopes @ given[:, is_blank] / self._roots[is_blank]
-        drawn[is_blank] += spread * random.standard_normal(np.count_nonzero(is_blank))
-        return drawn
+    def _draw(self, node: int, is_blank: Flags, terms: Integers, random: Generator) -> None:
+        """Each blank gets its forecast, plus the error of a random row that is not blank."""
+        blank, seen, roots = np.flatnonzero(is_blank), np.flatnonzero(~is_blank), self._roots
+        block = self.values[self.firsts[node] :][: self.straight_widths[node]]
+        given = np.vstack([roots, self.values[terms[: len(seen) // _ROWS_FOR_A_TERM]]])
+        known = given * ~is_blank
+        products = known @ known.T + _RIDGE * np.eye(len(known))
+        slopes = np.linalg.solve(products, known @ block.T).T
+        donors = random.choice(seen, len(blank))
+        errors = (block[:, donors] - slopes @ given[:, donors]) / roots[donors]
+        block[:, blank] = slopes @ given[:, blank] + errors * roots[blank]
+        block -= np.outer(block @ roots, roots)
+
+
+def _unit_rows(values: Floats) -> NDArray[np.float32]:
+    rough = values.astype(np.float32)  # enough to rank by, and twice as fast
+    rough /= np.sqrt(np.maximum(np.einsum("ij,ij->i", rough, rough), _RIDGE))[:, None]
+    return rough
