@@ -1,11 +1,16 @@
 """The graph that a model finds for itself, among columns of numbers whose true links are known."""
 
+from itertools import permutations
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import prequent
+from prequent.structure.dataset import Dataset
 from prequent.structure.numeric.least_squares import best_gains
+from prequent.structure.numeric.scales import scaled
+from prequent.structure.numeric.score import NumericScore
 from tests.service.jobs.support import everything
 
 CHAIN = [("x", "y"), ("y", "z")]
@@ -177,3 +182,21 @@ def test_a_number_that_wakes_just_after_a_new_version_gets_bins_at_once(create, 
     model.set_edges(CHAIN)
     model.observe(frame[17_000:])
     assert "new states for 'late'" in model.versions()[-1].reason
+
+
+def test_a_family_scores_the_same_in_any_order_of_its_parents():
+    """Or a search could go round in a circle for ever."""
+    random = np.random.default_rng(15)
+    x, y = random.normal(size=(2, 200))
+    values = {"a": x, "b": x + 9e-5 * y, "c": x + 2e-4 * y + 1e-5 * x**2, "y": y}
+    numbers = {name: scaled(each) for name, each in values.items()}
+    data = Dataset(list(values), [2] * 4, [each > 0 for each in values.values()])
+    score = NumericScore(data, numbers, [frozenset()] * 4)
+    assert np.ptp(score.families(data, 3, np.array([*permutations(range(3))]))) < 1e-9
+
+
+def test_a_few_rows_are_not_fitted_exactly(create):
+    frame = pd.DataFrame(np.random.default_rng(16).normal(size=(8, 12))).add_prefix("c")
+    (model := create()).observe(frame)
+    model.finish_warmup()
+    assert len(model.info().edges) <= 2

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from prequent.encoding.batch import Batch
+from prequent.encoding.columns import Bins
 from prequent.encoding.design import Design
 from prequent.encoding.encoder import (
     MAX_INFERRED_MODEL_CELLS,
@@ -20,6 +21,9 @@ from prequent.network.graph import MAX_NAME_LENGTH, MAX_VARIABLES, Edge
 from prequent.options import Options
 from prequent.structure.from_design import Sample
 from prequent.structure.numeric.scales import numbers_of
+
+_MOST_NUMERIC_CELLS, _ENOUGH_ROWS = 2_000_000, 2_000
+"""A cell takes about 100 bytes in the regressions, so they read only the end of a long warm-up."""
 
 FindEdges = Callable[[Design, Sample, Sequence[Edge] | None, bool], Sequence[Edge]]
 """Learns a graph over a design's nodes from a sample of them. Given the present edges too,
@@ -47,6 +51,9 @@ def search(
 
 def sample_of(design: Design, batch: Batch) -> Sample:
     """The rows that count: not the first, which has no previous one, nor any of no weight."""
+    if any(isinstance(coder, Bins) for coder in design.coders):
+        most = max(_MOST_NUMERIC_CELLS // len(design.coders), _ENOUGH_ROWS)
+        batch = batch.slice(max(batch.size - most, 0), batch.size)
     codes = Context(design).follow(design, batch, settled_codes(design, batch), 0).codes
     known = slice(min(batch.size - 1, 1), None)
     if (weights := effective(None if batch.weights is None else batch.weights[known])) is None:

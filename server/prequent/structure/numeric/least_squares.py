@@ -8,6 +8,8 @@ from prequent.network.compiled import Floats, Integers, kernel
 
 _COLLINEAR = 1e-8
 """A term of unit variance adds nothing if the earlier ones leave less of it than this."""
+_ROWS_FOR_A_TERM = 10
+"""With fewer, a model could fit by chance more closely than its cost allows for."""
 
 
 @kernel
@@ -62,6 +64,8 @@ def best_gains(
                         size += 1
                 sizes[place + 1], left[place + 1] = size, rest
                 spent[place + 1] = spent[place] + costs[model, parent]
-            ratio = (variance + noise) / (max(left[count], 0.0) + noise)
+            ratio = (variance + noise) / (max(float(left[count]), 0.0) + noise)
+            if sizes[count] * _ROWS_FOR_A_TERM > rows:
+                ratio = 1.0
             gains[family] = max(gains[family], rows / 2 * math.log(ratio) - spent[count])
     return gains

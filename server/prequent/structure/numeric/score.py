@@ -28,6 +28,8 @@ MOST_CELLS = 5_000
 """In a table that a model gives itself."""
 
 _MOST_REGRESSED_STATES = 5
+_FEWEST_ROWS = 100
+"""On fewer, a number's table gains from any parent, since its bins were cut to be even."""
 _TRIED_PARENTS = 3
 _CLEARLY = math.log(100)
 _LEAST_NOISE = 1e-6
@@ -87,7 +89,7 @@ class NumericScore(Score):
                 scores[is_smooth] = np.maximum(scores[is_smooth], np.minimum(regressed, 0))
             return scores
         if node not in self._needs_table:
-            self._needs_table[node] = self._table_wins(data, node)
+            self._needs_table[node] = data.rows >= _FEWEST_ROWS and self._table_wins(data, node)
         scores = self._regression_scores(data, node, parent_sets)
         if self._needs_table[node]:
             return np.maximum(scores, _table_scores(data, node, parent_sets))
@@ -127,7 +129,8 @@ class NumericScore(Score):
         return self._alone[node]
 
     def _regression_scores(self, data: Dataset, node: int, parent_sets: Integers) -> Floats:
-        alone, sets = self._score_alone(data, node), np.ascontiguousarray(parent_sets)
+        # Which of two collinear terms counts depends on their order, and a score must not.
+        alone, sets = self._score_alone(data, node), np.ascontiguousarray(np.sort(parent_sets))
         if node not in self._regressions:
             self._regressions[node] = self._regression(data, node)
         products, firsts, widths, costs, rows, noise = self._regressions[node]

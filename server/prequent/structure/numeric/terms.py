@@ -41,7 +41,7 @@ class Terms:
                 is_blank = np.isnan(numbers[node])
                 self._set_curve(node, np.where(is_blank, 0.0, numbers[node]))
             else:
-                is_blank = np.False_ if data.is_filled is None else data.is_filled[node]
+                is_blank = np.zeros(0, np.bool_) if data.is_filled is None else data.is_filled[node]
                 self._set_offsets(node, data.codes[node])
             if is_blank.any():
                 self.seen[node] = max(1 - is_blank.mean(), 1 / data.rows)
@@ -55,9 +55,8 @@ class Terms:
     def of(self, nodes: Integers, widths: Integers) -> Integers:
         """These nodes' first terms, in turn. `widths` says for every node how many."""
         taken = widths[nodes]
-        return np.repeat(self.firsts[nodes] - taken.cumsum() + taken, taken) + np.arange(
-            taken.sum()
-        )
+        shifts = np.repeat(self.firsts[nodes] - taken.cumsum() + taken, taken)
+        return np.asarray(shifts + np.arange(len(shifts)))
 
     def covariances(self, terms: Integers, is_left_out: Flags | None) -> Floats:
         if is_left_out is None and len(self.values) <= _MOST_SHARED_TERMS:
