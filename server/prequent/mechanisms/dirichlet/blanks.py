@@ -134,8 +134,8 @@ def learn_blanks(
     if is_believed:
         if space.marks[state, factors.HAS_FACTOR]:
             beliefs.take_marginal(space, state, moved)
-        for own in range(len(belief)):
-            belief[own] = moved[own]
+        for hidden_state in range(len(belief)):
+            belief[hidden_state] = moved[hidden_state]
 
     whole: Lanes = load(added, 0)
     for family in range(families):

@@ -1,6 +1,6 @@
-"""Evidence of change: challengers bet against a reference that never forgets.
+"""Evidence of change: bets against a reference that never forgets.
 
-Each challenger adds up its likelihood ratios for a change at every row so far (the Shiryaev-Roberts
+Each bet adds up its likelihood ratios for a change at every row so far (the Shiryaev-Roberts
 statistic), and a node's evidence is their weighted mean. Without a change it gains at most 1 a row
 on average, which is what bounds false alerts.
 """
@@ -12,7 +12,7 @@ from prequent.mechanisms.dirichlet import lanes
 from prequent.mechanisms.dirichlet.forecast import Cell
 from prequent.mechanisms.dirichlet.lanes import WIDTH, Lanes, load, multiply_add, peek, store
 from prequent.mechanisms.dirichlet.layout import (
-    CHALLENGERS,
+    BETS,
     CONFIGURATIONS,
     EVIDENCE,
     EXTRA_RECORDS,
@@ -51,7 +51,7 @@ def threshold(rows_per_false_alert: float, nodes: int) -> float:
 
 
 def crossing_level(threshold: float) -> float:
-    """The evidence at which a mechanism's challengers win.
+    """The evidence at which a mechanism's bets win.
 
     The threshold itself would hold the budget, but leave none of it to the tests of raw values. The
     lowest level is one that the rows between two calls of `settle` cannot reach by number alone.
@@ -60,10 +60,10 @@ def crossing_level(threshold: float) -> float:
 
 
 @inlined
-def _bet(state: Floats, challenger: int, ratio: Lanes, present: Lanes, highest: Lanes) -> Lanes:
+def _place_bet(state: Floats, bet: int, ratio: Lanes, present: Lanes, highest: Lanes) -> Lanes:
     """The 1 that is added stands for a change at the next row."""
-    evidence = multiply_add(load(state, (EVIDENCE + challenger) * WIDTH), ratio, present)
-    store(state, (EVIDENCE + challenger) * WIDTH, evidence)
+    evidence = multiply_add(load(state, (EVIDENCE + bet) * WIDTH), ratio, present)
+    store(state, (EVIDENCE + bet) * WIDTH, evidence)
     return lanes.maximum(highest, evidence)
 
 
@@ -77,39 +77,39 @@ def challenge(
     present: Lanes,
     tests_prior: bool,
 ) -> Lanes:
-    """Add the observed cells to each challenger's evidence, and return each node's highest."""
+    """Add the observed cells to each bet's evidence, and return each node's highest."""
     if tests_prior:
         rarity = totals[PRIOR] / lanes.maximum(cell[PRIOR], totals[PRIOR] * ZERO_SCORED_AT)
     else:
-        # Counting the row itself keeps a challenger from winning only because it sharpens faster.
+        # Counting the row itself keeps a bet from winning only because it sharpens faster.
         rarity = (totals[REFERENCE] + 1.0) / (cell[REFERENCE] + 1.0)
     highest = lanes.spread(0.0)
     to_uniform = multiply_add(load(state, UNIFORM * WIDTH), rarity, -1.0) * present
     to_marginal = multiply_add(marginal, rarity, -1.0) * present
     for share in range(_SHARES):
         ratio = multiply_add(to_uniform, UNIFORM_SHARES[share], 1.0)
-        highest = _bet(state, share, ratio, present, highest)
+        highest = _place_bet(state, share, ratio, present, highest)
     for share in range(_SHARES):
         ratio = multiply_add(to_marginal, MARGINAL_SHARES[share], 1.0)
-        highest = _bet(state, _SHARES + share, ratio, present, highest)
+        highest = _place_bet(state, _SHARES + share, ratio, present, highest)
     for memory in range(MEMORIES):
         field = FIRST_MEMORY + memory
         lean = _LEANS[memory] * peek(gain, field)
         ratio = multiply_add(cell[field], rarity, lean) / (totals[field] + lean)
-        highest = _bet(state, 2 * _SHARES + memory, ratio, present, highest)
+        highest = _place_bet(state, 2 * _SHARES + memory, ratio, present, highest)
     return highest
 
 
 @inlined
 def settle(state: Floats, row: int, rows: int, level: float) -> None:
-    """Every so many `rows`, move the onset up to `row` for each challenger that is not winning.
+    """Every so many `rows`, move the onset up to `row` for each bet that is not winning.
 
     One that agrees with the reference gains 1 a row and never loses. Past a point those gains are
     taken back, or a constant column would cross in the end.
     """
     idle = min(_MOST_IDLE, level * _IDLE_SHARE)
-    for challenger in range(CHALLENGERS):
-        at, onset_at = (EVIDENCE + challenger) * WIDTH, (ONSET + challenger) * WIDTH
+    for bet in range(BETS):
+        at, onset_at = (EVIDENCE + bet) * WIDTH, (ONSET + bet) * WIDTH
         evidence, onset = load(state, at), load(state, onset_at)
         evidence = lanes.where_above(evidence, idle, lanes.maximum(evidence - rows, idle), evidence)
         store(state, at, evidence)
@@ -120,9 +120,9 @@ def settle(state: Floats, row: int, rows: int, level: float) -> None:
 def pool(state: Floats) -> Lanes:
     """The nodes' evidence."""
     pooled = lanes.spread(0.0)
-    for challenger in range(CHALLENGERS):
-        own = load(state, (EVIDENCE + challenger) * WIDTH)
-        pooled = multiply_add(own, WEIGHTS[challenger], pooled)
+    for bet in range(BETS):
+        bet_evidence = load(state, (EVIDENCE + bet) * WIDTH)
+        pooled = multiply_add(bet_evidence, WEIGHTS[bet], pooled)
     return pooled
 
 
@@ -149,20 +149,20 @@ def count_marginal(records: Floats, seat: Integers, lane: int) -> None:
     for _ in range(seat[CONFIGURATIONS]):
         if records[record + states, REFERENCE] > 0:
             rows += records[record + states, REFERENCE]
-            for own in range(states):
-                marginal[own] += records[record + own, REFERENCE]
+            for node_state in range(states):
+                marginal[node_state] += records[record + node_state, REFERENCE]
         record += states + EXTRA_RECORDS
-    for own in range(states):
-        marginal[own] /= rows
+    for node_state in range(states):
+        marginal[node_state] /= rows
 
 
 @kernel
 def restart(records: Floats, state: Floats, seat: Integers, lane: int, row: int) -> None:
     """Begin a node's reference and evidence anew, after its evidence crossed at `row`."""
     state[LAST_CROSSING, lane] = row
-    for challenger in range(CHALLENGERS):
-        state[EVIDENCE + challenger, lane] = 1.0
-        state[ONSET + challenger, lane] = row + 1
+    for bet in range(BETS):
+        state[EVIDENCE + bet, lane] = 1.0
+        state[ONSET + bet, lane] = row + 1
     record = seat[FIRST_RECORD]
     for _ in range(seat[CONFIGURATIONS]):
         for cell in range(record, record + seat[STATES] + 1):

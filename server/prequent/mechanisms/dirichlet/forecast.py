@@ -42,9 +42,9 @@ def forecast(mixture: Parts, cell: Cell, totals: Cell, gain: Floats) -> tuple[La
         field, part = FIRST_MEMORY + memory, 1 + memory
         lean = LEANS[memory] * peek(gain, field)
         per_visit = mixture[part] / (totals[field] + lean)
-        own = multiply_add(bayes, lean, cell[field]) * per_visit
-        chance, leaning = chance + own, multiply_add(per_visit, lean, leaning)
-        earned, worth = replaced(earned, part, own), replaced(worth, part, per_visit)
+        from_memory = multiply_add(bayes, lean, cell[field]) * per_visit
+        chance, leaning = chance + from_memory, multiply_add(per_visit, lean, leaning)
+        earned, worth = replaced(earned, part, from_memory), replaced(worth, part, per_visit)
     return chance, earned, replaced(worth, 0, leaning * per_mass)
 
 

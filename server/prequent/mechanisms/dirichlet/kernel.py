@@ -77,7 +77,7 @@ def _learn_in(
         while progress[lead] < stop:
             at, base = progress[lead], 0
             rows = min(block, BLOCK - (first_row + at) % BLOCK, stop - at)
-            own_gains, own_weights = gains[(first_row + at) % period :], weights[at:]
+            run_gains, run_weights = gains[(first_row + at) % period :], weights[at:]
             for seat in range(lead * WIDTH, (lead + span) * WIDTH):
                 runs, group = offsets[base + seat % WIDTH * RUN :], seat // WIDTH
                 locate(seats[seat], parents, codes, at, turns[group] - 1, found[:rows], runs)
@@ -89,7 +89,7 @@ def _learn_in(
                     sample += 1
                 if sample < len(sampled) and sampled[sample] == first_row + at + taken:
                     first, last = lead * WIDTH, (lead + span) * WIDTH
-                    tabulate(records, states, seats, first, last, own_gains[taken], tables[sample])
+                    tabulate(records, states, seats, first, last, run_gains[taken], tables[sample])
                     if lag >= 0 and codes[lag, at + taken] < 0:
                         beliefs.put_in_tables(held[slots[at + taken]], lag, links, tables[sample])
                     sample += 1
@@ -101,8 +101,8 @@ def _learn_in(
                 if has_blanks:
                     for node in range(len(row)):
                         row[node] = codes[node, at + taken]
-                    newest = stepping.learning_fields(settings) * load(own_gains[until], 0)
-                    store(work, 0, newest * own_weights[taken])
+                    newest = stepping.learning_fields(settings) * load(run_gains[until], 0)
+                    store(work, 0, newest * run_weights[taken])
                     scores[-1, at + taken], flags[at + taken] = blanks.learn_blanks(
                         records,
                         states,
@@ -112,7 +112,7 @@ def _learn_in(
                         row,
                         chain,
                         held[slots[at + taken] if lag >= 0 else 0],
-                        own_gains[taken],
+                        run_gains[taken],
                         work,
                         settings[stepping.MIXES] > 0,
                         space,
@@ -128,8 +128,8 @@ def _learn_in(
                         offsets[base:],
                         turns[group],
                         rounds[group],
-                        own_gains,
-                        own_weights,
+                        run_gains,
+                        run_weights,
                         chances[base // RUN * block :],
                         work,
                         flags[at:],
@@ -138,7 +138,7 @@ def _learn_in(
                     )
                     if rounds[group] > turns[group]:
                         out = base // RUN * block + (taken * rounds[group] + turns[group]) * WIDTH
-                        group_seats, gain = seats[group * WIDTH :], own_gains[taken]
+                        group_seats, gain = seats[group * WIDTH :], run_gains[taken]
                         stepping.sum_wide_nodes(
                             records, group_seats, offsets[base:], taken, gain, work, chances, out
                         )
@@ -151,7 +151,7 @@ def _learn_in(
             is_mark = mark < len(marks) and marks[mark] == done
             for group in range(lead, lead + span):
                 state, first = states[group], group * WIDTH
-                own_scores = scores[group, at : at + taken]
+                group_scores = scores[group, at : at + taken]
                 stepping.add_to_monitors(
                     records,
                     state,
@@ -159,7 +159,7 @@ def _learn_in(
                     turns[group],
                     rounds[group],
                     chances[base // RUN * block :],
-                    own_scores,
+                    group_scores,
                 )
                 point = history[mark * is_mark, first : first + WIDTH * is_mark]
                 must_report |= stepping.close_block(

@@ -150,7 +150,7 @@ def _load_many(typing_context: Any, array: Any, offset: Any, count: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
         address = _address(context, builder, signature, operands)
         first = builder.bitcast(address, _FLOATS.as_pointer())
-        places = (cgutils.gep(builder, first, own) for own in range(count.literal_value))
+        places = (cgutils.gep(builder, first, place) for place in range(count.literal_value))
         values = [builder.load(place, align=8) for place in places]
         return context.make_tuple(builder, signature.return_type, values)
 

@@ -30,9 +30,9 @@ SUMS = 4
 UNIFORM, LAST_CROSSING, MIXTURE = range(SUMS, SUMS + 3)
 PARTS = 1 + MEMORIES
 EVIDENCE = MIXTURE + PARTS
-CHALLENGERS = 11
-ONSET = EVIDENCE + CHALLENGERS
-STATE_ROWS = ONSET + CHALLENGERS
+BETS = 11
+ONSET = EVIDENCE + BETS
+STATE_ROWS = ONSET + BETS
 # The columns of `seats`, which has a row for each lane of each group. An empty seat's node is -1.
 NODE, STATES, FIRST_RECORD, CONFIGURATIONS, FIRST_PARENT, PARENTS, FIRST_CHANCE = range(7)
 # A group's marginals all end at this record, so a state is as far before it as before its totals.
@@ -92,12 +92,12 @@ def locate(
     `MANY_STATES`. A family is skipped if it has a blank, or if its own cell was set.
     """
     states, first = np.int32(seat[STATES]), seat[FIRST_RECORD]
-    own, unseated = codes[max(seat[NODE], 0), start:], min(seat[NODE], 0)
+    node_codes, unseated = codes[max(seat[NODE], 0), start:], min(seat[NODE], 0)
     rows = len(found)
     signs = totals = offsets[:rows]
     for row in range(rows):
         found[row] = 0
-        signs[row] = own[row] | unseated | (SET - 1 - own[row])
+        signs[row] = node_codes[row] | unseated | (SET - 1 - node_codes[row])
     for position in range(seat[FIRST_PARENT], seat[FIRST_PARENT] + seat[PARENTS]):
         column, size = codes[parents[position, 0], start:], parents[position, 1]
         for row in range(rows):
@@ -113,7 +113,7 @@ def locate(
         cells, live = offsets[(turn + 1) * TURN :], turn < (1 if states > MANY_STATES else states)
         stand_in = np.int32((first + (EMPTY_CELL if turn else SKIPPED_CELL)) * WIDTH)
         for row in range(rows):
-            state = np.int32(own[row] + turn)
+            state = np.int32(node_codes[row] + turn)
             state = np.int32(state - states) if state >= states else state
             cell = np.int32(found[row] + state * WIDTH)
             cells[row] = cell if live & (found[row] >= 0) else stand_in

@@ -97,7 +97,7 @@ def sum_wide_nodes(
 
     It follows each single row of `step_through`, whose loop a call inside would slow down.
     """
-    zero, own = lanes.spread(0.0), work[PARTS * WIDTH :]
+    zero, lane_worth = lanes.spread(0.0), work[PARTS * WIDTH :]
     store(sums, out, zero)
     store(sums, out + WIDTH, zero)
     for lane in range(WIDTH):
@@ -105,8 +105,8 @@ def sum_wide_nodes(
         if states <= MANY_STATES or totals < seats[lane, FIRST_RECORD]:
             continue
         for part in range(PARTS):
-            store(own, part * WIDTH, lanes.spread(peek(work, part * WIDTH + lane)))
-        worth = lanes.load_many(own, 0, PARTS)
+            store(lane_worth, part * WIDTH, lanes.spread(peek(work, part * WIDTH + lane)))
+        worth = lanes.load_many(lane_worth, 0, PARTS)
         observed = peek(offsets, TURN + lane * RUN + row) // WIDTH
         expected = squared = zero
         for first in range(totals - states, totals, WIDTH):

@@ -52,11 +52,11 @@ def tabulate(
             totals = lanes.gather(records[size:], offsets, 0, 1)
             _, _, worth = forecast(mixture, totals, totals, gain)
             at = seats[seat, FIRST_CHANCE] + start * size
-            for own in range(size):
-                cell = lanes.gather(records[own:], offsets, 0, 1)
+            for state in range(size):
+                cell = lanes.gather(records[state:], offsets, 0, 1)
                 lanes.store(out, 0, forecast_other(cell, gain, worth))
                 for lane in range(used):
-                    chances[np.uint64(at + lane * size + own)] = out[lane]
+                    chances[np.uint64(at + lane * size + state)] = out[lane]
 
 
 @kernel

@@ -227,7 +227,9 @@ class Tables(Component):
 
     def prior_network(self) -> Network:
         priors = map(self.prior, range(len(self.graph.names)))
-        return Network(self.graph, tuple(own / own.sum(axis=1, keepdims=True) for own in priors))
+        return Network(
+            self.graph, tuple(prior / prior.sum(axis=1, keepdims=True) for prior in priors)
+        )
 
     def experience(self, node: int) -> Floats:
         """How many rows, with the prior's, each configuration's forecast rests on."""

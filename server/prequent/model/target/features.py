@@ -78,11 +78,11 @@ class Features:
             # A value that was set says nothing of its causes, and the target may be one of them.
             is_set = batch.set_cells.get(coder.name, slice(0))
             if isinstance(coder, Bins):
-                own = numbers[:, number]
-                own[:] = to_numbers(coder.name, column)
-                own[is_set] = np.nan
-                codes[:, at] = coder.place(own)
-                codes[:, width + number] = self.fine[number].place(own)
+                values = numbers[:, number]
+                values[:] = to_numbers(coder.name, column)
+                values[is_set] = np.nan
+                codes[:, at] = coder.place(values)
+                codes[:, width + number] = self.fine[number].place(values)
                 number += 1
             else:
                 codes[:, at], columns[at] = _encode(coder, column, batch.size, grows)

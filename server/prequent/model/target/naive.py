@@ -135,23 +135,25 @@ def _run(
         for column in range(cells.shape[1]):
             if cells[row, column] == BLANK:
                 continue
-            own, total = counts[starts[column] + cells[row, column]], totals[column]
+            by_class, total = counts[starts[column] + cells[row, column]], totals[column]
             states = starts[column + 1] - starts[column]
             linked, unlinked = 1.0, 0.0
             if averages:
                 linked = 1 / (1 + math.exp(-log_odds[column]))
-                unlinked = posterior_mean(total_of(own), total_of(total), states)
+                unlinked = posterior_mean(total_of(by_class), total_of(total), states)
                 unlinked /= 1 + math.exp(log_odds[column])
             for state in range(classes):
-                given_class = posterior_mean(own[state], total[state], states)
+                given_class = posterior_mean(by_class[state], total[state], states)
                 logits[state] += math.log(linked * given_class + unlinked)
             if is_learned:
                 if averages:
-                    log_odds[column] += _log_evidence(own[outcome], total[outcome], states, weight)
-                    log_odds[column] -= _log_evidence(
-                        total_of(own), total_of(total), states, weight
+                    log_odds[column] += _log_evidence(
+                        by_class[outcome], total[outcome], states, weight
                     )
-                own[outcome] += weight
+                    log_odds[column] -= _log_evidence(
+                        total_of(by_class), total_of(total), states, weight
+                    )
+                by_class[outcome] += weight
                 total[outcome] += weight
         if is_learned:
             class_counts[outcome] += weight

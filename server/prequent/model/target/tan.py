@@ -141,11 +141,11 @@ def _run(
                 is_root = parent == _ROOT
                 for given in range(0 if is_root else first[parent], 1 if is_root else stop[parent]):
                     total = message = 0.0
-                    for own in range(bounds[member], bounds[member + 1]):
-                        total += pairs[own if is_root else given, own, state]
-                    for own in range(first[member], stop[member]):
-                        count = pairs[own if is_root else given, own, state]
-                        message += posterior_mean(count, total, states) * below[own]
+                    for cell in range(bounds[member], bounds[member + 1]):
+                        total += pairs[cell if is_root else given, cell, state]
+                    for cell in range(first[member], stop[member]):
+                        count = pairs[cell if is_root else given, cell, state]
+                        message += posterior_mean(count, total, states) * below[cell]
                     if not is_root:
                         below[given] = message = below[given] * message
                     largest = max(largest, message)
