@@ -63,7 +63,8 @@ def read_times(name: str, column: Column, numbers: DateNumbers = DateNumbers.EPO
 def read_times_of_day(name: str, column: Column) -> Floats:
     """Seconds since midnight, or NaN, from the likes of 18:30, 18.30.00, 6:30 PM and 18."""
     labels, positions = distinct(name, column)
-    return np.array(list(map(_read_time_of_day, labels)), np.float64)[positions]
+    seconds = np.array(list(map(_read_time_of_day, labels)), np.float64)
+    return np.asarray(seconds[positions])
 
 
 def from_numbers(values: Floats, meaning: DateNumbers) -> Floats:

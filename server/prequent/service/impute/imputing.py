@@ -119,7 +119,7 @@ async def prepare(
 
 def _has_many_blanks(recent: Retained) -> bool:
     codes, weights, _ = recent.coded()
-    is_incomplete = (codes[: len(recent.model.design.coders)] < 0).any(axis=0)
+    is_incomplete = np.asarray((codes[: len(recent.model.design.coders)] < 0).any(axis=0))
     is_learned = recent.is_kept & (weights > 0)
     is_frozen = recent.model.spec.options.forgetting == "frozen"
     return not is_frozen and is_incomplete[is_learned].sum() > _FEW_INCOMPLETE * is_learned.sum()
