@@ -6,6 +6,7 @@ import random
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 from hypothesis import given
@@ -15,6 +16,7 @@ from prequent.cli.reading import open_source
 from prequent.tabular import Layout, source
 from prequent.tabular.ordering import Direction, direction_of, last_row_first
 from prequent.tabular.places import Places
+from tests.encoding.test_event_time import FORMS, lights
 from tests.tabular.test_files import as_parquet
 
 START = datetime.datetime(2024, 1, 1, tzinfo=datetime.UTC)
@@ -64,6 +66,28 @@ def test_the_newest_row_may_come_first(cli, write, monkeypatch, in_order, spelli
         )
     assert [bad["line"] for bad in result.json["bad_rows"]] == [301]
     assert "The newest row comes first" in result.err
+
+
+@pytest.mark.parametrize("hours", [24, 100])
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+@pytest.mark.parametrize(
+    ("form", "time"), [*((form, None) for form in FORMS), ("date and time", "Time")]
+)
+def test_in_every_form_of_the_event_time(cli, create, tmp_path, form, time, suffix, hours):
+    rows, learned = pd.DataFrame(FORMS[form] | {"light": lights(4000, 12)})[:hours], []
+    for step in (1, -1):
+        getattr(rows[::step], f"to_{suffix}")(path := tmp_path / f"rows.{suffix}", index=False)
+        result = cli("observe", (model := create(time=time, warmup=hours)).name, path)
+        assert ("The newest row comes first" in result.err) == (step == -1)
+        learned.append(cli("rows", model.name).out)
+    assert learned[0] == learned[1] != ""
+
+
+@pytest.mark.parametrize("name", ["order_id", "total_bytes", "population"])
+def test_long_numbers_that_are_no_times_do_not_turn_a_file(cli, create, write, name):
+    step = 10**7 if name == "population" else 1
+    rows = (f"{17 * 10**8 - row * step},2024-01-01,{'ab'[row % 2]}\n" for row in range(150))
+    assert cli("observe", create().name, write(f"{name},date,kind\n" + "".join(rows))).err == ""
 
 
 @pytest.mark.parametrize("save", [as_parquet, lambda rows: json.dumps(rows, default=str)])

@@ -19,6 +19,8 @@ from prequent.tabular.numbers import to_floats
 from prequent.tabular.ordering import (
     Direction,
     direction_of,
+    direction_within_day,
+    holds_clocks,
     last_row_first,
     may_hold_times,
     times_in,
@@ -185,6 +187,11 @@ class Feeder:
                     earlier = times.get(name, later[:0])
                     times[name] = pa.concat_arrays([earlier.cast(later.type), later])
                 directions = set(map(direction_of, times.values()))
+        if directions == {Direction.STILL} and any(len(days) > 1 for days in times.values()):
+            ignored = set(self._info.options["ignore"])
+            filled = [_without(self.renamed(batch), ignored) for batch in head if batch.lines]
+            with suppress(InvalidInput):  # it is raised again if the model takes the column
+                directions = {direction_within_day(n, days[0], filled) for n, days in times.items()}
         batches = chain(head, batches)
         if Direction.BACKWARDS in directions and Direction.FORWARDS not in directions:
             self.tally.is_reversed = True
@@ -200,6 +207,8 @@ class Feeder:
     def _times(self, batch: Batch) -> dict[str, Any]:
         """The model's column of times, or else every column that could be it."""
         named, found = self._info.options["time"], {}
+        if named in batch.columns and holds_clocks(batch.columns[named]):
+            named = None  # its date is in another column
         for name, column in batch.columns.items():
             if name in self._info.options["ignore"] or named not in (None, name):
                 continue
@@ -297,6 +306,10 @@ class Feeder:
         kept = {name: column.filter(is_good) for name, column in columns.items()}
         lines = np.asarray(batch.lines)[is_good].tolist()
         return Batch(kept, lines, [*batch.malformed, *problems]), weights[is_good]
+
+
+def _without(batch: Batch, names: set[str]) -> Batch:
+    return replace(batch, columns={n: c for n, c in batch.columns.items() if n not in names})
 
 
 def _all_set_aside(batch: Batch, reason: str) -> Batch:

@@ -1,8 +1,11 @@
-"""Read a file that has its newest row first from its end."""
+"""Read a file that has its newest row first from its end.
 
-import re
+The encoding says which numbers and clocks are times, so that a file is turned by the time that
+its model will take. It loads numba, and so is imported only for the files that need it.
+"""
+
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum, auto
 from typing import Any
 
@@ -19,8 +22,9 @@ from prequent.tabular.texts import is_text, mask, matches
 _CELLS_JUDGED = 50
 _NEARLY_ALL = 0.9
 _FEWEST_FAR_PAIRS = 20
-_EPOCH = r"^1\d{9}(\d{3}){0,3}(\.\d+)?$"
-_TIME_NAME = re.compile(r"(?i)time|date|epoch|(^|[\W_])(ts|at|created)$")
+_CLOCKS_JUDGED = 200
+_LEAST_DATE_NUMBER = 19_700_101
+_CLOCK = r"(?i)^\d\d?(:\d\d|\.\d\d\.\d\d| ?[AP]M)"
 
 
 class Direction(Enum):
@@ -30,16 +34,24 @@ class Direction(Enum):
     STILL = auto()
 
 
+def _first_texts(column: Any) -> Any:
+    return pc.utf8_trim_whitespace(column.slice(0, _CELLS_JUDGED).cast(pa.string()))
+
+
 def may_hold_times(name: str, column: Any) -> bool:
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
         return True
-    texts = pc.utf8_trim_whitespace(column.slice(0, _CELLS_JUDGED).cast(pa.string()))
+    texts = _first_texts(column)
     has_serials = bool(DATE_NAME.search(name) and matches(texts, SERIAL).any())
-    return has_serials or bool(matches(texts, DATE).any()) or _are_epochs(name, texts)
+    return has_serials or bool(matches(texts, DATE).any()) or _has_long_numbers(texts)
 
 
-def _are_epochs(name: str, texts: Any) -> bool:
-    return bool(_TIME_NAME.search(name) and matches(texts, _EPOCH).any())
+def holds_clocks(column: Any) -> bool:
+    return bool(matches(_first_texts(column), _CLOCK).any())
+
+
+def _has_long_numbers(texts: Any) -> bool:
+    return bool((to_floats(texts) >= _LEAST_DATE_NUMBER).any())
 
 
 def times_in(name: str, cleaned: Any, is_named: bool) -> Any:
@@ -48,10 +60,35 @@ def times_in(name: str, cleaned: Any, is_named: bool) -> Any:
         return cleaned.drop_null()
     texts = cleaned.cast(pa.string())
     is_date = matches(texts, ISO)
-    if not is_date.any() and (is_named or _are_epochs(name, texts)):
-        return pa.array(to_floats(texts), from_pandas=True).drop_null()
+    if not is_date.any():
+        numbers = to_floats(texts)
+        if is_named or _stand_for_times(name, numbers):
+            return pa.array(numbers, from_pandas=True).drop_null()
     is_mostly = 2 * is_date.sum() > len(texts) - texts.null_count
     return texts.filter(is_date & is_mostly)
+
+
+def _stand_for_times(name: str, numbers: Any) -> bool:
+    from prequent.encoding.time_columns import date_numbers
+
+    return bool(date_numbers(name, numbers) or date_numbers(name, numbers[::-1]))
+
+
+def direction_within_day(date: str, day: Any, batches: Sequence[Batch]) -> Direction:
+    """For rows that all have one `day` in the column `date`: by their clock or hour, if any."""
+    from prequent.encoding import batch as encoding
+    from prequent.encoding.time_columns import time_of_day
+    from prequent.encoding.times import read_times_of_day
+
+    step = -(-sum(len(batch.lines) for batch in batches) // _CLOCKS_JUDGED)
+    parts = (encoding.Batch(len(batch.lines), batch.columns) for batch in batches)
+    rows = encoding.concatenate([part.take(np.arange(0, part.size, step)) for part in parts])
+    rows = encoding.Batch(rows.size, {**rows.columns, date: pa.repeat(day, rows.size)})
+    turned, others = rows.take(np.arange(rows.size)[::-1]), rows.columns.keys() - {date}
+    if not (clock := time_of_day(rows, date, others) or time_of_day(turned, date, others)):
+        return Direction.STILL
+    seconds = read_times_of_day(clock, rows.column(clock))
+    return direction_of(pa.array(seconds, from_pandas=True).drop_null())
 
 
 def direction_of(times: Any) -> Direction:
