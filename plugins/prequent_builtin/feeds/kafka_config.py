@@ -38,7 +38,7 @@ def client_properties(path: str, options: Mapping[str, str], reader: str) -> dic
 
 def _read(path: str) -> dict[str, str]:
     properties = {}
-    for line in map(str.strip, Path(path).read_text().splitlines()):
+    for line in map(str.strip, Path(path).read_text("utf-8-sig").splitlines()):
         if not line or line.startswith("#"):
             continue
         name, sign, value = map(str.strip, line.partition("="))

@@ -176,6 +176,13 @@ def test_the_config_file_may_name_the_brokers_and_the_group(kafka, no_broker, tm
         wait_until(lambda: kafka.committed("gardeners") == 1)
 
 
+def test_a_config_file_that_notepad_saved(kafka, tmp_path):
+    text = f"\ufeffbootstrap.servers={kafka.brokers}\r\n# Köln\r\n"
+    (config := tmp_path / "config").write_bytes(text.encode())
+    kafka.publish(b"0")
+    assert take(Kafka("lawn", config=str(config)), {}, 1) == [b"0"]
+
+
 def test_what_is_overridden_in_the_config_file_is_named(kafka, no_broker, tmp_path, caplog):
     lines = [f"bootstrap.servers={no_broker}", "group.id=a", "enable.auto.commit=true"]
     (config := tmp_path / "config").write_text("\n".join(lines))
