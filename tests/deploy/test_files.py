@@ -73,6 +73,25 @@ def test_the_build_context_has_what_the_image_needs_and_no_more():
     assert set(extras) <= project["project"]["optional-dependencies"].keys()
 
 
+@pytest.mark.parametrize(("grep_status", "processor"), [(0, "x86-64-v3"), (1, "generic")])
+def test_the_image_leaves_its_kernels_to_processors_with_avx2(tmp_path, grep_status, processor):
+    (tmp_path / "kernels").mkdir()
+    scripts = {
+        "entrypoint.sh": (DEPLOY / "entrypoint.sh").read_text(),
+        "grep": f"#!/bin/sh\nexit {grep_status}",
+        "prequent": '#!/bin/sh\necho "$NUMBA_CPU_NAME"',
+    }
+    for name, text in scripts.items():
+        (tmp_path / name).write_text(text)
+        (tmp_path / name).chmod(0o755)
+    variables = {
+        "PATH": f"{tmp_path}:{os.environ['PATH']}",
+        "NUMBA_CPU_NAME": re.search(r"NUMBA_CPU_NAME=(x86\S+)", DOCKERFILE)[1],
+        "NUMBA_CACHE_DIR": str(tmp_path / "cache"),
+    }
+    assert output("sh", tmp_path / "entrypoint.sh", **variables) == f"{processor}\n"
+
+
 COMPOSE = ("docker-compose", "--env-file", os.devnull, "--file", DEPLOY / "compose.yaml", "config")
 
 
