@@ -14,6 +14,7 @@ import grpc
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
+from bench.support import PROGRAM
 from prequent.api.running import in_thread
 from prequent.errors import Unavailable
 from prequent.model.state import snapshot
@@ -80,6 +81,20 @@ def test_a_server_that_cannot_write_is_not_ready_until_it_can(db):
         assert readiness(server.address, f"http://{http}") == (503, NOT_SERVING)
         resource.prlimit(server.child.pid, resource.RLIMIT_FSIZE, [resource.RLIM_INFINITY] * 2)
         assert readiness(server.address, f"http://{http}") == (200, SERVING)
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="only Linux reads another's limits")
+def test_a_server_takes_the_open_files_that_its_connections_need(db):
+    script = 'ulimit -Sn 256 && ulimit -Hn 1000 && exec "$0" "$@"'
+    serve = [PROGRAM, "serve", "--db", db, "--listen", "127.0.0.1:0", "--http", "off"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(["sh", "-c", script, *serve], **pipes) as server:
+        try:
+            assert server.stdout.readline().startswith("listening")
+            assert resource.prlimit(server.pid, resource.RLIMIT_NOFILE) == (1000, 1000)
+        finally:
+            server.kill()
+        assert "the system allows 1000 open files" in server.stderr.read()
 
 
 def test_a_full_disk_shows_before_any_write_has_failed(db, monkeypatch):

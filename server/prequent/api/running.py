@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import logging
 import os
 import signal
 import sys
@@ -9,7 +10,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,9 @@ from prequent.api.server import Endpoints, serving
 from prequent.service.settings import Settings
 from prequent.store.tokens import new_secret
 from prequent_client import Client
+
+_SPARE_FILES, _MACOS_MOST_FILES = 4096, 10_240
+_logger = logging.getLogger(__name__)
 
 
 def _run(main: Coroutine[Any, Any, None]) -> None:
@@ -28,12 +32,32 @@ def _run(main: Coroutine[Any, Any, None]) -> None:
         uvloop.run(main)
 
 
+def _allow_open_files(settings: Settings) -> None:
+    """A shell's soft limit, often 256 or 1,024, would let connections take the database's files."""
+    if sys.platform == "win32":
+        return
+    import resource
+
+    wanted = 2 * settings.max_connections + _SPARE_FILES
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft == resource.RLIM_INFINITY or soft >= wanted:
+        return
+    most = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+    for limit in (most, min(most, _MACOS_MOST_FILES)):
+        with suppress(ValueError, OSError):  # macOS refuses some limits under its hard one
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(limit, soft), hard))
+            break
+    if (allowed := resource.getrlimit(resource.RLIMIT_NOFILE)[0]) < settings.max_connections:
+        _logger.warning("the system allows %d open files, fewer than --max-connections", allowed)
+
+
 def serve(settings: Settings, on_ready: Callable[[Endpoints], object]) -> None:
     """Serve until SIGTERM or Ctrl-C."""
 
     async def main() -> None:
         stop, loop = asyncio.Event(), asyncio.get_running_loop()
         async with serving(settings) as endpoints:
+            _allow_open_files(settings)
             for number in (signal.SIGTERM, signal.SIGINT):
                 signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
             # Otherwise each full collection walks every object that the imports made.
