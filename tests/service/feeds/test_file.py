@@ -3,6 +3,7 @@ import gzip
 import os
 from contextlib import ExitStack
 
+import pandas as pd
 import pytest
 
 from prequent.plugin import MAX_MESSAGE_BYTES, Gap, check_feed
@@ -156,6 +157,46 @@ async def test_a_feed_and_observe_read_a_file_alike(db, path, cli, create, way):
         assert await model.monitors() == alone.monitors()
     assert (info.options["time"], info.variables["town"][:2]) == ("day", ["Köln", "Évry"])
     assert info.variables == alone.info().variables and "Größe" in info.variables
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y %H:%M", "%m/%d/%Y %H:%M"])
+@pytest.mark.parametrize("options", [{}, {"time": "at"}, {"forgetting": "7d"}])
+async def test_later_rows_show_the_order_of_the_first_dates(db, path, cli, create, form, options):
+    times = pd.date_range("2024-02-01", periods=60, freq="7h")
+    rows = (f"{time.strftime(form)},{'abb'[n % 3]}\n" for n, time in enumerate(times))
+    path.write_text("at,kind\n" + "".join(rows))
+    alone = create(warmup=30, **options)
+    await asyncio.to_thread(cli, "observe", alone.name, path)
+    async with inside(db, feed=f"file model=lawn path={path}") as server:
+        model = await server.client.create_model("lawn", warmup=30, **options)
+        await reached(server, 60)
+        info = await model.info()
+        assert (info.options["time"], info.warnings) == ("at", [])
+        assert await model.monitors() == alone.monitors()
+        assert (await model.rows()).to_pandas().equals(alone.rows().to_pandas())
+
+
+async def test_an_unclear_time_stops_the_feed_until_a_row_shows_the_order(db, path):
+    path.write_text("at,kind\n01/01/2024,a\n02/01/2024,b\n")
+    async with inside(db, feed=f"file model=lawn path={path}") as server:
+        model = await server.client.create_model("lawn", warmup=3)
+        feed = await status(server, lambda feed: feed.state == "failing")
+        assert "'02/01/2024'" in feed.error and "dates=day-first or dates=month-first" in feed.error
+        assert (feed.rows, feed.set_aside) == (1, 0)
+        append(path, b"13/01/2024,a\n")
+        await reached(server, 3)
+        days = (await model.rows()).to_pandas()["at"]
+    assert [str(day)[:10] for day in days] == ["2024-01-01", "2024-01-02", "2024-01-13"]
+
+
+@pytest.mark.parametrize(
+    "options", [{"ignore": ["at"]}, {"columns": {"at": "category"}}, {"time": "sent"}]
+)
+async def test_an_unclear_date_that_is_not_the_time_does_not_stop_it(db, path, options):
+    path.write_text("at,sent,kind\n02/01/2024,2024-01-02,a\n03/01/2024,2024-01-03,b\n")
+    async with inside(db, feed=f"file model=lawn path={path}") as server:
+        await server.client.create_model("lawn", **options)
+        await reached(server, 2)
 
 
 async def test_a_name_in_the_header_may_have_a_line_break(db, path):

@@ -1,11 +1,14 @@
 """Learn a feed's messages in a model's writer. Rows, positions and counts make one commit.
 
 A row is cleaned by the rows before it alone, so it does not matter which rows came together.
+The exception is a date such as 01/02/2024 that may be the event time. Left as text, it would cost
+the model its time for good, so later rows give its order, or else the feed stops before it.
 A column's name must be spelled as the model spells it.
 """
 
 import logging
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby, islice, takewhile
@@ -21,6 +24,7 @@ from prequent.errors import InvalidInput, check_range, suggestion
 from prequent.model import warmup
 from prequent.model.model import Model
 from prequent.model.reviews.schedule import next_review
+from prequent.model.timing import awaits_time
 from prequent.network.graph import MAX_VARIABLES, check_names
 from prequent.plugin import Gap, Message
 from prequent.plugin.feeds import Item
@@ -34,6 +38,9 @@ from prequent.store import feeds
 from prequent.store.feeds import Progress, SetAside
 from prequent.store.store import Inserts, Target
 from prequent.tabular.cleaning import clean_row_by_row
+from prequent.tabular.cleaning.date_rules import adopt_order
+from prequent.tabular.cleaning.habits import Habits
+from prequent.tabular.cleaning.remarks import UnclearDate
 from prequent_client.rows import columnar
 from prequent_client.v1 import rows_pb2
 
@@ -64,6 +71,7 @@ class Intake:
         self._unknown = dict(before.progress.unknown_columns)
         self._habits = dict(before.progress.habits)
         self._faults = Faults()
+        self._has_looked_ahead = False
 
     async def __call__(self, state: WorkingState) -> tuple[Taken, Inserts]:
         before, faults, rows_before = self._before.progress, self._faults, state.model.rows
@@ -182,7 +190,15 @@ class Intake:
         }
         batch, habits = replace(batch, columns=columns, lines=kept), dict(self._habits)
         note = partial(logger.warning, "%s: %s", self._config)
-        columns = clean_row_by_row(batch, layout, states, numeric, habits, note)
+        try:
+            times = _possible_times(model, columns)
+            columns = clean_row_by_row(batch, layout, states, numeric, habits, note, times)
+        except UnclearDate as doubt:
+            if self._has_looked_ahead:
+                raise RowRefused(pieces[doubt.line].message, str(doubt)) from None
+            self._has_looked_ahead = True
+            adopt_order(self._habits, doubt.column, self._habits_ahead(model))
+            return self._learn_sound(state, pieces)
         screen = _screen_of(model)
         columnar.fill(rows := rows_pb2.Rows(), columns)
         try:
@@ -191,13 +207,28 @@ class Intake:
             if len(pieces) > 1:
                 raise
             _check_alone(model, rows)
-            raise RowRefused(pieces[0].message, str(error)) from None
+            why = f"the model refuses a sound row: {error}"
+            raise RowRefused(pieces[0].message, why) from None
         self._inserts += inserts
         self._habits = habits
         reasons = dict(outcome.reasons)
         if outcome.set_aside > len(reasons):
             reasons = _all_reasons(screen, Batch(len(kept), columns))
         return faults, {kept[row]: reason for row, reason in reasons.items()}
+
+    def _habits_ahead(self, model: Model) -> Habits:
+        """What the columns would have shown by the last of the messages."""
+        habits: Habits = {}
+        sound = (piece for piece in self._pieces() if not piece.fault)
+        for _, group in groupby(sound, lambda piece: piece.message.header):
+            while some := list(islice(group, _MOST_ROWS)):
+                with suppress(InvalidInput):  # it is raised again when those rows are learned
+                    batch, layout = decoding.read(some, self._config.layout)
+                    kept = {n: c for n, c in batch.columns.items() if n not in model.spec.ignore}
+                    if kept and batch.lines:
+                        batch = replace(batch, columns=kept)
+                        clean_row_by_row(batch, layout, {}, (), habits, lambda _: None)
+        return habits
 
     def _known_part(self, model: Model, size: int, columns: dict[str, Any]) -> dict[str, Any]:
         spec = model.spec
@@ -211,6 +242,13 @@ class Intake:
             reason = f"the model has no such column{suggestion(name, sorted(known))}"
             self._unknown[_short(name)] = reason
         return {name: column for name, column in columns.items() if name in known}
+
+
+def _possible_times(model: Model, columns: Collection[str]) -> Collection[str]:
+    if time := model.design.time or model.spec.time_column:
+        return (time,)
+    is_open = model.warmup or awaits_time(model.spec, model.design)
+    return set(columns).difference(model.spec.ignore) if is_open else ()
 
 
 def _screen_of(model: Model) -> Callable[[Batch, Screening], Encoded]:

@@ -203,9 +203,7 @@ class Runner:
         except RowRefused as refusal:
             if earlier := items[: items.index(refusal.message)]:
                 await self._commit(host, earlier)
-            raise FeedStopped(
-                refusal.message, f"the model refuses a sound row: {refusal}"
-            ) from None
+            raise FeedStopped(refusal.message, str(refusal)) from None
         held = self._taken.held
         self._report(before, self._taken.progress, items[: len(items) - len(held)])
         return held

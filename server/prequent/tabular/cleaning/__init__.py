@@ -47,10 +47,11 @@ def clean_row_by_row(
     numeric: Collection[str],
     habits: Habits,
     note: Note,
+    possible_times: Collection[str] = (),
 ) -> dict[str, Any]:
     """For a feed, which stores the `habits` with its position. They are brought up to date."""
     cells = Cells(batch, states, numeric, habits, is_row_by_row=True)
-    return _cleaned(cells, layout, FeedRemarks(note))
+    return _cleaned(cells, layout, FeedRemarks(note, possible_times))
 
 
 def _cleaned(cells: Cells, layout: Layout, remarks: Remarks) -> dict[str, Any]:

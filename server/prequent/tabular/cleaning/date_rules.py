@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prequent.tabular.cleaning.cells import Cells
-from prequent.tabular.cleaning.habits import Trait
+from prequent.tabular.cleaning.habits import Habit, Habits, Trait
 from prequent.tabular.cleaning.remarks import Doubt, Remarks
 from prequent.tabular.dates import (
     DATE,
@@ -82,6 +82,14 @@ def _orders(
     choices = np.compress(is_likely[:, is_unclear.argmax()], DATE_ORDERS).tolist()
     remarks.refuse(cells, is_unclear, Doubt(_UNCLEAR, "dates", choices))
     return orders, is_unclear
+
+
+def adopt_order(habits: Habits, column: str, shown_by: Habits) -> None:
+    """Let a column go by the order of day and month that other rows have shown, in any column."""
+    habit = Habit.of(habits.get(column))
+    for trait in _SETTLED:
+        habit.counts[trait] += sum(Habit.of(other).counts[trait] for other in shown_by.values())
+    habits[column] = habit.stored()
 
 
 def _without_serials(cells: Cells, values: Any, remarks: Remarks) -> Any:

@@ -1,6 +1,6 @@
 """How the user hears what was done to a column's cells, and what could not be decided."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -72,11 +72,22 @@ class FileRemarks:
         return f"{self._source.unit} {line:,}, {doubt.sentence.format(value)}"
 
 
-class FeedRemarks:
-    """A feed goes on, since a later row may settle the doubt. Only a column's first is told."""
+class UnclearDate(Exception):
+    """A date that must not be left as text has no clear order."""
 
-    def __init__(self, note: Note) -> None:
-        self._note = note
+    def __init__(self, message: str, column: str, line: int) -> None:
+        super().__init__(message)
+        self.column, self.line = column, line
+
+
+class FeedRemarks:
+    """A feed goes on, since a later row may settle the doubt. Only a column's first is told.
+
+    But an unclear date in one of the `possible_times` raises UnclearDate.
+    """
+
+    def __init__(self, note: Note, possible_times: Collection[str]) -> None:
+        self._note, self._possible_times = note, possible_times
 
     def say(self, sentence: str) -> None:
         self._note(sentence)
@@ -88,8 +99,12 @@ class FeedRemarks:
         pass
 
     def refuse(self, cells: Cells, where: Mask, doubt: Doubt) -> None:
-        is_first = where & (cells.seen(Trait.DOUBTFUL, where) == 1)
         cures = " or ".join(f"{doubt.option}={choice}" for choice in doubt.choices)
+        for column in cells.having(where) if doubt.option == "dates" else ():
+            if (name := cells.names[column]) in self._possible_times:
+                line, value = cells.first(column, where)
+                raise UnclearDate(f"{doubt.sentence.format(value)}; set {cures}", name, line)
+        is_first = where & (cells.seen(Trait.DOUBTFUL, where) == 1)
         for column in cells.having(is_first):
             sentence = doubt.sentence.format(cells.first(column, is_first)[1])
             self.say(f"{sentence}, and stays text until a row shows which; set {cures}")
