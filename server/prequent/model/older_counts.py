@@ -42,7 +42,7 @@ def fading(model: Model, later_rows: np.ndarray | int, later_seconds: np.ndarray
 
 def seconds_between(earlier: Model, later: Model) -> float:
     start, end = (clock.seconds_passed(each.learner.dirichlet.clock) for each in (earlier, later))
-    return end - start
+    return max(end - start, 0.0)
 
 
 def _has_only_grown(before: Design, after: Design, name: str) -> bool:

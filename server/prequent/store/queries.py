@@ -83,6 +83,11 @@ def snapshot_before(
     return oldest, None
 
 
+def first_snapshot_rows(model_id: int, connection: sa.Connection) -> int:
+    query = sa.select(sa.func.min(snapshots.c.rows_after)).filter_by(model_id=model_id)
+    return connection.scalar(query) or 0
+
+
 def drop_snapshots_after(model_id: int, position: int, connection: sa.Connection) -> None:
     """The next trim deletes their parts."""
     later = snapshots.c.position > position
@@ -145,6 +150,22 @@ def next_entry(
     first = connection.scalar(query.where(log.c.rows_after >= row, log.c.position > position))
     found = log_entries(log.select().filter_by(model_id=model_id, position=first), connection)
     return found[0] if found else None
+
+
+def last_entry(model_id: int, kind: str, row: int, connection: sa.Connection) -> sa.Row[Any] | None:
+    """The last of its kind among those written with at most `row` rows."""
+    query = sa.select(sa.func.max(log.c.position)).filter_by(model_id=model_id, kind=kind)
+    last = connection.scalar(query.where(log.c.rows_after <= row))
+    found = log_entries(log.select().filter_by(model_id=model_id, position=last), connection)
+    return found[0] if found else None
+
+
+def rows_at_entries(
+    model_id: int, kinds: Sequence[str], connection: sa.Connection
+) -> Sequence[int]:
+    """How many rows the model had at each entry of these kinds."""
+    query = sa.select(log.c.rows_after).filter_by(model_id=model_id)
+    return connection.scalars(query.where(log.c.kind.in_(kinds))).all()
 
 
 def rows_between(

@@ -73,15 +73,17 @@ HOLED = [
 ]
 
 
+@pytest.mark.parametrize("discard_older", [False, True])
 @pytest.mark.parametrize("graph", GRAPHS)
-def test_a_pass_of_baum_welch_gives_the_expected_counts(create, graph):
+def test_a_pass_of_baum_welch_gives_the_expected_counts(create, graph, discard_older):
     model = trained(create, graph, retain_rows=len(HOLED))
+    older = {name: 0 if discard_older else model.table(name).counts for name in VARIABLES}
     model.observe(HOLED)
     expected = Enumeration(model, HOLED)
-    model.fit_em(max_passes=1).result()
+    model.fit_em(max_passes=1, discard_older=discard_older).result()
     # A blank with no observed descendant gains no counts, so those two depend on the graph.
     for name in ("state", "echo", *["input", "seen"] * (graph == "an input")):
-        assert_allclose(model.table(name).counts, expected.counts(name), atol=1e-10)
+        assert_allclose(model.table(name).counts - older[name], expected.counts(name), atol=1e-10)
 
 
 @pytest.mark.parametrize("graph", GRAPHS)

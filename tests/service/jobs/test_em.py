@@ -102,8 +102,18 @@ def test_rows_with_blanks_count_once_after_an_import(create, tmp_path):
     (imported := create(network=path)).fit_em().result()
     model.fit_em().result()
     for found, exact in zip(tables(imported), tables(model), strict=True):
-        assert found.sum() == pytest.approx(exact.sum())
-        assert_allclose(found, exact, atol=3)
+        assert found.tolist() == exact.tolist()
+
+
+def test_a_fit_just_before_the_retained_rows_is_kept(create):
+    model = create(**LAWN, forgetting="never", retain_rows=250)
+    model.observe(holed_rows(750))
+    model.fit_em().result()
+    older = tables(model)
+    model.observe(frame := holed_rows(250, seed=2, phases=2))
+    counts, _ = plain_em(frame, tables(model, "probabilities"), 3, np.ones(250), older=older)
+    model.fit_em(**THREE_PASSES).result()
+    assert_counts(model, counts)
 
 
 @pytest.mark.parametrize("half_life", [None, 200])

@@ -78,6 +78,30 @@ def test_damaged_bytes(good, refuse, monkeypatch):
     refuse(content, "imports up to 100", error=LimitExceededError)
 
 
+def test_older_states_are_checked_too(good, refuse, create, tmp_path):
+    [(row, state)] = good.older
+    (other := create(**LAWN, ess=3)).observe(holed_rows(10))
+    [(_, foreign)] = exported(other, tmp_path).older
+    refuse(replace(good, older=[(row, b"")]), "bad frame")
+    refuse(replace(good, older=[(row, state[:-9])]), "state cannot be read")
+    refuse(replace(good, older=[(n, state) for n in range(33)]), "over 32 older states")
+    for older in ([(3000, state)], [(row, good.state)], [(row, foreign)], [(row, state)] * 2):
+        refuse(replace(good, older=older), "does not belong")
+
+
+def test_a_file_without_older_states_counts_no_row_twice(create, tmp_path):
+    model = create(**LAWN, forgetting="never", retain_rows=250)
+    model.observe(holed_rows(1000))
+    bare = replace(exported(model, tmp_path), older=())
+    (path := tmp_path / "bare.prequent").write_bytes(b"".join(archive.write(bare)))
+    (imported := create(network=path)).fit_em().result()
+    model.fit_em().result()
+    for name in ("rain", "wet"):
+        found, exact = imported.table(name).counts, model.table(name).counts
+        assert found.sum() == pytest.approx(exact.sum())
+        assert found == pytest.approx(exact, abs=3)
+
+
 LEARNER = "model.learner"
 TABLES, ACCOUNT = f"{LEARNER}.dirichlet.tables", f"{LEARNER}.dirichlet.account"
 WET = 2  # the first cell of `wet`, after the table of `rain`

@@ -160,6 +160,36 @@ async def test_imported_rows_are_retained_until_they_are_old(db, tmp_path):
             await server.client.import_model("new", tmp_path / "absent.prequent")
 
 
+CHANGES = {
+    "none": lambda model: None,
+    "a fit": lambda model: model.fit_em().result(),
+    "a fit without older rows": lambda model: model.fit_em(discard_older=True).result(),
+    "a new graph": lambda model: model.set_edges([("wet", "rain"), ("wet", "till")]),
+    "a rollback": lambda model: model.rollback(model.info().rows - 200),
+    "a rollback past the retained rows": lambda model: model.rollback(1100),
+}
+
+
+@pytest.mark.parametrize("rows_since", [0, 200])
+@pytest.mark.parametrize("change", CHANGES)
+def test_an_import_fits_as_its_original_does(create, tmp_path, change, rows_since):
+    """So does an import's import, as the retained rows move past a change and past the export."""
+    frame, path = shop_rows(3000), tmp_path / "shop.prequent"
+    frame.loc[1450:, "price"] += 50  # which calls for new bins
+    models = [create(warmup=400, retain_rows=600, forgetting=2000)]
+    models[0].observe(frame[: 1800 - rows_since])
+    CHANGES[change](models[0])
+    models[0].observe(frame[1800 - rows_since : 1800])
+    for start in range(1800, 2600, 100):
+        if start in (1800, 1900):
+            models[-1].export(path)
+            models.append(create(network=path))
+        for model in models:
+            model.observe(frame[start : start + 100])
+        first, *others = (model.fit_em(max_passes=2, report_only=True).result() for model in models)
+        assert all(fit == first for fit in others), start
+
+
 @pytest.mark.parametrize("takes_effect", [False, True])
 @on_both_databases
 async def test_an_import_is_whole_or_absent_whichever_commit_fails(

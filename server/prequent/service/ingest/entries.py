@@ -32,6 +32,8 @@ DESIGN = "design"
 TRIAL = "trial"
 ROLLBACK = "rollback"
 COUNTS, COUNTS_ON_OLDER = "counts", "counts_on_older"
+OLDER = "older"
+"""No event, but a snapshot among an import's rows, which lie before the state that it starts at."""
 MAX_WEIGHT = 1e12
 _FEW_ROWS = 100
 """Up to here, plain lists are faster to encode than Arrow arrays are to make."""

@@ -34,14 +34,15 @@ async def roll_back(host: Host, to_row: int) -> None:
         is_applied = await host.submit(apply)
 
 
-async def kept_before(host: Host, row: int) -> Model:
+async def kept_before(host: Host, row: int, *, with_changes: bool = False) -> Model:
     """The model before a row, or before an earlier one if a rollback unlearned those between."""
     with host.upkeep.keeping_rows():
-        model, position = await model_before(host, row), 0
-        following = partial(queries.next_entry, host.record.id, entries.ROLLBACK, row)
+        model, position = await model_before(host, row, with_changes=with_changes), 0
+        since = row + 1 if with_changes else row
+        following = partial(queries.next_entry, host.record.id, entries.ROLLBACK, since)
         while entry := await host.store.read(partial(following, position)):
             restored = await asyncio.to_thread(snapshot.load, entry.payload)
-            if restored.rows < model.rows:
+            if restored.rows < model.rows or (with_changes and restored.rows == model.rows):
                 model = restored
             position = entry.position
     return model

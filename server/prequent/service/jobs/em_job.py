@@ -14,16 +14,13 @@ from prequent.errors import InvalidInput, counted
 from prequent.inference import em
 from prequent.model.em_fit import EmOptions, Starts, best_of, catch_up, starts_for
 from prequent.model.model import Counts, Model
-from prequent.service.ingest import entries
-from prequent.service.ingest.host import Host
-from prequent.service.ingest.rollback import kept_before
 from prequent.service.ingest.working_state import WorkingState
 from prequent.service.jobs.cluster import Cluster
 from prequent.service.jobs.runner import Change, JobOrder, Run, Work
 from prequent.service.jobs.shares import Divisible
 from prequent.service.jobs.worker_pool import Report
+from prequent.service.rows.older import older_model
 from prequent.service.rows.retained import read_retained
-from prequent.store import queries
 from prequent_client.v1.jobs_pb2 import EmFit, FitEmRequest, JobResult
 
 KIND = "fit_em"
@@ -65,7 +62,7 @@ async def _work(
                 "or the log's byte caps have dropped them"
             )
         keeps_older = first_row and not options.discard_older
-        earlier = await _before(run.host, first_row) if keeps_older else None
+        earlier = await older_model(run.host, first_row) if keeps_older else None
     starts = await run.compute(lambda: starts_for(view, earlier, *retained.followed(), options))
     fit = await (
         _fit_on(cluster, starts, run) if cluster else run.compute(partial(_fit, starts, run))
@@ -88,16 +85,6 @@ async def _work(
         return counts, result(state.model.rows)
 
     return result(None) if report_only else change
-
-
-async def _before(host: Host, row: int) -> Model | None:
-    """None if it cannot be had, or if a later fit dropped its counts or renamed hidden states."""
-    if await host.store.read(partial(queries.next_entry, host.record.id, entries.COUNTS, row, 0)):
-        return None
-    try:
-        return await kept_before(host, row)
-    except InvalidInput:  # the row is in the warm-up, or came with an import
-        return None
 
 
 def _fit(starts: Starts, run: Run) -> em.Fit:

@@ -5,6 +5,7 @@ little-endian, and nothing is pickled. The frames hold one snapshot (S), the ret
 JSON: the SQL rows of alerts, their events, versions, feeds and positions, and detectors' settings.
 Version 2 added a frame (M) that names the SQL schema whose rows these are. In version 1 that is the
 first schema. An import migrates older ones as it would a database.
+It also added frames (O) with a row's number and a snapshot from before that row, for fits by EM.
 
 An import gives the same alert ids, and on the same kind of processor the same scores to the last
 bit. Attached detectors start afresh. Jobs, sinks' cursors, producers' sequence numbers and the
@@ -26,7 +27,8 @@ from prequent.store import schema
 VERSION = 2
 _SIGNATURE = b"PREQUENT"
 _OPENING, _FRAME = struct.Struct("<8sI"), struct.Struct("<cI")
-_STATE, _ROWS, _REVISION = b"S", b"R", b"M"
+_ROW = struct.Struct("<Q")
+_STATE, _ROWS, _REVISION, _OLDER = b"S", b"R", b"M", b"O"
 _REVISION_OF_VERSION_1 = b"0001"
 _RECORDS = {
     b"A": "alerts",
@@ -57,12 +59,15 @@ class Archive:
     """The name and the settings of each that is attached."""
     revision: str = schema.REVISION
     """The last migration that the records have been through."""
+    older: Sequence[tuple[int, bytes]] = ()
+    """Some retained rows' numbers, in order, each with a snapshot of what was kept before it."""
 
 
 def write(archive: Archive) -> Iterator[bytes]:
     frames = chain(
         [(_REVISION, archive.revision.encode()), (_STATE, archive.state)],
         ((_ROWS, payload) for payload in archive.rows),
+        ((_OLDER, _ROW.pack(row) + state) for row, state in archive.older),
         (
             (kind, json.dumps(record).encode())
             for kind, name in _RECORDS.items()
@@ -90,13 +95,15 @@ def read(file: IO[bytes]) -> Archive:
         raise InvalidInput(f"it has version {version}, and this server reads up to {VERSION}")
     _check_digest(file, end)
     file.seek(_OPENING.size)
-    found: dict[bytes, list[bytes]] = {kind: [] for kind in (_STATE, _ROWS, _REVISION, *_RECORDS)}
+    kinds = (_STATE, _ROWS, _REVISION, _OLDER, *_RECORDS)
+    found: dict[bytes, list[bytes]] = {kind: [] for kind in kinds}
     if version == 1:
         found[_REVISION].append(_REVISION_OF_VERSION_1)
     while file.tell() < end:
         kind, size = _FRAME.unpack(file.read(_FRAME.size))
         most = min(end - file.tell(), _MAX_RECORD_BYTES if kind in _RECORDS else end)
-        if kind not in found or not 0 < size <= most:
+        least = _ROW.size if kind == _OLDER else 0
+        if kind not in found or not least < size <= most:
             raise InvalidInput(f"it has a bad frame, of kind {quoted(kind)} and {size:,} bytes")
         found[kind].append(file.read(size))
     for kind, label in ((_STATE, "states"), (_REVISION, "schema revisions")):
@@ -109,7 +116,8 @@ def read(file: IO[bytes]) -> Archive:
         except (ValueError, RecursionError):
             raise InvalidInput(f"one of its {name} is not JSON") from None
     revision = found[_REVISION][0].decode(errors="replace")
-    return Archive(found[_STATE][0], found[_ROWS], revision=revision, **records)
+    older = [(_ROW.unpack_from(frame)[0], frame[_ROW.size :]) for frame in found[_OLDER]]
+    return Archive(found[_STATE][0], found[_ROWS], revision=revision, older=older, **records)
 
 
 def _check_digest(file: IO[bytes], end: int) -> None:

@@ -14,6 +14,7 @@ from prequent.network.files import write_network
 from prequent.service.alerts.events import last_alert_id
 from prequent.service.ingest import ignoring
 from prequent.service.ingest.host import Host
+from prequent.service.rows.older import to_carry
 from prequent.service.rows.retained import read_retained
 from prequent.service.service import Service
 from prequent.service.transfer import archive
@@ -28,14 +29,14 @@ async def export(service: Service, host: Host, file_format: str) -> AsyncIterato
         return [write_network(model.answers.network_for(), file_format)]
 
     if file_format.lower() == NATIVE_FORMAT:
-        pieces = _in_pieces(archive.write(await _whole_model(host)))
+        pieces = _in_pieces(archive.write(await _whole_model(host, service.caps.model)))
     else:
         pieces = _in_pieces(await service.read(host, network_file))
     while piece := await asyncio.to_thread(next, pieces, b""):
         yield piece
 
 
-async def _whole_model(host: Host) -> archive.Archive:
+async def _whole_model(host: Host, log_cap: int) -> archive.Archive:
     async def up_to(table: sa.Table, last: int) -> list[Columns]:
         wanted = [number_of(table) <= last]
         return await host.store.read(partial(rows_after, table, host.record.id, 0, None, wanted))
@@ -44,10 +45,12 @@ async def _whole_model(host: Host) -> archive.Archive:
         # Positions of another moment would have the import's feeds skip rows, or repeat them.
         view, (fed, positions) = await host.view_with(partial(feeds.records, host.record.id))
         retained = await read_retained(host, view=view)
-    model = retained.model
+        model = retained.model
+        versions = await up_to(schema.versions, 0 if model.warmup else model.design.version)
+        starts = [version["starts_at"] for version in versions]
+        older = await to_carry(host, retained, starts, log_cap // 8)  # they join the import's log
     alerts = {alert["id"]: alert for alert in await up_to(schema.alerts, last_alert_id(model))}
     events = await up_to(schema.alert_events, retained.view.last_event)
-    versions = await up_to(schema.versions, 0 if model.warmup else model.design.version)
     attached = await host.store.read(partial(detectors.of_model, host.record.id))
     host.check_open()
     # The table of alerts may have moved on since the view was taken. Their events do not change.
@@ -66,7 +69,7 @@ async def _whole_model(host: Host) -> archive.Archive:
     for feed in fed:
         feed["habits"] = feeds.without(feed["habits"], ignored)
     records = (list(alerts.values()), events, versions, fed, positions, settings)
-    return archive.Archive(state, payloads, *records)
+    return archive.Archive(state, payloads, *records, older=older)
 
 
 def _in_pieces(parts: Iterable[bytes]) -> Iterator[bytes]:

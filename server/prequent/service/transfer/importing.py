@@ -2,9 +2,10 @@
 
 import asyncio
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from functools import partial
 from itertools import accumulate
+from operator import itemgetter
 from typing import IO
 
 from google.protobuf.message import DecodeError
@@ -17,6 +18,7 @@ from prequent.model.model import Model
 from prequent.model.state import snapshot
 from prequent.service.ingest import entries, ignoring
 from prequent.service.ingest.host import Host
+from prequent.service.rows.older import MOST_CARRIED
 from prequent.service.service import Service
 from prequent.service.transfer import archive, archive_records
 from prequent.state.fields import require
@@ -57,17 +59,38 @@ def _contents(file: IO[bytes]) -> Contents:
         state, rows = snapshot.dump(model), model.rows
         sizes = [_check_rows(model, payload) for payload in found.rows]
         require(sum(sizes) <= model.rows, "it holds more rows than its model has seen")
+        older = _checked_older(found.older, model, model.rows - sum(sizes))
         tables = archive_records.to_tables(found, model)
     except InvalidInput as error:
         raise type(error)(f"the file cannot be imported: {error}") from None
     ends = list(accumulate(sizes, initial=model.rows - sum(sizes)))[1:]
     payloads = [ignoring.scrub(payload, model.spec.ignore) for payload in found.rows]
+    logged = [(end, entries.ROWS, payload) for end, payload in zip(ends, payloads, strict=True)]
+    logged += [(row, entries.OLDER, payload) for row, payload in older]
     log = [
-        {"position": position, "kind": entries.ROWS, "rows_after": end, "payload": payload}
-        for position, (end, payload) in enumerate(zip(ends, payloads, strict=True), 1)
+        {"position": position, "kind": kind, "rows_after": end, "payload": payload}
+        for position, (end, kind, payload) in enumerate(sorted(logged, key=itemgetter(0)), 1)
     ]
     position = 0 if model.warmup else len(log) + 1
     return Contents(state, position, rows, {schema.log: log, **tables})
+
+
+def _checked_older(
+    older: Sequence[tuple[int, bytes]], model: Model, first_row: int
+) -> list[tuple[int, bytes]]:
+    require(len(older) <= MOST_CARRIED, f"it holds over {MOST_CARRIED} older states")
+    checked = []
+    for row, state in older:
+        earlier = snapshot.load_untrusted(state)
+        require(
+            not (model.warmup or earlier.warmup)
+            and earlier.spec == model.spec
+            and max(first_row, earlier.rows) <= row < model.rows,
+            f"its state before row {row:,} does not belong to its model and rows",
+        )
+        checked.append((row, snapshot.dump(earlier)))
+        first_row = row + 1
+    return checked
 
 
 def _check_rows(model: Model, payload: bytes) -> int:
