@@ -10,6 +10,27 @@ def test_a_file_with_other_names_gets_one_line_with_the_cure(cli, write, lawn):
     assert "('R', 'W') is in the model; rename them to the model's ('rain', 'wet')" in error
 
 
+@pytest.mark.parametrize("columns", [{}, {"load": "number"}], ids=["settled", "warming up"])
+def test_only_columns_are_offered_for_an_unknown_one(cli, write, create, columns):
+    model = create(
+        variables={"rain": ["no", "yes"]},
+        columns=columns,
+        time="when",
+        edges=[("when[hour]", "rain"), ("rain[t-1]", "rain")],
+    )
+    assert model.info().warming_up == bool(columns)
+    choices = ", ".join(map(repr, [*columns, "rain", "when"]))
+    assert f"the model's ({choices})" in cli("observe", model.name, write("R,W\nno,no\n")).error
+    done = cli("observe", model.name, write("rain,when,zzz,when[hour]\nno,2026-01-05T10:00,a,b\n"))
+    assert f"the choices are {choices}" in " ".join((done.out + done.err).split())
+    assert model.info().rows == 1
+
+
+def test_a_json_array_under_a_comment_is_refused_for_that(cli, write, lawn):
+    rows = write('// May\n[{"rain": "no", "wet": "no"},\n{"rain": "no", "wet": "yes"}]\n')
+    assert "it is a JSON array with a comment" in cli("observe", lawn.name, rows).error
+
+
 def test_a_table_under_given_parents(cli, lawn):
     lawn.observe(lawn_rows(100))
     whole = cli("table", lawn.name, "wet", "--json").json

@@ -29,6 +29,7 @@ from prequent.tabular.places import Places
 from prequent.tabular.source import Source
 from prequent_client import Alert, Bookmark, Model, ModelInfo, Scores
 
+_CONTEXT_FIELDS = ("t-1", "hour", "weekday")  # importing the design's would load Numba
 MOST_REASONS = 20
 NO_ROW = -1
 """The `first_row` of scores whose rows were passed over."""
@@ -326,8 +327,12 @@ def _known_columns(info: ModelInfo) -> set[str] | None:
 def _named_columns(info: ModelInfo) -> set[str]:
     options = info.options
     roles = filter(None, (options[role] for role in ("target", "time", "key")))
-    ends = (end for edge in info.edges for end in edge)
-    return {*info.variables, *info.ignored, *options["ignore"], *options["columns"], *roles, *ends}
+    columns = (name for name, kind in info.kinds.items() if kind != "context")
+    named = {*columns, *info.ignored, *options["ignore"], *options["columns"], *roles}
+    ends = {end for edge in info.edges for end in edge}
+    # Edges may name context before the warm-up has made it a variable.
+    context = {f"{name}[{field}]" for name in named | ends for field in _CONTEXT_FIELDS}
+    return named | (ends - context)
 
 
 def _by_key(names: Iterable[str]) -> dict[str, list[str]]:

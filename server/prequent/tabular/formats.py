@@ -25,6 +25,10 @@ _TEXT = {
     r"\s*(strict )?(di)?graph\b[^{,;]*\{": "a Graphviz drawing",
     r"\s*\{\s*\n": "one JSON object; `jq -c '.KEY[]'` puts the rows under its KEY on a line each",
 }
+_COMMENTS = r"(?:\s*+(?:(?://|#).*+|/\*(?s:.*?)\*/))++"
+_COMMENTED_ARRAY = re.compile(
+    rf"(?:{_COMMENTS}\s*+\[(?:{_COMMENTS})?|\s*+\[{_COMMENTS})\s*+[{{\[\]]"
+)
 _HEAD = 1 << 16
 
 
@@ -32,6 +36,13 @@ def refuse_other_bytes(start: bytes) -> None:
     for signature, what in _BINARY.items():
         if start.startswith(signature):
             raise InvalidInput(f"it is {what}")
+
+
+def refuse_commented_array(start: str) -> None:
+    if _COMMENTED_ARRAY.match(start[:_HEAD]):
+        raise InvalidInput(
+            "it is a JSON array with a comment, which JSON does not allow; remove it"
+        )
 
 
 def refuse_other_text(start: str) -> None:

@@ -24,7 +24,7 @@ from prequent.errors import InvalidInput, counted, listed, quoted, suggestion
 from prequent.tabular.batch import Batch, Note
 from prequent.tabular.delimited import read_delimited
 from prequent.tabular.dialects import Dialect, find_dialect
-from prequent.tabular.formats import refuse_other_bytes, refuse_other_text
+from prequent.tabular.formats import refuse_commented_array, refuse_other_bytes, refuse_other_text
 from prequent.tabular.layout import Layout, sample_of
 from prequent.tabular.lines import decoded, in_blocks, unfenced
 from prequent.tabular.records import array_elements, read_json_lines, read_parquet
@@ -151,6 +151,7 @@ class Source:
         first, filled = self._first_lines(blocks)
         if "\0" in filled[0]:
             raise InvalidInput("it is not text, or needs an --encoding such as utf-16-le")
+        refuse_commented_array("".join(first))
         if any(map(_JSON_LINE.match, filled[:2])):
             self._is_json = True
             return read_json_lines(chain([first], blocks))
