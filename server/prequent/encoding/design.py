@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from prequent.encoding.batch import Batch
-from prequent.encoding.columns import Bins, Category, Coder, to_number, unused_name
+from prequent.encoding.columns import Bins, Category, Coder, unused_name
 from prequent.encoding.ignored import IgnoreReason
 from prequent.encoding.times import DateNumbers, read_times, read_times_of_day
 from prequent.errors import InvalidInput
@@ -82,15 +82,19 @@ class Design:
         return {coder.name: node for node, coder in enumerate(self.coders)}
 
     @cached_property
-    def measured(self) -> list[str]:
-        """The columns of numbers: those in bins, and inferred categories that began as numbers."""
+    def number_nodes(self) -> list[int]:
+        """Those of the columns in bins."""
+        return [node for node, coder in enumerate(self.coders) if isinstance(coder, Bins)]
 
-        def is_measured(coder: Coder) -> bool:
-            if isinstance(coder, Bins):
-                return True
-            return bool(coder.fitted) and None not in map(to_number, coder.values[: coder.fitted])
+    @property
+    def has_graph(self) -> bool:
+        """False until a warm-up's search, when any two columns may yet be linked."""
+        return self.is_pinned or self.is_learned
 
-        return [coder.name for coder in self.coders if is_measured(coder)]
+    @property
+    def is_given(self) -> bool:
+        """Whether the arrows are the user's own, and so can be trusted."""
+        return self.is_pinned and not self.is_learned
 
     @cached_property
     def lagged_nodes(self) -> Integers:
@@ -152,11 +156,6 @@ class Design:
             return None
         [name] = self.chained_columns
         return Chain(self.columns[name], len(self.coders) + self.lags.index(name))
-
-    @property
-    def follows_itself(self) -> bool:
-        """Whether the search found that rows depend on the ones before."""
-        return self.is_learned and bool(self.lags)
 
     @property
     def within_row(self) -> "Design":

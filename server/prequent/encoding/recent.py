@@ -1,12 +1,16 @@
-"""The latest rows' codes and times, from which changes are dated, explained and blamed."""
+"""The latest rows, to which numbers are fitted, and from which changes are dated and explained."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from prequent.encoding.columns import LARGEST_NUMBER
+from prequent.encoding.design import Design
 from prequent.encoding.timeline import MOST_OFFSET, Timeline
 from prequent.encoding.times import on_own_clock
 from prequent.network.cells import BLANK, SET, STATE_BITS
@@ -15,11 +19,11 @@ from prequent.network.graph import Graph
 from prequent.state.component import Component
 from prequent.state.fields import LARGEST, Array, Field, require
 
-_MOST_ROWS = 4096
+MOST_ROWS = 4096
 _MOST_CELLS = 1 << 21
 
 
-def _remember(ring: Codes | Floats, latest: Codes | Floats, first_row: int) -> None:
+def _remember(ring: NDArray[Any], latest: NDArray[Any], first_row: int) -> None:
     size, rows = ring.shape[-1], latest.shape[-1]
     latest = latest[..., -size:]
     start = (first_row + rows - latest.shape[-1]) % size
@@ -41,33 +45,73 @@ def count_cells(cells: Integers, shape: Sequence[int]) -> Floats:
     return counts.reshape(-1, shape[-1]).astype(np.float64)
 
 
+class Rows(NamedTuple):
+    """Some rows in order, with the rows on the last axis."""
+
+    codes: Codes
+    numbers: Floats
+    """The values of the design's columns of numbers. NaN for a blank, or a cell that was set."""
+    keys: Integers
+
+    def picked(self, rows: slice | Integers) -> "Rows":
+        return Rows(*(np.ascontiguousarray(part[..., rows]) for part in self.arrays))
+
+    @property
+    def arrays(self) -> list[NDArray[Any]]:
+        return [self.codes, self.numbers, self.keys]
+
+
 @dataclass(frozen=True)
 class Recent:
     """The rings as they stood before a block of rows, and that block."""
 
-    graph: Graph
-    ring: Codes
+    design: Design
+    rings: Rows
     time_ring: Floats
     offset_ring: Floats
     timeline: Timeline
-    codes: Codes
+    block: Rows
     times: Floats | None
     utc_offsets: Floats | None
     first_row: int
     """The number of the block's first row."""
 
     @property
+    def graph(self) -> Graph:
+        return self.design.graph
+
+    @property
+    def size(self) -> int:
+        return len(self.time_ring)
+
+    @property
     def stop(self) -> int:
-        return self.first_row + len(self.codes.T)
+        return self.first_row + len(self.block.keys)
 
     def earliest(self, row: int) -> int:
         """The first row that a look from `row` may read, whichever block that row came in."""
-        return max(row + 1 - self.ring.shape[1], 0)
+        return max(row + 1 - self.size, 0)
+
+    def rows(self, start: int, stop: int) -> Rows:
+        parts = zip(self.rings.arrays, self.block.arrays, strict=True)
+        return Rows(*(self._span(ring, block, ..., start, stop) for ring, block in parts))
+
+    def times_of(self, start: int, stop: int) -> Floats | None:
+        if self.times is None:
+            return None
+        return self._span(self.time_ring, self.times, ..., start, stop)
 
     def read(self, nodes: list[int], start: int, stop: int) -> Codes:
-        held = np.arange(start, min(stop, self.first_row)) % self.ring.shape[1]
+        return self._span(self.rings.codes, self.block.codes, nodes, start, stop)
+
+    def _span(
+        self, ring: NDArray[Any], block: NDArray[Any], columns: Any, start: int, stop: int
+    ) -> NDArray[Any]:
+        held, first = max(min(stop, self.first_row) - start, 0), start % self.size
         fresh = slice(max(start - self.first_row, 0), max(stop - self.first_row, 0))
-        return np.hstack([self.ring[np.ix_(nodes, held)], self.codes[nodes, fresh]])
+        wrapped = ring[columns, : max(first + held - self.size, 0)]
+        parts = [ring[columns, first : first + held], wrapped, block[columns, fresh]]
+        return np.ascontiguousarray(np.concatenate(parts, axis=-1))
 
     def cells(self, node: int, start: int, stop: int) -> Integers:
         family = self.read([*self.graph.parents[node], node], start, stop)
@@ -102,12 +146,14 @@ class Recent:
 
 
 class RecentRows(Component):
-    """Rings of codes and of times. A row's place in them follows from its number."""
+    """Rings of codes, numbers, keys and times. A row's place in them follows from its number."""
 
-    def __init__(self, graph: Graph, rows: int) -> None:
-        self.graph, self.rows = graph, rows
-        self.size = max(min(_MOST_ROWS, _MOST_CELLS // len(graph.names)), 1024)
-        self._codes: Codes = np.full((len(graph.names), self.size), BLANK, np.int16)
+    def __init__(self, design: Design, rows: int) -> None:
+        self.design, self.rows, nodes = design, rows, len(design.graph.names)
+        self.size = max(min(MOST_ROWS, _MOST_CELLS // nodes), 1024)
+        self._codes: Codes = np.full((nodes, self.size), BLANK, np.int16)
+        self._numbers = np.full((len(design.number_nodes), self.size), np.nan)
+        self._keys = np.zeros(self.size, np.int64)
         self._times = np.full(self.size, np.nan)
         self._utc_offsets = np.zeros(self.size)
         self.timeline = Timeline()
@@ -119,6 +165,14 @@ class RecentRows(Component):
         oldest_first = np.arange(self.rows, self.rows + self.size) % self.size
         return {
             "codes": Array(self._codes, (slice(None), oldest_first), low=BLANK),
+            "numbers": Array(
+                self._numbers,
+                (slice(None), oldest_first),
+                low=-LARGEST_NUMBER,
+                high=LARGEST_NUMBER,
+                marker=np.nan,
+            ),
+            "keys": Array(self._keys, oldest_first, low=-LARGEST),
             "times": Array(self._times, oldest_first, low=-LARGEST, marker=np.nan),
             "utc_offsets": Array(
                 self._utc_offsets, oldest_first, low=-MOST_OFFSET, high=MOST_OFFSET
@@ -126,18 +180,23 @@ class RecentRows(Component):
         }
 
     def validate(self, rows: int) -> None:
-        is_state = self.graph.sizes > (self._codes.T & STATE_BITS)
+        is_state = self.design.graph.sizes > (self._codes.T & STATE_BITS)
         require(
             (is_state | (self._codes.T == BLANK)).all(),
             "a recent row has a state that its column lacks",
         )
 
     def roll_back(self, past: "RecentRows", present: "RecentRows") -> None:
-        """The codes from before the unlearned rows stand in for theirs."""
-        self.remember_as_latest(past.latest())
+        """The rows from before the unlearned ones stand in for them."""
+        for ring, kept in zip(self._rings.arrays, past._rings.arrays, strict=True):
+            _remember(ring, np.roll(kept, -past.rows, axis=-1), self.rows - past.size)
         rings = ((self._times, present._times), (self._utc_offsets, present._utc_offsets))
         for ring, kept in rings:
             _remember(ring, np.roll(kept, -self.rows), self.rows - present.size)
+
+    @property
+    def _rings(self) -> Rows:
+        return Rows(self._codes, self._numbers, self._keys)
 
     def latest(self) -> Codes:
         """Oldest first."""
@@ -146,20 +205,24 @@ class RecentRows(Component):
     def counts(self, node: int) -> Floats:
         """How often each state of a node came."""
         codes = self._codes[node]
-        counts = np.bincount(codes[codes >= 0] & STATE_BITS, minlength=self.graph.sizes[node])
+        counts = np.bincount(
+            codes[codes >= 0] & STATE_BITS, minlength=self.design.graph.sizes[node]
+        )
         return counts.astype(np.float64)
 
-    def and_then(self, codes: Codes, times: Floats | None, utc_offsets: Floats | None) -> Recent:
-        held = (self._codes, self._times, self._utc_offsets, self.timeline)
-        return Recent(self.graph, *held, codes, times, utc_offsets, self.rows)
+    def and_then(self, block: Rows, times: Floats | None, utc_offsets: Floats | None) -> Recent:
+        held = (self._rings, self._times, self._utc_offsets, self.timeline)
+        return Recent(self.design, *held, block, times, utc_offsets, self.rows)
 
-    def remember(self, codes: Codes, times: Floats | None, utc_offsets: Floats | None) -> None:
-        _remember(self._codes, codes, self.rows)
-        if times is not None and utc_offsets is not None:
-            _remember(self._times, times, self.rows)
-            _remember(self._utc_offsets, utc_offsets, self.rows)
-            self.timeline.remember(times, utc_offsets, self.rows)
-        self.rows += codes.shape[1]
+    def remember(self, recent: Recent) -> None:
+        """Take in its block."""
+        for ring, latest in zip(self._rings.arrays, recent.block.arrays, strict=True):
+            _remember(ring, latest, self.rows)
+        if recent.times is not None and recent.utc_offsets is not None:
+            _remember(self._times, recent.times, self.rows)
+            _remember(self._utc_offsets, recent.utc_offsets, self.rows)
+            self.timeline.remember(recent.times, recent.utc_offsets, self.rows)
+        self.rows = recent.stop
 
     def remember_as_latest(self, codes: Codes) -> None:
         _remember(self._codes, codes, self.rows - codes.shape[1])

@@ -1,5 +1,6 @@
 """What a learner asks of a kind of mechanism: score a block of rows, and then learn it."""
 
+import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from prequent.encoding.design import Design
 from prequent.encoding.lags import NO_SLOTS
+from prequent.encoding.recent import Recent
 from prequent.network.compiled import Codes, Floats, Integers
 from prequent.state.component import Component
 
@@ -24,7 +26,9 @@ class Block:
     codes: Codes
     weights: Floats
     numbers: Floats
-    """The raw values of the design's measured columns."""
+    """The values of the design's columns of numbers. NaN for a blank, or a cell that was set."""
+    keys: Integers
+    """A hash of each row's key, or 0."""
     times: Floats | None = None
     slots: Integers = field(default_factory=lambda: NO_SLOTS)
     beliefs: Floats = field(default_factory=lambda: np.zeros((1, 0)))
@@ -46,7 +50,9 @@ class Block:
         times = None if self.times is None else self.times[rows]
         utc_offsets = None if self.utc_offsets is None else self.utc_offsets[rows]
         weights, slots = self.weights[rows], self.slots[rows]
-        return Block(codes, weights, numbers, times, slots, self.beliefs, utc_offsets)
+        return Block(
+            codes, weights, numbers, self.keys[rows], times, slots, self.beliefs, utc_offsets
+        )
 
 
 @dataclass(frozen=True)
@@ -57,10 +63,10 @@ class Crossing:
     node: int
     onset: int
     evidence: float
-    reference: Floats
-    """The counts, or the fixed table, that lost the bet."""
-    is_fixed: bool
-    gap: float
+    reference: Floats | None = None
+    """For a table, the counts or the fixed table that lost the bet."""
+    is_fixed: bool = False
+    gap: float = math.inf
     """The rows since its last crossing."""
 
 
@@ -80,7 +86,9 @@ class Mechanism(Component):
         """How many of the rows from `start` it takes next. It must be given exactly those."""
         return most_rows
 
-    def learn(self, block: Block, pool: Executor | None, beside: Callable[[], object]) -> Forecasts:
+    def learn(
+        self, block: Block, recent: Recent, pool: Executor | None, beside: Callable[[], object]
+    ) -> Forecasts:
         """`beside` is other work on the block. Call it once, on a spare core if there is one."""
         raise NotImplementedError
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from prequent.encoding import clock
 from prequent.encoding.design import Design
+from prequent.encoding.recent import Recent
 from prequent.mechanisms.base import Block, Crossing, Forecasts, Mechanism
 from prequent.mechanisms.dirichlet import evidence, kernel, layout, stepping
 from prequent.mechanisms.dirichlet.account import CELLS_WORTH_A_THREAD, Account
@@ -36,11 +37,9 @@ class Dirichlet(Mechanism):
     def __init__(self, design: Design, tables: Tables, threshold: float) -> None:
         options = tables.options
         self.chain, self.tables, self.account = design.chain, tables, Account(tables)
-        self.clock = clock.new_clock()
-        self.unreported_gap = 0
-        """A node that crosses within so many rows of its last crossing begins anew in silence."""
+        self.clock, self._columns = clock.new_clock(), len(design.coders)
         is_frozen = options.forgetting == "frozen"
-        self._settings = np.zeros(5)
+        self._settings = np.zeros(stepping.UNREPORTED_GAPS + len(design.graph.names))
         self._settings[stepping.LEARNS] = not is_frozen
         self._settings[stepping.MIXES] = options.forgetting == "auto"
         self._settings[stepping.TESTS_PRIOR] = is_frozen and options.prior == "network"
@@ -72,6 +71,10 @@ class Dirichlet(Mechanism):
     def alert_evidence(self) -> float:
         """The log of the evidence at which a node crosses."""
         return math.log(self._settings[stepping.THRESHOLD])
+
+    def leave_unreported(self, gaps: Floats | float) -> None:
+        """A column that crosses within its gap of its last crossing begins anew in silence."""
+        self._settings[stepping.UNREPORTED_GAPS :][: self._columns] = gaps
 
     def monitor_sums(self) -> Floats:
         """Each mechanism's sums and log evidence, and then a row for the families with blanks."""
@@ -107,7 +110,9 @@ class Dirichlet(Mechanism):
         clock.advance(self.clock, times[:rows], half_life)
         return rows
 
-    def learn(self, block: Block, pool: Executor | None, beside: Callable[[], object]) -> Forecasts:
+    def learn(
+        self, block: Block, recent: Recent, pool: Executor | None, beside: Callable[[], object]
+    ) -> Forecasts:
         tables, codes, rows, groups = self.tables, block.codes, len(block), len(self.tables.states)
         first_row, has_blanks = tables.rows, block.has_blanks
         marks = new_marks(first_row, first_row + rows)
@@ -116,7 +121,6 @@ class Dirichlet(Mechanism):
         scores = np.empty((groups + has_blanks, rows))
         history = np.empty((max(len(marks), 1), groups * WIDTH, layout.SUMS + 1))
         forecasts = np.empty((len(sampled), tables.graph.cells))
-        self._settings[stepping.UNREPORTED_GAP] = self.unreported_gap
         chain = self.chain if len(block.slots) else None
         model: list[Any] = [tables.records, tables.states, tables.parents, tables.seat_of]
         model += [*tables.links, self._settings, tables.gains]

@@ -31,6 +31,7 @@ from prequent.mechanisms.dirichlet.layout import (
     LAST_CROSSING,
     MANY_STATES,
     MIXTURE,
+    NODE,
     PARTS,
     PRIOR,
     REFERENCE,
@@ -46,7 +47,8 @@ from prequent.mechanisms.dirichlet.layout import (
 from prequent.network.compiled import Floats, Integers, inlined, subroutine
 
 # The entries of `settings`.
-LEARNS, MIXES, TESTS_PRIOR, THRESHOLD, UNREPORTED_GAP = range(5)
+LEARNS, MIXES, TESTS_PRIOR, THRESHOLD, UNREPORTED_GAPS = range(5)
+"""The settings. They end with a gap for each node."""
 
 _IS_COUNT = (np.arange(WIDTH) == COUNT) * 1.0
 _IS_REFERENCE = (np.arange(WIDTH) == REFERENCE) * 1.0
@@ -279,7 +281,8 @@ def close_block(
                 history[lane, field] = state[field, lane]
             history[lane, SUMS] = np.log(max(own_evidence, 1.0))
         if own_evidence > settings[THRESHOLD]:
-            if done - 1 - state[LAST_CROSSING, lane] > settings[UNREPORTED_GAP]:
+            gap = done - 1 - state[LAST_CROSSING, lane]
+            if gap > settings[UNREPORTED_GAPS + seats[lane, NODE]]:
                 must_report = True
             else:
                 evidence.restart(records, state, seats[lane], lane, done - 1)
