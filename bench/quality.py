@@ -165,7 +165,7 @@ def streams() -> Iterator[str]:
             }
             best = min(fixed, key=fixed.get)
             yield (
-                f"{name:<19}{len(result.alerts):>3} alerts of {len(frame) // 2000:>2} allowed, "
+                f"{name:<19}{len(result.alerts):>3} alerts in {len(frame):,} rows, "
                 f"{len(shuffled.alerts)} shuffled; auto scores {auto / fixed[best] - 1:+.1%} "
                 f"against the best half-life, {best}"
             )

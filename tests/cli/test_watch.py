@@ -33,6 +33,16 @@ def test_a_short_file_warms_up_on_half(cli, write):
     assert "has no rows" in cli("watch", write("a,b\n")).error
 
 
+def test_a_step_in_a_file_of_38_rows_is_found_and_a_shorter_file_is_not_judged(cli, write):
+    draw = random.Random(2).gauss
+    lines = ["orders", *(f"{draw(400 if row < 28 else 900, 20):.0f}" for row in range(38))]
+    [alert] = cli("watch", write("\n".join(lines)), "--json").json["alerts"]
+    assert (alert["node"], alert["changed_at"]) == ("orders", 28)
+    out = cli("watch", write("\n".join(lines[:20]))).out
+    assert "too short to judge" in out
+    assert "No change" not in out
+
+
 def test_bad_rows_are_counted_and_explained_by_line(cli, write):
     path = write("rain\n\nyes\nmaybe\nyes,no\nyes\n")
     flags = ("--variable", "rain=no,yes", "--prior", "k2", "--forgetting", "never")

@@ -6,6 +6,7 @@ from bench.support import draw_codes, load_network, to_frame
 from tests.model.support import COIN, disturbed, stream, tosses
 
 STREAMS = ["elec2", "elec2_raw", "bank", "noaa_weather", "bike_sharing_hour", "airlines_2007_part"]
+CALENDAR = {"yr", "season", "mnth", "weekday", "month", "day_of_week", "DayofMonth", "DayofWeek"}
 
 
 @pytest.mark.parametrize(
@@ -40,7 +41,7 @@ def test_a_wrong_imported_table_is_a_misfit_while_the_model_learns(create, data)
 
 def test_an_alert_opens_escalates_and_settles(create):
     model = create(variables=COIN)
-    result = model.observe(tosses((0.01, 20_000), (0.08, 260), (0.9, 3000), seed=3))
+    result = model.observe(tosses((0.01, 20_000), (0.08, 260), (0.9, 3000), (0.01, 500), seed=3))
     (opened,), last = result.alerts, result.revisions[-1]
     assert (opened.state, opened.revision, opened.severity) == ("open", 0, "medium")
     assert (last.id, last.state, last.severity) == (opened.id, "settled", "high")
@@ -82,14 +83,22 @@ def test_a_steady_trickle_of_new_values_is_no_alert(create):
 
 
 @pytest.mark.parametrize("name", STREAMS)
-def test_real_streams_raise_few_alerts_and_none_when_shuffled(create, data, name):
-    frame = stream(data, name)
-    assert 0 < len(create().observe(frame).alerts) <= len(frame) / 2000
+def test_real_streams_raise_no_alert_on_the_calendar_and_none_when_shuffled(create, data, name):
+    frame, model = stream(data, name), create()
+    assert model.observe(frame).alerts
+    assert {alert.node for alert in model.alerts()}.isdisjoint(CALENDAR)
     assert create().observe(frame.sample(frac=1, random_state=1)).alerts == []
 
 
+def test_the_day_on_which_a_thermometer_stuck_is_found(create, data):
+    model = create()
+    model.observe(stream(data, "bike_sharing_hour"))
+    (alert,) = [a for a in model.alerts(node="atemp") if a.changed_at == 14_131]
+    assert (alert.outcome, alert.ended_at) == ("recovered", 14_155)
+
+
 @pytest.mark.parametrize("fault", [fault for fault in FAULTS if fault != "swap"])
-def test_a_fault_planted_in_a_restless_stream_is_named(create, data, fault):
+def test_a_fault_planted_in_a_wandering_stream_is_named(create, data, fault):
     frame, model = stream(data, "noaa_weather"), create()
     model.observe(frame[:7000])
     model.observe(

@@ -92,12 +92,16 @@ class Monitors:
     ensemble: EnsembleMonitor | None
     alert_evidence: float
     """The `evidence` at which a mechanism raises an alert."""
+    level: dict[str, Monitor]
+    """Of each number's density, given its own past."""
+    regression: dict[str, Monitor]
+    """The same, given the row's other numbers too."""
 
     @classmethod
     def of(cls, m: monitors_pb2.Monitors) -> "Monitors":
-        mechanism, marginal, conditional = (
+        mechanism, marginal, conditional, level, regression = (
             {node: Monitor.of(by_node[node]) for node in sorted(by_node)}
-            for by_node in (m.mechanism, m.marginal, m.conditional)
+            for by_node in (m.mechanism, m.marginal, m.conditional, m.level, m.regression)
         )
         total = Monitor.of(m.total)
         target = TargetMonitor.of(m.target) if m.HasField("target") else None
@@ -112,6 +116,8 @@ class Monitors:
             target,
             ensemble,
             m.alert_evidence,
+            level,
+            regression,
         )
 
 

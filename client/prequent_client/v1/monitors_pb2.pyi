@@ -23,7 +23,7 @@ class Monitor(_message.Message):
     def __init__(self, rows: _Optional[int] = ..., score: _Optional[float] = ..., expected: _Optional[float] = ..., variance: _Optional[float] = ..., z: _Optional[float] = ..., evidence: _Optional[float] = ...) -> None: ...
 
 class Monitors(_message.Message):
-    __slots__ = ("rows", "total", "mechanism", "marginal", "conditional", "marginal_unavailable", "target", "ensemble", "alert_evidence")
+    __slots__ = ("rows", "total", "mechanism", "marginal", "conditional", "marginal_unavailable", "target", "ensemble", "alert_evidence", "level", "regression")
     class MechanismEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -45,6 +45,20 @@ class Monitors(_message.Message):
         key: str
         value: Monitor
         def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Monitor, _Mapping]] = ...) -> None: ...
+    class LevelEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: Monitor
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Monitor, _Mapping]] = ...) -> None: ...
+    class RegressionEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: Monitor
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Monitor, _Mapping]] = ...) -> None: ...
     ROWS_FIELD_NUMBER: _ClassVar[int]
     TOTAL_FIELD_NUMBER: _ClassVar[int]
     MECHANISM_FIELD_NUMBER: _ClassVar[int]
@@ -54,6 +68,8 @@ class Monitors(_message.Message):
     TARGET_FIELD_NUMBER: _ClassVar[int]
     ENSEMBLE_FIELD_NUMBER: _ClassVar[int]
     ALERT_EVIDENCE_FIELD_NUMBER: _ClassVar[int]
+    LEVEL_FIELD_NUMBER: _ClassVar[int]
+    REGRESSION_FIELD_NUMBER: _ClassVar[int]
     rows: int
     total: Monitor
     mechanism: _containers.MessageMap[str, Monitor]
@@ -63,7 +79,9 @@ class Monitors(_message.Message):
     target: TargetMonitor
     ensemble: EnsembleMonitor
     alert_evidence: float
-    def __init__(self, rows: _Optional[int] = ..., total: _Optional[_Union[Monitor, _Mapping]] = ..., mechanism: _Optional[_Mapping[str, Monitor]] = ..., marginal: _Optional[_Mapping[str, Monitor]] = ..., conditional: _Optional[_Mapping[str, Monitor]] = ..., marginal_unavailable: _Optional[str] = ..., target: _Optional[_Union[TargetMonitor, _Mapping]] = ..., ensemble: _Optional[_Union[EnsembleMonitor, _Mapping]] = ..., alert_evidence: _Optional[float] = ...) -> None: ...
+    level: _containers.MessageMap[str, Monitor]
+    regression: _containers.MessageMap[str, Monitor]
+    def __init__(self, rows: _Optional[int] = ..., total: _Optional[_Union[Monitor, _Mapping]] = ..., mechanism: _Optional[_Mapping[str, Monitor]] = ..., marginal: _Optional[_Mapping[str, Monitor]] = ..., conditional: _Optional[_Mapping[str, Monitor]] = ..., marginal_unavailable: _Optional[str] = ..., target: _Optional[_Union[TargetMonitor, _Mapping]] = ..., ensemble: _Optional[_Union[EnsembleMonitor, _Mapping]] = ..., alert_evidence: _Optional[float] = ..., level: _Optional[_Mapping[str, Monitor]] = ..., regression: _Optional[_Mapping[str, Monitor]] = ...) -> None: ...
 
 class EnsembleMonitor(_message.Message):
     __slots__ = ("combine", "rows", "score", "members")

@@ -1,45 +1,57 @@
-"""Put a block's findings to the tracker, in the order of their rows."""
+"""Take a block's findings, and the open alerts' looks and ends, in the order of their rows."""
 
-import heapq
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from prequent.alerts.alert import Alert
-from prequent.alerts.tracker import Tracker
+from prequent.alerts import ending, opening, revising
+from prequent.alerts.alert import OPEN, Alert
+from prequent.alerts.tracker import LOOKS, REMEMBERED, Tracker
 from prequent.encoding.recent import Recent
-from prequent.monitors.drift import DriftMonitor
 from prequent.monitors.finding import MECHANISM, Finding
 
+_SUSPECT_WAITS = LOOKS[1]
 
-def to_alerts(
-    findings: Sequence[Finding],
-    recent: Recent,
-    tracker: Tracker,
-    drift: DriftMonitor,
-    scored_from: int,
-) -> list[Alert]:
-    """The alerts' revisions, in order. Rows before `scored_from` teach the tests, silently."""
-    design, queue = drift.design, [_in_order(finding, recent) for finding in findings]
-    heapq.heapify(queue)
+
+def to_alerts(findings: Sequence[Finding], recent: Recent, tracker: Tracker) -> list[Alert]:
+    """The alerts' revisions, in order."""
+
+    def in_order(finding: Finding) -> tuple[int, bool, float, str, str]:
+        """Within a row, a finding that names its cause goes first, and then the strongest."""
+        name = recent.graph.names[finding.node]
+        return finding.row, finding.kind == MECHANISM, -finding.evidence, name, finding.kind
+
     alerts = tracker.take_untold()
-    while queue:
-        finding = heapq.heappop(queue)[-1]
-        alerts += tracker.catch_up(design, recent, finding.row, drift.is_drifting)
-        is_scored = finding.row >= scored_from
-        if finding.kind == MECHANISM and finding.reference is not None:
-            incidents = tracker.recent_incidents(finding.row) if is_scored else None
-            for later in drift.note_crossing(finding, incidents, recent):
-                heapq.heappush(queue, _in_order(later, recent))
-            if drift.explains(finding):
-                continue
-        if is_scored:
-            alerts += tracker.take(finding, design, recent, scored_from, drift.is_drifting)
+    for finding in sorted(findings, key=in_order):
+        alerts += _catch_up(tracker, recent, finding.row, finding.row - 1)
+        alerts += opening.take(tracker, finding, recent)
     if tracker.spells:
-        alerts += tracker.catch_up(design, recent, recent.stop, drift.is_drifting)
-    drift.end_if_calm(recent.stop)
+        alerts += _catch_up(tracker, recent, recent.stop - 1, recent.stop - 1)
     return alerts
 
 
-def _in_order(finding: Finding, recent: Recent) -> tuple[int, bool, float, str, str, int, Finding]:
-    """By row. Within one, a finding that names its cause goes first, and then the strongest."""
-    name, is_guess = recent.graph.names[finding.node], not finding.summary
-    return finding.row, is_guess, -finding.evidence, name, finding.kind, id(finding), finding
+def _catch_up(tracker: Tracker, recent: Recent, row: int, last_look: int) -> Iterator[Alert]:
+    """Follow the open alerts through `row`. Its looks wait until its findings are in."""
+    while True:
+        looks = [(each.looks[0], each.alert.id) for each in tracker.open_spells() if each.looks]
+        look_at, alert_id = min(looks, default=(math.inf, 0))
+        retry_at = tracker.suspects[0].seen_at + _SUSPECT_WAITS if tracker.suspects else math.inf
+        at = int(min(look_at, retry_at, row + 1))
+        yield from ending.follow(tracker, recent, min(at, row) + 1)
+        if at > last_look:
+            break
+        at = max(at, recent.first_row)
+        if retry_at < look_at:
+            suspect = tracker.suspects.pop(0)
+            node = recent.design.columns[suspect.name]
+            finding = Finding(at, node, MECHANISM, suspect.onset, suspect.evidence, is_dated=True)
+            finding = replace(finding, amid_wander=suspect.amid_wander)
+            yield from opening.take(tracker, finding, recent, suspect.found_at)
+        elif due := [spell for spell in tracker.open_spells() if spell.alert.id == alert_id]:
+            del due[0].looks[0]
+            yield from revising.look(tracker, due[0], recent, at)
+    tracker.spells = [
+        spell
+        for spell in tracker.spells
+        if spell.alert.state == OPEN or row - spell.alert.revised_at <= REMEMBERED
+    ]

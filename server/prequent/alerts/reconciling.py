@@ -3,21 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from prequent.alerts.alert import OPEN, Alert
+from prequent.alerts.alert import MERGED, OPEN, Alert
 from prequent.alerts.spell import Spell
 from prequent.alerts.tracker import Tracker
 from prequent.encoding.design import Design
 
 
-def reconcile(
-    tracker: Tracker, told: Sequence[Alert], last_id: int, design: Design, rows: int
-) -> None:
+def reconcile(tracker: Tracker, told: Sequence[Alert], last_id: int, rows: int) -> None:
     """Make a replayed tracker go on from the stored alerts. Under the same code, nothing changes.
 
     `told` has at least those that are open or were lately revised.
     """
     replayed, untaken = list(tracker.spells), {alert.id: alert for alert in told}
-    spells = []
+    spells, design = [], tracker.design
     for is_alike in (_is_same_alert, _is_same_finding, _is_same_change):
         for alert in list(untaken.values()):
             if spell := next((spell for spell in replayed if is_alike(spell, alert)), None):
@@ -64,6 +62,50 @@ def _continued(spell: Spell, alert: Alert, rows: int) -> Spell:
 def _resumed(alert: Alert, design: Design, rows: int) -> Spell:
     """For an open alert that the replay did not find."""
     spell = Spell(alert, seen_at=rows)
+    spell.course.followed_to = rows
     if spell.awaits_its_test or alert.node not in design.columns:
         spell.gone_at = rows
     return spell
+
+
+def take_over(tracker: Tracker, scout: Tracker, found: Sequence[Alert], row: int) -> list[Alert]:
+    """Make a tracker that has just read a warm-up go on from the alerts that its scout raised.
+
+    `found` are the tracker's own revisions. It knows the graph, so its causes overrule the scout's.
+    Gives the revisions that are news.
+    """
+    told = [spell for spell in scout.spells if spell.alert.state != MERGED]
+    replayed = [spell for spell in tracker.spells if spell.alert.state != MERGED]
+    opened = {alert.id: alert for alert in found if not alert.revision}
+    last_id, news, spells = scout.last_id, scout.take_untold(), list(scout.spells)
+    ids, incidents, confirmed, rivals = dict[int, int](), dict[int, int](), set[int](), []
+    for spell in replayed:
+        alert = spell.alert
+        kin = [each for each in told if each.began_with(alert.changed_at, alert.row)]
+        rivals += kin
+        if same := [each for each in kin if each.alert.node == alert.node]:
+            confirmed.add(same[0].alert.id)
+            same[0].sources = list(dict.fromkeys([*same[0].sources, *spell.sources]))
+            continue
+        if any(alert.node in each.columns for each in kin) and alert.node in scout.number_names:
+            confirmed.update(each.alert.id for each in kin)
+            continue
+        ids[alert.id] = last_id = last_id + 1
+        incident = incidents.setdefault(alert.incident, kin[0].alert.incident if kin else last_id)
+        spell.alert, spell.lead = (
+            replace(alert, id=last_id, incident=incident),
+            ids.get(spell.lead, 0),
+        )
+        if alert.revision:
+            news.append(replace(opened[alert.id], id=last_id, incident=incident))
+        news.append(spell.alert)
+        spells.append(spell)
+    for spell in rivals:
+        if (
+            spell.is_guess
+            and spell.alert.id not in confirmed
+            and spell.alert.node not in scout.number_names
+        ):
+            news += spell.revise(row, state=MERGED)
+    tracker.go_on_from(spells, last_id)
+    return news

@@ -5,16 +5,33 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from prequent.alerts.alert import OPEN, Alert
+from prequent.alerts.course import Course
+from prequent.diagnosis.symptom import Symptom
 from prequent.encoding.design import Design
-from prequent.monitors.finding import MISFIT, MISSING, RANGE, STUCK, Finding
+from prequent.encoding.recent import MOST_ROWS
+from prequent.monitors.finding import MECHANISM, MISFIT, MISSING, RANGE, RECORDING, STUCK, Finding
+from prequent.state.fields import Count
 
+GUESSED = (MECHANISM, RECORDING, RANGE)
+"""The kinds whose column comes from a diagnosis, and not from a test of that column's values."""
 _SPELL_GAP = 250
-"""Findings on one column that come closer together than this are one spell."""
-_SETTLES_AFTER = 1_000
-_MISFIT_SETTLES_AFTER = 8_000
+"""Findings on one table that come closer together than this are one spell."""
 _SAME_ONSET = 64
-_LASTING = (STUCK, RANGE)
-"""These settle when their own test says so."""
+_SAME_END = 8
+_SIGN_OF_END, _CLEAR_END = 1.0, 5.0
+"""The evidence of recovery that takes in a finding on a column of the alert, or on any other."""
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A finding that waits. It was last looked at in the row `seen_at`."""
+
+    name: str
+    onset: Count
+    evidence: float
+    amid_wander: bool
+    found_at: Count
+    seen_at: Count
 
 
 @dataclass
@@ -22,31 +39,30 @@ class Spell:
     alert: Alert
     seen_at: int
     """The row of its latest finding."""
-    ended_at: int | None = None
     sources: list[str] = field(default_factory=list)
     """The mechanisms whose evidence crossed."""
     looks: list[int] = field(default_factory=list)
-    """The rows at which its verdict is yet to be reached again."""
+    """The rows at which its diagnosis is yet to be made again."""
     gone_at: int | None = None
     """The row at which the model lost its column, or its test. It settles there."""
+    symptom: Symptom | None = None
+    course: Course = field(default_factory=Course)
+    amid_wander: bool = False
+    lead: Count = 0
+    """For a further cause, the id of the alert whose diagnosis found it."""
 
     @property
-    def due_at(self) -> int | None:
-        """The row of its next look, or else the one at which it will settle."""
-        if self.alert.state != OPEN:
-            return None
-        if self.gone_at is not None:
-            return self.gone_at
-        if self.looks or self.alert.kind in _LASTING:
-            return self.looks[0] if self.looks else None
-        return self.seen_at + (
-            _MISFIT_SETTLES_AFTER if self.alert.kind == MISFIT else _SETTLES_AFTER
-        )
+    def is_guess(self) -> bool:
+        return self.alert.kind in GUESSED
+
+    @property
+    def columns(self) -> set[str]:
+        return {self.alert.node, *self.alert.effects, *self.sources}
 
     @property
     def awaits_its_test(self) -> bool:
-        """Whether it settles only when the test that found it says so."""
-        return self.alert.kind in _LASTING
+        """Whether it recovers only when the test that found it says so."""
+        return self.alert.kind == STUCK
 
     def keep_to(self, design: Design) -> None:
         """Stop following what concerns a column that the model no longer has."""
@@ -56,26 +72,59 @@ class Spell:
         if not self.sources:
             self.looks = []
 
-    def covers(self, name: str, crossing: Finding, is_drifting: bool) -> bool:
-        """Whether a crossing is only more of this spell."""
+    def covers(self, name: str, finding: Finding) -> bool:
+        """Whether a finding is only more of this spell."""
         alert = self.alert
-        # A disturbed neighbour may take long to show it.
-        is_first = crossing.reference is not None and crossing.row - crossing.gap < alert.changed_at
-        if is_first and name in alert.effects and alert.kind != MISSING:
+        if alert.state != OPEN:
+            has_ended = alert.ended_at is not None and name in self.columns
+            return has_ended and alert.changed_at <= finding.onset < (alert.ended_at or 0)
+        if name == alert.node and (alert.kind == STUCK or alert.kind == finding.kind == MISFIT):
             return True
-        if alert.state != OPEN or name not in (alert.node, *alert.effects, *self.sources):
+        if self._is_over_by(finding.onset):
             return False
-        lasts = alert.kind in _LASTING or alert.kind == crossing.kind == MISFIT
-        return lasts or crossing.row - self.seen_at <= _SPELL_GAP * (1 + is_drifting)
+        # A disturbed neighbour's table may take long to show it.
+        is_first = name not in self.sources and not finding.is_dated
+        if name in alert.effects and alert.kind != MISSING and is_first:
+            return True
+        if finding.amid_wander and name in alert.effects and alert.kind == RECORDING:
+            return finding.row - alert.changed_at <= MOST_ROWS  # its reference has older rows
+        is_soon = finding.row - self.seen_at <= _SPELL_GAP * (1 + finding.amid_wander)
+        return name in self.columns and is_soon
 
     def began_with(self, onset: int, row: int) -> bool:
-        """Whether a change dated to `onset` could have come with this one's start or end."""
+        """Whether a change dated to `onset` could have come with this one's start."""
         # The slower a change was to show, the less sure its date.
         slack = max(
             _SAME_ONSET, (row - onset) // 2, min(self.alert.row - self.alert.changed_at, 256) // 2
         )
-        marks = (self.alert.changed_at, self.ended_at)
-        return any(mark is not None and abs(onset - mark) <= slack for mark in marks)
+        return abs(onset - self.alert.changed_at) <= slack and not self._is_over_by(onset)
+
+    def _is_over_by(self, row: int) -> bool:
+        if self.alert.state == OPEN:
+            return self.course.evidence > _CLEAR_END and row > self.course.end
+        return self.alert.ended_at is not None and row > self.alert.ended_at + _SAME_END
+
+    def ends_with(self, name: str, finding: Finding) -> bool:
+        """Whether a finding is this change's recovery."""
+        alert, is_involved, onset, row = (
+            self.alert,
+            name in self.columns,
+            finding.onset,
+            finding.row,
+        )
+        if finding.kind != MECHANISM and (finding.kind != alert.kind or finding.kind == STUCK):
+            return False
+        if not (is_involved or finding.kind == MECHANISM):
+            return False
+        if alert.state == OPEN:
+            end = self.course.end
+            if end > row or self.course.evidence < (_SIGN_OF_END if is_involved else _CLEAR_END):
+                return False
+        elif (end := alert.ended_at or -1) < 0:
+            return False
+        slack = max(_SAME_ONSET, row - onset) if is_involved else max(_SAME_END, (row - onset) // 2)
+        # Only a fault that lasted has been learned, so that its end could be a surprise.
+        return abs(onset - end) <= min(slack, (end - alert.changed_at) // 2)
 
     def revise(self, row: int, **changes: Any) -> Iterator[Alert]:
         """Yields the alert's next revision, unless nothing differs."""

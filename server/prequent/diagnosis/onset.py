@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from prequent.diagnosis.symptom import Symptom, log_ratio
+from prequent.diagnosis.windows import previous_rows
 from prequent.encoding.recent import Recent
 from prequent.mechanisms.dirichlet.evidence import MARGINAL_SHARES, UNIFORM_SHARES
 from prequent.monitors.finding import MISFIT, Finding
@@ -10,6 +12,7 @@ from prequent.network.compiled import Floats, Integers, kernel
 _LEAN = 4.0
 _UNIFORM_SHARE = 0.1
 _LEAST_SLACK = 256
+_DECISIVE, _CLEARER = 6.0, 1.5
 
 
 @kernel
@@ -47,14 +50,14 @@ def _onset_evidence(before: Floats, cells: Integers, is_fixed: bool) -> Floats:
 
 
 def reference_of(recent: Recent, finding: Finding) -> Floats:
-    """The table that lost the bet. On a drifting stream, that is the recent rows'."""
+    """The table that lost the bet. Where it wanders, that is the recent rows'."""
     if finding.reference is not None:
         return finding.reference
     row, node = finding.row, finding.node
     return recent.counts(node, recent.earliest(row), row + 1) + 1 / recent.graph.sizes[node]
 
 
-def date(recent: Recent, finding: Finding, not_before: int) -> int:
+def date(recent: Recent, finding: Finding) -> int:
     """The likeliest first row of a change.
 
     The finding's own onset, where its evidence began to build, stands if the change is too slow
@@ -65,7 +68,25 @@ def date(recent: Recent, finding: Finding, not_before: int) -> int:
         return stirred_at
     # A much earlier change would have stirred the evidence earlier.
     start = stirred_at - max(2 * (row - stirred_at), _LEAST_SLACK)
-    start = min(max(start, recent.earliest(row), not_before), row)
+    start = min(max(start, recent.earliest(row), row + 1 - int(min(finding.gap, row + 1))), row)
     cells = recent.cells(node, start, row + 1)
     evidence = _onset_evidence(reference_of(recent, finding), cells, finding.kind == MISFIT)
     return start + int(evidence.argmax())
+
+
+def redate(recent: Recent, symptom: Symptom, onset: int, row: int, is_number: bool) -> int:
+    """The row from which a symptom came more often, if that fits decisively better than `onset`.
+
+    A wide table dates a change in one of its cells badly. A number's bet may only have begun early.
+    """
+    start = max(recent.earliest(row), (onset - 1) * is_number)
+    rows = recent.rows(start, row + 1)
+    answers = symptom.read(recent.design, rows, previous_rows(rows.keys))[::-1]
+    hits, known = (np.cumsum(each)[::-1].astype(np.float64) for each in (answers > 0, answers >= 0))
+    strengths = log_ratio(hits, known, symptom.usual_chance) * (hits > known * symptom.usual)
+    if is_number:
+        strengths[: max(onset - start, 0)] = 0.0
+    best = int(strengths.argmax())
+    gain = strengths[best] - strengths[max(onset - start, 0)]
+    is_better = gain > _CLEARER if is_number else gain > _DECISIVE and best > _LEAST_SLACK
+    return start + best if is_better else onset

@@ -1,76 +1,158 @@
-"""Choose among the explanations of a change."""
+"""Explain two windows: the causes of what differs, with the columns that only moved with them."""
 
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
 
-from prequent.diagnosis.causes import Inquiry
+from prequent.diagnosis import numbers, sentences
+from prequent.diagnosis.cause import Cause
+from prequent.diagnosis.table_symptom import clearest, size_of
+from prequent.diagnosis.tables import Family, Inquiry, Recording, change_between
+from prequent.diagnosis.windows import Windows
+from prequent.encoding.columns import Bins
 from prequent.encoding.design import Design
-from prequent.encoding.recent import Recent
+from prequent.encoding.encoder import is_open
 from prequent.monitors.finding import MECHANISM, RECORDING
-from prequent.monitors.sentences import describe, size_of
+from prequent.network.compiled import Floats
 
+FEWEST_ROWS_BEFORE = 200
+"""With fewer, tables cannot be told apart."""
 _DECISIVE = 4.0
-_DRIFT_DISCOUNT = 0.7
-"""Where every table drifts, new tables always explain a little more than any one fault."""
+_MANY_UNSEEN, _CLEAR_AMONG_MANY = 5, 14.0
+_WANDER_DISCOUNT = 0.7
+"""Where every table wanders, new tables always explain a little more than a swap does."""
 
 
-def judge(
-    sources: list[str],
-    design: Design,
-    recent: Recent,
-    changed_at: int,
-    row: int,
-    is_drifting: bool,
-    tables_only: bool = False,
-) -> dict[str, Any]:
-    """An alert's fields under the best explanation, or none if the recent rows cannot tell.
+def explain(
+    windows: Windows, sources: Sequence[str], amid_wander: bool, sure: float
+) -> list[Cause]:
+    """The likeliest cause first, or none if the rows cannot tell.
 
-    `sources` are the mechanisms whose evidence crossed. Changed tables are put down to the first.
+    `sources` are the columns whose tests crossed. Changed tables are put down to the first.
     """
-    inquiry, graph = Inquiry(design, recent, changed_at, row), recent.graph
-    if not inquiry.is_possible:
-        return {}
-    nodes = [design.columns[name] for name in sources]
-    family = inquiry.own_family(max(nodes, key=inquiry.table_change) if is_drifting else nodes[0])
-    near = list(dict.fromkeys(own for node in nodes for own in (node, *design.causes_of(node))))
+    design = windows.design
+    nodes = [design.columns[name] for name in dict.fromkeys(sources)]
+    measured = [node for node in nodes if isinstance(design.coders[node], Bins)]
+    of_numbers = numbers.explain(windows, measured, sure) if measured and windows.split else []
+    if windows.split < FEWEST_ROWS_BEFORE:
+        return of_numbers
+    inquiry = Inquiry(windows)
+    if not of_numbers:  # a change of shape can show in bins alone
+        return _of_tables(inquiry, windows, nodes, amid_wander)
+    causes = _of_tables(inquiry, windows, [n for n in nodes if n not in measured], amid_wander)
+    # A category that is recorded wrongly moves the numbers that depend on it.
+    near = [parent for node in measured for parent in design.causes_of(node)]
+    if not causes and (recorded := _recorded(inquiry, windows, measured, near, 0.0, amid_wander)):
+        causes = [recorded]
+    explained = {name for cause in causes if cause.kind == RECORDING for name in cause.effects}
+    causes += [cause for cause in of_numbers if cause.node not in explained]
+    return sorted(causes, key=lambda cause: -cause.support)
+
+
+def table_cause(
+    design: Design, node: int, parents: list[int], before: Floats, after: Floats, when: str
+) -> Cause | None:
+    """None if nothing that has a name changed."""
+    if not (claim := clearest(design, node, parents, before, after)):
+        return None
+    # Rows bring values that the earlier ones lacked, which is for the test of new values.
+    is_unseen = before.sum(axis=0) == 0
+    is_unseen[-1] = True  # "other", which begins to fill once there is no room for more states
+    unseen = after[:, is_unseen].sum() * is_open(design.coders[node])
+    if unseen >= _MANY_UNSEEN and claim.strength < _CLEAR_AMONG_MANY:
+        seen = (before[:, ~is_unseen], after[:, ~is_unseen])
+        if is_unseen.all() or change_between(*seen) < _CLEAR_AMONG_MANY:
+            return None
+    name = design.coders[node].name
+    how = " in several small ways" if claim.strength < _DECISIVE else ""
+    summary = f"{name} changed{how} near {when}: {claim.words()}."
+    return Cause(
+        name, MECHANISM, summary, size_of(before, after), claim.strength, (), claim.symptom
+    )
+
+
+def _of_tables(
+    inquiry: Inquiry, windows: Windows, nodes: list[int], amid_wander: bool
+) -> list[Cause]:
+    if not nodes:
+        return []
+    design = windows.design
+    family = inquiry.family(max(nodes, key=inquiry.table_change) if amid_wander else nodes[0])
+    near = list(dict.fromkeys(each for node in nodes for each in (node, *design.causes_of(node))))
     disturbed: set[int] = set()
-    if design.is_learned and not (is_drifting or tables_only):
-        linked = [own for node in nodes for own in design.families_of(node)]
+    if design.is_learned and not amid_wander:
+        linked = [child for node in nodes for child in design.families_of(node)]
         if other := inquiry.other_family(list(dict.fromkeys(near + linked))):
             family, disturbed = other, set(nodes)
+    rival = family.support * bool(disturbed)
+    first = _recorded(inquiry, windows, nodes, near, rival, amid_wander)
+    first = first or _changed(inquiry, windows, family, disturbed)
+    if first and not design.has_graph:
+        moved = {design.coders[node].name for node in nodes} - {first.node}
+        return [replace(first, effects=tuple(sorted(moved)))]
+    if not first or amid_wander or first.kind == RECORDING:
+        return [first] if first else []
+    explained = {first.node, *first.effects}
+    if design.is_learned:
+        explained |= design.neighbours(design.columns[first.node])
+    others = (inquiry.family(node) for node in nodes if design.coders[node].name not in explained)
+    further = (_changed(inquiry, windows, other, set()) for other in others if other.support > 0)
+    return [first, *filter(None, further)]
 
-    recording = None if tables_only else inquiry.best_recording(near)
-    if recording:
-        tables = max(inquiry.tables_around(recording.node), family.support * bool(disturbed))
-        if recording.support > tables * (_DRIFT_DISCOUNT if is_drifting else 1) + _DECISIVE:
-            family = inquiry.own_family(recording.node)
-            families = design.families_of(family.node)
-            disturbed = {own for own in families if own in nodes or inquiry.table_change(own) > 0}
-        else:
-            recording = None
 
-    name = graph.names[family.node]
-    effects = tuple(sorted(graph.names[own] for own in disturbed - {family.node}))
-    kind = RECORDING if recording and effects else MECHANISM
-    before = family.before + 1 / graph.sizes[family.node]
-    summary, size = describe(
-        graph, family.node, family.parents, kind, changed_at, before, family.after
+def _changed(
+    inquiry: Inquiry, windows: Windows, family: Family, disturbed: set[int]
+) -> Cause | None:
+    design, names = windows.design, windows.design.graph.names
+    tables = (family.parents, family.before, family.after)
+    if not (cause := table_cause(design, family.node, *tables, windows.when)):
+        return None
+    summary = cause.summary
+    if design.is_learned and (rival := inquiry.other_end(family)):
+        disturbed = disturbed | {rival.node}
+        summary += f" {sentences.either_end(cause.node, names[rival.node])}"
+    effects = tuple(sorted(names[node] for node in disturbed - {family.node}))
+    return replace(cause, summary=summary, support=family.support, effects=effects)
+
+
+def _recorded(
+    inquiry: Inquiry,
+    windows: Windows,
+    nodes: list[int],
+    suspects: list[int],
+    rival: float,
+    amid_wander: bool,
+) -> Cause | None:
+    """Said only of a category, since a number's bins cannot tell a sensor from its process."""
+    design = windows.design
+    suspects = [node for node in suspects if not isinstance(design.coders[node], Bins)]
+    decisive = (
+        each
+        for each in inquiry.recordings(list(dict.fromkeys(suspects)))[: None if amid_wander else 1]
+        for share in [_WANDER_DISCOUNT if amid_wander and each.is_swap else 1]
+        if each.support > share * max(inquiry.tables_around(each.node), rival) + _DECISIVE
     )
-    if recording and effects:
-        # A swap of two equally common labels shows only in the children.
-        children = map(inquiry.own_family, disturbed)
-        size = max(
-            size, *(size_of(own.before + 1 / own.before.shape[1], own.after) for own in children)
-        )
-        summary = (
-            f"{name} has been recorded wrongly since about row {changed_at:,}: {recording.story}, "
-            f"while {', '.join(effects)} still follow{'s' * (len(effects) == 1)} its true value."
-        )
-    support = (recording or family).support
-    return {
-        "node": name,
-        "kind": kind,
-        "summary": summary,
-        "size": size,
-        "effects": effects,
-        "support": support,
-    }
+    if not (recording := next(decisive, None)):
+        return None
+    families = design.families_of(recording.node)
+    if len(families) == 2 and not design.graph.parents[recording.node] and not recording.is_swap:
+        return None  # its one child's own change would look the same
+    disturbed = [inquiry.family(n) for n in families if n in nodes or inquiry.table_change(n) > 0]
+    if any(family.node != recording.node for family in disturbed):
+        return _recording_cause(windows, recording, disturbed)
+    cause = _changed(inquiry, windows, inquiry.family(recording.node), set())
+    return cause and replace(cause, support=recording.support)
+
+
+def _recording_cause(windows: Windows, recording: Recording, disturbed: list[Family]) -> Cause:
+    """A swap of two equally common labels shows only in the children."""
+    design, name = windows.design, windows.design.coders[recording.node].name
+    effects = sorted({design.coders[family.node].name for family in disturbed} - {name})
+    summary = (
+        f"{name} has been recorded wrongly since about {windows.when}: {recording.story}, while "
+        f"{sentences.some_of(effects)} still follow{'s' * (len(effects) == 1)} its true value."
+    )
+    most = max(disturbed, key=lambda family: family.support)
+    claim = clearest(design, most.node, most.parents, most.before, most.after)
+    size = max(size_of(family.before, family.after) for family in disturbed)
+    symptom = claim.symptom if claim else None
+    return Cause(name, RECORDING, summary, size, recording.support, tuple(effects), symptom)

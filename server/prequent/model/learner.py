@@ -1,8 +1,10 @@
 """One version of a model: each block goes through its mechanisms, its monitors and its alerts."""
 
+import math
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import cast
 
 import numpy as np
@@ -12,22 +14,33 @@ from prequent.alerts.alert import Alert
 from prequent.alerts.dispatch import to_alerts
 from prequent.alerts.tracker import Tracker
 from prequent.encoding.design import Design
-from prequent.encoding.recent import RecentRows
-from prequent.mechanisms.base import Block
+from prequent.encoding.recent import RecentRows, Rows
+from prequent.mechanisms.base import Block, Forecasts
 from prequent.mechanisms.dirichlet import evidence
 from prequent.mechanisms.dirichlet.account import Account
 from prequent.mechanisms.dirichlet.hidden import HIDDEN_AFTER_ROWS, break_symmetry
 from prequent.mechanisms.dirichlet.mechanism import Dirichlet
 from prequent.mechanisms.dirichlet.tables import Tables
+from prequent.mechanisms.regression.mechanism import Regressions
 from prequent.monitors.base import Learned
-from prequent.monitors.drift import DriftMonitor
 from prequent.monitors.finding import Finding
 from prequent.monitors.missing import MissingMonitor
 from prequent.monitors.registry import MONITORS
+from prequent.monitors.tables import TablesMonitor
 from prequent.network.cells import BLANK, SET
 from prequent.network.compiled import Floats
 from prequent.state.component import Component
 from prequent.state.fields import require
+
+
+class Care(IntEnum):
+    """How much is done with a block. Each does all that the one before it does."""
+
+    FORECASTS = 0
+    """Only the tables' scores are wanted, as of a member or a proposed graph."""
+    TESTS = 1
+    """The tests of tables and values learn what is usual, from rows that were judged before."""
+    ALERTS = 2
 
 
 @dataclass(frozen=True)
@@ -58,13 +71,15 @@ class Learner(Component):
         threshold = evidence.threshold(options.rows_per_false_alert, len(design.coders))
         self.design = design
         self.dirichlet = Dirichlet(design, tables, threshold)
-        self.recent = RecentRows(design.graph, tables.rows)
+        self.regressions = Regressions(design, threshold, tables.rows)
+        self.recent = RecentRows(design, tables.rows)
         self.monitors = {name: kind(design, options, threshold) for name, kind in MONITORS.items()}
-        self.tracker = Tracker(design)
+        self.tracker = Tracker(design, threshold)
 
     def parts(self) -> Mapping[str, Component]:
         return {
             "dirichlet": self.dirichlet,
+            "regressions": self.regressions,
             "recent": self.recent,
             **self.monitors,
             "alerts": self.tracker,
@@ -76,7 +91,8 @@ class Learner(Component):
         codes = np.zeros((len(design.graph.names), 2), np.int16)
         codes[::2, 1] = BLANK
         codes[len(design.coders) :] = SET
-        scored = trial.learn(Block(codes, np.ones(2), np.zeros((len(design.measured), 2))))
+        numbers, keys = np.zeros((len(design.number_nodes), 2)), np.zeros(2, np.int64)
+        scored = trial.learn(Block(codes, np.ones(2), numbers, keys))
         require(
             np.isfinite(scored.log_score).all() and np.isfinite(trial.monitor_sums()).all(),
             "its tables give scores that are not finite",
@@ -100,24 +116,24 @@ class Learner(Component):
         return self.dirichlet.account.unscored_rows
 
     @property
-    def drift(self) -> DriftMonitor:
-        return cast(DriftMonitor, self.monitors["drift"])
+    def crossings(self) -> TablesMonitor:
+        return cast(TablesMonitor, self.monitors["crossings"])
 
     def monitor_sums(self) -> Floats:
         return self.dirichlet.monitor_sums()
 
     def widen(self, design: Design) -> None:
-        self.design, self.recent.graph = design, design.graph
+        self.design = self.recent.design = design
         self.dirichlet.widen(design)
         for monitor in self.monitors.values():
             monitor.widen(design)
 
-    def learn_unscored(self, block: Block) -> Floats:
-        """Learn rows that raise no alert and join no monitor, even where the model is frozen."""
+    def learn_unscored(self, block: Block, care: Care) -> Scored:
+        """Learn rows that join no monitor of the tables, even where the model is frozen."""
         with self.dirichlet.unscored(len(block)):
-            return self.learn(block).log_score
+            return self.learn(block, None, care)
 
-    def learn(self, block: Block, pool: Executor | None = None) -> Scored:
+    def learn(self, block: Block, pool: Executor | None = None, care: Care = Care.ALERTS) -> Scored:
         """Score and learn each row in turn."""
         parts, start = [], 0
         while start < len(block):
@@ -126,26 +142,35 @@ class Learner(Component):
             if row < HIDDEN_AFTER_ROWS:
                 pause = min(pause, HIDDEN_AFTER_ROWS)
             rows = self.dirichlet.prepare(block, start, min(pause - row, len(block) - start))
-            parts.append(self._learn_between_pauses(block[start : start + rows], pool))
+            parts.append(self._learn_between_pauses(block[start : start + rows], pool, care))
             start += rows
         return Scored.joined(parts)
 
-    def _learn_between_pauses(self, block: Block, pool: Executor | None) -> Scored:
-        first_row, monitors, drift = self.tables.rows, self.monitors.values(), self.drift
+    def _learn_between_pauses(self, block: Block, pool: Executor | None, care: Care) -> Scored:
+        first_row, monitors = self.tables.rows, self.monitors.values()
+        rows = Rows(block.codes, block.numbers, block.keys)
+        recent = self.recent.and_then(rows, block.times, block.utc_offsets)
         findings: list[Finding] = []
+        of_numbers = Forecasts(np.zeros(0), np.zeros(0, np.uint8))
 
         def test_values() -> None:
             for monitor in monitors:
                 findings.extend(monitor.test_values(block, first_row))
 
-        self.dirichlet.unreported_gap = drift.unreported_gap
-        forecasts = self.dirichlet.learn(block, pool, test_values)
-        recent = self.recent.and_then(block.codes, block.times, block.utc_offsets)
-        learned = Learned(forecasts, self.tables, recent)
-        for monitor in monitors:
+        def beside_the_tables() -> None:
+            nonlocal of_numbers
+            if care is Care.ALERTS and self.regressions.names:
+                of_numbers = self.regressions.learn(block, recent, None, test_values)
+            else:
+                test_values()
+
+        self.dirichlet.leave_unreported(self.crossings.unreported_gaps if care else math.inf)
+        forecasts = self.dirichlet.learn(block, recent, pool, beside_the_tables)
+        learned = Learned(forecasts, of_numbers, self.tables, recent)
+        for monitor in monitors if care else ():
             findings += monitor.test_forecasts(learned)
-        alerts = to_alerts(findings, learned.recent, self.tracker, drift, self.unscored_rows)
-        self.recent.remember(block.codes, block.times, block.utc_offsets)
+        alerts = to_alerts(findings, recent, self.tracker) if care is Care.ALERTS else []
+        self.recent.remember(recent)
         if self.tables.rows == HIDDEN_AFTER_ROWS and self.dirichlet.learns:
             self._tell_hidden_states_apart()
         return Scored(forecasts.log_score, forecasts.flags, alerts)

@@ -9,6 +9,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from prequent.alerts.alert import Alert
+from prequent.alerts.reconciling import take_over
+from prequent.alerts.tracker import Tracker
 from prequent.encoding import encoder
 from prequent.encoding.batch import Batch
 from prequent.encoding.design import Design
@@ -28,6 +31,7 @@ from prequent.model.lineage import Lineage
 from prequent.model.reviews import schedule
 from prequent.model.reviews.challenger import Challenger, Trial
 from prequent.model.reviews.review import review
+from prequent.model.scout import Scout
 from prequent.model.spec import Spec, declared_design
 from prequent.model.target.checks import check_target
 from prequent.model.target.features import Features
@@ -91,8 +95,7 @@ class Model(Component):
         self.challenger: Challenger | None = None
         self.rows_read = 0
         """In a copy for reading, the rows that it has read past the model's last."""
-        self.alerts_after = 0
-        """While warming up, the id that its first alert will follow. A restore raises it."""
+        self._scout: Scout | None = Scout(spec)
         self._learner: Learner | None = None
         self._answers: Answers | None = None
         self._columns: frozenset[str] = frozenset()
@@ -174,7 +177,11 @@ class Model(Component):
             encoder.to_codes(self.design, self.window.batch)
 
     def begin(self, learner: Learner, context: Context, window: Window | None) -> None:
-        self._learner, self.context, self.window = learner, context, window
+        self._learner, self.context, self.window, self._scout = learner, context, window, None
+
+    @property
+    def tracker(self) -> Tracker:
+        return self._scout.tracker if self._scout else self.learner.tracker
 
     @property
     def warmup(self) -> Window | None:
@@ -258,12 +265,11 @@ class Model(Component):
         followed = self.context.lookahead().follow(design, encoded.batch, codes, first_row)
         return replace(encoded, codes=followed.codes, slots=followed.slots)
 
-    def finish_warmup(self, find_edges: FindEdges) -> Sequence[Event]:
+    def finish_warmup(self, find_edges: FindEdges) -> tuple[Sequence[Event], Sequence[Alert]]:
         if self.warmup is None:
-            return []
+            return [], []
         design = warmup.first_design(self.spec, self.warmup.batch, find_edges)
-        self._adopt(design)
-        return [design]
+        return [design], self._adopt(design)
 
     def replay(self, event: Event) -> None:
         if isinstance(event, Design) and self.warmup:
@@ -276,7 +282,7 @@ class Model(Component):
             self.learner.tables.replace_counts(event.cells)
             self.lineage = self.lineage.flawed("fit", self.rows)
         elif self.warmup:
-            self.window, self._columns = self._held_with(self.warmup, event)
+            self._hold(*self._held_with(self.warmup, event), event)
         else:
             encoded = self._encode(event, Screening())
             self._learn(encoded, lambda: self._coming.pop(self.rows, []), None)
@@ -316,6 +322,11 @@ class Model(Component):
             warmup.check_width(self.spec, columns := columns.union(batch.columns))
         return held.extended(batch) if batch.size else held, columns
 
+    def _hold(self, held: Window, columns: frozenset[str], latest: Batch) -> Sequence[Alert]:
+        assert self._scout
+        self.window, self._columns = held, columns
+        return self._scout.follow(held, latest)
+
     def _observe_in_warmup(
         self,
         held: Window,
@@ -331,7 +342,7 @@ class Model(Component):
             unscored = replace(unscored, combined=unscored.log_score)
         held, columns = self._held_with(held, head.batch)
         if taken is None:
-            self.window, self._columns = held, columns
+            unscored = replace(unscored, alerts=self._hold(held, columns, head.batch))
             target = np.empty(0) if self.spec.options.target else None
             accepted = [head.acceptance()]
             return Outcome(
@@ -342,12 +353,11 @@ class Model(Component):
         encoder.check_columns(batch, design.known_columns)
         later = replace(screening, first_index=screening.first_index + taken)
         tail = encoder.encode(design, batch.slice(taken, batch.size), later)
-        self.window = held
-        self._adopt(design)
+        alerts = [*self._hold(held, columns, head.batch), *self._adopt(design)]
         scored, target, changes = self._learn(tail, partial(self._review, find_edges), pool)
         return Outcome(
             first_row,
-            Scored.joined([unscored, scored]),
+            Scored.joined([replace(unscored, alerts=alerts), scored]),
             head.set_aside + tail.set_aside,
             [*head.reasons, *tail.reasons][: encoder.MAX_REASONS],
             [head.batch, design, *changes, tail.batch],
@@ -363,20 +373,23 @@ class Model(Component):
         assert self.window
         return review(self.spec, self.learner, self.window, self.challenger, find_edges)
 
-    def _adopt(self, design: Design, batch: Batch | None = None) -> None:
-        """Go on under another design, with tables built from the window wherever it differs."""
+    def _adopt(self, design: Design, batch: Batch | None = None) -> Sequence[Alert]:
+        """Go on under another design, with tables built from the window wherever it differs.
+
+        If that ends the warm-up, it gives the alerts on the warm-up's rows that are still news.
+        """
         if batch is None:
             assert self.window
             batch = self.window.batch
         earlier = self._learner
-        learner, context, backward_rows = versions.rebuild(
+        learner, context, backward_rows, alerts = versions.rebuild(
             design, self.spec.options, batch, self.rows, earlier
         )
         rows = schedule.window_rows(self.spec, design)
         window = Window(rows).extended(_watched(design, batch)) if rows else None
         if not earlier:
             self.backward_rows, self.ensemble = backward_rows, Ensemble.create(self.spec, design)
-            learner.tracker.last_id = self.alerts_after
+            alerts = take_over(learner.tracker, self.tracker, alerts, self.rows - 1)
             if (times := design.times(batch)) is not None:
                 self.untimed = self.untimed.after(design, batch, times[0])
         if not earlier or (self.predictor and design.coders != earlier.design.coders):
@@ -389,6 +402,7 @@ class Model(Component):
         if self.may_be_shard and not self.lineage.flaw:
             self.lineage = self._lineage_under(design, batch)
         self.begin(learner, context, window)
+        return alerts
 
     def _lineage_under(self, design: Design, batch: Batch) -> Lineage:
         """Once the tables that `design` changes have been built from `batch`."""

@@ -42,7 +42,7 @@ class Merger:
         """For each model whose rows are in the sum, the shard that brought them."""
         self._sums: list[Floats] = []
         self._rows, self._is_learned = 0, False
-        self._drifting: Model | None = None
+        self._wandering: Model | None = None
         self._samples: list[Batch] = []
         self._unsampled: Model | None = None
         """The largest shard that has learned rows and retains none."""
@@ -62,8 +62,8 @@ class Merger:
             self._samples.append(sample)
         elif shard.predictor and shard.rows > (self._unsampled.rows if self._unsampled else 0):
             self._unsampled = shard
-        if shard.learner.drift.is_drifting:
-            self._drifting = self._drifting or shard
+        if shard.learner.crossings.wanders.any():
+            self._wandering = self._wandering or shard
 
     def merged(self) -> Model:
         """The shards' rows are as a warm-up to it: learned, but in none of its monitors."""
@@ -86,8 +86,8 @@ class Merger:
             tables.start_from(node, context, np.zeros_like(context), np.zeros_like(context))
         learner = Learner(design, tables)
         learner.account.unscored_rows = self._rows
-        if self._drifting:
-            _take_usual_drift(learner, self._drifting)
+        if self._wandering:
+            _take_usual_wander(learner, self._wandering)
         model = Model(replace(first.spec, options=options))
         # With no window there is no refit, which would trade the shards' counts for a few rows'.
         model.begin(learner, Context(design), None)
@@ -209,8 +209,8 @@ def _cells(shard: Model, name: str, design: Design) -> Floats:
     return cells.reshape(len(cells), -1)[:, numbers.reshape(cells.shape[1:])]
 
 
-def _take_usual_drift(learner: Learner, shard: Model) -> None:
-    """On a drifting stream, a test that began afresh would take the usual drift for a change."""
+def _take_usual_wander(learner: Learner, shard: Model) -> None:
+    """A test that began afresh would take the usual wander for a change."""
     design, latest, recoded = learner.design, shard.learner.recent.latest(), []
     for name in design.graph.names:
         codes, places = latest[shard.design.graph.node(name)], _places(name, design, shard.design)
@@ -220,4 +220,3 @@ def _take_usual_drift(learner: Learner, shard: Model) -> None:
     columns = versions.match(design, shard.design)[Follows.NAME]
     for name, monitor in learner.monitors.items():
         monitor.keep_learned(shard.learner.monitors[name], {Follows.FAMILY: columns})
-    learner.drift.is_drifting = True

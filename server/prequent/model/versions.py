@@ -1,19 +1,21 @@
 """Build a learner for a design from a window of rows, keeping what an earlier one had right."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from prequent.alerts.alert import Alert
 from prequent.encoding import encoder
 from prequent.encoding.batch import Batch
 from prequent.encoding.columns import LARGEST_NUMBER, Bins, has_only_grown, to_numbers
 from prequent.encoding.design import Design
-from prequent.encoding.lags import Context
+from prequent.encoding.lags import Context, hash_keys
 from prequent.inference.projection import projected
 from prequent.mechanisms.base import Block
 from prequent.mechanisms.dirichlet.tables import Tables
-from prequent.model.learner import Learner
+from prequent.model.learner import Care, Learner
 from prequent.model.sequences.following import hidden_path, refilter
 from prequent.network.compiled import Codes
 from prequent.options import Options
@@ -26,21 +28,36 @@ def to_block(
 ) -> tuple[Block, int]:
     """Moves the context on. Also says how many of the rows ran backwards in time."""
     codes, times, backward_rows, slots, offsets = context.follow(design, batch, codes, first_row)
-    numbers = np.empty((len(design.measured), batch.size))
-    for values, name in zip(numbers, design.measured, strict=True):
+    numbers = np.empty((len(design.number_nodes), batch.size))
+    for values, node in zip(numbers, design.number_nodes, strict=True):
+        name = design.coders[node].name
         values[:] = to_numbers(name, batch.column(name)).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
         if name in batch.set_cells:
             values[batch.set_cells[name]] = np.nan  # not stuck or out of range, but held there
-    weights = batch.row_weights
-    return Block(codes, weights, numbers, times, slots, context.beliefs, offsets), backward_rows
+    keys = hash_keys(design, batch)
+    keys = np.zeros(batch.size, np.int64) if keys is None else keys
+    block = Block(codes, batch.row_weights, numbers, keys, times, slots, context.beliefs, offsets)
+    return block, backward_rows
+
+
+class Rebuilt(NamedTuple):
+    learner: Learner
+    context: Context
+    backward_rows: int
+    alerts: Sequence[Alert]
 
 
 def rebuild(
-    design: Design, options: Options, window: Batch, rows: int, earlier: Learner | None
-) -> tuple[Learner, Context, int]:
+    design: Design,
+    options: Options,
+    window: Batch,
+    rows: int,
+    earlier: Learner | None,
+    care: Care = Care.ALERTS,
+) -> Rebuilt:
     """A learner that has seen the window as the last of `rows` rows.
 
-    Its tests for change have seen the window too, so the new version raises no alert of its own.
+    Its tests for change have seen the window too. They raise alerts only if no `earlier` one did.
     """
     first_row, context = rows - window.size, Context(design)
     codes = encoder.settled_codes(design, window)
@@ -49,20 +66,20 @@ def rebuild(
     if earlier and options.prior == "network":
         given = projected(earlier.tables.prior_network(), design.graph)
     learner = Learner(design, Tables(design.graph, options, given, first_row))
-    learner.drift.is_drifting = design.follows_itself or bool(earlier and earlier.drift.is_drifting)
-    learner.learn_unscored(block)
+    alerts = learner.learn_unscored(block, min(care, Care.TESTS) if earlier else care).alerts
     if earlier:
         if (path := hidden_path(design, earlier, window)) is not None:
             # Learned afresh, a changed table would give the hidden states other meanings, or none.
             assert design.chain
             codes[design.chain.state] = path
             taught = Learner(design, Tables(design.graph, options, given, first_row))
-            taught.learn_unscored(to_block(design, Context(design), window, codes, first_row)[0])
+            completed = to_block(design, Context(design), window, codes, first_row)[0]
+            taught.learn_unscored(completed, min(care, Care.TESTS))
             keep_learned(learner, taught)
         keep_learned(learner, earlier)
         _keep_account(learner, earlier)
         refilter(design, learner.tables, context, block.codes, block.slots)
-    return learner, context, backward_rows
+    return Rebuilt(learner, context, backward_rows, alerts)
 
 
 def restore(

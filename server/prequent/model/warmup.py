@@ -101,13 +101,13 @@ def check_width(spec: Spec, names: frozenset[str]) -> None:
         )
 
 
-def first_design(spec: Spec, batch: Batch, find_edges: FindEdges) -> Design:
+def first_design(spec: Spec, batch: Batch, find_edges: FindEdges | None) -> Design:
     """Only rows with nothing to model are refused. Whatever else is lacking may come later."""
     design = _with_columns(spec, batch)
     design = _within_predictor(spec, with_time(spec, design, batch))
     design = replace(design, is_learned=spec.edges is None, is_pinned=spec.edges is not None)
     if spec.edges is None:
-        design = design.with_edges(search(design, batch, find_edges, None))
+        design = design.with_edges(search(design, batch, find_edges, None) if find_edges else ())
     elif not fits(design := design.with_edges(spec.edges), spec.options):
         nodes = {variable.name for variable in design.variables}
         design = design.with_edges(edge for edge in design.edges if nodes.issuperset(edge))

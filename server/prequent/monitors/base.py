@@ -16,6 +16,8 @@ class Learned:
     """A block, once the mechanisms have scored and learned it."""
 
     forecasts: Forecasts
+    """Those of the tables."""
+    of_numbers: Forecasts
     tables: Tables
     recent: Recent
     """Its rows, and those before."""

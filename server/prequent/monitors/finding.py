@@ -1,11 +1,14 @@
 """What a test for change reports."""
 
+import math
 from dataclasses import dataclass
 
 from prequent.network.compiled import Floats
 
 MECHANISM, RECORDING, MISFIT = "mechanism", "recording", "misfit"
 MISSING, NEW_VALUE, RANGE, STUCK = "missing", "new_value", "range", "stuck"
+LINK = "link"
+"""A finding of a new link, whose alert is of the kind `mechanism`."""
 
 
 @dataclass(frozen=True)
@@ -17,14 +20,16 @@ class Finding:
     kind: str
     onset: int
     evidence: float
-    summary: str = ""
-    """Empty for a mechanism, whose account is worked out only if it is wanted."""
-    size: float = 0.0
     effects: tuple[str, ...] = ()
     reference: Floats | None = None
-    """For a mechanism, the counts or the fixed table that lost the bet."""
-    gap: float = float("inf")
+    """For a steady table, the counts or the fixed table that lost the bet."""
+    gap: float = math.inf
     """The rows since this mechanism's evidence last crossed."""
     has_ended: bool = False
     is_dated: bool = False
     """Whether the onset rests on more than the node's own table, and so is not to be bettered."""
+    amid_wander: bool = False
+    hits: int = 0
+    """For a test of a column's values, how many rows from the onset were blank or new."""
+    usual: float = 0.0
+    """The share of such rows before it, or the longest earlier run of one value."""

@@ -13,7 +13,6 @@ from prequent.mechanisms.dirichlet import layout
 from prequent.mechanisms.dirichlet.tables import Tables
 from prequent.monitors.base import Learned, Monitor
 from prequent.monitors.finding import MISFIT, Finding
-from prequent.monitors.sentences import describe
 from prequent.network.compiled import Floats, Integers, kernel
 from prequent.options import Options
 from prequent.state.component import Match
@@ -82,8 +81,7 @@ def _look(tables: Tables, threshold: float, reported: frozenset[str]) -> list[Fi
             continue
         from scipy.special import gammaln
 
-        counts = tables.reference(node)
-        prior = tables.prior(node)
+        counts, prior = tables.reference(node), tables.prior(node).copy()
         visits, given = counts.sum(axis=1), prior / prior.sum(axis=1, keepdims=True)
         logs = np.log(np.maximum(given, ZERO_SCORED_AT))
         fits = []
@@ -93,6 +91,5 @@ def _look(tables: Tables, threshold: float, reported: frozenset[str]) -> list[Fi
             fits.append((gammaln(alphas + counts) - gammaln(alphas)).sum() - whole.sum())
         evidence = float(max(fits) - np.log(len(fits)) - (counts * logs).sum())
         if evidence > np.log(threshold):
-            summary, size = describe(graph, node, graph.parents[node], MISFIT, 0, given, counts)
-            findings.append(Finding(tables.rows - 1, node, MISFIT, 0, evidence, summary, size))
+            findings.append(Finding(tables.rows - 1, node, MISFIT, 0, evidence, reference=prior))
     return findings

@@ -11,7 +11,6 @@ from prequent.mechanisms.base import Block
 from prequent.mechanisms.dirichlet import lanes
 from prequent.monitors.base import Monitor
 from prequent.monitors.finding import MISSING, Finding
-from prequent.monitors.sentences import percentages
 from prequent.network.compiled import Codes, Floats, Integers, inlined, lean_kernel
 from prequent.options import Options
 from prequent.state.fields import LARGEST, Array, Field, Follows, Seen
@@ -142,7 +141,7 @@ def _settle(state: Floats, names: tuple[str, ...], row: int, threshold: float) -
         if fresh and strongest[fresh[0]] > threshold:
             bet = way.start + int(evidence[fresh[0]].argmax())
             others = tuple(sorted(names[node] for node in fresh[1:]))
-            findings.append(_explain(state[fresh[0]], bet, names, int(fresh[0]), others, row))
+            findings.append(_explain(state[fresh[0]], bet, int(fresh[0]), others, row))
         else:
             moved = [node for node in moved if node not in fresh]
         for node in moved:
@@ -160,23 +159,8 @@ def _settle(state: Floats, names: tuple[str, ...], row: int, threshold: float) -
     return findings
 
 
-def _explain(
-    column: Floats,
-    bet: int,
-    names: tuple[str, ...],
-    node: int,
-    others: tuple[str, ...],
-    row: int,
-) -> Finding:
+def _explain(column: Floats, bet: int, node: int, others: tuple[str, ...], row: int) -> Finding:
     onset, earlier = int(column[_ONSET + bet]), column[_BLANKS_AT_ONSET + bet]
-    rows, blanks = row + 1 - onset, int(column[_BLANKS] - earlier)
     usual = float((earlier - column[_BLANKS_AT_RESTART]) / (onset - column[_SINCE]))
-    now, then = percentages(blanks / rows, usual)
-    shown = ", ".join(others[:5]) + (f" and {len(others) - 5:,} more" if len(others) > 5 else "")
-    summary = (
-        f"{names[node]}'s blank rate changed near row {onset:,}: it was blank in {blanks:,} "
-        f"of {rows:,} rows since ({now}), against {then} before."
-        f"{f' The same happened to {shown}.' if others else ''}"
-    )
-    evidence = float(np.log(column[_EVIDENCE + bet]))
-    return Finding(row, node, MISSING, onset, evidence, summary, abs(blanks / rows - usual), others)
+    evidence, blanks = float(np.log(column[_EVIDENCE + bet])), int(column[_BLANKS] - earlier)
+    return Finding(row, node, MISSING, onset, evidence, others, hits=blanks, usual=usual)

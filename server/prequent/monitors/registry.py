@@ -1,16 +1,18 @@
 """Every model's monitors, by the names under which their state is stored."""
 
 from prequent.monitors.base import Monitor
-from prequent.monitors.drift import DriftMonitor
-from prequent.monitors.evidence import EvidenceMonitor
+from prequent.monitors.links import LinksMonitor
 from prequent.monitors.misfit import MisfitMonitor
 from prequent.monitors.missing import MissingMonitor
+from prequent.monitors.numbers import NumbersMonitor
+from prequent.monitors.tables import TablesMonitor
 from prequent.monitors.values import ValuesMonitor
 
 MONITORS: dict[str, type[Monitor]] = {
-    "evidence": EvidenceMonitor,
+    "crossings": TablesMonitor,
+    "numbers": NumbersMonitor,
+    "links": LinksMonitor,
     "misfit": MisfitMonitor,
     "missing": MissingMonitor,
     "values": ValuesMonitor,
-    "drift": DriftMonitor,
 }

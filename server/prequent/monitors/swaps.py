@@ -1,6 +1,6 @@
-"""Evidence, on a drifting stream, that two of a column's labels have been swapped.
+"""Evidence, where tables wander, that two of a column's labels have been swapped.
 
-Each table that the column is in may move no more than it usually drifts. But drift seldom moves
+Each table that the column is in may move no more than it usually does. But wander seldom moves
 them all in just the way that a swap does, so this exact bet can win where the vaguer ones cannot.
 """
 
@@ -8,10 +8,9 @@ import math
 
 import numpy as np
 
-from prequent.encoding.columns import Bins
 from prequent.encoding.design import Design
 from prequent.network.cells import SET, STATE_BITS
-from prequent.network.compiled import Codes, Floats, Integers, subroutine
+from prequent.network.compiled import Floats, Integers, subroutine
 from prequent.state.fields import Array, Field
 
 LABELS = 6
@@ -19,8 +18,8 @@ LABELS = 6
 # A column's state is its labels, and then for each pair of them the evidence and its onset.
 LABEL_ROW, _EVIDENCE, _ONSET = 0, 1, 1 + LABELS
 # A link says how far one state of a column, or of its lag, moves a family's cell and its totals.
-_FAMILY, _LAG, _CELL_STEP, _TOTALS_STEP, _LAG_STEP = range(5)
-_LARGEST_RATIO = 20.0
+_HAS_LAG, _CELL_STEP, _TOTALS_STEP, _LAG_STEP = range(4)
+LARGEST_RATIO = 20.0
 
 
 def new_state(columns: int) -> Floats:
@@ -37,21 +36,24 @@ def declare(state: Floats, sizes: Integers) -> dict[str, Field]:
     }
 
 
-def link(design: Design) -> tuple[Integers, Integers]:
-    """Every column's links, and where each column's begin. Bins are no labels, and have none."""
-    graph, links, starts = design.graph, [], [0]
-    for node, coder in enumerate(design.coders):
-        lag = design.lag_of(node)
-        for family in [] if isinstance(coder, Bins) else design.families_of(node):
-            shape = [*graph.shape(family)[:-1], graph.sizes[family] + 1]
-            steps: dict[int | None, int] = {
-                parent: math.prod(shape[at + 1 :])
-                for at, parent in enumerate(graph.parents[family])
-            }
-            step = steps.get(node, 0)
-            links.append((family, lag or 0, step + (family == node), step, steps.get(lag, 0)))
-        starts.append(len(links))
-    return np.array(links, np.int64).reshape(-1, 5), np.array(starts, np.int64)
+def link(design: Design, node: int, families: list[int]) -> Integers:
+    """One for each family that the column or its lag is in."""
+    graph, lag, links = design.graph, design.lag_of(node), []
+    for family in families:
+        shape = [*graph.shape(family)[:-1], graph.sizes[family] + 1]
+        steps: dict[int | None, int] = {
+            parent: math.prod(shape[at + 1 :]) for at, parent in enumerate(graph.parents[family])
+        }
+        step = steps.get(node, 0)
+        links.append((lag is not None, step + (family == node), step, steps.get(lag, 0)))
+    return np.array(links, np.int64)
+
+
+@subroutine
+def forget(state: Floats) -> None:
+    for first in range(LABELS):
+        for second in range(LABELS):
+            state[_EVIDENCE + first, second] = 0.0
 
 
 @subroutine
@@ -79,9 +81,9 @@ def _moved(label: int, a: int, b: int) -> int:
 @subroutine
 def advance(
     state: Floats,
-    node: int,
     links: Integers,
-    codes: Codes,
+    code: int,
+    lag_code: int,
     places: Integers,
     counts: Floats,
     sizes: Integers,
@@ -92,9 +94,8 @@ def advance(
 
     `places` has each family's cell and totals in `counts`, or -1 where it was skipped.
     """
-    lag, strongest, onset = links[0, _LAG], 0.0, 0.0
-    label = codes[node] if codes[node] < SET else -1
-    previous = (codes[lag] & STATE_BITS) - 1 if lag and codes[lag] >= 0 else -1
+    strongest, onset, label = 0.0, 0.0, code if code < SET else -1
+    previous = (lag_code & STATE_BITS) - 1 if links[0, _HAS_LAG] and lag_code >= 0 else -1
     for first in range(1, LABELS):
         a = int(state[LABEL_ROW, first])
         for second in range(first if a >= 0 else 0):
@@ -103,13 +104,12 @@ def advance(
                 continue
             move, lag_move = _moved(label, a, b), _moved(previous, a, b)
             ratio = 1.0
-            for at in range(len(links) if move or lag_move else 0):
-                family = links[at, _FAMILY]
+            for family in range(len(links) if move or lag_move else 0):
                 cell, totals = places[family, 0], places[family, 1]
-                shift = lag_move * links[at, _LAG_STEP]
-                other = cell + shift + move * links[at, _CELL_STEP]
+                shift = lag_move * links[family, _LAG_STEP]
+                other = cell + shift + move * links[family, _CELL_STEP]
                 if cell >= 0 and other != cell:
-                    other_totals = totals + shift + move * links[at, _TOTALS_STEP]
+                    other_totals = totals + shift + move * links[family, _TOTALS_STEP]
                     swapped = (counts[other] + 1 / sizes[family]) * (counts[totals] + 1)
                     recorded = (counts[cell] + 1) * (counts[other_totals] + 1)
                     ratio = min(ratio * swapped / recorded, 1e100)
@@ -118,7 +118,7 @@ def advance(
                 state[_ONSET + first, second] = row
             evidence *= kept
             if ratio > 1 or (ratio < 1 and evidence > 0):
-                evidence = max(evidence + np.log(min(ratio, _LARGEST_RATIO)), 0.0)
+                evidence = max(evidence + np.log(min(ratio, LARGEST_RATIO)), 0.0)
             state[_EVIDENCE + first, second] = evidence
             if evidence > strongest:
                 strongest, onset = evidence, state[_ONSET + first, second]

@@ -1,17 +1,16 @@
-"""Tests of one column's own values, whatever the graph: stuck, far out of range, or new.
+"""Tests of one column's own values, whatever the graph: stuck, or new.
 
-A model with lags forecasts a stuck or rescaled column better than ever, so only these can see it.
+A model with lags forecasts a stuck column better than ever, so only these can see it.
 """
 
 import numpy as np
 
-from prequent.encoding.columns import MAX_INFERRED_STATES, Bins, Category, Coder
+from prequent.encoding.columns import MAX_INFERRED_STATES, Category, Coder
 from prequent.encoding.design import Design
 from prequent.mechanisms.base import Block
 from prequent.mechanisms.dirichlet.lanes import peek
 from prequent.monitors.base import Monitor
-from prequent.monitors.finding import NEW_VALUE, RANGE, STUCK, Finding
-from prequent.monitors.sentences import percentages
+from prequent.monitors.finding import NEW_VALUE, STUCK, Finding
 from prequent.network.cells import SET
 from prequent.network.compiled import Codes, Floats, Integers, inlined, kernel, subroutine
 from prequent.options import Options
@@ -20,30 +19,22 @@ from prequent.state.fields import LARGEST, Array, Field, Follows, Seen
 # A column's state has the fields of each test in turn.
 # Stuck. Runs are counted in aligned blocks, which makes the usual case one comparison. A block is
 # even if it has one value, and the champion is the value that has had the longest run.
-_BLOCK = 16
+_BLOCK, _BEYOND_RECORD = 16, 3
 _VALUE, _IS_EVEN, _BLOCKS, _RUN_VALUE, _RUN, _RUN_EVIDENCE, _IS_STUCK, _CHAMPION = range(8)
 # Even blocks in ended runs, and the longest run. Each is a pair: the champion's, and the rest's.
 _EVEN, _LONGEST = 8, 10
-# Range: the usual one, and that of the present spell of numbers far outside it.
-_LOW, _HIGH, _FAR_LOW, _FAR_HIGH, _NUMBERS, _FAR, _FAR_SINCE, _FAR_EVIDENCE, _IS_FAR = range(12, 21)
-_FAR_AT = 21
 # New values. A value is young for `_YOUTH` rows from its first. Each rate has its own evidence.
-_AGED, _YOUNG, _YOUNG_HITS, _YOUNG_SINCE, _YOUNG_AT, _YOUNG_EVIDENCE = range(22, 28)
+_AGED, _YOUNG, _YOUNG_HITS, _YOUNG_SINCE, _YOUNG_AT, _YOUNG_EVIDENCE = range(12, 18)
 _WIDTH = _YOUNG_EVIDENCE + 2
 
 Events = list[tuple[float, ...]]
 """Each has the arguments of `_note`, as floats."""
-_STUCK, _UNSTUCK, _OUT, _BACK, _NEW = range(5)
+_STUCK, _UNSTUCK, _NEW = range(3)
 
 # The columns of `roles`.
-_ROW_OF_NUMBERS, _IS_BINNED, _OTHER = range(3)
+_ROW_OF_NUMBERS, _OTHER = range(2)
 
-_BEYOND_ALL = 1e160
-_SETTLING = 200
-_FAR_SPANS = 0.5
-_FAR_FOR, _FAR_AGAINST = 2.0, -0.35
-"""The log evidence from a number that is far out, and from one that is not."""
-_FAR_ADOPTED_AFTER = 2_000
+_LONG_AGO = -1e160
 _YOUTH = 512
 _YOUNG_RATES = (0.4, 0.02)
 _YOUNG_PATIENCE = 10_000
@@ -59,15 +50,7 @@ _STORED: dict[str, int | slice] = {
     "is_stuck": _IS_STUCK,
     "champion": _CHAMPION,
     "even_blocks": slice(_EVEN, _LONGEST),
-    "longest_runs": slice(_LONGEST, _LOW),
-    "range": slice(_LOW, _FAR_LOW),
-    "far_range": slice(_FAR_LOW, _NUMBERS),
-    "numbers": _NUMBERS,
-    "far": _FAR,
-    "far_since": _FAR_SINCE,
-    "far_evidence": _FAR_EVIDENCE,
-    "is_far": _IS_FAR,
-    "far_at": _FAR_AT,
+    "longest_runs": slice(_LONGEST, _AGED),
     "aged": _AGED,
     "young": _YOUNG,
     "young_hits": _YOUNG_HITS,
@@ -81,7 +64,7 @@ class ValuesMonitor(Monitor):
     def __init__(self, design: Design, options: Options, threshold: float) -> None:
         super().__init__(design, options, threshold)
         self._state = state = np.zeros((len(design.coders), _WIDTH))
-        state[:, _LOW], state[:, [_HIGH, _YOUNG_AT]] = _BEYOND_ALL, -_BEYOND_ALL
+        state[:, _YOUNG_AT] = _LONG_AGO
         state[:, [_RUN_VALUE, _CHAMPION]] = np.nan
         self._roles = _roles_of(design)
         may_grow = bool((self._roles[:, _OTHER] >= 0).any())
@@ -178,7 +161,11 @@ def _until_stuck_or_not(
             surprise = min((column[_BLOCKS] + 1) / (even + 0.5), 1e6)
             column[_RUN_EVIDENCE] = min(max(column[_RUN_EVIDENCE], 1.0) * surprise, 1e100)
             column[_RUN] += 1
-            if column[_RUN_EVIDENCE] > limit and column[_RUN] > 2 * _longest_run(column) + 1:
+            longest = _longest_run(column)
+            # A record that stood for few rows is soon broken.
+            is_long = column[_RUN] >= _BEYOND_RECORD * (longest + 1) + 1
+            is_long &= column[_BLOCKS] - column[_RUN] > _BEYOND_RECORD**2 * longest
+            if column[_RUN_EVIDENCE] > limit and is_long:
                 column[_IS_STUCK] = 1.0
         column[_BLOCKS] += 1
         if column[_IS_STUCK] != was_stuck:
@@ -209,53 +196,6 @@ def _runs(
             )
         else:
             _note(events, row, node, _UNSTUCK, row, 0.0, 0.0, 0.0)
-
-
-@inlined
-def _range(
-    column: Floats, numbers: Floats, first_row: int, node: int, limit: float, events: Events
-) -> None:
-    for at in range(len(numbers)):
-        number, row = numbers[at], float(first_row + at)
-        if np.isnan(number):
-            continue
-        column[_NUMBERS] += 1
-        slack = _FAR_SPANS * (column[_HIGH] - column[_LOW])
-        if (
-            column[_NUMBERS] > _SETTLING
-            and not column[_LOW] - slack <= number <= column[_HIGH] + slack
-        ):
-            if column[_FAR_EVIDENCE] == 0:
-                column[_FAR], column[_FAR_SINCE], column[_FAR_LOW], column[_FAR_HIGH] = (
-                    0.0,
-                    row,
-                    number,
-                    number,
-                )
-            column[_FAR_LOW], column[_FAR_HIGH] = (
-                min(column[_FAR_LOW], number),
-                max(column[_FAR_HIGH], number),
-            )
-            column[_FAR], column[_FAR_AT] = column[_FAR] + 1, row
-            column[_FAR_EVIDENCE] = min(column[_FAR_EVIDENCE] + _FAR_FOR, 2 * limit)
-            if column[_FAR_EVIDENCE] > limit and not column[_IS_FAR]:
-                column[_IS_FAR] = 1.0
-                onset, evidence = column[_FAR_SINCE], column[_FAR_EVIDENCE]
-                _note(events, row, node, _OUT, onset, column[_FAR], evidence, number)
-        elif column[_FAR_EVIDENCE] == 0:
-            column[_LOW], column[_HIGH] = min(column[_LOW], number), max(column[_HIGH], number)
-            continue
-        else:
-            column[_FAR_EVIDENCE] = max(column[_FAR_EVIDENCE] + _FAR_AGAINST, 0.0)
-        lasted = row - column[_FAR_SINCE]
-        if column[_FAR_EVIDENCE] == 0 or lasted > _FAR_ADOPTED_AFTER:
-            if column[_IS_FAR]:
-                _note(events, row, node, _BACK, column[_FAR_AT] + 1, 0.0, 0.0, 0.0)
-            # A brief spike or a lasting move widens the range. A repaired fault does not.
-            if lasted < _SETTLING or lasted > _FAR_ADOPTED_AFTER:
-                column[_LOW] = min(column[_LOW], column[_FAR_LOW])
-                column[_HIGH] = max(column[_HIGH], column[_FAR_HIGH])
-            column[_FAR_EVIDENCE] = column[_IS_FAR] = 0.0
 
 
 @inlined
@@ -315,24 +255,21 @@ def _advance(
     events: Events = [(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)]  # gives the list its type
     for node in range(len(state)):
         column, measured = state[node], roles[node, _ROW_OF_NUMBERS]
-        if roles[node, _IS_BINNED]:
+        if measured >= 0:
             _runs(column, numbers[measured], (-np.inf, np.nan), first_row, node, limit, events)
         else:
             no_values = (0.0, float(roles[node, _OTHER]))
             _runs(column, codes[node], no_values, first_row, node, limit, events)
-        if measured >= 0:
-            _range(column, numbers[measured], first_row, node, np.log(limit), events)
         if roles[node, _OTHER] >= 0:
             _novelty(column, births[node], codes[node], first_row, node, limit, events)
     return events
 
 
 def _roles_of(design: Design) -> Integers:
-    measured = {name: row for row, name in enumerate(design.measured)}
+    measured = {design.coders[node].name: row for row, node in enumerate(design.number_nodes)}
     roles = [
         (
             measured.get(coder.name, -1),
-            isinstance(coder, Bins),
             len(coder.values) if isinstance(coder, Category) and coder.is_open else -1,
         )
         for coder in design.coders
@@ -341,27 +278,12 @@ def _roles_of(design: Design) -> Integers:
 
 
 def _finding(event: tuple[float, ...], coders: tuple[Coder, ...]) -> Finding | None:
-    *whole, evidence, detail = event
+    *whole, evidence, value = event
     row, node, what, onset, hits = map(int, whole)
-    if what in (_UNSTUCK, _BACK):
-        return Finding(row, node, STUCK if what == _UNSTUCK else RANGE, onset, 0.0, has_ended=True)
-    coder, rows = coders[node], row + 1 - onset
-    is_code = isinstance(coder, Category) and what != _OUT
-    if is_code and detail >= SET:
+    if what == _UNSTUCK:
+        return Finding(row, node, STUCK, onset, 0.0, has_ended=True)
+    if isinstance(coders[node], Category) and value >= SET:
         return None  # someone is holding it there on purpose
-    value = coder.states[int(detail)] if is_code else f"{detail:.6g}"
     if what == _STUCK:
-        summary = (
-            f"{coder.name} has been stuck at {value} since about row {onset:,}: {rows:,} rows "
-            f"running, where such runs had been shorter than {(hits + 2) * _BLOCK:,}."
-        )
-        return Finding(row, node, STUCK, onset, evidence, summary, 1.0)
-    share = f"{hits:,} of {rows:,} rows since ({percentages(hits / rows, 0)[0]})"
-    if what == _OUT:
-        summary = f"{coder.name} left its range near row {onset:,}: it was far outside, "
-        summary += f"as at {value}, in {share}."
-        return Finding(row, node, RANGE, onset, evidence, summary, hits / rows)
-    summary = (
-        f"{coder.name} took new values near row {onset:,}: one such as {value} came in {share}."
-    )
-    return Finding(row, node, NEW_VALUE, onset, evidence, summary, hits / rows)
+        return Finding(row, node, STUCK, onset, evidence, usual=(hits + 2) * _BLOCK)
+    return Finding(row, node, NEW_VALUE, onset, evidence, hits=hits)

@@ -10,6 +10,8 @@ from prequent.errors import InvalidInput
 from prequent.mechanisms.dirichlet import node_monitors
 from prequent.mechanisms.dirichlet.history import MonitorSums
 from prequent.mechanisms.dirichlet.layout import SUMS
+from prequent.mechanisms.regression.fit import LEVEL, RELATION
+from prequent.mechanisms.regression.mechanism import Regressions
 from prequent.model.ensemble import weighting
 from prequent.model.ensemble.ensemble import Ensemble
 from prequent.model.model import Model
@@ -67,10 +69,20 @@ def monitors(model: Model) -> monitors_pb2.Monitors:
         marginal=marginal,
         conditional=conditional,
         marginal_unavailable=unavailable,
+        level=_of_numbers(learner.regressions, LEVEL),
+        regression=_of_numbers(learner.regressions, RELATION),
         alert_evidence=learner.dirichlet.alert_evidence,
         target=_target_monitor(model.predictor) if model.predictor else None,
         ensemble=_ensemble_monitor(model.ensemble) if model.ensemble else None,
     )
+
+
+def _of_numbers(regressions: Regressions, view: int) -> dict[str, monitors_pb2.Monitor]:
+    sums, evidence = regressions.sums[:, view].tolist(), regressions.evidence[:, view].tolist()
+    return {
+        name: _monitor(MonitorSums.of([*each, strength]))
+        for name, each, strength in zip(regressions.names, sums, evidence, strict=True)
+    }
 
 
 def _target_monitor(predictor: Predictor) -> monitors_pb2.TargetMonitor:

@@ -83,6 +83,9 @@ def monitors(
     say(f"{name}: {counted(found.rows, 'row')}.")
     series = [("(whole rows)", found.total), *found.mechanism.items()]
     say_table(["mechanism", *_MONITOR_HEADERS], ([label, *_cells(m)] for label, m in series))
+    for kind, each in (("level", found.level), ("regression", found.regression)):
+        if each:
+            say_table([kind, *_MONITOR_HEADERS], ([n, *_cells(m)] for n, m in each.items()))
     for kind, each in (("marginal", found.marginal), ("conditional", found.conditional)):
         if each:
             say_table(

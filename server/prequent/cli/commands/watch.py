@@ -145,9 +145,12 @@ def _incident_ids(incidents: Sequence["Incident"]) -> list[dict[str, object]]:
 
 
 def _say_changes(tally: "Tally", incidents: Sequence["Incident"]) -> None:
-    alerts, scored = tally.alerts, tally.scored
-    if not alerts:
-        heading("No change was found." if scored else "No row was scored, so none was tested.")
+    from prequent.model.scout import FIRST_ROWS
+
+    if not (alerts := tally.alerts):
+        too_short = f"The file is too short to judge: that takes {FIRST_ROWS} rows."
+        is_judged = tally.rows - tally.set_aside >= FIRST_ROWS
+        heading("No change was found." if is_judged else too_short)
         return
     by_node: defaultdict[str, list[Alert]] = defaultdict(list)
     for alert in alerts:

@@ -16,7 +16,7 @@ from prequent.mechanisms.dirichlet.tables import Tables
 from prequent.model import versions
 from prequent.model.ensemble import members, weighting
 from prequent.model.ensemble_plan import Plan
-from prequent.model.learner import Learner
+from prequent.model.learner import Care, Learner
 from prequent.model.sequences import following
 from prequent.model.spec import Spec
 from prequent.network.compiled import Codes, Floats
@@ -52,7 +52,9 @@ class Forecaster(Component):
         block, _ = versions.to_block(
             learner.design, self.context, batch, codes, learner.tables.rows
         )
-        return learner.learn(replace(block, weights=block.weights * boosts), pool).log_score
+        return learner.learn(
+            replace(block, weights=block.weights * boosts), pool, Care.FORECASTS
+        ).log_score
 
 
 class Ensemble(Component):
@@ -128,12 +130,13 @@ class Ensemble(Component):
         for index, (member, forecaster) in enumerate(
             zip(self.plan.members, self.forecasters, strict=True)
         ):
-            forecaster.learner, forecaster.context, _ = versions.rebuild(
+            forecaster.learner, forecaster.context, *_ = versions.rebuild(
                 members.design_of(member, design, len(self.forecasters)),
                 forecaster.learner.tables.options,
                 self._bagged(window, index, rows - window.size),
                 rows,
                 forecaster.learner if forecaster.learner.tables.rows else None,
+                Care.FORECASTS,
             )
 
     def go_back_to(self, earlier: "Ensemble", window: Batch) -> None:

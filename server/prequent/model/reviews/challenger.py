@@ -14,7 +14,7 @@ from prequent.encoding.lags import Context
 from prequent.encoding.weights import effective
 from prequent.mechanisms.dirichlet.tables import Tables
 from prequent.model import graphs, versions
-from prequent.model.learner import Learner
+from prequent.model.learner import Care, Learner
 from prequent.network.compiled import Floats
 from prequent.network.graph import Edge
 from prequent.options import Options
@@ -123,4 +123,8 @@ def _scores(design: Design, window: Batch) -> Floats:
     block, _ = versions.to_block(
         design, Context(design), window, encoder.settled_codes(design, window), 0
     )
-    return Learner(design, Tables(design.graph, options)).learn_unscored(block)
+    return (
+        Learner(design, Tables(design.graph, options))
+        .learn_unscored(block, Care.FORECASTS)
+        .log_score
+    )

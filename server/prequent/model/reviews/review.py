@@ -5,9 +5,10 @@ challenger is promoted at a Bayes factor of 100, and dropped at 1/100 or after 1
 simpler one need only draw.
 """
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from prequent.alerts.alert import MERGED
+from prequent.alerts.alert import MERGED, Alert
 from prequent.encoding.design import Design
 from prequent.encoding.window import Window
 from prequent.model import graphs
@@ -66,11 +67,7 @@ def _proposed(
 ) -> Challenger | None:
     """The challenger from here on: `now`, unless a search is due and finds another graph."""
     rows = learner.tables.rows
-    onsets = [
-        spell.alert.changed_at
-        for spell in learner.tracker.spells
-        if spell.alert.kind in (MECHANISM, RECORDING, MISFIT) and spell.alert.state != MERGED
-    ]
+    onsets = list(_lasting_changes(spell.alert for spell in learner.tracker.spells))
     calm = rows - max(onsets, default=0)
     # Rows from before a change would vote for the old graph.
     read = min(calm if calm >= _FEWEST_ROWS else rows, window.rows)
@@ -86,3 +83,13 @@ def _proposed(
     if set(edges) == set(design.edges) or (now and set(edges) == set(now.edges)):
         return now
     return Challenger(edges, rows, rows)
+
+
+def _lasting_changes(alerts: Iterable[Alert]) -> Iterator[int]:
+    """The rows from which a mechanism has been another. A brief fault leaves no mark on a graph."""
+    for alert in alerts:
+        if alert.kind in (MECHANISM, RECORDING, MISFIT) and alert.state != MERGED:
+            if alert.ended_at is None:
+                yield alert.changed_at
+            elif alert.ended_at - alert.changed_at >= _FEWEST_ROWS:
+                yield alert.ended_at

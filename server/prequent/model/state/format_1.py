@@ -37,18 +37,15 @@ _MISSING: Columns = {
     "blanks_at_onsets": slice(32, 40),
 }
 _STUCK = ("block_value", "is_even", "blocks", "run_value", "run", "run_evidence", "is_stuck")
-_FAR = ("numbers", "far", "far_since", "far_evidence", "is_far", "far_at")
 _YOUNG = ("aged", "young", "young_hits", "young_since", "young_at")
 _VALUES: Columns = {
     **{name: at for at, name in enumerate((*_STUCK, "champion"))},
     "even_blocks": slice(8, 10),
     "longest_runs": slice(10, 12),
-    "range": slice(12, 14),
-    "far_range": slice(14, 16),
-    **{name: at for at, name in enumerate((*_FAR, *_YOUNG), 16)},
+    **{name: at for at, name in enumerate(_YOUNG, 22)},
     "young_evidence": slice(27, 29),
 }
-_DRIFT = ("evidence", "onsets", "peaks", "last_peaks", "usual_peaks", "found_at")
+_WANDER = ("evidence", "onsets", "peaks", "last_peaks", "usual_peaks")
 
 
 def upgrade(header: Any, arrays: Arrays, most_bytes: float) -> tuple[Any, Arrays]:
@@ -95,9 +92,9 @@ def _forecaster(header: Any, arrays: Arrays) -> Components:
         "marginal": arrays["node_sums"][0],
         "conditional": arrays["node_sums"][1],
     }
-    drift = {name: arrays["restless"][..., at] for at, name in enumerate(_DRIFT)} | {
-        "is_drifting": header["is_restless"],
-        "streaks": arrays["repeats"],
+    crossings = {name: arrays["restless"][..., at] for at, name in enumerate(_WANDER)} | {
+        "wanders": np.full(len(swaps), header["is_restless"], np.bool_),
+        "last_onsets": np.zeros(len(swaps), np.int64),
         "swap_labels": swaps[:, 0],
         "swap_evidence": swaps[:, 1:7],
         "swap_onsets": swaps[:, 7:],
@@ -114,9 +111,11 @@ def _forecaster(header: Any, arrays: Arrays) -> Components:
         "learner.missing": _named(arrays["missing"], _MISSING),
         "learner.values": _named(arrays["raw"], _VALUES)
         | ({"births": births} if births.size else {}),
-        "learner.drift": drift,
+        "learner.crossings": crossings,
         "learner.alerts": {
-            "spells": header["casebook"]["cases"],
+            "spells": [
+                case | {"course": {"followed_to": rows}} for case in header["casebook"]["cases"]
+            ],
             "last_id": header["casebook"]["last_id"],
         },
         "context": _named(arrays["slots"], {"keys": 0, "used_at": 1})

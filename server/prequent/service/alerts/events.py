@@ -30,18 +30,13 @@ class AlertEvents:
 
     async def load(self, model: Model) -> None:
         """Also puts the stored alerts in the place of those that the model's replay found."""
-        if model.warmup:
-            model.alerts_after = await self._store.read(
-                partial(last_number, schema.alerts, self._model_id)
-            )
-        else:
-            await self._reconcile(model)
+        await self._reconcile(model)
         self.last_event = await self._store.read(
             partial(last_number, schema.alert_events, self._model_id)
         )
 
     async def _reconcile(self, model: Model) -> None:
-        stored, tracker = schema.alerts.c, model.learner.tracker
+        stored, tracker = schema.alerts.c, model.tracker
         is_revisable = (stored.state == OPEN) | stored.id.in_(_revisable(model))
         is_revisable |= stored.revised_at >= model.rows - REMEMBERED
 
@@ -53,7 +48,7 @@ class AlertEvents:
         # On a model that another replica owns, the table may be ahead of the log that was read.
         found = [columns for columns in found if columns["raised_at"] < model.rows]
         self._latest = {columns["id"]: columns for columns in found}
-        reconcile(tracker, list(map(to_alert, found)), last_id, model.design, model.rows)
+        reconcile(tracker, list(map(to_alert, found)), last_id, model.rows)
 
     def record(self, model: Model, revisions: Sequence[Alert], now: float) -> Inserts:
         """What to commit with the rows that led to these revisions."""
@@ -110,9 +105,5 @@ class AlertEvents:
         return [(schema.alerts, row), (schema.alert_events, event)]
 
 
-def last_alert_id(model: Model) -> int:
-    return 0 if model.warmup else model.learner.tracker.last_id
-
-
 def _revisable(model: Model) -> list[int]:
-    return [] if model.warmup else [spell.alert.id for spell in model.learner.tracker.spells]
+    return [spell.alert.id for spell in model.tracker.spells]

@@ -134,9 +134,11 @@ class WorkingState:
         return result
 
     async def finish_warmup(self) -> tuple[None, Inserts]:
-        events = await self.context.threads.run(self.model.finish_warmup, self.context.find_edges)
+        model, context = self.model, self.context
+        events, alerts = await context.threads.run(model.finish_warmup, context.find_edges)
         inserts = [self._entry(*entries.to_entry(e), self.model.rows) for e in events]
-        return None, [*inserts, *self._versions(events)]
+        told = self.alert_events.record(model, alerts, context.clock())
+        return None, [*inserts, *self._versions(events), *told]
 
     async def apply(self, event: Event) -> Inserts:
         """Make a change that adds no rows, in the same way as a recovery will."""

@@ -16,7 +16,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from prequent.encoding.timeline import UtcOffset
 from prequent.errors import InvalidInput, quoted
 from prequent.model.model import Model
-from prequent.service.alerts.events import EVENT_TYPES, last_alert_id
+from prequent.service.alerts.events import EVENT_TYPES
 from prequent.service.alerts.messages import OUTCOMES, SEVERITIES, STATES
 from prequent.service.detect.attached import MOST_ATTACHED
 from prequent.service.detect.follower import Settings
@@ -114,7 +114,7 @@ def to_tables(found: Archive, model: Model) -> dict[sa.Table, list[Columns]]:
     require(len(found.detectors) <= MOST_ATTACHED, "it has too many detectors")
     found = upgraded(found)
     last_numbers = {
-        schema.alerts: last_alert_id(model),
+        schema.alerts: model.tracker.last_id,
         schema.alert_events: MOST_ROWS,
         schema.versions: 0 if model.warmup else model.design.version,
     }

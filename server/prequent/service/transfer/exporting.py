@@ -11,7 +11,6 @@ from prequent.model.lineage import Source
 from prequent.model.model import Model
 from prequent.model.state import snapshot
 from prequent.network.files import write_network
-from prequent.service.alerts.events import last_alert_id
 from prequent.service.ingest import ignoring
 from prequent.service.ingest.host import Host
 from prequent.service.rows.older import to_carry
@@ -49,7 +48,7 @@ async def _whole_model(host: Host, log_cap: int) -> archive.Archive:
         versions = await up_to(schema.versions, 0 if model.warmup else model.design.version)
         starts = [version["starts_at"] for version in versions]
         older = await to_carry(host, retained, starts, log_cap // 8)  # they join the import's log
-    alerts = {alert["id"]: alert for alert in await up_to(schema.alerts, last_alert_id(model))}
+    alerts = {alert["id"]: alert for alert in await up_to(schema.alerts, model.tracker.last_id)}
     events = await up_to(schema.alert_events, retained.view.last_event)
     attached = await host.store.read(partial(detectors.of_model, host.record.id))
     host.check_open()

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prequent.encoding.design import Design
-from prequent.encoding.recent import Recent, cells_of, count_cells
+from prequent.diagnosis.windows import Windows
+from prequent.encoding.encoder import is_open
 from prequent.network.cells import SET, STATE_BITS
 from prequent.network.compiled import Codes, Floats
 
-_MOST_ROWS = 1_000
-_FEWEST_ROWS_BEFORE = 200
+_SWAPPED = "look swapped"
+_AS_WELL = 0.6
 _MOST_SUSPECTS = 12
 _MOST_SWAPPED_STATES = 12
 _MOST_NEIGHBOURS, _MOST_PARENTS = 7, 3
@@ -35,6 +35,10 @@ class Recording:
     """The log Bayes factor against no change."""
     story: str
 
+    @property
+    def is_swap(self) -> bool:
+        return self.story.endswith(_SWAPPED)
+
 
 @dataclass(frozen=True)
 class Family:
@@ -48,27 +52,25 @@ class Family:
 
 
 class Inquiry:
-    """Scores the explanations of a change at `changed_at`, on the rows up to `row`."""
+    """Scores the explanations of a change."""
 
-    def __init__(self, design: Design, recent: Recent, changed_at: int, row: int) -> None:
-        self._design, self._recent, self._graph = design, recent, recent.graph
-        start = max(changed_at, recent.earliest(row))
-        self._before = (recent.earliest(row), start)
-        self._after = (start, min(row + 1, start + _MOST_ROWS))
-        self._tables: dict[int, Floats] = {}
-        self._changes: dict[int, float] = {}
+    def __init__(self, windows: Windows) -> None:
+        self._windows, self._design, self._graph = windows, windows.design, windows.design.graph
+        self._families: dict[tuple[int, ...], Family] = {}
 
-    @property
-    def is_possible(self) -> bool:
-        """False where too few of the recent rows came before the change."""
-        return self._before[1] - self._before[0] >= _FEWEST_ROWS_BEFORE
+    def family(self, node: int, parents: list[int] | None = None) -> Family:
+        """By default, under the graph's own parents."""
+        parents = list(self._graph.parents[node]) if parents is None else parents
+        if (key := (*parents, node)) not in self._families:
+            before, after = self._windows.counts(node, parents)
+            self._families[key] = Family(
+                node, parents, before, after, change_between(before, after)
+            )
+        return self._families[key]
 
     def table_change(self, node: int) -> float:
         """The log Bayes factor for a new table at this node."""
-        if node not in self._changes:
-            after = self._recent.counts(node, *self._after)
-            self._changes[node] = _change(self._counts(node).reshape(after.shape), after)
-        return self._changes[node]
+        return self.family(node).support
 
     def other_family(self, suspects: list[int]) -> Family | None:
         """The family that explains most, if it is not one that the graph has.
@@ -82,48 +84,53 @@ class Inquiry:
             return None  # a wrong arrow spreads one change over several tables
         best, most = None, max(changes) + _CHANGE_COST
         for node in suspects:
-            children = [own for own in self._design.families_of(node) if own != node]
-            spouses = [
-                own for child in children for own in self._graph.parents[child] if own != node
-            ]
+            children = [family for family in self._design.families_of(node) if family != node]
+            spouses = [p for child in children for p in self._graph.parents[child] if p != node]
             pool = list(dict.fromkeys([*self._graph.parents[node], *children, *spouses]))
-            del pool[_MOST_NEIGHBOURS:]
-            rows = self._recent.read([*pool, node], self._before[0], self._after[1])
             for count in range(_MOST_PARENTS + 1):
-                for chosen in itertools.combinations(range(len(pool)), count):
-                    family = self._family(
-                        [*(pool[own] for own in chosen), node], rows[[*chosen, -1]]
-                    )
-                    if family and family.support - count / 2 > most:
-                        best, most = family, family.support - count / 2
+                for parents in itertools.combinations(pool[:_MOST_NEIGHBOURS], count):
+                    if self._is_small([*parents, node]):
+                        family = self.family(node, list(parents))
+                        if family.support - count / 2 > most:
+                            best, most = family, family.support - count / 2
         return best
 
-    def _family(self, members: list[int], rows: Codes) -> Family | None:
-        shape = [self._graph.sizes[member] for member in members]
-        if math.prod(shape) > _MOST_SEARCHED_CELLS:
-            return None
-        sides = np.split(cells_of(rows, shape), [self._before[1] - self._before[0]])
-        before, after = (count_cells(cells, shape) for cells in sides)
-        return Family(members[-1], members[:-1], before, after, _change(before, after))
+    def other_end(self, family: Family) -> Family | None:
+        """A parent that would explain the change as well, were its arrow the other way round.
 
-    def own_family(self, node: int) -> Family:
-        after = self._recent.counts(node, *self._after)
-        before = self._counts(node).reshape(after.shape)
-        return Family(node, list(self._graph.parents[node]), before, after, self.table_change(node))
+        That is so only where neither end's own shares moved.
+        """
+        node, columns = family.node, len(self._design.coders)
+        if self.family(node, []).support > 0:
+            return None
+        rivals = [
+            self.family(parent, [*others, node])
+            for parent in family.parents
+            if parent < columns and self.family(parent, []).support <= 0
+            for others in ([other for other in family.parents if other != parent],)
+            if self._is_small([*family.parents, node]) and self._is_reversible(parent, family)
+        ]
+        best = max(rivals, key=lambda rival: rival.support, default=None)
+        return best if best and best.support > _AS_WELL * family.support > 0 else None
+
+    def _is_reversible(self, parent: int, family: Family) -> bool:
+        """Rows cannot direct an edge whose ends have the same other parents."""
+        return {*self._graph.parents[parent], parent} >= set(family.parents)
+
+    def _is_small(self, members: list[int]) -> bool:
+        return math.prod(self._graph.sizes[member] for member in members) <= _MOST_SEARCHED_CELLS
 
     def tables_around(self, node: int) -> float:
         """The support for changed tables alone, among the families that the column is in."""
         return sum(max(self.table_change(family), 0.0) for family in self._design.families_of(node))
 
-    def best_recording(self, suspects: list[int]) -> Recording | None:
-        found = [own for node in suspects[:_MOST_SUSPECTS] if (own := self._recording(node))]
-        return max(found, key=lambda own: own.support, default=None)
+    def recordings(self, suspects: list[int]) -> list[Recording]:
+        """The best supported first."""
+        found = filter(None, map(self._recording, suspects[:_MOST_SUSPECTS]))
+        return sorted(found, key=lambda recording: -recording.support)
 
     def _counts(self, node: int) -> Floats:
-        if node not in self._tables:
-            counts = self._recent.counts(node, *self._before)
-            self._tables[node] = counts.reshape(self._graph.shape(node))
-        return self._tables[node]
+        return self.family(node).before.reshape(self._graph.shape(node))
 
     def _recording(self, node: int) -> Recording | None:
         graph, families = self._graph, self._design.families_of(node)
@@ -131,7 +138,7 @@ class Inquiry:
         if sum(graph.sizes[f] * graph.configurations(f) for f in families) > _MOST_CELLS:
             return None
         members = sorted({member for f in families for member in (*graph.parents[f], f)})
-        rows = dict(zip(members, self._recent.read(members, *self._after), strict=True))
+        rows = dict(zip(members, self._windows.sides(node, members)[1], strict=True))
         usable = (rows[node] >= 0) & (rows[node] < SET)
         if not usable.any():
             return None
@@ -165,7 +172,8 @@ class Inquiry:
             -usual - np.bincount(recorded, minlength=states) / len(recorded), kind="stable"
         )
         pairs = list(itertools.combinations(sorted(frequent[:_MOST_SWAPPED_STATES].tolist()), 2))
-        for a, b in pairs:
+        named = len(self._design.coders[node].states) - is_open(self._design.coders[node])
+        for a, b in (pair for pair in pairs if pair[1] < named):
             swap = np.arange(states)
             swap[[a, b]] = b, a
             swapped = if_true
@@ -175,7 +183,7 @@ class Inquiry:
                 swapped = self._log_chances(logs, rows | {lag: previous}, node)
             labels = graph.variables[node].states
             gain = (swapped[numbers, swap[recorded]] - as_recorded).sum() - np.log(len(pairs))
-            supports[f"{labels[a]} and {labels[b]} look swapped"] = gain
+            supports[f"{labels[a]} and {labels[b]} {_SWAPPED}"] = gain
         story = max(supports, key=supports.__getitem__)
         return Recording(node, float(supports[story]) - _CHANGE_COST, story)
 
@@ -203,7 +211,7 @@ class Inquiry:
         return sums
 
 
-def _change(before: Floats, after: Floats) -> float:
+def change_between(before: Floats, after: Floats) -> float:
     """The log Bayes factor for any new table, or for the old one with some noise mixed in."""
     from scipy.special import gammaln
 

@@ -1,0 +1,203 @@
+"""Decide what a finding is: more of an open alert, the end of one, or a new one."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+from prequent.alerts.alert import MERGED, OPEN, Alert
+from prequent.alerts.ending import settle
+from prequent.alerts.framing import frame
+from prequent.alerts.revising import absorb, look
+from prequent.alerts.spell import Spell, Suspect
+from prequent.alerts.tracker import LOOKS, Tracker
+from prequent.diagnosis import calendar, values
+from prequent.diagnosis.cause import Cause
+from prequent.diagnosis.onset import date, redate, reference_of
+from prequent.diagnosis.verdict import explain, table_cause
+from prequent.diagnosis.windows import Windows
+from prequent.encoding.design import Design
+from prequent.encoding.recent import Recent
+from prequent.monitors.finding import LINK, MECHANISM, MISFIT, MISSING, NEW_VALUE, STUCK, Finding
+
+_BORNE_OUT = (0.75, 2.0)
+"""The share of what is sure, for a column with no open alert and for one that has one."""
+_SPREADS_WITHIN = 128
+"""A fault may take so many rows to reach the other numbers."""
+
+
+def take(
+    tracker: Tracker, finding: Finding, recent: Recent, found_at: int | None = None
+) -> Iterator[Alert]:
+    """`found_at` is the row at which a finding that has waited first came."""
+    name, row = recent.graph.names[finding.node], finding.row
+    if finding.has_ended:
+        for spell in tracker.open_spells():
+            if (spell.alert.node, spell.alert.kind) == (name, finding.kind):
+                yield from settle(tracker, spell, recent, row, finding.onset)
+        return
+    is_crossing = finding.kind == MECHANISM or finding.gap < math.inf
+    finding = replace(finding, onset=date(recent, finding)) if is_crossing else finding
+    first = replace(finding, row=found_at or row)
+    suspect = Suspect(name, finding.onset, finding.evidence, finding.amid_wander, first.row, row)
+    if ending := [spell for spell in tracker.live() if spell.ends_with(name, first)]:
+        if finding.is_dated and all(spell.alert.state == OPEN for spell in ending):
+            tracker.suspects.append(suspect)
+        return
+    for spell in tracker.live() if is_crossing else ():
+        if spell.covers(name, finding):
+            _join(tracker, spell, finding, recent)
+            return
+    windows = frame(recent, tracker.spells, finding.onset, row)
+    may_be_calendar = finding.kind not in (MISSING, STUCK, MISFIT)
+    if may_be_calendar and calendar.only_moved_on(windows, finding.node):
+        if row - finding.onset < LOOKS[3]:  # too soon to tell whether it still comes in runs
+            tracker.suspects.append(suspect)
+        return
+    if finding.kind == MECHANISM:
+        yield from _take_crossing(tracker, finding, recent, windows)
+    elif finding.kind == LINK:
+        # Any other change may bring two columns together.
+        is_alone = not any(spell.began_with(finding.onset, row) for spell in tracker.live())
+        if is_alone and (cause := values.explain(windows, finding)):
+            yield tracker.open(finding, recent, cause).alert
+    elif cause := values.explain(windows, finding):
+        yield from _take_told(tracker, finding, recent, cause)
+
+
+def _join(tracker: Tracker, spell: Spell, finding: Finding, recent: Recent) -> None:
+    """A number's finding may be a further cause, so it brings a look."""
+    name = recent.graph.names[finding.node]
+    lead = next((each for each in tracker.live() if each.alert.id == spell.lead), spell)
+    spell.seen_at = lead.seen_at = finding.row
+    if name in lead.sources:
+        return
+    lead.sources.append(name)
+    is_look_near = bool(lead.looks) and lead.looks[0] <= finding.row + LOOKS[2]
+    if name in tracker.number_names and lead.alert.state == OPEN and lead.is_guess:
+        lead.looks = lead.looks if is_look_near else [finding.row + LOOKS[1], *lead.looks]
+
+
+def _take_told(tracker: Tracker, finding: Finding, recent: Recent, cause: Cause) -> Iterator[Alert]:
+    """A finding that names its own cause, and so overrules a guess about the same change."""
+    name, row = cause.node, finding.row
+    related = [
+        s for s in tracker.live() if s.alert.state == OPEN and s.began_with(finding.onset, row)
+    ]
+    if any(spell.alert.node == name and not spell.is_guess for spell in related):
+        return
+    for spell in related if finding.kind == STUCK else ():
+        is_together = spell.alert.changed_at == finding.onset or name in spell.columns
+        if spell.alert.kind == STUCK and is_together:
+            yield from spell.add_effect(name, row)
+            return
+    is_category = finding.node not in recent.design.number_nodes
+    has_alert = any(spell.alert.node == name for spell in tracker.open_spells())
+    if finding.kind == STUCK and is_category and has_alert and not related:
+        return  # once a value has become common, its runs are longer
+    near = recent.design.neighbours(finding.node) if finding.kind != MISFIT else set()
+    guesses = [
+        spell
+        for spell in related
+        if spell.is_guess and (spell.alert.node in near or name == spell.alert.node)
+    ]
+    if guesses:
+        spell, *others = guesses
+        disturbed = set[str]().union(*(guess.columns for guess in guesses), cause.effects)
+        support = sum(guess.alert.support for guess in guesses) + finding.evidence
+        cause = replace(cause, effects=tuple(sorted(disturbed - {name})), support=support)
+        spell.looks, spell.seen_at = [], row
+        yield from tracker.adopt(spell, cause, recent, row)
+        for other in others:
+            yield from other.revise(row, state=MERGED)
+    else:
+        spell = tracker.open(finding, recent, cause)
+        yield spell.alert
+    if finding.kind == NEW_VALUE:  # a value has its name only from its second row
+        spell.looks = [row + later for later in LOOKS[2:4]]
+        spell.sources = list(dict.fromkeys([*spell.sources, name]))
+
+
+def _take_crossing(
+    tracker: Tracker, finding: Finding, recent: Recent, windows: Windows
+) -> Iterator[Alert]:
+    """A mechanism's crossing: an effect of another alert, or a new one."""
+    design, row, onset = recent.design, finding.row, finding.onset
+    name, is_number = recent.graph.names[finding.node], finding.node in design.number_nodes
+    for spell in tracker.live():
+        if is_number and _spreads_to_numbers(spell, finding, design):
+            _join(tracker, spell, finding, recent)
+            return
+        if spell.began_with(onset, row) and _reaches(spell, finding, design):
+            yield from spell.add_effect(name, row)
+            return
+    cause = _first_account(tracker, finding, recent, windows)
+    if cause and cause.symptom and (is_number or finding.reference is not None):
+        onset = redate(recent, cause.symptom, onset, row, is_number)
+    if onset != finding.onset:
+        finding, windows = replace(finding, onset=onset), frame(recent, tracker.spells, onset, row)
+        cause = _first_account(tracker, finding, recent, windows)
+    # A slow bet may only have beaten a stale fit, so a fresh one must bear it out.
+    is_slow = is_number and (row - onset > LOOKS[2] or bool(tracker.open_spells()))
+    is_stale = row - onset > LOOKS[2] and any(name in s.columns for s in tracker.open_spells())
+    is_slow &= not finding.amid_wander
+    if not cause or (is_slow and cause.support < _BORNE_OUT[is_stale] * tracker.sure):
+        return
+    if calendar.only_moved_on(windows, design.columns[cause.node]):
+        return
+    for spell in tracker.live():
+        # A neighbour's first crossing is faint, so its date counts for less than its verdict.
+        is_first = row - finding.gap < spell.alert.changed_at and finding.reference is not None
+        is_late_effect = spell.alert.state == OPEN and name != cause.node
+        is_late_effect &= is_first or spell.alert.kind == STUCK
+        if spell.alert.node == cause.node and (is_late_effect or spell.began_with(onset, row)):
+            yield from spell.add_effect(name, row)
+            if spell.alert.state == OPEN:
+                yield from look(tracker, spell, recent, row)
+            return
+    spell = tracker.open(finding, recent, cause)
+    spell.sources, spell.looks = [name], [row + later for later in LOOKS]
+    yield spell.alert
+    yield from absorb(tracker, spell, row)
+
+
+def _first_account(
+    tracker: Tracker, finding: Finding, recent: Recent, windows: Windows
+) -> Cause | None:
+    design, node = recent.design, finding.node
+    name = design.coders[node].name
+    causes = explain(windows, [name], finding.amid_wander, tracker.sure)
+    cause = causes[0] if causes else None
+    is_own_table = not cause or (cause.node, cause.kind, cause.effects) == (name, MECHANISM, ())
+    if not is_own_table or (finding.is_dated and not finding.amid_wander):
+        return cause
+    if cause and (node in design.number_nodes or finding.amid_wander):
+        return cause
+    # The reference has seen more rows from before the change, so its account is the better one.
+    after = recent.counts(node, max(finding.onset, recent.earliest(finding.row)), finding.row + 1)
+    before = (reference_of(recent, finding) - after - 1 / design.graph.sizes[node]).round()
+    parents = list(design.graph.parents[node])
+    own = table_cause(design, node, parents, before.clip(min=0), after, windows.when)
+    return own and replace(own, support=cause.support if cause else finding.evidence)
+
+
+def _spreads_to_numbers(spell: Spell, finding: Finding, design: Design) -> bool:
+    """Any number may rest on any other, so those that move together have one diagnosis."""
+    alert, numbers = spell.alert, (design.coders[node].name for node in design.number_nodes)
+    if spell.lead or not spell.is_guess or set(spell.sources).isdisjoint(numbers):
+        return False
+    is_spreading = alert.state == OPEN and finding.onset <= spell.course.end + LOOKS[1]
+    is_spreading &= 0 <= finding.onset - alert.changed_at <= _SPREADS_WITHIN
+    return is_spreading or spell.began_with(finding.onset, finding.row)
+
+
+def _reaches(spell: Spell, finding: Finding, design: Design) -> bool:
+    """Whether an alert's cause could move the table of a column."""
+    if not design.has_graph and finding.node not in design.number_nodes:
+        return spell.alert.state == OPEN and spell.alert.kind != MISSING
+    culprit, name = design.columns[spell.alert.node], design.coders[finding.node].name
+    is_mechanism = spell.is_guess or spell.alert.kind == MISFIT
+    is_mechanism &= spell.alert.kind != "recording" and culprit not in design.number_nodes
+    tables = [culprit] if is_mechanism else design.families_of(culprit)
+    # Under arrows that point the wrong way, one change moves the neighbours' tables too.
+    may_point_wrong = finding.amid_wander or design.is_learned
+    return finding.node in tables or (may_point_wrong and name in design.neighbours(culprit))

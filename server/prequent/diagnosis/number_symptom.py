@@ -1,0 +1,190 @@
+"""Find the plainest true thing to say of a number's rows before and after a change."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prequent.diagnosis import sentences
+from prequent.diagnosis.cause import Cause
+from prequent.diagnosis.symptom import Sign, Symptom, Term, log_ratio
+from prequent.diagnosis.windows import Windows
+from prequent.mechanisms.regression.fit import FEWEST_ROWS, LAST, RELATION, Fit
+from prequent.monitors.finding import MECHANISM, RANGE
+from prequent.network.cells import STATE_BITS
+from prequent.network.compiled import Flags, Floats
+
+_LATEST_ROWS = 512
+"""A number wanders, so it is set against its latest rows before the change."""
+_CUTS = (0.99, 0.9, 0.75, 0.5)
+_PLAINER = 1.5
+"""A claim with a condition, or about other columns, must be this many times as strong."""
+_MOST_STATES_TRIED, _MOST_NAMED = 12, 2
+
+
+@dataclass(frozen=True)
+class _Claim:
+    symptom: Symptom
+    strength: float
+    before: Floats
+    after: Floats
+    """The sign's sums, up to the row at which the change had shown most."""
+    is_hit: Flags
+    rows: Flags
+    """Which of the rows after the change those are."""
+    way: int
+    """1 for a rise, -1 for a fall, or 0 for both."""
+
+
+def number_cause(windows: Windows, fit: Fit, column: int) -> Cause | None:
+    node = windows.design.number_nodes[column]
+    plain = (Term(windows.design.coders[node].name),)
+    best = _clearest(windows, node, plain, ())
+    others = [
+        _clearest(windows, node, plain, (sign,)) for sign in _conditions(windows, fit, column)
+    ]
+    if len(terms := _relation(windows, fit, column)) > 1:
+        others.append(_clearest(windows, node, terms, ()))
+    rival = max(filter(None, others), key=lambda claim: claim.strength, default=None)
+    if rival and (not best or rival.strength > _PLAINER * best.strength):
+        best = rival
+    if not best:
+        return None
+    symptom, hits, rows = best.symptom, int(best.is_hit.sum()), len(best.after)
+    reach = np.ptp(best.before) / 2
+    is_far = np.abs(best.after - (best.before.min() + reach)) > 2 * reach
+    is_plain = len(symptom.sign.terms) == 1
+    kind = RANGE if is_plain and 2 * is_far.sum() > rows else MECHANISM
+    verb, words = _of_level(best) if is_plain else _of_relation(windows, best)
+    summary = (
+        f"{plain[0].column} {verb} near {windows.when}: {sentences.where(symptom.where)}{words}."
+    )
+    size = max(hits - rows * symptom.usual, 0.0) / len(best.rows)
+    return Cause(plain[0].column, kind, summary, size, best.strength, (), symptom)
+
+
+def _conditions(windows: Windows, fit: Fit, column: int) -> Iterator[Sign]:
+    design = windows.design
+    for node in fit.groupings[column].tolist():
+        if 0 <= node < len(design.coders):
+            codes, coder = windows.rows.codes[node, windows.split :], design.coders[node]
+            counts = np.bincount(codes[codes >= 0] & STATE_BITS)
+            for state in np.argsort(-counts, kind="stable")[:_MOST_STATES_TRIED].tolist():
+                if counts[state] and coder.code(coder.states[state]) == state:
+                    yield Sign((Term(coder.name),), (coder.states[state],))
+
+
+def _relation(windows: Windows, fit: Fit, column: int) -> tuple[Term, ...]:
+    """The number less its forecast, in which its last value stands for all of its past."""
+    design, columns = windows.design, len(fit.rows)
+
+    def term(source: int, slope: float) -> Term:
+        place = column if source >= columns else source
+        name = design.coders[design.number_nodes[place]].name
+        return Term(name, source >= columns, float(fit.unit[place]), slope)
+
+    slopes = {column: 1.0}
+    for source, slope in zip(
+        fit.terms[column, RELATION], fit.slopes[column, RELATION], strict=True
+    ):
+        if source >= 0:
+            place = min(int(source), columns + LAST)
+            slopes[place] = slopes.get(place, 0.0) - float(slope)
+    return tuple(term(source, slope) for source, slope in slopes.items())
+
+
+def _clearest(
+    windows: Windows, node: int, terms: tuple[Term, ...], where: tuple[Sign, ...]
+) -> _Claim | None:
+    read, split = (windows.design, windows.rows, windows.previous), windows.split
+    sums = Sign(terms).sums(*read)
+    is_read = ~np.isnan(sums)
+    for condition in where:
+        is_read &= condition.read(*read, is_given=True) == 1
+    every, after = (
+        sums[:split][is_read[:split] & windows.is_usual[node]],
+        sums[split:][is_read[split:]],
+    )
+    before = every[-max(_LATEST_ROWS, 4 * len(after)) :]
+    if len(before) < FEWEST_ROWS or not len(after):
+        return None
+    best, counts = None, np.arange(1.0, len(after) + 1)
+    for way, low, high in _bounds(every, before, after):
+        under, over = (low if way <= 0 else -np.inf), (high if way >= 0 else np.inf)
+        is_hit = (after < under) | (after > over)
+        usual = float(((before < low) | (before > high)).mean())
+        symptom = Symptom(Sign(terms, low=low, high=high), where, usual, len(before))
+        hits = np.cumsum(is_hit).astype(np.float64)
+        strengths = log_ratio(hits, counts, symptom.usual_chance) * (hits > counts * usual)
+        # A change of both ways must be clearly better than one of either.
+        stop, strength = int(strengths.argmax()) + 1, float(strengths.max()) / (1 if way else 1.2)
+        if strength > (best.strength if best else 0):
+            stop = stop if strengths[-1] < strengths.max() / _PLAINER else len(after)
+            rows = is_read[split:][: np.flatnonzero(is_read[split:])[stop - 1] + 1]
+            best = _Claim(symptom, strength, before, after[:stop], is_hit[:stop], rows, way)
+    return best
+
+
+def _bounds(every: Floats, before: Floats, after: Floats) -> Iterator[tuple[int, float, float]]:
+    """A rise has a far lower bound too, so that a plunge is not taken for its end."""
+    cuts = {}
+    for way in (1, -1):
+        near, far = np.sort(way * before), way * after
+        edges = [float(near[int(share * (len(near) - 1))]) for share in _CUTS]
+        beyond = far[far > near[-1]]
+        # Well past the usual values, but not so far that half a recovery would pass for one.
+        gap = float(np.median(beyond)) - near[-1] if len(beyond) else 0.0
+        margin = min(gap / 2, edges[0] - edges[-1]) if edges[0] > edges[-1] else gap / 10
+        cuts[way] = [way * cut for cut in (float(near[-1] + margin), *edges)]
+    reach = float(np.ptp(every)) / 2
+    for high, low in zip(cuts[1], cuts[-1], strict=True):
+        yield 1, min(float(every.min()) - reach, high), high
+        yield -1, low, max(float(every.max()) + reach, low)
+        yield 0, min(low, high), max(low, high)
+
+
+def _of_level(claim: _Claim) -> tuple[str, str]:
+    sign, way, hits = claim.symptom.sign, claim.way, claim.after[claim.is_hit]
+    assert sign.low is not None
+    assert sign.high is not None
+    verb, rows = ("fell", "spread out", "rose")[way + 1], len(claim.after)
+    then, now = float(np.median(claim.before)), float(np.median(claim.after))
+    if way and 2 * len(hits) > rows and way * (now - then) > 0:
+        first, second = sentences.figures(then, now)
+        over = f"{rows:,} {'such ' if claim.symptom.where else ''}row{'' if rows == 1 else 's'}"
+        return verb, f"its median went from {first} to {second}, over {over}"
+    extreme = float(hits[np.abs(hits - then).argmax()])
+    low, high, most = sentences.figures(sign.low, sign.high, extreme)
+    bounds = (f"under {low}", f"outside {low} to {high}", f"over {high}")[way + 1]
+    if not np.ptp(claim.before):
+        verb, bounds = "began to vary", f"not {sentences.figures(then)[0]}"
+    counted = sentences.tally(len(hits), rows, claim.symptom.usual, bool(claim.symptom.where))
+    return verb, f"it was {bounds} {counted}, and reached {most}"
+
+
+def _of_relation(windows: Windows, claim: _Claim) -> tuple[str, str]:
+    _, *others = claim.symptom.sign.terms
+    names = ["its last value" if term.is_previous else term.column for term in others]
+    names[_MOST_NAMED:] = ["the rest"] * (len(names) > _MOST_NAMED)
+    counted = sentences.tally(int(claim.is_hit.sum()), len(claim.after), claim.symptom.usual)
+    words = (
+        f"it was {('below', 'far from', 'above')[claim.way + 1]} what {sentences.some_of(names)} "
+        f"impl{'ies' if len(names) == 1 else 'y'} {counted}{_example(windows, claim)}"
+    )
+    return "changed", words
+
+
+def _example(windows: Windows, claim: _Claim) -> str:
+    """The middle one of the rows that strayed, unless its forecast is beyond any value seen."""
+    term, read = claim.symptom.sign.terms[0], (windows.design, windows.rows, windows.previous)
+    errors, strays = claim.after - np.median(claim.before), np.flatnonzero(claim.is_hit)
+    place = strays[np.argsort(np.abs(errors[strays]), kind="stable")[len(strays) // 2]]
+    row, scaled = windows.split + np.flatnonzero(claim.rows)[place], term.numbers(*read)
+    if not np.nanmin(scaled) <= (expected := scaled[row] - errors[place]) <= np.nanmax(scaled):
+        return ""
+    if term.unit:
+        expected = math.copysign(math.expm1(abs(expected)) * term.unit, expected)
+    seen = replace(term, unit=0.0).numbers(*read)[row]
+    value, forecast = sentences.figures(float(seen), float(expected))
+    return f", as at {value} where {forecast} was expected"

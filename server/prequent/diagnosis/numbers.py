@@ -1,0 +1,152 @@
+"""Rank the numbers that changed: fit each to the rows before, and score the rows after.
+
+A cause moved, and the other columns do not account for it. A column that only followed moved too,
+but still stands where they put it.
+"""
+
+import copy
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from prequent.diagnosis import sentences
+from prequent.diagnosis.cause import Cause
+from prequent.diagnosis.number_symptom import number_cause
+from prequent.diagnosis.symptom import Symptom
+from prequent.diagnosis.windows import Windows
+from prequent.mechanisms.regression import forecasts
+from prequent.mechanisms.regression.fit import CLIP, LEVEL, OF_MEAN, RELATION, Fit
+from prequent.mechanisms.regression.fitting import fit_columns, fit_rows
+from prequent.mechanisms.regression.links import Links
+from prequent.network.compiled import Flags, Floats, Integers
+
+_MOST_ROWS_BEFORE = 2_048
+_MOST_CAUSES, _MOST_CANDIDATES = 3, 8
+_USUAL_SURPRISE = 2.0
+"""In nats, and twice the mean. Only what is beyond it counts, so quiet rows dilute nothing."""
+_FURTHER_SHARE = 0.25
+"""A further cause has at least this share of the first one's support."""
+_AS_WELL = 0.6
+_LINGERING = 6.0
+_FIRST_ROWS = 48
+"""A fault spreads, so causes are ranked on its first rows: these, or as many more as show it."""
+
+
+class _Inquiry:
+    def __init__(self, windows: Windows, sure: float) -> None:
+        start = max(windows.split - _MOST_ROWS_BEFORE, 0)
+        self._before = windows.rows.picked(slice(start, windows.split))
+        self._after = windows.rows.picked(slice(windows.split, None))
+        self._is_usual = windows.is_usual[windows.design.number_nodes, start:]
+        self._links, self._sure = Links.of(windows.design), sure
+        self.fit = Fit.empty(len(self._is_usual))
+        self._pasts = fit_rows(self.fit, self._before, self._is_usual, self._links)
+
+    def forecasts(self, fit: Fit, most_rows: int | None = None) -> tuple[Floats, Floats]:
+        pasts = copy.deepcopy(self._pasts)
+        rows = len(self._after.keys[:most_rows])
+        return forecasts.of(fit, pasts, self._after, 0, rows, self._sure)
+
+    def ranks(self, is_given: bool) -> Floats:
+        """A level counts twice as far as the other columns fail to account for it."""
+        rows = _FIRST_ROWS
+        while (supports := self.supports(self.fit, rows)).max() < 2 * self._sure:
+            if rows >= len(self._after.keys):
+                break
+            rows *= 2
+        level, relation = (supports[:, LEVEL] - self._sure / 4).clip(min=0), supports[:, RELATION]
+        return relation if is_given else level + np.minimum(level, relation) + relation / 4
+
+    def supports(self, fit: Fit, most_rows: int | None = None) -> Floats:
+        """Columns by views: the evidence of a change in each."""
+        residuals, surprises = self.forecasts(fit, most_rows)
+        is_scored = ~np.isnan(residuals)
+        sudden = np.cumsum(np.where(is_scored, surprises - _USUAL_SURPRISE, 0.0), axis=0)
+        rows = is_scored.sum(axis=0).clip(min=1)
+        mean = np.nansum(residuals.clip(-CLIP, CLIP) - fit.lean, axis=0) / rows
+        shift = (np.abs(mean) - fit.wander[..., OF_MEAN]).clip(min=0)
+        wider = np.nansum(np.where(is_scored, surprises, np.nan), axis=0) / rows
+        wider = rows * (wider - 1 - np.log(wider.clip(min=1e-9))) * (wider > 1)
+        return np.asarray(np.maximum.reduce([sudden.max(axis=0), rows * shift**2 / 2, wider]))
+
+    def supports_given(self, columns: Integers, is_given: Flags) -> Floats:
+        """What is left of these columns' changes, when they may rest only on some others."""
+        fit = copy.deepcopy(self.fit)
+        links = self._links._replace(may_use=self._links.may_use & is_given)
+        fit_columns(fit, columns, self._before, self._is_usual, links)
+        return np.asarray(self.supports(fit)[columns, RELATION])
+
+
+def explain(windows: Windows, sources: list[int], sure: float) -> list[Cause]:
+    """The likeliest cause first. Only a source, whose own test crossed, can be a further cause."""
+    design, inquiry = windows.design, _Inquiry(windows, sure)
+    names = [design.coders[node].name for node in design.number_nodes]
+    supports, fit = inquiry.supports(inquiry.fit), inquiry.fit
+    level, relation = supports[:, LEVEL], supports[:, RELATION]
+    ranks = inquiry.ranks(design.is_given)
+    order = sorted(range(len(names)), key=lambda column: (-ranks[column], names[column]))
+    if supports[order[0]].max() < sure / 4:
+        return []
+    has_moved = level > max(sure / 2, _FURTHER_SHARE**2 * level.max())
+    crossed = [column for column in order[1:] if design.number_nodes[column] in sources]
+    # Where much has moved, no straight line could account for all of it.
+    suspects = crossed if has_moved.sum() <= _MOST_CANDIDATES else []
+    support = float(relation[order[0]] + level[order[0]] * (not design.is_given))
+    found = _with_further(inquiry, order[0], support, suspects, has_moved, sure, design.is_given)
+    causes = [
+        replace(cause, support=support)
+        for column, support in found.items()
+        if (cause := number_cause(windows, fit, column))
+    ]
+    if not causes:
+        return []
+    first, moved = causes[0], {*np.flatnonzero(has_moved).tolist(), *crossed}
+    is_of_link = first.symptom is not None and len(first.symptom.sign.terms) > 1
+    if is_of_link and not (design.is_given or has_moved[order[0]]):
+        for other in fit.terms[order[0], RELATION].tolist():
+            is_rival = 0 <= other < len(names) and not has_moved[other]
+            if is_rival and relation[other] > _AS_WELL * relation[order[0]]:
+                doubt = sentences.either_end(first.node, names[other])
+                first = replace(first, summary=f"{first.summary} {doubt}")
+                moved.add(other)
+                break
+    effects = {names[column] for column in moved} - {cause.node for cause in causes}
+    return [replace(first, effects=tuple(sorted(effects))), *causes[1:]]
+
+
+def _with_further(
+    inquiry: _Inquiry,
+    first: int,
+    support: float,
+    candidates: list[int],
+    has_moved: Flags,
+    sure: float,
+    is_given: bool,
+) -> dict[int, float]:
+    """Each cause's support. A further one is unexplained both with the causes and without them."""
+    found, left = {first: support}, np.array(candidates[:_MOST_CANDIDATES], np.int64)
+    least = max(sure, _FURTHER_SHARE * support / (1 if is_given else 2))
+    may_explain = ~has_moved | is_given
+    may_explain[first] = is_given
+    unexplained = inquiry.supports_given(left, may_explain) if len(left) else np.zeros(0)
+    while len(found) < _MOST_CAUSES and (unexplained > least).any():
+        left, unexplained = left[unexplained > least], unexplained[unexplained > least]
+        may_explain[list(found)] = True
+        unexplained = np.minimum(unexplained, inquiry.supports_given(left, may_explain))
+        if unexplained[best := int(unexplained.argmax())] > least:
+            found[int(left[best])] = min(float(unexplained[best]), support)
+            unexplained[best] = 0.0
+    return found
+
+
+def lingering(windows: Windows, names: Collection[str], sure: float) -> Symptom | None:
+    """The symptom of any of these numbers that stays far from usual all through the rows after."""
+    design, inquiry = windows.design, _Inquiry(windows, sure)
+    surprises = np.nan_to_num(inquiry.forecasts(inquiry.fit)[1])
+    is_named = [design.coders[node].name in names for node in design.number_nodes]
+    typical = np.median(surprises, axis=0).max(axis=1) * is_named
+    if typical.max() < _LINGERING:
+        return None
+    cause = number_cause(windows, inquiry.fit, int(typical.argmax()))
+    return cause.symptom if cause and cause.size > 1 / 2 else None

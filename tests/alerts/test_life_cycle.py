@@ -1,0 +1,75 @@
+"""An alert is open while its change lasts, and then has recovered or is the new normal."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.alerts.support import alerts_on
+
+SEEDS = range(3, 6)
+
+
+def statuses(random, chances):
+    return np.where(random.random(len(chances)) < chances, "failed", "ok")
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_an_outage_is_one_alert_that_stays_open_until_it_ends(create, seed):
+    status = statuses(
+        np.random.default_rng(seed), np.repeat([0.08, 0.9, 0.08], [6000, 30_000, 6000])
+    )
+    model = create()
+    (opened,) = alerts_on(model, {"status": status[:36_000]})
+    assert (opened.state, opened.outcome, opened.severity) == ("open", "", "high")
+    (alert,) = alerts_on(model, {"status": status[36_000:]})
+    assert (alert.id, alert.state, alert.outcome) == (opened.id, "settled", "recovered")
+    assert [alert.changed_at, alert.ended_at] == pytest.approx([6000, 36_000], abs=15)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("is_number", [False, True])
+def test_the_same_fault_is_found_each_time_that_it_comes(create, seed, is_number):
+    random, is_up = np.random.default_rng(seed), np.repeat([0, 0, 1, 0, 1, 0, 1, 0], 2000)
+    values = random.normal(50 + 15 * is_up, 5) if is_number else statuses(random, 0.1 + 0.4 * is_up)
+    alerts = alerts_on(create(), {"value": values})
+    assert [alert.outcome for alert in alerts] == ["recovered"] * 3
+    assert [alert.changed_at for alert in alerts] == pytest.approx([4000, 8000, 12_000], abs=50)
+    assert [alert.ended_at for alert in alerts] == pytest.approx([6000, 10_000, 14_000], abs=50)
+
+
+def test_a_change_that_lasts_a_day_is_accepted_and_its_end_is_then_news(create):
+    levels = np.repeat([100, 200, 100], [4000, 6000, 1000])
+    rows = {
+        "at": pd.date_range("2026-03-02", periods=len(levels), freq="min"),
+        "latency": np.random.default_rng(0).normal(levels, 10),
+    }
+    first, second = alerts_on(create(time="at"), rows)
+    assert (first.changed_at, first.outcome, first.ended_at) == (4000, "accepted", None)
+    assert first.revised_at == pytest.approx(4000 + 1440 + 1000, abs=2)
+    assert first.summary.startswith("latency rose near 2026-03-04 18:40 (row 4,000): its median")
+    assert (second.changed_at, second.state) == (10_000, "open")
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("struck", ["cause", "effect", "bystander"])
+def test_an_open_alert_hides_no_later_fault(create, seed, struck):
+    random = np.random.default_rng(seed)
+    cause, effect, bystander = random.normal(size=(3, 9000))
+    cause[3000:] += 6
+    rows = {"cause": cause, "effect": effect + cause, "bystander": bystander}
+    rows[struck][7000:7010] += 60
+    lasting, brief = alerts_on(create(), rows)
+    assert (lasting.node, lasting.changed_at, lasting.state) == ("cause", 3000, "open")
+    assert (brief.node, brief.outcome) == (struck, "recovered")
+    assert [brief.changed_at, brief.ended_at] == pytest.approx([7000, 7010], abs=3)
+
+
+def test_a_spike_that_masks_an_open_alerts_symptom_is_not_taken_for_its_end(create):
+    level = np.random.default_rng(0).normal(size=(2, 9000))
+    level[0, 3000:] += 8
+    level[0, 7000:7006] -= 8
+    level[1, 7000:7006] += 50
+    lasting, brief, *_ = alerts_on(create(), {"disk": level[0], "load": level[1]})
+    assert (lasting.node, lasting.state) == ("disk", "open")
+    assert (brief.node, brief.outcome) == ("load", "recovered")
+    assert 7000 <= brief.row < 7030
