@@ -73,3 +73,16 @@ def test_a_spike_that_masks_an_open_alerts_symptom_is_not_taken_for_its_end(crea
     assert (lasting.node, lasting.state) == ("disk", "open")
     assert (brief.node, brief.outcome) == ("load", "recovered")
     assert 7000 <= brief.row < 7030
+
+
+@pytest.mark.parametrize("lasts", [600, 5000])
+def test_a_fault_that_begins_as_another_ends_is_not_its_recovery(create, lasts):
+    random, end = np.random.default_rng(0), 3000 + lasts
+    rows = np.arange(end + 500)
+    rain, sun = random.random((2, len(rows))) < 0.5
+    wet = rain ^ (random.random(len(rows)) < np.where((rows >= 3000) & (rows < end), 0.7, 0.1))
+    warm = sun ^ (random.random(len(rows)) < np.where(rows >= end, 0.7, 0.1))
+    model = create(edges=[("rain", "wet"), ("sun", "warm")])
+    model.observe({"rain": rain, "wet": wet, "sun": sun, "warm": warm})
+    told = [(alert.node, alert.outcome) for alert in model.alerts()]
+    assert told == [("wet", "recovered"), ("warm", "")]

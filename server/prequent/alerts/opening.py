@@ -13,7 +13,8 @@ from prequent.alerts.tracker import LOOKS, Tracker
 from prequent.diagnosis import calendar, values
 from prequent.diagnosis.cause import Cause
 from prequent.diagnosis.onset import date, redate, reference_of
-from prequent.diagnosis.verdict import explain, table_cause
+from prequent.diagnosis.tables import change_between
+from prequent.diagnosis.verdict import FEWEST_ROWS_BEFORE, explain, table_cause
 from prequent.diagnosis.windows import Windows
 from prequent.encoding.design import Design
 from prequent.encoding.recent import Recent
@@ -21,6 +22,8 @@ from prequent.monitors.finding import LINK, MECHANISM, MISFIT, MISSING, NEW_VALU
 
 _BORNE_OUT = (0.75, 2.0)
 """The share of what is sure, for a column with no open alert and for one that has one."""
+_NOT_BACK = 4.0
+"""The log Bayes factor by which a table differs from what it was before a fault."""
 _SPREADS_WITHIN = 128
 """A fault may take so many rows to reach the other numbers."""
 
@@ -39,7 +42,8 @@ def take(
     finding = replace(finding, onset=date(recent, finding)) if is_crossing else finding
     first = replace(finding, row=found_at or row)
     suspect = Suspect(name, finding.onset, finding.evidence, finding.amid_wander, first.row, row)
-    if ending := [spell for spell in tracker.live() if spell.ends_with(name, first)]:
+    ending = [spell for spell in tracker.live() if spell.ends_with(name, first)]
+    if ending and not all(_is_apart(spell, finding, recent) for spell in ending):
         if finding.is_dated and all(spell.alert.state == OPEN for spell in ending):
             tracker.suspects.append(suspect)
         return
@@ -62,6 +66,19 @@ def take(
             yield tracker.open(finding, recent, cause).alert
     elif cause := values.explain(windows, finding):
         yield from _take_told(tracker, finding, recent, cause)
+
+
+def _is_apart(spell: Spell, finding: Finding, recent: Recent) -> bool:
+    """Whether a table that moved as a fault ended has a fault of its own, and did not move back."""
+    design, node, row = recent.design, finding.node, finding.row
+    is_involved = design.coders[node].name in spell.columns
+    if is_involved or finding.amid_wander or node in design.number_nodes:
+        return False
+    start, changed_at = recent.earliest(row), spell.alert.changed_at
+    if changed_at < start + FEWEST_ROWS_BEFORE:
+        return not _reaches(spell, finding, design)
+    windows = frame(recent, [], changed_at, row, most_rows=row).from_row(finding.onset - start)
+    return change_between(*windows.counts(node, list(design.graph.parents[node]))) > _NOT_BACK
 
 
 def _join(tracker: Tracker, spell: Spell, finding: Finding, recent: Recent) -> None:
