@@ -332,15 +332,30 @@ def check_next_scores(client, release):
 
 
 def check_later(client, release, moment, leave_out=(), is_restored=False):
-    """New alerts are worked out here, so they get the tolerance. The old events stay exact."""
+    """New alerts follow from today's method, but must miss no fault. The old events stay exact."""
     found = read_everything(client, recorded(release, "inputs")["probes"])
     if is_restored:
         for name, stored in recorded(release, "stored").items():
             _close_gaps(found[name], stored)
-    assert_same(found, recorded(release, moment), leave_out=(*CLOCK, *BACKED_OFF, *leave_out))
+    expected = recorded(release, moment)
+    assert_same(found, expected, leave_out=(*CLOCK, *BACKED_OFF, *ALERTS, *leave_out))
     for name, stored in recorded(release, "stored").items():
         events = stored.get("events", [])
         assert_same(found[name]["events"][: len(events)], events, exact=["*"])
+        if ALERTS[0] not in leave_out:
+            _check_faults(found[name]["alerts"], expected[name]["alerts"], stored.get("alerts", []))
+
+
+def _check_faults(found, expected, stored):
+    """v1 raised a second alert where a fault ended. Now that settles the first, as recovered."""
+    kept = ("id", "node", "row", "evidence", "incident")
+    assert_same(found[: len(stored)], [{key: each[key] for key in kept} for each in stored])
+    changes = [(each["node"], each["changed_at"]) for each in found[len(stored) :]]
+    changes += [(each["node"], each["ended_at"]) for each in found if each["ended_at"]]
+    wanted = [(each["node"], each["changed_at"]) for each in expected[len(stored) :]]
+    assert len(changes) == len(wanted), (changes, wanted)
+    for (node, row), (wanted_node, wanted_row) in zip(sorted(changes), sorted(wanted), strict=True):
+        assert node == wanted_node and abs(row - wanted_row) <= 10, (changes, wanted)
 
 
 def _close_gaps(reading, stored):

@@ -45,7 +45,7 @@ class RowCounter(Monitor):
         row = first_row + self.LIMIT - 1 - int(self.seen[0])
         self.seen += len(block)
         is_due = first_row <= row < first_row + len(block)
-        return [Finding(row, 0, STUCK, row, 1.0, "counted")] if is_due else []
+        return [Finding(row, 0, STUCK, row, 1.0)] if is_due else []
 
 
 @pytest.fixture
@@ -84,7 +84,7 @@ def test_a_new_monitor_is_stored_exported_and_kept_through_a_rollback(
         client.model("lawn").export(tmp_path / "lawn.prequent")
         imported = client.import_model("imported", tmp_path / "lawn.prequent")
         [alert] = imported.observe(lawn_rows(400, 9)).alerts
-        assert (alert.summary, alert.row) == ("counted", 999)
+        assert (alert.kind, alert.evidence, alert.row) == (STUCK, 1.0, 999)
 
 
 @pytest.mark.parametrize("release", releases())
@@ -121,11 +121,11 @@ def test_a_replay_neither_renumbers_nor_rewrites_an_alert(factor, monkeypatch, d
         model = client.model("lawn")
         assert model.alerts() == [told]
         model.observe(lawn_rows(3_000, 3, faulty=["lamp"]))
-        model.observe(lawn_rows(1_500, 4, faulty=["wet", "lamp"]))
+        model.observe(lawn_rows(1_500, 4, faulty=["wet"]))
         first, *later = model.alerts()
     kept = ("id", "node", "row", "changed_at", "evidence", "incident", "acknowledged", "note")
     assert [getattr(first, name) for name in kept] == [getattr(told, name) for name in kept]
-    assert first.state == "settled"
+    assert (first.state, first.outcome) == ("settled", "recovered")
     assert [alert.id for alert in later] == list(range(2, 2 + len(later)))
     assert "wet" in [alert.node for alert in later]
 

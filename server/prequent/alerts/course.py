@@ -49,13 +49,14 @@ class Course:
         began: tuple[int, float | None],
         sure: float,
         seen_from: int | None = None,
+        may_recover: bool = True,
     ) -> int:
         """Take rows up to `stop`, or up to the one that settles it, and say how it stands."""
         start, (first_row, first_time) = self.followed_to, began
         if start >= stop:
             return GOES_ON
         times = recent.times_of(start, stop)
-        if symptom and symptom.is_arrival:
+        if not may_recover:
             overdue = np.ones(stop - start, np.bool_)
         elif first_time is None or times is None:
             overdue = np.arange(start, stop) >= first_row + _LONGEST_ROWS - _OVERDUE_ROWS

@@ -23,7 +23,9 @@ def follow(tracker: Tracker, recent: Recent, stop: int) -> Iterator[Alert]:
             ends.append((spell.gone_at, alert.id, None, spell))
             continue
         began = (alert.changed_at, alert.changed_time)
-        while standing := course.follow(spell.symptom, recent, stop, began, tracker.sure):
+        while standing := course.follow(
+            spell.symptom, recent, stop, began, tracker.sure, may_recover=spell.may_recover
+        ):
             row, end = course.followed_to - 1, course.end if standing == HAS_RECOVERED else None
             if end is None or not (symptom := _lingering(tracker, spell, recent, row)):
                 ends.append((row, alert.id, end, spell))

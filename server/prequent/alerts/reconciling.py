@@ -65,6 +65,8 @@ def _resumed(alert: Alert, design: Design, rows: int) -> Spell:
     spell.course.followed_to = rows
     if spell.awaits_its_test or alert.node not in design.columns:
         spell.gone_at = rows
+    elif spell.is_guess:  # only a diagnosis gives the symptom by which it can recover
+        spell.sources, spell.looks = [alert.node], [rows]
     return spell
 
 

@@ -42,6 +42,8 @@ def look(tracker: Tracker, spell: Spell, recent: Recent, row: int) -> Iterator[A
     is_ill_founded = is_same and 4 * windows.rows_after > windows.split
     if not (is_table and (is_ill_founded or first.support < min(alert.support, tracker.sure / 2))):
         yield from _redated(tracker, spell, first, recent, row)
+    elif is_same and not spell.symptom:
+        tracker.watch(spell, first.symptom, recent, alert.changed_at, row)
     yield from _take_further(tracker, spell, further, recent, row)
     yield from absorb(tracker, spell, row)
 

@@ -64,6 +64,11 @@ class Spell:
         """Whether it recovers only when the test that found it says so."""
         return self.alert.kind == STUCK
 
+    @property
+    def may_recover(self) -> bool:
+        """If no row could show its end, it does not wait a day to be accepted."""
+        return not self.symptom.is_arrival if self.symptom else self.awaits_its_test
+
     def keep_to(self, design: Design) -> None:
         """Stop following what concerns a column that the model no longer has."""
         if self.alert.node not in design.columns:

@@ -26,7 +26,7 @@ class Tracker(Component):
         self.design, self.sure = design, math.log(threshold)
         self.spells: list[Spell] = []
         self.suspects: list[Suspect] = []
-        """Findings that may only be a recovery, or the calendar. They wait until that is decided."""
+        """Findings that may only be a recovery, or the calendar. They wait until that is known."""
         self.last_id = 0
         self.untold: list[Alert] = []
         """Alerts that only a replay found. They are raised with the next rows."""

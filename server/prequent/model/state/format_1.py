@@ -113,14 +113,18 @@ def _forecaster(header: Any, arrays: Arrays) -> Components:
         | ({"births": births} if births.size else {}),
         "learner.crossings": crossings,
         "learner.alerts": {
-            "spells": [
-                case | {"course": {"followed_to": rows}} for case in header["casebook"]["cases"]
-            ],
+            "spells": [_spell(case, rows) for case in header["casebook"]["cases"]],
             "last_id": header["casebook"]["last_id"],
         },
         "context": _named(arrays["slots"], {"keys": 0, "used_at": 1})
         | {name: arrays[name] for name in ("last_codes", "last_times", "beliefs")},
     }
+
+
+def _spell(case: Any, rows: int) -> Any:
+    """An open alert had no symptom to follow, so it needs one more look."""
+    looks = case["looks"] or ([rows] if case["alert"]["state"] == "open" else [])
+    return case | {"looks": looks, "course": {"followed_to": rows}}
 
 
 def _tables(graph: Graph, arrays: Arrays) -> dict[str, Any]:
