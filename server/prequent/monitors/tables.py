@@ -43,7 +43,9 @@ class TablesMonitor(Monitor):
         sizes = np.array(self.design.graph.sizes[: len(self.wanders)])
         return {
             "wanders": Array(self.wanders, follows=Follows.FAMILY),
-            "spare_crossings": Array(self._spare_crossings, follows=Follows.FAMILY, low=_UNTRIED),
+            "spare_crossings": Array(
+                self._spare_crossings, follows=Follows.FAMILY, low=_UNTRIED, high=_AFTER_REST
+            ),
             "last_onsets": Array(self._last_onsets, follows=Follows.NAME, high=Seen.ROWS),
             **wandering_table.declare(self._bets),
             **swaps.declare(self._swaps, sizes),

@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -143,7 +144,7 @@ def value(component, *path, to):
         (setting(f"{TABLES}:marginals", -1, to=3), "marginals"),
         (setting(f"{TABLES}:mixtures", (0, 0), to=7), "weights of the memories"),
         (setting(f"{TABLES}:onsets", 0, to=1e9), "onsets' holds"),
-        (setting(f"{LEARNER}.drift:swap_labels", (0, 0), to=2), "swap_labels' holds 2"),
+        (setting(f"{LEARNER}.crossings:swap_labels", (0, 0), to=2), "swap_labels' holds 2"),
         (setting(f"{ACCOUNT}:marginal", (0, 0), to=np.nan), "holds nan"),
         (setting(f"{LEARNER}.recent:codes", (0, 0), to=2), "state that its column lacks"),
         (setting(f"{ACCOUNT}:marks", -1, to=10**9), "marks' holds"),
@@ -161,14 +162,17 @@ def test_every_array_is_checked(create, tmp_path, predictor):
     model.observe(frame)
     state = exported(model, tmp_path).state
     snapshot.load_untrusted(state)
+    unchecked = []
     for name, array in packing.unpack(state)[1].items():
         # Tags and keys are hashes.
         is_index = array.dtype.kind == "i" and not name.endswith(("tags", ":keys"))
         values = (np.inf,) if array.dtype.kind == "f" else (-30_000, 30_000) if is_index else ()
         edits = [setting(name, (-1,) * array.ndim, to=value) for value in values if array.size]
         for edit in (*edits, setting(name, to=array[None])):
-            with pytest.raises(InvalidInput):
+            with suppress(InvalidInput):
                 snapshot.load_untrusted(edited(state, edit))
+                unchecked.append(name)
+    assert not unchecked
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -185,7 +189,8 @@ def test_no_state_that_rows_can_build_is_refused(seed):
     for blank_share in random.choice([0, 0, 0.3, 1], 4):
         codes = cases.random_rows(graph, random, random.integers(1, 1500), blank_share)
         weights = random.choice([0, 1e-9, 1, 1e12], codes.shape[1])
-        model.learner.learn(Block(codes, weights, np.zeros((0, len(weights)))))
+        numbers, keys = np.zeros((0, len(weights))), np.zeros(len(weights), np.int64)
+        model.learner.learn(Block(codes, weights, numbers, keys))
         state = snapshot.dump(model)
         assert snapshot.dump(snapshot.load_untrusted(state)) == state
 
