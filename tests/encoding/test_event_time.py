@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 from prequent.encoding import clock
-from prequent.encoding.recent import RecentRows
-from prequent.network.graph import Graph, Variable
+from prequent.encoding.columns import Category
+from prequent.encoding.design import Design
+from prequent.encoding.recent import RecentRows, Rows
 
 START = pd.Timestamp("2024-03-01", tz="UTC")
 FAR = pd.Timestamp("2099-01-01", tz="UTC").timestamp()
@@ -174,19 +175,20 @@ def test_a_slow_change_is_dated_though_it_began_long_ago(create):
 
 
 def test_any_rows_time_is_known_alike_in_any_batching():
-    size, graph = 200_000, Graph.from_edges([Variable("x", ("a",))], ())
+    size, design = 200_000, Design((Category("x", ("a",)),), (), {})
     true = START.timestamp() + np.cumsum(np.random.default_rng(3).exponential(1.0, size))
     times, offsets = true.copy(), np.full(size, 9 * 3600.0)
     times[[0, 65_536]] = FAR
     asked, seen_from, answers = range(0, 199_000, 997), 199_500, []
     for step in (size, 4_099, 301):
-        held = RecentRows(graph, 0)
+        held = RecentRows(design, 0)
         for start in range(0, seen_from + 1, step):
             span = slice(start, start + step)
-            block = (np.zeros((1, len(times[span])), np.int16), times[span], offsets[span])
+            keys = np.zeros(len(times[span]), np.int64)
+            rows = Rows(keys[None].astype(np.int16), np.zeros((0, len(keys))), keys)
+            recent = held.and_then(rows, times[span], offsets[span])
             if start + step <= seen_from:
-                held.remember(*block)
-        recent = held.and_then(*block)
+                held.remember(recent)
         answers.append([recent.time(row, seen_from) for row in asked])
         assert recent.local_time(1_000, seen_from).utcoffset() == timedelta(hours=9)
         assert len(held.timeline.rows) < 1_500

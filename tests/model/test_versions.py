@@ -39,7 +39,7 @@ def test_bins_follow_a_column_that_has_moved(create):
     model.observe({"size": sizes, "coin": random.random(39_000) < 0.5})
     assert [
         (alert.node, alert.kind, alert.changed_at, alert.state) for alert in model.alerts()
-    ] == [("size", "range", 9000, "settled")]
+    ] == [("size", "range", 9000, "open")]
     assert np.sort(model.table("size").probabilities[0])[-4:] == pytest.approx(0.22, abs=0.1)
     assert model.table("coin").counts.sum() == 39_000
 

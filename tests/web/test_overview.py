@@ -96,9 +96,9 @@ def test_the_overview_shows_rates_trends_and_incidents(page, create):
     expect(cells.nth(3)).to_have_text(re.compile(r"^[\d.]+K?$"))
     expect(row.locator(".sparkline")).to_be_visible()
 
-    model.observe(planted(3_000, fault_at=0))
+    model.observe(planted(3_000, fault_at=3_000))
     [alert] = model.alerts()
-    assert alert.state == "settled"
+    assert (alert.state, alert.outcome) == ("settled", "recovered")
     poll_now(page)
     expect(cells.nth(1)).to_have_text("1 to acknowledge")
     page.set_viewport_size({"width": 380, "height": 800})

@@ -154,12 +154,12 @@ def test_a_change_just_after_the_merge_is_found(shard, merge):
     assert 4000 <= alert.changed_at <= alert.row < 4050
 
 
-def test_a_restless_stream_stays_known_as_one(shard, merge):
+def test_a_wandering_stream_stays_known_as_one(shard, merge):
     rows = lawn_rows(60_000, phases=200)
     backwards = {"variables": {"wet": ["yes", "no"], "rain": ["no", "yes"]}}
-    calm, restless = shard(rows[:10]), shard(rows[:30_000], **backwards)
-    assert restless.alerts()
-    assert not merge(calm, restless).observe(rows[30_000:]).alerts
+    calm, wandering = shard(rows[:10]), shard(rows[:30_000], **backwards)
+    assert wandering.alerts()
+    assert not merge(calm, wandering).observe(rows[30_000:]).alerts
 
 
 def test_inferred_states_bins_and_the_hour_merge_and_no_refit_undoes_it(shard, merge):

@@ -1,5 +1,6 @@
 """Streams with known faults, and a webhook's receiver on loopback."""
 
+import asyncio
 import json
 import threading
 from contextlib import aclosing, suppress
@@ -33,7 +34,7 @@ def last_event(db, name):
 
 
 async def take(stream, count):
-    async with aclosing(stream):
+    async with asyncio.timeout(60), aclosing(stream):
         return [await anext(stream) for _ in range(count)]
 
 

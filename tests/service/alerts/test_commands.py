@@ -12,7 +12,7 @@ def test_alerts_incidents_acknowledge_and_versions(cli, create):
     assert "Further cause: wet." in said
     (wet,) = cli("alerts", model.name, "--node", "wet", "--json").json
     assert "Note: a leak" in cli("acknowledge", model.name, wet["id"], "--note", "a leak").out
-    assert "settled, acknowledged" in cli("alerts", model.name, "--acknowledged").out
+    assert "open, acknowledged" in cli("alerts", model.name, "--acknowledged").out
     assert len(cli("acknowledge", model.name, wet["id"], "--incident", "--json").json) == 2
     assert cli("incidents", model.name, "--unacknowledged", "--json").json == []
     assert "created" in cli("versions", model.name).out

@@ -11,12 +11,12 @@ from tests.service.support import LAWN, inside, lawn_rows, on_both_databases, sq
 
 @on_both_databases
 async def test_the_feed_is_the_replies_whatever_the_batches_and_restarts(db):
-    rows, parts = lawn_rows(9000, phases=3), []
+    rows, parts = lawn_rows(15_000, phases=5), []
     async with inside(db) as server:
         whole = await server.client.create_model("whole", **LAWN)
         result, expected = await whole.observe(rows), await events_of(db, whole)
         await server.client.create_model("parts", **LAWN)
-    for start, stop in ((0, 3040), (3040, 6100), (6100, 9000)):
+    for start, stop in ((0, 3040), (3040, 6010), (6010, 9100), (9100, 15_000)):
         async with inside(db) as server:
             parts += (await (await server.client.model("parts")).observe(rows[start:stop])).alerts
     async with inside(db) as server:
@@ -36,7 +36,7 @@ async def test_the_feed_is_the_replies_whatever_the_batches_and_restarts(db):
 
 @on_both_databases
 async def test_an_acknowledgement_outlasts_revisions_and_restarts(db):
-    rows = lawn_rows(6000)
+    rows = lawn_rows(9000, phases=3)
     async with inside(db) as server:
         model = await server.client.create_model("lawn", **LAWN)
         (opened,) = (await model.observe(rows[:3500])).alerts
@@ -89,13 +89,13 @@ def test_incidents_filters_and_writers(create):
     assert writer.alerts == model.alerts()
     (incident,) = model.incidents()
     warm, wet = incident.alerts
-    assert (incident.cause.node, wet.node, incident.state) == ("warm", "wet", "settled")
+    assert (incident.cause.node, wet.node, incident.state) == ("warm", "wet", "open")
     assert model.alerts(node="wet") == [wet]
     assert model.incidents(node="wet") == [incident]
     for listing in (model.alerts, model.incidents):
         with pytest.raises(NotFoundError, match="did you mean 'wet'"):
             listing(node="Wet")
-    assert model.alerts(state="open") == model.incidents(acknowledged=True) == []
+    assert model.alerts(state="settled") == model.incidents(acknowledged=True) == []
     assert warm in model.alerts(min_severity="high")
     model.acknowledge(wet.id)
     assert model.alerts(acknowledged=False) == [warm]
@@ -141,7 +141,7 @@ async def test_old_rows_are_pruned_and_an_export_carries_the_rest(db, tmp_path, 
     monkeypatch.setattr(stored, "KEPT", dict.fromkeys(stored.KEPT, 2))
     async with inside(db) as server:
         model = await server.client.create_model("lawn", **LAWN)
-        await model.observe(lawn_rows(18_000, phases=6)[:15_500])
+        await model.observe(lawn_rows(33_000, phases=11)[:27_500])
         await server.run_housekeeping()
         assert [alert.id for alert in await model.alerts()] == [4, 5]
         assert sql(db, "SELECT count(*) FROM alert_events") == [(2,)]
@@ -150,7 +150,7 @@ async def test_old_rows_are_pruned_and_an_export_carries_the_rest(db, tmp_path, 
         twin = await server.client.import_model("twin", path)
         assert await take(twin.watch_events(), 3) == await take(model.watch_events(), 3)
         for each in (model, twin):
-            await each.observe(lawn_rows(18_000, phases=6)[15_500:])
+            await each.observe(lawn_rows(33_000, phases=11)[27_500:])
         assert await twin.alerts(acknowledged=True) == await model.alerts(acknowledged=True) != []
         assert await twin.versions() == await model.versions()
         assert last_event(db, "twin") == last_event(db, "lawn")
