@@ -86,3 +86,4 @@ def test_a_fault_that_begins_as_another_ends_is_not_its_recovery(create, lasts):
     model.observe({"rain": rain, "wet": wet, "sun": sun, "warm": warm})
     told = [(alert.node, alert.outcome) for alert in model.alerts()]
     assert told == [("wet", "recovered"), ("warm", "")]
+    assert abs(model.alerts()[1].changed_at - end) < 20

@@ -30,8 +30,8 @@ def frame(
         if alert.state == MERGED or spell.began_with(changed_at, changed_at):
             continue
         first = max(alert.changed_at - start, 0)
-        if alert.ended_at is not None:
-            is_usual[:, first : max(alert.ended_at - start, 0)] = False
+        if spell.likely_end is not None:
+            is_usual[:, first : max(spell.likely_end - start, 0)] = False
         elif split - alert.changed_at >= FEWEST_ROWS_BEFORE:
             is_usual[[design.columns[n] for n in spell.columns & design.columns.keys()], :first] = (
                 False

@@ -69,6 +69,13 @@ class Spell:
         """If no row could show its end, it does not wait a day to be accepted."""
         return not self.symptom.is_arrival if self.symptom else self.awaits_its_test
 
+    @property
+    def likely_end(self) -> int | None:
+        """A recovery is clear some rows before it has held long enough to settle the alert."""
+        if self.alert.state == OPEN and self.course.evidence > _CLEAR_END:
+            return self.course.end
+        return self.alert.ended_at
+
     def keep_to(self, design: Design) -> None:
         """Stop following what concerns a column that the model no longer has."""
         if self.alert.node not in design.columns:
