@@ -53,6 +53,8 @@ def _learn(client: Client) -> None:
     for rows in (_rows(), _rows(0.1), _rows(is_broken=True), _rows(0.5)):
         inferred.observe(_with_numbers(rows))
     inferred.observe([{"rain": "hail", "depth": 0.0}] * 50)
+    depths = np.random.default_rng(2).normal(np.repeat([0, 50], _ROWS))  # a change that lasts
+    client.create_model("shifted", warmup=_ROWS // 2).observe({"depth": depths})
     timed = client.create_model("timed", time="at", forgetting="1h", **_LAWN)
     timed.observe([{"at": 0, "rain": "no"}])
     declared = _declared(client, "declared", 0.0)

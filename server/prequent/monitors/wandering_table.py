@@ -117,7 +117,7 @@ class WanderingTable:
         [codes] = recent.read([self._node], start, stop)
         before, after = np.split(codes, [onset - start])
         switches = [np.count_nonzero(np.diff(each)) / max(len(each), 1) for each in (before, after)]
-        return is_unordered(after[-_NOISY_ROWS:]) and switches[1] > _NOISIER * switches[0]
+        return is_unordered(after[-_NOISY_ROWS:]) and bool(switches[1] > _NOISIER * switches[0])
 
     def _cells(self, recent: Recent, start: int, stop: int) -> Integers:
         return np.stack([recent.cells(family, start, stop) for family in self._families], axis=1)
