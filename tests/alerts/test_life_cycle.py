@@ -78,7 +78,7 @@ def test_a_spike_that_masks_an_open_alerts_symptom_is_not_taken_for_its_end(crea
 @pytest.mark.parametrize("lasts", [600, 5000])
 def test_a_fault_that_begins_as_another_ends_is_not_its_recovery(create, lasts):
     random, end = np.random.default_rng(0), 3000 + lasts
-    rows = np.arange(end + 500)
+    rows = np.arange(end + 1000)
     rain, sun = random.random((2, len(rows))) < 0.5
     wet = rain ^ (random.random(len(rows)) < np.where((rows >= 3000) & (rows < end), 0.7, 0.1))
     warm = sun ^ (random.random(len(rows)) < np.where(rows >= end, 0.7, 0.1))

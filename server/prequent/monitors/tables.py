@@ -105,7 +105,9 @@ class TablesMonitor(Monitor):
         if self._follows_another(crossing):
             return False
         if spare == _UNTRIED:
-            has_rested = crossing.gap >= YOUNG_ROWS or _looks_independent(crossing, recent)
+            # After a merge, the reference has rows that this test never saw.
+            age = max(crossing.gap, crossing.reference.sum() - len(crossing.reference))
+            has_rested = age >= YOUNG_ROWS or _looks_independent(crossing, recent)
         spare = _AFTER_REST + 1 if has_rested or crossing.gap > _CALM else max(spare, 0)
         self._spare_crossings[node] = max(spare - 1, 0)
         return bool(spare)
