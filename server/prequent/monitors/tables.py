@@ -106,7 +106,8 @@ class TablesMonitor(Monitor):
             return False
         if spare == _UNTRIED:
             # After a merge, the reference has rows that this test never saw.
-            age = max(crossing.gap, crossing.reference.sum() - len(crossing.reference))
+            counts = crossing.reference
+            age = max(crossing.gap, 0 if counts is None else counts.sum() - len(counts))
             has_rested = age >= YOUNG_ROWS or _looks_independent(crossing, recent)
         spare = _AFTER_REST + 1 if has_rested or crossing.gap > _CALM else max(spare, 0)
         self._spare_crossings[node] = max(spare - 1, 0)
