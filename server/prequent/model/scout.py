@@ -6,23 +6,29 @@ It has no graph unless one was given, and nothing of it is stored: a replay of t
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from prequent.alerts.alert import Alert
 from prequent.alerts.reconciling import take_over
 from prequent.alerts.tracker import Tracker
 from prequent.encoding import encoder
 from prequent.encoding.batch import Batch
+from prequent.encoding.columns import Category
+from prequent.encoding.design import Design
 from prequent.encoding.lags import Context
 from prequent.encoding.window import Window
 from prequent.errors import InvalidInput
 from prequent.model import versions, warmup
 from prequent.model.learner import Learner
 from prequent.model.spec import Spec, declared_design
+from prequent.network.cells import STATE_BITS
 from prequent.options import Options
 from prequent.state.component import Component
 
 FIRST_ROWS = 32
 _GROWTH = 4
 """It infers the columns again each time that the rows have grown this much."""
+_MANY_LONE_VALUES, _COMMON = 5, 4
 
 
 class Scout(Component):
@@ -68,8 +74,22 @@ class Scout(Component):
         except InvalidInput:  # the rows may yet bring what it lacks
             return ()
         scout, earlier = self.tracker, self._learner
-        design = replace(design, is_learned=False)
+        design = _without_long_tails(replace(design, is_learned=False), rows)
         self._learner, self._context, _, found = versions.rebuild(
             design, self._spec.options, rows, rows.size, earlier
         )
         return () if earlier else take_over(self._learner.tracker, scout, found, rows.size - 1)
+
+
+def _without_long_tails(design: Design, rows: Batch) -> Design:
+    """A scout adds no states. Rare values go to "other", lest its filling pass for a change."""
+    coders, codes = list(design.coders), encoder.settled_codes(design, rows)
+    for node, coder in enumerate(design.coders):
+        if isinstance(coder, Category) and coder.is_open:
+            own, named = codes[node], len(coder.values)
+            counts = np.bincount(own[own >= 0] & STATE_BITS, minlength=named)[:named]
+            if np.count_nonzero(counts == 1) >= _MANY_LONE_VALUES:
+                kept = np.flatnonzero(counts >= min(_COMMON, counts.max()))
+                values = tuple(coder.values[at] for at in kept)
+                coders[node] = replace(coder, values=values, fitted=len(values))
+    return replace(design, coders=tuple(coders))
