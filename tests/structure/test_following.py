@@ -37,11 +37,14 @@ def test_a_stream_whose_graph_changes_ends_with_the_new_one(create, after):
     assert "log Bayes factor" in model.versions()[-1].reason
 
 
-def test_a_new_edge_that_raises_no_alert_is_found_too(create):
+def test_a_new_edge_that_moves_no_table_is_found_and_told(create):
     frame = stream(BEFORE, 110_000, 1)
     is_copied = (frame.index >= 70_000) & (np.random.default_rng(2).random(len(frame)) < 0.3)
     (model := create()).observe(frame.assign(e=frame["a"].where(is_copied, frame["e"])))
-    assert (model.alerts(), model.compare_graphs([*BEFORE, ("a", "e")]).shd) == ([], 0)
+    assert model.compare_graphs([*BEFORE, ("a", "e")]).shd == 0
+    [alert] = model.alerts()
+    assert {alert.node, *alert.effects} == {"a", "e"}
+    assert abs(alert.changed_at - 70_000) < 100
 
 
 def test_a_steady_stream_and_a_changed_table_keep_their_graph(create):
