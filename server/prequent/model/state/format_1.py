@@ -122,8 +122,8 @@ def _forecaster(header: Any, arrays: Arrays) -> Components:
 
 
 def _spell(case: Any, rows: int) -> Any:
-    """An open alert had no symptom to follow, so it needs one more look."""
-    looks = case["looks"] or ([rows] if case["alert"]["state"] == "open" else [])
+    """An open alert had no symptom to follow, so it needs a look at once."""
+    looks = sorted({rows, *case["looks"]}) if case["alert"]["state"] == "open" else []
     return case | {"looks": looks, "course": {"followed_to": rows}}
 
 
