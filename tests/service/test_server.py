@@ -30,7 +30,7 @@ def pages(method, message, field):
 
 def test_paging(client, create, stub):
     model, _, _ = (create(**LAWN) for _ in range(3))
-    alerts, name = model.observe(lawn_rows(18_000, phases=6)).alerts, f"models/{model.name}"
+    alerts, name = model.observe(lawn_rows(30_000, phases=10)).alerts, f"models/{model.name}"
     assert len(alerts) == 5
     found = pages(stub.ListAlerts, alerts_pb2.ListAlertsRequest(parent=name, page_size=2), "alerts")
     assert [[alert.id for alert in page] for page in found] == [[1, 2], [3, 4], [5]]
@@ -55,11 +55,11 @@ def test_the_client_joins_the_pages_of_a_large_table(create):
 async def test_a_watcher_gets_stored_then_live_alerts_until_deletion(db):
     async with inside(db) as server:
         model = await server.client.create_model("lawn", **LAWN)
-        stored = (await model.observe(lawn_rows(9000, phases=3))).alerts
-        async with aclosing(model.watch_alerts(after_id=1)) as watcher:
+        stored = (await model.observe(lawn_rows(15_000, phases=5))).alerts
+        async with asyncio.timeout(60), aclosing(model.watch_alerts(after_id=1)) as watcher:
             assert (await anext(watcher)).row == stored[1].row
             waiting = asyncio.ensure_future(anext(watcher))
-            (live,) = (await model.observe(lawn_rows(2000))).alerts
+            (live,) = (await model.observe(lawn_rows(6000))).alerts
             assert (await waiting).row == live.row
             await server.client.delete_model("lawn")
             with pytest.raises(NotFoundError, match="deleted"):

@@ -35,6 +35,8 @@ from tests.service.support import (
 from tests.upgrades.support import unpack
 
 ROWS = lawn_rows(9000, phases=3)
+RELAPSE = lawn_rows(15_000, phases=5)[3500:]
+"""The saved model's fault ends, and then comes and goes once more."""
 STAMPED = request("lawn", cells(DRY), producer_id="p", sequence=1)
 
 
@@ -273,7 +275,7 @@ def test_no_number_is_given_again_after_a_restore_and_a_watcher_misses_nothing(s
             copying.copy(str(saved), str(tmp_path / use), quiet)
         with prequent.local(tmp_path / use) as client:
             model = client.model("lawn")
-            opened = model.observe(ROWS[3500:]).alerts[0]
+            opened = model.observe(RELAPSE).alerts[0]
             [(highest,)] = sql(tmp_path / use, "SELECT max(sequence) FROM alert_events")
             assert opened.id > last_id and highest > last_sequence
             with closing(model.watch_alerts(last_id)) as alerts:
@@ -302,7 +304,7 @@ async def test_the_gap_that_a_restore_leaves_in_the_numbers_prunes_nothing(saved
     copying.copy(str(saved), str(db), quiet)
     before = sql(db, "SELECT sequence FROM alert_events")
     async with inside(db) as server:
-        assert (await (await server.client.model("lawn")).observe(ROWS[3500:])).alerts
+        assert (await (await server.client.model("lawn")).observe(RELAPSE)).alerts
         await server.run_housekeeping()
     assert sql(db, "SELECT sequence FROM alert_events")[: len(before)] == before
 
