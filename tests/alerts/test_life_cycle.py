@@ -87,3 +87,12 @@ def test_a_fault_that_begins_as_another_ends_is_not_its_recovery(create, lasts):
     told = [(alert.node, alert.outcome) for alert in model.alerts()]
     assert told == [("wet", "recovered"), ("warm", "")]
     assert abs(model.alerts()[1].changed_at - end) < 20
+
+
+def test_a_fault_that_soon_comes_again_is_not_dated_to_its_first_time(create):
+    random, rows = np.random.default_rng(1), np.arange(4500)
+    rain = random.random(len(rows)) < 0.3
+    wet = rain ^ (random.random(len(rows)) < 0.1) ^ np.isin(rows // 1000, (1, 4))
+    model = create(variables=dict.fromkeys(("rain", "wet"), (0, 1)), edges=[("rain", "wet")])
+    alerts = model.observe({"rain": rain.astype(int), "wet": wet.astype(int)}).alerts
+    assert [alert.changed_at for alert in alerts] == pytest.approx([1000, 4000], abs=10)

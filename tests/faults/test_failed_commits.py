@@ -126,7 +126,7 @@ async def test_nobody_hears_of_a_deletion_that_fails(db):
         Fault(server, False).countdown = 1  # the first transaction only waits for earlier writes
         with pytest.raises(UnavailableError):
             await hasty.delete_model("lawn")
-        alerts = (await model.observe(RECORDS)).alerts
+        alerts = (await model.observe(lawn_rows(6000))).alerts
         assert [(await anext(watcher)).row for _ in alerts] == [a.row for a in alerts] != []
         await hasty.delete_model("lawn")
         with pytest.raises(NotFoundError):

@@ -31,7 +31,7 @@ def test_sigterm_in_mid_stream_exits_cleanly_and_watchers_resume(process):
         (first,) = model.observe(lawn_rows(2000)).alerts
         with closing(model.watch_alerts()) as watcher:
             assert next(watcher).row == first.row
-            sent = pool.submit(model.observe, lawn_rows(3_000_000))
+            sent = pool.submit(model.observe, lawn_rows(3_000_000, phases=4))
             wait_until(lambda: client.list_models()[0].rows > 2000)
             process.child.send_signal(signal.SIGTERM)
             assert process.child.wait(60) == 0

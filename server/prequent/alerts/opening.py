@@ -150,6 +150,9 @@ def _take_crossing(
     cause = _first_account(tracker, finding, recent, windows)
     if cause and cause.symptom and (is_number or finding.reference is not None):
         onset = redate(recent, cause.symptom, onset, row, is_number)
+        ends = (s.likely_end for s in tracker.live() if {name, cause.node} & s.columns)
+        if any(end is not None and onset < end <= finding.onset for end in ends):
+            onset = finding.onset  # the earlier rows with its symptom were a fault that is over
     if onset != finding.onset:
         finding, windows = replace(finding, onset=onset), frame(recent, tracker.spells, onset, row)
         cause = _first_account(tracker, finding, recent, windows)
