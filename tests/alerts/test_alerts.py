@@ -51,11 +51,11 @@ def test_an_alert_about_a_small_change_says_how_small(create):
     assert alert.changed_at == pytest.approx(300_000, abs=2500)
 
 
-def test_a_flapping_mechanism_is_one_alert(create):
+def test_sixty_flaps_are_soon_taken_for_wander(create):
     alerts = (
         create(variables=COIN).observe(tosses((0.1, 2000), *[(0.9, 150), (0.1, 150)] * 60)).alerts
     )
-    assert len(alerts) == 1
+    assert [round(alert.changed_at, -2) for alert in alerts] == [2000, 2300]
 
 
 def test_each_changed_alarm_table_is_named_and_dated(create, data):

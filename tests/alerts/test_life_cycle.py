@@ -96,3 +96,13 @@ def test_a_fault_that_soon_comes_again_is_not_dated_to_its_first_time(create):
     model = create(variables=dict.fromkeys(("rain", "wet"), (0, 1)), edges=[("rain", "wet")])
     alerts = model.observe({"rain": rain.astype(int), "wet": wet.astype(int)}).alerts
     assert [alert.changed_at for alert in alerts] == pytest.approx([1000, 4000], abs=10)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_recovery_is_no_new_alert_after_the_graph_has_learned_the_fault(create, seed):
+    random, rows = np.random.default_rng(seed), np.arange(44_000)
+    country = random.choice(["DE", "FR", "GB", "NO", "US"], len(rows))
+    is_down = np.isin(country, ["FR", "NO"]) & (rows >= 30_000) & (rows < 36_000)
+    status = statuses(random, np.where(is_down, 1.0, 0.03))
+    (alert,) = alerts_on(create(), {"country": country, "status": status})
+    assert (alert.node, alert.outcome) == ("status", "recovered")

@@ -51,6 +51,11 @@ def take(
         if spell.covers(name, finding):
             _join(tracker, spell, finding, recent)
             return
+    is_hasty = finding.kind == MECHANISM and not finding.is_dated and row - finding.onset < LOOKS[1]
+    near = {name, *recent.design.neighbours(finding.node)} if is_hasty else set()
+    if any(s.columns & near and s.course.evidence > 0 for s in tracker.open_spells()):
+        tracker.suspects.append(suspect)  # too few rows have come to show a recovery
+        return
     windows = frame(recent, tracker.spells, finding.onset, row)
     may_be_calendar = finding.kind not in (MISSING, STUCK, MISFIT)
     if may_be_calendar and calendar.only_moved_on(windows, finding.node):
