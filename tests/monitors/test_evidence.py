@@ -75,3 +75,14 @@ def test_swapped_labels_are_named_where_every_table_drifts(create, seed):
     assert (alert.node, alert.kind) == ("kind", "recording")
     assert alert.changed_at == pytest.approx(11_000, abs=100)
     assert whole.alerts() == pieces.alerts()
+
+
+def test_a_table_ceases_to_wander_at_the_same_row_in_any_batching(create):
+    flaps = [(0.9, 150), (0.1, 150)] * 10
+    rows = pd.DataFrame(tosses((0.1, 2000), *flaps, (0.1, 30_000), (0.16, 8000)))
+    whole, pieces = create(variables=COIN), create(variables=COIN)
+    whole.observe(rows)
+    for start in range(0, len(rows), 3001):
+        pieces.observe(rows[start : start + 3001])
+    assert whole.alerts() == pieces.alerts()
+    assert whole.alerts()[-1].changed_at == pytest.approx(35_000, abs=1000)

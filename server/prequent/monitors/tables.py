@@ -10,7 +10,7 @@ from prequent.encoding.columns import Bins
 from prequent.encoding.design import Design
 from prequent.encoding.order import is_unordered
 from prequent.encoding.recent import Recent
-from prequent.mechanisms.base import Crossing
+from prequent.mechanisms.base import NEVER, Crossing
 from prequent.mechanisms.dirichlet import layout
 from prequent.monitors import swaps, wandering_table
 from prequent.monitors.base import Learned, Monitor
@@ -68,24 +68,39 @@ class TablesMonitor(Monitor):
         return np.where(self.wanders, float(_CALM), 0.0)
 
     def next_pause(self, row: int) -> int:
-        return row + _CALM - row % _CALM
+        return _next_check(row) if self.wanders.any() else NEVER
 
     def test_forecasts(self, learned: Learned) -> list[Finding]:
-        recent, findings = learned.recent, []
+        recent, findings = learned.recent, list[Finding]()
         followed_to = dict.fromkeys(np.flatnonzero(self.wanders).tolist(), recent.first_row)
-        names = recent.graph.names
+        names, calm_at = recent.graph.names, dict[int, int]()
+
+        def cease_calm_tables(row: int) -> None:
+            """Those that began to wander within this block, which then has no pause for them."""
+            for node in [node for node, calm in calm_at.items() if calm <= row]:
+                findings.extend(
+                    self._follow(node, recent, followed_to.pop(node), calm_at.pop(node))
+                )
+                self._cease(node)
+
         for crossing in sorted(learned.forecasts.crossings, key=lambda c: (c.row, names[c.node])):
             node, stop = crossing.node, crossing.row + 1
+            cease_calm_tables(crossing.row)
             if self.wanders[node] and crossing.gap <= _CALM:
+                if node in calm_at:
+                    calm_at[node] = _next_check(crossing.row + _CALM)
                 continue
             if self.wanders[node]:
+                calm_at.pop(node, None)
                 findings += self._follow(node, recent, followed_to.pop(node), stop)
                 self._cease(node)
             if crossing.is_fixed or self._is_change(crossing, recent):
                 findings.append(_finding(crossing))
             else:
                 self.wanders[node], followed_to[node] = True, stop
+                calm_at[node] = _next_check(crossing.row + _CALM)
                 findings += self._begin(crossing, recent)
+        cease_calm_tables(recent.stop)
         for node, start in followed_to.items():
             findings += self._follow(node, recent, start, recent.stop)
         if recent.stop % _CALM == 0:
@@ -140,6 +155,10 @@ class TablesMonitor(Monitor):
     def _cease(self, node: int) -> None:
         self.wanders[node] = False
         self._followed.pop(node, None)
+
+
+def _next_check(row: int) -> int:
+    return row + _CALM - row % _CALM
 
 
 def _looks_independent(crossing: Crossing, recent: Recent) -> bool:
