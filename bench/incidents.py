@@ -12,7 +12,7 @@ from prequent_client import Client
 
 AVERAGED = ("smd", "asd", "petshop", "tennessee", "skab", "causrca")
 SETS = (*AVERAGED, "nab")
-BUDGETS = (1_000, 10_000, 100_000, 1_000_000)
+BUDGETS = (10_000, 1_000_000, 100_000_000)
 """The values of `rows_per_false_alert` along the curve."""
 
 _LEAST_FOUND, _MOST_FALSE, _LEAST_CAUSE = 0.75, 100, 0.65
