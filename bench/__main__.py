@@ -5,6 +5,7 @@ import importlib
 import inspect
 
 from bench.incidents import SETS
+from bench.traffic import TRADES
 
 # A module is imported only if one of its tasks is chosen, so only their peers need be installed.
 MODULES = {
@@ -23,6 +24,7 @@ MODULES = {
     "board": ["small", "wide", "states", "long", "strings"],
     "quality": ["changes", "steady", "calibration", "streams", "planted"],
     "incidents": ["incidents", "incident_curve"],
+    "traffic.task": ["traffic"],
     "outliers": ["outliers", "swapped_cells", "tails"],
 }
 TASKS = {task: module for module, tasks in MODULES.items() for task in tasks}
@@ -31,6 +33,9 @@ parser = argparse.ArgumentParser("python -m bench", description=__doc__)
 parser.add_argument("tasks", nargs="*", metavar="TASK", help=", ".join(TASKS))
 parser.add_argument("--sets", nargs="+", choices=SETS, help="for incidents and incident_curve")
 parser.add_argument("--rows-per-false-alert", type=float, metavar="ROWS", help="for incidents")
+parser.add_argument("--rates", nargs="+", type=float, help="rows a second, for traffic")
+parser.add_argument("--trades", nargs="+", choices=TRADES, help="for traffic")
+parser.add_argument("--days", type=float, help="for traffic")
 options = {name: value for name, value in vars(parser.parse_args()).items() if value is not None}
 chosen = options.pop("tasks") or list(TASKS)
 if unknown := set(chosen) - TASKS.keys():
