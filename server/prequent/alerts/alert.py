@@ -7,6 +7,9 @@ from prequent.encoding.timeline import UtcOffset
 OPEN, SETTLED, MERGED = "open", "settled", "merged"
 RECOVERED, ACCEPTED = "recovered", "accepted"
 
+Where = tuple[tuple[str, tuple[str, ...]], ...]
+"""A slice: some columns in order of name, each with the values that its rows may have."""
+
 
 @dataclass(frozen=True)
 class Alert:
@@ -34,6 +37,7 @@ class Alert:
     ended_at: int | None = None
     ended_time: float | None = None
     ended_utc_offset_seconds: UtcOffset = 0
+    where: Where = ()
 
     @property
     def severity(self) -> str:

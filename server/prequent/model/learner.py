@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from prequent.alerts.alert import Alert
 from prequent.alerts.dispatch import to_alerts
 from prequent.alerts.tracker import Tracker
+from prequent.clock.summary import Summary
 from prequent.encoding.design import Design
 from prequent.encoding.recent import RecentRows, Rows
 from prequent.mechanisms.base import Block, Forecasts
@@ -51,6 +52,8 @@ class Scored:
     """Every revision of an alert that these rows led to, in order."""
     combined: Floats | None = None
     """The score of the members' mixture, if the model has members."""
+    summaries: Sequence[Summary] = ()
+    """Those of the spans of event time that these rows closed, in order."""
 
     @classmethod
     def joined(cls, parts: Sequence["Scored"]) -> "Scored":
@@ -62,6 +65,7 @@ class Scored:
             np.concatenate([np.zeros(0, np.uint8), *(part.flags for part in parts)]),
             [alert for part in parts for alert in part.alerts],
             np.concatenate(combined) if combined else None,
+            [summary for part in parts for summary in part.summaries],
         )
 
 
