@@ -198,6 +198,12 @@ class RecentRows(Component):
     def _rings(self) -> Rows:
         return Rows(self._codes, self._numbers, self._keys)
 
+    @property
+    def latest_time(self) -> float | None:
+        """That of the last row, if it had one."""
+        time = float(self._times[(self.rows - 1) % self.size])
+        return None if math.isnan(time) else time
+
     def latest(self) -> Codes:
         """Oldest first."""
         return np.roll(self._codes, -self.rows, axis=1)

@@ -123,6 +123,26 @@ class Learner(Component):
     def crossings(self) -> TablesMonitor:
         return cast(TablesMonitor, self.monitors["crossings"])
 
+    @property
+    def latest_time(self) -> float | None:
+        """How far the rows have brought event time. Ticks do not move it.
+
+        The service reads this and `awaits_rows` after every batch, so both must be cheap.
+        """
+        return self.recent.latest_time
+
+    @property
+    def awaits_rows(self) -> bool:
+        """Whether a tick could bring news. Once false, it stays so until rows come."""
+        return self.latest_time is not None
+
+    def tick(self, time: float) -> Scored:
+        """Let event time pass with no rows, which may give alerts and summaries.
+
+        `time` may be before `latest_time`. An alert's `raised_at` must be a row that has come.
+        """
+        return Scored.joined([])
+
     def monitor_sums(self) -> Floats:
         return self.dirichlet.monitor_sums()
 

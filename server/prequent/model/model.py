@@ -59,7 +59,15 @@ class Rollback:
     earlier: "Model"
 
 
-Event = Batch | Design | Trial | Counts | Rollback
+@dataclass(frozen=True)
+class Tick:
+    """Event time has come this far, and no row with it."""
+
+    time: float
+    """Seconds since 1970."""
+
+
+Event = Batch | Design | Trial | Counts | Rollback | Tick
 """What the log holds. A design or trial comes no later than the batch in which it takes effect."""
 
 
@@ -254,6 +262,12 @@ class Model(Component):
             first_row, scored, encoded.set_aside, encoded.reasons, events, target, accepted
         )
 
+    def tick(self, time: float) -> Outcome:
+        """Let event time pass with no rows. It does nothing during the warm-up."""
+        if self.warmup:
+            return Outcome(self.rows, Scored.joined([]))
+        return Outcome(self.rows, self.learner.tick(time), events=[Tick(time)])
+
     def encode(self, batch: Batch, screening: Screening) -> Encoded:
         """The codes of every node, for a reading of rows that would come next."""
         design = self.learner.design
@@ -278,6 +292,8 @@ class Model(Component):
             self._coming.setdefault(event.starts_at, []).append(event)
         elif isinstance(event, Rollback):
             self._go_back_to(event.earlier)
+        elif isinstance(event, Tick):
+            self.tick(event.time)
         elif isinstance(event, Counts):
             self.learner.tables.replace_counts(event.cells)
             self.lineage = self.lineage.flawed("fit", self.rows)

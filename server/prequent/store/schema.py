@@ -97,8 +97,9 @@ log = sa.Table(
     *_required(sa.LargeBinary, "payload"),
     sa.Column("checksum", sa.BigInteger),
 )
-"""A model's events in order: `rows` (a `Rows` message of raw values), `design` and `trial` (JSON),
-`rollback` (a snapshot) or `counts` (zstd-compressed doubles). An unknown kind is `DATA_LOSS`."""
+"""A model's events in order: `rows` (a `Rows` message of raw values), `design`, `trial` and `tick`
+(JSON), `rollback` (a snapshot) or `counts` (zstd-compressed doubles). An unknown kind is
+`DATA_LOSS`."""
 snapshots = sa.Table(
     "snapshots",
     metadata,

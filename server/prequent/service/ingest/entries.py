@@ -16,7 +16,7 @@ from prequent.encoding.batch import Batch, concatenate
 from prequent.encoding.design import Design
 from prequent.encoding.encoder import Screening
 from prequent.errors import InvalidInput, StoreError, quoted
-from prequent.model.model import Counts, Event, Model, Rollback
+from prequent.model.model import Counts, Event, Model, Rollback, Tick
 from prequent.model.reviews.challenger import Trial
 from prequent.model.state import snapshot
 from prequent.network.compiled import Floats
@@ -31,6 +31,7 @@ ROWS = "rows"
 DESIGN = "design"
 TRIAL = "trial"
 ROLLBACK = "rollback"
+TICK = "tick"
 COUNTS, COUNTS_ON_OLDER = "counts", "counts_on_older"
 OLDER = "older"
 """No event, but a snapshot among an import's rows, which lie before the state that it starts at."""
@@ -157,6 +158,8 @@ def to_entry(event: Event, compression: str | None = None) -> tuple[str, bytes]:
         return DESIGN, json.dumps(event.to_json()).encode()
     if isinstance(event, Trial):
         return TRIAL, json.dumps(asdict(event)).encode()
+    if isinstance(event, Tick):
+        return TICK, json.dumps(asdict(event)).encode()
     if isinstance(event, Rollback):
         return ROLLBACK, snapshot.dump(event.earlier)
     if isinstance(event, Counts):
@@ -198,6 +201,8 @@ def to_event(kind: str, payload: bytes) -> Event:
         return Rollback(snapshot.load(payload))
     if kind == TRIAL:
         return stored.from_json(Trial, json.loads(payload))
+    if kind == TICK:
+        return stored.from_json(Tick, json.loads(payload))
     if kind == DESIGN:
         return Design.from_json(json.loads(payload))
     raise StoreError(f"its log has an entry of kind {quoted(kind)}, from a newer Prequent")

@@ -52,6 +52,9 @@ class Rebuilt:
         for entry in page:
             if entry.kind == entries.TRIAL:
                 continue
+            if entry.kind == entries.TICK:
+                self.clone.replay(entries.to_event(entry.kind, entry.payload))
+                continue
             if entry.kind != entries.ROWS:
                 raise changed
             # Compaction may have merged this entry with some that the copy has seen.
