@@ -4,9 +4,9 @@ To add one, declare it here, give `Options` in models.proto a field of the same 
 `make generate`. Its check, client keyword, flag and documentation follow.
 """
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from prequent.declarations import declared, option
 from prequent.durations import duration
@@ -14,7 +14,24 @@ from prequent.errors import InvalidInput, quoted, suggestion
 
 PREDICTORS = ("stack", "naive_bayes", "tan", "averaged")
 LEAST_ESS, MOST_ESS = 1e-9, 1e12
+MOST_NAMED = 64
 NETWORK_ESS = 100.0
+
+
+class Metric(NamedTuple):
+    """The share of rows in which a column has a value, or else a column's mean."""
+
+    column: str
+    value: str | None = None
+
+    @classmethod
+    def of(cls, text: str, columns: Container[str] = ()) -> "Metric":
+        """A column's name ends at the first "=", unless a longer one is among `columns`."""
+        if text in columns or "=" not in text:
+            return cls(text)
+        signs = [at for at, letter in enumerate(text) if letter == "="]
+        sign = next((at for at in signs if text[:at] in columns), signs[0])
+        return cls(text[:sign].strip(), text[sign + 1 :].strip())
 
 
 @dataclass(frozen=True)
@@ -73,10 +90,42 @@ class Options:
         metavar="WHEN",
         choices=("auto", "always", "never"),
     )
+    time_per_false_alert: str = option(
+        "30d",
+        "On a steady stream, the least mean gap between alerts, in event time. "
+        "With rows_per_false_alert, the stricter holds.",
+        metavar="DURATION",
+        takes_duration=True,
+    )
+    metrics: tuple[str, ...] = option(
+        (),
+        "What matters, such as status=failed or amount. Severity follows the harm to these.",
+        metavar="COLUMN[=VALUE]",
+        flag_name="metric",
+    )
+    dimensions: tuple[str, ...] = option(
+        (),
+        "Columns to slice and explain by. They are categories, and their own mix never alerts.",
+        metavar="COLUMN",
+        flag_name="dimension",
+    )
 
     def __post_init__(self) -> None:
         for name, declaration in declared(type(self)).items():
             declaration.check(getattr(self, name), name)
+        for text in self.metrics:
+            if "" in Metric.of(text):
+                raise InvalidInput(
+                    f"the metric {quoted(text)} must be a column of numbers, such as 'amount', "
+                    "or a column and a value, such as 'status=failed'"
+                )
+        for name, given in (("metrics", self.metrics), ("dimensions", self.dimensions)):
+            if len(given) > MOST_NAMED:
+                raise InvalidInput(f"there are {len(given):,} {name}; the limit is {MOST_NAMED}")
+            if twice := [text for text in given if given.count(text) > 1]:
+                raise InvalidInput(f"`{name}` has {quoted(twice[0])} twice")
+        if "" in self.dimensions:
+            raise InvalidInput("`dimensions` has an empty name")
 
     def updated(self, settings: Mapping[str, Any]) -> Self:
         """With the values of a plain mapping, such as a TOML table, in place of these."""
@@ -93,6 +142,12 @@ class Options:
                 reason = invalid.errors()[0]["msg"]
                 raise InvalidInput(f"{name} is {quoted(value)}: {reason}") from None
         return replace(self, **changes)
+
+    @property
+    def seconds_per_false_alert(self) -> float:
+        seconds = duration(self.time_per_false_alert)
+        assert seconds
+        return seconds
 
     @property
     def half_life(self) -> float | None:

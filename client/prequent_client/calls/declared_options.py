@@ -24,6 +24,12 @@ class DeclaredOptions(TypedDict, total=False):
         Default: stack.
     graph_updates: Whether better graphs are taken unasked; auto only if the graph was
         inferred. One of auto, always, never. Default: auto.
+    time_per_false_alert: On a steady stream, the least mean gap between alerts, in event
+        time. With rows_per_false_alert, the stricter holds. Default: 30d.
+    metrics: What matters, such as status=failed or amount. Severity follows the harm to
+        these.
+    dimensions: Columns to slice and explain by. They are categories, and their own mix
+        never alerts.
     time: The column of event times. Default: inferred.
     key: A column whose values each have their own history.
     ignore: Columns that the model leaves out and never stores.
@@ -39,6 +45,9 @@ class DeclaredOptions(TypedDict, total=False):
     target: str | None
     predictor: str | None
     graph_updates: str | None
+    time_per_false_alert: str | timedelta | None
+    metrics: Iterable[str] | None
+    dimensions: Iterable[str] | None
     time: str | None
     key: str | None
     ignore: Iterable[str] | None

@@ -130,7 +130,7 @@ class NetworkFile(_message.Message):
     def __init__(self, format: _Optional[str] = ..., content: _Optional[bytes] = ...) -> None: ...
 
 class Options(_message.Message):
-    __slots__ = ("prior", "ess", "forgetting", "half_life", "rows_per_false_alert", "warmup", "retain_rows", "ignore", "columns", "node_monitors", "target", "predictor", "graph_updates", "time", "key")
+    __slots__ = ("prior", "ess", "forgetting", "half_life", "rows_per_false_alert", "warmup", "retain_rows", "ignore", "columns", "node_monitors", "target", "predictor", "graph_updates", "time_per_false_alert", "metrics", "dimensions", "time", "key")
     class ColumnsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -151,6 +151,9 @@ class Options(_message.Message):
     TARGET_FIELD_NUMBER: _ClassVar[int]
     PREDICTOR_FIELD_NUMBER: _ClassVar[int]
     GRAPH_UPDATES_FIELD_NUMBER: _ClassVar[int]
+    TIME_PER_FALSE_ALERT_FIELD_NUMBER: _ClassVar[int]
+    METRICS_FIELD_NUMBER: _ClassVar[int]
+    DIMENSIONS_FIELD_NUMBER: _ClassVar[int]
     TIME_FIELD_NUMBER: _ClassVar[int]
     KEY_FIELD_NUMBER: _ClassVar[int]
     prior: str
@@ -166,9 +169,12 @@ class Options(_message.Message):
     target: str
     predictor: str
     graph_updates: str
+    time_per_false_alert: str
+    metrics: _containers.RepeatedScalarFieldContainer[str]
+    dimensions: _containers.RepeatedScalarFieldContainer[str]
     time: str
     key: str
-    def __init__(self, prior: _Optional[str] = ..., ess: _Optional[float] = ..., forgetting: _Optional[str] = ..., half_life: _Optional[float] = ..., rows_per_false_alert: _Optional[float] = ..., warmup: _Optional[int] = ..., retain_rows: _Optional[int] = ..., ignore: _Optional[_Iterable[str]] = ..., columns: _Optional[_Mapping[str, Column]] = ..., node_monitors: _Optional[str] = ..., target: _Optional[str] = ..., predictor: _Optional[str] = ..., graph_updates: _Optional[str] = ..., time: _Optional[str] = ..., key: _Optional[str] = ...) -> None: ...
+    def __init__(self, prior: _Optional[str] = ..., ess: _Optional[float] = ..., forgetting: _Optional[str] = ..., half_life: _Optional[float] = ..., rows_per_false_alert: _Optional[float] = ..., warmup: _Optional[int] = ..., retain_rows: _Optional[int] = ..., ignore: _Optional[_Iterable[str]] = ..., columns: _Optional[_Mapping[str, Column]] = ..., node_monitors: _Optional[str] = ..., target: _Optional[str] = ..., predictor: _Optional[str] = ..., graph_updates: _Optional[str] = ..., time_per_false_alert: _Optional[str] = ..., metrics: _Optional[_Iterable[str]] = ..., dimensions: _Optional[_Iterable[str]] = ..., time: _Optional[str] = ..., key: _Optional[str] = ...) -> None: ...
 
 class Column(_message.Message):
     __slots__ = ("kind", "edges")

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from prequent.encoding.columns import Bins, Category, Coder
+from prequent.encoding.columns import Bins, Category, Coder, to_number
 from prequent.encoding.design import CALENDAR, Design, lag_name
 from prequent.encoding.ignored import IgnoreReason
 from prequent.errors import InvalidInput, LimitExceeded, listed, quoted, suggestion
 from prequent.model.ensemble_plan import Plan
 from prequent.network.graph import MAX_STATES, Edge
-from prequent.options import Options
+from prequent.options import Metric, Options
 
 COLUMN_KINDS = ("category", "number")
 
@@ -66,6 +66,42 @@ class Spec:
                 raise InvalidInput(
                     f"{quoted(column)} is the `{role}`, so it can have no other role"
                 )
+        for name in self.options.dimensions:
+            if name != self.key:
+                self._check_named(name, "dimensions")
+        for metric in self.metrics:
+            self._check_named(metric.column, "metrics")
+            self._check_metric(metric)
+
+    def _check_named(self, name: str, option: str) -> None:
+        if name in self.ignore:
+            raise InvalidInput(f"{quoted(name)} cannot be both in `{option}` and in `ignore`")
+        for role, column in (("time", self.time_column), ("key", self.key)):
+            if name == column:
+                raise InvalidInput(f"{quoted(name)} is the `{role}`, so it cannot be in `{option}`")
+        if self.variables and name not in (names := [*self.variables, *self.columns]):
+            hint = suggestion(name, names)
+            raise InvalidInput(f"`{option}` names {quoted(name)}, which is no column{hint}")
+
+    def _check_metric(self, metric: Metric) -> None:
+        name, value = metric
+        if name in self.variables and (fault := metric_fault(metric, self.variables[name])):
+            raise InvalidInput(fault)
+        if value is not None and self.columns.get(name, "category") != "category":
+            raise InvalidInput(
+                f"{quoted(name)} is a column of numbers, so its metric is {quoted(name)} alone"
+            )
+
+    @property
+    def metrics(self) -> list[Metric]:
+        declared = {*self.variables, *self.columns, *self.options.dimensions}
+        return [Metric.of(text, declared) for text in self.options.metrics]
+
+    @property
+    def named_columns(self) -> set[str]:
+        """Those of the metrics and dimensions. The key stays the key."""
+        named = {*self.options.dimensions, *(metric.column for metric in self.metrics)}
+        return {name for name in named if name != self.key}
 
     @property
     def time_column(self) -> str | None:
@@ -82,9 +118,11 @@ class Spec:
 
     @property
     def needed_columns(self) -> set[str]:
-        """The target, and the columns that `edges` names, itself or by its previous value."""
+        """The target, the metrics' and dimensions' columns, and those that `edges` names."""
         calendar = {f"{self.time_column}[{field}]" for field in CALENDAR}
-        needed = {self.options.target} if self.options.target else set()
+        needed = self.named_columns
+        if self.options.target:
+            needed.add(self.options.target)
         for parent, child in self.edges or ():
             needed.add(child)
             if parent not in calendar:
@@ -92,9 +130,27 @@ class Spec:
         return needed
 
     def kind_of(self, name: str) -> str | None:
-        """The kind that `columns` names for a column, if any."""
-        choice = self.columns.get(name)
-        return choice if isinstance(choice, str) else None
+        """The kind that `columns` names for a column, or that its role calls for, if any."""
+        if (choice := self.columns.get(name)) is not None:
+            return choice if isinstance(choice, str) else None
+        has_values = {metric.value is not None for metric in self.metrics if metric.column == name}
+        return "category" if name in self.options.dimensions or has_values == {True} else None
+
+
+def metric_fault(metric: Metric, states: Sequence[str]) -> str | None:
+    """Why a category with these states cannot give the metric."""
+    name, value = metric
+    if value is None and any(to_number(state) is None for state in states):
+        return (
+            f"the metric {quoted(name)} is no column of numbers; "
+            f"name one of its values, as in {quoted(f'{name}={states[0]}')}"
+        )
+    if value is not None and value not in states:
+        return (
+            f"`metrics` names {quoted(value)}, which is not among the values of {quoted(name)}"
+            f"{suggestion(value, states)}"
+        )
+    return None
 
 
 def declared_design(spec: Spec) -> Design:

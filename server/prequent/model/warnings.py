@@ -4,10 +4,15 @@ from prequent.encoding.columns import Category
 from prequent.errors import listed, quoted, suggestion
 from prequent.model.graphs import fits
 from prequent.model.model import Model
+from prequent.model.spec import Spec, metric_fault
 
 
 def warnings_of(model: Model) -> list[str]:
-    return [] if model.warmup else [*_about_times(model), *_about_columns(model)]
+    return (
+        []
+        if model.warmup
+        else [*_about_times(model), *_about_columns(model), *_about_metrics(model)]
+    )
 
 
 def _about_times(model: Model) -> list[str]:
@@ -31,12 +36,30 @@ def _about_times(model: Model) -> list[str]:
     return found
 
 
+def _role(spec: Spec, name: str) -> str:
+    if name == spec.options.target:
+        return "the target"
+    if name in spec.options.dimensions:
+        return "named in `dimensions`"
+    return "named in `metrics`" if name in spec.named_columns else "named in `edges`"
+
+
+def _about_metrics(model: Model) -> list[str]:
+    coders, found = {coder.name: coder for coder in model.design.coders}, []
+    for metric in model.spec.metrics:
+        coder = coders.get(metric.column)
+        values = coder.values if isinstance(coder, Category) else ()
+        if values and (fault := metric_fault(metric, values)):
+            found.append(fault)
+    return found
+
+
 def _about_columns(model: Model) -> list[str]:
     spec, design, found = model.spec, model.design, []
     named = spec.needed_columns
     for coder in design.coders:
         if coder.name in named and isinstance(coder, Category) and not coder.values:
-            role = "the target" if coder.name == spec.options.target else "named in `edges`"
+            role = _role(spec, coder.name)
             hint = suggestion(coder.name, sorted(design.known_columns - {coder.name}))
             found.append(f"{quoted(coder.name)} is {role}, but has had no value yet{hint}")
     asked = list(dict.fromkeys(spec.edges or ()))

@@ -123,7 +123,11 @@ def _may_drop(spec: Spec, coder: Coder) -> bool:
     """Whether a column was empty when it was fitted, and the user has given it no role."""
     if not isinstance(coder, Category) or coder.fitted:
         return False
-    named = {spec.options.target, *(name for edge in spec.edges or () for name in edge)}
+    named = {
+        spec.options.target,
+        *spec.named_columns,
+        *(name for edge in spec.edges or () for name in edge),
+    }
     return named.isdisjoint([coder.name, lag_name(coder.name)])
 
 

@@ -104,8 +104,7 @@ def _coders(model: Model, names: Sequence[str]) -> dict[str, Coder | None]:
     def coder(name: str) -> Coder | None:
         if name in known:
             return known[name]
-        kind = spec.columns.get(name)
-        guess = infer_column(name, unsettled[name], kind if isinstance(kind, str) else None)
+        guess = infer_column(name, unsettled[name], spec.kind_of(name))
         return None if isinstance(guess, str) else guess
 
     return {name: coder(name) for name in names or offered}

@@ -26,7 +26,9 @@ export function createAbout() {
       ["Key column", options.key],
       ["Target", target && `${target.column}: ${percent(target.accuracy)} right, log-loss ${fixed(target.logLoss, 3)}`],
       ["Forgetting", options.forgetting ?? `a half-life of ${counted(options.halfLife, "row")}`],
-      ["Budget", `one false alert in ${counted(options.rowsPerFalseAlert, "steady row")}`],
+      ["Budget", `one false alert in ${counted(options.rowsPerFalseAlert, "steady row")}${options.time ? ` or ${options.timePerFalseAlert}, whichever is longer` : ""}`],
+      ["Metrics", options.metrics?.join(", ")],
+      ["Dimensions", options.dimensions?.join(", ")],
       ["Version", model.version],
     ]));
   }
