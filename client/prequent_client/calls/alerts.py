@@ -1,12 +1,12 @@
 """A model's alerts, their events and their incidents."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import TypedDict, Unpack
 
 from prequent_client.calls.arguments import check_keywords, set_fields
 from prequent_client.calls.operations import LONGEST_PAGE, Operation, Watch, all_pages, resource
-from prequent_client.calls.results import Alert, time_of
+from prequent_client.calls.results import Alert, time_of, where_of
 from prequent_client.v1 import alerts_pb2
 
 
@@ -54,6 +54,8 @@ class Incident:
     ended_at: int | None
     """The first row after the last of its changes, if it recovered."""
     ended_time: datetime | None
+    where: dict[str, list[str]] = field(default_factory=dict)
+    """The slice of its likeliest cause."""
 
     @property
     def cause(self) -> Alert:
@@ -73,6 +75,7 @@ class Incident:
             outcome=m.outcome,
             ended_at=m.ended_at if m.HasField("ended_at") else None,
             ended_time=time_of(m, "ended_time"),
+            where=where_of(m),
         )
 
 

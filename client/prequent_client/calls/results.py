@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime, timedelta, timezone
 from typing import Any
 
@@ -20,6 +20,7 @@ Edge = tuple[str, str]
 class Alert:
     id: int
     node: str
+    """Empty for the kind "volume"."""
     kind: str
     row: int
     changed_at: int
@@ -42,14 +43,17 @@ class Alert:
     ended_at: int | None = None
     """The first row after the change, if it recovered."""
     ended_time: datetime | None = None
+    where: dict[str, list[str]] = field(default_factory=dict)
+    """The slice, such as {"os": ["android"]}, or {} for all rows."""
 
     @classmethod
     def of(cls, m: alerts_pb2.Alert) -> "Alert":
-        values = {field.name: getattr(m, field.name) for field in fields(cls)}
+        values = {each.name: getattr(m, each.name) for each in fields(cls)}
         for name in ("time", "changed_time", "ended_time"):
             values[name] = time_of(m, name)
         values["ended_at"] = m.ended_at if m.HasField("ended_at") else None
         values["effects"] = list(m.effects)
+        values["where"] = where_of(m)
         return cls(**values)
 
 
@@ -57,6 +61,10 @@ class Alert:
 class BadRow:
     index: int
     reason: str
+
+
+def where_of(message: Any) -> dict[str, list[str]]:
+    return {condition.column: list(condition.values) for condition in message.where}
 
 
 def time_of(message: Any, field: str) -> datetime | None:

@@ -15,7 +15,9 @@ class Log(Sink):
         # Users' text is quoted, so that it cannot forge a line.
         _logger.log(
             logging.WARNING if event.type in ("opened", "escalated") else logging.INFO,
-            "model %s, alert %d %s (%s, %r on %r): %r",
+            "model %s, alert %d %s (%s, %r on %r%s): %r",
             *(event.model, alert["id"], event.type),
-            *(alert[name] for name in ("severity", "kind", "node", "summary")),
+            *(alert[name] for name in ("severity", "kind", "node")),
+            f" where {where!r}" if (where := alert.get("where")) else "",
+            alert["summary"],
         )

@@ -6,6 +6,7 @@ from prequent.encoding.timeline import UtcOffset
 
 OPEN, SETTLED, MERGED = "open", "settled", "merged"
 RECOVERED, ACCEPTED = "recovered", "accepted"
+VOLUME, REPEATS = "volume", "repeats"
 
 Where = tuple[tuple[str, tuple[str, ...]], ...]
 """A slice: some columns in order of name, each with the values that its rows may have."""
@@ -38,6 +39,11 @@ class Alert:
     ended_time: float | None = None
     ended_utc_offset_seconds: UtcOffset = 0
     where: Where = ()
+
+    @property
+    def is_on_node(self) -> bool:
+        """Otherwise `node` is empty, or an identifier that the graph leaves out."""
+        return self.kind not in (VOLUME, REPEATS)
 
     @property
     def severity(self) -> str:

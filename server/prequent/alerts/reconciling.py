@@ -41,10 +41,14 @@ def _is_same_alert(spell: Spell, alert: Alert) -> bool:
 
 def _is_same_finding(spell: Spell, alert: Alert) -> bool:
     found = spell.alert
-    return (found.row, found.node, found.kind) == (alert.row, alert.node, alert.kind)
+    is_same_subject = (found.node, found.where) == (alert.node, alert.where)
+    return is_same_subject and (found.row, found.kind) == (alert.row, alert.kind)
 
 
 def _is_same_change(spell: Spell, alert: Alert) -> bool:
+    found, told = set(spell.alert.where), set(alert.where)
+    if spell.alert.is_on_node != alert.is_on_node or not (found <= told or told <= found):
+        return False
     is_same_column = spell.alert.node == alert.node
     is_same_test = spell.awaits_its_test == Spell(alert, 0).awaits_its_test
     return is_same_column and is_same_test and spell.began_with(alert.changed_at, alert.row)
@@ -63,7 +67,7 @@ def _resumed(alert: Alert, design: Design, rows: int) -> Spell:
     """For an open alert that the replay did not find."""
     spell = Spell(alert, seen_at=rows)
     spell.course.followed_to = rows
-    if spell.awaits_its_test or alert.node not in design.columns:
+    if spell.awaits_its_test or (alert.is_on_node and alert.node not in design.columns):
         spell.gone_at = rows
     elif spell.is_guess:  # only a diagnosis gives the symptom by which it can recover
         spell.sources, spell.looks = [alert.node], [rows]

@@ -46,7 +46,9 @@ class Tracker(Component):
             marks += [spell.seen_at, alert.row, alert.changed_at, spell.gone_at or 0]
             marks += [course.followed_to, course.end, max([*spell.looks, LOOKS[-1]]) - LOOKS[-1]]
             if spell.gone_at is None or spell.looks:
-                names |= {alert.node, *spell.sources}
+                names.update(spell.sources)
+                if alert.is_on_node:
+                    names.add(alert.node)
         require(0 <= min(marks) <= max(marks) <= rows, "it refers to rows that it has not seen")
         require(names <= self.design.columns.keys(), "an alert names a column that it lacks")
 

@@ -8,7 +8,7 @@ import re
 
 import sqlalchemy as sa
 
-REVISION = "0004"
+REVISION = "0005"
 REPLACES = "replaces"
 """Marks a table in which an inserted row takes the place of one with the same key."""
 metadata = sa.MetaData()
@@ -50,6 +50,7 @@ def _alert_columns() -> list[sa.Column]:  # type: ignore[type-arg]
         sa.Column("ended_at", sa.BigInteger),
         sa.Column("ended_time", sa.Double),
         *_required(sa.Integer, "ended_utc_offset_seconds"),
+        sa.Column("slice", sa.JSON, nullable=False, server_default="{}"),
     ]
 
 
@@ -146,7 +147,17 @@ alert_events = sa.Table(
     *_required(sa.BigInteger, "id"),
     *_alert_columns(),
 )
-"""An alert just after each event."""
+"""An alert just after each event. `slice` is its `where`, as an object of lists."""
+alert_changes = sa.Table(
+    "alert_changes",
+    metadata,
+    _model_id(),
+    sa.Column("id", sa.BigInteger, primary_key=True),
+    *_required(sa.BigInteger, "revision"),
+    *_required(sa.Text, "question"),
+    sa.Column("counts", sa.JSON(none_as_null=True)),
+)
+"""Each alert's before and after, as of a revision. `counts` is NULL if its rows had gone."""
 sink_cursors = sa.Table(
     "sink_cursors",
     metadata,

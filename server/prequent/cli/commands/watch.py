@@ -14,6 +14,7 @@ from prequent.cli import options as opt
 from prequent.cli.output.html_report import reporting
 from prequent.cli.output.terminal import COMPILING, heading, note, progress, say_json, say_table
 from prequent.cli.output.wording import (
+    VOLUME,
     columns_of,
     note_set_aside,
     say_graph,
@@ -137,6 +138,7 @@ def _incident_ids(incidents: Sequence["Incident"]) -> list[dict[str, object]]:
         {
             "id": each.id,
             "cause": each.cause.node,
+            "where": each.where,
             "summary": each.summary,
             "alerts": [alert.id for alert in each.alerts],
         }
@@ -155,13 +157,16 @@ def _say_changes(tally: "Tally", incidents: Sequence["Incident"]) -> None:
     by_node: defaultdict[str, list[Alert]] = defaultdict(list)
     for alert in alerts:
         by_node[alert.node].append(alert)
+    subjects = [counted(columns, "column")] if (columns := len(by_node.keys() - {""})) else []
+    if "" in by_node:
+        subjects.append(VOLUME)
     heading(
-        f"{counted(len(alerts), 'alert')} on {counted(len(by_node), 'column')}, "
+        f"{counted(len(alerts), 'alert')} on {' and '.join(subjects)}, "
         f"in {counted(len(incidents), 'incident')}"
     )
     say_table(
         ["column", "alerts", "changed near row"],
-        ([node, len(found), _onsets(found)] for node, found in by_node.items()),
+        ([node or f"({VOLUME})", len(found), _onsets(found)] for node, found in by_node.items()),
     )
     if len(incidents) > _INCIDENTS_EXPLAINED:
         heading("The first incident on each column (--json has them all)")

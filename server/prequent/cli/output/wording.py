@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from prequent.tabular.feeding import Tally
     from prequent_client import Alert, Incident, ModelInfo, TargetMonitor
 
+VOLUME = "the number of rows"
 _REASONS_SHOWN = 5
 _STYLES = {"high": "bold red", "medium": "bold yellow"}
 _CONTEXT = {
@@ -113,13 +114,23 @@ def say_graph(columns: Sequence[str], edges: Sequence[tuple[str, str]]) -> None:
             say(f"  ({example} is {meaning.format(example.removesuffix(suffix))})")
 
 
+def subject(alert: "Alert") -> str:
+    """What the alert is about, and in which rows."""
+    conditions = [
+        f"{name} is {' or '.join(value or 'blank' for value in values)}"
+        for name, values in alert.where.items()
+    ]
+    name = alert.node or VOLUME
+    return f"{name} where {' and '.join(conditions)}" if conditions else name
+
+
 def say_alert(alert: "Alert", tally: "Tally | None" = None) -> None:
     marks = [alert.kind, alert.severity, alert.state]
     if alert.acknowledged:
         marks.append("acknowledged")
     if alert.incident != alert.id:
         marks.append(f"incident {alert.incident}")
-    say(f"  #{alert.id} {alert.node} ({', '.join(marks)})", _STYLES.get(alert.severity, "bold"))
+    say(f"  #{alert.id} {subject(alert)} ({', '.join(marks)})", _STYLES.get(alert.severity, "bold"))
     say(f"    {alert.summary}")
     say(
         f"    Began near {_moment(alert.changed_at, alert.changed_time, tally)}, "
@@ -142,7 +153,7 @@ def say_alerts(alerts: Sequence["Alert"], tally: "Tally | None" = None) -> None:
 def say_incidents(incidents: Sequence["Incident"], tally: "Tally | None" = None) -> None:
     for incident in incidents:
         cause, count = incident.cause, len(incident.alerts)
-        blame = f"{count} alerts, the likeliest cause being " * (count > 1) + cause.node
+        blame = f"{count} alerts, the likeliest cause being " * (count > 1) + subject(cause)
         onset = _moment(cause.changed_at, cause.changed_time, tally)
         heading(f"Incident {incident.id}, from {onset}{_end(incident, 'to', tally)}: {blame}")
         say_alert(replace(cause, summary=incident.summary, effects=[]), tally)

@@ -10,7 +10,7 @@ from prequent.alerts.alert import MERGED, OPEN, Alert
 from prequent.alerts.reconciling import reconcile
 from prequent.alerts.tracker import REMEMBERED
 from prequent.model.model import Model
-from prequent.service.alerts.messages import SEVERITIES, to_alert, to_columns
+from prequent.service.alerts.messages import SEVERITIES, is_within, to_alert, to_columns
 from prequent.store import schema
 from prequent.store.alerts import Columns, rows_after
 from prequent.store.numbering import last_number
@@ -46,7 +46,7 @@ class AlertEvents:
 
         found, last_id = await self._store.read(read)
         # On a model that another replica owns, the table may be ahead of the log that was read.
-        found = [columns for columns in found if columns["raised_at"] < model.rows]
+        found = [columns for columns in found if is_within(columns, model.rows)]
         self._latest = {columns["id"]: columns for columns in found}
         reconcile(tracker, list(map(to_alert, found)), last_id, model.rows)
 

@@ -7,7 +7,13 @@ from operator import itemgetter
 import sqlalchemy as sa
 
 from prequent.alerts.alert import ACCEPTED, MERGED, OPEN, RECOVERED, SETTLED
-from prequent.service.alerts.messages import SEVERITIES, set_time, to_message
+from prequent.service.alerts.messages import (
+    SEVERITIES,
+    set_time,
+    to_conditions,
+    to_message,
+    where_of,
+)
 from prequent.store.alerts import Columns, Condition, incident_sizes, rows_after
 from prequent.store.schema import alerts
 from prequent_client.v1 import alerts_pb2
@@ -48,6 +54,7 @@ def _incident(members: Sequence[Columns]) -> alerts_pb2.Incident:
         changed_at=cause["changed_at"],
         changed_utc_offset_seconds=cause["changed_utc_offset_seconds"],
         alerts=map(to_message, members),
+        where=to_conditions(where_of(cause)),
     )
     set_time(message.changed_time, cause["changed_time"])
     if message.state == SETTLED:
@@ -70,7 +77,7 @@ def _set_end(message: alerts_pb2.Incident, members: Sequence[Columns]) -> None:
 
 def _summary(members: Sequence[Columns]) -> str:
     cause, *others = members
-    further = _distinct((alert["node"] for alert in others), without=[cause["node"]])
+    further = _distinct(map(_subject, others), without=[_subject(cause)])
     effects = (name for alert in members for name in alert["effects"])
     moved = _distinct(effects, without=[cause["node"], *further])
     sentences = [cause["summary"]]
@@ -79,6 +86,10 @@ def _summary(members: Sequence[Columns]) -> str:
     if moved:
         sentences.append(f"{_some_of(moved)} moved with it.")
     return " ".join(sentences)
+
+
+def _subject(alert: Columns) -> str:
+    return str(alert["node"] or "the number of rows")
 
 
 def _distinct(names: Iterable[str], without: Iterable[str]) -> list[str]:

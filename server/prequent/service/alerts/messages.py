@@ -6,7 +6,7 @@ from typing import Any
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from prequent.alerts.alert import ACCEPTED, MERGED, OPEN, RECOVERED, SETTLED, Alert
+from prequent.alerts.alert import ACCEPTED, MERGED, OPEN, RECOVERED, SETTLED, VOLUME, Alert, Where
 from prequent.errors import one_of
 from prequent_client.v1 import alerts_pb2
 
@@ -25,20 +25,38 @@ def at_least(severity: str) -> Sequence[str]:
 def to_columns(alert: Alert) -> dict[str, Any]:
     columns = {**vars(alert), "severity": alert.severity}
     columns["raised_at"] = columns.pop("row")  # which SQL reserves
+    columns["slice"] = {name: list(values) for name, values in columns.pop("where")}
     return columns
 
 
 def to_alert(columns: Mapping[str, Any]) -> Alert:
     named = {**columns, "row": columns["raised_at"], "effects": tuple(columns["effects"])}
+    named["where"] = where_of(columns)
     return Alert(**{field.name: named[field.name] for field in fields(Alert)})
 
 
 def to_message(columns: Mapping[str, Any]) -> alerts_pb2.Alert:
     plain = {name: value for name, value in columns.items() if name in _PLAIN_FIELDS}
-    message = alerts_pb2.Alert(row=columns["raised_at"], **plain)
+    message = alerts_pb2.Alert(
+        row=columns["raised_at"], where=to_conditions(where_of(columns)), **plain
+    )
     for name in _TIMES:
         set_time(getattr(message, name), columns[name])
     return message
+
+
+def where_of(columns: Mapping[str, Any]) -> Where:
+    return tuple((name, tuple(values)) for name, values in sorted(columns["slice"].items()))
+
+
+def to_conditions(where: Where) -> list[alerts_pb2.Condition]:
+    return [alerts_pb2.Condition(column=name, values=values) for name, values in where]
+
+
+def is_within(columns: Mapping[str, Any], rows: int) -> bool:
+    """Whether a model of so many rows can have raised it. A silence is found after the last row."""
+    raised_at: int = columns["raised_at"]
+    return raised_at < rows or (raised_at == rows and columns["kind"] == VOLUME)
 
 
 def set_time(field: Timestamp, seconds: float | None) -> None:

@@ -17,7 +17,7 @@ from prequent.encoding.timeline import UtcOffset
 from prequent.errors import InvalidInput, quoted
 from prequent.model.model import Model
 from prequent.service.alerts.events import EVENT_TYPES
-from prequent.service.alerts.messages import OUTCOMES, SEVERITIES, STATES
+from prequent.service.alerts.messages import OUTCOMES, SEVERITIES, STATES, is_within
 from prequent.service.detect.attached import MOST_ATTACHED
 from prequent.service.detect.follower import Settings
 from prequent.service.feeds.connection import LONGEST_PARTITION
@@ -50,6 +50,7 @@ _BY_NAME: dict[str, Any] = {
     "changed_utc_offset_seconds": UtcOffset,
     "ended_utc_offset_seconds": UtcOffset,
     "effects": list[_Text],
+    "slice": dict[str, Annotated[list[str], Field(min_length=1)]],
     "edges": list[tuple[_Text, _Text]],
     "created_at": _Time,
     "updated_at": _Time,
@@ -125,7 +126,7 @@ def to_tables(found: Archive, model: Model) -> dict[sa.Table, list[Columns]]:
             _check_numbers(table, label, tables[table], last_numbers[table])
     for alert in (*tables[schema.alerts], *tables[schema.alert_events]):
         require(
-            alert["raised_at"] < model.rows,
+            is_within(alert, model.rows),
             f"alert {alert['id']} is of a row that its model never saw",
         )
     return tables

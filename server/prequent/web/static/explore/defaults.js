@@ -15,7 +15,8 @@ function related(model, names, alert) {
   const degrees = Map.groupBy(edges.flat(), (name) => name);
   const [hub] = names.toSorted((a, b) => (degrees.get(b)?.length ?? 0) - (degrees.get(a)?.length ?? 0));
   const focus = [alert?.node, model.options.target, hub].find((name) => known.has(name));
-  const chosen = new Set([focus, ...parents(focus), ...(alert?.effects ?? []).filter((name) => known.has(name))]);
+  const named = [...(alert?.where ?? []).map(({ column }) => column), ...(alert?.effects ?? [])];
+  const chosen = new Set([focus, ...parents(focus), ...named.filter((name) => known.has(name))]);
   const add = (more) => more.forEach((name) => chosen.size < USUAL_COLUMNS && chosen.add(name));
   for (const name of chosen) add([...parents(name), ...children(name)]);
   add(names);
@@ -35,6 +36,15 @@ export function defaultColumns(model, columns, alert) {
 /** The rows from the change until the alert ended, or to the latest while it is open. */
 export function rowsOfAlert(alert, rows) {
   return { firstRow: Number(alert.changedAt), endRow: alert.state === "open" ? rows : Number(alert.revisedAt) + 1 };
+}
+
+/** Those conditions of the alert's slice that the columns' states can express, each with its `codes`. */
+export function conditionsOf(alert, columns) {
+  return (alert?.where ?? []).flatMap((condition) => {
+    const states = columns.find(({ name }) => name === condition.column)?.states ?? [];
+    const isKnown = states.length > 0 && condition.values.every((value) => !value || states.includes(value));
+    return isKnown ? [{ ...condition, codes: new Set(condition.values.map((value) => states.indexOf(value))) }] : [];
+  });
 }
 
 /** With twice as many earlier rows, to compare them with. */

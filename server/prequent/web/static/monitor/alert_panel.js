@@ -3,7 +3,7 @@ import { h, redraw, replace } from "../lib/dom.js";
 import { count, counted, percent } from "../lib/format.js";
 import { confirmed, errorNotice, facts, notice } from "../components/parts.js";
 import { createChange } from "./change.js";
-import { badges, headline, moment } from "./incidents.js";
+import { badges, headline, isOnNode, moment, sliceOf } from "./incidents.js";
 
 const LONGEST_NOTE = 1000;
 
@@ -77,11 +77,12 @@ export function createAlertPanel(id, { source, refresh, signal }) {
       h("p", { class: "summary" }, alert.summary),
     ]);
     redraw(details, alert, () => facts([
-      ["Node", nodeLinks([alert.node], source.link)],
+      isOnNode(alert) ? ["Node", nodeLinks([alert.node], source.link)] : ["Column", alert.node],
+      ["Where", sliceOf(alert)],
       ["Began near", moment(alert.changedAt, alert.changedTime, alert.changedUtcOffsetSeconds)],
       ["Found at", `${moment(alert.row, alert.time, alert.utcOffsetSeconds)}, ${counted(alert.row - alert.changedAt, "row")} later`],
       ["Ended near", alert.endedAt && moment(alert.endedAt, alert.endedTime, alert.endedUtcOffsetSeconds)],
-      ["Alters", `about ${percent(alert.size, alert.size < 0.1 ? 1 : 0)} of rows`],
+      ["Harm", percent(alert.size, alert.size < 0.1 ? 1 : 0)],
       ["Also disturbed", alert.effects.length > 0 && nodeLinks(alert.effects, source.link)],
       ["Note", alert.note],
     ]));

@@ -4,6 +4,7 @@ import { fixed } from "../lib/format.js";
 import { clamp } from "../lib/numbers.js";
 import { createGraph } from "../components/graph.js";
 import { card, legend } from "../components/parts.js";
+import { isOnNode } from "./incidents.js";
 
 // On a steady stream, evidence stays below 9. Among many nodes, some go a little higher by chance.
 const STEADY_EVIDENCE = 9;
@@ -59,7 +60,8 @@ export function createEvidenceGraph(onNodeClick) {
   function update({ model, monitors, mechanism, alerts, incidents }) {
     const named = (isWanted) => new Set(alerts.filter(isWanted).map((alert) => alert.node));
     const [open, past] = [named((alert) => alert.state === "open"), named((alert) => !alert.acknowledged)];
-    const causes = incidents.filter((incident) => incident.state === "open" || !incident.acknowledged).map((incident) => incident.alerts[0].node);
+    const causes = incidents.filter((incident) => incident.state === "open" || !incident.acknowledged)
+      .map((incident) => incident.alerts[0]).filter(isOnNode).map((alert) => alert.node);
     const prominent = new Set([...new Set(causes)].slice(0, MOST_PROMINENT));
     const used = new Set(model.graph.edges.map((edge) => edge.parent));
     edges = model.graph.edges;

@@ -5,10 +5,16 @@ import { badge } from "../components/parts.js";
 const HAPPENINGS = {
   mechanism: "changed", recording: "is recorded wrongly", misfit: "disagrees with its table",
   missing: "changed its rate of blanks", new_value: "has a new value", range: "left its range", stuck: "got stuck",
+  repeats: "repeats",
 };
 
 export const severityTone = (severity) => ({ high: "bad", medium: "warn" })[severity] ?? "info";
-export const headline = (alert) => `${alert.node} ${HAPPENINGS[alert.kind] ?? "changed"}`;
+export const sliceOf = ({ where = [] }) =>
+  where.map(({ column, values }) => `${column} is ${values.map((value) => value || "blank").join(" or ")}`).join(" and ");
+export const headline = (alert) =>
+  `${alert.node || "The number of rows"} ${HAPPENINGS[alert.kind] ?? "changed"}${alert.where?.length ? ` where ${sliceOf(alert)}` : ""}`;
+/** Otherwise its node is empty, or an identifier that the graph leaves out. */
+export const isOnNode = (alert) => !["volume", "repeats"].includes(alert.kind);
 export const moment = (row, stamp, offset) => `row ${count(row)}${stamp ? ` (${time(stamp, offset)})` : ""}`;
 
 const isOpen = (incident) => incident.state === "open";

@@ -1,7 +1,8 @@
 // The explorer: linked plots of a model's retained rows.
 import { dropdown, field } from "../components/controls.js";
 import { empty, errorNotice, legend, notice } from "../components/parts.js";
-import { defaultColumns, rowsAround, rowsOfAlert } from "../explore/defaults.js";
+import { conditionsOf, defaultColumns, rowsAround, rowsOfAlert } from "../explore/defaults.js";
+import { sliceOf } from "../monitor/incidents.js";
 import { choicesOf, createPanels } from "../explore/panels.js";
 import { ROW_NUMBER, readRows } from "../explore/rows.js";
 import { describeLevel, levelsOf } from "../explore/scales.js";
@@ -40,6 +41,7 @@ function explore(root, context, { header, alerts, alert }) {
   const chosen = defaultColumns(context.model, columns, alert);
   const panels = createPanels({ columns, chosen, selection, signal, onChoose: () => load() });
   const view = { endRow: Number(header.retainedTo), span: alert ? "alert" : "all", mostRows: 5000, where: chosen.histogram[0] };
+  const conditions = conditionsOf(alert, columns);
   const alertRows = () => rowsOfAlert(alert, view.endRow);
   let [table, isStale] = [null, true];
 
@@ -56,7 +58,7 @@ function explore(root, context, { header, alerts, alert }) {
     return { firstRow: view.span === "all" ? 0 : Math.max(view.endRow - view.span, 0), endRow: view.endRow };
   }
 
-  const needed = () => new Set([...panels.names(), view.where]);
+  const needed = () => new Set([...panels.names(), view.where, ...conditions.map(({ column }) => column)]);
   const isLoaded = () => !isStale && [...needed()].every((columnName) => table.columns.has(columnName));
 
   /** Reads the rows again only if they, or a column, are missing. */
@@ -87,8 +89,10 @@ function explore(root, context, { header, alerts, alert }) {
 
   function selectAlert() {
     const { firstRow, endRow } = alertRows();
-    const isIn = (row) => firstRow <= table.rowNumbers[row] && table.rowNumbers[row] < endRow;
-    selection.choose(isIn, `alert ${alert.id}, rows ${count(firstRow)} to ${count(endRow - 1)}`, alert);
+    const meets = (row) => conditions.every(({ column, codes }) => codes.has(table.columns.get(column).codes[row]));
+    const isIn = (row) => firstRow <= table.rowNumbers[row] && table.rowNumbers[row] < endRow && meets(row);
+    const slice = conditions.length ? ` where ${sliceOf({ where: conditions })}` : "";
+    selection.choose(isIn, `alert ${alert.id}, rows ${count(firstRow)} to ${count(endRow - 1)}${slice}`, alert);
   }
 
   function draw() {
@@ -133,7 +137,7 @@ function explore(root, context, { header, alerts, alert }) {
   const spans = [["all", "All retained"], ...LATEST.filter((rows) => rows < retained).map((rows) => [rows, `Latest ${count(rows)}`])];
   if (alert) spans.unshift(["alert", "Around the alert"]);
   const listed = new Set([...alerts.slice(-LISTED_ALERTS).reverse(), ...(alert ? [alert] : [])]);
-  const alertChoices = [...listed].map((listedAlert) => [listedAlert.id, `${listedAlert.id}: ${shorten(listedAlert.node, 24)}, ${listedAlert.kind.replace("_", " ")}`]);
+  const alertChoices = [...listed].map((listedAlert) => [listedAlert.id, `${listedAlert.id}: ${shorten(listedAlert.node || "rows", 24)}, ${listedAlert.kind.replace("_", " ")}`]);
   const set = (key) => (value) => ((view[key] = value), reload());
   const tools = h("div", { class: "row tools" },
     field("Rows", dropdown("Rows", spans, view.span, set("span"))),
