@@ -50,6 +50,7 @@ from prequent_client.calls.sampling import Sample
 from prequent_client.calls.scores import Scores
 from prequent_client.calls.searches import Diagnostics, Independence, SearchResult
 from prequent_client.calls.sequences import StateBeliefs, StatePath
+from prequent_client.calls.series import SeriesPoint
 from prequent_client.calls.tokens import Token
 from prequent_client.client import Client
 from prequent_client.delivery.writers import AsyncWriter, Writer
@@ -138,6 +139,7 @@ __all__ = [
     "Scores",
     "SearchResult",
     "SequenceError",
+    "SeriesPoint",
     "SetAside",
     "StateBeliefs",
     "StatePath",

@@ -29,6 +29,7 @@ from prequent_client.calls import feeds as feeds_calls
 from prequent_client.calls import jobs as jobs_calls
 from prequent_client.calls import monitors as monitors_calls
 from prequent_client.calls import plugins as plugins_calls
+from prequent_client.calls import series as series_calls
 from prequent_client.calls import tokens as tokens_calls
 from prequent_client.calls.operations import Operation, P, T
 from prequent_client.connection import AsyncConnection, Connection
@@ -100,6 +101,7 @@ class ModelCalls:
     rollback = _ModelCall(models.rollback)
     monitors = _ModelCall(monitors_calls.monitors)
     history = _ModelCall(monitors_calls.history)
+    series = _ModelCall(series_calls.series)
     table = _ModelCall(monitors_calls.table)
     configurations = _ModelCall(monitors_calls.configurations)
     rows = _ModelCall(retained.rows)

@@ -145,6 +145,9 @@ class Inside:
     async def run_housekeeping(self):
         await self.service._housekeeper.run_round()
 
+    async def run_ticker(self):
+        await self.service.ticker.run_round()
+
     async def tidy(self, name):
         await (await self.service.host(name)).tidy()
 
@@ -164,5 +167,6 @@ async def inside(db, clock=time.time, listen="127.0.0.1:0", tls=False, **setting
             chosen = Settings(db=str(db), listen=listen, **{"http": "off"} | settings)
             endpoints = await stack.enter_async_context(serving(chosen))
         client = AsyncClient(endpoints.grpc, token=chosen.admin_token, tls=tls)
-        made[0].service._housekeeper.cancel()  # the tests run its rounds
+        made[0].service._housekeeper.cancel()  # the tests run their rounds
+        made[0].service.ticker.cancel()
         yield Inside(made[0], await stack.enter_async_context(client), endpoints.http)

@@ -15,6 +15,7 @@ from prequent_client.v1 import queries_pb2 as _queries_pb2
 from prequent_client.v1 import retained_pb2 as _retained_pb2
 from prequent_client.v1 import rows_pb2 as _rows_pb2
 from prequent_client.v1 import sequences_pb2 as _sequences_pb2
+from prequent_client.v1 import series_pb2 as _series_pb2
 from prequent_client.v1 import shards_pb2 as _shards_pb2
 from prequent_client.v1 import structure_pb2 as _structure_pb2
 from prequent_client.v1 import tokens_pb2 as _tokens_pb2

@@ -19,6 +19,7 @@ from prequent_client.v1 import queries_pb2 as prequent_dot_v1_dot_queries__pb2
 from prequent_client.v1 import retained_pb2 as prequent_dot_v1_dot_retained__pb2
 from prequent_client.v1 import rows_pb2 as prequent_dot_v1_dot_rows__pb2
 from prequent_client.v1 import sequences_pb2 as prequent_dot_v1_dot_sequences__pb2
+from prequent_client.v1 import series_pb2 as prequent_dot_v1_dot_series__pb2
 from prequent_client.v1 import shards_pb2 as prequent_dot_v1_dot_shards__pb2
 from prequent_client.v1 import structure_pb2 as prequent_dot_v1_dot_structure__pb2
 from prequent_client.v1 import tokens_pb2 as prequent_dot_v1_dot_tokens__pb2
@@ -229,6 +230,11 @@ class PrequentStub(object):
                 '/prequent.v1.Prequent/GetMonitorHistory',
                 request_serializer=prequent_dot_v1_dot_monitors__pb2.GetMonitorHistoryRequest.SerializeToString,
                 response_deserializer=prequent_dot_v1_dot_monitors__pb2.MonitorHistory.FromString,
+                _registered_method=True)
+        self.ListSeriesPoints = channel.unary_unary(
+                '/prequent.v1.Prequent/ListSeriesPoints',
+                request_serializer=prequent_dot_v1_dot_series__pb2.ListSeriesPointsRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_series__pb2.ListSeriesPointsResponse.FromString,
                 _registered_method=True)
         self.CompareModels = channel.unary_unary(
                 '/prequent.v1.Prequent/CompareModels',
@@ -600,6 +606,13 @@ class PrequentServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListSeriesPoints(self, request, context):
+        """Lists a measure's sums over event time, for all rows or by slice.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def CompareModels(self, request, context):
         """Compares two models that were fed the same rows.
         """
@@ -936,6 +949,11 @@ def add_PrequentServicer_to_server(servicer, server):
                     servicer.GetMonitorHistory,
                     request_deserializer=prequent_dot_v1_dot_monitors__pb2.GetMonitorHistoryRequest.FromString,
                     response_serializer=prequent_dot_v1_dot_monitors__pb2.MonitorHistory.SerializeToString,
+            ),
+            'ListSeriesPoints': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListSeriesPoints,
+                    request_deserializer=prequent_dot_v1_dot_series__pb2.ListSeriesPointsRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_series__pb2.ListSeriesPointsResponse.SerializeToString,
             ),
             'CompareModels': grpc.unary_unary_rpc_method_handler(
                     servicer.CompareModels,
@@ -1972,6 +1990,33 @@ class Prequent(object):
             '/prequent.v1.Prequent/GetMonitorHistory',
             prequent_dot_v1_dot_monitors__pb2.GetMonitorHistoryRequest.SerializeToString,
             prequent_dot_v1_dot_monitors__pb2.MonitorHistory.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListSeriesPoints(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/ListSeriesPoints',
+            prequent_dot_v1_dot_series__pb2.ListSeriesPointsRequest.SerializeToString,
+            prequent_dot_v1_dot_series__pb2.ListSeriesPointsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -37,6 +37,7 @@ from prequent.service.queries.query_threads import QueryThreads
 from prequent.service.replicas import OwnedElsewhere, Replicas
 from prequent.service.search import automatic
 from prequent.service.settings import Settings
+from prequent.service.ticking import Ticker
 from prequent.service.tokens import Tokens, caller_prefix
 from prequent.store import activity, catalog, queries, schema
 from prequent.store.activity import Activity
@@ -90,6 +91,7 @@ class Service:
         self._naming = asyncio.Lock()
         self._is_stopping = self.is_closed = False
         self._housekeeper = Housekeeper(self._context, self.hosts, self.host, settings.idle_seconds)
+        self.ticker = Ticker(self._context, self.hosts, self.host)
         self.jobs = Jobs(self._context)
         self.detecting = Detecting(registry, self.workers)
         self.attached = AttachedDetectors(self.store, self.detecting, self.host)
@@ -119,6 +121,7 @@ class Service:
         await self.sinks.start(self.settings.sink, self.registry)
         await (self.replicas.start() if self.replicas else self.take_up())
         self._housekeeper.start()
+        self.ticker.start()
         await self.feeds.start(self.settings.feed, self.registry)
 
     async def check_ready(self) -> None:
@@ -131,6 +134,7 @@ class Service:
     def stop_taking_work(self) -> None:
         self._is_stopping = True
         self._housekeeper.cancel()
+        self.ticker.cancel()
         self.tokens.stop()
         self.feeds.cancel()
         if self.replicas:

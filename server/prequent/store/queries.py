@@ -39,6 +39,13 @@ def find_model(name: str, connection: sa.Connection) -> ModelRecord | None:
     return ModelRecord(*found) if found else None
 
 
+def only_row(table: sa.Table, model_id: int, connection: sa.Connection) -> dict[str, Any] | None:
+    """Of a table that has at most one for each model, without its `model_id`."""
+    query = sa.select(*(column for column in table.c if column.name != "model_id"))
+    found = connection.execute(query.where(table.c.model_id == model_id)).first()
+    return found._asdict() if found else None
+
+
 def named_within(prefix: str) -> sa.ColumnElement[bool]:
     """Not LIKE, which in SQLite ignores case. No name has a character above the tilde."""
     return (models.c.name >= prefix) & (models.c.name < f"{prefix}~")

@@ -8,10 +8,13 @@ import re
 
 import sqlalchemy as sa
 
-REVISION = "0005"
+REVISION = "0006"
 REPLACES = "replaces"
 """Marks a table in which an inserted row takes the place of one with the same key."""
+ADDS = "adds"
+"""Marks a table in which an inserted row is added to one with the same key."""
 metadata = sa.MetaData()
+_SORTED_BY_BYTES = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 _UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
 
 
@@ -25,7 +28,11 @@ class Words(sa.TypeDecorator[str]):
         return str
 
     def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
-        return value and _UNSTORABLE.sub("\ufffd", value)
+        return value and storable(value)
+
+
+def storable(text: str) -> str:
+    return _UNSTORABLE.sub("\ufffd", text)
 
 
 def _model_id() -> sa.Column[int]:
@@ -79,7 +86,7 @@ models = sa.Table(
     metadata,
     sa.Column("id", sa.Integer, primary_key=True),
     # NULL while the model is being created or deleted. Both databases sort it by its bytes.
-    sa.Column("name", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), unique=True),
+    sa.Column("name", _SORTED_BY_BYTES, unique=True),
     *_required(sa.Text, "request_id"),
     *_required(sa.Double, "created_at"),
     *_required(sa.BigInteger, "log_bytes"),
@@ -251,6 +258,36 @@ monitor_history = sa.Table(
     *_required(sa.Double, "score", "expected", "variance", "evidence"),
 )
 """Each node's sums. Thinned with age, and written at most every 5 seconds and at a clean stop."""
+paces = sa.Table(
+    "paces",
+    metadata,
+    _model_id(),
+    *_required(sa.Double, "heard_at", "lag", "gap", "excused"),
+    *_required(sa.Integer, "trust"),
+    *_required(sa.JSON, "deliveries"),
+    sa.Column("due_at", sa.Double),
+    info={REPLACES: True},
+)
+"""How each model's rows keep up with the server's clock: see service/ingest/pace.py."""
+series = sa.Table(
+    "series",
+    metadata,
+    _model_id(),
+    sa.Column("seconds", sa.Integer, primary_key=True),
+    sa.Column("time", sa.BigInteger, primary_key=True),
+    *(
+        sa.Column(name, _SORTED_BY_BYTES, primary_key=True)
+        for name in ("measure", "slice_column", "slice_value")
+    ),
+    *_required(sa.Double, "count", "sum"),
+    info={ADDS: True},
+    sqlite_with_rowid=False,
+)
+"""Sums over the `seconds` from an event `time`. No measure means rows, and no slice all of them."""
+series_plans = sa.Table(
+    "series_plans", metadata, _model_id(), *_required(sa.JSON, "plan"), info={REPLACES: True}
+)
+"""Which slices, measures and periods `series` keeps: see service/ingest/series.py."""
 
 
 def tables_of_models() -> list[sa.Table]:

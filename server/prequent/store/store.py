@@ -15,17 +15,18 @@ from itertools import groupby
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
 
 from prequent.errors import STOPPING, PrequentError, StoreError, Unavailable
 from prequent.meters import Meters
 from prequent.store.database import Database, cause_of, is_corruption
 from prequent.store.leases import Lease
-from prequent.store.schema import REPLACES, log, probes, receipts
+from prequent.store.schema import ADDS, REPLACES, log, probes, receipts
 
 T = TypeVar("T")
-Target = sa.Table | sa.Update
+Target = sa.Table | sa.Update | sa.Delete
 Inserts = Sequence[tuple[Target, dict[str, Any]]]
-"""Rows for tables, and the values for any updates that must commit with them."""
+"""Rows for tables, and the values for any updates or deletions that must commit with them."""
 Done = Callable[[PrequentError | None], None]
 
 _READ_THREADS = 4
@@ -244,11 +245,12 @@ class Store:
     def _execute(
         self, connection: sa.Connection, target: Target, rows: list[dict[str, Any]]
     ) -> None:
-        if isinstance(target, sa.Update):
+        if isinstance(target, sa.Update | sa.Delete):
             connection.execute(target, rows)
-        elif target in _OF_EVERY_BATCH:
+        elif target in _OF_EVERY_BATCH or target.info.get(ADDS):
             if target not in self._sql:
-                self._sql[target] = str(target.insert().compile(connection))
+                insert = _adding(connection, target) if target.info.get(ADDS) else target.insert()
+                self._sql[target] = str(insert.compile(connection))
             connection.exec_driver_sql(self._sql[target], rows)
         else:
             replaces = target.info.get(REPLACES)
@@ -260,6 +262,13 @@ def _probe(connection: sa.Connection) -> None:
     """Large and incompressible, since a full disk may still take a small write."""
     connection.execute(probes.insert(), {"payload": os.urandom(_PROBE_BYTES)})
     connection.execute(probes.delete())
+
+
+def _adding(connection: sa.Connection, table: sa.Table) -> sa.Insert:
+    insert = (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)
+    sums = {c.name: c + insert.excluded[c.name] for c in table.c if not c.primary_key}
+    adding: sa.Insert = insert.on_conflict_do_update(index_elements=table.primary_key, set_=sums)
+    return adding
 
 
 def _make_way(

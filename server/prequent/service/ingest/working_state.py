@@ -4,9 +4,11 @@ import hashlib
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
+
+import sqlalchemy as sa
 
 from prequent.encoding.batch import Batch
 from prequent.encoding.design import Design
@@ -14,13 +16,16 @@ from prequent.encoding.encoder import Screening
 from prequent.errors import StoreError, Unavailable, quoted
 from prequent.meters import Meters
 from prequent.model.graphs import FindEdges
+from prequent.model.learner import Scored
 from prequent.model.model import Event, Model, Outcome, Rollback
 from prequent.model.state import snapshot
 from prequent.service.alerts.events import AlertEvents
-from prequent.service.ingest import entries, ignoring
+from prequent.service.ingest import entries, ignoring, pace
 from prequent.service.ingest.admission import Admission
+from prequent.service.ingest.pace import Pace
 from prequent.service.ingest.producers import Producers, Stamp
 from prequent.service.ingest.replies import to_reply
+from prequent.service.ingest.series import Plan, Series, to_plan
 from prequent.service.ingest.threads import WriterThreads
 from prequent.store import checksums, queries, schema
 from prequent.store.database import cause_of
@@ -67,6 +72,8 @@ class WorkingState:
         self.session = Session()
         self.producers = Producers(context.store, self.session, model_id, context.crowded)
         self.alert_events = AlertEvents(context.store, self.session, model_id)
+        self.pace: Pace | None = None
+        self.series = Series(model_id, Plan())
         self.backlog = Backlog()
         self.has_damaged_snapshots = False
         """Whether there are some after `snapshot_position`, which recovery passed over."""
@@ -84,6 +91,7 @@ class WorkingState:
                 raise StoreError("its newest snapshot is damaged, and its log ends before that")
             state.has_damaged_snapshots = position < newest
             await state.alert_events.load(state.model)
+            await store.read(state._load_pace_and_plan)
         except Unavailable:
             raise
         except Exception as error:  # each format's reader has errors of its own
@@ -92,6 +100,13 @@ class WorkingState:
                 f"model {quoted(record.name)} cannot be opened: {cause_of(error)}"
             ) from error
         return state
+
+    def _load_pace_and_plan(self, connection: sa.Connection) -> None:
+        if found := queries.only_row(schema.paces, self.model_id, connection):
+            found["deliveries"] = tuple(map(tuple, found["deliveries"]))
+            self.pace = Pace(**found)
+        if found := queries.only_row(schema.series_plans, self.model_id, connection):
+            self.series = Series(self.model_id, to_plan(found["plan"]))
 
     def _replay(self, page: Sequence[Any]) -> None:
         started, rows = time.thread_time(), self.model.rows
@@ -147,6 +162,39 @@ class WorkingState:
         made = self.model.design if isinstance(event, Rollback) else event
         return [self._entry(*entry, self.model.rows), *self._versions([made])]
 
+    async def tick(self, watched_since: float) -> tuple[None, Inserts]:
+        """Let event time pass, unless rows have come since this was found to be due."""
+        now, before, reached = self.context.clock(), self.pace, self._reached
+        if not (before and pace.is_due(before.due_at, before.gap, watched_since, now)):
+            return None, ()
+        if reached is None or not self.model.learner.awaits_rows:
+            return None, self._keep_pace(replace(before, due_at=None))
+        after = before.after_tick(now, watched_since)
+        inserts = await self.context.threads.run(self._tick, after.event_time(now, reached), now)
+        return None, [*inserts, *self._keep_pace(after)]
+
+    def _tick(self, event_time: float, now: float) -> Inserts:
+        started = time.perf_counter()
+        outcome = self.model.tick(event_time)
+        self.backlog.seconds += time.perf_counter() - started
+        logged = [self._entry(*entries.to_entry(e), self.model.rows) for e in outcome.events]
+        return [*logged, *self._record(outcome.scored, now)]
+
+    @property
+    def _reached(self) -> float | None:
+        """How far rows have brought event time."""
+        return None if self.model.warmup else self.model.learner.latest_time
+
+    def _keep_pace(self, new: Pace) -> Inserts:
+        self.pace = new
+        return [(schema.paces, {"model_id": self.model_id, **vars(new)})]
+
+    def _record(self, scored: Scored, now: float) -> Inserts:
+        inserts = self.alert_events.record(self.model, scored.alerts, now)
+        if not scored.summaries:
+            return inserts
+        return [*inserts, *self.series.record(scored.summaries, _key_measures(self.model), now)]
+
     def learn(self, rows: rows_pb2.Rows, screening: Screening) -> tuple[Outcome, Inserts]:
         """For a job that needs no reply and no receipt. It blocks."""
         payload = rows.SerializeToString(deterministic=True)
@@ -160,6 +208,8 @@ class WorkingState:
         started = time.perf_counter()
         batch = entries.to_batch_for(self.model, rows, screening)
         batch, payload = ignoring.strip(batch, payload, self.model.spec.ignore)
+        is_delivery = not (self.pace and self.pace.includes(now))
+        reached = self._reached if is_delivery else None
         outcome = self.model.observe(batch, screening, self.context.find_edges, self.context.pool)
         self.backlog.seconds += time.perf_counter() - started
         self.backlog.rows += len(outcome.scored.log_score)
@@ -173,7 +223,11 @@ class WorkingState:
             entry = (entries.ROWS, payload) if event is batch else entries.to_entry(event)
             inserts.append(self._entry(*entry, rows_after))
         inserts += self._versions(outcome.events)
-        inserts += self.alert_events.record(self.model, outcome.scored.alerts, now)
+        inserts += self._record(outcome.scored, now)
+        has_time = not self.model.warmup and self.model.design.time
+        if is_delivery and has_time and rows_after > outcome.first_row:
+            new = self.pace.after_delivery(now, reached) if self.pace else Pace(now)
+            inserts += self._keep_pace(new)
         return outcome, inserts, payload
 
     def _answer(
@@ -219,6 +273,13 @@ class WorkingState:
         }
         entry["checksum"] = checksums.of_entry(entry)
         return schema.log, entry
+
+
+def _key_measures(model: Model) -> list[str]:
+    """Those that are worth keeping by slice, as a summary names them."""
+    numbers = (model.design.graph.names[node] for node in model.design.number_nodes)
+    metrics = (m.column if m.value is None else f"{m.column}={m.value}" for m in model.spec.metrics)
+    return [*metrics, *numbers]
 
 
 def _is_the_machines(error: BaseException | None) -> bool:
