@@ -27,6 +27,7 @@ from prequent_client.calls.models import Challenger, ListedModel, ModelInfo, Ver
 from prequent_client.calls.monitors import (
     CalibrationBand,
     EnsembleMonitor,
+    HistoryPoint,
     MemberMonitor,
     Monitor,
     Monitors,
@@ -108,6 +109,7 @@ __all__ = [
     "FeedGap",
     "FeedStatus",
     "GraphDifference",
+    "HistoryPoint",
     "Imputation",
     "Incident",
     "Independence",

@@ -97,7 +97,7 @@ class Model(ModelCalls):
         """Start a search for a graph. docs/structure.md lists the methods and their options.
 
         rows, weights, do: Rows to read in place of the retained ones, up to 63 MiB.
-        first_row, columns: Only later rows, and only these nodes.
+        first_row, columns: Only the rows from this one or this event time, and only these nodes.
         lags: Whether previous values and the calendar may be parents.
         max_parents, parent_count_prior: The most parents (30), and how likely 0, 1, 2... are.
         edge_prior: Each edge's prior probability (0.5), or a dict from edges to theirs, with None

@@ -87,7 +87,7 @@ def test_from_a_planted_fault_to_its_explanation_and_back(page, create):
 
 
 def test_a_change_before_the_retained_rows_leaves_its_summary(page, create, tolerated):
-    model = create(variables=VARIABLES, edges=EDGES, retain_rows=1_000)
+    model = create(variables=VARIABLES, edges=EDGES, retain_rows=100)
     model.observe(planted())
     tolerated.append("status of 400")
     page.goto(f"/#/models/{model.name}?alert=1")

@@ -3,6 +3,7 @@
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from datetime import UTC, date, datetime, time
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,6 +15,8 @@ from prequent_client.rows import frames
 from prequent_client.v1 import models_pb2
 
 Nodes = str | Iterable[str] | None
+Bound = int | datetime | date | np.datetime64 | str
+"""A row's number, or an event time. Text is ISO 8601, and a time without a zone is in UTC."""
 
 _Message = TypeVar("_Message", bound=Message)
 
@@ -56,6 +59,30 @@ def set_fields(message: _Message, /, **values: Any) -> _Message:
         except (TypeError, ValueError):
             raise InvalidArgumentError(f"{name} cannot be {reprlib.repr(value)}") from None
     return message
+
+
+def set_bounds(message: _Message, /, **bounds: Any) -> _Message:
+    """A time goes in the twin of its field, such as `end_time` for `end_row`."""
+    for name, value in without_none(bounds).items():
+        if not isinstance(value, date | np.datetime64 | str):
+            set_fields(message, **{name: value})
+            continue
+        try:
+            getattr(message, name.replace("row", "time")).FromDatetime(_instant(value))
+        except (ValueError, TypeError, OverflowError):
+            raise InvalidArgumentError(
+                f"{name} cannot be {reprlib.repr(value)}; give a row's number, "
+                "or a time such as '2026-03-02T09:30'"
+            ) from None
+    return message
+
+
+def _instant(given: date | np.datetime64 | str) -> datetime:
+    if not isinstance(given, date):
+        given = datetime.fromisoformat(str(given).strip())
+    if not isinstance(given, datetime):
+        given = datetime.combine(given, time())
+    return given.astimezone(UTC) if given.tzinfo else given.replace(tzinfo=UTC)
 
 
 def take_plain(message: Message, options: dict[str, Any], *names: str) -> None:

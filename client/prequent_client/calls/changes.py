@@ -1,9 +1,12 @@
 """How a node's table differs before and after a row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
-from prequent_client.calls.arguments import set_fields
+from prequent_client.calls.arguments import Bound, set_bounds, set_fields
 from prequent_client.calls.operations import Operation, resource
+from prequent_client.calls.results import where_of
+from prequent_client.errors import InvalidArgumentError
 from prequent_client.v1 import changes_pb2
 
 
@@ -29,6 +32,13 @@ class Change:
     """By the parents' states. The one that moved most comes first."""
     blank_before: int
     blank_after: int
+    where: dict[str, list[str]] = field(default_factory=dict)
+    """The slice that was counted, or {} for all rows."""
+    first_time: datetime | None = None
+    """When "before" began, if the model has a time column."""
+    time: datetime | None = None
+    """When "after" began."""
+    end_time: datetime | None = None
 
     @classmethod
     def of(cls, m: changes_pb2.Change) -> "Change":
@@ -47,10 +57,30 @@ class Change:
             {tuple(counts.parent_states): contrast(counts) for counts in m.configurations},
             m.blank_before,
             m.blank_after,
+            where_of(m),
+            *(
+                getattr(m, name).ToDatetime(UTC) if m.HasField(name) else None
+                for name in ("first_time", "time", "end_time")
+            ),
         )
 
 
-def change(model: str, /, node: str, row: int, end_row: int | None = None) -> Operation[Change]:
-    """The node's states in the retained rows before `row`, against those from it on."""
+def change(
+    model: str,
+    /,
+    node: str | None = None,
+    row: Bound | None = None,
+    end_row: Bound | None = None,
+    *,
+    alert: int | None = None,
+) -> Operation[Change]:
+    """The node's states in the retained rows before `row`, against those from it on.
+
+    `row` and `end_row` may be event times. Or give only an `alert`'s id, for the counts that it
+    keeps, which outlast its rows.
+    """
+    if not alert and (node is None or row is None):
+        raise InvalidArgumentError("give a `node` and a `row`, or else an `alert`'s id")
     request = changes_pb2.GetChangeRequest(model=resource(model))
-    return Change.of((yield "GetChange", set_fields(request, node=node, row=row, end_row=end_row)))
+    set_bounds(set_fields(request, node=node, alert=alert), row=row, end_row=end_row)
+    return Change.of((yield "GetChange", request))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypedDict, Unpack
 
-from prequent_client.calls.arguments import building, node_names, set_fields
+from prequent_client.calls.arguments import Bound, building, node_names, set_bounds, set_fields
 from prequent_client.calls.operations import Operation, resource
 from prequent_client.v1 import comparison_pb2
 
@@ -12,7 +12,7 @@ from prequent_client.v1 import comparison_pb2
 class CompareOptions(TypedDict, total=False):
     """`compare` describes these keywords."""
 
-    first_row: int | None
+    first_row: Bound | None
     leave_out: Iterable[str] | None
     level: float | None
     block_rows: int | None
@@ -57,12 +57,13 @@ class Comparison:
 def compare(name: str, other: str, **options: Unpack[CompareOptions]) -> Operation[Comparison]:
     """Say how much better `name` forecast than `other`, over the rows that both were fed.
 
-    first_row: Leaves out earlier rows, such as those of early learning.
+    first_row: Leaves out earlier rows, such as those of early learning. It may be an event time.
     leave_out: Columns to leave out, as any whose bins or states differ must be.
     block_rows: The bootstrap's block, which should outlast the stream's dependence.
     level, resamples, seed: 0.95, 2,000 and 0.
     """
     request = comparison_pb2.CompareModelsRequest(model=resource(name), other_model=resource(other))
     with building("compare", options, CompareOptions):
+        set_bounds(request, first_row=options.pop("first_row", None))
         set_fields(request, **options | {"leave_out": node_names(options.get("leave_out"))})
     return Comparison.of((yield "CompareModels", request))

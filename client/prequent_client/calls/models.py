@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from operator import index
 from typing import Any
 
-from prequent_client.calls.arguments import checking
+from prequent_client.calls.arguments import Bound, set_bounds
 from prequent_client.calls.monitors import monitors
 from prequent_client.calls.operations import LONGEST_PAGE, Operation, all_pages, resource
 from prequent_client.calls.options import all_options, options_given
 from prequent_client.calls.results import Edge, edges_of
+from prequent_client.errors import InvalidArgumentError
 from prequent_client.v1 import models_pb2, versions_pb2
 
 
@@ -148,8 +148,12 @@ def finish_warmup(model: str, /) -> Operation[ModelInfo]:
     return ModelInfo.of((yield "FinishWarmup", request))
 
 
-def rollback(model: str, /, to_row: int) -> Operation[ModelInfo]:
-    """Unlearn every row from `to_row` on. Row numbers, monitors and alerts go on."""
-    with checking("to_row"):  # protobuf would take None for row 0, and unlearn everything
-        request = models_pb2.RollbackModelRequest(name=resource(model), to_row=index(to_row))
+def rollback(model: str, /, to_row: Bound) -> Operation[ModelInfo]:
+    """Unlearn every row from `to_row` on, which may be an event time.
+
+    Row numbers, monitors and alerts go on.
+    """
+    if to_row is None:  # protobuf would take it for row 0, and unlearn everything
+        raise InvalidArgumentError("`to_row` cannot be None")
+    request = set_bounds(models_pb2.RollbackModelRequest(name=resource(model)), to_row=to_row)
     return ModelInfo.of((yield "RollbackModel", request))

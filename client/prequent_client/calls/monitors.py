@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 
-from prequent_client.calls.arguments import set_fields
+from prequent_client.calls.arguments import Bound, set_bounds, set_fields
 from prequent_client.calls.operations import Operation, all_pages, resource
-from prequent_client.calls.results import Floats, edges_of
+from prequent_client.calls.results import Floats, edges_of, time_of
 from prequent_client.v1 import monitors_pb2
 
 
@@ -23,6 +24,26 @@ class Monitor:
     @classmethod
     def of(cls, m: monitors_pb2.Monitor) -> "Monitor":
         return cls(m.rows, m.score, m.expected, m.variance, m.z, m.evidence)
+
+
+@dataclass(frozen=True, eq=False)
+class HistoryPoint(Monitor):
+    """It equals any `Monitor` with the same sums."""
+
+    time: datetime | None = None
+    """The event time of its last row, if it is known."""
+
+    @property
+    def monitor(self) -> Monitor:
+        return Monitor(self.rows, self.score, self.expected, self.variance, self.z, self.evidence)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, HistoryPoint):
+            return (self.monitor, self.time) == (other.monitor, other.time)
+        return self.monitor == other
+
+    def __hash__(self) -> int:
+        return hash(self.monitor)
 
 
 @dataclass(frozen=True)
@@ -161,11 +182,24 @@ def monitors(model: str, /) -> Operation[Monitors]:
     return Monitors.of((yield "GetMonitors", request))
 
 
-def history(model: str, /, node: str | None = None) -> Operation[dict[int, Monitor]]:
-    """The node's mechanism monitor, or the total, after earlier numbers of rows."""
+def history(
+    model: str,
+    /,
+    node: str | None = None,
+    *,
+    first_row: Bound | None = None,
+    end_row: Bound | None = None,
+) -> Operation[dict[int, HistoryPoint]]:
+    """The node's mechanism monitor, or the total, after earlier numbers of rows.
+
+    `first_row` and `end_row`, which may be event times, choose the points by their last rows.
+    """
     request = set_fields(monitors_pb2.GetMonitorHistoryRequest(model=resource(model)), node=node)
-    found = yield "GetMonitorHistory", request
-    return {point.rows: Monitor.of(point.monitor) for point in found.points}
+    found = yield "GetMonitorHistory", set_bounds(request, first_row=first_row, end_row=end_row)
+    return {
+        point.rows: HistoryPoint(**vars(Monitor.of(point.monitor)), time=time_of(point, "time"))
+        for point in found.points
+    }
 
 
 def table(model: str, /, node: str, level: float = 0.95) -> Operation[Table]:

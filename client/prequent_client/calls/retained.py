@@ -7,7 +7,7 @@ from typing import Any, TypedDict, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from prequent_client.calls.arguments import Nodes, building, node_names
+from prequent_client.calls.arguments import Bound, Nodes, building, node_names, set_bounds
 from prequent_client.calls.operations import Operation, resource
 from prequent_client.calls.results import Floats, codes_of
 from prequent_client.rows.by_row import ByRow, column_named
@@ -18,8 +18,8 @@ from prequent_client.v1.retained_pb2 import ColumnCells, ReadRowsRequest, ReadRo
 class RowsOptions(TypedDict, total=False):
     """`rows` describes these keywords."""
 
-    first_row: int
-    end_row: int | None
+    first_row: Bound
+    end_row: Bound | None
     most_rows: int | None
 
 
@@ -116,9 +116,13 @@ def rows(
 ) -> Operation[RetainedRows]:
     """The retained rows from `first_row` up to `end_row`, or `most_rows` spread over them.
 
-    The range leaves out `end_row`. The result has `to_pandas()` and `to_arrow()`. Its
-    `rows_in_range` is how many rows a sample came from, and `retained` the range that is retained.
+    The range leaves out `end_row`, and either end may be an event time. The result has
+    `to_pandas()` and `to_arrow()`. Its `rows_in_range` is how many rows a sample came from, and
+    `retained` the range that is retained.
     """
     with building("rows", options, RowsOptions):
-        request = ReadRowsRequest(model=resource(model), columns=node_names(columns), **options)
+        request = ReadRowsRequest(
+            model=resource(model), columns=node_names(columns), most_rows=options.get("most_rows")
+        )
+    set_bounds(request, first_row=options.get("first_row"), end_row=options.get("end_row"))
     return RetainedRows.of((yield "ReadRows", request))

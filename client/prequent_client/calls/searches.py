@@ -9,6 +9,7 @@ from prequent_client.calls.arguments import (
     Nodes,
     checking,
     node_names,
+    set_bounds,
     set_plugin_options,
     take_plain,
     to_edges,
@@ -163,4 +164,5 @@ def _take_source(source: structure_pb2.RowSource, options: dict[str, Any]) -> No
         raise InvalidArgumentError("`weights` and `do` describe `rows`, which were not given")
     with checking("columns"):
         source.columns.extend(node_names(options.pop("columns", ())))
-    take_plain(source, options, "first_row", "lags")
+    set_bounds(source, first_row=options.pop("first_row", None))
+    take_plain(source, options, "lags")

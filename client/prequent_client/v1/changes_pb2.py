@@ -22,19 +22,21 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from prequent_client.v1 import alerts_pb2 as prequent_dot_v1_dot_alerts__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19prequent/v1/changes.proto\x12\x0bprequent.v1\"m\n\x10GetChangeRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0c\n\x04node\x18\x02 \x01(\t\x12\x0b\n\x03row\x18\x03 \x01(\x03\x12\x14\n\x07\x65nd_row\x18\x04 \x01(\x03H\x00\x88\x01\x01\x12\r\n\x05\x61lert\x18\x05 \x01(\x03\x42\n\n\x08_end_row\"\xea\x01\n\x06\x43hange\x12\x0c\n\x04node\x18\x01 \x01(\t\x12\x0e\n\x06states\x18\x02 \x03(\t\x12\x0f\n\x07parents\x18\x03 \x03(\t\x12\x11\n\tfirst_row\x18\x04 \x01(\x03\x12\x0b\n\x03row\x18\x05 \x01(\x03\x12\x0f\n\x07\x65nd_row\x18\x06 \x01(\x03\x12&\n\x07overall\x18\x07 \x01(\x0b\x32\x15.prequent.v1.Contrast\x12-\n\x0e\x63onfigurations\x18\x08 \x03(\x0b\x32\x15.prequent.v1.Contrast\x12\x14\n\x0c\x62lank_before\x18\t \x01(\x03\x12\x13\n\x0b\x62lank_after\x18\n \x01(\x03\"R\n\x08\x43ontrast\x12\x15\n\rparent_states\x18\x01 \x03(\t\x12\x0e\n\x06\x62\x65\x66ore\x18\x02 \x03(\x03\x12\r\n\x05\x61\x66ter\x18\x03 \x03(\x03\x12\x10\n\x08\x64\x65viance\x18\x04 \x01(\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19prequent/v1/changes.proto\x12\x0bprequent.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18prequent/v1/alerts.proto\"\xc5\x01\n\x10GetChangeRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0c\n\x04node\x18\x02 \x01(\t\x12\x0b\n\x03row\x18\x03 \x01(\x03\x12\x14\n\x07\x65nd_row\x18\x04 \x01(\x03H\x00\x88\x01\x01\x12\r\n\x05\x61lert\x18\x05 \x01(\x03\x12(\n\x04time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\n\n\x08_end_row\"\x99\x03\n\x06\x43hange\x12\x0c\n\x04node\x18\x01 \x01(\t\x12\x0e\n\x06states\x18\x02 \x03(\t\x12\x0f\n\x07parents\x18\x03 \x03(\t\x12\x11\n\tfirst_row\x18\x04 \x01(\x03\x12\x0b\n\x03row\x18\x05 \x01(\x03\x12\x0f\n\x07\x65nd_row\x18\x06 \x01(\x03\x12&\n\x07overall\x18\x07 \x01(\x0b\x32\x15.prequent.v1.Contrast\x12-\n\x0e\x63onfigurations\x18\x08 \x03(\x0b\x32\x15.prequent.v1.Contrast\x12\x14\n\x0c\x62lank_before\x18\t \x01(\x03\x12\x13\n\x0b\x62lank_after\x18\n \x01(\x03\x12%\n\x05where\x18\x0b \x03(\x0b\x32\x16.prequent.v1.Condition\x12.\n\nfirst_time\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12(\n\x04time\x18\r \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x0e \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"R\n\x08\x43ontrast\x12\x15\n\rparent_states\x18\x01 \x03(\t\x12\x0e\n\x06\x62\x65\x66ore\x18\x02 \x03(\x03\x12\r\n\x05\x61\x66ter\x18\x03 \x03(\x03\x12\x10\n\x08\x64\x65viance\x18\x04 \x01(\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'prequent_client.v1.changes_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_GETCHANGEREQUEST']._serialized_start=42
-  _globals['_GETCHANGEREQUEST']._serialized_end=151
-  _globals['_CHANGE']._serialized_start=154
-  _globals['_CHANGE']._serialized_end=388
-  _globals['_CONTRAST']._serialized_start=390
-  _globals['_CONTRAST']._serialized_end=472
+  _globals['_GETCHANGEREQUEST']._serialized_start=102
+  _globals['_GETCHANGEREQUEST']._serialized_end=299
+  _globals['_CHANGE']._serialized_start=302
+  _globals['_CHANGE']._serialized_end=711
+  _globals['_CONTRAST']._serialized_start=713
+  _globals['_CONTRAST']._serialized_end=795
 # @@protoc_insertion_point(module_scope)

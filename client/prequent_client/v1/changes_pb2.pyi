@@ -1,3 +1,5 @@
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from prequent_client.v1 import alerts_pb2 as _alerts_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -6,21 +8,25 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class GetChangeRequest(_message.Message):
-    __slots__ = ("model", "node", "row", "end_row", "alert")
+    __slots__ = ("model", "node", "row", "end_row", "alert", "time", "end_time")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     NODE_FIELD_NUMBER: _ClassVar[int]
     ROW_FIELD_NUMBER: _ClassVar[int]
     END_ROW_FIELD_NUMBER: _ClassVar[int]
     ALERT_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    END_TIME_FIELD_NUMBER: _ClassVar[int]
     model: str
     node: str
     row: int
     end_row: int
     alert: int
-    def __init__(self, model: _Optional[str] = ..., node: _Optional[str] = ..., row: _Optional[int] = ..., end_row: _Optional[int] = ..., alert: _Optional[int] = ...) -> None: ...
+    time: _timestamp_pb2.Timestamp
+    end_time: _timestamp_pb2.Timestamp
+    def __init__(self, model: _Optional[str] = ..., node: _Optional[str] = ..., row: _Optional[int] = ..., end_row: _Optional[int] = ..., alert: _Optional[int] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class Change(_message.Message):
-    __slots__ = ("node", "states", "parents", "first_row", "row", "end_row", "overall", "configurations", "blank_before", "blank_after")
+    __slots__ = ("node", "states", "parents", "first_row", "row", "end_row", "overall", "configurations", "blank_before", "blank_after", "where", "first_time", "time", "end_time")
     NODE_FIELD_NUMBER: _ClassVar[int]
     STATES_FIELD_NUMBER: _ClassVar[int]
     PARENTS_FIELD_NUMBER: _ClassVar[int]
@@ -31,6 +37,10 @@ class Change(_message.Message):
     CONFIGURATIONS_FIELD_NUMBER: _ClassVar[int]
     BLANK_BEFORE_FIELD_NUMBER: _ClassVar[int]
     BLANK_AFTER_FIELD_NUMBER: _ClassVar[int]
+    WHERE_FIELD_NUMBER: _ClassVar[int]
+    FIRST_TIME_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    END_TIME_FIELD_NUMBER: _ClassVar[int]
     node: str
     states: _containers.RepeatedScalarFieldContainer[str]
     parents: _containers.RepeatedScalarFieldContainer[str]
@@ -41,7 +51,11 @@ class Change(_message.Message):
     configurations: _containers.RepeatedCompositeFieldContainer[Contrast]
     blank_before: int
     blank_after: int
-    def __init__(self, node: _Optional[str] = ..., states: _Optional[_Iterable[str]] = ..., parents: _Optional[_Iterable[str]] = ..., first_row: _Optional[int] = ..., row: _Optional[int] = ..., end_row: _Optional[int] = ..., overall: _Optional[_Union[Contrast, _Mapping]] = ..., configurations: _Optional[_Iterable[_Union[Contrast, _Mapping]]] = ..., blank_before: _Optional[int] = ..., blank_after: _Optional[int] = ...) -> None: ...
+    where: _containers.RepeatedCompositeFieldContainer[_alerts_pb2.Condition]
+    first_time: _timestamp_pb2.Timestamp
+    time: _timestamp_pb2.Timestamp
+    end_time: _timestamp_pb2.Timestamp
+    def __init__(self, node: _Optional[str] = ..., states: _Optional[_Iterable[str]] = ..., parents: _Optional[_Iterable[str]] = ..., first_row: _Optional[int] = ..., row: _Optional[int] = ..., end_row: _Optional[int] = ..., overall: _Optional[_Union[Contrast, _Mapping]] = ..., configurations: _Optional[_Iterable[_Union[Contrast, _Mapping]]] = ..., blank_before: _Optional[int] = ..., blank_after: _Optional[int] = ..., where: _Optional[_Iterable[_Union[_alerts_pb2.Condition, _Mapping]]] = ..., first_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class Contrast(_message.Message):
     __slots__ = ("parent_states", "before", "after", "deviance")

@@ -1,3 +1,4 @@
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -6,7 +7,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class CompareModelsRequest(_message.Message):
-    __slots__ = ("model", "other_model", "first_row", "leave_out", "level", "block_rows", "resamples", "seed")
+    __slots__ = ("model", "other_model", "first_row", "leave_out", "level", "block_rows", "resamples", "seed", "first_time")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     OTHER_MODEL_FIELD_NUMBER: _ClassVar[int]
     FIRST_ROW_FIELD_NUMBER: _ClassVar[int]
@@ -15,6 +16,7 @@ class CompareModelsRequest(_message.Message):
     BLOCK_ROWS_FIELD_NUMBER: _ClassVar[int]
     RESAMPLES_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
+    FIRST_TIME_FIELD_NUMBER: _ClassVar[int]
     model: str
     other_model: str
     first_row: int
@@ -23,7 +25,8 @@ class CompareModelsRequest(_message.Message):
     block_rows: int
     resamples: int
     seed: int
-    def __init__(self, model: _Optional[str] = ..., other_model: _Optional[str] = ..., first_row: _Optional[int] = ..., leave_out: _Optional[_Iterable[str]] = ..., level: _Optional[float] = ..., block_rows: _Optional[int] = ..., resamples: _Optional[int] = ..., seed: _Optional[int] = ...) -> None: ...
+    first_time: _timestamp_pb2.Timestamp
+    def __init__(self, model: _Optional[str] = ..., other_model: _Optional[str] = ..., first_row: _Optional[int] = ..., leave_out: _Optional[_Iterable[str]] = ..., level: _Optional[float] = ..., block_rows: _Optional[int] = ..., resamples: _Optional[int] = ..., seed: _Optional[int] = ..., first_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class Comparison(_message.Message):
     __slots__ = ("first_row", "rows", "block_rows", "level", "total", "nodes", "left_out")

@@ -229,9 +229,11 @@ class FinishWarmupRequest(_message.Message):
     def __init__(self, name: _Optional[str] = ...) -> None: ...
 
 class RollbackModelRequest(_message.Message):
-    __slots__ = ("name", "to_row")
+    __slots__ = ("name", "to_row", "to_time")
     NAME_FIELD_NUMBER: _ClassVar[int]
     TO_ROW_FIELD_NUMBER: _ClassVar[int]
+    TO_TIME_FIELD_NUMBER: _ClassVar[int]
     name: str
     to_row: int
-    def __init__(self, name: _Optional[str] = ..., to_row: _Optional[int] = ...) -> None: ...
+    to_time: _timestamp_pb2.Timestamp
+    def __init__(self, name: _Optional[str] = ..., to_row: _Optional[int] = ..., to_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...

@@ -22,10 +22,11 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from prequent_client.v1 import models_pb2 as prequent_dot_v1_dot_models__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1aprequent/v1/monitors.proto\x12\x0bprequent.v1\x1a\x18prequent/v1/models.proto\"g\n\x07Monitor\x12\x0c\n\x04rows\x18\x01 \x01(\x03\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x10\n\x08\x65xpected\x18\x03 \x01(\x01\x12\x10\n\x08variance\x18\x04 \x01(\x01\x12\t\n\x01z\x18\x05 \x01(\x01\x12\x10\n\x08\x65vidence\x18\x06 \x01(\x01\"\xce\x06\n\x08Monitors\x12\x0c\n\x04rows\x18\x01 \x01(\x03\x12#\n\x05total\x18\x02 \x01(\x0b\x32\x14.prequent.v1.Monitor\x12\x37\n\tmechanism\x18\x03 \x03(\x0b\x32$.prequent.v1.Monitors.MechanismEntry\x12\x35\n\x08marginal\x18\x04 \x03(\x0b\x32#.prequent.v1.Monitors.MarginalEntry\x12;\n\x0b\x63onditional\x18\x05 \x03(\x0b\x32&.prequent.v1.Monitors.ConditionalEntry\x12\x1c\n\x14marginal_unavailable\x18\x06 \x01(\t\x12*\n\x06target\x18\x07 \x01(\x0b\x32\x1a.prequent.v1.TargetMonitor\x12.\n\x08\x65nsemble\x18\x1e \x01(\x0b\x32\x1c.prequent.v1.EnsembleMonitor\x12\x16\n\x0e\x61lert_evidence\x18\x08 \x01(\x01\x12/\n\x05level\x18\t \x03(\x0b\x32 .prequent.v1.Monitors.LevelEntry\x12\x39\n\nregression\x18\n \x03(\x0b\x32%.prequent.v1.Monitors.RegressionEntry\x1a\x46\n\x0eMechanismEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.prequent.v1.Monitor:\x02\x38\x01\x1a\x45\n\rMarginalEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.prequent.v1.Monitor:\x02\x38\x01\x1aH\n\x10\x43onditionalEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.prequent.v1.Monitor:\x02\x38\x01\x1a\x42\n\nLevelEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.prequent.v1.Monitor:\x02\x38\x01\x1aG\n\x0fRegressionEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.prequent.v1.Monitor:\x02\x38\x01\"l\n\x0f\x45nsembleMonitor\x12\x0f\n\x07\x63ombine\x18\x01 \x01(\t\x12\x0c\n\x04rows\x18\x02 \x01(\x03\x12\r\n\x05score\x18\x03 \x01(\x01\x12+\n\x07members\x18\x04 \x03(\x0b\x32\x1a.prequent.v1.MemberMonitor\"_\n\rMemberMonitor\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x0e\n\x06weight\x18\x03 \x01(\x01\x12!\n\x05graph\x18\x04 \x01(\x0b\x32\x12.prequent.v1.Graph\"\xa6\x01\n\rTargetMonitor\x12\x0e\n\x06\x63olumn\x18\x01 \x01(\t\x12\x11\n\tpredictor\x18\x02 \x01(\t\x12\x0c\n\x04rows\x18\x03 \x01(\x03\x12\x10\n\x08log_loss\x18\x04 \x01(\x01\x12\r\n\x05\x62rier\x18\x05 \x01(\x01\x12\x10\n\x08\x61\x63\x63uracy\x18\x06 \x01(\x01\x12\x31\n\x0b\x63\x61libration\x18\x07 \x03(\x0b\x32\x1c.prequent.v1.CalibrationBand\"c\n\x0f\x43\x61librationBand\x12\r\n\x05lower\x18\x01 \x01(\x01\x12\r\n\x05upper\x18\x02 \x01(\x01\x12\x0c\n\x04rows\x18\x03 \x01(\x03\x12\x12\n\nconfidence\x18\x04 \x01(\x01\x12\x10\n\x08\x61\x63\x63uracy\x18\x05 \x01(\x01\"#\n\x12GetMonitorsRequest\x12\r\n\x05model\x18\x01 \x01(\t\"7\n\x18GetMonitorHistoryRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0c\n\x04node\x18\x02 \x01(\t\";\n\x0eMonitorHistory\x12)\n\x06points\x18\x01 \x03(\x0b\x32\x19.prequent.v1.HistoryPoint\"C\n\x0cHistoryPoint\x12\x0c\n\x04rows\x18\x01 \x01(\x03\x12%\n\x07monitor\x18\x02 \x01(\x0b\x32\x14.prequent.v1.Monitor\"s\n\x0fGetTableRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0c\n\x04node\x18\x02 \x01(\t\x12\x12\n\x05level\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\tpage_size\x18\x04 \x01(\x05\x12\x12\n\npage_token\x18\x05 \x01(\tB\x08\n\x06_level\"\x83\x01\n\x05Table\x12\x0c\n\x04node\x18\x01 \x01(\t\x12\x0e\n\x06states\x18\x02 \x03(\t\x12\x0f\n\x07parents\x18\x03 \x03(\t\x12\x32\n\x0e\x63onfigurations\x18\x04 \x03(\x0b\x32\x1a.prequent.v1.Configuration\x12\x17\n\x0fnext_page_token\x18\x05 \x01(\t\"\xa6\x01\n\rConfiguration\x12\x15\n\rparent_states\x18\x01 \x03(\t\x12\x0e\n\x06\x63ounts\x18\x02 \x03(\x01\x12\x15\n\rprobabilities\x18\x03 \x03(\x01\x12\r\n\x05lower\x18\x04 \x03(\x01\x12\r\n\x05upper\x18\x05 \x03(\x01\x12\x12\n\nexperience\x18\x06 \x01(\x01\x12%\n\x07monitor\x18\x07 \x01(\x0b\x32\x14.prequent.v1.Monitorb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1aprequent/v1/monitors.proto\x12\x0bprequent.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18prequent/v1/models.proto\"g\n\x07Monitor\x12\x0c\n\x04rows\x18\x01 \x01(\x03\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x10\n\x08\x65xpected\x18\x03 \x01(\x01\x12\x10\n\x08variance\x18\x04 \x01(\x01\x12\t\n\x01z\x18\x05 \x01(\x01\x12\x10\n\x08\x65vidence\x18\x06 \x01(\x01\"\xce\x06\n\x08Monitors\x12\x0c\n\x04rows\x18\x01 \x01(\x03\x12#\n\x05total\x18\x02 \x01(\x0b\x32\x14.prequent.v1.Monitor\x12\x37\n\tmechanism\x18\x03 \x03(\x0b\x32$.prequent.v1.Monitors.MechanismEntry\x12\x35\n\x08marginal\x18\x04 \x03(\x0b\x32#.prequent.v1.Monitors.MarginalEntry\x12;\n\x0b\x63onditional\x18\x05 \x03(\x0b\x32&.prequent.v1.Monitors.ConditionalEntry\x12\x1c\n\x14marginal_unavailable\x18\x06 \x01(\t\x12*\n\x06target\x18\x07 \x01(\x0b\x32\x1a.prequent.v1.TargetMonitor\x12.\n\x08\x65nsemble\x18\x1e \x01(\x0b\x32\x1c.prequent.v1.EnsembleMonitor\x12\x16\n\x0e\x61lert_evidence\x18\x08 \x01(\x01\x12/\n\x05level\x18\t \x03(\x0b\x32 .prequent.v1.Monitors.LevelEntry\x12\x39\n\nregression\x18\n \x03(\x0b\x32%.prequent.v1.Monitors.RegressionEntry\x1a\x46\n\x0eMechanismEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.prequent.v1.Monitor:\x02\x38\x01\x1a\x45\n\rMarginalEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.prequent.v1.Monitor:\x02\x38\x01\x1aH\n\x10\x43onditionalEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.prequent.v1.Monitor:\x02\x38\x01\x1a\x42\n\nLevelEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.prequent.v1.Monitor:\x02\x38\x01\x1aG\n\x0fRegressionEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.prequent.v1.Monitor:\x02\x38\x01\"l\n\x0f\x45nsembleMonitor\x12\x0f\n\x07\x63ombine\x18\x01 \x01(\t\x12\x0c\n\x04rows\x18\x02 \x01(\x03\x12\r\n\x05score\x18\x03 \x01(\x01\x12+\n\x07members\x18\x04 \x03(\x0b\x32\x1a.prequent.v1.MemberMonitor\"_\n\rMemberMonitor\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x0e\n\x06weight\x18\x03 \x01(\x01\x12!\n\x05graph\x18\x04 \x01(\x0b\x32\x12.prequent.v1.Graph\"\xa6\x01\n\rTargetMonitor\x12\x0e\n\x06\x63olumn\x18\x01 \x01(\t\x12\x11\n\tpredictor\x18\x02 \x01(\t\x12\x0c\n\x04rows\x18\x03 \x01(\x03\x12\x10\n\x08log_loss\x18\x04 \x01(\x01\x12\r\n\x05\x62rier\x18\x05 \x01(\x01\x12\x10\n\x08\x61\x63\x63uracy\x18\x06 \x01(\x01\x12\x31\n\x0b\x63\x61libration\x18\x07 \x03(\x0b\x32\x1c.prequent.v1.CalibrationBand\"c\n\x0f\x43\x61librationBand\x12\r\n\x05lower\x18\x01 \x01(\x01\x12\r\n\x05upper\x18\x02 \x01(\x01\x12\x0c\n\x04rows\x18\x03 \x01(\x03\x12\x12\n\nconfidence\x18\x04 \x01(\x01\x12\x10\n\x08\x61\x63\x63uracy\x18\x05 \x01(\x01\"#\n\x12GetMonitorsRequest\x12\r\n\x05model\x18\x01 \x01(\t\"\xca\x01\n\x18GetMonitorHistoryRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0c\n\x04node\x18\x02 \x01(\t\x12\x11\n\tfirst_row\x18\x03 \x01(\x03\x12\x14\n\x07\x65nd_row\x18\x04 \x01(\x03H\x00\x88\x01\x01\x12.\n\nfirst_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\n\n\x08_end_row\";\n\x0eMonitorHistory\x12)\n\x06points\x18\x01 \x03(\x0b\x32\x19.prequent.v1.HistoryPoint\"\x89\x01\n\x0cHistoryPoint\x12\x0c\n\x04rows\x18\x01 \x01(\x03\x12%\n\x07monitor\x18\x02 \x01(\x0b\x32\x14.prequent.v1.Monitor\x12(\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x1a\n\x12utc_offset_seconds\x18\x04 \x01(\x05\"s\n\x0fGetTableRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0c\n\x04node\x18\x02 \x01(\t\x12\x12\n\x05level\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\tpage_size\x18\x04 \x01(\x05\x12\x12\n\npage_token\x18\x05 \x01(\tB\x08\n\x06_level\"\x83\x01\n\x05Table\x12\x0c\n\x04node\x18\x01 \x01(\t\x12\x0e\n\x06states\x18\x02 \x03(\t\x12\x0f\n\x07parents\x18\x03 \x03(\t\x12\x32\n\x0e\x63onfigurations\x18\x04 \x03(\x0b\x32\x1a.prequent.v1.Configuration\x12\x17\n\x0fnext_page_token\x18\x05 \x01(\t\"\xa6\x01\n\rConfiguration\x12\x15\n\rparent_states\x18\x01 \x03(\t\x12\x0e\n\x06\x63ounts\x18\x02 \x03(\x01\x12\x15\n\rprobabilities\x18\x03 \x03(\x01\x12\r\n\x05lower\x18\x04 \x03(\x01\x12\r\n\x05upper\x18\x05 \x03(\x01\x12\x12\n\nexperience\x18\x06 \x01(\x01\x12%\n\x07monitor\x18\x07 \x01(\x0b\x32\x14.prequent.v1.Monitorb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -42,40 +43,40 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_MONITORS_LEVELENTRY']._serialized_options = b'8\001'
   _globals['_MONITORS_REGRESSIONENTRY']._loaded_options = None
   _globals['_MONITORS_REGRESSIONENTRY']._serialized_options = b'8\001'
-  _globals['_MONITOR']._serialized_start=69
-  _globals['_MONITOR']._serialized_end=172
-  _globals['_MONITORS']._serialized_start=175
-  _globals['_MONITORS']._serialized_end=1021
-  _globals['_MONITORS_MECHANISMENTRY']._serialized_start=665
-  _globals['_MONITORS_MECHANISMENTRY']._serialized_end=735
-  _globals['_MONITORS_MARGINALENTRY']._serialized_start=737
-  _globals['_MONITORS_MARGINALENTRY']._serialized_end=806
-  _globals['_MONITORS_CONDITIONALENTRY']._serialized_start=808
-  _globals['_MONITORS_CONDITIONALENTRY']._serialized_end=880
-  _globals['_MONITORS_LEVELENTRY']._serialized_start=882
-  _globals['_MONITORS_LEVELENTRY']._serialized_end=948
-  _globals['_MONITORS_REGRESSIONENTRY']._serialized_start=950
-  _globals['_MONITORS_REGRESSIONENTRY']._serialized_end=1021
-  _globals['_ENSEMBLEMONITOR']._serialized_start=1023
-  _globals['_ENSEMBLEMONITOR']._serialized_end=1131
-  _globals['_MEMBERMONITOR']._serialized_start=1133
-  _globals['_MEMBERMONITOR']._serialized_end=1228
-  _globals['_TARGETMONITOR']._serialized_start=1231
-  _globals['_TARGETMONITOR']._serialized_end=1397
-  _globals['_CALIBRATIONBAND']._serialized_start=1399
-  _globals['_CALIBRATIONBAND']._serialized_end=1498
-  _globals['_GETMONITORSREQUEST']._serialized_start=1500
-  _globals['_GETMONITORSREQUEST']._serialized_end=1535
-  _globals['_GETMONITORHISTORYREQUEST']._serialized_start=1537
-  _globals['_GETMONITORHISTORYREQUEST']._serialized_end=1592
-  _globals['_MONITORHISTORY']._serialized_start=1594
-  _globals['_MONITORHISTORY']._serialized_end=1653
-  _globals['_HISTORYPOINT']._serialized_start=1655
-  _globals['_HISTORYPOINT']._serialized_end=1722
-  _globals['_GETTABLEREQUEST']._serialized_start=1724
-  _globals['_GETTABLEREQUEST']._serialized_end=1839
-  _globals['_TABLE']._serialized_start=1842
-  _globals['_TABLE']._serialized_end=1973
-  _globals['_CONFIGURATION']._serialized_start=1976
-  _globals['_CONFIGURATION']._serialized_end=2142
+  _globals['_MONITOR']._serialized_start=102
+  _globals['_MONITOR']._serialized_end=205
+  _globals['_MONITORS']._serialized_start=208
+  _globals['_MONITORS']._serialized_end=1054
+  _globals['_MONITORS_MECHANISMENTRY']._serialized_start=698
+  _globals['_MONITORS_MECHANISMENTRY']._serialized_end=768
+  _globals['_MONITORS_MARGINALENTRY']._serialized_start=770
+  _globals['_MONITORS_MARGINALENTRY']._serialized_end=839
+  _globals['_MONITORS_CONDITIONALENTRY']._serialized_start=841
+  _globals['_MONITORS_CONDITIONALENTRY']._serialized_end=913
+  _globals['_MONITORS_LEVELENTRY']._serialized_start=915
+  _globals['_MONITORS_LEVELENTRY']._serialized_end=981
+  _globals['_MONITORS_REGRESSIONENTRY']._serialized_start=983
+  _globals['_MONITORS_REGRESSIONENTRY']._serialized_end=1054
+  _globals['_ENSEMBLEMONITOR']._serialized_start=1056
+  _globals['_ENSEMBLEMONITOR']._serialized_end=1164
+  _globals['_MEMBERMONITOR']._serialized_start=1166
+  _globals['_MEMBERMONITOR']._serialized_end=1261
+  _globals['_TARGETMONITOR']._serialized_start=1264
+  _globals['_TARGETMONITOR']._serialized_end=1430
+  _globals['_CALIBRATIONBAND']._serialized_start=1432
+  _globals['_CALIBRATIONBAND']._serialized_end=1531
+  _globals['_GETMONITORSREQUEST']._serialized_start=1533
+  _globals['_GETMONITORSREQUEST']._serialized_end=1568
+  _globals['_GETMONITORHISTORYREQUEST']._serialized_start=1571
+  _globals['_GETMONITORHISTORYREQUEST']._serialized_end=1773
+  _globals['_MONITORHISTORY']._serialized_start=1775
+  _globals['_MONITORHISTORY']._serialized_end=1834
+  _globals['_HISTORYPOINT']._serialized_start=1837
+  _globals['_HISTORYPOINT']._serialized_end=1974
+  _globals['_GETTABLEREQUEST']._serialized_start=1976
+  _globals['_GETTABLEREQUEST']._serialized_end=2091
+  _globals['_TABLE']._serialized_start=2094
+  _globals['_TABLE']._serialized_end=2225
+  _globals['_CONFIGURATION']._serialized_start=2228
+  _globals['_CONFIGURATION']._serialized_end=2394
 # @@protoc_insertion_point(module_scope)

@@ -1,3 +1,4 @@
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from prequent_client.v1 import models_pb2 as _models_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
@@ -146,12 +147,20 @@ class GetMonitorsRequest(_message.Message):
     def __init__(self, model: _Optional[str] = ...) -> None: ...
 
 class GetMonitorHistoryRequest(_message.Message):
-    __slots__ = ("model", "node")
+    __slots__ = ("model", "node", "first_row", "end_row", "first_time", "end_time")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     NODE_FIELD_NUMBER: _ClassVar[int]
+    FIRST_ROW_FIELD_NUMBER: _ClassVar[int]
+    END_ROW_FIELD_NUMBER: _ClassVar[int]
+    FIRST_TIME_FIELD_NUMBER: _ClassVar[int]
+    END_TIME_FIELD_NUMBER: _ClassVar[int]
     model: str
     node: str
-    def __init__(self, model: _Optional[str] = ..., node: _Optional[str] = ...) -> None: ...
+    first_row: int
+    end_row: int
+    first_time: _timestamp_pb2.Timestamp
+    end_time: _timestamp_pb2.Timestamp
+    def __init__(self, model: _Optional[str] = ..., node: _Optional[str] = ..., first_row: _Optional[int] = ..., end_row: _Optional[int] = ..., first_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class MonitorHistory(_message.Message):
     __slots__ = ("points",)
@@ -160,12 +169,16 @@ class MonitorHistory(_message.Message):
     def __init__(self, points: _Optional[_Iterable[_Union[HistoryPoint, _Mapping]]] = ...) -> None: ...
 
 class HistoryPoint(_message.Message):
-    __slots__ = ("rows", "monitor")
+    __slots__ = ("rows", "monitor", "time", "utc_offset_seconds")
     ROWS_FIELD_NUMBER: _ClassVar[int]
     MONITOR_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    UTC_OFFSET_SECONDS_FIELD_NUMBER: _ClassVar[int]
     rows: int
     monitor: Monitor
-    def __init__(self, rows: _Optional[int] = ..., monitor: _Optional[_Union[Monitor, _Mapping]] = ...) -> None: ...
+    time: _timestamp_pb2.Timestamp
+    utc_offset_seconds: int
+    def __init__(self, rows: _Optional[int] = ..., monitor: _Optional[_Union[Monitor, _Mapping]] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., utc_offset_seconds: _Optional[int] = ...) -> None: ...
 
 class GetTableRequest(_message.Message):
     __slots__ = ("model", "node", "level", "page_size", "page_token")

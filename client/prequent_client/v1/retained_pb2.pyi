@@ -1,3 +1,4 @@
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from prequent_client.v1 import rows_pb2 as _rows_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
@@ -7,18 +8,22 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ReadRowsRequest(_message.Message):
-    __slots__ = ("model", "columns", "first_row", "end_row", "most_rows")
+    __slots__ = ("model", "columns", "first_row", "end_row", "most_rows", "first_time", "end_time")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
     FIRST_ROW_FIELD_NUMBER: _ClassVar[int]
     END_ROW_FIELD_NUMBER: _ClassVar[int]
     MOST_ROWS_FIELD_NUMBER: _ClassVar[int]
+    FIRST_TIME_FIELD_NUMBER: _ClassVar[int]
+    END_TIME_FIELD_NUMBER: _ClassVar[int]
     model: str
     columns: _containers.RepeatedScalarFieldContainer[str]
     first_row: int
     end_row: int
     most_rows: int
-    def __init__(self, model: _Optional[str] = ..., columns: _Optional[_Iterable[str]] = ..., first_row: _Optional[int] = ..., end_row: _Optional[int] = ..., most_rows: _Optional[int] = ...) -> None: ...
+    first_time: _timestamp_pb2.Timestamp
+    end_time: _timestamp_pb2.Timestamp
+    def __init__(self, model: _Optional[str] = ..., columns: _Optional[_Iterable[str]] = ..., first_row: _Optional[int] = ..., end_row: _Optional[int] = ..., most_rows: _Optional[int] = ..., first_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class ReadRowsResponse(_message.Message):
     __slots__ = ("header", "row_numbers", "cells", "weights", "set_cells")

@@ -1,4 +1,5 @@
 from google.protobuf import struct_pb2 as _struct_pb2
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from prequent_client.v1 import models_pb2 as _models_pb2
 from prequent_client.v1 import rows_pb2 as _rows_pb2
 from google.protobuf.internal import containers as _containers
@@ -9,16 +10,18 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class RowSource(_message.Message):
-    __slots__ = ("rows", "first_row", "columns", "lags")
+    __slots__ = ("rows", "first_row", "columns", "lags", "first_time")
     ROWS_FIELD_NUMBER: _ClassVar[int]
     FIRST_ROW_FIELD_NUMBER: _ClassVar[int]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
     LAGS_FIELD_NUMBER: _ClassVar[int]
+    FIRST_TIME_FIELD_NUMBER: _ClassVar[int]
     rows: _containers.RepeatedCompositeFieldContainer[_rows_pb2.Rows]
     first_row: int
     columns: _containers.RepeatedScalarFieldContainer[str]
     lags: bool
-    def __init__(self, rows: _Optional[_Iterable[_Union[_rows_pb2.Rows, _Mapping]]] = ..., first_row: _Optional[int] = ..., columns: _Optional[_Iterable[str]] = ..., lags: bool = ...) -> None: ...
+    first_time: _timestamp_pb2.Timestamp
+    def __init__(self, rows: _Optional[_Iterable[_Union[_rows_pb2.Rows, _Mapping]]] = ..., first_row: _Optional[int] = ..., columns: _Optional[_Iterable[str]] = ..., lags: bool = ..., first_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class SearchRequest(_message.Message):
     __slots__ = ("model", "request_id", "search", "score", "options", "source", "required", "forbidden", "tiers", "max_parents", "edge_probability", "edge_probabilities", "parent_count_prior", "start", "seed", "time_limit", "bootstrap", "block_rows", "chains", "draws", "apply")

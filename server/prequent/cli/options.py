@@ -1,10 +1,11 @@
 """The arguments and flags that several commands take, and what their texts mean."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from prequent.assignments import assignments
 from prequent.cli.flags import flag_group
@@ -28,7 +29,27 @@ File = Annotated[
     str,
     Argument(metavar="FILE", help="CSV, JSON, Parquet or a workbook, packed or not; - for stdin."),
 ]
-FirstRow = Annotated[int, Option(min=0, metavar="ROW", help="Leave out the rows before this.")]
+
+
+def row_or_time(text: str | int) -> Any:
+    """A row's number, or else ISO 8601 text."""
+    if str(text).isdecimal():
+        return int(text)
+    try:
+        datetime.fromisoformat(str(text))
+    except ValueError:
+        raise BadParameter(
+            f"{quoted(text)} is neither a row's number nor a time such as 2026-03-02T09:30"
+        ) from None
+    return text
+
+
+FirstRow = Annotated[
+    Any, Option(parser=row_or_time, metavar="ROW|TIME", help="Leave out the rows before this.")
+]
+EndRow = Annotated[
+    Any, Option(parser=row_or_time, metavar="ROW|TIME", help="Leave out the rows from this on.")
+]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same answer.")]
 Edges = Annotated[
     list[str] | None, Option("--edge", metavar="PARENT->CHILD", help="Declare an edge. Repeatable.")

@@ -216,6 +216,17 @@ class RecentRows(Component):
         )
         return counts.astype(np.float64)
 
+    def times_at(self, rows: Integers) -> tuple[Floats, Floats]:
+        """Some rows' times, or NaN, and offsets from UTC. Older ones are estimates."""
+        times, utc_offsets = self.timeline.estimates(rows, self.rows)
+        places = rows % self.size
+        is_held = (rows >= max(self.rows - self.size, 0)) & (rows < self.rows)
+        is_held &= np.isfinite(self._times[places])
+        return (
+            np.where(is_held, self._times[places], times),
+            np.where(is_held, self._utc_offsets[places], utc_offsets),
+        )
+
     def and_then(self, block: Rows, times: Floats | None, utc_offsets: Floats | None) -> Recent:
         held = (self._rings, self._times, self._utc_offsets, self.timeline)
         return Recent(self.design, *held, block, times, utc_offsets, self.rows)

@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 import pydantic
 
-from prequent.network.compiled import Floats
+from prequent.network.compiled import Floats, Integers
 from prequent.state.component import Component, Match
 from prequent.state.fields import Field, Growing, Seen
 
@@ -63,12 +63,24 @@ class Timeline(Component):
 
         The time lies between those of two rows that are under 1% of the row's age apart.
         """
+        times, utc_offsets = self.estimates(np.array([row]), seen_from)
+        return float(times[0]), float(utc_offsets[0])
+
+    def estimates(self, wanted: Integers, seen_from: int) -> tuple[Floats, Floats]:
+        rows, times = self.marks(seen_from)
+        if len(rows) < 2:
+            return np.full(len(wanted), np.nan), np.zeros(len(wanted))
+        times = np.interp(wanted, rows, times, left=np.nan, right=np.nan)
+        before = np.searchsorted(rows, wanted, "right") - 1
+        utc_offsets = self.utc_offsets[_are_kept(self.rows, seen_from)][before]
+        return times, np.where(np.isnan(times), 0.0, utc_offsets)
+
+    def marks(self, seen_from: int) -> tuple[Floats, Floats]:
+        """The rows that it keeps, and their times."""
         is_kept = _are_kept(self.rows, seen_from)
         rows, times = self.rows[is_kept], self.times[is_kept]
-        if len(rows) < 2 or not rows[0] <= row <= rows[-1]:
-            return np.nan, 0.0
+        if len(rows) < 2:
+            return rows, times
         # A running median leaves times that are in order alone, and drops a stray one.
         padded = np.concatenate([[times[:2].min()], times, [times[-2:].max()]])
-        times = np.median([padded[:-2], padded[1:-1], padded[2:]], axis=0)
-        before = np.searchsorted(rows, row, "right") - 1
-        return float(np.interp(row, rows, times)), float(self.utc_offsets[is_kept][before])
+        return rows, np.median([padded[:-2], padded[1:-1], padded[2:]], axis=0)

@@ -106,6 +106,7 @@ class Housekeeper:
         await host.prune_receipts()
         await retention.measure(host.store, host.record.id, [] if model.warmup else _trend(model))
         if not model.warmup:
+            await self._context.keep_changes(host.store, host.record.id, model, None)
             await alerts.prune(host.store, host.record.id)
             marks, nodes = model.learner.account.history, len(model.design.coders) + 1
             rows_at = partial(_history_rows, model)

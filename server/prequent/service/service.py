@@ -33,6 +33,7 @@ from prequent.service.jobs.cluster import Cluster
 from prequent.service.jobs.runner import Jobs
 from prequent.service.jobs.worker_pool import Workers
 from prequent.service.queries.bookmarks import Bookmarks
+from prequent.service.queries.keeping import ChangeKeeper
 from prequent.service.queries.query_threads import QueryThreads
 from prequent.service.replicas import OwnedElsewhere, Replicas
 from prequent.service.search import automatic
@@ -75,6 +76,7 @@ class Service:
         self.cluster = Cluster(settings.dask) if settings.dask else None
         find_edges = partial(automatic.find_edges, registry)
         self.sinks, self.admission = Sinks(self.store), Admission()
+        self.change_keeper = ChangeKeeper()
         threads = WriterThreads(settings.max_models)
         self._context = Context(
             self.store,
@@ -86,6 +88,7 @@ class Service:
             clock,
             self.sinks.wake,
             self.admission,
+            self.change_keeper.keep,
         )
         self.hosts: dict[str, Host] = {}
         self._naming = asyncio.Lock()

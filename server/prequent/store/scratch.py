@@ -21,6 +21,9 @@ class Scratch:
         migrate(self._connection, revision)
         self._metadata = sa.MetaData()
 
+    def has(self, name: str) -> bool:
+        return sa.inspect(self._connection).has_table(name)
+
     def table(self, name: str) -> sa.Table:
         """As the migrations so far have left it."""
         return sa.Table(name, self._metadata, autoload_with=self._connection)

@@ -10,13 +10,16 @@ import sqlalchemy as sa
 
 from prequent.api.handlers import convert
 from prequent.api.handlers.base import BaseHandlers
+from prequent.api.handlers.bounds import row_of
 from prequent.api.handlers.paging import DEFAULT_PAGE, page_number, page_size, to_page
 from prequent.errors import InvalidInput, NotFound, quoted, suggestion
 from prequent.model.model import Model
 from prequent.service import triage
 from prequent.service.alerts import incidents
-from prequent.service.alerts.messages import set_time, to_message
-from prequent.service.queries.changes import read_change, span_of_alert
+from prequent.service.alerts.messages import set_time, to_conditions, to_message
+from prequent.service.queries.changes import read_change
+from prequent.service.queries.counting import Change
+from prequent.service.queries.keeping import change_of_alert
 from prequent.store import schema
 from prequent.store.alerts import Columns, Condition, rows_after
 from prequent.store.numbering import number_of
@@ -52,22 +55,16 @@ class AlertHandlers(BaseHandlers):
 
     async def GetChange(self, request: changes_pb2.GetChangeRequest) -> changes_pb2.Change:
         host = await self._host(request.model)
-        node, row = request.node, request.row
-        end_row = request.end_row if request.HasField("end_row") else None
+        threads = self._service.query_threads
         if request.alert:
-            if node or row or end_row is not None:
+            if {field.name for field, _ in request.ListFields()} - {"model", "alert"}:
                 raise InvalidInput("give either `alert`, or `node` and `row`, but not both")
-            node, row, end_row = await span_of_alert(host, request.alert)
-        change = await read_change(self._service.query_threads, host, node, row, end_row)
-        return changes_pb2.Change(
-            node=node,
-            states=change.states,
-            parents=change.parents,
-            first_row=change.rows.start,
-            row=row,
-            end_row=change.rows.stop,
-            **asdict(change.found),
-        )
+            return _change(await change_of_alert(threads, host, request.alert))
+        row = await row_of(host, request, "row", must_be_retained=True) or 0
+        end_row = await row_of(host, request, "end_row")
+        if request.HasField("end_time") and (end_row or 0) <= row:
+            raise InvalidInput(f"no row from row {row:,} on came before `end_time`")
+        return _change(await read_change(threads, host, request.node, row, end_row))
 
     async def WatchAlerts(
         self, request: alerts_pb2.WatchAlertsRequest
@@ -117,6 +114,22 @@ class AlertHandlers(BaseHandlers):
         if request.node:
             host = await self._host(request.parent)
             await self._service.read(host, partial(_check_column, request.node))
+
+
+def _change(change: Change) -> changes_pb2.Change:
+    message = changes_pb2.Change(
+        node=change.node,
+        where=to_conditions(change.where),
+        states=change.states,
+        parents=change.parents,
+        first_row=change.first_row,
+        row=change.row,
+        end_row=change.end_row,
+        **asdict(change.found),
+    )
+    for name in ("first_time", "time", "end_time"):
+        set_time(getattr(message, name), getattr(change, name))
+    return message
 
 
 def _wanted(request: Filtered) -> list[Condition]:

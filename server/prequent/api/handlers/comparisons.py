@@ -2,6 +2,7 @@
 
 from prequent.api.handlers import convert
 from prequent.api.handlers.base import BaseHandlers
+from prequent.api.handlers.bounds import row_of
 from prequent.api.handlers.convert import fields_set
 from prequent.model.comparison.bayes_factor import Question
 from prequent.model.comparison.resampling import Estimate
@@ -14,9 +15,10 @@ class ComparisonHandlers(BaseHandlers):
         self, request: comparison_pb2.CompareModelsRequest
     ) -> comparison_pb2.Comparison:
         given = fields_set(request, "level", "block_rows", "resamples")
-        question = Question(request.first_row, tuple(request.leave_out), seed=request.seed, **given)
         names = (request.model, request.other_model)
         hosts = [await self._service.visit(convert.model_id(name)) for name in names]
+        first_row = await row_of(hosts[0], request, "first_row") or 0
+        question = Question(first_row, tuple(request.leave_out), seed=request.seed, **given)
         found = await comparing.compare(self._service.query_threads, hosts, question)
         return comparison_pb2.Comparison(
             first_row=found.rows.start,

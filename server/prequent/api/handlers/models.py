@@ -7,6 +7,7 @@ from google.protobuf import empty_pb2
 
 from prequent.api.handlers import convert
 from prequent.api.handlers.base import BaseHandlers
+from prequent.api.handlers.bounds import row_of
 from prequent.api.handlers.paging import DEFAULT_PAGE, page_size, to_page
 from prequent.api.spooling import SpoolSpace
 from prequent.service.ingest.host import Host
@@ -52,7 +53,8 @@ class ModelHandlers(BaseHandlers):
         return await self._describe(host)
 
     async def RollbackModel(self, request: models_pb2.RollbackModelRequest) -> models_pb2.Model:
-        await roll_back(host := await self._host(request.name), request.to_row)
+        host = await self._host(request.name)
+        await roll_back(host, await row_of(host, request, "to_row", must_be_retained=True) or 0)
         return await self._describe(host)
 
     async def ExportModel(

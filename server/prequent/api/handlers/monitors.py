@@ -3,10 +3,13 @@
 from dataclasses import asdict
 from functools import partial
 
+import numpy as np
+
 from prequent.api.handlers import convert
 from prequent.api.handlers.base import BaseHandlers
+from prequent.api.handlers.bounds import span_of
 from prequent.api.handlers.paging import page_number, page_size
-from prequent.errors import InvalidInput
+from prequent.errors import InvalidInput, check_range
 from prequent.mechanisms.dirichlet import node_monitors
 from prequent.mechanisms.dirichlet.history import MonitorSums
 from prequent.mechanisms.dirichlet.layout import SUMS
@@ -17,9 +20,11 @@ from prequent.model.ensemble.ensemble import Ensemble
 from prequent.model.model import Model
 from prequent.model.target.predictor import Predictor
 from prequent.network.compiled import Floats
+from prequent.service.alerts.messages import set_time
 from prequent_client.v1 import monitors_pb2
 
 _PAGE_CELLS = 50_000
+_LAST_ROW = 2**62
 
 
 class MonitorHandlers(BaseHandlers):
@@ -37,9 +42,12 @@ class MonitorHandlers(BaseHandlers):
     async def GetMonitorHistory(
         self, request: monitors_pb2.GetMonitorHistoryRequest
     ) -> monitors_pb2.MonitorHistory:
-        return await self._service.read(
-            await self._host(request.model), partial(_history, name=request.node)
-        )
+        host = await self._host(request.model)
+        first_row, end_row = await span_of(host, request)
+        check_range("first_row", first_row, 0, _LAST_ROW)
+        span = range(first_row, _LAST_ROW if end_row is None else end_row)
+        check_range("end_row", span.stop, first_row, _LAST_ROW)
+        return await self._service.read(host, partial(_history, name=request.node, span=span))
 
 
 def _monitor(monitor: MonitorSums) -> monitors_pb2.Monitor:
@@ -107,16 +115,21 @@ def _ensemble_monitor(ensemble: Ensemble) -> monitors_pb2.EnsembleMonitor:
     return message
 
 
-def _history(model: Model, name: str) -> monitors_pb2.MonitorHistory:
+def _history(model: Model, name: str, span: range) -> monitors_pb2.MonitorHistory:
     points = {**model.learner.account.history, model.rows: model.learner.monitor_sums()}
     node = model.design.graph.node(name) if name else None
     message = monitors_pb2.MonitorHistory()
-    for rows, sums in points.items():
+    points = {rows: sums for rows, sums in points.items() if max(rows - 1, 0) in span}
+    times = model.learner.recent.times_at(np.array(list(points), np.int64) - 1)
+    for (rows, sums), time, offset in zip(points.items(), *times, strict=True):
         scored = rows - model.learner.unscored_rows
         monitor = (
             MonitorSums.total(scored, sums) if node is None else MonitorSums.of(sums[node].tolist())
         )
-        message.points.add(rows=rows, monitor=_monitor(monitor))
+        point = message.points.add(
+            rows=rows, monitor=_monitor(monitor), utc_offset_seconds=int(offset)
+        )
+        set_time(point.time, float(time))
     return message
 
 

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Iterator
 import numpy as np
 
 from prequent.api.handlers.base import BaseHandlers
+from prequent.api.handlers.bounds import span_of
 from prequent.api.handlers.bulk_answers import PAGE_BYTES
 from prequent.api.handlers.convert import fields_set
 from prequent.encoding.batch import Batch, concatenate, distinct
@@ -28,9 +29,11 @@ _ROW_BYTES, _CELL_BYTES = 16, 11
 
 class RetainedHandlers(BaseHandlers):
     async def ReadRows(self, request: ReadRowsRequest) -> AsyncIterator[ReadRowsResponse]:
-        limits = fields_set(request, "end_row", "most_rows")
-        choice = Choice(request.columns[:], request.first_row, **limits)
-        host = await self._host(request.model)
+        host, limits = await self._host(request.model), fields_set(request, "most_rows")
+        first_row, end_row = await span_of(host, request)
+        if end_row is not None:
+            limits["end_row"] = end_row
+        choice = Choice(request.columns[:], first_row, **limits)
         replies = _replies(await row_reading.choose(host, choice))
         async for reply in self._service.query_threads.each(replies):
             yield reply

@@ -9,11 +9,13 @@ from google.protobuf import json_format
 
 from prequent.api.handlers import convert
 from prequent.api.handlers.base import BaseHandlers
+from prequent.api.handlers.bounds import row_of
 from prequent.api.handlers.convert import fields_set
 from prequent.api.handlers.jobs import to_job
 from prequent.errors import InvalidInput
 from prequent.network.graph import Edge
 from prequent.plugin import Knowledge
+from prequent.service.ingest.host import Host
 from prequent.service.jobs.runner import JobOrder
 from prequent.service.search import graph_questions, regraph, search_job
 from prequent.service.search.graph_questions import chosen_edges
@@ -29,7 +31,7 @@ class StructureHandlers(BaseHandlers):
         start = await chosen_edges(host, request.start) if request.HasField("start") else ()
         asked = search_job.Request(
             _plan(request, start),
-            _source(request.source),
+            await _source(host, request.source),
             bootstrap=request.bootstrap,
             apply=request.apply,
             **fields_set(request, "time_limit", "chains"),
@@ -60,7 +62,8 @@ class StructureHandlers(BaseHandlers):
     async def TestIndependence(
         self, request: structure_pb2.TestIndependenceRequest
     ) -> structure_pb2.Independence:
-        host, source = await self._host(request.model), _source(request.source)
+        host = await self._host(request.model)
+        source = await _source(host, request.source)
         return await graph_questions.test_independence(
             self._service.query_threads, host, source, request
         )
@@ -73,8 +76,11 @@ def plugin_options(options: Any) -> dict[str, Any]:
         raise InvalidInput("an option is NaN or infinite") from None
 
 
-def _source(given: structure_pb2.RowSource) -> Source:
-    return Source(given.rows, given.first_row, given.columns[:], **fields_set(given, "lags"))
+async def _source(host: Host, given: structure_pb2.RowSource) -> Source:
+    if given.rows and given.HasField("first_time"):
+        raise InvalidInput("a time picks among the retained rows, so it cannot go with `rows`")
+    first_row = await row_of(host, given, "first_row") or 0
+    return Source(given.rows, first_row, given.columns[:], **fields_set(given, "lags"))
 
 
 def _plan(request: structure_pb2.SearchRequest, start: Iterable[Edge]) -> Plan:

@@ -107,15 +107,18 @@ def finish_warmup(
 @command(Topic.MODELS)
 def rollback(
     name: opt.ModelName,
-    to_row: Annotated[int, Argument(metavar="ROW", min=0, help="The first row to unlearn.")],
+    to_row: Annotated[
+        Any, Argument(parser=opt.row_or_time, metavar="ROW|TIME", help="The first row to unlearn.")
+    ],
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
 ) -> None:
-    """Take the tables and graph back to before a row."""
+    """Take the tables and graph back to before a row, or an event time."""
     with connect(server) as client, progress("Replaying the rows"):
         info = client.model(name).rollback(to_row)
     if not as_json:
-        say(f"Unlearned the rows from {to_row:,} on. Row numbers, monitors and alerts go on.")
+        start = f"{to_row:,}" if isinstance(to_row, int) else to_row
+        say(f"Unlearned the rows from {start} on. Row numbers, monitors and alerts go on.")
     (say_json if as_json else say_model)(info)
 
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 from itertools import pairwise
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -104,25 +104,30 @@ def history(
     node: Annotated[
         str | None, Option(metavar="NAME", help="This node's monitor, in place of the total.")
     ] = None,
+    first_row: opt.FirstRow = 0,
+    end_row: opt.EndRow = None,
     server: opt.Server = opt.DEFAULT_SERVER,
     as_json: opt.AsJson = False,
 ) -> None:
     """Show a monitor's past values."""
     with connect(server) as client:
-        points = client.model(name).history(node)
+        points = client.model(name).history(node, first_row=first_row, end_row=end_row)
     if as_json:
-        say_json([{"rows": rows, "monitor": monitor} for rows, monitor in points.items()])
-    else:
-        # A mean over all rows so far hides a late change.
-        totals = pairwise([(0, 0.0), *((m.rows, m.score) for m in points.values())])
-        latest = [(new[1] - old[1]) / (new[0] - old[0] or math.nan) for old, new in totals]
-        say_table(
-            ["after rows", *_MONITOR_HEADERS, "mean since the line above"],
-            (
-                [at, *_cells(m), recent]
-                for (at, m), recent in zip(points.items(), latest, strict=True)
-            ),
-        )
+        say_json([{"rows": n, "time": p.time, "monitor": p.monitor} for n, p in points.items()])
+        return
+    # A mean over all rows so far hides a late change.
+    start = (0, math.nan if first_row else 0.0)
+    totals = pairwise([start, *((m.rows, m.score) for m in points.values())])
+    latest = [(new[1] - old[1]) / (new[0] - old[0] or math.nan) for old, new in totals]
+    headers = ["after rows", *_MONITOR_HEADERS, "mean since the line above"]
+    lines: list[list[Any]] = [
+        [at, *_cells(m), recent] for (at, m), recent in zip(points.items(), latest, strict=True)
+    ]
+    if any(point.time for point in points.values()):
+        headers.insert(1, "time")
+        for line, point in zip(lines, points.values(), strict=True):
+            line.insert(1, f"{point.time:%Y-%m-%d %H:%M:%S %Z}" if point.time else "")
+    say_table(headers, lines)
 
 
 def _rows_where(found: "Table", parent: str, state: str) -> "Table":

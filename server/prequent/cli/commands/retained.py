@@ -18,9 +18,7 @@ def rows(
         list[str] | None, Argument(metavar="[COLUMN]...", help="By default, all.")
     ] = None,
     first_row: opt.FirstRow = 0,
-    end_row: Annotated[
-        int | None, Option(min=0, metavar="ROW", help="Leave out this row and all after it.")
-    ] = None,
+    end_row: opt.EndRow = None,
     most_rows: Annotated[
         int | None, Option(min=1, metavar="ROWS", help="An even, repeatable sample of this size.")
     ] = None,

@@ -9,14 +9,14 @@ from functools import partial
 from typing import Any
 
 from prequent.encoding.batch import Batch
-from prequent.errors import InvalidInput
+from prequent.errors import InvalidInput, Unavailable
 from prequent.model.model import Model, Rollback
 from prequent.model.state import snapshot
 from prequent.service.ingest import entries
 from prequent.service.ingest.host import Host
 from prequent.service.ingest.working_state import WorkingState
 from prequent.store import queries
-from prequent.store.store import Inserts
+from prequent.store.store import Inserts, Store
 
 
 async def roll_back(host: Host, to_row: int) -> None:
@@ -61,13 +61,23 @@ async def model_before(host: Host, row: int, *, with_changes: bool = False) -> M
             raise InvalidInput(
                 f"to_row is {row:,}, but its rows reach only from {first:,} to {now.rows:,}"
             )
-        position, data = found
-        model = await asyncio.to_thread(snapshot.load, data)
-        while model.rows < row or model.warmup or with_changes:
-            page = await host.store.read(partial(queries.log_after, host.record.id, position))
-            host.check_open()
-            await asyncio.to_thread(_replay, model, page, row, with_changes)
-            position, with_changes = page[-1].position, with_changes and page[-1].rows_after <= row
+        try:
+            return await replayed_to(host.store, host.record.id, found, row, with_changes)
+        finally:
+            host.check_open()  # a deletion may have taken entries from under the replay
+
+
+async def replayed_to(
+    store: Store, model_id: int, start: tuple[int, bytes], row: int, with_changes: bool = False
+) -> Model:
+    """`start` is a snapshot's position and data."""
+    position, data = start
+    model = await asyncio.to_thread(snapshot.load, data)
+    while model.rows < row or model.warmup or with_changes:
+        if not (page := await store.read(partial(queries.log_after, model_id, position))):
+            raise Unavailable("the model's log changed while it was read")
+        await asyncio.to_thread(_replay, model, page, row, with_changes)
+        position, with_changes = page[-1].position, with_changes and page[-1].rows_after <= row
     return model
 
 

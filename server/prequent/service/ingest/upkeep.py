@@ -72,6 +72,9 @@ class Upkeep:
                 await retention.write_snapshot(*writer, position, frozen.rows, data)
                 await _compact(state, after, position)
             await state.producers.prune()
+            first_kept = frozen.rows - frozen.spec.options.retain_rows
+            store = state.context.store
+            await state.context.keep_changes(store, state.model_id, frozen, first_kept)
             if not self._readers:
                 wanted = (frozen.rows - row for row in self.wanted_from.values())
                 retain_rows = max([frozen.spec.options.retain_rows, *wanted])

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -52,6 +52,8 @@ class Context:
     on_alert_event: Callable[[], None]
     admission: Admission
     """For the batches that wait for their writers and their commits."""
+    keep_changes: Callable[[Store, int, Model, int | None], Awaitable[None]]
+    """Stores the counts behind a model's alerts: all that are due, or those before a row."""
     crowded: set[int] = field(default_factory=set)
     """The ids of the models whose receipts are over their cap."""
 

@@ -1,45 +1,28 @@
-"""A node's retained rows before a change, against those after it."""
+"""Rows before a change against those after it: any retained ones, or an alert's own."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import asyncio
+from collections.abc import Awaitable, Callable
 from functools import partial
 
-import numpy as np
-
+from prequent.alerts.alert import OPEN, VOLUME, Alert
 from prequent.alerts.tracker import LOOKS
-from prequent.diagnosis.contrasts import Contrasts, contrast
 from prequent.encoding.design import Design
-from prequent.errors import InvalidInput, NotFound, quoted
+from prequent.errors import InvalidInput, Unavailable
+from prequent.model.model import Model
+from prequent.service.ingest import entries
 from prequent.service.ingest.host import Host
-from prequent.service.ingest.rollback import model_before
+from prequent.service.ingest.rollback import replayed_to
+from prequent.service.queries.counting import Change, Question, bounded, count
 from prequent.service.queries.query_threads import QueryThreads
-from prequent.service.rows.retained import (
-    Logged,
-    follow_batches,
-    picked,
-    read_logged,
-    retained_range,
-)
-from prequent.store.alerts import rows_after
-from prequent.store.schema import alerts
+from prequent.service.rows.retained import first_logged_row, retained_range
+from prequent.store import queries
+from prequent.store.store import Store
 
 SPAN_ROWS = 10_000
+_WIDE_ROWS, _WIDE_CELLS = 100_000, 10_000_000
+"""A slice may have few of the rows, and volume is judged over a span of time."""
 
-
-@dataclass(frozen=True)
-class Change:
-    states: Sequence[str]
-    parents: Sequence[str]
-    rows: range
-    found: Contrasts
-
-
-async def span_of_alert(host: Host, alert_id: int) -> tuple[str, int, int]:
-    """Its node, and the `row` and `end_row` of the rows that its verdict rests on."""
-    query = partial(rows_after, alerts, host.record.id, 0, 1, [alerts.c.id == alert_id])
-    for alert in await host.store.read(query):
-        return alert["node"], alert["changed_at"], alert["raised_at"] + LOOKS[-1] + 1
-    raise NotFound(f"the model {quoted(host.record.name)} has no alert {alert_id}")
+Run = Callable[[Callable[[], Change]], Awaitable[Change]]
 
 
 async def read_change(
@@ -47,28 +30,86 @@ async def read_change(
 ) -> Change:
     with host.upkeep.keeping_rows():
         model = (await host.view()).model
-        unscored_rows = model.learner.unscored_rows
+        _ = model.learner  # refuses during the warm-up
         if not 0 <= row < model.rows:
             raise InvalidInput(f"row is {row:,}, but the model has only {model.rows:,} rows")
         if end_row is not None and end_row <= row:
             raise InvalidInput(f"end_row is {end_row:,}, but must come after row {row:,}")
         retained = await retained_range(host, model)
-        if row not in retained:
-            raise InvalidInput(f"row {row:,} is older than the rows that the model retains")
-        start = max(row - SPAN_ROWS, retained.start)
-        stop = min(row + SPAN_ROWS, end_row or model.rows, model.rows)
-        found = await read_logged(host, start, stop)
-        if model.design.starts_at > (counted_to := max(stop, unscored_rows)):
-            model = await model_before(host, counted_to)
-    return await threads.run(partial(_count, model.design, name, range(start, stop), row, found))
+        question = Question(name, row, end_row or model.rows)
+        await host.upkeep.finish()
+        change = await _read(
+            threads.run, host.store, host.record.id, model, question, retained.start
+        )
+    host.check_open()
+    return change
 
 
-def _count(design: Design, name: str, rows: range, row: int, found: Logged) -> Change:
-    graph, node = design.graph, design.graph.node(name)
-    if name not in design.columns:
-        raise InvalidInput(f"{quoted(name)} is only ever a parent, so it has no table to change")
-    batches = [batch for _, batch in picked(found, np.arange(rows.start, rows.stop))]
-    codes = follow_batches(design, batches, len(rows)).codes
-    parents = [graph.names[parent] for parent in graph.parents[node]]
-    found_there = contrast(graph, node, codes, row - rows.start)
-    return Change(graph.variables[node].states, parents, rows, found_there)
+def question_of(alert: Alert) -> Question:
+    """The rows up to its last verdict, or to its end if that came sooner."""
+    end_row, times = alert.row + LOOKS[-1] + 1, None
+    if alert.kind == VOLUME:
+        end_row = alert.row  # a silence is found at a row that may never come
+    if alert.state != OPEN:
+        end_row = min(end_row, alert.revised_at + 1 if alert.ended_at is None else alert.ended_at)
+    if alert.kind == VOLUME and alert.changed_time is not None and alert.time is not None:
+        end_time = alert.time if alert.ended_time is None else min(alert.time, alert.ended_time)
+        if alert.changed_time < end_time:
+            times = (alert.changed_time, end_time)
+    kind = "" if alert.is_on_node else alert.kind
+    end_row = max(end_row, alert.changed_at + (alert.kind != VOLUME))
+    return Question(alert.node, alert.changed_at, end_row, alert.where, kind, times)
+
+
+def first_row_for(question: Question, model: Model) -> int:
+    """The oldest row that was retained when its last one came, however much later it is asked."""
+    end_row = min(question.end_row, model.rows)
+    return max(end_row - model.spec.options.retain_rows, 0)
+
+
+async def count_for_alert(
+    run: Run, store: Store, model_id: int, model: Model, question: Question
+) -> Change:
+    """The caller keeps the log from being trimmed."""
+    _ = model.learner  # refuses during the warm-up
+    first_row = first_row_for(question, model)
+    return bounded(await _read(run, store, model_id, model, question, first_row))
+
+
+def first_row_read(question: Question, model: Model) -> int:
+    return question.row - _span(question, model.design)
+
+
+def _span(question: Question, design: Design) -> int:
+    if not (question.where or question.kind):
+        return SPAN_ROWS
+    return max(min(_WIDE_ROWS, _WIDE_CELLS // len(design.variables)), SPAN_ROWS)
+
+
+async def _read(
+    run: Run, store: Store, model_id: int, model: Model, question: Question, first_row: int
+) -> Change:
+    too_old = InvalidInput(f"row {question.row:,} is older than the rows that the model retains")
+    span = _span(question, model.design)
+    start = max(question.row - span, first_row)
+    stop = min(question.row + span, question.end_row, model.rows)
+    if question.row < start or stop <= start:
+        raise too_old
+    found = await store.read(partial(queries.rows_between, model_id, entries.ROWS, start, stop))
+    if not found or question.row < (
+        start := max(start, await asyncio.to_thread(first_logged_row, found))
+    ):
+        raise too_old
+    if found[-1][0] < stop or stop < question.row:
+        raise Unavailable("the model's log changed while it was read")
+    design = await _design_at(store, model_id, model, max(stop, model.learner.unscored_rows))
+    return await run(partial(count, design, question, range(start, stop), found))
+
+
+async def _design_at(store: Store, model_id: int, model: Model, row: int) -> Design:
+    """An import has no state from before its rows, and so only its present design."""
+    if model.design.starts_at > row:
+        _, found = await store.read(partial(queries.snapshot_before, model_id, row))
+        if found:
+            return (await replayed_to(store, model_id, found, row)).design
+    return model.design

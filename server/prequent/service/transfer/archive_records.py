@@ -21,6 +21,7 @@ from prequent.service.alerts.messages import OUTCOMES, SEVERITIES, STATES, is_wi
 from prequent.service.detect.attached import MOST_ATTACHED
 from prequent.service.detect.follower import Settings
 from prequent.service.feeds.connection import LONGEST_PARTITION
+from prequent.service.queries.counting import Change
 from prequent.service.transfer.archive import Archive
 from prequent.state.fields import MOST_ROWS, require
 from prequent.store import schema
@@ -62,6 +63,7 @@ _BY_NAME: dict[str, Any] = {
     "at_offset": _Integer,
     "name": _Name,
     "settings": Settings,
+    "counts": Change,
 }
 """Every JSON column, and any other that takes less than its SQL type does."""
 _KINDS = {
@@ -70,6 +72,7 @@ _KINDS = {
     "detectors": (schema.detectors, "detector"),
     "alerts": (schema.alerts, "alert"),
     "events": (schema.alert_events, "event"),
+    "changes": (schema.alert_changes, "change"),
     "versions": (schema.versions, "version"),
 }
 """For each of an archive's lists of records, its table and what a message calls one."""
@@ -86,6 +89,9 @@ def upgraded(found: Archive) -> Archive:
     try:
         with scratch_at(found.revision) as scratch:
             for field, (table, label) in _KINDS.items():
+                if not getattr(found, field):
+                    continue
+                require(scratch.has(table.name), f"its schema has no place for a {label}")
                 given = _left_out(table, 0)
                 older = scratch.table(table.name)
                 scratch.insert(table.name, _checked(older, label, getattr(found, field), given))
@@ -117,6 +123,7 @@ def to_tables(found: Archive, model: Model) -> dict[sa.Table, list[Columns]]:
     last_numbers = {
         schema.alerts: model.tracker.last_id,
         schema.alert_events: MOST_ROWS,
+        schema.alert_changes: model.tracker.last_id,
         schema.versions: 0 if model.warmup else model.design.version,
     }
     tables = {}

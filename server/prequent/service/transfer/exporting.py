@@ -3,10 +3,12 @@
 import asyncio
 import copy
 from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 
 import sqlalchemy as sa
 
+from prequent.errors import Unavailable
 from prequent.model.lineage import Source
 from prequent.model.model import Model
 from prequent.model.state import snapshot
@@ -28,14 +30,14 @@ async def export(service: Service, host: Host, file_format: str) -> AsyncIterato
         return [write_network(model.answers.network_for(), file_format)]
 
     if file_format.lower() == NATIVE_FORMAT:
-        pieces = _in_pieces(archive.write(await _whole_model(host, service.caps.model)))
+        pieces = _in_pieces(archive.write(await _whole_model(service, host)))
     else:
         pieces = _in_pieces(await service.read(host, network_file))
     while piece := await asyncio.to_thread(next, pieces, b""):
         yield piece
 
 
-async def _whole_model(host: Host, log_cap: int) -> archive.Archive:
+async def _whole_model(service: Service, host: Host) -> archive.Archive:
     async def up_to(table: sa.Table, last: int) -> list[Columns]:
         wanted = [number_of(table) <= last]
         return await host.store.read(partial(rows_after, table, host.record.id, 0, None, wanted))
@@ -47,9 +49,13 @@ async def _whole_model(host: Host, log_cap: int) -> archive.Archive:
         model = retained.model
         versions = await up_to(schema.versions, 0 if model.warmup else model.design.version)
         starts = [version["starts_at"] for version in versions]
-        older = await to_carry(host, retained, starts, log_cap // 8)  # they join the import's log
+        # They join the import's log.
+        older = await to_carry(host, retained, starts, service.caps.model // 8)
+        with suppress(Unavailable):  # a full disk must not stop an export
+            await service.change_keeper.keep(host.store, host.record.id, model, retained.first_row)
     alerts = {alert["id"]: alert for alert in await up_to(schema.alerts, model.tracker.last_id)}
     events = await up_to(schema.alert_events, retained.view.last_event)
+    changes = await up_to(schema.alert_changes, model.tracker.last_id)
     attached = await host.store.read(partial(detectors.of_model, host.record.id))
     host.check_open()
     # The table of alerts may have moved on since the view was taken. Their events do not change.
@@ -68,7 +74,7 @@ async def _whole_model(host: Host, log_cap: int) -> archive.Archive:
     for feed in fed:
         feed["habits"] = feeds.without(feed["habits"], ignored)
     records = (list(alerts.values()), events, versions, fed, positions, settings)
-    return archive.Archive(state, payloads, *records, older=older)
+    return archive.Archive(state, payloads, *records, changes=changes, older=older)
 
 
 def _in_pieces(parts: Iterable[bytes]) -> Iterator[bytes]:

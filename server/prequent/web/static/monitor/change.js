@@ -1,10 +1,11 @@
 // Before against after: how often each state came on each side of an alert's change.
-// A change that is older than the retained rows shows only its summary.
+// An alert whose rows had gone before they could be counted shows only its summary.
 import { h, redraw } from "../lib/dom.js";
-import { count, counted, percent, shorten } from "../lib/format.js";
+import { count, counted, fixed, percent, shorten, time } from "../lib/format.js";
 import { ascending, sum } from "../lib/numbers.js";
 import { color, createChart, markup } from "../components/chart.js";
 import { errorNotice, notice } from "../components/parts.js";
+import { sliceOf } from "./incidents.js";
 
 const MOST_STATES = 8;
 const LONGEST_CHOICE = 45;
@@ -23,7 +24,8 @@ function choices(change, kind) {
     ({ title, states, before: before.map(Number), after: after.map(Number) });
   const given = (configuration) => change.parents.map((parent, index) => `${parent} is ${configuration.parentStates[index]}`).join(" and ");
   const byParents = change.parents.length ? change.configurations.map((configuration) => view(`Where ${given(configuration)}`, configuration)) : [];
-  const overall = view("In all rows", change.overall);
+  const overall = view(change.where.length ? "In all rows of the slice" : "In all rows", change.overall);
+  if (!change.node) return sum([...overall.before, ...overall.after]) ? [overall] : [];
   const blanks = view("Blank or not", {
     before: [change.blankBefore, sum(overall.before)], after: [change.blankAfter, sum(overall.after)],
   }, ["blank", "filled"]);
@@ -71,6 +73,27 @@ function barChart({ states, before, after }) {
   return { traces, layout, shown: shown.length, seen: seen.length };
 }
 
+/** Rows a minute on each side, or just rows if their times are unknown. */
+function volumeChart({ before: [before], after: [after] }, { firstTime, time: changedTime, endTime }) {
+  const minutes = (from, to) => (from && to ? (Date.parse(to) - Date.parse(from)) / 60_000 : 0);
+  const spans = [minutes(firstTime, changedTime), minutes(changedTime, endTime)];
+  const isRate = spans.every((span) => span > 0);
+  const x = [before, after].map((rows, side) => (isRate ? rows / spans[side] : rows));
+  const annotations = x.map((value, y) => ({
+    x: value, y, text: isRate ? `${fixed(value, 1)} a minute` : counted(value, "row"), showarrow: false, xanchor: "left", xshift: 3,
+  }));
+  const traces = [{
+    type: "bar", orientation: "h", x, y: [0, 1], marker: { color: [color("line"), color("changed")] },
+    hovertext: [before, after].map((rows) => counted(rows, "row")), hovertemplate: markup`%{hovertext}<extra></extra>`,
+  }];
+  const layout = {
+    annotations, showlegend: false, dragmode: false,
+    xaxis: { visible: false, range: [0, 1.6 * Math.max(...x)], fixedrange: true },
+    yaxis: { tickvals: [0, 1], ticktext: ["Before", "After"], range: [1.5, -0.5], fixedrange: true, showgrid: false, zeroline: false },
+  };
+  return { traces, layout, shown: 2, seen: 2 };
+}
+
 /** `update(alert, rows)` reads the change again only if the alert was revised, or "after" can have grown. */
 export function createChange(title, source, signal) {
   const chart = createChart({ label: "Shares of rows, before against after", height: 150, signal });
@@ -79,13 +102,16 @@ export function createChange(title, source, signal) {
   const body = h("div", { class: "stack tight", hidden: true }, picker, chart.element, caption);
   const element = h("section", { class: "stack tight change" }, h("h3", null, title), message, body);
   let [asked, change, views, isGrowing] = [null, null, [], false];
+  let offset = 0;
 
   function draw() {
-    const { traces, layout, shown, seen } = barChart(views[picker.selectedIndex]);
+    const { traces, layout, shown, seen } = (change.node ? barChart : volumeChart)(views[picker.selectedIndex], change);
     const span = (from, to) => `${count(from)}–${count(to - 1)}`;
     caption.textContent = [
       picker.value.length > LONGEST_CHOICE && `${picker.value}.`,
-      `Rows ${span(change.firstRow, change.row)} against ${span(change.row, change.endRow)}, with 95% intervals.`,
+      change.node && `Rows ${span(change.firstRow, change.row)} against ${span(change.row, change.endRow)}, with 95% intervals.`,
+      !change.node && change.time && `From ${time(change.firstTime, offset)}, against ${time(change.time, offset)} to ${time(change.endTime, offset)}.`,
+      change.where.length > 0 && `Only where ${sliceOf(change)}.`,
       seen > shown && `These ${shown} of ${count(seen)} states moved most.`,
     ].filter(Boolean).join(" ");
     chart.element.style.height = `${50 + 46 * shown}px`;
@@ -107,6 +133,7 @@ export function createChange(title, source, signal) {
       const reply = await source.change(alert);
       if (thisRead !== asked) return;
       isGrowing = Number(reply.endRow) >= Number(rows);
+      offset = alert.changedUtcOffsetSeconds;
       [change, views] = [reply, choices(reply, alert.kind)];
       if (!views.length) return say("No retained rows show this node on both sides of the change, so only the summary is left.");
       const titles = views.map((view) => view.title);
