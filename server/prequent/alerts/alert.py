@@ -3,13 +3,10 @@
 from dataclasses import dataclass
 
 from prequent.encoding.timeline import UtcOffset
+from prequent.monitors.finding import REPEATS, VOLUME, Where
 
 OPEN, SETTLED, MERGED = "open", "settled", "merged"
 RECOVERED, ACCEPTED = "recovered", "accepted"
-VOLUME, REPEATS = "volume", "repeats"
-
-Where = tuple[tuple[str, tuple[str, ...]], ...]
-"""A slice: some columns in order of name, each with the values that its rows may have."""
 
 
 @dataclass(frozen=True)

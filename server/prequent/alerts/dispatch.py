@@ -4,33 +4,51 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from prequent.alerts import ending, opening, revising
+from prequent.alerts import ending, opening, revising, timed
 from prequent.alerts.alert import OPEN, Alert
 from prequent.alerts.tracker import LOOKS, REMEMBERED, Tracker
+from prequent.clock.clock import Clock
+from prequent.clock.periods import Period
 from prequent.encoding.recent import Recent
 from prequent.monitors.finding import MECHANISM, Finding
 
 _SUSPECT_WAITS = LOOKS[1]
 
 
-def to_alerts(findings: Sequence[Finding], recent: Recent, tracker: Tracker) -> list[Alert]:
+def to_alerts(
+    findings: Sequence[Finding],
+    periods: Sequence[Period],
+    recent: Recent,
+    tracker: Tracker,
+    clock: Clock,
+) -> list[Alert]:
     """The alerts' revisions, in order."""
 
-    def in_order(finding: Finding) -> tuple[int, bool, float, str, str]:
+    def in_order(each: Finding | Period) -> tuple[int, int, float, str, str]:
         """Within a row, a finding that names its cause goes first, and then the strongest."""
-        name = recent.graph.names[finding.node]
-        return finding.row, finding.kind == MECHANISM, -finding.evidence, name, finding.kind
+        if isinstance(each, Period):
+            return each.closed_at, 2, each.start, "", ""
+        name = recent.graph.names[each.node]
+        return each.row, each.kind == MECHANISM, -each.evidence, name, each.kind
 
     alerts = tracker.take_untold()
-    for finding in sorted(findings, key=in_order):
-        alerts += _catch_up(tracker, recent, finding.row, finding.row - 1)
-        alerts += opening.take(tracker, finding, recent)
-    if tracker.spells:
-        alerts += _catch_up(tracker, recent, recent.stop - 1, recent.stop - 1)
+    steps: list[Finding | Period] = [*findings, *periods]
+    for each in sorted(steps, key=in_order):
+        row = in_order(each)[0]
+        if tracker.spells or tracker.suspects:
+            alerts += _catch_up(tracker, clock, recent, row, row - 1)
+        if isinstance(each, Period):
+            alerts += timed.take(tracker, clock, recent, each)
+        else:
+            alerts += opening.take(tracker, clock, each, recent)
+    if tracker.spells or tracker.suspects:
+        alerts += _catch_up(tracker, clock, recent, recent.stop - 1, recent.stop - 1)
     return alerts
 
 
-def _catch_up(tracker: Tracker, recent: Recent, row: int, last_look: int) -> Iterator[Alert]:
+def _catch_up(
+    tracker: Tracker, clock: Clock, recent: Recent, row: int, last_look: int
+) -> Iterator[Alert]:
     """Follow the open alerts through `row`. Its looks wait until its findings are in."""
     while True:
         looks = [(each.looks[0], each.alert.id) for each in tracker.open_spells() if each.looks]
@@ -46,7 +64,7 @@ def _catch_up(tracker: Tracker, recent: Recent, row: int, last_look: int) -> Ite
             node = recent.design.columns[suspect.name]
             finding = Finding(at, node, MECHANISM, suspect.onset, suspect.evidence, is_dated=True)
             finding = replace(finding, amid_wander=suspect.amid_wander)
-            yield from opening.take(tracker, finding, recent, suspect.found_at)
+            yield from opening.take(tracker, clock, finding, recent, suspect.found_at)
         elif due := [spell for spell in tracker.open_spells() if spell.alert.id == alert_id]:
             del due[0].looks[0]
             yield from revising.look(tracker, due[0], recent, at)

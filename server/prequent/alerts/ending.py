@@ -22,6 +22,8 @@ def follow(tracker: Tracker, recent: Recent, stop: int) -> Iterator[Alert]:
         if spell.gone_at is not None:
             ends.append((spell.gone_at, alert.id, None, spell))
             continue
+        if spell.fault:
+            continue
         began = (alert.changed_at, alert.changed_time)
         while standing := course.follow(
             spell.symptom, recent, stop, began, tracker.sure, may_recover=spell.may_recover

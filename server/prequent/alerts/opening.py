@@ -10,7 +10,8 @@ from prequent.alerts.framing import frame
 from prequent.alerts.revising import absorb, look
 from prequent.alerts.spell import Spell, Suspect
 from prequent.alerts.tracker import LOOKS, Tracker
-from prequent.diagnosis import calendar, values
+from prequent.clock.clock import Clock
+from prequent.diagnosis import calendar, numbers, sentences, values
 from prequent.diagnosis.cause import Cause
 from prequent.diagnosis.onset import date, redate, reference_of
 from prequent.diagnosis.tables import change_between
@@ -18,8 +19,19 @@ from prequent.diagnosis.verdict import FEWEST_ROWS_BEFORE, explain, table_cause
 from prequent.diagnosis.windows import Windows
 from prequent.encoding.design import Design
 from prequent.encoding.recent import Recent
-from prequent.monitors.finding import LINK, MECHANISM, MISFIT, MISSING, NEW_VALUE, STUCK, Finding
+from prequent.monitors.finding import (
+    LINK,
+    MECHANISM,
+    MISFIT,
+    MISSING,
+    NEW_VALUE,
+    REPEATS,
+    STUCK,
+    Finding,
+)
 
+_SEEN_IN_PERIODS = (MECHANISM, MISSING, LINK)
+_GROSS = 5.0
 _BORNE_OUT = (0.75, 2.0)
 """The share of what is sure, for a column with no open alert and for one that has one."""
 _NOT_BACK = 4.0
@@ -29,14 +41,25 @@ _SPREADS_WITHIN = 128
 
 
 def take(
-    tracker: Tracker, finding: Finding, recent: Recent, found_at: int | None = None
+    tracker: Tracker, clock: Clock, finding: Finding, recent: Recent, found_at: int | None = None
 ) -> Iterator[Alert]:
     """`found_at` is the row at which a finding that has waited first came."""
     name, row = recent.graph.names[finding.node], finding.row
+    name = finding.effects[0] if finding.kind == REPEATS else name
     if finding.has_ended:
         for spell in tracker.open_spells():
             if (spell.alert.node, spell.alert.kind) == (name, finding.kind):
                 yield from settle(tracker, spell, recent, row, finding.onset)
+        return
+    if finding.kind == REPEATS:
+        yield from _take_repeats(tracker, finding, recent)
+        return
+    is_left_to_periods = (clock.wanders or clock.expects_a_stir) and clock.measures(name)
+    is_left_to_periods &= finding.kind in _SEEN_IN_PERIODS
+    is_sudden = finding.is_dated and not finding.amid_wander and name in tracker.number_names
+    is_sudden &= row - finding.onset <= LOOKS[2]
+    is_mix = name in clock.options.dimensions and finding.kind not in (MISSING, STUCK)
+    if is_mix or (is_left_to_periods and not is_sudden):
         return
     is_crossing = finding.kind == MECHANISM or finding.gap < math.inf
     finding = replace(finding, onset=date(recent, finding)) if is_crossing else finding
@@ -47,8 +70,10 @@ def take(
         if finding.is_dated and all(spell.alert.state == OPEN for spell in ending):
             tracker.suspects.append(suspect)
         return
-    for spell in tracker.live() if is_crossing else ():
-        if spell.covers(name, finding):
+    for spell in tracker.live():
+        if (is_crossing or (spell.fault and finding.kind == MISSING)) and spell.covers(
+            name, finding
+        ):
             _join(tracker, spell, finding, recent)
             return
     is_hasty = finding.kind == MECHANISM and not finding.is_dated and row - finding.onset < LOOKS[1]
@@ -62,6 +87,12 @@ def take(
         if row - finding.onset < LOOKS[3]:  # too soon to tell whether it still comes in runs
             tracker.suspects.append(suspect)
         return
+    if is_left_to_periods:
+        # Periods would blur a short, huge fault. Any other must be larger than their wander.
+        causes = numbers.explain(windows, [finding.node], tracker.sure)
+        if not causes or causes[0].support < _GROSS * tracker.sure:
+            tracker.suspects += [suspect] * (found_at is None)
+            return
     if finding.kind == MECHANISM:
         yield from _take_crossing(tracker, finding, recent, windows)
     elif finding.kind == LINK:
@@ -86,12 +117,21 @@ def _is_apart(spell: Spell, finding: Finding, recent: Recent) -> bool:
     return change_between(*windows.counts(node, list(design.graph.parents[node]))) > _NOT_BACK
 
 
+def _take_repeats(tracker: Tracker, finding: Finding, recent: Recent) -> Iterator[Alert]:
+    [name], rows = finding.effects, finding.row + 1 - finding.onset
+    when = sentences.moment(finding.onset, recent.local_time(finding.onset, finding.row))
+    counted = sentences.tally(finding.hits, rows, finding.usual)
+    summary = f"{name} began to repeat near {when}: it had come before {counted}."
+    cause = Cause(name, REPEATS, summary, finding.hits / rows, finding.evidence)
+    yield tracker.open(finding, recent, cause).alert
+
+
 def _join(tracker: Tracker, spell: Spell, finding: Finding, recent: Recent) -> None:
     """A number's finding may be a further cause, so it brings a look."""
     name = recent.graph.names[finding.node]
     lead = next((each for each in tracker.live() if each.alert.id == spell.lead), spell)
     spell.seen_at = lead.seen_at = finding.row
-    if name in lead.sources:
+    if name in lead.sources or lead.fault or lead.alert.kind == REPEATS:
         return
     lead.sources.append(name)
     is_look_near = bool(lead.looks) and lead.looks[0] <= finding.row + LOOKS[2]
@@ -145,7 +185,8 @@ def _take_crossing(
     """A mechanism's crossing: an effect of another alert, or a new one."""
     design, row, onset = recent.design, finding.row, finding.onset
     name, is_number = recent.graph.names[finding.node], finding.node in design.number_nodes
-    for spell in tracker.live():
+    row_spells = [spell for spell in tracker.live() if spell.is_of_rows]
+    for spell in row_spells:
         if is_number and _spreads_to_numbers(spell, finding, design):
             _join(tracker, spell, finding, recent)
             return
@@ -169,7 +210,7 @@ def _take_crossing(
         return
     if calendar.only_moved_on(windows, design.columns[cause.node]):
         return
-    for spell in tracker.live():
+    for spell in row_spells:
         # A neighbour's first crossing is faint, so its date counts for less than its verdict.
         is_first = row - finding.gap < spell.alert.changed_at and finding.reference is not None
         is_late_effect = spell.alert.state == OPEN and name != cause.node

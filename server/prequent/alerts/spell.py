@@ -6,10 +6,20 @@ from typing import Any
 
 from prequent.alerts.alert import OPEN, Alert
 from prequent.alerts.course import Course
+from prequent.clock.fault import Fault
 from prequent.diagnosis.symptom import Symptom
 from prequent.encoding.design import Design
 from prequent.encoding.recent import MOST_ROWS
-from prequent.monitors.finding import MECHANISM, MISFIT, MISSING, RANGE, RECORDING, STUCK, Finding
+from prequent.monitors.finding import (
+    MECHANISM,
+    MISFIT,
+    MISSING,
+    RANGE,
+    RECORDING,
+    REPEATS,
+    STUCK,
+    Finding,
+)
 from prequent.state.fields import Count
 
 GUESSED = (MECHANISM, RECORDING, RANGE)
@@ -50,10 +60,17 @@ class Spell:
     amid_wander: bool = False
     lead: Count = 0
     """For a further cause, the id of the alert whose diagnosis found it."""
+    fault: Fault | None = None
+    """If periods of event time found it. They then follow it, in place of its symptom."""
 
     @property
     def is_guess(self) -> bool:
-        return self.alert.kind in GUESSED
+        return self.alert.kind in GUESSED and not self.fault
+
+    @property
+    def is_of_rows(self) -> bool:
+        """Whether a modelled column's own tests found it, and follow it."""
+        return self.alert.is_on_node and not self.fault
 
     @property
     def columns(self) -> set[str]:
@@ -62,7 +79,7 @@ class Spell:
     @property
     def awaits_its_test(self) -> bool:
         """Whether it recovers only when the test that found it says so."""
-        return self.alert.kind == STUCK
+        return self.alert.kind in (STUCK, REPEATS)
 
     @property
     def may_recover(self) -> bool:
@@ -87,6 +104,8 @@ class Spell:
     def covers(self, name: str, finding: Finding) -> bool:
         """Whether a finding is only more of this spell."""
         alert = self.alert
+        if self.fault or alert.kind == REPEATS:
+            return self._overshadows(name, finding)
         if alert.state != OPEN:
             has_ended = alert.ended_at is not None and name in self.columns
             return has_ended and alert.changed_at <= finding.onset < (alert.ended_at or 0)
@@ -102,6 +121,13 @@ class Spell:
             return finding.row - alert.changed_at <= MOST_ROWS  # its reference has older rows
         is_soon = finding.row - self.seen_at <= _SPELL_GAP * (1 + finding.amid_wander)
         return name in self.columns and is_soon
+
+    def _overshadows(self, name: str, finding: Finding) -> bool:
+        """Single rows cannot tell this fault, or its end, from another in what it touches."""
+        alert = self.alert
+        is_touched = name in self.columns or not alert.is_on_node
+        is_touched |= finding.is_dated and self.fault is not None and self.fault.subject.is_number
+        return is_touched and (alert.state == OPEN or finding.onset <= alert.revised_at)
 
     def began_with(self, onset: int, row: int) -> bool:
         """Whether a change dated to `onset` could have come with this one's start."""
@@ -124,6 +150,8 @@ class Spell:
             finding.onset,
             finding.row,
         )
+        if not self.is_of_rows:
+            return False
         if finding.kind != MECHANISM and (finding.kind != alert.kind or finding.kind == STUCK):
             return False
         if not (is_involved or finding.kind == MECHANISM):

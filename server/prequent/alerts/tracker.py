@@ -2,9 +2,11 @@
 
 import copy
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
+from prequent.alerts import harm
 from prequent.alerts.alert import MERGED, OPEN, Alert
 from prequent.alerts.course import LONGEST_QUIET, SHORTEST_QUIET, Course
 from prequent.alerts.spell import Spell, Suspect
@@ -13,6 +15,7 @@ from prequent.diagnosis.symptom import Symptom
 from prequent.encoding.design import Design
 from prequent.encoding.recent import Recent
 from prequent.monitors.finding import Finding
+from prequent.options import Metric
 from prequent.state.component import Component, Match
 from prequent.state.fields import Count, Field, Value, require
 
@@ -22,11 +25,12 @@ REMEMBERED = 10_000
 
 
 class Tracker(Component):
-    def __init__(self, design: Design, threshold: float) -> None:
+    def __init__(self, design: Design, threshold: float, metrics: Sequence[str] = ()) -> None:
         self.design, self.sure = design, math.log(threshold)
+        self.metrics = [Metric.of(text, design.columns) for text in metrics]
         self.spells: list[Spell] = []
         self.suspects: list[Suspect] = []
-        """Findings that may only be a recovery, or the calendar. They wait until that is known."""
+        """Findings that may only be a recovery, or the calendar. They wait for more rows."""
         self.last_id = 0
         self.untold: list[Alert] = []
         """Alerts that only a replay found. They are raised with the next rows."""
@@ -88,6 +92,7 @@ class Tracker(Component):
     def open(self, finding: Finding, recent: Recent, cause: Cause) -> Spell:
         self.last_id += 1
         row, changed_at = finding.row, finding.onset
+        cause = replace(cause, size=harm.size_of(cause, self.metrics, recent, changed_at, row))
         kin = (spell.alert.incident for spell in self.live() if spell.began_with(changed_at, row))
         alert = Alert(
             **_fields(cause),
@@ -107,6 +112,8 @@ class Tracker(Component):
     def adopt(
         self, spell: Spell, cause: Cause, recent: Recent, row: int, onset: int | None = None
     ) -> Iterator[Alert]:
+        start = spell.alert.changed_at if onset is None else onset
+        cause = replace(cause, size=harm.size_of(cause, self.metrics, recent, start, row))
         dates = {} if onset is None else _dates(recent, onset, row)
         yield from spell.revise(row, **_fields(cause), **dates)
         self.watch(spell, cause.symptom, recent, spell.alert.changed_at, row)

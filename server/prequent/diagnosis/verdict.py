@@ -59,6 +59,7 @@ def table_cause(
     is_unseen[-1] = True  # "other", which begins to fill once there is no room for more states
     unseen = after[:, is_unseen].sum() * is_open(design.coders[node])
     if unseen >= _MANY_UNSEEN and claim.strength < _CLEAR_AMONG_MANY:
+        is_unseen |= before.sum(axis=0) < _MANY_UNSEEN  # chosen as states for their luck
         seen = (before[:, ~is_unseen], after[:, ~is_unseen])
         if is_unseen.all() or change_between(*seen) < _CLEAR_AMONG_MANY:
             return None

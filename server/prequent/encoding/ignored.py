@@ -1,6 +1,9 @@
 """Why a model leaves a column out."""
 
+import re
 from enum import StrEnum
+
+_VALUES_IN_ROWS = re.compile(r"([\d,]+) values in ([\d,]+) rows")
 
 
 class IgnoreReason(StrEnum):
@@ -23,3 +26,11 @@ class IgnoreReason(StrEnum):
     def of(cls, text: str) -> "IgnoreReason | None":
         """The reason that a stored text gives, with any detail after it."""
         return next((reason for reason in cls if f"{text}:".startswith(f"{reason}:")), None)
+
+
+def unique_share(text: str) -> float:
+    """By a stored reason, how many different values a column had for each of its first rows."""
+    if counts := _VALUES_IN_ROWS.search(text):
+        values, rows = (int(count.replace(",", "")) for count in counts.groups())
+        return values / rows
+    return 1.0

@@ -188,21 +188,15 @@ class RecentRows(Component):
 
     def roll_back(self, past: "RecentRows", present: "RecentRows") -> None:
         """The rows from before the unlearned ones stand in for them."""
-        for ring, kept in zip(self._rings.arrays, past._rings.arrays, strict=True):
+        for ring, kept in zip(self.rings.arrays, past.rings.arrays, strict=True):
             _remember(ring, np.roll(kept, -past.rows, axis=-1), self.rows - past.size)
         rings = ((self._times, present._times), (self._utc_offsets, present._utc_offsets))
         for ring, kept in rings:
             _remember(ring, np.roll(kept, -self.rows), self.rows - present.size)
 
     @property
-    def _rings(self) -> Rows:
+    def rings(self) -> Rows:
         return Rows(self._codes, self._numbers, self._keys)
-
-    @property
-    def latest_time(self) -> float | None:
-        """That of the last row, if it had one."""
-        time = float(self._times[(self.rows - 1) % self.size])
-        return None if math.isnan(time) else time
 
     def latest(self) -> Codes:
         """Oldest first."""
@@ -228,12 +222,12 @@ class RecentRows(Component):
         )
 
     def and_then(self, block: Rows, times: Floats | None, utc_offsets: Floats | None) -> Recent:
-        held = (self._rings, self._times, self._utc_offsets, self.timeline)
+        held = (self.rings, self._times, self._utc_offsets, self.timeline)
         return Recent(self.design, *held, block, times, utc_offsets, self.rows)
 
     def remember(self, recent: Recent) -> None:
         """Take in its block."""
-        for ring, latest in zip(self._rings.arrays, recent.block.arrays, strict=True):
+        for ring, latest in zip(self.rings.arrays, recent.block.arrays, strict=True):
             _remember(ring, latest, self.rows)
         if recent.times is not None and recent.utc_offsets is not None:
             _remember(self._times, recent.times, self.rows)

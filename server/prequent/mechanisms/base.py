@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from prequent.encoding.batch import Batch
 from prequent.encoding.design import Design
 from prequent.encoding.lags import NO_SLOTS
 from prequent.encoding.recent import Recent
@@ -35,6 +36,8 @@ class Block:
     """A hidden Markov model's, which learning moves on. `slots` has each row's place among them."""
     utc_offsets: Floats | None = None
     """With `times`: how many seconds each row's own clock is ahead of UTC."""
+    batch: Batch = field(default_factory=lambda: Batch(0, {}))
+    """The rows as they came, for the columns that are not modelled."""
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -50,9 +53,8 @@ class Block:
         times = None if self.times is None else self.times[rows]
         utc_offsets = None if self.utc_offsets is None else self.utc_offsets[rows]
         weights, slots = self.weights[rows], self.slots[rows]
-        return Block(
-            codes, weights, numbers, self.keys[rows], times, slots, self.beliefs, utc_offsets
-        )
+        keys, batch = self.keys[rows], self.batch.slice(*rows.indices(len(self))[:2])
+        return Block(codes, weights, numbers, keys, times, slots, self.beliefs, utc_offsets, batch)
 
 
 @dataclass(frozen=True)

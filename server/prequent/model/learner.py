@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import cast
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from prequent.alerts.alert import Alert
 from prequent.alerts.dispatch import to_alerts
 from prequent.alerts.tracker import Tracker
+from prequent.clock.clock import Clock
 from prequent.clock.summary import Summary
 from prequent.encoding.design import Design
 from prequent.encoding.recent import RecentRows, Rows
@@ -27,6 +28,7 @@ from prequent.monitors.base import Learned
 from prequent.monitors.finding import Finding
 from prequent.monitors.missing import MissingMonitor
 from prequent.monitors.registry import MONITORS
+from prequent.monitors.repeats import RepeatsMonitor
 from prequent.monitors.tables import TablesMonitor
 from prequent.network.cells import BLANK, SET
 from prequent.network.compiled import Floats
@@ -78,7 +80,8 @@ class Learner(Component):
         self.regressions = Regressions(design, threshold, tables.rows)
         self.recent = RecentRows(design, tables.rows)
         self.monitors = {name: kind(design, options, threshold) for name, kind in MONITORS.items()}
-        self.tracker = Tracker(design, threshold)
+        self.clock = Clock(design, options)
+        self.tracker = Tracker(design, threshold, options.metrics)
 
     def parts(self) -> Mapping[str, Component]:
         return {
@@ -86,6 +89,7 @@ class Learner(Component):
             "regressions": self.regressions,
             "recent": self.recent,
             **self.monitors,
+            "clock": self.clock,
             "alerts": self.tracker,
         }
 
@@ -125,23 +129,25 @@ class Learner(Component):
 
     @property
     def latest_time(self) -> float | None:
-        """How far the rows have brought event time. Ticks do not move it.
-
-        The service reads this and `awaits_rows` after every batch, so both must be cheap.
-        """
-        return self.recent.latest_time
+        """How far the rows have brought event time. Ticks do not move it."""
+        return self.clock.periods.latest if self.clock.keeps_time else None
 
     @property
     def awaits_rows(self) -> bool:
         """Whether a tick could bring news. Once false, it stays so until rows come."""
-        return self.latest_time is not None
+        faults = (spell.fault for spell in self.tracker.open_spells())
+        return self.clock.keeps_time and not any(f and f.is_silence for f in faults)
 
     def tick(self, time: float) -> Scored:
         """Let event time pass with no rows, which may give alerts and summaries.
 
         `time` may be before `latest_time`. An alert's `raised_at` must be a row that has come.
         """
-        return Scored.joined([])
+        periods = list(self.clock.periods.close(time, self.tables.rows - 1))
+        no_rows = Rows(*(part[..., :0] for part in self.recent.rings.arrays))
+        recent = self.recent.and_then(no_rows, np.zeros(0), np.zeros(0))
+        alerts = to_alerts([], periods, recent, self.tracker, self.clock)
+        return replace(Scored.joined([]), alerts=alerts, summaries=self.clock.end_block(recent))
 
     def monitor_sums(self) -> Floats:
         return self.dirichlet.monitor_sums()
@@ -149,6 +155,7 @@ class Learner(Component):
     def widen(self, design: Design) -> None:
         self.design = self.recent.design = design
         self.dirichlet.widen(design)
+        self.clock.widen(design)
         for monitor in self.monitors.values():
             monitor.widen(design)
 
@@ -162,7 +169,8 @@ class Learner(Component):
         parts, start = [], 0
         while start < len(block):
             row = self.tables.rows
-            pause = min(monitor.next_pause(row) for monitor in self.monitors.values())
+            pauses = (monitor.next_pause(row) for monitor in self.monitors.values())
+            pause = min(self.clock.next_pause(row), *pauses)
             if row < HIDDEN_AFTER_ROWS:
                 pause = min(pause, HIDDEN_AFTER_ROWS)
             rows = self.dirichlet.prepare(block, start, min(pause - row, len(block) - start))
@@ -193,11 +201,16 @@ class Learner(Component):
         learned = Learned(forecasts, of_numbers, self.tables, recent)
         for monitor in monitors if care else ():
             findings += monitor.test_forecasts(learned)
-        alerts = to_alerts(findings, recent, self.tracker) if care is Care.ALERTS else []
+        alerts, summaries = list[Alert](), list[Summary]()
+        if care is Care.ALERTS:
+            is_repeat = cast(RepeatsMonitor, self.monitors["repeats"]).is_repeat
+            periods = self.clock.take(block, first_row, is_repeat)
+            alerts = to_alerts(findings, periods, recent, self.tracker, self.clock)
+            summaries = self.clock.end_block(recent)
         self.recent.remember(recent)
         if self.tables.rows == HIDDEN_AFTER_ROWS and self.dirichlet.learns:
             self._tell_hidden_states_apart()
-        return Scored(forecasts.log_score, forecasts.flags, alerts)
+        return Scored(forecasts.log_score, forecasts.flags, alerts, summaries=summaries)
 
     def _tell_hidden_states_apart(self) -> None:
         blanks = cast(MissingMonitor, self.monitors["missing"]).blanks

@@ -35,7 +35,11 @@ class Scout(Component):
     def __init__(self, spec: Spec) -> None:
         budget = spec.options.rows_per_false_alert
         options = Options(
-            warmup=spec.options.warmup, rows_per_false_alert=budget, node_monitors="off"
+            warmup=spec.options.warmup,
+            rows_per_false_alert=budget,
+            node_monitors="off",
+            metrics=spec.options.metrics,
+            dimensions=spec.options.dimensions,
         )
         self._spec = replace(spec, options=options, ensemble=None)
         self._learner: Learner | None = None

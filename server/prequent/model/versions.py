@@ -36,7 +36,8 @@ def to_block(
             values[batch.set_cells[name]] = np.nan  # not stuck or out of range, but held there
     keys = hash_keys(design, batch)
     keys = np.zeros(batch.size, np.int64) if keys is None else keys
-    block = Block(codes, batch.row_weights, numbers, keys, times, slots, context.beliefs, offsets)
+    weights, raw = batch.row_weights, batch.without(frozenset(design.columns))
+    block = Block(codes, weights, numbers, keys, times, slots, context.beliefs, offsets, raw)
     return block, backward_rows
 
 

@@ -7,8 +7,11 @@ from prequent.network.compiled import Floats
 
 MECHANISM, RECORDING, MISFIT = "mechanism", "recording", "misfit"
 MISSING, NEW_VALUE, RANGE, STUCK = "missing", "new_value", "range", "stuck"
+VOLUME, REPEATS = "volume", "repeats"
 LINK = "link"
 """A finding of a new link, whose alert is of the kind `mechanism`."""
+Where = tuple[tuple[str, tuple[str, ...]], ...]
+"""A slice: some columns in order of name, each with the values that its rows may have."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,7 @@ class Finding:
     onset: int
     evidence: float
     effects: tuple[str, ...] = ()
+    """For `repeats` this is the identifier, which has no node."""
     reference: Floats | None = None
     """For a steady table, the counts or the fixed table that lost the bet."""
     gap: float = math.inf

@@ -5,6 +5,7 @@ from prequent.monitors.links import LinksMonitor
 from prequent.monitors.misfit import MisfitMonitor
 from prequent.monitors.missing import MissingMonitor
 from prequent.monitors.numbers import NumbersMonitor
+from prequent.monitors.repeats import RepeatsMonitor
 from prequent.monitors.tables import TablesMonitor
 from prequent.monitors.values import ValuesMonitor
 
@@ -14,5 +15,6 @@ MONITORS: dict[str, type[Monitor]] = {
     "links": LinksMonitor,
     "misfit": MisfitMonitor,
     "missing": MissingMonitor,
+    "repeats": RepeatsMonitor,
     "values": ValuesMonitor,
 }

@@ -6,8 +6,9 @@ from typing import Any
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from prequent.alerts.alert import ACCEPTED, MERGED, OPEN, RECOVERED, SETTLED, VOLUME, Alert, Where
+from prequent.alerts.alert import ACCEPTED, MERGED, OPEN, RECOVERED, SETTLED, Alert
 from prequent.errors import one_of
+from prequent.monitors.finding import VOLUME, Where
 from prequent_client.v1 import alerts_pb2
 
 SEVERITIES = ("low", "medium", "high")

@@ -4,11 +4,12 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from prequent.alerts.alert import OPEN, VOLUME, Alert
+from prequent.alerts.alert import OPEN, Alert
 from prequent.alerts.tracker import LOOKS
 from prequent.encoding.design import Design
 from prequent.errors import InvalidInput, Unavailable
 from prequent.model.model import Model
+from prequent.monitors.finding import VOLUME
 from prequent.service.ingest import entries
 from prequent.service.ingest.host import Host
 from prequent.service.ingest.rollback import replayed_to

@@ -7,12 +7,12 @@ from typing import Annotated
 import numpy as np
 import pydantic
 
-from prequent.alerts.alert import REPEATS, VOLUME, Where
 from prequent.diagnosis.contrasts import Contrast, Contrasts, contrast
 from prequent.encoding.batch import Batch
 from prequent.encoding.columns import spelling_in, state_name, state_names, unused_name
 from prequent.encoding.design import Design
 from prequent.errors import InvalidInput, quoted
+from prequent.monitors.finding import REPEATS, VOLUME, Where
 from prequent.network.cells import BLANK, STATE_BITS
 from prequent.network.compiled import Codes, Flags, Floats
 from prequent.network.graph import Graph, Variable

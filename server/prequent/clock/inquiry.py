@@ -1,0 +1,242 @@
+"""Work out, from a sample of the rows, which measure changed, in which slice and since when."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from prequent.clock import search
+from prequent.clock.columns import ROW, TIME
+from prequent.clock.fault import Subject
+from prequent.clock.periods import HOUR
+from prequent.clock.scales import Scales
+from prequent.clock.search import Conditions, Score
+from prequent.clock.slices import Slices
+from prequent.monitors.finding import Where
+from prequent.network.compiled import Flags, Floats, Integers
+
+FEWEST_ROWS_BEFORE = 300
+_MOST_ROWS_BEFORE, _LATEST_ROWS = 12_000, 1_000
+_LEAST_ODDS = 1.5
+"""A share's odds must move this many times over."""
+_NUMBERS_WANDER = 0.1
+"""In deviations: how far a number may have moved in all the rows, with no fault."""
+_RARE = 0.2
+
+
+class Lead(NamedTuple):
+    """A measure whose sums look wrong, the way that it moved, and over how many seconds."""
+
+    subject: Subject
+    way: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Account:
+    subject: Subject
+    way: int
+    onset: float
+    evidence: float
+    before: Floats
+    after: Floats
+    """The rows on each side, in the slice or not."""
+    effects: tuple[str, ...] = ()
+
+
+class _Trial(NamedTuple):
+    """The rows that are searched, and what each adds to a candidate's sums."""
+
+    rows: Integers
+    parts: Floats
+    score: Score
+    is_before: Flags
+
+
+class Inquiry:
+    def __init__(
+        self, rows: Floats, slices: Slices, scales: Scales, now: float, unsliced: Collection[str]
+    ) -> None:
+        """`rows` are oldest first, and run up to `now`."""
+        self._rows, self._slices, self._scales, self._now = rows, slices, scales, now
+        self._columns, self._times, self._places = slices.columns, rows[:, TIME], slices.of(rows)
+        self._unsliced = unsliced
+        self._views = cache(lambda: scales.views(slices.columns.values(rows)))
+        self._counts = [np.sort(np.bincount(each))[::-1] for each in self._places.T]
+
+    def account(
+        self, lead: Lead, earliest: float, masks: Sequence[Subject], first_row: int
+    ) -> Account | None:
+        """Of a change from `earliest` or later, without the masks' slices and older rows."""
+        is_kept = self._rows[:, ROW] >= first_row
+        for mask in masks:
+            is_kept &= ~mask.holds(self._columns, self._rows)
+        kept = np.flatnonzero(is_kept)
+        if len(kept) < 2 * FEWEST_ROWS_BEFORE:
+            return None
+        earliest = max(earliest, self._times[kept[max(FEWEST_ROWS_BEFORE, len(kept) // 5)]] + 1)
+        if not (trial := self._trial(lead, kept, earliest)):
+            return None
+        onset, columns = max(self._now - lead.seconds, earliest), self._slicing(lead.subject)
+        for _ in range(2):
+            found = self._search(trial, onset, columns)
+            onset, earlier = self._date(trial, found.conditions), onset
+            if onset == earlier:
+                break
+        found = self._search(trial, onset, columns) if onset != earlier else found
+        subject = replace(lead.subject, where=self._where(found.conditions))
+        before, after = self._before(lead, kept, earliest), kept[self._times[kept] >= onset]
+        account = Account(
+            subject, lead.way, onset, found.evidence, self._rows[before], self._rows[after]
+        )
+        if subject.is_number:
+            return self._cause_among_numbers(account, found.conditions, kept, earliest)
+        return account if self._is_large(account) else None
+
+    def _before(self, lead: Lead, kept: Integers, earliest: float) -> Integers:
+        """The mix of rows follows the clock, so volumes are set against the latest ones."""
+        before = kept[self._times[kept] < earliest][-_MOST_ROWS_BEFORE:]
+        if lead.subject.what != "volume":
+            return before
+        return before[-max(_LATEST_ROWS, int((self._times[before] >= earliest - HOUR).sum())) :]
+
+    def _slicing(self, subject: Subject) -> list[int]:
+        """Fewer rows of a rare outcome are a change in its share, and not in volume."""
+        columns = []
+        for at, (name, counts) in enumerate(
+            zip(self._columns.categories, self._counts, strict=True)
+        ):
+            is_outcome = counts[2:].sum() == 0 and counts[1:].sum() < _RARE * counts[0]
+            unsliced = self._unsliced if subject.what in ("share", "volume") else ()
+            if name not in (subject.column, *unsliced) and not (
+                is_outcome and subject.what == "volume"
+            ):
+                columns.append(at)
+        return columns
+
+    def _trial(self, lead: Lead, kept: Integers, earliest: float) -> _Trial | None:
+        before, later = self._before(lead, kept, earliest), kept[self._times[kept] >= earliest]
+        if lead.subject.what == "volume":
+            rows = np.concatenate([before, later])
+            is_before = np.arange(len(rows)) < len(before)
+            parts = np.array([is_before, ~is_before], np.float64)
+            return (
+                _Trial(rows, parts, search.of_volumes(lead.way), is_before) if len(later) else None
+            )
+        if (subject := lead.subject).is_number:
+            every = self._views()[:, subject.view(self._columns)]
+        else:
+            every = subject.values(self._columns, self._scales, self._rows)
+        earlier, values = every[before], every[later]
+        before, earlier = before[~np.isnan(earlier)], earlier[~np.isnan(earlier)]
+        later, values = later[~np.isnan(values)], values[~np.isnan(values)]
+        if len(before) < FEWEST_ROWS_BEFORE / 2 or not len(later):
+            return None
+        columns, ones = self._slicing(lead.subject), np.ones(len(later))
+        due = search.expected(self._places, before, earlier, later, np.array(columns, np.int64))
+        if lead.subject.is_number:
+            parts, score = (
+                np.array([ones, values - due]),
+                search.of_means(lead.way, _NUMBERS_WANDER),
+            )
+        else:
+            usual = (earlier.sum() + 0.5) / (len(earlier) + 1)
+            parts = np.array([ones, values, due.clip(usual / 2, (1 + usual) / 2)])
+            score = search.of_shares(lead.way)
+        return _Trial(later, parts, score, ones == 0)
+
+    def _search(self, trial: _Trial, onset: float, columns: list[int]) -> search.Found:
+        is_read = trial.is_before | (self._times[trial.rows] >= onset)
+        places = self._places[trial.rows[is_read]]
+        return search.best_slice(places, trial.parts[:, is_read], columns, trial.score)
+
+    def _date(self, trial: _Trial, conditions: Conditions) -> float:
+        times = np.where(trial.is_before, np.inf, self._times[trial.rows])
+        starts, periods = np.unique(times, return_inverse=True)
+        is_in = search.within(self._places[trial.rows], conditions)
+
+        def from_each_start(weights: Floats) -> Floats:
+            sums = np.array([np.bincount(periods, part) for part in weights])
+            return np.cumsum(sums[:, ::-1], axis=1)[:, ::-1][:, np.isfinite(starts)]
+
+        scores = trial.score(from_each_start(trial.parts * is_in), from_each_start(trial.parts))
+        return float(starts[scores.argmax()])
+
+    def _where(self, conditions: Conditions) -> Where:
+        used = self._slices.used
+        return tuple(
+            (self._columns.categories[column], tuple(sorted(used[place].value for place in places)))
+            for column, places in conditions
+        )
+
+    def _is_large(self, account: Account) -> bool:
+        """Beyond what the other rows did."""
+
+        def log_odds_ratio(is_inside: bool) -> float:
+            odds = []
+            for rows in (account.before, account.after):
+                values = subject.values(self._columns, self._scales, rows)
+                if subject.what != "volume":
+                    values = values[subject.holds(self._columns, rows) == is_inside]
+                odds.append((values.sum() + 0.5) / (len(values) - values.sum() + 0.5))
+                if not len(values):
+                    return math.inf * is_inside * account.way if is_inside else 0.0
+            return math.log(odds[1] / odds[0])
+
+        subject = account.subject
+        others = 0.0 if subject.what == "volume" else max(account.way * log_odds_ratio(False), 0.0)
+        return account.way * log_odds_ratio(True) - others > math.log(_LEAST_ODDS)
+
+    def _cause_among_numbers(
+        self, account: Account, conditions: Conditions, kept: Integers, earliest: float
+    ) -> Account:
+        """A level counts twice as far as the other numbers fail to account for it."""
+        names = [
+            name
+            for name, is_on in zip(self._columns.numbers, self._scales.is_measured, strict=True)
+            if is_on
+        ]
+        moves = {
+            (name, view): self._move(Subject(view, name), account.onset, conditions, kept, earliest)
+            for name in names
+            for view in ("level", "relation")
+        }
+
+        def rank(name: str) -> float:
+            level, relation = moves[name, "level"], moves[name, "relation"]
+            level *= level * relation > 0
+            return abs(level) + min(abs(level), abs(relation)) + abs(relation) / 4
+
+        cause = max(names, key=rank)
+        level, relation = moves[cause, "level"], moves[cause, "relation"]
+        subject = Subject(
+            "level" if abs(level) > abs(relation) else "relation", cause, "", account.subject.where
+        )
+        effects = tuple(
+            n for n in names if n != cause and abs(moves[n, "level"]) > max(abs(level) / 16, 8)
+        )
+        way = 1 if moves[cause, subject.what] > 0 else -1
+        return replace(account, subject=subject, way=way, effects=effects)
+
+    def _move(
+        self,
+        subject: Subject,
+        onset: float,
+        conditions: Conditions,
+        kept: Integers,
+        earliest: float,
+    ) -> float:
+        """The evidence of a shift in a slice, with the shift's sign."""
+        if not (trial := self._trial(Lead(subject, 1, 0.0), kept, earliest)):
+            return 0.0
+        is_late = self._times[trial.rows] >= onset
+        parts, is_in = (
+            trial.parts[:, is_late],
+            search.within(self._places[trial.rows[is_late]], conditions),
+        )
+        sums, whole = parts[:, is_in].sum(axis=1, keepdims=True), parts.sum(axis=1, keepdims=True)
+        way = 1 if sums[1, 0] > 0 else -1
+        return way * max(float(search.of_means(way, _NUMBERS_WANDER)(sums, whole)[0]), 0.0)

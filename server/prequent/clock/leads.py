@@ -1,0 +1,243 @@
+"""From the cells whose evidence is high, to the one account of what changed."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from prequent.clock.baselines import ROWS, SUM, WINDOWS, wander_within
+from prequent.clock.clock import Clock
+from prequent.clock.columns import TIME
+from prequent.clock.fault import Fault, Subject, What
+from prequent.clock.inquiry import Account, Inquiry, Lead
+from prequent.clock.periods import DAY
+from prequent.clock.slices import ALL, VOLUME
+from prequent.network.compiled import Floats
+
+_MOST_LEADS = 5
+_OF_NUMBERS: tuple[What, ...] = ("level", "relation", "blanks")
+_BORNE_OUT, _BY_ROWS_ALONE = 0.6, 0.8
+"""The share of what is sure that the rows must show, after a sure cell and after a clue."""
+_ROLLOUT = 4 * DAY
+"""For so long after a column gains a value, its older ones may give way to it."""
+_GROSS_VOLUME, _STOPPED = 2.0, 0.25
+
+
+class Open(NamedTuple):
+    """A fault that has its alert already."""
+
+    subject: Subject
+    effects: Sequence[str]
+
+
+def explain(
+    clock: Clock,
+    now: float,
+    others: Sequence[Open],
+    changes: Mapping[str, int],
+    onset: float | None = None,
+) -> Account | None:
+    """Of a new change, or else again of the one that began at `onset`.
+
+    `changes` has the rows at which other alerts' columns changed. What came before those is no
+    guide to a column that may follow them.
+    """
+    evidence, sure, length = _news(clock, now), clock.sure, clock.periods.length
+    is_faint = onset is None and np.abs(evidence).max() < sure
+    # Beside another fault, whose evidence is high already, a lead must be sure by itself.
+    least = sure if is_faint or (others and onset is None) else sure / 2
+    leads = [each for each in _leads(clock, evidence, least) if not _is_known(each.subject, others)]
+    leads = [each for each in leads if clock.keeps_time or each.subject.what != "volume"]
+    if not leads:
+        return None
+    rows = clock.sample.rows
+    for start, end in clock.standing.faults:
+        rows = rows[(rows[:, TIME] < start - length) | (rows[:, TIME] >= end + length)]
+    unsliced = [each.subject.column for each in others if not each.subject.where]
+    inquiry, accounts = Inquiry(rows, clock.slices, clock.scales, now, unsliced), []
+    for lead in leads[:_MOST_LEADS]:
+        lead = lead if onset is None else lead._replace(seconds=now - onset)
+        earliest = now - lead.seconds - max(lead.seconds * (onset is None), 8 * length)
+        masks = [
+            each.subject
+            for each in others
+            if each.subject.where and _meet(lead.subject, each.subject)
+        ]
+        since = max(
+            (row for name, row in changes.items() if name != lead.subject.column), default=0
+        )
+        account = inquiry.account(lead, earliest, masks, since * (lead.subject.what != "volume"))
+        if (
+            account
+            and account.evidence > (_BY_ROWS_ALONE if is_faint else _BORNE_OUT) * sure
+            and _stands(clock, account, now, others)
+        ):
+            accounts.append(account)
+    # A slice that stops also changes every share that it was part of.
+    best = max(
+        accounts, key=lambda a: a.evidence * (1 + (a.subject.what == "volume")), default=None
+    )
+    if best and best.subject.what == "volume":
+        return best
+    return _of_all_volume(clock, now, others, onset is not None) or best
+
+
+def rates(clock: Clock, account: Account, now: float) -> tuple[float, float]:
+    """The rows a second in the hour before, and since."""
+    length, counts = clock.periods.length, clock.counts
+    since = int(np.clip((now - account.onset) // length, 1, len(counts) - 1))
+    known = int((account.onset - clock.standing.began) // length)
+    before = counts[:-since][-max(min(3_600 // length, known), 1) :]
+    return float(before.mean()) / length, float(counts[-since:].mean()) / length
+
+
+def fault_of(clock: Clock, account: Account, now: float) -> Fault:
+    subject, read = account.subject, (clock.columns, clock.scales)
+    if subject == Subject("volume"):
+        usual, rate = rates(clock, account, now)
+        seconds = now - account.onset
+        return Fault(subject, account.onset, usual, seconds, rate * seconds, now)
+    rows, total = subject.sums(*read, account.before)
+    if not (rows or subject.is_number):
+        rows, total = replace(subject, where=()).sums(*read, account.before)
+    return Fault(
+        subject, account.onset, total / max(rows, 1), *subject.sums(*read, account.after), now
+    )
+
+
+def _news(clock: Clock, now: float) -> Floats:
+    """The evidence, less that of a release's taking over."""
+    evidence, slices = clock.baselines.evidence.copy(), clock.slices
+    for place, way in _rolling(clock, now):
+        for cells in (evidence[:, place, VOLUME], evidence[:, :, slices.measure_of[place]]):
+            cells[way * cells > 0] = 0.0
+    return evidence
+
+
+def _rolling(clock: Clock, now: float) -> Iterator[tuple[int, int]]:
+    """Slices, each with a way in which it is expected to move."""
+    used = {at: each for at, each in clock.slices.used.items() if each.share is not None}
+    young = {at for at, each in used.items() if now < each.since + _ROLLOUT and each.since}
+    columns = {used[at].column for at in young}
+    yield from (
+        (at, 1 if at in young else -1) for at, each in used.items() if each.column in columns
+    )
+
+
+def _leads(clock: Clock, evidence: Floats, least: float) -> list[Lead]:
+    """One for each measure: volume first, and then the strongest."""
+    slices, numbers, leads = clock.slices, clock.columns.numbers, []
+    strengths = np.abs(evidence).max(axis=(0, 1))
+    strengths = np.maximum(strengths, clock.clues * (evidence.max(axis=(0, 1)) > 0))
+    # A value's share of all the rows is its slice's volume too.
+    strengths[VOLUME] = max(strengths[VOLUME], np.abs(evidence[:, ALL, slices.first_share :]).max())
+    for measure in np.flatnonzero(strengths > least).tolist():
+        cells = evidence[..., measure]
+        window, place = np.unravel_index(np.abs(cells).argmax(), cells.shape)
+        if measure == VOLUME:
+            subject = Subject("volume")
+        elif measure < slices.first_share:
+            view, number = divmod(measure - 1, len(numbers))
+            subject = Subject(_OF_NUMBERS[view], numbers[number])
+        else:
+            each = slices.used[slices.by_measure[measure]]
+            subject = Subject("share", each.column, each.value)
+        way, seconds = 1 if cells[window, place] > 0 else -1, WINDOWS[window] * clock.periods.length
+        ways = (-1, 1) if measure == VOLUME else (way,)
+        leads += [(measure != VOLUME, -strengths[measure], Lead(subject, w, seconds)) for w in ways]
+    return [lead for *_, lead in sorted(leads, key=lambda each: each[:2])]
+
+
+def _meet(one: Subject, other: Subject) -> bool:
+    """Whether a fault in one could show in the other."""
+    return (one.what in ("volume", "share")) == (other.what in ("volume", "share"))
+
+
+def _is_known(subject: Subject, others: Sequence[Open]) -> bool:
+    """A fault in all the rows leaves none in which to look for another of its measures."""
+    return any(
+        subject.column in (each.subject.column, *each.effects)
+        or (subject.what == "relation" and each.subject.is_number)
+        for each in others
+        if not each.subject.where and each.subject.what != "volume"
+    )
+
+
+def _stands(clock: Clock, account: Account, now: float, others: Sequence[Open]) -> bool:
+    subject, used = account.subject, clock.slices.used
+    if _is_known(subject, others) or not (clock.keeps_time or subject.where):
+        return False
+    if subject.is_number:
+        return _beyond_wander(clock, account) > clock.sure * (1 if others else _BORNE_OUT / 1.5)
+    if subject.what == "share" and not subject.where:  # the sample knows nothing of cycles
+        [place] = [
+            at
+            for at, each in used.items()
+            if (each.column, each.value) == (subject.column, subject.value)
+        ]
+        cells = clock.baselines.evidence[:, ALL, clock.slices.measure_of[place]]
+        return bool(np.abs(cells).max() > clock.sure)
+    if subject.what != "volume":
+        return True
+    then, since = (
+        float(subject.holds(clock.columns, rows).mean()) for rows in (account.before, account.after)
+    )
+    rolling = {
+        (used[at].column, (used[at].value,))
+        for at, way in _rolling(clock, now)
+        if way == account.way
+    }
+    if not subject.where or max(then, since) == 1 or rolling.intersection(subject.where):
+        return False
+    # Either the other rows kept their volume, or all did, and then only the mix changed.
+    usual, rate = rates(clock, account, now)
+    moved, implied = math.log((rate + 1e-9) / (usual + 1e-9)), math.log((1 - then) / (1 - since))
+    is_plain = abs(implied) > _STOPPED and since > _STOPPED**2 * then
+    return abs(moved - implied) < abs(moved) if is_plain else since < _STOPPED * then
+
+
+def _beyond_wander(clock: Clock, account: Account) -> float:
+    """The evidence of a number's shift, given the wander of each value that makes up its slice."""
+    subject, where = account.subject, dict(account.subject.where)
+    places = [
+        at for at, each in clock.slices.used.items() if each.value in where.get(each.column, ())
+    ]
+    measure = 1 + subject.view(clock.columns)
+    tau = wander_within(clock.baselines, np.array(places or [ALL]), measure)
+    (then_rows, then), (rows, now) = (
+        subject.sums(clock.columns, clock.scales, each) for each in (account.before, account.after)
+    )
+    shift = now / max(rows, 1) - then / max(then_rows, 1)
+    return shift**2 / (1 / max(rows, 1) + tau) / 2
+
+
+def _of_all_volume(
+    clock: Clock, now: float, others: Sequence[Open], is_again: bool
+) -> Account | None:
+    state, length = clock.baselines, clock.periods.length
+    strength = max(state.evidence[:, ALL, VOLUME], key=abs)
+    if (
+        not clock.keeps_time
+        or abs(strength) < clock.sure / (1 + is_again)
+        or any(each.subject == Subject("volume") for each in others)
+    ):
+        return None
+    way, usual = (
+        (1 if strength > 0 else -1),
+        length * state.level[SUM, ALL, VOLUME] / state.level[ROWS, ALL, VOLUME],
+    )
+    counts = clock.counts[::-1][: max(int((now - clock.standing.began) // length) - 1, 1)]
+    # Each period votes by which side it is on, of halfway between the usual rate and the latest.
+    periods = int(np.cumsum(way * (counts - (usual + counts[0]) / 2)).argmax()) + 1
+    if not counts[0]:
+        periods = int(np.argmax(np.append(counts, 1) > 0))
+    nothing = np.zeros((0, clock.columns.width))
+    account = Account(
+        Subject("volume"), way, now - periods * length, abs(strength), nothing, nothing
+    )
+    before, since = rates(clock, account, now)
+    # A slice that has its own alert for volume may account for part of it.
+    gross = _GROSS_VOLUME ** (1 + 2 * any(each.subject.what == "volume" for each in others))
+    return account if (since > gross * before if way > 0 else before > gross * since) else None

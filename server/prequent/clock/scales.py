@@ -1,0 +1,92 @@
+"""Each number in two views: on its own scale, and less what the row's other numbers imply.
+
+Both change far more slowly than a row's regression, so that a fault of hours is not learned.
+"""
+
+import numpy as np
+
+from prequent.clock.columns import WAS_SET
+from prequent.network.compiled import Flags, Floats, kernel
+from prequent.state.component import Component
+from prequent.state.fields import LARGEST, Array, Count, Field, Value
+
+_CLIP = 5.0
+_FEWEST_ROWS = 200
+_FITS_KEPT = 48
+_MOST_CLIPPED = 0.25
+_MOST_DEPENDENCE = 0.3
+
+
+class Scales(Component):
+    def __init__(self, numbers: int) -> None:
+        self._unit, self._centre, self._spread = np.zeros((3, numbers))
+        """A number with no unit is read as it is, and one with no spread is not yet read."""
+        self._products, self._fits = np.eye(numbers), 0
+        self._weights = np.eye(numbers)
+        self.is_measured: Flags = np.zeros(numbers, np.bool_)
+        """False for a series in which each row follows the last. The rows' own tests suit that."""
+
+    def fields(self) -> dict[str, Field]:
+        arrays = ("_unit", "_centre", "_spread", "_products", "_weights", "is_measured")
+        fields = {name.lstrip("_"): Array(getattr(self, name), low=-LARGEST) for name in arrays}
+        return {**fields, "fits": Value(self, "_fits", Count)}
+
+    def views(self, values: Floats) -> Floats:
+        """Each level, and then each relation. NaN for a blank."""
+        return _views(
+            np.ascontiguousarray(values), self._unit, self._centre, self._spread, self._weights
+        )
+
+    def fit(self, values: Floats) -> Flags:
+        """Learn from some usual rows. Says which numbers have a new scale."""
+        is_lost = (np.abs(self._levels(values)) >= _CLIP).mean(axis=0) > _MOST_CLIPPED
+        is_new = (self._spread == 0) | is_lost
+        for number in np.flatnonzero(is_new).tolist():
+            self._choose_scale(number, values[:, number])
+        levels = np.nan_to_num(self._levels(values))
+        levels -= levels.mean(axis=0)
+        products = np.einsum("rj,rk->jk", levels, levels) / len(levels)
+        followed = (levels[1:] * levels[:-1]).mean(axis=0)
+        self.is_measured = (self._spread > 0) & (followed < _MOST_DEPENDENCE * products.diagonal())
+        is_new &= self._spread > 0
+        self._fits = 1 if is_new.any() else min(self._fits + 1, _FITS_KEPT)
+        self._products += (products - self._products) / self._fits
+        precision = np.linalg.inv(self._products + 1e-3 * np.eye(len(products)))
+        self._weights = np.ascontiguousarray(precision / np.sqrt(precision.diagonal()))
+        return np.asarray(is_new)
+
+    def _levels(self, values: Floats) -> Floats:
+        return self.views(values)[:, : len(self._unit)]
+
+    def _choose_scale(self, number: int, values: Floats) -> None:
+        self._spread[number], values = 0.0, values[values < WAS_SET]
+        if len(values) < _FEWEST_ROWS:
+            return
+        low, median, high = np.quantile(values, [0.005, 0.5, 0.995])
+        self._unit[number] = unit = median / 16 if low >= 0 else 0.0
+        drawn_in = values.clip(low, high)
+        scaled = np.log(drawn_in + unit) if unit > 0 else drawn_in
+        self._centre[number], self._spread[number] = scaled.mean(), scaled.std() * (high > low)
+
+
+@kernel
+def _views(
+    values: Floats, units: Floats, centres: Floats, spreads: Floats, weights: Floats
+) -> Floats:
+    numbers = len(units)
+    views = np.full((len(values), 2 * numbers), np.nan)
+    for row in range(len(values)):
+        for number in range(numbers):
+            value = values[row, number]
+            if value < WAS_SET and spreads[number] > 0:
+                value = np.log(max(value, 0.0) + units[number]) if units[number] > 0 else value
+                level = (value - centres[number]) / spreads[number]
+                views[row, number] = min(max(level, -_CLIP), _CLIP)
+        for number in range(numbers):
+            if not np.isnan(views[row, number]):
+                relation = 0.0
+                for other in range(numbers):
+                    if not np.isnan(views[row, other]):
+                        relation += views[row, other] * weights[other, number]
+                views[row, numbers + number] = min(max(relation, -_CLIP), _CLIP)
+    return views

@@ -1,0 +1,162 @@
+"""Faults in slices, in volume and in identifiers, on feeds with and without a clock."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.alerts.support import alerts_on
+from tests.model.support import everything
+
+START = pd.Timestamp("2026-03-02", tz="UTC")
+FAULT = slice(30_000, 36_000)
+
+
+def orders(seed, rows=44_000, is_timed=True, per_second=1.0):
+    random = np.random.default_rng(seed)
+    merchants = 1 / np.arange(1, 3001)
+    frame = pd.DataFrame(
+        {
+            "os": random.choice(["android", "ios", "web"], rows, p=[0.4, 0.35, 0.25]),
+            "version": random.choice(["v1", "v2", "v3"], rows),
+            "country": random.choice(["DE", "FR", "GB", "NO", "US"], rows),
+            "merchant": [f"m{n}" for n in random.choice(3000, rows, p=merchants / merchants.sum())],
+            "latency": random.lognormal(4.8, 0.4, rows),
+            "status": np.where(random.random(rows) < 0.03, "failed", "ok"),
+        }
+    )
+    if is_timed:
+        seconds = np.cumsum(random.exponential(1 / per_second, rows)) - random.uniform(0, 4, rows)
+        frame["at"] = START + pd.to_timedelta(seconds, "s").round("ms")
+    return frame
+
+
+def struck(frame, where):
+    is_hit = frame.index.isin(range(FAULT.start, FAULT.stop))
+    for name, values in where.items():
+        is_hit &= frame[name].isin(values)
+    return is_hit
+
+
+SLICES = [
+    {"country": ["DE"], "os": ["android"], "version": ["v2"]},
+    {"merchant": ["m20"]},
+    {"country": ["FR", "NO"]},
+]
+
+
+@pytest.mark.parametrize("is_timed", [True, False])
+@pytest.mark.parametrize("where", SLICES, ids=str)
+def test_a_slice_that_fails_every_time_is_named_as_severe_and_recovers(create, where, is_timed):
+    frame = orders(0, is_timed=is_timed)
+    frame.loc[struck(frame, where), "status"] = "failed"
+    (alert,) = alerts_on(create(), frame)
+    assert (alert.node, alert.where, alert.severity) == ("status", where, "high")
+    assert alert.outcome == "recovered"
+    assert [alert.changed_at, alert.ended_at] == pytest.approx([FAULT.start, FAULT.stop], abs=800)
+
+
+def test_a_number_that_grows_in_a_slice_is_told_in_its_own_units(create):
+    frame, where = orders(1), {"os": ["android"]}
+    frame.loc[struck(frame, where), "latency"] *= 2.5
+    (alert,) = alerts_on(create(), frame)
+    assert (alert.node, alert.where, alert.outcome) == ("latency", where, "recovered")
+    then, now = alert.summary.split("went from ")[1].split(",")[0].split(" to ")
+    assert [float(then), float(now)] == pytest.approx([121.5, 304], rel=0.06)
+    assert "where os is android" in alert.summary
+
+
+def test_a_fault_in_all_the_rows_has_no_slice(create):
+    frame = orders(2)
+    frame.loc[struck(frame, {}) & (frame.index % 4 == 0), "status"] = "failed"
+    (alert,) = alerts_on(create(), frame)
+    assert (alert.node, alert.where) == ("status", {})
+
+
+def test_an_open_slice_hides_no_other_of_the_same_column(create):
+    frame = orders(3)
+    frame.loc[(frame.index >= 20_000) & (frame.country == "DE"), "status"] = "failed"
+    frame.loc[struck(frame, {"merchant": ["m9"]}), "status"] = "failed"
+    found = [(alert.where, alert.state) for alert in alerts_on(create(), frame)]
+    assert found == [({"country": ["DE"]}, "open"), ({"merchant": ["m9"]}, "settled")]
+
+
+@pytest.mark.parametrize(
+    ("kept", "where", "verb"),
+    [
+        (lambda frame: frame.index % 10 == 0, {}, "fell"),
+        (lambda frame: frame.index < 0, {}, "stopped"),
+        (lambda frame: frame.country != "NO", {"country": ["NO"]}, "stopped"),
+    ],
+)
+def test_fewer_rows_are_a_change_in_volume(create, kept, where, verb):
+    frame = orders(4)
+    (alert,) = alerts_on(create(), frame[~struck(frame, {}) | kept(frame)])
+    assert (alert.kind, alert.node, alert.where) == ("volume", "", where)
+    assert (alert.severity, alert.outcome) == ("high", "recovered")
+    assert f" {verb} near " in alert.summary
+    for found, row in ((alert.changed_time, FAULT.start), (alert.ended_time, FAULT.stop)):
+        assert abs(found - frame["at"][row]) < pd.Timedelta(minutes=4)
+
+
+@pytest.mark.parametrize("is_timed", [True, False])
+@pytest.mark.parametrize("is_serial", [True, False])
+def test_rows_that_come_twice_are_one_alert_on_their_id(create, is_timed, is_serial):
+    frame = orders(5, is_timed=is_timed)
+    frame["id"] = (
+        frame.index if is_serial else [f"{n * 2654435761 % 2**32:x}z" for n in frame.index]
+    )
+    twice = struck(frame, {}) & (np.random.default_rng(0).random(len(frame)) < 0.3)
+    (alert,) = alerts_on(create(), frame.loc[frame.index.repeat(1 + twice)])
+    assert (alert.kind, alert.node, alert.outcome) == ("repeats", "id", "recovered")
+    assert alert.changed_at == pytest.approx(FAULT.start, abs=20)
+
+
+def test_a_nightly_pause_and_a_nightly_job_are_learned_in_a_day(create):
+    frame = orders(6, 110_000, per_second=0.25)
+    hour = frame["at"].dt.hour
+    frame.loc[(hour == 12) & (frame.os == "web"), "latency"] *= 2
+    alerts = alerts_on(create(), frame[(hour < 20) | (hour >= 23)])
+    assert alerts
+    assert max(alert.time for alert in alerts) < START + pd.Timedelta(days=1)
+
+
+@pytest.mark.parametrize("is_timed", [True, False])
+def test_the_mix_of_a_dimension_never_alerts_and_a_harmless_one_is_low(create, is_timed):
+    frame = orders(7, is_timed=is_timed)
+    frame.loc[struck(frame, {"os": ["ios"]}) & (frame.index % 4 > 0), "os"] = "web"
+    assert alerts_on(create(dimensions=["os"]), frame) == []
+    (alert,) = alerts_on(create(metrics=["status=failed", "latency"]), frame)
+    assert (alert.node, alert.severity) == ("os", "low")
+
+
+def test_a_mix_that_moves_a_metric_is_as_severe_as_that_move(create):
+    frame = orders(8, is_timed=False)
+    frame.loc[struck(frame, {}), "os"] = "web"
+    frame.loc[frame.os == "web", "latency"] *= 3
+    first, *_ = alerts_on(create(metrics=["latency"]), frame)
+    assert (first.node, first.severity) == ("os", "high")
+
+
+@pytest.mark.parametrize("is_timed", [True, False])
+def test_batching_and_exports_change_nothing(create, tmp_path, is_timed):
+    frame, random = orders(9, is_timed=is_timed), np.random.default_rng(9)
+    frame.loc[struck(frame, {"merchant": ["m5"]}), "status"] = "failed"
+    frame = frame.drop(range(20_000, 21_000)).reset_index(drop=True)
+    whole, pieces, revisions = create(), create(), []
+    expected = whole.observe(frame)
+    assert {"merchant": ["m5"]} in [alert.where for alert in whole.alerts()]
+    cuts = {*random.integers(2_100, len(frame), 8).tolist(), 20_000, 20_003, 29_400, 29_401}
+    for rows in np.split(np.arange(len(frame)), sorted(cuts)):
+        revisions += pieces.observe(frame.iloc[rows]).revisions
+        pieces.export(tmp_path / f"{rows[-1]}.prequent")
+        pieces = create(network=tmp_path / f"{rows[-1]}.prequent")
+    assert revisions == expected.revisions
+    np.testing.assert_equal(everything(pieces), everything(whole))
+
+
+def test_late_rows_and_a_wrong_date_raise_nothing(create):
+    frame = orders(10)
+    arrival = frame["at"] + pd.to_timedelta((frame.country == "US") * 600.0, "s")
+    frame = frame.iloc[arrival.argsort()].reset_index(drop=True)[1_000:-1_000]
+    frame.loc[25_000, "at"] = pd.Timestamp("2099-01-01", tz="UTC")
+    assert alerts_on(create(), frame) == []
