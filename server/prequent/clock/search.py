@@ -89,13 +89,16 @@ def best_slice(places: Integers, parts: Floats, columns: Sequence[int], score: S
     def order(found: Found) -> tuple[float, Conditions]:
         return -found.evidence, found.conditions
 
+    def widest(found: Found) -> Found:
+        while (better := min([found, *wider(found)], key=order)) != found:
+            found = better
+        return found
+
     best = Found((), float(score(whole, whole)[0]))
     beam = [best]
     for _ in range(_DEEPEST):
         beam = sorted({each for found in beam for each in narrower(found)}, key=order)[:_BEAM]
-        best = min([best, *beam], key=order)
-    while (widest := min([best, *wider(best)], key=order)) != best:
-        best = widest
+        best = min([best, *map(widest, beam[:1])], key=order)
     return best
 
 
