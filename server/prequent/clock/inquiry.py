@@ -45,6 +45,8 @@ class Account:
     after: Floats
     """The rows on each side, in the slice or not."""
     effects: tuple[str, ...] = ()
+    log_odds: float = 0.0
+    """How far a share moved, beyond what it did in the other rows."""
 
 
 class _Trial(NamedTuple):
@@ -94,7 +96,8 @@ class Inquiry:
         )
         if subject.is_number:
             return self._cause_among_numbers(account, found.conditions, kept, earliest)
-        return account if self._is_large(account) else None
+        account = replace(account, log_odds=self._log_odds(account))
+        return account if account.log_odds > math.log(_LEAST_ODDS) else None
 
     def _before(self, lead: Lead, kept: Integers, earliest: float) -> Integers:
         """The mix of rows follows the clock, so volumes are set against the latest ones."""
@@ -172,9 +175,7 @@ class Inquiry:
             for column, places in conditions
         )
 
-    def _is_large(self, account: Account) -> bool:
-        """Beyond what the other rows did."""
-
+    def _log_odds(self, account: Account) -> float:
         def log_odds_ratio(is_inside: bool) -> float:
             odds = []
             for rows in (account.before, account.after):
@@ -183,12 +184,12 @@ class Inquiry:
                     values = values[subject.holds(self._columns, rows) == is_inside]
                 odds.append((values.sum() + 0.5) / (len(values) - values.sum() + 0.5))
                 if not len(values):
-                    return math.inf * is_inside * account.way if is_inside else 0.0
+                    return math.inf * account.way if is_inside else 0.0
             return math.log(odds[1] / odds[0])
 
         subject = account.subject
         others = 0.0 if subject.what == "volume" else max(account.way * log_odds_ratio(False), 0.0)
-        return account.way * log_odds_ratio(True) - others > math.log(_LEAST_ODDS)
+        return account.way * log_odds_ratio(True) - others
 
     def _cause_among_numbers(
         self, account: Account, conditions: Conditions, kept: Integers, earliest: float

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prequent.clock.baselines import ROWS, SUM, WINDOWS, wander_within
+from prequent.clock.baselines import ROWS, SUM, WINDOWS, shown_wander, wander_within
 from prequent.clock.clock import Clock
 from prequent.clock.columns import TIME
 from prequent.clock.fault import Fault, Subject, What
@@ -22,6 +22,8 @@ _BORNE_OUT, _BY_ROWS_ALONE = 0.6, 0.8
 """The share of what is sure that the rows must show, after a sure cell and after a clue."""
 _ROLLOUT = 4 * DAY
 """For so long after a column gains a value, its older ones may give way to it."""
+_BEYOND_WANDER = 8.0
+"""A share that follows the clock must move by so many of its usual errors."""
 _GROSS_VOLUME, _STOPPED = 2.0, 0.25
 
 
@@ -171,14 +173,13 @@ def _stands(clock: Clock, account: Account, now: float, others: Sequence[Open]) 
         return False
     if subject.is_number:
         return _beyond_wander(clock, account) > clock.sure * (1 if others else _BORNE_OUT / 1.5)
-    if subject.what == "share" and not subject.where:  # the sample knows nothing of cycles
-        [place] = [
-            at
-            for at, each in used.items()
-            if (each.column, each.value) == (subject.column, subject.value)
-        ]
-        cells = clock.baselines.evidence[:, ALL, clock.slices.measure_of[place]]
-        return bool(np.abs(cells).max() > clock.sure)
+    if subject.what == "share":  # the sample knows nothing of cycles
+        named = (subject.column, subject.value)
+        [place] = [at for at, each in used.items() if (each.column, each.value) == named]
+        measure = int(clock.slices.measure_of[place])
+        is_sure = np.abs(clock.baselines.evidence[:, ALL, measure]).max() > clock.sure
+        wander = math.sqrt(max(shown_wander(clock.baselines, measure), 0.0))
+        return bool(subject.where or is_sure) and account.log_odds > _BEYOND_WANDER * wander
     if subject.what != "volume":
         return True
     then, since = (
