@@ -20,6 +20,7 @@ from prequent.diagnosis.windows import Windows
 from prequent.encoding.design import Design
 from prequent.encoding.recent import Recent
 from prequent.monitors.finding import (
+    HABIT,
     LINK,
     MECHANISM,
     MISFIT,
@@ -48,7 +49,10 @@ def take(
     name = finding.effects[0] if finding.kind == REPEATS else name
     if finding.has_ended:
         for spell in tracker.open_spells():
-            if (spell.alert.node, spell.alert.kind) == (name, finding.kind):
+            if (spell.alert.node, HABIT if spell.is_of_habit else spell.alert.kind) == (
+                name,
+                finding.kind,
+            ):
                 yield from settle(tracker, spell, recent, row, finding.onset)
         return
     if finding.kind == REPEATS:
@@ -95,13 +99,22 @@ def take(
             return
     if finding.kind == MECHANISM:
         yield from _take_crossing(tracker, finding, recent, windows)
-    elif finding.kind == LINK:
-        # Any other change may bring two columns together.
-        is_alone = not any(spell.began_with(finding.onset, row) for spell in tracker.live())
+    elif finding.kind in (LINK, HABIT):
+        # Any other change may bring two columns together, or make an hour unusual.
+        is_alone = not any(_accounts_for(spell, name, finding) for spell in tracker.live())
         if is_alone and (cause := values.explain(windows, finding)):
-            yield tracker.open(finding, recent, cause).alert
+            spell = tracker.open(finding, recent, cause)
+            spell.is_of_habit = finding.kind == HABIT
+            yield spell.alert
     elif cause := values.explain(windows, finding):
         yield from _take_told(tracker, finding, recent, cause)
+
+
+def _accounts_for(spell: Spell, name: str, finding: Finding) -> bool:
+    if finding.kind == LINK:
+        return spell.began_with(finding.onset, finding.row)
+    is_near = name in spell.columns or spell.began_with(finding.onset, finding.row)
+    return is_near and (spell.alert.ended_at is None or spell.alert.ended_at > finding.onset)
 
 
 def _is_apart(spell: Spell, finding: Finding, recent: Recent) -> bool:

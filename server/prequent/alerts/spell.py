@@ -60,12 +60,13 @@ class Spell:
     amid_wander: bool = False
     lead: Count = 0
     """For a further cause, the id of the alert whose diagnosis found it."""
+    is_of_habit: bool = False
     fault: Fault | None = None
     """If periods of event time found it. They then follow it, in place of its symptom."""
 
     @property
     def is_guess(self) -> bool:
-        return self.alert.kind in GUESSED and not self.fault
+        return self.alert.kind in GUESSED and not (self.fault or self.is_of_habit)
 
     @property
     def is_of_rows(self) -> bool:
@@ -79,7 +80,7 @@ class Spell:
     @property
     def awaits_its_test(self) -> bool:
         """Whether it recovers only when the test that found it says so."""
-        return self.alert.kind in (STUCK, REPEATS)
+        return self.alert.kind in (STUCK, REPEATS) or self.is_of_habit
 
     @property
     def may_recover(self) -> bool:

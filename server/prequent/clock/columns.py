@@ -35,6 +35,12 @@ def key_of(column: str, value: str) -> float:
     return float(int.from_bytes(digest) + 1)
 
 
+@lru_cache(1 << 14)
+def _named(column: str, label: str | None) -> tuple[float, str]:
+    value = state_name(label or BLANK)
+    return key_of(column, value), value
+
+
 @dataclass(frozen=True)
 class Columns:
     categories: tuple[str, ...]
@@ -120,9 +126,9 @@ class Reader:
             else:
                 labels, positions = distinct(name, block.batch.column(name))
                 used, keys = np.flatnonzero(np.bincount(positions)).tolist(), np.zeros(len(labels))
-                values = [state_name(labels[at] or BLANK) for at in used]
-                keys[used] = found = [key_of(name, value) for value in values]
-                names.update(zip(found, values, strict=True))
+                named = [_named(name, labels[at]) for at in used]
+                keys[used] = [key for key, _ in named]
+                names.update(named)
                 rows[:, place] = keys[positions]
         for place, name in enumerate(columns.numbers, columns.first_number):
             node = design.columns[name]

@@ -12,7 +12,7 @@ from prequent.diagnosis.table_symptom import clearest, size_of
 from prequent.diagnosis.verdict import table_cause
 from prequent.diagnosis.windows import Windows
 from prequent.encoding.columns import Category
-from prequent.monitors.finding import MISFIT, MISSING, NEW_VALUE, STUCK, Finding
+from prequent.monitors.finding import HABIT, MECHANISM, MISFIT, MISSING, NEW_VALUE, STUCK, Finding
 from prequent.network.cells import STATE_BITS
 from prequent.network.compiled import Codes, Floats
 
@@ -26,7 +26,13 @@ _FILE_ROWS = 1_000_000
 
 def explain(windows: Windows, finding: Finding) -> Cause | None:
     """None if the mechanism held."""
-    by_kind = {MISSING: _blanks, STUCK: _stuck, NEW_VALUE: new_values, MISFIT: _misfit}
+    by_kind = {
+        MISSING: _blanks,
+        STUCK: _stuck,
+        NEW_VALUE: new_values,
+        MISFIT: _misfit,
+        HABIT: _habit,
+    }
     return by_kind.get(finding.kind, _link)(windows, finding)
 
 
@@ -137,3 +143,18 @@ def _link(windows: Windows, finding: Finding) -> Cause | None:
         return None
     summary = f"{cause.summary} {sentences.either_end(cause.node, other)}"
     return replace(cause, summary=summary, effects=finding.effects)
+
+
+def _habit(windows: Windows, finding: Finding) -> Cause | None:
+    design, name = windows.design, windows.design.coders[finding.node].name
+    hour = windows.rows.numbers[design.number_nodes.index(finding.node), windows.split : -1]
+    if np.isnan(hour).all():
+        return None
+    mean = float(np.nanmean(hour))
+    now, usual = sentences.figures(mean, finding.usual)
+    summary = (
+        f"{name} {'rose' if mean > finding.usual else 'fell'} near {windows.when}: it averaged "
+        f"{now} over that hour, where {usual} is usual."
+    )
+    size = abs(mean - finding.usual) / max(abs(mean), abs(finding.usual), 1e-300)
+    return Cause(name, MECHANISM, summary, min(size, 1.0), finding.evidence, finding.effects)

@@ -8,8 +8,8 @@ from prequent.network.compiled import Floats
 MECHANISM, RECORDING, MISFIT = "mechanism", "recording", "misfit"
 MISSING, NEW_VALUE, RANGE, STUCK = "missing", "new_value", "range", "stuck"
 VOLUME, REPEATS = "volume", "repeats"
-LINK = "link"
-"""A finding of a new link, whose alert is of the kind `mechanism`."""
+LINK, HABIT = "link", "habit"
+"""Findings of a new link, and of an unusual hour. Their alerts are of the kind `mechanism`."""
 Where = tuple[tuple[str, tuple[str, ...]], ...]
 """A slice: some columns in order of name, each with the values that its rows may have."""
 
@@ -36,4 +36,4 @@ class Finding:
     hits: int = 0
     """For a test of a column's values, how many rows from the onset were blank or new."""
     usual: float = 0.0
-    """The share of such rows before it, or the longest earlier run of one value."""
+    """The share of such rows before it, the longest earlier run of one value, or a habit."""

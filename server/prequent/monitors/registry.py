@@ -1,6 +1,7 @@
 """Every model's monitors, by the names under which their state is stored."""
 
 from prequent.monitors.base import Monitor
+from prequent.monitors.habits import HabitsMonitor
 from prequent.monitors.links import LinksMonitor
 from prequent.monitors.misfit import MisfitMonitor
 from prequent.monitors.missing import MissingMonitor
@@ -12,6 +13,7 @@ from prequent.monitors.values import ValuesMonitor
 MONITORS: dict[str, type[Monitor]] = {
     "crossings": TablesMonitor,
     "numbers": NumbersMonitor,
+    "habits": HabitsMonitor,
     "links": LinksMonitor,
     "misfit": MisfitMonitor,
     "missing": MissingMonitor,

@@ -1,0 +1,166 @@
+"""Set each hour of a series against its habits: its usual level, day and week.
+
+A row's forecast follows the rows before it, and so misses a smooth excursion, and knows no weekday.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from prequent.encoding.design import Design
+from prequent.encoding.order import is_unordered
+from prequent.encoding.recent import Recent
+from prequent.monitors.base import Learned, Monitor
+from prequent.monitors.finding import HABIT, Finding
+from prequent.network.compiled import Floats
+from prequent.options import Options
+from prequent.state.component import Match
+from prequent.state.fields import LARGEST, Array, Count, Field, Number, Value, require
+
+_HOUR, _DAY, _WEEK, _KEPT = 3_600, 24, 168, 4 * 168
+"""In seconds, and then in hours."""
+_MOST_COLUMNS = 64
+_FEWEST_HOURS = 48
+_USUAL, _BEYOND_USUAL = 0.95, 2.0
+"""An hour's error must be twice as large as all but this share of its past ones, or more."""
+_QUIET_HOURS = 6
+_MANY_ROWS = 120
+"""Where an hour has more, the clock's periods watch a column whose rows are independent."""
+
+
+class HabitsMonitor(Monitor):
+    def __init__(self, design: Design, options: Options, threshold: float) -> None:
+        super().__init__(design, options, threshold)
+        self._nodes = design.number_nodes[:_MOST_COLUMNS] if design.time else []
+        self._means = np.full((_KEPT, len(self._nodes)), np.nan)
+        """A ring, by hour."""
+        self._errors = np.full((3, *self._means.shape), np.nan)
+        self._forecasts = np.full((3, _DAY, len(self._nodes)), np.nan)
+        self._usual_errors = np.full((3, len(self._nodes)), np.nan)
+        self._sums = np.zeros((2, len(self._nodes)))
+        self._hour = self._last_time = 0.0
+        self._first_row = self._end_row = self._quiet_hours = 0
+        self._alarm: str | None = None
+
+    def fields(self) -> dict[str, Field]:
+        arrays = ("_means", "_errors", "_forecasts", "_usual_errors", "_sums")
+        return {
+            **{n[1:]: Array(getattr(self, n), low=-LARGEST, marker=np.nan) for n in arrays},
+            **{n[1:]: Value(self, n, Number) for n in ("_hour", "_last_time")},
+            **{n[1:]: Value(self, n, Count) for n in ("_first_row", "_end_row", "_quiet_hours")},
+            "alarm": Value(self, "_alarm", str | None),
+        }
+
+    def validate(self, rows: int) -> None:
+        is_known = self._alarm is None or self._alarm in self._names
+        require(is_known and max(self._first_row, self._end_row) <= rows, "its habits are damaged")
+
+    @property
+    def _names(self) -> list[str]:
+        return [self.design.coders[node].name for node in self._nodes]
+
+    def roll_back(self, past: "HabitsMonitor", present: "HabitsMonitor") -> None:
+        """Time does not go back."""
+
+    def keep_account(self, earlier: "HabitsMonitor", match: Match) -> None:
+        if earlier._names == self._names:
+            self.restore_fields(earlier.save_fields(), "the earlier habits")
+
+    def test_forecasts(self, learned: Learned) -> list[Finding]:
+        recent = learned.recent
+        if not self._nodes or recent.times is None:
+            return []
+        # An hour begins once two rows in turn are in it, so that one wrong date does no harm.
+        times = np.nan_to_num(recent.times, nan=-LARGEST)
+        agreed = np.minimum(times, np.append(self._last_time, times[:-1]))
+        reached = np.maximum.accumulate(np.maximum(agreed // _HOUR, self._hour))
+        hours = np.where(times // _HOUR == reached + 1, reached + 1, reached)
+        hours, self._last_time = (
+            np.maximum.accumulate(np.maximum(hours, self._hour)),
+            float(times[-1]),
+        )
+        numbers = recent.block.numbers[: len(self._nodes)]
+        is_there, findings, start = ~np.isnan(numbers), list[Finding](), 0
+        added = np.array([is_there, np.where(is_there, numbers, 0.0)])
+        for stop in [*(np.flatnonzero(np.diff(hours)) + 1).tolist(), len(hours)]:
+            if hours[start] > self._hour:
+                findings += self._end_hour(recent, float(hours[start]), recent.first_row + start)
+            # In the rows' order, so that the sum does not depend on where a block ends.
+            running = np.concatenate([self._sums[..., None], added[..., start:stop]], axis=2)
+            self._sums[:], start = running.cumsum(axis=2)[..., -1], stop
+        return findings
+
+    def _end_hour(self, recent: Recent, next_hour: float, row: int) -> Iterator[Finding]:
+        hour, gap = int(self._hour), int(min(next_hour - self._hour, _KEPT))
+        if gap < _DAY:
+            rows, sums = self._sums
+            means = self._means[hour % _KEPT] = sums / np.where(rows > 0, rows, np.nan)
+            errors = self._errors[:, hour % _KEPT] = means - self._forecasts[:, hour % _DAY]
+            yield from self._judge(recent, errors, means, row)
+        if gap > 1:
+            skipped = np.arange(hour + (gap < _DAY), hour + gap) % _KEPT
+            self._means[skipped] = self._errors[:, skipped] = np.nan
+        if next_hour // _DAY > hour // _DAY:
+            self._forecast(int(next_hour - next_hour % _DAY), is_daily=gap >= _DAY)
+        self._hour, self._first_row, self._sums[:] = next_hour, row, 0.0
+
+    def _forecast(self, midnight: int, is_daily: bool) -> None:
+        """For the day that begins: the medians of all hours, of each hour, and of the weekday's."""
+        if is_daily:
+            self._usual_errors[:] = np.nan
+            return
+        hours = midnight + np.arange(_DAY)
+        self._forecasts[0] = _quantile(self._means, 0.5)
+        for place, (step, count) in enumerate(((_DAY, 7), (_WEEK, 4)), 1):
+            earlier = hours - step * np.arange(1, count + 1)[:, None]
+            self._forecasts[place] = _quantile(self._means[earlier % _KEPT], 0.5)
+        sizes = np.abs(self._errors).swapaxes(0, 1)
+        is_known = (~np.isnan(sizes)).sum(axis=0) >= _FEWEST_HOURS
+        self._usual_errors[:] = np.where(is_known, _quantile(sizes, _USUAL), np.nan)
+
+    def _judge(self, recent: Recent, errors: Floats, means: Floats, row: int) -> Iterator[Finding]:
+        """Each column by whichever habit has fitted it best."""
+        columns = np.arange(len(means))
+        best = np.where(self._usual_errors > 0, self._usual_errors, np.inf).argmin(axis=0)
+        with np.errstate(all="ignore"):
+            sizes = np.abs(errors[best, columns]) / self._usual_errors[best, columns]
+        sizes[~np.isfinite(sizes)] = 0.0
+        bar = _BEYOND_USUAL + math.log(len(columns)) / 2
+        if self._alarm is not None:
+            place = self._names.index(self._alarm)
+            if sizes[place] > bar / 2:
+                self._end_row, self._quiet_hours = row, 0
+            elif (quiet := self._quiet_hours + 1) < _QUIET_HOURS:
+                self._quiet_hours = quiet
+            else:
+                self._alarm = None
+                yield Finding(row, self._nodes[place], HABIT, self._end_row, 0.0, has_ended=True)
+        elif sizes[place := int(sizes.argmax())] > bar and self._is_series(recent, place, row):
+            names = self._names
+            self._alarm, self._end_row, self._quiet_hours = names[place], row, 0
+            effects = tuple(names[at] for at in np.flatnonzero(sizes > bar / 2) if at != place)
+            usual = float(means[place] - errors[best[place], place])
+            # As if the errors' tail were exponential.
+            evidence = -math.log(1 - _USUAL) * float(sizes[place])
+            yield Finding(
+                row, self._nodes[place], HABIT, self._first_row, evidence, effects, usual=usual
+            )
+
+    def _is_series(self, recent: Recent, place: int, row: int) -> bool:
+        start = max(self._first_row, recent.earliest(row))
+        return row - start < _MANY_ROWS or not is_unordered(
+            recent.read([self._nodes[place]], start, row)[0]
+        )
+
+
+def _quantile(values: Floats, share: float) -> Floats:
+    """Along the first axis, leaving out NaN. NumPy's own is far slower."""
+    ordered, places = (
+        np.sort(values, axis=0),
+        share * ((~np.isnan(values)).sum(axis=0) - 1).clip(min=0),
+    )
+    low, high = (
+        np.take_along_axis(ordered, f(places).astype(int)[None], 0)[0] for f in (np.floor, np.ceil)
+    )
+    return np.asarray((low + high) / 2)
