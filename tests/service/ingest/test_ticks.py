@@ -1,6 +1,5 @@
 """The server tells a model that time is passing, when its live feed has stopped."""
 
-import json
 from dataclasses import replace
 
 import pytest
@@ -13,10 +12,19 @@ from prequent.model.spec import Spec
 from prequent.options import Options
 from prequent.service.search import regraph
 from prequent.store import paces
-from tests.service.ingest.support import DAY, HOUR, SHOP, START, Clock, rows_until
+from tests.service.ingest.support import (
+    DAY,
+    HOUR,
+    LAG,
+    START,
+    Clock,
+    feed,
+    rows_until,
+    start_feed,
+    ticks,
+    wait,
+)
 from tests.service.support import inside, on_both_databases, on_postgresql, sql, until
-
-LAG = 2 * HOUR
 
 
 @pytest.fixture
@@ -31,32 +39,6 @@ def told(monkeypatch):
     monkeypatch.setattr(Learner, "awaits_rows", True)
     monkeypatch.setattr(Learner, "tick", lambda _, time: times.append(time) or Scored.joined([]))
     return times
-
-
-def ticks(db):
-    found = sql(db, "SELECT payload FROM log WHERE kind = 'tick' ORDER BY model_id, position")
-    return [json.loads(bytes(payload))["time"] for (payload,) in found]
-
-
-async def feed(server, clock, batches=40, every=60, speed=1):
-    model = await server.client.model("shop")
-    for _ in range(batches):
-        clock.now += every
-        await server.run_ticker()
-        event_time = START - LAG + speed * (clock.now - START)
-        await model.observe(rows_until(event_time, every * speed, 60))
-
-
-async def start_feed(server, clock, **pattern):
-    model = await server.client.create_model("shop", **SHOP)
-    await feed(server, clock, **pattern)
-    return model
-
-
-async def wait(server, clock, minutes):
-    for _ in range(minutes):
-        clock.now += 60
-        await server.run_ticker()
 
 
 @on_both_databases
@@ -217,8 +199,8 @@ async def test_all_that_reads_the_log_passes_over_ticks(db, clock, tmp_path):
         copy = await client.import_model("copy", tmp_path / "shop.prequent")
         assert await copy.monitors() == await model.monitors()
         assert (await client.compare("shop", "shop")).total.log_bayes_factor == 0
-        assert (await (await model.fit_em(max_passes=1)).result()).rows == 3600
-        await model.rollback(3000)
+        assert (await (await model.fit_em(max_passes=1)).result()).rows == 4800
+        await model.rollback(4200)
         await wait(server, clock, 1)
         monitors = await model.monitors()
     async with inside(db, clock) as server:
