@@ -78,9 +78,17 @@ def test_the_demo_finds_its_fault_and_leaves_no_files(spawn, cli):
     [alert] = found["alerts"]
     assert found["found"]
     assert alert["node"] == found["planted"]["node"] == "payment"
-    assert alert["changed_at"] == pytest.approx(found["planted"]["row"], abs=200)
+    planted, page = found["planted"], found["page"]
+    assert alert["where"] == page["where"] == planted["where"]
+    assert (page["id"], page["severity"], page["state"]) == (alert["id"], "high", "open")
+    assert alert["outcome"] == "recovered"
+    truth = [planted["row"], planted["end_row"]]
+    assert [alert["changed_at"], alert["ended_at"]] == pytest.approx(truth, abs=400)
     assert list(spawn.folder.iterdir()) == []
-    assert alert["summary"] in cli("demo").out
+    text = cli("demo").out
+    assert "[high] shop: payment where country is DE and device is android" in text
+    assert "[recovered] shop: payment where" in text
+    assert "Other alerts in 3 days: none." in text
 
 
 def test_the_mean_score_does_not_depend_on_where_batches_end(cli, write):

@@ -21,7 +21,8 @@ def test_on_a_terminal_the_demo_stays_open_until_ctrl_c(page, tmp_path):
             with open(ours, errors="replace") as terminal:  # noqa: PTH123
                 last = next(line for line in terminal if "until Ctrl-C" in line)
                 page.goto(re.search(r"http://\S+", last)[0])
-                expect(page.locator(".incident h3")).to_have_text("payment changed")
+                title = "payment changed where country is DE and device is android"
+                expect(page.locator(".incident h3")).to_have_text(title)
                 page.close()
                 process.send_signal(signal.SIGTERM)  # Ctrl-C's path, even as a background job
                 assert process.wait(60) == 0
