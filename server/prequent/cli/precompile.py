@@ -72,6 +72,22 @@ def _learn(client: Client) -> None:
             client.create_model(path.stem, network=path).observe(_rows(is_broken=True))
 
 
+def _watch(client: Client) -> None:
+    """Two hours of orders with identifiers. In the last third, one slice is slow and fails."""
+    random, row = np.random.default_rng(3), np.arange(3 * _ROWS)
+    is_phone = random.random(len(row)) < 0.3
+    is_struck = is_phone & (row >= 2 * _ROWS)
+    has_failed = is_struck | (random.random(len(row)) < 0.05)
+    orders = {
+        "at": pa.array(1_700_000_000 + 2 * row, pa.timestamp("s")),
+        "id": [random.bytes(8).hex() for _ in row],
+        "device": np.where(is_phone, "phone", "desktop"),
+        "status": np.where(has_failed, "failed", "paid"),
+        "seconds": random.normal(5 + 3 * is_struck),
+    }
+    client.create_model("watched", warmup=_ROWS // 2).observe(pa.table(orders))
+
+
 def _query(client: Client) -> None:
     model, seen = _declared(client, "queried"), {"slippery": "yes"}
     model.query(evidence=seen)
@@ -126,6 +142,7 @@ def _impute(client: Client) -> None:
 
 STEPS: dict[str, Callable[[Client], None]] = {
     "learning": _learn,
+    "live traffic": _watch,
     "queries": _query,
     "prediction": _predict,
     "hidden states": _decode,
