@@ -74,14 +74,15 @@ def take(
         if finding.is_dated and all(spell.alert.state == OPEN for spell in ending):
             tracker.suspects.append(suspect)
         return
+    neighbours = recent.design.neighbours(finding.node)
     for spell in tracker.live():
-        if (is_crossing or (spell.fault and finding.kind == MISSING)) and spell.covers(
-            name, finding
-        ):
+        may_follow = spell.fault and is_crossing and spell.alert.node in neighbours
+        may_be_more = is_crossing or (spell.fault and finding.kind == MISSING)
+        if may_be_more and spell.covers(spell.alert.node if may_follow else name, finding):
             _join(tracker, spell, finding, recent)
             return
     is_hasty = finding.kind == MECHANISM and not finding.is_dated and row - finding.onset < LOOKS[1]
-    near = {name, *recent.design.neighbours(finding.node)} if is_hasty else set()
+    near = {name, *neighbours} if is_hasty else set()
     if any(s.columns & near and s.course.evidence > 0 for s in tracker.open_spells()):
         tracker.suspects.append(suspect)  # too few rows have come to show a recovery
         return

@@ -24,6 +24,7 @@ from prequent.monitors.finding import MECHANISM, MISSING, RECORDING, VOLUME
 
 _LOOKS = frozenset((1, 2, 3, 4, 6, 8, 10, 16, 32))
 """So many periods after an alert opens, its account is worked out again."""
+_WEAK = 2.0
 _WORSE = 1.5
 """A slice must be hit this much harder than all the rows, to be added to their alert."""
 _LEVELS_WAIT = 6 * HOUR
@@ -64,7 +65,11 @@ def _others(tracker: Tracker, but: Spell | None) -> list[Open]:
 
 def _changes(tracker: Tracker, clock: Clock) -> dict[str, int]:
     """On steady rows their own tests name a cause best, and what follows from it is no news."""
-    alerts = (spell.alert for spell in tracker.live() if spell.is_of_rows and not clock.wanders)
+    alerts = (
+        spell.alert
+        for spell in tracker.live()
+        if spell.is_of_rows and not clock.wanders and spell.alert.support > _WEAK * tracker.sure
+    )
     return dict(sorted(((a.node, a.ended_at or a.changed_at) for a in alerts), key=itemgetter(1)))
 
 
@@ -109,6 +114,8 @@ def _raise(
     now, row, subject = period.start + clock.periods.length, period.closed_at, account.subject
     first_row = _first_row(clock, period, account)
     names = {subject.column, *account.effects, *(name for name, _ in subject.where)}
+    if subject.column in recent.design.columns:
+        names |= recent.design.neighbours(recent.design.columns[subject.column])
     earlier = [
         spell
         for spell in tracker.live()
@@ -116,7 +123,7 @@ def _raise(
         and not spell.fault
         and spell.columns & names
         if spell.alert.row >= first_row - recent.size or spell.alert.node == subject.column
-        if spell.alert.state == OPEN or (spell.alert.ended_at or 0) > first_row
+        if spell.alert.state == OPEN or (spell.alert.ended_at or 0) > (first_row + row) / 2
     ]
     still_open = [spell for spell in earlier if spell.alert.state == OPEN]
     fields = _fields(tracker, clock, recent, period, account)
@@ -151,6 +158,8 @@ def _raise(
 def _says_more(clock: Clock, account: Account, size: float, alert: Alert) -> bool:
     subject = account.subject
     if subject.what == "volume" or (clock.wanders and subject.where):
+        return True
+    if subject.where and account.evidence > 2 * _WEAK * max(alert.support, 0.0):
         return True
     is_same = alert.node == subject.column and (subject.is_number or not alert.effects)
     is_worse = size > _WORSE * alert.size or subject.is_number

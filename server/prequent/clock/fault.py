@@ -16,6 +16,7 @@ from prequent.state.fields import Count, Number
 What = Literal["volume", "share", "blanks", "level", "relation"]
 _SURE = 12.0
 _FEWEST_PERIODS = 3
+_TOLD_AFTER = 120
 _LEFT = 0.4
 """A recovery leaves less than this share of the change."""
 _STOPPED = 0.25
@@ -94,6 +95,11 @@ class Fault:
     @property
     def is_silence(self) -> bool:
         return self.is_of_all_volume and self.total < _STOPPED / 10 * self.usual * self.rows
+
+    @property
+    def is_known_silence(self) -> bool:
+        """Once its alert has had time to say so, more ticks would tell nothing."""
+        return self.is_silence and self.end > self.opened + _TOLD_AFTER
 
     def has_ended(self, period: Period, length: int, columns: Columns, scales: Scales) -> bool:
         """Take in a period. The evidence is a CUSUM for the usual mean, against the fault's."""

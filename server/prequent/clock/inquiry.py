@@ -24,7 +24,9 @@ _LEAST_ODDS = 1.5
 """A share's odds must move this many times over."""
 _NUMBERS_WANDER = 0.1
 """In deviations: how far a number may have moved in all the rows, with no fault."""
-_RARE = 0.2
+_RARE, _SHRUNK = 0.2, 30.0
+_FOLLOWS = 0.1
+"""A column that explains this much of a share is taken to follow it."""
 
 
 class Lead(NamedTuple):
@@ -67,7 +69,7 @@ class Inquiry:
         self._columns, self._times, self._places = slices.columns, rows[:, TIME], slices.of(rows)
         self._unsliced = unsliced
         self._views = cache(lambda: scales.views(slices.columns.values(rows)))
-        self._counts = [np.sort(np.bincount(each))[::-1] for each in self._places.T]
+        self._slicing = cache(self._choose_slicing)
 
     def account(
         self, lead: Lead, earliest: float, masks: Sequence[Subject], first_row: int
@@ -106,19 +108,27 @@ class Inquiry:
             return before
         return before[-max(_LATEST_ROWS, int((self._times[before] >= earliest - HOUR).sum())) :]
 
-    def _slicing(self, subject: Subject) -> list[int]:
-        """Fewer rows of a rare outcome are a change in its share, and not in volume."""
-        columns = []
-        for at, (name, counts) in enumerate(
-            zip(self._columns.categories, self._counts, strict=True)
-        ):
-            is_outcome = counts[2:].sum() == 0 and counts[1:].sum() < _RARE * counts[0]
-            unsliced = self._unsliced if subject.what in ("share", "volume") else ()
-            if name not in (subject.column, *unsliced) and not (
-                is_outcome and subject.what == "volume"
-            ):
+    def _choose_slicing(self, subject: Subject) -> list[int]:
+        columns, is_of_counts = [], subject.what in ("share", "volume")
+        for at, name in enumerate(self._columns.categories):
+            if name == subject.column or (is_of_counts and name in self._unsliced):
+                continue
+            if not (is_of_counts and self._is_outcome(at, subject)):
                 columns.append(at)
         return columns
+
+    def _is_outcome(self, column: int, subject: Subject) -> bool:
+        """A share's own effects would explain it away, and a rare result is no slice to stop."""
+        places = self._places[:, column]
+        counts = np.bincount(places)
+        if subject.what == "volume":
+            ordered = np.sort(counts)[::-1]
+            return bool(ordered[2:].sum() == 0 and ordered[1:].sum() < _RARE * ordered[0])
+        early = slice(len(places) // 2)
+        values = subject.values(self._columns, self._scales, self._rows[early])
+        errors = values - values.mean()
+        explained = np.bincount(places[early], errors) ** 2 / (np.bincount(places[early]) + _SHRUNK)
+        return bool(explained.sum() > _FOLLOWS * (errors**2).sum())
 
     def _trial(self, lead: Lead, kept: Integers, earliest: float) -> _Trial | None:
         before, later = self._before(lead, kept, earliest), kept[self._times[kept] >= earliest]

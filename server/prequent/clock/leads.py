@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from prequent.clock.inquiry import Account, Inquiry, Lead
 from prequent.clock.periods import DAY
 from prequent.clock.slices import ALL, VOLUME
 from prequent.network.compiled import Floats
+from prequent.options import Metric
 
 _MOST_LEADS = 5
 _OF_NUMBERS: tuple[What, ...] = ("level", "relation", "blanks")
@@ -59,9 +61,10 @@ def explain(
         rows = rows[(rows[:, TIME] < start - length) | (rows[:, TIME] >= end + length)]
     unsliced = [each.subject.column for each in others if not each.subject.where]
     inquiry, accounts = Inquiry(rows, clock.slices, clock.scales, now, unsliced), []
-    for lead in leads[:_MOST_LEADS]:
+    leads = leads[:_MOST_LEADS]
+    for lead in leads:
         lead = lead if onset is None else lead._replace(seconds=now - onset)
-        earliest = now - lead.seconds - max(lead.seconds * (onset is None), 8 * length)
+        earliest = now - lead.seconds - (8 if lead.subject.what == "volume" else 36) * length
         masks = [
             each.subject
             for each in others
@@ -77,13 +80,30 @@ def explain(
             and _stands(clock, account, now, others)
         ):
             accounts.append(account)
-    # A slice that stops also changes every share that it was part of.
-    best = max(
-        accounts, key=lambda a: a.evidence * (1 + (a.subject.what == "volume")), default=None
-    )
+            leads += _reversed(clock, account, lead, leads)
+    best = max(accounts, key=partial(_standing, clock), default=None)
     if best and best.subject.what == "volume":
         return best
     return _of_all_volume(clock, now, others, onset is not None) or best
+
+
+def _reversed(clock: Clock, account: Account, lead: Lead, tried: Sequence[Lead]) -> list[Lead]:
+    """A share that rose among a rare value's rows may be that value's rise, seen from its side."""
+    where, known = dict(account.subject.where), {each.subject for each in tried}
+    subjects = (
+        Subject("share", each.column, each.value)
+        for each in clock.slices.used.values()
+        if each.share is not None and each.value in where.get(each.column, ())
+    )
+    is_due = account.subject.what == "share" and len(tried) < 2 * _MOST_LEADS
+    return [Lead(each, 1, lead.seconds) for each in subjects if is_due and each not in known]
+
+
+def _standing(clock: Clock, account: Account) -> float:
+    """A slice that stops changes every share that it was in, and a metric moves its effects."""
+    subject = account.subject
+    is_metric = any(Metric.of(text).column == subject.column for text in clock.options.metrics)
+    return account.evidence * (2 if subject.what == "volume" or is_metric else 1)
 
 
 def rates(clock: Clock, account: Account, now: float) -> tuple[float, float]:

@@ -136,7 +136,7 @@ class Learner(Component):
     def awaits_rows(self) -> bool:
         """Whether a tick could bring news. Once false, it stays so until rows come."""
         faults = (spell.fault for spell in self.tracker.open_spells())
-        return self.clock.keeps_time and not any(f and f.is_silence for f in faults)
+        return self.clock.keeps_time and not any(f and f.is_known_silence for f in faults)
 
     def tick(self, time: float) -> Scored:
         """Let event time pass with no rows, which may give alerts and summaries.

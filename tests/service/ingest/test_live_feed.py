@@ -43,7 +43,6 @@ async def test_a_feed_that_stops_alerts_with_no_rows_and_recovers_with_them(db, 
         assert_is_silence(second, stopped)
 
 
-@pytest.mark.xfail(strict=True, reason="ticks end before the account is worked out again")
 async def test_a_stop_just_after_a_period_began_is_told_as_a_stop(db, clock):
     async with inside(db, clock) as server:
         model = await start_feed(server, clock)
