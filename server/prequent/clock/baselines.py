@@ -229,11 +229,6 @@ def wander_of(state: Baselines, window: int, at: int, measure: int, is_number: b
 
 
 @kernel
-def shown_wander(state: Baselines, measure: int) -> float:
-    return _own_wander(state, _BY_HOUR, ALL, measure)
-
-
-@kernel
 def wander_within(state: Baselines, places: Integers, measure: int) -> float:
     """The most that a number has in any of these slices."""
     return max([wander_of(state, _BY_HOUR, at, measure, True) for at in places])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prequent.clock.baselines import ROWS, SUM, WINDOWS, shown_wander, wander_within
+from prequent.clock.baselines import ROWS, SUM, WINDOWS, wander_within
 from prequent.clock.clock import Clock
 from prequent.clock.columns import TIME
 from prequent.clock.fault import Fault, Subject, What
@@ -24,8 +24,8 @@ _BORNE_OUT, _BY_ROWS_ALONE = 0.6, 0.8
 """The share of what is sure that the rows must show, after a sure cell and after a clue."""
 _ROLLOUT = 4 * DAY
 """For so long after a column gains a value, its older ones may give way to it."""
-_BEYOND_WANDER = 8.0
-"""A share that follows the clock must move by so many of its usual errors."""
+_BEYOND_SWING, _WIDEST_SWING = 1.25, 6.0
+"""A share must move further than it does in the course of a usual day."""
 _GROSS_VOLUME, _STOPPED = 2.0, 0.25
 
 
@@ -198,8 +198,10 @@ def _stands(clock: Clock, account: Account, now: float, others: Sequence[Open]) 
         [place] = [at for at, each in used.items() if (each.column, each.value) == named]
         measure = int(clock.slices.measure_of[place])
         is_sure = np.abs(clock.baselines.evidence[:, ALL, measure]).max() > clock.sure
-        wander = math.sqrt(max(shown_wander(clock.baselines, measure), 0.0))
-        return bool(subject.where or is_sure) and account.log_odds > _BEYOND_WANDER * wander
+        habit = clock.baselines.daily[:, ALL, measure]
+        swing = np.fmax.reduce(habit, initial=0.0) / max(np.fmin.reduce(habit, initial=1.0), 1e-6)
+        least = math.log(np.clip(swing * _BEYOND_SWING, 1.0, _WIDEST_SWING)) * clock.keeps_time
+        return bool(subject.where or is_sure) and account.log_odds > least
     if subject.what != "volume":
         return True
     then, since = (
@@ -212,6 +214,9 @@ def _stands(clock: Clock, account: Account, now: float, others: Sequence[Open]) 
     }
     if not subject.where or max(then, since) == 1 or rolling.intersection(subject.where):
         return False
+    cells = clock.baselines.evidence[:, _places(clock, subject), VOLUME] * account.way
+    if len(subject.where) == 1 and cells.max(axis=0).min() < clock.sure / 2:
+        return False
     # Either the other rows kept their volume, or all did, and then only the mix changed.
     usual, rate = rates(clock, account, now)
     moved, implied = math.log((rate + 1e-9) / (usual + 1e-9)), math.log((1 - then) / (1 - since))
@@ -219,14 +224,18 @@ def _stands(clock: Clock, account: Account, now: float, others: Sequence[Open]) 
     return abs(moved - implied) < abs(moved) if is_plain else since < _STOPPED * then
 
 
-def _beyond_wander(clock: Clock, account: Account) -> float:
-    """The evidence of a number's shift, given the wander of each value that makes up its slice."""
-    subject, where = account.subject, dict(account.subject.where)
-    places = [
+def _places(clock: Clock, subject: Subject) -> list[int]:
+    where = dict(subject.where)
+    return [
         at for at, each in clock.slices.used.items() if each.value in where.get(each.column, ())
     ]
+
+
+def _beyond_wander(clock: Clock, account: Account) -> float:
+    """The evidence of a number's shift, given the wander of each value that makes up its slice."""
+    subject = account.subject
     measure = 1 + subject.view(clock.columns)
-    tau = wander_within(clock.baselines, np.array(places or [ALL]), measure)
+    tau = wander_within(clock.baselines, np.array(_places(clock, subject) or [ALL]), measure)
     (then_rows, then), (rows, now) = (
         subject.sums(clock.columns, clock.scales, each) for each in (account.before, account.after)
     )
