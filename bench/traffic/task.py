@@ -64,12 +64,11 @@ def watch(
 
 
 def revision_of(alert: Alert, at: float) -> Revision:
-    where = getattr(alert, "where", {})
     return Revision(
         at,
         alert.node,
         alert.kind,
-        where,
+        alert.where,
         alert.severity,
         alert.incident,
         alert.state,
