@@ -160,3 +160,38 @@ def test_late_rows_and_a_wrong_date_raise_nothing(create):
     frame = frame.iloc[arrival.argsort()].reset_index(drop=True)[1_000:-1_000]
     frame.loc[25_000, "at"] = pd.Timestamp("2099-01-01", tz="UTC")
     assert alerts_on(create(), frame) == []
+
+
+def paced(*spells, start=START, seed=0):
+    """Each spell is some hours, and the rows a second in them."""
+    random, seconds, began = np.random.default_rng(seed), [], 0.0
+    for hours, rate in spells:
+        seconds.append(began + np.sort(random.uniform(0, hours * 3600, int(hours * 3600 * rate))))
+        began += hours * 3600
+    at = start + pd.to_timedelta(np.concatenate(seconds), "s").round("ms")
+    return pd.DataFrame({"at": at, "os": random.choice(["ios", "web"], len(at))})
+
+
+@pytest.mark.parametrize("year", [1938, 2026])
+def test_a_stop_is_found_after_a_fall(create, year):
+    frame = paced((2, 2), (1, 0.6), (2, 0), (1, 2), start=START.replace(year=year))
+    *_, last = alerts_on(create(time="at"), frame)
+    assert (last.kind, last.outcome) == ("volume", "recovered")
+
+
+def test_a_trickle_that_lasts_a_day_is_accepted(create):
+    (alert,) = alerts_on(create(), paced((2, 1), (30, 0.01)))
+    assert (alert.kind, alert.outcome) == ("volume", "accepted")
+
+
+def test_a_step_that_makes_a_number_look_like_a_series_stops_no_ingest(create):
+    frame = paced((5, 1))
+    frame["x"] = np.random.default_rng(1).normal(size=len(frame)) + 3 * (frame.index >= 12_400)
+    assert [alert.node for alert in alerts_on(create(), frame)] == ["x"]
+
+
+def test_an_untimed_model_with_a_key_is_imported(create, tmp_path):
+    model = create(key="merchant")
+    model.observe(orders(0, 5_000, is_timed=False))
+    model.export(tmp_path / "keyed.prequent")
+    assert create(network=tmp_path / "keyed.prequent").monitors() == model.monitors()

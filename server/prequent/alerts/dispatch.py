@@ -31,7 +31,7 @@ def to_alerts(
         name = recent.graph.names[each.node]
         return each.row, each.kind == MECHANISM, -each.evidence, name, each.kind
 
-    alerts = tracker.take_untold()
+    alerts = [*tracker.take_untold(), *timed.drop_unfollowed(tracker, clock, recent.first_row - 1)]
     steps: list[Finding | Period] = [*findings, *periods]
     for each in sorted(steps, key=in_order):
         row = in_order(each)[0]

@@ -96,7 +96,7 @@ class Spell:
 
     def keep_to(self, design: Design) -> None:
         """Stop following what concerns a column that the model no longer has."""
-        if self.alert.is_on_node and self.alert.node not in design.columns:
+        if self.is_of_rows and self.alert.node not in design.columns:
             self.gone_at, self.sources = design.starts_at, []
         self.sources = [name for name in self.sources if name in design.columns]
         if not self.sources:

@@ -38,7 +38,7 @@ _GUESS_WAITS = HOUR / 2
 def take(tracker: Tracker, clock: Clock, recent: Recent, period: Period) -> Iterator[Alert]:
     length = clock.periods.length
     now, timed = period.start + length, _timed(tracker)
-    is_fresh = any(fault.is_silence or now < fault.start + _LEVELS_WAIT for _, fault in timed)
+    is_fresh = any(now < fault.start + _LEVELS_WAIT or not period.count for _, fault in timed)
     lately = period.closed_at - period.count * max(_GUESS_WAITS // length, 1)
     is_calm = not timed and all(s.alert.row < lately for s in tracker.open_spells() if s.is_guess)
     is_suspect = clock.add(period, not is_fresh, is_calm)
@@ -51,6 +51,12 @@ def take(tracker: Tracker, clock: Clock, recent: Recent, period: Period) -> Iter
         waits = min(1 + clock.standing.inquiries // 3, _BETWEEN_INQUIRIES)
         clock.standing.next_inquiry = now + length * waits
     clock.standing.inquiries *= is_suspect
+
+
+def drop_unfollowed(tracker: Tracker, clock: Clock, row: int) -> Iterator[Alert]:
+    """Settle the alerts that were open when the periods stopped."""
+    for spell, _ in () if clock.periods.length else _timed(tracker):
+        yield from spell.revise(max(row, spell.alert.revised_at), state=SETTLED, outcome=ACCEPTED)
 
 
 def _timed(tracker: Tracker) -> list[tuple[Spell, Fault]]:
@@ -78,7 +84,7 @@ def _follow(
 ) -> Iterator[Alert]:
     length, row = clock.periods.length, period.closed_at
     now = period.start + length
-    is_lost = not fault.subject.fits(clock.columns) or spell.alert.row < clock.standing.first_row
+    is_lost = not fault.subject.fits(clock.columns) or fault.opened_at < clock.standing.first_row
     if not is_lost and fault.has_ended(period, length, clock.columns, clock.scales):
         clock.end_fault(fault.start, fault.end)
         end = min(row if fault.end_row is None else fault.end_row, row)
@@ -90,7 +96,7 @@ def _follow(
             ended_time=fault.end if clock.keeps_time else recent.time(end, row),
             ended_utc_offset_seconds=recent.utc_offset(row, row),
         )
-    elif is_lost or (now >= fault.start + DAY and not fault.is_silence):
+    elif is_lost or (now >= fault.start + DAY and (period.count or not fault.is_silence)):
         yield from spell.revise(row, state=SETTLED, outcome=ACCEPTED)
     elif (now - fault.opened) // length in _LOOKS and not fault.evidence:
         account = leads.explain(
@@ -150,7 +156,7 @@ def _raise(
         time=max(now, time or now) if clock.keeps_time else time,
         utc_offset_seconds=recent.utc_offset(row, row),
     )
-    fault = replace(leads.fault_of(clock, account, now), opened=now)
+    fault = replace(leads.fault_of(clock, account, now), opened=now, opened_at=row, last_heard=now)
     tracker.spells.append(Spell(alert, row, fault=fault))
     yield alert
 
@@ -177,7 +183,7 @@ def _adopt(
 ) -> Iterator[Alert]:
     fault = leads.fault_of(clock, account, period.start + clock.periods.length)
     spell.fault, spell.symptom, spell.looks, spell.sources = (
-        replace(fault, opened=opened),
+        replace(fault, opened=opened, opened_at=period.closed_at, last_heard=opened),
         None,
         [],
         [],

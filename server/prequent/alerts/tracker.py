@@ -51,7 +51,7 @@ class Tracker(Component):
             marks += [course.followed_to, course.end, max([*spell.looks, LOOKS[-1]]) - LOOKS[-1]]
             if spell.gone_at is None or spell.looks:
                 names.update(spell.sources)
-                if alert.is_on_node:
+                if spell.is_of_rows:
                     names.add(alert.node)
         require(0 <= min(marks) <= max(marks) <= rows, "it refers to rows that it has not seen")
         require(names <= self.design.columns.keys(), "an alert names a column that it lacks")

@@ -32,7 +32,7 @@ _BEYOND_BURSTS = 2.0
 # Each is a pair of taus: for a count, as a share of itself, and for a number, in deviations.
 _LEAST_WANDER = np.array([0.05, 0.015]) ** 2
 _UNSEEN_CYCLE = np.array([0.28, 0.25]) ** 2
-_UNSEEN_IN_ALL_VOLUME = 0.2**2
+_UNSEEN_IN_ALL_VOLUME, _NEARLY_NONE = 0.17**2, 0.05
 _BY_HOUR = len(WINDOWS) - 1
 """The place of the wander from day to day. Before it come those of the shorter windows."""
 _WORTH_A_LOOK = 4.0
@@ -339,6 +339,8 @@ def judge(
                 seen, worth = level + gap / weight, weight * min(weight / squared, 2.0)
                 usual = _nearest(state, at, measure, hours, level, seen)
                 tau = wander_of(state, window, at, measure, is_number)
+                if is_rate and window and seen < _NEARLY_NONE * usual:
+                    tau = min(tau, _UNSEEN_IN_ALL_VOLUME)  # no wander excuses a stop
                 noise, unit = variance * (1 / worth + unknown), 1.0
                 if is_number:
                     evidence = (seen - usual) ** 2 / (noise + tau) / 2

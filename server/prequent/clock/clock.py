@@ -37,6 +37,8 @@ class Standing:
     counts_rows: bool = False
     began: Number = 0.0
     first_row: Count = 0
+    reached: Number = 0.0
+    """The end of the last period that was added."""
     wandered: Count = 0
     """In how many hours the sums moved by more than chance, with no alert open."""
     wandered_at: Number = 0.0
@@ -94,6 +96,8 @@ class Clock(Component):
         """Under other columns it begins anew."""
         if earlier.columns == self.columns:
             vars(self).update(vars(earlier.copy()), _reader=self._reader)
+        else:
+            self._reset()
 
     def widen(self, design: Design) -> None:
         self._reader = Reader(self.columns, design)
@@ -195,7 +199,9 @@ class Clock(Component):
             self.standing.counts_rows = True
         else:
             return
-        self.standing.began, self.standing.first_row = self.periods.start, recent.stop
+        standing, start = self.standing, self.periods.start
+        standing.began = standing.reached = standing.next_inquiry = start
+        standing.wandered_at, standing.first_row = start - HOUR, recent.stop
 
     def add(self, period: Period, learns_levels: bool, is_calm: bool) -> bool:
         """Says whether any evidence is sure. If it `is_calm`, whatever moves is wander."""
@@ -217,6 +223,7 @@ class Clock(Component):
         standing, end = self.standing, period.start + length
         if plainest > _LEAST_SURE and plainest > self.sure:
             self._note_stir(period.start, is_calm)
+        standing.reached = end
         is_after_fault = any(over > end - HOUR for _, over in standing.faults)
         self.counts[:-1], self.counts[-1] = self.counts[1:], period.count
         self.sample.add(period.rows)
@@ -245,9 +252,9 @@ class Clock(Component):
     @property
     def expects_a_stir(self) -> bool:
         """Whether the sums moved at this hour of an earlier day, so that it may be a habit."""
-        now = self.periods.latest
+        now = self.standing.reached
         first = self._first_stirs[int(now // HOUR % 24)]
-        return self.keeps_time and bool(0 < first < now - DAY / 2)
+        return self.keeps_time and bool(first and first < now - DAY / 2)
 
     def end_fault(self, start: float, end: float) -> None:
         oldest = self.sample.rows[:1, TIME].min(initial=end)
@@ -273,3 +280,4 @@ class Clock(Component):
         if fits and self.columns.numbers and self.scales.fit(self.columns.values(rows)).any():
             measures += range(1, new.first_blank)
         state.forget(changed, measures)
+        state.evidence[..., ~new.is_measured(self.scales.is_measured)] = 0.0

@@ -83,6 +83,9 @@ class Fault:
     end: Number
     """The start of the first period after it, if it is over."""
     opened: Number = 0.0
+    opened_at: Count = 0
+    last_heard: Number = 0.0
+    """When it opened, or else the end of the last period that had rows."""
     end_row: Count | None = None
     later_rows: Number = 0.0
     later_total: Number = 0.0
@@ -99,7 +102,7 @@ class Fault:
     @property
     def is_known_silence(self) -> bool:
         """Once its alert has had time to say so, more ticks would tell nothing."""
-        return self.is_silence and self.end > self.opened + _TOLD_AFTER
+        return self.is_silence and self.end > self.last_heard + _TOLD_AFTER
 
     def has_ended(self, period: Period, length: int, columns: Columns, scales: Scales) -> bool:
         """Take in a period. The evidence is a CUSUM for the usual mean, against the fault's."""
@@ -119,6 +122,7 @@ class Fault:
         if self.end_row is None and len(period.rows):
             self.end_row = period.first_row
         now = period.start + length
+        self.last_heard = now if period.count else self.last_heard
         is_sure = self.evidence > _SURE and now >= self.end + _FEWEST_PERIODS * length
         later = self.later_total / max(self.later_rows, 1e-9)
         if is_sure and (later - usual) * (faulty - usual) < _LEFT * (faulty - usual) ** 2:

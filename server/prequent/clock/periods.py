@@ -117,6 +117,10 @@ class Periods(Component):
     def _count_pairs(self, pairs: list[tuple[float, int]]) -> None:
         self._counts = dict(pairs)
 
+    @property
+    def is_long_silent(self) -> bool:
+        return self._empty * self.length > _LONGEST_SILENCE
+
     def begin(self, length: int, times: Floats) -> None:
         """With the first whole period after these rows."""
         times = times[~np.isnan(times)]
@@ -156,7 +160,7 @@ class Periods(Component):
             start, count = self.start, self._counts.pop(self.start, 0)
             rows = np.concatenate([np.zeros((0, self._width)), *self._open.pop(start, ())])
             self.start, self._empty = start + self.length, 0 if count else self._empty + 1
-            if self._empty * self.length > _LONGEST_SILENCE:
+            if self.is_long_silent:
                 due = (time - self.delay) // self.length * self.length
                 self.start = max(min([due, *self._open]), self.start)
             if count:

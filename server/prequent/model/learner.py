@@ -15,6 +15,7 @@ from prequent.alerts.dispatch import to_alerts
 from prequent.alerts.tracker import Tracker
 from prequent.clock.clock import Clock
 from prequent.clock.summary import Summary
+from prequent.encoding.batch import Batch
 from prequent.encoding.design import Design
 from prequent.encoding.recent import RecentRows, Rows
 from prequent.mechanisms.base import Block, Forecasts
@@ -100,7 +101,7 @@ class Learner(Component):
         codes[::2, 1] = BLANK
         codes[len(design.coders) :] = SET
         numbers, keys = np.zeros((len(design.number_nodes), 2)), np.zeros(2, np.int64)
-        scored = trial.learn(Block(codes, np.ones(2), numbers, keys))
+        scored = trial.learn(Block(codes, np.ones(2), numbers, keys, batch=Batch(2, {})))
         require(
             np.isfinite(scored.log_score).all() and np.isfinite(trial.monitor_sums()).all(),
             "its tables give scores that are not finite",
@@ -136,7 +137,8 @@ class Learner(Component):
     def awaits_rows(self) -> bool:
         """Whether a tick could bring news. Once false, it stays so until rows come."""
         faults = (spell.fault for spell in self.tracker.open_spells())
-        return self.clock.keeps_time and not any(f and f.is_known_silence for f in faults)
+        is_told = any(fault and fault.is_known_silence for fault in faults)
+        return self.clock.keeps_time and not (is_told or self.clock.periods.is_long_silent)
 
     def tick(self, time: float) -> Scored:
         """Let event time pass with no rows, which may give alerts and summaries.

@@ -20,6 +20,7 @@ from prequent.state.fields import LARGEST, Array, Count, Field, Number, Value, r
 
 _HOUR, _DAY, _WEEK, _KEPT = 3_600, 24, 168, 4 * 168
 """In seconds, and then in hours."""
+_LONG_AGO = -1e9
 _MOST_COLUMNS = 64
 _FEWEST_HOURS = 48
 _USUAL, _BEYOND_USUAL = 0.95, 2.0
@@ -39,7 +40,7 @@ class HabitsMonitor(Monitor):
         self._forecasts = np.full((3, _DAY, len(self._nodes)), np.nan)
         self._usual_errors = np.full((3, len(self._nodes)), np.nan)
         self._sums = np.zeros((2, len(self._nodes)))
-        self._hour = self._last_time = 0.0
+        self._hour, self._agreed_hour, self._last_time = _LONG_AGO, _LONG_AGO, _LONG_AGO * _HOUR
         self._first_row = self._end_row = self._quiet_hours = 0
         self._alarm: str | None = None
 
@@ -47,7 +48,7 @@ class HabitsMonitor(Monitor):
         arrays = ("_means", "_errors", "_forecasts", "_usual_errors", "_sums")
         return {
             **{n[1:]: Array(getattr(self, n), low=-LARGEST, marker=np.nan) for n in arrays},
-            **{n[1:]: Value(self, n, Number) for n in ("_hour", "_last_time")},
+            **{n[1:]: Value(self, n, Number) for n in ("_hour", "_agreed_hour", "_last_time")},
             **{n[1:]: Value(self, n, Count) for n in ("_first_row", "_end_row", "_quiet_hours")},
             "alarm": Value(self, "_alarm", str | None),
         }
@@ -72,9 +73,10 @@ class HabitsMonitor(Monitor):
         if not self._nodes or recent.times is None:
             return []
         # An hour begins once two rows in turn are in it, so that one wrong date does no harm.
-        times = np.nan_to_num(recent.times, nan=-LARGEST)
+        times = np.nan_to_num(recent.times, nan=_LONG_AGO * _HOUR)
         agreed = np.minimum(times, np.append(self._last_time, times[:-1]))
-        reached = np.maximum.accumulate(np.maximum(agreed // _HOUR, self._hour))
+        reached = np.maximum.accumulate(np.maximum(agreed // _HOUR, self._agreed_hour))
+        self._agreed_hour = float(reached[-1])
         hours = np.where(times // _HOUR == reached + 1, reached + 1, reached)
         hours, self._last_time = (
             np.maximum.accumulate(np.maximum(hours, self._hour)),
