@@ -102,7 +102,9 @@ def _follow(
         account = leads.explain(
             clock, now, _others(tracker, spell), _changes(tracker, clock), fault.start
         )
-        if account and _is_same_fault(account, fault):
+        # Once the sample has lost the rows from before the fault, it can add nothing.
+        is_sound = account and (account.before[-1:, TIME] < fault.start).all()
+        if account and is_sound and _is_same_fault(account, fault):
             yield from _adopt(tracker, clock, recent, period, spell, account, fault.opened)
 
 

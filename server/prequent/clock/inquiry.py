@@ -16,6 +16,7 @@ from prequent.clock.scales import Scales
 from prequent.clock.search import Conditions, Score
 from prequent.clock.slices import Slices
 from prequent.monitors.finding import Where
+from prequent.diagnosis.symptom import log_ratio
 from prequent.network.compiled import Flags, Floats, Integers
 
 FEWEST_ROWS_BEFORE = 300
@@ -49,6 +50,8 @@ class Account:
     effects: tuple[str, ...] = ()
     log_odds: float = 0.0
     """How far a share moved, beyond what it did in the other rows."""
+    apart: float = math.inf
+    """The evidence that a share's two sides differ."""
 
 
 class _Trial(NamedTuple):
@@ -81,7 +84,7 @@ class Inquiry:
         kept = np.flatnonzero(is_kept)
         if len(kept) < 2 * FEWEST_ROWS_BEFORE:
             return None
-        earliest = max(earliest, self._times[kept[max(FEWEST_ROWS_BEFORE, len(kept) // 5)]] + 1)
+        earliest = max(earliest, self._times[kept[max(FEWEST_ROWS_BEFORE, len(kept) // 3)]] + 1)
         if not (trial := self._trial(lead, kept, earliest)):
             return None
         onset, columns = max(self._now - lead.seconds, earliest), self._slicing(lead.subject)
@@ -98,7 +101,7 @@ class Inquiry:
         )
         if subject.is_number:
             return self._cause_among_numbers(account, found.conditions, kept, earliest)
-        account = replace(account, log_odds=self._log_odds(account))
+        account = self._weighed(account)
         return account if account.log_odds > math.log(_LEAST_ODDS) else None
 
     def _before(self, lead: Lead, kept: Integers, earliest: float) -> Integers:
@@ -185,21 +188,22 @@ class Inquiry:
             for column, places in conditions
         )
 
-    def _log_odds(self, account: Account) -> float:
-        def log_odds_ratio(is_inside: bool) -> float:
-            odds = []
-            for rows in (account.before, account.after):
-                values = subject.values(self._columns, self._scales, rows)
-                if subject.what != "volume":
-                    values = values[subject.holds(self._columns, rows) == is_inside]
-                odds.append((values.sum() + 0.5) / (len(values) - values.sum() + 0.5))
-                if not len(values):
-                    return math.inf * account.way if is_inside else 0.0
-            return math.log(odds[1] / odds[0])
-
-        subject = account.subject
-        others = 0.0 if subject.what == "volume" else max(account.way * log_odds_ratio(False), 0.0)
-        return account.way * log_odds_ratio(True) - others
+    def _weighed(self, account: Account) -> Account:
+        """By the slice's own rows, since its forecast took the earlier ones as known."""
+        subject, read = account.subject, (self._columns, self._scales)
+        sides = (account.before, account.after)
+        inside = np.array([subject.sums(*read, rows) for rows in sides])
+        outside = (
+            np.array([replace(subject, where=()).sums(*read, rows) for rows in sides]) - inside
+        )
+        if not inside[:, 0].all():  # a slice that is new
+            return replace(account, log_odds=math.inf)
+        log_odds = account.way * _log_odds_ratio(inside)
+        if subject.what != "volume" and outside[:, 0].all():
+            log_odds -= max(account.way * _log_odds_ratio(outside), 0.0)
+        rows, hits = inside.T
+        apart = float(log_ratio(hits, rows, hits.sum() / rows.sum()).sum())
+        return replace(account, log_odds=log_odds, apart=apart)
 
     def _cause_among_numbers(
         self, account: Account, conditions: Conditions, kept: Integers, earliest: float
@@ -251,3 +255,11 @@ class Inquiry:
         sums, whole = parts[:, is_in].sum(axis=1, keepdims=True), parts.sum(axis=1, keepdims=True)
         way = 1 if sums[1, 0] > 0 else -1
         return way * max(float(search.of_means(way, _NUMBERS_WANDER)(sums, whole)[0]), 0.0)
+
+
+def _log_odds_ratio(sums: Floats) -> float:
+    """Of the later side's rows and hits, against the earlier's."""
+    rows, hits = sums.T
+    unseen = 0.5 / rows.min()
+    before, after = np.log((hits / rows + unseen) / (1 - hits / rows + unseen))
+    return float(after - before)

@@ -26,6 +26,8 @@ _ROLLOUT = 4 * DAY
 """For so long after a column gains a value, its older ones may give way to it."""
 _BEYOND_SWING, _WIDEST_SWING = 1.25, 6.0
 """A share must move further than it does in the course of a usual day."""
+_FEW_ROWS, _LEAST_SHIFT = 20, 0.12
+"""A number must move by so much of its deviation."""
 _GROSS_VOLUME, _STOPPED = 2.0, 0.25
 
 
@@ -191,6 +193,8 @@ def _stands(clock: Clock, account: Account, now: float, others: Sequence[Open]) 
     subject, used = account.subject, clock.slices.used
     if _is_known(subject, others) or not (clock.keeps_time or subject.where):
         return False
+    if account.apart < _BORNE_OUT * clock.sure:
+        return False
     if subject.is_number:
         return _beyond_wander(clock, account) > clock.sure * (1 if others else _BORNE_OUT / 1.5)
     if subject.what == "share":  # the sample knows nothing of cycles
@@ -240,7 +244,8 @@ def _beyond_wander(clock: Clock, account: Account) -> float:
         subject.sums(clock.columns, clock.scales, each) for each in (account.before, account.after)
     )
     shift = now / max(rows, 1) - then / max(then_rows, 1)
-    return shift**2 / (1 / max(rows, 1) + tau) / 2
+    variance = 1 / max(rows, 1) + 1 / max(then_rows, _FEW_ROWS) + tau
+    return shift**2 / variance / 2 * (abs(shift) > _LEAST_SHIFT)
 
 
 def _of_all_volume(

@@ -7,7 +7,7 @@ from prequent.network.compiled import Floats
 from prequent.state.component import Component
 from prequent.state.fields import LARGEST, Field, Growing, Number, Value, require
 
-_MOST_ROWS, _MOST_IN_A_PERIOD, _LATEST_ROWS = 24_576, 1_536, 4_096
+_MOST_ROWS, _MOST_IN_A_PERIOD, _LATEST_ROWS = 24_576, 768, 4_096
 _MOST_PARTS = 64
 
 
