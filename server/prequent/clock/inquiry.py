@@ -15,8 +15,8 @@ from prequent.clock.periods import HOUR
 from prequent.clock.scales import Scales
 from prequent.clock.search import Conditions, Score
 from prequent.clock.slices import Slices
-from prequent.monitors.finding import Where
 from prequent.diagnosis.symptom import log_ratio
+from prequent.monitors.finding import Where
 from prequent.network.compiled import Flags, Floats, Integers
 
 FEWEST_ROWS_BEFORE = 300
@@ -26,6 +26,7 @@ _LEAST_ODDS = 1.5
 _NUMBERS_WANDER = 0.1
 """In deviations: how far a number may have moved in all the rows, with no fault."""
 _RARE, _SHRUNK = 0.2, 30.0
+_TILTS, _VALUE_COST = 2.0 ** np.arange(-3, 3), 4.0
 _FOLLOWS = 0.1
 """A column that explains this much of a share is taken to follow it."""
 
@@ -51,7 +52,7 @@ class Account:
     log_odds: float = 0.0
     """How far a share moved, beyond what it did in the other rows."""
     apart: float = math.inf
-    """The evidence that a share's two sides differ."""
+    """The evidence that the slice's two sides differ."""
 
 
 class _Trial(NamedTuple):
@@ -234,7 +235,25 @@ class Inquiry:
             n for n in names if n != cause and abs(moves[n, "level"]) > max(abs(level) / 16, 8)
         )
         way = 1 if moves[cause, subject.what] > 0 else -1
-        return replace(account, subject=subject, way=way, effects=effects)
+        account = replace(account, subject=subject, way=way, effects=effects)
+        return replace(account, apart=self._by_its_tail(account))
+
+    def _by_its_tail(self, account: Account) -> float:
+        """Chernoff's bound, since a few wild values would pass a test that took them for normal."""
+        subject, sides = account.subject, []
+        for rows in (account.before, account.after):
+            values = account.way * subject.values(self._columns, self._scales, rows)
+            is_in, is_there = subject.holds(self._columns, rows), ~np.isnan(values)
+            sides.append((values[is_there], values[is_there & is_in]))
+        (every, before), (_, after) = sides
+        if not (len(every) and len(after)):
+            return 0.0
+        # The slice's own rows, a few more like the rest, and one like the later ones.
+        values = np.concatenate([before, every, [after.mean()]])
+        weights = np.repeat([1.0, _SHRUNK / len(every), 0.5], [len(before), len(every), 1])
+        gains = (np.exp(_TILTS[:, None] * (values - after.mean())) * weights).sum(axis=1)
+        cost = _VALUE_COST * sum(len(each) for _, each in subject.where)
+        return float(-len(after) * np.log(gains.min() / weights.sum()) - cost)
 
     def _move(
         self,
