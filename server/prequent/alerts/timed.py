@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from prequent.clock.clock import Clock
 from prequent.clock.columns import BLANK, ROW, TIME
 from prequent.clock.fault import Fault
 from prequent.clock.inquiry import Account
-from prequent.clock.leads import Open
+from prequent.clock.leads import Change, Open
 from prequent.clock.periods import DAY, HOUR, Period
 from prequent.diagnosis.sentences import moment
 from prequent.encoding.recent import Recent
@@ -24,7 +23,7 @@ from prequent.monitors.finding import MECHANISM, MISSING, RECORDING, VOLUME
 
 _LOOKS = frozenset((1, 2, 3, 4, 6, 8, 10, 16, 32))
 """So many periods after an alert opens, its account is worked out again."""
-_WEAK = 2.0
+_WEAK, _SLICED_WITHIN = 2.0, 16
 _WORSE = 1.5
 """A slice must be hit this much harder than all the rows, to be added to their alert."""
 _LEVELS_WAIT = 6 * HOUR
@@ -45,7 +44,9 @@ def take(tracker: Tracker, clock: Clock, recent: Recent, period: Period) -> Iter
     for spell, fault in timed:
         yield from _follow(tracker, clock, recent, period, spell, fault)
     if is_suspect and now >= clock.standing.next_inquiry:
-        if account := leads.explain(clock, now, _others(tracker, None), _changes(tracker, clock)):
+        if account := leads.explain(
+            clock, now, _others(tracker, None), _changes(tracker, clock, period, None)
+        ):
             yield from _raise(tracker, clock, recent, period, account)
         clock.standing.inquiries += 1
         waits = min(1 + clock.standing.inquiries // 3, _BETWEEN_INQUIRIES)
@@ -69,14 +70,17 @@ def _others(tracker: Tracker, but: Spell | None) -> list[Open]:
     ]
 
 
-def _changes(tracker: Tracker, clock: Clock) -> dict[str, int]:
+def _changes(tracker: Tracker, clock: Clock, period: Period, but: Spell | None) -> list[Change]:
     """On steady rows their own tests name a cause best, and what follows from it is no news."""
-    alerts = (
-        spell.alert
-        for spell in tracker.live()
-        if spell.is_of_rows and not clock.wanders and spell.alert.support > _WEAK * tracker.sure
-    )
-    return dict(sorted(((a.node, a.ended_at or a.changed_at) for a in alerts), key=itemgetter(1)))
+    changes = []
+    for spell in () if clock.wanders else tracker.live():
+        alert = spell.alert
+        if spell is not but and alert.is_on_node and alert.support > _WEAK * tracker.sure:
+            is_new = alert.row >= period.closed_at - _SLICED_WITHIN * period.count
+            may_be_sliced = is_new and spell.is_of_rows and alert.state == OPEN
+            row = alert.ended_at or alert.changed_at
+            changes.append(Change(row, alert.node if may_be_sliced else None))
+    return changes
 
 
 def _follow(
@@ -100,7 +104,11 @@ def _follow(
         yield from spell.revise(row, state=SETTLED, outcome=ACCEPTED)
     elif (now - fault.opened) // length in _LOOKS and not fault.evidence:
         account = leads.explain(
-            clock, now, _others(tracker, spell), _changes(tracker, clock), fault.start
+            clock,
+            now,
+            _others(tracker, spell),
+            _changes(tracker, clock, period, spell),
+            fault.start,
         )
         # Once the sample has lost the rows from before the fault, it can add nothing.
         is_sound = account and (account.before[-1:, TIME] < fault.start).all()
@@ -139,6 +147,14 @@ def _raise(
         still_open and _says_more(clock, account, fields["size"], still_open[0].alert)
     ):
         return
+    if still_open and not clock.wanders and subject.what != "volume":
+        # A wrong slice is worse than none, so it must leave nothing of the change.
+        others = [*_others(tracker, None), Open(subject, account.effects)]
+        rest = leads.explain(
+            clock, now, others, _changes(tracker, clock, period, None), account.onset
+        )
+        if rest and rest.subject.column == subject.column:
+            return
     if still_open:
         spell, *others = still_open
         yield from _adopt(tracker, clock, recent, period, spell, account, now)

@@ -1,7 +1,7 @@
 """From the cells whose evidence is high, to the one account of what changed."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -38,18 +38,22 @@ class Open(NamedTuple):
     effects: Sequence[str]
 
 
+class Change(NamedTuple):
+    """Of another alert. What came before it is no guide to a column that may follow it."""
+
+    row: int
+    unless: str | None
+    """The alert's own column, while its slice may yet be found."""
+
+
 def explain(
     clock: Clock,
     now: float,
     others: Sequence[Open],
-    changes: Mapping[str, int],
+    changes: Sequence[Change],
     onset: float | None = None,
 ) -> Account | None:
-    """Of a new change, or else again of the one that began at `onset`.
-
-    `changes` has the rows at which other alerts' columns changed. What came before those is no
-    guide to a column that may follow them.
-    """
+    """Of a new change, or else again of the one that began at `onset`."""
     evidence, sure, length = _news(clock, now), clock.sure, clock.periods.length
     is_faint = onset is None and np.abs(evidence).max() < sure
     # Beside another fault, whose evidence is high already, a lead must be sure by itself.
@@ -72,9 +76,7 @@ def explain(
             for each in others
             if each.subject.where and _meet(lead.subject, each.subject)
         ]
-        since = max(
-            (row for name, row in changes.items() if name != lead.subject.column), default=0
-        )
+        since = max((row for row, name in changes if name != lead.subject.column), default=0)
         account = inquiry.account(lead, earliest, masks, since * (lead.subject.what != "volume"))
         if (
             account
