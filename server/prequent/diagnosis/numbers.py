@@ -46,7 +46,7 @@ class _Inquiry:
     def forecasts(self, fit: Fit, most_rows: int | None = None) -> tuple[Floats, Floats]:
         pasts = copy.deepcopy(self._pasts)
         rows = len(self._after.keys[:most_rows])
-        return forecasts.of(fit, pasts, self._after, 0, rows, self._sure)
+        return forecasts.of(fit, pasts, self._after, rows, self._sure)
 
     def ranks(self, is_given: bool) -> Floats:
         """A level counts twice as far as the other columns fail to account for it."""

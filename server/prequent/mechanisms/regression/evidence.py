@@ -12,6 +12,7 @@ from prequent.mechanisms.bars import BEYOND_USUAL, GROSS, MOST_RISE, caution
 from prequent.mechanisms.dirichlet import lanes
 from prequent.mechanisms.dirichlet.lanes import WIDTH, Lanes, load, store, where_above
 from prequent.mechanisms.regression.fit import CLIP, OF_MEAN, OF_SURPRISE, VIEWS, Fit
+from prequent.mechanisms.regression.forecasts import Made
 from prequent.network.compiled import Floats, inlined, lean_kernel
 
 # The bets sit side by side in the lanes of a vector.
@@ -166,16 +167,9 @@ def _take_pool(pooled: Floats, pool: Floats, row: int, sure: float, least: float
     return crosses
 
 
-@lean_kernel
+@inlined
 def take(
-    bets: Bets,
-    fit: Fit,
-    residuals: Floats,
-    surprises: Floats,
-    first_row: int,
-    sure: float,
-    pools: Floats,
-    found: Floats,
+    bets: Bets, fit: Fit, made: Made, rows: range, sure: float, pools: Floats, found: Floats
 ) -> int:
     """Write each crossing's row, column, onset and evidence to `found`, and say how many came.
 
@@ -184,8 +178,7 @@ def take(
     columns, crossings = len(bets.alarms), 0
     # As if each column had changed with a chance of one over the root of their number.
     idle, pooled_sure = math.log(columns) / 2, sure + math.sqrt(columns)
-    for at in range(len(residuals)):
-        row = first_row + at
+    for at, row in enumerate(rows):
         for view in range(VIEWS):
             for field in range(POOL_FIELDS):
                 pools[view, field] = 0.0
@@ -193,14 +186,14 @@ def take(
             alarm = bets.alarms[column]
             young = caution(fit.rows[column] / fit.dependence[column], _UNSURE_ROWS)
             for view in range(VIEWS):
-                state, residual = bets.columns[column, view], residuals[at, column, view]
+                state, residual = bets.columns[column, view], made.residuals[column, view, at]
                 if np.isnan(residual):
                     continue
                 bars, pool = _bars(state, sure), pools[view]
                 plain = lanes.lane_of(bars, SUDDEN)
                 excess = max(bets.pooled[view, USUAL] - sure - columns / 2, 0.0)
                 bars = lanes.maximum(bars, load(_SLOW_AMID_BURSTS, 0) * excess) * young
-                won = gains(fit, column, view, residual, surprises[at, column, view])
+                won = gains(fit, column, view, residual, made.surprises[column, view, at])
                 evidence = _bet(state, won, bars, row, alarm[RAISED_AT] >= 0)
                 if alarm[RAISED_AT] < 0 and lanes.any_above(evidence, bars):
                     bet = 0

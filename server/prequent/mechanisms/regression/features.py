@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prequent.mechanisms.regression.fit import FEWEST_ROWS, PASTS, TRAIL, Fit
-from prequent.mechanisms.regression.forecasts import Pasts, move_on, scaled, slot_of
+from prequent.mechanisms.regression.forecasts import Pasts, move_on, place_keys, scaled
 from prequent.network.compiled import Flags, Floats, Integers, lean_kernel
 
 _EXTREME_SHARE, _FENCE = 0.005, 0.25
@@ -73,10 +73,8 @@ def _fill(
     places: Integers,
     features: Features,
 ) -> None:
+    place_keys(pasts, keys, places)
     slots, is_new = places[0], places[1]
-    for row in range(len(keys)):
-        slots[row] = slot = slot_of(pasts, keys[row])
-        is_new[row], pasts.keys[slot] = pasts.keys[slot] != keys[row], keys[row]
     for column in range(len(numbers)):
         unit, centre = units[column], centres[column]
         low, high = scaled(lows[column], unit, centre), scaled(highs[column], unit, centre)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prequent.encoding.recent import Rows
+from prequent.mechanisms.dirichlet.lanes import WIDTH
 from prequent.mechanisms.regression import tails, wander
 from prequent.mechanisms.regression.features import Features, Quantiles, choose_scales, features_of
 from prequent.mechanisms.regression.fit import (
@@ -52,7 +53,8 @@ class _Scratch(NamedTuple):
     def of(cls, rows: int) -> "_Scratch":
         given, sums = np.empty((MOST_TERMS, rows)), np.empty((MOST_TERMS, MOST_TERMS + 1))
         places, counts = np.empty(rows, np.int64), np.empty((3, TAIL_STEPS))
-        return cls(places, given, np.empty(rows), np.empty(rows), sums, counts)
+        errors, strays = np.empty((2, rows + WIDTH))
+        return cls(places, given, errors, strays, sums, counts)
 
 
 def fit_rows(fit: Fit, rows: Rows, is_usable: Flags, links: Links) -> Pasts:
@@ -246,8 +248,8 @@ def _learn_residuals(
 ) -> None:
     for step in range(TAIL_STEPS):
         counts[step] = 0.0
+    tails.fill_steps(residuals, len(residuals), scratch)
     for at in range(len(residuals)):
-        scratch[at] = tails.step_of(abs(residuals[at]))
         counts[int(scratch[at])] += 1
     tail = fit.tails[column, view]
     tails.tabulate(counts, tail)

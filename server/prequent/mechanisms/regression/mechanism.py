@@ -12,7 +12,7 @@ import numpy as np
 from prequent.encoding.design import Design
 from prequent.encoding.recent import Recent
 from prequent.mechanisms.base import Block, Crossing, Forecasts, Mechanism
-from prequent.mechanisms.regression import evidence, forecasts, scores
+from prequent.mechanisms.regression import evidence, scores
 from prequent.mechanisms.regression.evidence import (
     BEGAN_AT,
     BETS,
@@ -28,7 +28,8 @@ from prequent.mechanisms.regression.evidence import (
 )
 from prequent.mechanisms.regression.fit import FEWEST_ROWS, NO_TERM, PASTS, VIEWS, Fit
 from prequent.mechanisms.regression.fitting import fit_columns, fit_rows
-from prequent.mechanisms.regression.forecasts import Pasts
+from prequent.mechanisms.regression.forecasts import Made, Pasts
+from prequent.mechanisms.regression.kernel import advance
 from prequent.mechanisms.regression.links import Links
 from prequent.network.compiled import Flags, Floats
 from prequent.state.component import Match
@@ -36,6 +37,8 @@ from prequent.state.fields import LARGEST, Array, Count, Field, Seen, Value
 
 _GROWTH = 1.25
 """A fit is made again when its column has had this many times the rows."""
+_INDEPENDENT, _STILL_WINDOWS = 1.2, 16
+"""Rows that depend no more than this on the last may go so many windows between fits."""
 _UNJUDGED_ROWS = 16
 """A stream's first rows may be a fault that nothing could see, so later fits leave them out."""
 
@@ -116,41 +119,48 @@ class Regressions(Mechanism):
         self, block: Block, recent: Recent, pool: Executor | None, beside: Callable[[], object]
     ) -> Forecasts:
         beside()
-        log_score, crossings, row = np.zeros(len(block)), [], recent.first_row
-        while self.names and row < recent.stop:
+        columns, crossings, row = len(self.names), [], recent.first_row
+        rows, log_score = min(len(block), LASTING), np.zeros(len(block))
+        found = np.empty((evidence.most_crossings(columns, rows), 4))
+        scratch = (Made.empty(columns, rows), np.empty((VIEWS, evidence.POOL_FIELDS)), found)
+        while columns and row < recent.stop:
             if row >= self.next_fit:
                 self._fit_all(recent, row)
-            stop = min(recent.stop, self.next_fit, row + LASTING - row % LASTING)
-            crossings += self._take(recent, row, stop, log_score)
-            if (row := stop) % LASTING == 0:
+            stop = min(recent.stop, self.next_fit)
+            if self._has_young_levels(recent, row):
+                stop = min(stop, row + LASTING - row % LASTING)
+            state, span = (self.fit, self._pasts, self._bets, self.sums), (row, stop)
+            row, count = advance(
+                state, recent.block, recent.first_row, span, self._sure, scratch, log_score
+            )
+            for at, column, onset, strength in found[:count].tolist():
+                node = self._design.number_nodes[int(column)]
+                crossings.append(Crossing(int(at), node, int(onset), strength))
+                self.next_fit = min(self.next_fit, int(at) + recent.size)
+            if row % LASTING == 0:
                 self._fit_new_levels(recent, row)
         return Forecasts(log_score, np.zeros(len(block), np.uint8), crossings)
 
-    def _take(self, recent: Recent, row: int, stop: int, log_score: Floats) -> list[Crossing]:
-        fit, columns, start, sure = self.fit, len(self.names), row - recent.first_row, self._sure
-        residuals, surprises = forecasts.of(fit, self._pasts, recent.block, start, stop - row, sure)
-        scores.add_scores(self.sums, fit, recent.block.numbers, start, residuals, log_score)
-        pools = np.empty((VIEWS, evidence.POOL_FIELDS))
-        found = np.empty((evidence.most_crossings(columns, stop - row), 4))
-        count = evidence.take(self._bets, fit, residuals, surprises, row, sure, pools, found)
-        return [
-            Crossing(int(at), self._design.number_nodes[int(column)], int(onset), strength)
-            for at, column, onset, strength in found[:count].tolist()
-        ]
+    def _has_young_levels(self, recent: Recent, row: int) -> bool:
+        return bool(self._since.max() > max(row - recent.size, self.first_row))
 
     def _fit_all(self, recent: Recent, row: int) -> None:
         age, start = row - self.first_row, recent.earliest(row - 1)
-        self.next_fit = row + min(max(int(age * (_GROWTH - 1)), FEWEST_ROWS // 2), recent.size)
         if start < row:
             units, usable = self.fit.unit.copy(), self._usable(start, row)
             self._pasts = fit_rows(self.fit, recent.rows(start, row), usable, self._links)
             # Drift is measured on a column's scale, and means nothing on another.
             self.fit.drift[(units > 0) != (self.fit.unit > 0)] = 0.0
+        # Rows that hold still would only give the same fit again.
+        is_still = self.fit.dependence.max() < _INDEPENDENT and self.fit.rows.min() > 0
+        longest = np.clip(age // _STILL_WINDOWS, recent.size, _STILL_WINDOWS * recent.size)
+        longest = int(longest) if is_still else recent.size
+        self.next_fit = row + min(max(int(age * (_GROWTH - 1)), FEWEST_ROWS // 2), longest)
 
     def _fit_new_levels(self, recent: Recent, row: int) -> None:
         """A column whose alarm lasts begins anew from its onset, so that it hides no next fault."""
         raised_at = self._bets.alarms[:, RAISED_AT]
-        if raised_at.max() < 0 and self._since.max() <= max(row - recent.size, self.first_row):
+        if raised_at.max() < 0 and not self._has_young_levels(recent, row):
             return
         is_lasting = (raised_at >= 0) & (raised_at <= row - LASTING // 2)
         for column in np.flatnonzero(is_lasting).tolist():

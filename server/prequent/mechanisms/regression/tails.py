@@ -8,6 +8,8 @@ import math
 
 import numpy as np
 
+from prequent.mechanisms.dirichlet import lanes
+from prequent.mechanisms.dirichlet.lanes import WIDTH
 from prequent.mechanisms.regression.fit import TAIL_STEPS
 from prequent.network.compiled import Floats, inlined
 
@@ -29,9 +31,25 @@ def step_of(size: float) -> float:
 def surprise_at(tail: Floats, step: float) -> float:
     """Read one step lower, so that a size that many rows share exactly stays a usual one."""
     below = int(step)
-    if below == 0:
-        return 0.0
-    return float(tail[below - 1] + (step - below) * (tail[below] - tail[below - 1]))
+    lower = tail[max(below - 1, 0)]
+    return float(lower + (step - below) * (tail[below] - lower))
+
+
+@inlined
+def fill_steps(residuals: Floats, count: int, steps: Floats) -> None:
+    """Both have room for whole lanes. NaN has the first step."""
+    for at in range(0, count, WIDTH):
+        residual = lanes.load(residuals, at)
+        size = lanes.maximum(lanes.maximum(residual, residual * -1.0), _SMALLEST)
+        step = lanes.log(size * (1 / _SMALLEST)) * (1 / _STEP)
+        lanes.store(steps, at, lanes.where_above(step, TAIL_STEPS - 1.0, TAIL_STEPS - 1.0, step))
+
+
+@inlined
+def surprises_of(tail: Floats, residuals: Floats, count: int, surprises: Floats) -> None:
+    fill_steps(residuals, count, surprises)
+    for at in range(count):
+        surprises[at] = surprise_at(tail, surprises[at])
 
 
 @inlined
