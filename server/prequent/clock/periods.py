@@ -13,8 +13,8 @@ from prequent.state.fields import LARGEST, Array, Count, Field, Growing, Number,
 HOUR, DAY = 3_600, 86_400
 JUDGED_ROWS = 1_024
 """The length of a period is chosen from so many rows."""
-_LENGTHS = (60, 150, 300, 900, HOUR)
-_FEWEST_ROWS, _FEWEST_IN_AN_HOUR = 32, 10
+_LENGTHS = {60: 300, 150: 32, 300: 32, 900: 32, HOUR: 10}
+"""In seconds, each with the fewest rows that make it worth its cost."""
 _AGREEING_ROWS = 8
 """Time moves on only when so many rows in turn say so, so that a wrong date does no harm."""
 _LATE_SHARE = 0.005
@@ -49,12 +49,8 @@ def length_for(times: Floats) -> int:
     if span <= 0 or np.quantile(np.abs(steady - times[_AGREEING_ROWS - 1 :]), 0.95) > HOUR:
         return 0
     rate, usual_gap = len(gaps) / (span - gaps[-1] + gaps[-2] + 1e-9), gaps[-2]
-    is_filled = (
-        rate * length >= (_FEWEST_ROWS if length < HOUR else _FEWEST_IN_AN_HOUR)
-        and length >= 2 * usual_gap
-        for length in _LENGTHS
-    )
-    return next((length for length, fits in zip(_LENGTHS, is_filled, strict=True) if fits), 0)
+    filled = (length for length, fewest in _LENGTHS.items() if rate * length >= fewest)
+    return next((length for length in filled if length >= 2 * usual_gap), 0)
 
 
 def _steady(times: Floats) -> Floats:

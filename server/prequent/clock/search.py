@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -27,11 +28,35 @@ class Found:
     """Less the cost of its conditions."""
 
 
-def within(places: Integers, conditions: Conditions) -> Flags:
-    is_in = np.ones(len(places), np.bool_)
+def _allowed(columns: int, conditions: Conditions) -> tuple[Integers, Flags]:
+    is_allowed = np.zeros((columns, MOST_SLICES), np.bool_)
     for column, slices in conditions:
-        is_in &= (places[:, column, None] == slices).any(axis=1)
+        is_allowed[column, list(slices)] = True
+    return np.array([column for column, _ in conditions], np.int64), is_allowed
+
+
+def within(places: Integers, conditions: Conditions) -> Flags:
+    return _within(places, *_allowed(places.shape[1], conditions))
+
+
+@kernel
+def _within(places: Integers, columns: Integers, is_allowed: Flags) -> Flags:
+    is_in = np.ones(len(places), np.bool_)
+    for column in columns:
+        for row in range(len(places)):
+            is_in[row] &= is_allowed[column, places[row, column]]
     return is_in
+
+
+@kernel
+def _by_slice(places: Integers, parts: Floats, is_in: Flags) -> Floats:
+    """A slice belongs to one column, so one table has the sums for them all."""
+    sums = np.zeros((len(parts), MOST_SLICES))
+    for row in np.flatnonzero(is_in):
+        for part in range(len(parts)):
+            for place in places[row]:
+                sums[part, place] += parts[part, row]
+    return sums
 
 
 @kernel
@@ -56,34 +81,36 @@ def expected(
 
 def best_slice(places: Integers, parts: Floats, columns: Sequence[int], score: Score) -> Found:
     """By a beam search. `parts` has what each row adds to each of a candidate's sums."""
-    whole = parts.sum(axis=1, keepdims=True)
-    choices = {column: int(np.count_nonzero(np.bincount(places[:, column]))) for column in columns}
-    costs = {c: _CLEARLY + math.log(max(n, 1) * len(columns)) / 2 for c, n in choices.items()}
+    whole, parts = parts.sum(axis=1, keepdims=True), np.ascontiguousarray(parts)
+    owners = np.full(MOST_SLICES, -1)
+    owners[places] = np.arange(places.shape[1])
+    owners[ALL] = -1
+    own = {column: np.flatnonzero(owners == column) for column in columns}
+    costs = {c: _CLEARLY + math.log(max(len(own[c]), 1) * len(columns)) / 2 for c in columns}
 
     def cost(conditions: Conditions) -> float:
         return sum(costs[column] * len(slices) for column, slices in conditions)
 
-    def by_slice(conditions: Conditions, column: int) -> Floats:
-        is_in = within(places, conditions)
-        return np.array([np.bincount(places[is_in, column], p[is_in], MOST_SLICES) for p in parts])
+    @cache
+    def by_slice(conditions: Conditions) -> Floats:
+        return _by_slice(places, parts, within(places, conditions))
 
     def narrower(found: Found) -> Iterator[Found]:
+        scores = score(by_slice(found.conditions), whole)
         for column in set(columns) - dict(found.conditions).keys():
-            scores = score(by_slice(found.conditions, column), whole)
-            scores[ALL] = -np.inf
-            for place in np.argsort(-scores, kind="stable")[:2].tolist():
+            for place in own[column][np.argsort(-scores[own[column]], kind="stable")[:2]].tolist():
                 conditions = tuple(sorted((*found.conditions, (column, (place,)))))
                 yield Found(conditions, float(scores[place]) - cost(conditions))
 
     def wider(found: Found) -> Iterator[Found]:
         for column, slices in found.conditions:
             others = tuple(each for each in found.conditions if each[0] != column)
-            sums = by_slice(others, column)
-            scores = score(sums + sums[:, slices].sum(axis=1, keepdims=True), whole)
-            scores[[ALL, *slices]] = -np.inf
-            place = int(scores.argmax())
-            conditions = tuple(sorted((*others, (column, tuple(sorted((*slices, place)))))))
-            if len(slices) < _MOST_VALUES:
+            if len(slices) < min(_MOST_VALUES, len(own[column])):
+                sums = by_slice(others)
+                scores = score(sums + sums[:, slices].sum(axis=1, keepdims=True), whole)
+                scores[list(slices)] = -np.inf
+                place = int(own[column][scores[own[column]].argmax()])
+                conditions = tuple(sorted((*others, (column, tuple(sorted((*slices, place)))))))
                 yield Found(conditions, float(scores[place]) - cost(conditions) - _CLEARLY)
 
     def order(found: Found) -> tuple[float, Conditions]:
