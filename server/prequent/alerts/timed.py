@@ -164,6 +164,8 @@ def _raise(
     tracker.last_id += 1
     kin = (s.alert.incident for s, fault in _timed(tracker) if fault.start == account.onset)
     time = recent.time(row, row)
+    if clock.keeps_time:  # a silence is dated alike whether a tick or a later row showed it
+        time = max(now, time or now) if period.count else now
     alert = Alert(
         **fields,
         id=tracker.last_id,
@@ -171,7 +173,7 @@ def _raise(
         evidence=account.evidence,
         incident=next(kin, tracker.last_id),
         revised_at=row,
-        time=max(now, time or now) if clock.keeps_time else time,
+        time=time,
         utc_offset_seconds=recent.utc_offset(row, row),
     )
     fault = replace(leads.fault_of(clock, account, now), opened=now, opened_at=row, last_heard=now)

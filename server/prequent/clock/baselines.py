@@ -38,7 +38,9 @@ _BY_HOUR = len(WINDOWS) - 1
 _WORTH_A_LOOK = 4.0
 _DOUBTED = 0.2
 """The weight in a level of a period that looks wrong."""
-_RARE, _STEADY = 0.2, 0.15**2
+_STEADY = 0.15**2
+_STEADY_ESTIMATES = 8
+"""Each tau begins with so many estimates of none, since a small slice gives few of its own."""
 
 
 class Baselines(NamedTuple):
@@ -211,8 +213,8 @@ def _beyond_poisson(seen: float, usual: float) -> float:
 @inlined
 def _own_wander(state: Baselines, window: int, at: int, measure: int) -> float:
     wander, scale = state.wander, min(window, _BY_HOUR - 1)
-    bursts = wander[scale, 0, at, measure] / max(wander[scale, 1, at, measure], 1.0)
-    by_hour = wander[_BY_HOUR, 0, at, measure] / max(wander[_BY_HOUR, 1, at, measure], 1.0)
+    bursts = wander[scale, 0, at, measure] / (wander[scale, 1, at, measure] + _STEADY_ESTIMATES)
+    by_hour = wander[_BY_HOUR, 0, at, measure] / (wander[_BY_HOUR, 1, at, measure] + _STEADY_ESTIMATES)
     return float(max(_BEYOND_BURSTS * bursts, _OF_DAYS * by_hour))
 
 
@@ -235,15 +237,14 @@ def wander_within(state: Baselines, places: Integers, measure: int) -> float:
 
 
 @kernel
-def clues(state: Baselines, first_share: int, measure_of: Integers) -> Floats:
-    """For each rare, steady value, the evidence of a rise in its three likeliest common slices.
+def clues(state: Baselines, is_exception: Flags, measure_of: Integers) -> Floats:
+    """For each steady exception, the evidence of a rise in its three likeliest common slices.
 
     A fault in a slice of several columns is faint in each of them.
     """
     sums, best = np.zeros(state.level.shape[2]), np.empty(3)
-    for measure in range(first_share, len(sums)):
-        is_rare = state.level[SUM, ALL, measure] < _RARE * state.level[ROWS, ALL, measure]
-        if is_rare and _own_wander(state, _BY_HOUR, ALL, measure) < _STEADY:
+    for measure in range(len(sums)):
+        if is_exception[measure] and _own_wander(state, _BY_HOUR, ALL, measure) < _STEADY:
             for window in range(len(WINDOWS)):
                 best[:] = 0.0
                 for at in range(MOST_SLICES):
@@ -300,14 +301,15 @@ def judge(
     start: float,
     length: int,
     learns: tuple[bool, bool],
-) -> tuple[float, float]:
+    most: Floats,
+) -> float:
     """Take in a period, and set the evidence. `learns` is for the levels, and for the wander.
 
-    Gives the most evidence, and the most that there would be with neither wander nor habits.
+    `most` gets each measure's highest. Gives the most that there would be with no wander or habits.
     """
     # The habits are those of the two nearest hours.
     hours = (int((start + HOUR / 2) // HOUR), int((start - HOUR / 2) // HOUR))
-    most = plainest = 0.0
+    plainest = 0.0
     held, levels, level_lost = state.windows, state.level, length / _LEVEL_SECONDS
     for at in range(MOST_SLICES):
         for measure in range(len(is_measured) * is_used[at]):
@@ -353,7 +355,8 @@ def judge(
                         evidence *= _beyond_poisson(seen, usual)
                     plain = _count_evidence(seen * worth, variance * worth, unsure)
                 state.evidence[window, at, measure] = math.copysign(evidence, seen - usual)
-                most, plainest = max(most, evidence), max(plainest, plain * (not is_rate))
+                most[measure] = max(most[measure], evidence)
+                plainest = max(plainest, plain * (not is_rate))
                 trust = _DOUBTED if evidence > _WORTH_A_LOOK * 0.75 else trust
                 if is_sampled:
                     error, noise = (seen - usual) / unit, noise / unit**2
@@ -365,4 +368,4 @@ def judge(
                 levels[ROWS, at, measure] = known * kept + trust * rows
                 levels[SUM, at, measure] = levels[SUM, at, measure] * kept + trust * total
                 levels[SQUARES, at, measure] = levels[SQUARES, at, measure] * kept + trust * squares
-    return most, plainest
+    return plainest

@@ -216,9 +216,9 @@ class Clock(Component):
         sums[: SUM + 1, ALL, VOLUME] = length, period.count
         learns = (learns_levels, is_calm and period.start // length % WINDOWS[1] == 0)
         is_used, is_measured = slices.is_used, slices.is_measured(self.scales.is_measured)
-        last_number = slices.first_blank - 1
-        most, plainest = baselines.judge(
-            state, sums, is_used, is_measured, last_number, period.start, length, learns
+        last_number, most = slices.first_blank - 1, np.zeros(measures)
+        plainest = baselines.judge(
+            state, sums, is_used, is_measured, last_number, period.start, length, learns, most
         )
         standing, end = self.standing, period.start + length
         if plainest > _LEAST_SURE and plainest > self.sure:
@@ -234,13 +234,13 @@ class Clock(Component):
         is_young = end < standing.began + HOUR and (end % SPAN_SECONDS == 0 or not slices.used)
         if end % HOUR == 0 or is_young:
             self._renew(end, learns_levels)
-        return most > _LEAST_SURE / 3 and bool(max(most, self.clues.max()) > self.sure)
+        return bool(max((most * slices.weights).max(), self.clues.max()) > self.sure)
 
     @property
     def clues(self) -> Floats:
         """On the scale of a cell's evidence."""
         slices = self.slices
-        return _CLUE * baselines.clues(self.baselines, slices.first_share, slices.measure_of)
+        return _CLUE * baselines.clues(self.baselines, slices.weights > 1, slices.measure_of)
 
     def _note_stir(self, time: float, is_calm: bool) -> None:
         standing, hour = self.standing, int(time // HOUR % 24)
@@ -270,9 +270,7 @@ class Clock(Component):
             return
         since = time if time > self.standing.began + _FIRST_HOURS else 0.0
         names = self.sample.names | self._reader.names
-        self.slices = new = old.renewed(
-            rows, names, state.usual_volumes, self.options.dimensions, since
-        )
+        self.slices = new = old.renewed(rows, names, state.usual_volumes, self.options, since)
         changed = [at for at in range(MOST_SLICES) if new.places[at] != old.places[at]]
         measures = [
             int(each.measure_of[at]) for at in changed for each in (old, new) if each.measure_of[at]

@@ -20,7 +20,7 @@ from prequent.options import Metric
 
 _MOST_LEADS = 5
 _OF_NUMBERS: tuple[What, ...] = ("level", "relation", "blanks")
-_BORNE_OUT, _BY_ROWS_ALONE = 0.6, 0.8
+_BORNE_OUT, _BY_ROWS_ALONE = 0.6, 1.0
 """The share of what is sure that the rows must show, after a sure cell and after a clue."""
 _ROLLOUT = 4 * DAY
 """For so long after a column gains a value, its older ones may give way to it."""
@@ -78,10 +78,12 @@ def explain(
         ]
         since = max((row for row, name in changes if name != lead.subject.column), default=0)
         account = inquiry.account(lead, earliest, masks, since * (lead.subject.what != "volume"))
+        # Another slice's fault in the same column raises the sums too.
+        is_shadowed = onset is None and any(o.subject.column == lead.subject.column for o in others)
         if (
             account
-            and account.evidence > (_BY_ROWS_ALONE if is_faint else _BORNE_OUT) * sure
-            and _stands(clock, account, now, others)
+            and account.evidence > _least(clock, account.subject, is_faint or is_shadowed)
+            and _stands(clock, account, lead, now, others)
         ):
             accounts.append(account)
             leads += _reversed(clock, account, lead, leads)
@@ -89,6 +91,14 @@ def explain(
     if best and best.subject.what == "volume":
         return best
     return _of_all_volume(clock, now, others, onset is not None) or best
+
+
+def _least(clock: Clock, subject: Subject, is_faint: bool) -> float:
+    """The evidence that the rows must show. A mix has so many slices that they must be sure."""
+    slices, weight = clock.slices, 1.0
+    if subject.what == "share":
+        weight = float(slices.weights[slices.share_of(subject.column, subject.value)])
+    return (_BY_ROWS_ALONE if is_faint or weight < 1 else _BORNE_OUT) * clock.sure / max(weight, 1)
 
 
 def _reversed(clock: Clock, account: Account, lead: Lead, tried: Sequence[Lead]) -> list[Lead]:
@@ -135,7 +145,7 @@ def fault_of(clock: Clock, account: Account, now: float) -> Fault:
 
 def _news(clock: Clock, now: float) -> Floats:
     """The evidence, less that of a release's taking over."""
-    evidence, slices = clock.baselines.evidence.copy(), clock.slices
+    evidence, slices = clock.baselines.evidence * clock.slices.weights, clock.slices
     for place, way in _rolling(clock, now):
         for cells in (evidence[:, place, VOLUME], evidence[:, :, slices.measure_of[place]]):
             cells[way * cells > 0] = 0.0
@@ -191,18 +201,18 @@ def _is_known(subject: Subject, others: Sequence[Open]) -> bool:
     )
 
 
-def _stands(clock: Clock, account: Account, now: float, others: Sequence[Open]) -> bool:
+def _stands(clock: Clock, account: Account, lead: Lead, now: float, others: Sequence[Open]) -> bool:
     subject, used = account.subject, clock.slices.used
     if _is_known(subject, others) or not (clock.keeps_time or subject.where):
         return False
-    if account.apart < _BORNE_OUT * clock.sure:
+    if account.apart < _least(clock, subject, False):
         return False
     if subject.is_number:
-        return _beyond_wander(clock, account) > clock.sure * (1 if others else _BORNE_OUT / 1.5)
+        views = (subject, replace(lead.subject, where=subject.where))
+        clearest = max(_beyond_wander(clock, account, view) for view in views)
+        return clearest > clock.sure * (1 if others else _BORNE_OUT / 1.5)
     if subject.what == "share":  # the sample knows nothing of cycles
-        named = (subject.column, subject.value)
-        [place] = [at for at, each in used.items() if (each.column, each.value) == named]
-        measure = int(clock.slices.measure_of[place])
+        measure = clock.slices.share_of(subject.column, subject.value)
         is_sure = np.abs(clock.baselines.evidence[:, ALL, measure]).max() > clock.sure
         habit = clock.baselines.daily[:, ALL, measure]
         swing = np.fmax.reduce(habit, initial=0.0) / max(np.fmin.reduce(habit, initial=1.0), 1e-6)
@@ -237,9 +247,8 @@ def _places(clock: Clock, subject: Subject) -> list[int]:
     ]
 
 
-def _beyond_wander(clock: Clock, account: Account) -> float:
+def _beyond_wander(clock: Clock, account: Account, subject: Subject) -> float:
     """The evidence of a number's shift, given the wander of each value that makes up its slice."""
-    subject = account.subject
     measure = 1 + subject.view(clock.columns)
     tau = wander_within(clock.baselines, np.array(_places(clock, subject) or [ALL]), measure)
     (then_rows, then), (rows, now) = (

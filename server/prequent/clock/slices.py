@@ -1,13 +1,14 @@
 """The values that are watched as slices, in bounded room, and what is measured in each."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from prequent.clock.columns import FIRST_KEY, NO_KEY, Columns, key_of
 from prequent.network.compiled import Flags, Floats, Integers, kernel
+from prequent.options import Options
 from prequent.state.fields import Count, Number
 
 MOST_SLICES, MOST_SHARES = 160, 48
@@ -17,7 +18,9 @@ VOLUME = 0
 """The measure that is a slice's share of the rows, or for all of them, their rate."""
 _FEWEST_ROWS = 6
 _FEW_VALUES = 12
-_GONE = 1e-4
+_GONE, _NEARLY_ALL = 1e-4, 0.8
+_OF_EXCEPTIONS, _OF_MIX = 1.2, 0.85
+"""On evidence. Most shares are of a harmless mix, so the few exceptions get half of the budget."""
 _TABLE_SIZE = 1_024
 
 
@@ -29,6 +32,8 @@ class Slice:
     """When it first came, or 0 if that was with the first rows."""
     share: Count | None = None
     """Its place among the measures that are a value's share, if its column has few values."""
+    is_exception: bool = field(default=False, compare=False)
+    """Whether nearly all rows usually have one other value, as with failures among successes."""
 
     @property
     def key(self) -> float:
@@ -71,6 +76,19 @@ class Slices:
     def is_used(self) -> Flags:
         return np.array([at == ALL or each is not None for at, each in enumerate(self.places)])
 
+    @cached_property
+    def weights(self) -> Floats:
+        """How far each measure's evidence counts."""
+        weights = np.ones(self.first_share + MOST_SHARES)
+        for measure, place in self.by_measure.items():
+            weights[measure] = _OF_EXCEPTIONS if self.used[place].is_exception else _OF_MIX
+        return weights
+
+    def share_of(self, column: str, value: str) -> int:
+        """The measure that is this value's share."""
+        named = ((m, self.used[place]) for m, place in self.by_measure.items())
+        return next(m for m, each in named if (each.column, each.value) == (column, value))
+
     def is_measured(self, numbers: Flags) -> Flags:
         shares = np.zeros(MOST_SHARES, np.bool_)
         shares[self.measure_of[self.measure_of > 0] - self.first_share] = True
@@ -106,7 +124,7 @@ class Slices:
         rows: Floats,
         names: Mapping[float, str],
         usual_shares: Floats,
-        dimensions: Collection[str],
+        options: Options,
         time: float,
     ) -> "Slices":
         """With these rows' common values. Where there is no room, they oust much rarer ones."""
@@ -121,7 +139,7 @@ class Slices:
                 values, codes = np.unique(keys[:, at], return_inverse=True)
                 # A column that comes in runs is a state of the stream, and no part of its rows.
                 is_part = len(values) == 1 or _switches(codes)
-                is_measured = len(values) <= _FEW_VALUES and column not in dimensions
+                is_measured = len(values) <= _FEW_VALUES and column not in options.dimensions
                 newcomers += [
                     (-count, column, names[key], is_measured)
                     for key, count in zip(
@@ -137,8 +155,22 @@ class Slices:
                 free = (share for share in range(MOST_SHARES) if share not in taken)
                 share = next(free, None) if is_measured else None
                 places[place] = Slice(column, value, time if self.used else 0.0, share)
-                shares[place] = np.inf
-        return Slices(self.columns, tuple(places))
+                shares[place], usual_shares[place] = np.inf, -count / len(rows)
+        return Slices(self.columns, _with_exceptions(places, usual_shares, options.metrics))
+
+
+def _with_exceptions(
+    places: list[Slice | None], shares: Floats, metrics: Collection[str]
+) -> tuple[Slice | None, ...]:
+    """A metric's value is one too, however common."""
+    ranked = (places[at] for at in np.argsort(shares).tolist() if shares[at] > _NEARLY_ALL)
+    rules = {each.column: each.value for each in ranked if each}
+
+    def is_exception(each: Slice) -> bool:
+        is_metric = f"{each.column}={each.value}" in metrics
+        return is_metric or rules.get(each.column, each.value) != each.value
+
+    return tuple(each and replace(each, is_exception=is_exception(each)) for each in places)
 
 
 def _switches(codes: Integers) -> bool:
