@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from prequent.alerts.alert import MERGED, OPEN, Alert
 from prequent.alerts.ending import settle
 from prequent.alerts.framing import frame
@@ -11,6 +13,7 @@ from prequent.alerts.revising import absorb, look
 from prequent.alerts.spell import Spell, Suspect
 from prequent.alerts.tracker import LOOKS, Tracker
 from prequent.clock.clock import Clock
+from prequent.clock.periods import HOUR
 from prequent.diagnosis import calendar, numbers, sentences, values
 from prequent.diagnosis.cause import Cause
 from prequent.diagnosis.onset import date, redate, reference_of
@@ -28,6 +31,7 @@ from prequent.monitors.finding import (
     NEW_VALUE,
     REPEATS,
     STUCK,
+    VOLUME,
     Finding,
 )
 
@@ -57,6 +61,9 @@ def take(
         return
     if finding.kind == REPEATS:
         yield from _take_repeats(tracker, finding, recent)
+        return
+    if finding.kind == VOLUME:
+        yield from () if clock.keeps_time else _take_pause(tracker, finding, recent)
         return
     is_left_to_periods = (clock.wanders or clock.expects_a_stir) and clock.measures(name)
     is_left_to_periods &= finding.kind in _SEEN_IN_PERIODS
@@ -138,6 +145,23 @@ def _take_repeats(tracker: Tracker, finding: Finding, recent: Recent) -> Iterato
     summary = f"{name} began to repeat near {when}: it had come before {counted}."
     cause = Cause(name, REPEATS, summary, finding.hits / rows, finding.evidence)
     yield tracker.open(finding, recent, cause).alert
+
+
+def _take_pause(tracker: Tracker, finding: Finding, recent: Recent) -> Iterator[Alert]:
+    """Where rows are too few for periods, a pause is known only once it is over."""
+    row, start = finding.row, max(finding.onset, recent.earliest(finding.row))
+    times = recent.times_of(start, row + 1)
+    if times is None or not len(steps := np.nan_to_num(np.diff(times))):
+        return
+    last = start + int(steps.argmax())
+    summary = (
+        f"Rows stopped near {sentences.moment(last, recent.local_time(last, row))}: none came for "
+        f"{steps.max() / HOUR:,.0f} hours, far longer than any pause in the weeks before."
+    )
+    cause = Cause("", VOLUME, summary, 1.0, finding.evidence)
+    spell = tracker.open(replace(finding, onset=last), recent, cause)
+    yield spell.alert
+    yield from settle(tracker, spell, recent, row, last + 1)
 
 
 def _join(tracker: Tracker, spell: Spell, finding: Finding, recent: Recent) -> None:

@@ -156,9 +156,9 @@ def _raise(
         if rest and rest.subject.column == subject.column:
             return
     if still_open:
-        spell, *others = still_open
+        spell, *merged = still_open
         yield from _adopt(tracker, clock, recent, period, spell, account, now)
-        for other in others:
+        for other in merged:
             yield from other.revise(row, state=MERGED)
         return
     tracker.last_id += 1

@@ -214,7 +214,9 @@ def _beyond_poisson(seen: float, usual: float) -> float:
 def _own_wander(state: Baselines, window: int, at: int, measure: int) -> float:
     wander, scale = state.wander, min(window, _BY_HOUR - 1)
     bursts = wander[scale, 0, at, measure] / (wander[scale, 1, at, measure] + _STEADY_ESTIMATES)
-    by_hour = wander[_BY_HOUR, 0, at, measure] / (wander[_BY_HOUR, 1, at, measure] + _STEADY_ESTIMATES)
+    by_hour = wander[_BY_HOUR, 0, at, measure] / (
+        wander[_BY_HOUR, 1, at, measure] + _STEADY_ESTIMATES
+    )
     return float(max(_BEYOND_BURSTS * bursts, _OF_DAYS * by_hour))
 
 

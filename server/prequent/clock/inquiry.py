@@ -253,7 +253,8 @@ class Inquiry:
         weights = np.repeat([1.0, _SHRUNK / len(every), 0.5], [len(before), len(every), 1])
         gains = (np.exp(_TILTS[:, None] * (values - after.mean())) * weights).sum(axis=1)
         cost = _VALUE_COST * sum(len(each) for _, each in subject.where)
-        return float(-len(after) * np.log(gains.min() / weights.sum()) - cost)
+        rows = 1 / (1 / len(after) + 1 / weights.sum())  # the earlier rows are a sample too
+        return float(-rows * np.log(gains.min() / weights.sum()) - cost)
 
     def _move(
         self,

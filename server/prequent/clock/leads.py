@@ -276,12 +276,14 @@ def _of_all_volume(
     )
     counts = clock.counts[::-1][: max(int((now - clock.standing.began) // length) - 1, 1)]
     # Each period votes by which side it is on, of halfway between the usual rate and the latest.
-    periods = int(np.cumsum(way * (counts - (usual + counts[0]) / 2)).argmax()) + 1
-    if not counts[0]:
-        periods = int(np.argmax(np.append(counts, 1) > 0))
+    periods = float(np.cumsum(way * (counts - (usual + counts[0]) / 2)).argmax() + 1)
+    if not counts[0]:  # the last period with rows was cut short, by as much as it lacks
+        counts = np.append(counts, max(usual, 1))
+        last = int(np.argmax(counts > 0))
+        periods = last + max(1 - counts[last] / max(usual, 1), 0.0)
     nothing = np.zeros((0, clock.columns.width))
     account = Account(
-        Subject("volume"), way, now - periods * length, abs(strength), nothing, nothing
+        Subject("volume"), way, now - int(periods * length), abs(strength), nothing, nothing
     )
     before, since = rates(clock, account, now)
     # A slice that has its own alert for volume may account for part of it.

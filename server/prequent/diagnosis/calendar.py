@@ -9,7 +9,7 @@ from prequent.encoding.columns import Category, to_number
 from prequent.network.cells import STATE_BITS
 
 _NAME = re.compile(
-    r"(\w*[_ ])?(y(ea)?r|season|quarter|qtr|mo?nth|week|h(ou)?r|(week|work(ing)?|holi)?day"
+    r"(\w*[_ ])?(date|y(ea)?r|season|quarter|qtr|mo?nth|week|h(ou)?r|(week|work(ing)?|holi)?day"
     r"|(is_?)?(weekend|holiday)|dow|(day|week|hour|month)_?of_?(day|week|month|year))",
     re.IGNORECASE,
 )
@@ -17,7 +17,7 @@ _LONGEST_STEP, _FEW_SWITCHES = 31, 4
 
 
 def only_moved_on(windows: Windows, node: int) -> bool:
-    """Whether it is named as a part of a date, and came in long runs, as it did before."""
+    """Whether it is named as a part of a date, and holds still or counts up, as it did before."""
     coder = windows.design.coders[node]
     if not _NAME.fullmatch(coder.name):
         return False
@@ -27,7 +27,9 @@ def only_moved_on(windows: Windows, node: int) -> bool:
         values, numbers = codes.astype(np.float64), numbers.take(codes & STATE_BITS, mode="clip")
     else:
         values = numbers = windows.rows.numbers[windows.design.number_nodes.index(node)]
-    switches = np.diff(values, prepend=values[0]) != 0
+    steps = np.diff(values, prepend=values[0])
+    ticks = 2 * np.count_nonzero(steps[: windows.split] == 1) > windows.split
+    switches = steps != ticks
     usual = switches[: windows.split].sum() / max(windows.split, 1)
     is_in_runs = (
         switches[windows.split :].sum()

@@ -7,16 +7,17 @@ but still stands where they put it.
 import copy
 from collections.abc import Collection
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
-from prequent.diagnosis import sentences
+from prequent.diagnosis import calendar, sentences
 from prequent.diagnosis.cause import Cause
 from prequent.diagnosis.number_symptom import number_cause
 from prequent.diagnosis.symptom import Symptom
 from prequent.diagnosis.windows import Windows
 from prequent.mechanisms.regression import forecasts
-from prequent.mechanisms.regression.fit import CLIP, LEVEL, OF_MEAN, RELATION, Fit
+from prequent.mechanisms.regression.fit import CLIP, FEWEST_ROWS, LEVEL, OF_MEAN, RELATION, Fit
 from prequent.mechanisms.regression.fitting import fit_columns, fit_rows
 from prequent.mechanisms.regression.links import Links
 from prequent.network.compiled import Flags, Floats, Integers
@@ -27,7 +28,7 @@ _USUAL_SURPRISE = 2.0
 """In nats, and twice the mean. Only what is beyond it counts, so quiet rows dilute nothing."""
 _FURTHER_SHARE = 0.25
 """A further cause has at least this share of the first one's support."""
-_AS_WELL = 0.6
+_AS_WELL, _ROUNDING = 0.6, 1e-9
 _LINGERING = 6.0
 _FIRST_ROWS = 48
 """A fault spreads, so causes are ranked on its first rows: these, or as many more as show it."""
@@ -42,6 +43,20 @@ class _Inquiry:
         self._links, self._sure = Links.of(windows.design), sure
         self.fit = Fit.empty(len(self._is_usual))
         self._pasts = fit_rows(self.fit, self._before, self._is_usual, self._links)
+        self._is_exact_sum = cache(self._is_sum_of_terms)
+
+    def _is_sum_of_terms(self, column: int) -> bool:
+        """Of its terms, on both sides. On a logarithmic scale such a sum would seem to stray."""
+        terms = [
+            term for term in self.fit.terms[column, RELATION] if 0 <= term < len(self.fit.rows)
+        ]
+        numbers = np.hstack([self._before.numbers, self._after.numbers])[[column, *terms]]
+        numbers = numbers[:, np.isfinite(numbers).all(axis=0)]
+        own = numbers[0]
+        if len(terms) < 2 or len(own) < FEWEST_ROWS:
+            return False
+        errors = own - np.linalg.lstsq(numbers[1:].T, own, rcond=None)[0] @ numbers[1:]
+        return bool(np.abs(errors).max() <= _ROUNDING * np.abs(own).max())
 
     def forecasts(self, fit: Fit, most_rows: int | None = None) -> tuple[Floats, Floats]:
         pasts = copy.deepcopy(self._pasts)
@@ -68,7 +83,10 @@ class _Inquiry:
         shift = (np.abs(mean) - fit.wander[..., OF_MEAN]).clip(min=0)
         wider = np.nansum(np.where(is_scored, surprises, np.nan), axis=0) / rows
         wider = rows * (wider - 1 - np.log(wider.clip(min=1e-9))) * (wider > 1)
-        return np.asarray(np.maximum.reduce([sudden.max(axis=0), rows * shift**2 / 2, wider]))
+        supports: Floats = np.maximum.reduce([sudden.max(axis=0), rows * shift**2 / 2, wider])
+        strays = np.flatnonzero(supports[:, RELATION] > self._sure / 4).tolist()
+        supports[list(filter(self._is_exact_sum, strays)), RELATION] = 0.0
+        return supports
 
     def supports_given(self, columns: Integers, is_given: Flags) -> Floats:
         """What is left of these columns' changes, when they may rest only on some others."""
@@ -83,8 +101,10 @@ def explain(windows: Windows, sources: list[int], sure: float) -> list[Cause]:
     design, inquiry = windows.design, _Inquiry(windows, sure)
     names = [design.coders[node].name for node in design.number_nodes]
     supports, fit = inquiry.supports(inquiry.fit), inquiry.fit
+    is_news = np.array([not calendar.only_moved_on(windows, node) for node in design.number_nodes])
+    supports *= is_news[:, None]
     level, relation = supports[:, LEVEL], supports[:, RELATION]
-    ranks = inquiry.ranks(design.is_given)
+    ranks = inquiry.ranks(design.is_given) * is_news
     order = sorted(range(len(names)), key=lambda column: (-ranks[column], names[column]))
     if supports[order[0]].max() < sure / 4:
         return []

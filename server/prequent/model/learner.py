@@ -202,7 +202,8 @@ class Learner(Component):
         forecasts = self.dirichlet.learn(block, recent, pool, beside_the_tables)
         learned = Learned(forecasts, of_numbers, self.tables, recent)
         for monitor in monitors if care else ():
-            findings += monitor.test_forecasts(learned)
+            if monitor.relearns or care is Care.ALERTS:
+                findings += monitor.test_forecasts(learned)
         alerts, summaries = list[Alert](), list[Summary]()
         if care is Care.ALERTS:
             is_repeat = cast(RepeatsMonitor, self.monitors["repeats"]).is_repeat

@@ -26,6 +26,9 @@ class Learned:
 class Monitor(Component):
     """No finding may depend on where a block ends. Most monitors need one of the two tests."""
 
+    relearns = True
+    """Whether it reads the latest rows again under a new design."""
+
     def __init__(self, design: Design, options: Options, threshold: float) -> None:
         self.design = design
         self.threshold = threshold

@@ -12,7 +12,7 @@ from prequent.encoding.design import Design
 from prequent.encoding.order import is_unordered
 from prequent.encoding.recent import Recent
 from prequent.monitors.base import Learned, Monitor
-from prequent.monitors.finding import HABIT, Finding
+from prequent.monitors.finding import HABIT, VOLUME, Finding
 from prequent.network.compiled import Floats
 from prequent.options import Options
 from prequent.state.component import Match
@@ -25,12 +25,19 @@ _MOST_COLUMNS = 64
 _FEWEST_HOURS = 48
 _USUAL, _BEYOND_USUAL = 0.95, 2.0
 """An hour's error must be twice as large as all but this share of its past ones, or more."""
-_QUIET_HOURS = 6
+_AMONG_COLUMNS = 1 / 3
+"""The bar grows as this power of the number of columns, as the largest of heavy tails does."""
+_QUIET_HOURS, _LONGER_PAUSE = 6, 3
 _MANY_ROWS = 120
 """Where an hour has more, the clock's periods watch a column whose rows are independent."""
+_ARRAYS = ("_means", "_errors", "_forecasts", "_usual_errors", "_sums")
+_TIMES = ("_hour", "_agreed_hour", "_last_time")
+_COUNTS = ("_first_row", "_end_row", "_quiet_hours")
 
 
 class HabitsMonitor(Monitor):
+    relearns = False
+
     def __init__(self, design: Design, options: Options, threshold: float) -> None:
         super().__init__(design, options, threshold)
         self._nodes = design.number_nodes[:_MOST_COLUMNS] if design.time else []
@@ -45,11 +52,10 @@ class HabitsMonitor(Monitor):
         self._alarm: str | None = None
 
     def fields(self) -> dict[str, Field]:
-        arrays = ("_means", "_errors", "_forecasts", "_usual_errors", "_sums")
         return {
-            **{n[1:]: Array(getattr(self, n), low=-LARGEST, marker=np.nan) for n in arrays},
-            **{n[1:]: Value(self, n, Number) for n in ("_hour", "_agreed_hour", "_last_time")},
-            **{n[1:]: Value(self, n, Count) for n in ("_first_row", "_end_row", "_quiet_hours")},
+            **{n[1:]: Array(getattr(self, n), low=-LARGEST, marker=np.nan) for n in _ARRAYS},
+            **{n[1:]: Value(self, n, Number) for n in _TIMES},
+            **{n[1:]: Value(self, n, Count) for n in _COUNTS},
             "alarm": Value(self, "_alarm", str | None),
         }
 
@@ -65,8 +71,14 @@ class HabitsMonitor(Monitor):
         """Time does not go back."""
 
     def keep_account(self, earlier: "HabitsMonitor", match: Match) -> None:
-        if earlier._names == self._names:
-            self.restore_fields(earlier.save_fields(), "the earlier habits")
+        if not (kept := [name for name in self._names if name in earlier._names]):
+            return
+        new, old = ([each._names.index(name) for name in kept] for each in (self, earlier))
+        for name in _ARRAYS:
+            getattr(self, name)[..., new] = getattr(earlier, name)[..., old]
+        for name in (*_TIMES, *_COUNTS):
+            setattr(self, name, getattr(earlier, name))
+        self._alarm = earlier._alarm if earlier._alarm in kept else None
 
     def test_forecasts(self, learned: Learned) -> list[Finding]:
         recent = learned.recent
@@ -83,7 +95,8 @@ class HabitsMonitor(Monitor):
             float(times[-1]),
         )
         numbers = recent.block.numbers[: len(self._nodes)]
-        is_there, findings, start = ~np.isnan(numbers), list[Finding](), 0
+        is_there = ~np.isnan(numbers) & (times // _HOUR <= hours)
+        findings, start = list[Finding](), 0
         added = np.array([is_there, np.where(is_there, numbers, 0.0)])
         for stop in [*(np.flatnonzero(np.diff(hours)) + 1).tolist(), len(hours)]:
             if hours[start] > self._hour:
@@ -100,18 +113,23 @@ class HabitsMonitor(Monitor):
             means = self._means[hour % _KEPT] = sums / np.where(rows > 0, rows, np.nan)
             errors = self._errors[:, hour % _KEPT] = means - self._forecasts[:, hour % _DAY]
             yield from self._judge(recent, errors, means, row)
+        if gap > _QUIET_HOURS and gap > _LONGER_PAUSE * (usual := self._longest_pause(hour)):
+            yield Finding(row, self._nodes[0], VOLUME, self._first_row, gap / usual)
         if gap > 1:
             skipped = np.arange(hour + (gap < _DAY), hour + gap) % _KEPT
             self._means[skipped] = self._errors[:, skipped] = np.nan
-        if next_hour // _DAY > hour // _DAY:
-            self._forecast(int(next_hour - next_hour % _DAY), is_daily=gap >= _DAY)
+        if next_hour // _DAY > hour // _DAY and not np.isnan(self._means).all():
+            self._forecast(int(next_hour - next_hour % _DAY))
         self._hour, self._first_row, self._sums[:] = next_hour, row, 0.0
 
-    def _forecast(self, midnight: int, is_daily: bool) -> None:
+    def _longest_pause(self, hour: int) -> float:
+        """In hours. Until more than a week is known, any may be usual."""
+        had_rows = np.flatnonzero(~np.isnan(np.roll(self._means, -1 - hour, axis=0)).all(axis=1))
+        is_known = len(had_rows) >= _FEWEST_HOURS and np.ptp(had_rows) > _WEEK
+        return float(np.diff(had_rows).max()) if is_known else math.inf
+
+    def _forecast(self, midnight: int) -> None:
         """For the day that begins: the medians of all hours, of each hour, and of the weekday's."""
-        if is_daily:
-            self._usual_errors[:] = np.nan
-            return
         hours = midnight + np.arange(_DAY)
         self._forecasts[0] = _quantile(self._means, 0.5)
         for place, (step, count) in enumerate(((_DAY, 7), (_WEEK, 4)), 1):
@@ -124,11 +142,13 @@ class HabitsMonitor(Monitor):
     def _judge(self, recent: Recent, errors: Floats, means: Floats, row: int) -> Iterator[Finding]:
         """Each column by whichever habit has fitted it best."""
         columns = np.arange(len(means))
-        best = np.where(self._usual_errors > 0, self._usual_errors, np.inf).argmin(axis=0)
+        # One that a habit fits exactly is the calendar, or a constant, and gets no finite size.
+        best = np.nan_to_num(self._usual_errors, nan=np.inf).argmin(axis=0)
         with np.errstate(all="ignore"):
             sizes = np.abs(errors[best, columns]) / self._usual_errors[best, columns]
         sizes[~np.isfinite(sizes)] = 0.0
-        bar = _BEYOND_USUAL + math.log(len(columns)) / 2
+        knows_the_week = not np.isnan(self._usual_errors[-1]).all()
+        bar = _BEYOND_USUAL * len(columns) ** _AMONG_COLUMNS * (1 if knows_the_week else 2)
         if self._alarm is not None:
             place = self._names.index(self._alarm)
             if sizes[place] > bar / 2:

@@ -1,6 +1,7 @@
 """Find an identifier that used to be unique, and now repeats."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -85,6 +86,7 @@ def _hashes(name: str, column: Column, rows: int) -> Integers:
     kind = getattr(column, "type", pa.null())
     if not len(column) or (kind == pa.null() and isinstance(column, pa.Array)):
         return np.zeros(rows, np.int64)
+    positions: NDArray[np.integer[Any]]
     if pa.types.is_integer(kind) or kind == pa.string():
         texts, positions = column.cast(pa.string()).fill_null(""), np.arange(len(column))
     else:

@@ -167,6 +167,14 @@ def last_entry(model_id: int, kind: str, row: int, connection: sa.Connection) ->
     return found[0] if found else None
 
 
+def entries_of(
+    model_id: int, kinds: Sequence[str], position: int, row: int, connection: sa.Connection
+) -> Sequence[sa.Row[Any]]:
+    """Those of these kinds after `position`, that were written with at most `row` rows."""
+    query = log.select().filter_by(model_id=model_id).where(log.c.kind.in_(kinds))
+    return log_entries(query.where(log.c.position > position, log.c.rows_after <= row), connection)
+
+
 def rows_at_entries(
     model_id: int, kinds: Sequence[str], connection: sa.Connection
 ) -> Sequence[int]:

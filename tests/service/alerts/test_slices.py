@@ -27,7 +27,8 @@ async def test_they_reach_sinks_and_outlast_a_restart_and_an_export(db, receiver
             assert incidents[0].summary.endswith("Further cause: the number of rows.")
             assert await each.alerts(node="order_id") == alerts[-1:]
         spells = (await (await server.service.host("copy")).view()).model.tracker.spells
-        assert [spell.gone_at for spell in spells] == [None] * len(SUBJECTS)
+        # The test for repeats never raised the last, so it could not end it either.
+        assert [spell.gone_at for spell in spells] == [None, None, None, ROWS]
         assert spells[2].alert.row == ROWS
 
 

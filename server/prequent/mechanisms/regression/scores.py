@@ -24,7 +24,7 @@ def _moments(degrees: float) -> tuple[float, float, float]:
 
 @inlined
 def add_scores(sums: Floats, fit: Fit, made: Made, count: int, log_score: Floats) -> None:
-    """Add the rows to each view's sums, and the last view's to `log_score`. Spends the surprises."""
+    """Add the rows to each view's sums, and the last's to `log_score`. Spends the surprises."""
     for column in range(len(sums)):
         # The density is of the number as it came, not of its logarithm.
         is_logged, centre = fit.unit[column] > 0, fit.centre[column]

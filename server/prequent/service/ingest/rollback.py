@@ -62,13 +62,13 @@ async def model_before(host: Host, row: int, *, with_changes: bool = False) -> M
                 f"to_row is {row:,}, but its rows reach only from {first:,} to {now.rows:,}"
             )
         try:
-            return await replayed_to(host.store, host.record.id, found, row, with_changes)
+            return await _replayed_to(host.store, host.record.id, found, row, with_changes)
         finally:
             host.check_open()  # a deletion may have taken entries from under the replay
 
 
-async def replayed_to(
-    store: Store, model_id: int, start: tuple[int, bytes], row: int, with_changes: bool = False
+async def _replayed_to(
+    store: Store, model_id: int, start: tuple[int, bytes], row: int, with_changes: bool
 ) -> Model:
     """`start` is a snapshot's position and data."""
     position, data = start

@@ -1,18 +1,19 @@
 """Rows before a change against those after it: any retained ones, or an alert's own."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
+from typing import Any
 
 from prequent.alerts.alert import OPEN, Alert
 from prequent.alerts.tracker import LOOKS
 from prequent.encoding.design import Design
 from prequent.errors import InvalidInput, Unavailable
-from prequent.model.model import Model
+from prequent.model.model import Model, Rollback
+from prequent.model.state import snapshot
 from prequent.monitors.finding import VOLUME
 from prequent.service.ingest import entries
 from prequent.service.ingest.host import Host
-from prequent.service.ingest.rollback import replayed_to
 from prequent.service.queries.counting import Change, Question, bounded, count
 from prequent.service.queries.query_threads import QueryThreads
 from prequent.service.rows.retained import first_logged_row, retained_range
@@ -109,8 +110,22 @@ async def _read(
 
 async def _design_at(store: Store, model_id: int, model: Model, row: int) -> Design:
     """An import has no state from before its rows, and so only its present design."""
-    if model.design.starts_at > row:
-        _, found = await store.read(partial(queries.snapshot_before, model_id, row))
-        if found:
-            return (await replayed_to(store, model_id, found, row)).design
-    return model.design
+    if model.design.starts_at <= row:
+        return model.design
+    _, found = await store.read(partial(queries.snapshot_before, model_id, row))
+    if not found:
+        return model.design
+    position, state = found
+    kinds = (entries.DESIGN, entries.ROLLBACK)
+    later = await store.read(partial(queries.entries_of, model_id, kinds, position, row))
+    return await asyncio.to_thread(_last_design, state, later, row)
+
+
+def _last_design(state: bytes, later: Sequence[Any], row: int) -> Design:
+    """A design is logged ahead of the batch in which it starts."""
+    for entry in reversed(later):
+        event = entries.to_event(entry.kind, entry.payload)
+        design = event.earlier.design if isinstance(event, Rollback) else event
+        if isinstance(design, Design) and design.starts_at <= row:
+            return design
+    return snapshot.load(state).design

@@ -8,6 +8,7 @@ import numpy as np
 import pydantic
 
 from prequent.diagnosis.contrasts import Contrast, Contrasts, contrast
+from prequent.encoding import encoder
 from prequent.encoding.batch import Batch
 from prequent.encoding.columns import spelling_in, state_name, state_names, unused_name
 from prequent.encoding.design import Design
@@ -68,6 +69,9 @@ class Change:
 def count(design: Design, question: Question, rows: range, logged: Logged) -> Change:
     name, rows_before = question.node, question.row - rows.start
     batches = [batch for _, batch in picked(logged, np.arange(rows.start, rows.stop))]
+    for batch in batches:  # a logged design lacks the values that came after it
+        for state in encoder.place_new_values(design, batch, encoder.to_codes(design, batch)):
+            design = design.with_state(state.node, state.name)
     coded = follow_batches(design, batches, len(rows))
     is_in = np.ones(len(rows), np.bool_)
     for column, values in question.where:

@@ -1,0 +1,46 @@
+"""Series that come a row an hour, against their usual day and week."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.alerts.support import alerts_on
+
+WEEK = 168
+
+
+def hourly(seed, weeks=8):
+    at = pd.date_range("2026-03-02", periods=weeks * WEEK, freq="h", tz="UTC")
+    usual = 100 + 60 * np.sin(at.hour * np.pi / 12) * np.where(at.weekday < 5, 1, 0.3)
+    visits = usual + np.random.default_rng(seed).normal(0, 3, len(at))
+    return pd.DataFrame({"at": at, "hour": at.hour, "visits": visits})
+
+
+def test_a_weekday_that_looks_like_a_weekend_is_found_and_the_weekends_are_not(create):
+    frame, day = hourly(0), slice(6 * WEEK + 24, 6 * WEEK + 47)
+    frame.loc[day, "visits"] = frame.visits[5 * WEEK + 120 : 5 * WEEK + 144].to_numpy()
+    alerts = [alert for alert in alerts_on(create(), frame) if alert.row > 2 * WEEK]
+    assert [(alert.node, alert.outcome) for alert in alerts] == [("visits", "recovered")]
+    assert alerts[0].changed_at == pytest.approx(day.start, abs=4)
+
+
+def test_a_long_pause_is_told_once_it_is_over_and_the_hour_is_not_blamed(create):
+    frame = hourly(1).drop(range(5 * WEEK, 5 * WEEK + 35))
+    (alert,) = [alert for alert in alerts_on(create(), frame) if alert.node != "visits"]
+    assert (alert.kind, alert.outcome) == ("volume", "recovered")
+    assert alert.ended_time - alert.changed_time == pd.Timedelta(hours=36)
+    assert "none came for 36 hours" in alert.summary
+
+
+def test_a_series_that_pauses_each_weekend_is_quiet(create):
+    frame = hourly(2)
+    assert alerts_on(create(), frame[frame["at"].dt.weekday < 5]) == []
+
+
+def test_bike_sharing_shows_the_stuck_sensor_and_the_storm_but_no_calendar(cli, data):
+    alerts = cli("watch", data / "streams" / "bike_sharing_hour.csv.gz", "--json").json["alerts"]
+    said = [alert["summary"] for alert in alerts]
+    assert any(each.startswith("atemp fell near 2012-08-17") for each in said)
+    assert any(each.startswith("Rows stopped near 2012-10-29") for each in said)
+    assert not {"yr", "season", "mnth", "hr", "weekday"} & {alert["node"] for alert in alerts}
+    assert not any("cnt changed" in each and "imply" in each for each in said)  # it is their sum
