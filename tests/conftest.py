@@ -96,6 +96,12 @@ def steady_lease(monkeypatch):
 
 
 @pytest.fixture
+def untimed_snapshots(monkeypatch):
+    """However long the rows took to learn."""
+    monkeypatch.setattr(upkeep, "REPLAY_SECONDS", 1e9)
+
+
+@pytest.fixture
 def frequent_snapshots(monkeypatch):
     """A snapshot after every other batch gives a restart one to load, and a log to replay."""
     monkeypatch.setattr(

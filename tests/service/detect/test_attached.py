@@ -86,7 +86,7 @@ def test_the_kept_rows_are_bounded_and_hold_the_strangest_recent_ones(cuts, rece
 
 
 @on_both_databases
-async def test_a_trim_spares_the_rows_that_a_detector_has_yet_to_score(db):
+async def test_a_trim_spares_the_rows_that_a_detector_has_yet_to_score(db, untimed_snapshots):
     async with inside(db) as server:
         model = await server.client.create_model("m", warmup=500, retain_rows=300)
         await model.observe(STREAM[:600])

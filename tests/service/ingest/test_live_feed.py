@@ -79,7 +79,9 @@ async def test_the_end_of_a_backfill_is_no_silence(db, clock):
         assert (ticks(db), await model.alerts()) == ([], [])
 
 
-async def test_a_replay_of_ticks_and_rows_ends_as_if_the_server_had_run_on(tmp_path):
+async def test_a_replay_of_ticks_and_rows_ends_as_if_the_server_had_run_on(
+    tmp_path, untimed_snapshots
+):
     async def run(db, restarts):
         clock = Clock()
 
