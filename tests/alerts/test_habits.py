@@ -11,7 +11,7 @@ WEEK = 168
 
 def hourly(seed, weeks=8):
     at = pd.date_range("2026-03-02", periods=weeks * WEEK, freq="h", tz="UTC")
-    usual = 100 + 60 * np.sin(at.hour * np.pi / 12) * np.where(at.weekday < 5, 1, 0.3)
+    usual = 100 + 60 * np.sin(at.hour * np.pi / 12) * np.where(at.day_of_week < 5, 1, 0.3)
     visits = usual + np.random.default_rng(seed).normal(0, 3, len(at))
     return pd.DataFrame({"at": at, "hour": at.hour, "visits": visits})
 
@@ -34,7 +34,7 @@ def test_a_long_pause_is_told_once_it_is_over_and_the_hour_is_not_blamed(create)
 
 def test_a_series_that_pauses_each_weekend_is_quiet(create):
     frame = hourly(2)
-    assert alerts_on(create(), frame[frame["at"].dt.weekday < 5]) == []
+    assert alerts_on(create(), frame[frame["at"].dt.day_of_week < 5]) == []
 
 
 def test_bike_sharing_shows_the_stuck_sensor_and_the_storm_but_no_calendar(cli, data):
