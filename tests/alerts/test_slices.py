@@ -80,6 +80,14 @@ def test_an_open_slice_hides_no_other_of_the_same_column(create):
     assert found == [({"country": ["DE"]}, "open"), ({"merchant": ["m9"]}, "settled")]
 
 
+def test_an_open_slice_hides_no_fault_of_its_column_in_the_other_rows(create):
+    frame = orders(3, 24_000, is_timed=False)
+    frame.loc[(frame.index >= 15_000) & (frame.merchant == "m2"), "status"] = "failed"
+    frame.loc[23_800:, "status"] = None
+    found = [(alert.kind, alert.where) for alert in alerts_on(create(), frame)]
+    assert found == [("mechanism", {"merchant": ["m2"]}), ("missing", {})]
+
+
 @pytest.mark.parametrize(
     ("kept", "where", "verb"),
     [

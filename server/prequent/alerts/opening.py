@@ -9,6 +9,7 @@ import numpy as np
 from prequent.alerts.alert import MERGED, OPEN, Alert
 from prequent.alerts.ending import settle
 from prequent.alerts.framing import frame
+from prequent.alerts.outside import shows_outside
 from prequent.alerts.revising import absorb, look
 from prequent.alerts.spell import Spell, Suspect
 from prequent.alerts.tracker import LOOKS, Tracker
@@ -82,12 +83,15 @@ def take(
             tracker.suspects.append(suspect)
         return
     neighbours = recent.design.neighbours(finding.node)
+    covering = []
     for spell in tracker.live():
         may_follow = spell.fault and is_crossing and spell.alert.node in neighbours
         may_be_more = is_crossing or (spell.fault and finding.kind == MISSING)
         if may_be_more and spell.covers(spell.alert.node if may_follow else name, finding):
-            _join(tracker, spell, finding, recent)
-            return
+            covering.append(spell)
+    if covering and not shows_outside(tracker, covering, finding, recent):
+        _join(tracker, covering[0], finding, recent)
+        return
     is_hasty = finding.kind == MECHANISM and not finding.is_dated and row - finding.onset < LOOKS[1]
     near = {name, *neighbours} if is_hasty else set()
     if any(s.columns & near and s.course.evidence > 0 for s in tracker.open_spells()):
