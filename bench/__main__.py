@@ -24,7 +24,7 @@ MODULES = {
     "board": ["small", "wide", "states", "long", "strings"],
     "quality": ["changes", "steady", "calibration", "streams", "planted"],
     "incidents": ["incidents", "incident_curve"],
-    "traffic.task": ["traffic"],
+    "traffic.task": ["traffic", "year"],
     "outliers": ["outliers", "swapped_cells", "tails"],
 }
 TASKS = {task: module for module, tasks in MODULES.items() for task in tasks}

@@ -4,6 +4,7 @@ import statistics
 import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 
 import pyarrow as pa
 
@@ -17,6 +18,7 @@ from bench.traffic.usual import MINUTE
 from prequent_client import Alert, Client
 
 RATES = (0.3, 2.0, 20.0)
+_SLOW_RATE, _YEAR = 0.05, 360
 
 _LEAST_NAMED, _MOST_MINUTES, _MOST_FALSE, _MOST_NOTICES, _MOST_EARLY = 0.9, 10, 1, 1, 10
 _HEADING = (
@@ -38,6 +40,19 @@ def traffic(
                 scores[rate].append(result)
                 yield line
     yield from _verdicts(scores)
+
+
+def year() -> Iterator[str]:
+    """The server's memory and its database, over a year of a slow feed sent a day at a time."""
+    hours = iter(simulate("shop", _SLOW_RATE, SEED, _YEAR))
+    with server() as running, Client(running.address) as client:
+        model = client.create_model("shop")
+        for day in range(1, _YEAR + 1):
+            model.observe(pa.concat_tables(islice(hours, 24)).combine_chunks())
+            if day % 60 == 0:
+                memory, disk = running.memory_bytes() / 1e6, running.disk_bytes() / 1e6
+                alerts = f"{len(model.alerts())} alerts"
+                yield f"Day {day}: server {memory:.0f} MB, database {disk:.0f} MB, {alerts}"
 
 
 def watch(

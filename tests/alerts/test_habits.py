@@ -32,6 +32,20 @@ def test_a_long_pause_is_told_once_it_is_over_and_the_hour_is_not_blamed(create)
     assert "none came for 36 hours" in alert.summary
 
 
+def test_a_lasting_step_is_never_said_to_have_recovered(create):
+    frame = hourly(3)
+    frame.loc[5 * WEEK :, "visits"] += 200
+    outcomes = [alert.outcome for alert in alerts_on(create(), frame) if alert.row >= 5 * WEEK]
+    assert outcomes
+    assert "recovered" not in outcomes
+
+
+def test_rows_with_no_time_are_no_pause(create):
+    frame = hourly(4)
+    frame.loc[5 * WEEK : 5 * WEEK + 72, "at"] = pd.NaT
+    assert "volume" not in [alert.kind for alert in alerts_on(create(), frame)]
+
+
 def test_a_series_that_pauses_each_weekend_is_quiet(create):
     frame = hourly(2)
     assert alerts_on(create(), frame[frame["at"].dt.day_of_week < 5]) == []

@@ -192,6 +192,37 @@ def test_a_trickle_that_lasts_a_day_is_accepted(create):
     assert (alert.kind, alert.outcome) == ("volume", "accepted")
 
 
+def test_an_outage_hides_none_at_the_same_hour_of_a_later_day_or_week(create):
+    for first, second in ((12, 4 * 24 + 12), (3 * 24 + 10, 10 * 24 + 10)):
+        spells = ((first, 0.04), (6, 0), (second - first - 6, 0.04), (5, 0), (8, 0.04))
+        alerts = alerts_on(create(), paced(*spells))
+        hours = [(alert.changed_time - START).total_seconds() / 3600 for alert in alerts]
+        assert hours == pytest.approx([first, second], abs=0.3)
+        before = float(alerts[-1].summary.split("where ")[1].split()[0])
+        assert before == pytest.approx(0.04 * 60, rel=0.3)
+
+
+def test_rows_that_come_in_bursts_are_soon_quiet(create):
+    alerts = alerts_on(create(), paced(*[(0.01, 40), (0.24, 0)] * 24))
+    assert max((alert.row for alert in alerts), default=0) <= 8_192
+    assert all(alert.state == "settled" for alert in alerts)
+
+
+def test_rows_dated_some_hours_ahead_leave_no_silence_open(create):
+    frame = paced((6, 1), (1, 0), (1, 1))
+    frame.loc[5_000:5_009, "at"] += pd.Timedelta(hours=9)
+    *wrong, last = alerts_on(create(), frame)
+    assert all(alert.state == "settled" for alert in wrong)
+    assert abs(last.changed_time - (START + pd.Timedelta(hours=6))) < pd.Timedelta(minutes=4)
+
+
+def test_an_identifier_that_breaks_for_good_is_accepted_and_costs_no_rows(create):
+    frame, model = paced((48, 0.15)), create()
+    frame["id"] = [f"e{row}" if row < 5_000 else "unknown" for row in frame.index]
+    assert [(a.kind, a.outcome) for a in alerts_on(model, frame)] == [("repeats", "accepted")]
+    assert sum(point.count for point in model.series(step="1h")) > len(frame) - 3_000
+
+
 def test_a_step_that_makes_a_number_look_like_a_series_stops_no_ingest(create):
     frame = paced((5, 1))
     frame["x"] = np.random.default_rng(1).normal(size=len(frame)) + 3 * (frame.index >= 12_400)

@@ -53,12 +53,13 @@ def take(
     name, row = recent.graph.names[finding.node], finding.row
     name = finding.effects[0] if finding.kind == REPEATS else name
     if finding.has_ended:
+        end = None if finding.is_accepted else finding.onset
         for spell in tracker.open_spells():
             if (spell.alert.node, HABIT if spell.is_of_habit else spell.alert.kind) == (
                 name,
                 finding.kind,
             ):
-                yield from settle(tracker, spell, recent, row, finding.onset)
+                yield from settle(tracker, spell, recent, row, end)
         return
     if finding.kind == REPEATS:
         yield from _take_repeats(tracker, finding, recent)
@@ -155,7 +156,7 @@ def _take_pause(tracker: Tracker, finding: Finding, recent: Recent) -> Iterator[
     """Where rows are too few for periods, a pause is known only once it is over."""
     row, start = finding.row, max(finding.onset, recent.earliest(finding.row))
     times = recent.times_of(start, row + 1)
-    if times is None or not len(steps := np.nan_to_num(np.diff(times))):
+    if times is None or np.isnan(times).any() or not len(steps := np.diff(times)):
         return
     last = start + int(steps.argmax())
     summary = (

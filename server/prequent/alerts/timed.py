@@ -40,7 +40,7 @@ def take(tracker: Tracker, clock: Clock, recent: Recent, period: Period) -> Iter
     is_fresh = any(now < fault.start + _LEVELS_WAIT or not period.count for _, fault in timed)
     lately = period.closed_at - period.count * max(_GUESS_WAITS // length, 1)
     is_calm = not timed and all(s.alert.row < lately for s in tracker.open_spells() if s.is_guess)
-    is_suspect = clock.add(period, not is_fresh, is_calm)
+    is_suspect = clock.add(period, not is_fresh, is_calm, bool(timed))
     for spell, fault in timed:
         yield from _follow(tracker, clock, recent, period, spell, fault)
     if is_suspect and now >= clock.standing.next_inquiry:

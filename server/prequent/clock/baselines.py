@@ -62,6 +62,8 @@ class Baselines(NamedTuple):
     """For each window. It is negative for a fall."""
     span: Floats
     """The rows and sums that wait for their summary."""
+    doubts: Floats
+    """1 for each hour of the week that had a fault, then for each daily habit that one began."""
 
     @classmethod
     def empty(cls, measures: int) -> "Baselines":
@@ -76,6 +78,7 @@ class Baselines(NamedTuple):
             np.zeros((len(WINDOWS), 2, *cells)),
             np.zeros((len(WINDOWS), *cells)),
             np.zeros((2, *cells)),
+            np.zeros(_WEEK_HOURS + 24),
         )
 
     @property
@@ -105,8 +108,11 @@ class Baselines(NamedTuple):
         level[self.level[ROWS, :, VOLUME] == 0] = 1.0
         return np.asarray(np.fmax(np.fmax.reduce(self.daily[..., VOLUME]), level))
 
-    def end_hour(self, start: float, last_number: int, is_calm: bool) -> None:
-        """Habits learn even from a fault, or a nightly pause would be one for ever."""
+    def end_hour(self, start: float, last_number: int, is_calm: bool, had_fault: bool) -> None:
+        """A fault that comes again becomes a habit, or a nightly pause would be one for ever.
+
+        `had_fault` is of the hour before, whose means the habits now take in.
+        """
         hour = int(start // HOUR)
         if is_calm:
             _learn_wander_by_hour(self, hour, last_number)
@@ -117,10 +123,13 @@ class Baselines(NamedTuple):
             latest = (self.hour[SUM] + more * level) / (self.hour[ROWS] + more)
         means, hour = self.last_hour, hour - 1
         cross = np.concatenate([means[:, VOLUME], means[ALL]])
-        habits = (
-            (self.daily[hour % 24], means, _HABIT_WEIGHT),
-            (self.weekly[hour % _WEEK_HOURS], cross, _WEEK_WEIGHT),
-        )
+        daily, of_day, of_week = self.daily[hour % 24], _WEEK_HOURS + hour % 24, hour % _WEEK_HOURS
+        is_first = np.isnan(daily[ALL, VOLUME])
+        habits = [(daily, means, 1.0 if self.doubts[of_day] else _HABIT_WEIGHT)]
+        if self.doubts[of_week] or not had_fault:
+            habits.append((self.weekly[of_week], cross, _WEEK_WEIGHT))
+        self.doubts[of_week] = had_fault
+        self.doubts[of_day] = had_fault and (is_first or self.doubts[of_day])
         for habit, seen, weight in habits:
             moved = habit + weight * np.nan_to_num(seen - habit)
             habit[:] = np.where(np.isnan(habit), seen, moved)

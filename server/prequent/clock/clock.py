@@ -10,7 +10,15 @@ import numpy as np
 from prequent.clock import baselines, by_rows, summary
 from prequent.clock.baselines import SUM, WINDOWS, Baselines
 from prequent.clock.columns import TIME, Columns, Reader
-from prequent.clock.periods import DAY, HOUR, JUDGED_ROWS, Period, Periods, length_for
+from prequent.clock.periods import (
+    DAY,
+    HOUR,
+    JUDGED_ROWS,
+    Period,
+    Periods,
+    length_for,
+    length_for_bursts,
+)
 from prequent.clock.sample import Sample
 from prequent.clock.scales import Scales
 from prequent.clock.slices import ALL, MOST_SHARES, MOST_SLICES, VOLUME, Slice, Slices
@@ -183,13 +191,17 @@ class Clock(Component):
         return summaries
 
     def _check_periods(self, recent: Recent) -> None:
-        """Begin anew if the rows now come often enough to keep time by, or their time went back."""
+        """Begin anew if the rows now come often enough, or in bursts, or their time went back."""
         times = recent.times_of(recent.stop - JUDGED_ROWS, recent.stop)
+        length = 0
         if times is not None and self.keeps_time:
-            if not np.fmax.reduce(times) < self.periods.latest - DAY:
+            # A few rows with a wrong date bring a silence that no row ends.
+            behind = DAY if self.counts[-1] else HOUR
+            length = length_for_bursts(self.counts, self.periods.length)
+            if not (length or np.fmax.reduce(times) < self.periods.latest - behind):
                 return
             self._reset()
-        if times is not None and (length := length_for(times)):
+        if times is not None and (length := length or length_for(times)):
             self._reset()
             self.periods.begin(length, times)
         elif self._reader.design.is_learned and self.columns.categories and not self.periods.length:
@@ -203,7 +215,7 @@ class Clock(Component):
         standing.began = standing.reached = standing.next_inquiry = start
         standing.wandered_at, standing.first_row = start - HOUR, recent.stop
 
-    def add(self, period: Period, learns_levels: bool, is_calm: bool) -> bool:
+    def add(self, period: Period, learns_levels: bool, is_calm: bool, has_fault: bool) -> bool:
         """Says whether any evidence is sure. If it `is_calm`, whatever moves is wander."""
         length, slices, state = self.periods.length, self.slices, self.baselines
         values = np.ascontiguousarray(self.columns.values(period.rows))
@@ -228,7 +240,8 @@ class Clock(Component):
         self.counts[:-1], self.counts[-1] = self.counts[1:], period.count
         self.sample.add(period.rows)
         if end % HOUR == 0:
-            state.end_hour(period.start, last_number, is_calm and not is_after_fault)
+            had_fault = has_fault or any(over > end - 2 * HOUR for _, over in standing.faults)
+            state.end_hour(period.start, last_number, is_calm and not is_after_fault, had_fault)
         if end % SPAN_SECONDS == 0:
             self._summaries += summary.take(state.span, slices, end - max(length, SPAN_SECONDS))
         is_young = end < standing.began + HOUR and (end % SPAN_SECONDS == 0 or not slices.used)

@@ -123,9 +123,10 @@ def _standing(clock: Clock, account: Account) -> float:
 def rates(clock: Clock, account: Account, now: float) -> tuple[float, float]:
     """The rows a second in the hour before, and since."""
     length, counts = clock.periods.length, clock.counts
-    since = int(np.clip((now - account.onset) // length, 1, len(counts) - 1))
+    since = int(np.clip((now - account.onset) // length, 1, len(counts) - 2))
     known = int((account.onset - clock.standing.began) // length)
-    before = counts[:-since][-max(min(3_600 // length, known), 1) :]
+    earlier = counts[: -since - bool(account.onset % length)]  # less a period that was cut short
+    before = earlier[-max(min(3_600 // length, known), 1) :]
     return float(before.mean()) / length, float(counts[-since:].mean()) / length
 
 

@@ -17,6 +17,8 @@ _LENGTHS = {60: 300, 150: 32, 300: 32, 900: 32, HOUR: 10}
 """In seconds, each with the fewest rows that make it worth its cost."""
 _AGREEING_ROWS = 8
 """Time moves on only when so many rows in turn say so, so that a wrong date does no harm."""
+_LONGEST_BURST = 5
+"""In periods."""
 _LATE_SHARE = 0.005
 _DELAY_KEPT_FOR = DAY
 _LONGEST_SILENCE = 2 * DAY
@@ -51,6 +53,18 @@ def length_for(times: Floats) -> int:
     rate, usual_gap = len(gaps) / (span - gaps[-1] + gaps[-2] + 1e-9), gaps[-2]
     filled = (length for length, fewest in _LENGTHS.items() if rate * length >= fewest)
     return next((length for length in filled if length >= 2 * usual_gap), 0)
+
+
+def length_for_bursts(counts: Floats, length: int) -> int:
+    """A longer period if the rows come in short bursts, with longer pauses between. Or else 0."""
+    has_rows = np.trim_zeros(counts, "f") > 0
+    runs = np.diff(np.flatnonzero(np.diff(has_rows, prepend=False, append=not has_rows[-1:].any())))
+    bursts, pauses = runs[::2], runs[1::2]
+    if len(pauses) < 2 or bursts.max() > min(_LONGEST_BURST, np.median(pauses)):
+        return 0
+    cycle = length * (bursts.max() + pauses.max())
+    longer = next((each for each in _LENGTHS if each >= 2 * cycle), HOUR)
+    return longer if longer > length else 0
 
 
 def _steady(times: Floats) -> Floats:

@@ -30,6 +30,8 @@ class Finding:
     gap: float = math.inf
     """The rows since this mechanism's evidence last crossed."""
     has_ended: bool = False
+    is_accepted: bool = False
+    """With `has_ended`, that it lasted long enough to be the new normal."""
     is_dated: bool = False
     """Whether the onset rests on more than the node's own table, and so is not to be bettered."""
     amid_wander: bool = False

@@ -32,7 +32,7 @@ _MANY_ROWS = 120
 """Where an hour has more, the clock's periods watch a column whose rows are independent."""
 _ARRAYS = ("_means", "_errors", "_forecasts", "_usual_errors", "_sums")
 _TIMES = ("_hour", "_agreed_hour", "_last_time")
-_COUNTS = ("_first_row", "_end_row", "_quiet_hours")
+_COUNTS = ("_first_row", "_end_row", "_quiet_hours", "_alarm_hours")
 
 
 class HabitsMonitor(Monitor):
@@ -48,7 +48,7 @@ class HabitsMonitor(Monitor):
         self._usual_errors = np.full((3, len(self._nodes)), np.nan)
         self._sums = np.zeros((2, len(self._nodes)))
         self._hour, self._agreed_hour, self._last_time = _LONG_AGO, _LONG_AGO, _LONG_AGO * _HOUR
-        self._first_row = self._end_row = self._quiet_hours = 0
+        self._first_row = self._end_row = self._quiet_hours = self._alarm_hours = 0
         self._alarm: str | None = None
 
     def fields(self) -> dict[str, Field]:
@@ -153,6 +153,10 @@ class HabitsMonitor(Monitor):
             place = self._names.index(self._alarm)
             if sizes[place] > bar / 2:
                 self._end_row, self._quiet_hours = row, 0
+                self._alarm_hours += 1
+                if self._alarm_hours == _DAY:  # from here the habits take it in
+                    node = self._nodes[place]
+                    yield Finding(row, node, HABIT, row, 0.0, has_ended=True, is_accepted=True)
             elif (quiet := self._quiet_hours + 1) < _QUIET_HOURS:
                 self._quiet_hours = quiet
             else:
@@ -161,6 +165,7 @@ class HabitsMonitor(Monitor):
         elif sizes[place := int(sizes.argmax())] > bar and self._is_series(recent, place, row):
             names = self._names
             self._alarm, self._end_row, self._quiet_hours = names[place], row, 0
+            self._alarm_hours = 1
             effects = tuple(names[at] for at in np.flatnonzero(sizes > bar / 2) if at != place)
             usual = float(means[place] - errors[best[place], place])
             # As if the errors' tail were exponential.

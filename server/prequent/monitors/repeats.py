@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from prequent.encoding.batch import Column, distinct
 from prequent.encoding.design import Design
 from prequent.encoding.ignored import IgnoreReason, unique_share
+from prequent.encoding.times import DAY
 from prequent.mechanisms.base import Block
 from prequent.monitors.base import Monitor
 from prequent.monitors.finding import REPEATS, Finding
@@ -25,8 +26,13 @@ _UNIQUE = 0.99
 _FIRST_ROWS = 200
 _LEAST_RISE, _RISE = 0.02, 10.0
 """A fault has at least this share of repeats, and this many times the usual share."""
-_CLEAN_ROWS = 256
-_ROWS, _HITS, _EVIDENCE, _ONSET, _LATER_ROWS, _LATER_HITS, _IS_ON, _FIELDS = range(8)
+_CLEAN_ROWS, _LATEST_ROWS = 256, 16
+_MOST_LEFT_OUT = 0.75
+"""If more of the latest rows repeat, it is the identifier that broke, and they are no copies."""
+_ROWS_A_SECOND = 10
+"""How time passes where rows have none."""
+_ROWS, _HITS, _EVIDENCE, _ONSET, _LATER_ROWS, _LATER_HITS, _IS_ON = range(7)
+_LATELY, _BEGAN, _FIELDS = range(7, 10)
 
 
 class RepeatsMonitor(Monitor):
@@ -43,7 +49,7 @@ class RepeatsMonitor(Monitor):
         """For the latest block's rows, if any was one."""
 
     def fields(self) -> dict[str, Field]:
-        return {"seen": Array(self._seen, low=-LARGEST), "state": Array(self._state)}
+        return {"seen": Array(self._seen, low=-LARGEST), "state": Array(self._state, low=-LARGEST)}
 
     def roll_back(self, past: "RepeatsMonitor", present: "RepeatsMonitor") -> None:
         """The rows that were unlearned still came."""
@@ -55,13 +61,16 @@ class RepeatsMonitor(Monitor):
                 self._seen[place], self._state[place] = earlier._seen[old], earlier._state[old]
 
     def test_values(self, block: Block, first_row: int) -> list[Finding]:
-        findings, self.is_repeat = [], None
+        findings, self.is_repeat, times = [], None, block.times
+        if times is None and self._names:
+            times = np.arange(first_row, first_row + len(block)) / _ROWS_A_SECOND
         for name, seen, state in zip(self._names, self._seen, self._state, strict=True):
             is_repeat, hashes = (
                 np.zeros(len(block), np.bool_),
                 _hashes(name, block.batch.column(name), len(block)),
             )
-            events = _advance(seen, state, hashes, first_row, math.log(self.threshold), is_repeat)
+            sure, seconds = math.log(self.threshold), np.array(times, np.float64)
+            events = _advance(seen, state, hashes, seconds, first_row, sure, is_repeat)
             findings += [
                 Finding(
                     int(row),
@@ -71,6 +80,7 @@ class RepeatsMonitor(Monitor):
                     evidence,
                     (name,),
                     has_ended=not hits,
+                    is_accepted=not hits and onset == row,
                     hits=int(hits),
                     usual=usual,
                 )
@@ -112,11 +122,18 @@ def _hash_texts(letters: NDArray[np.uint8], ends: NDArray[np.int32]) -> Integers
 
 @kernel
 def _advance(
-    seen: Integers, state: Floats, hashes: Integers, first_row: int, sure: float, is_repeat: Flags
+    seen: Integers,
+    state: Floats,
+    hashes: Integers,
+    times: Floats,
+    first_row: int,
+    sure: float,
+    is_repeat: Flags,
 ) -> list[tuple[float, float, float, float, float]]:
     """Each event after the first has a row, an onset, evidence, hits and the usual share.
 
-    One with no hits is an end. The evidence is a CUSUM for a fault, and then for its end.
+    One with no hits is an end, at its own row if the fault has lasted a day and is now usual.
+    The evidence is a CUSUM for a fault, and then for its end.
     """
     events = [(0.0, 0.0, 0.0, 0.0, 0.0)]
     for at in range(len(hashes)):
@@ -128,7 +145,15 @@ def _advance(
         if state[_ROWS] < _FIRST_ROWS or usual * _RISE > 0.5:
             state[_ROWS], state[_HITS] = state[_ROWS] + 1, state[_HITS] + is_hit
             continue
-        is_repeat[at], faulty = is_hit, max(_RISE * usual, _LEAST_RISE)
+        if state[_IS_ON] and times[at] > state[_BEGAN] + DAY:
+            events.append((row, row, 0.0, 0.0, usual))
+            state[:] = 0.0
+            continue
+        if not state[_IS_ON] and not math.isnan(times[at]):
+            state[_BEGAN] = times[at]
+        state[_LATELY] += (is_hit - state[_LATELY]) / _LATEST_ROWS
+        is_repeat[at] = is_hit and state[_LATELY] < _MOST_LEFT_OUT
+        faulty = max(_RISE * usual, _LEAST_RISE)
         gain = math.log(faulty / usual) if is_hit else usual - faulty
         if not state[_EVIDENCE]:
             state[_ONSET], state[_LATER_ROWS], state[_LATER_HITS] = row, 0.0, 0.0
