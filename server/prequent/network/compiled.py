@@ -22,7 +22,7 @@ Codes = NDArray[np.int16]
 """State numbers, one array row for each variable. Negative codes mark cells with no state."""
 
 _LAYERS: tuple[str, ...] = ("network", "inference", "encoding", "structure", "imputation")
-_LAYERS += ("mechanisms", "monitors", "diagnosis", "clock", "alerts", "model")
+_LAYERS += ("mechanisms", "monitors", "diagnosis", "clock", "alerts", "model", "diff")
 _FEEDS_KERNELS = re.compile(rb"@(inlined|subroutine|kernel|lean_kernel)|\nSTATE_BITS =")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
