@@ -5,6 +5,7 @@ from prequent_client.v1 import allocation_pb2 as _allocation_pb2
 from prequent_client.v1 import changes_pb2 as _changes_pb2
 from prequent_client.v1 import comparison_pb2 as _comparison_pb2
 from prequent_client.v1 import detectors_pb2 as _detectors_pb2
+from prequent_client.v1 import diff_pb2 as _diff_pb2
 from prequent_client.v1 import feeds_pb2 as _feeds_pb2
 from prequent_client.v1 import imputation_pb2 as _imputation_pb2
 from prequent_client.v1 import jobs_pb2 as _jobs_pb2

@@ -9,6 +9,7 @@ from prequent_client.v1 import allocation_pb2 as prequent_dot_v1_dot_allocation_
 from prequent_client.v1 import changes_pb2 as prequent_dot_v1_dot_changes__pb2
 from prequent_client.v1 import comparison_pb2 as prequent_dot_v1_dot_comparison__pb2
 from prequent_client.v1 import detectors_pb2 as prequent_dot_v1_dot_detectors__pb2
+from prequent_client.v1 import diff_pb2 as prequent_dot_v1_dot_diff__pb2
 from prequent_client.v1 import feeds_pb2 as prequent_dot_v1_dot_feeds__pb2
 from prequent_client.v1 import imputation_pb2 as prequent_dot_v1_dot_imputation__pb2
 from prequent_client.v1 import jobs_pb2 as prequent_dot_v1_dot_jobs__pb2
@@ -275,6 +276,21 @@ class PrequentStub(object):
                 '/prequent.v1.Prequent/ListVersions',
                 request_serializer=prequent_dot_v1_dot_versions__pb2.ListVersionsRequest.SerializeToString,
                 response_deserializer=prequent_dot_v1_dot_versions__pb2.ListVersionsResponse.FromString,
+                _registered_method=True)
+        self.DiffTables = channel.unary_unary(
+                '/prequent.v1.Prequent/DiffTables',
+                request_serializer=prequent_dot_v1_dot_diff__pb2.DiffTablesRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_diff__pb2.Difference.FromString,
+                _registered_method=True)
+        self.DiffTablesStream = channel.stream_unary(
+                '/prequent.v1.Prequent/DiffTablesStream',
+                request_serializer=prequent_dot_v1_dot_diff__pb2.DiffTablesRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_diff__pb2.Difference.FromString,
+                _registered_method=True)
+        self.DiffWindows = channel.unary_unary(
+                '/prequent.v1.Prequent/DiffWindows',
+                request_serializer=prequent_dot_v1_dot_diff__pb2.DiffWindowsRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_diff__pb2.Difference.FromString,
                 _registered_method=True)
         self.Search = channel.unary_unary(
                 '/prequent.v1.Prequent/Search',
@@ -671,6 +687,29 @@ class PrequentServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def DiffTables(self, request, context):
+        """Differences
+
+        Says why two tables differ. It needs no model, and stores nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DiffTablesStream(self, request_iterator, context):
+        """The same for tables of any size, sent in batches.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DiffWindows(self, request, context):
+        """Says why two windows of a model's stream differ.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Search(self, request, context):
         """Graphs
 
@@ -994,6 +1033,21 @@ def add_PrequentServicer_to_server(servicer, server):
                     servicer.ListVersions,
                     request_deserializer=prequent_dot_v1_dot_versions__pb2.ListVersionsRequest.FromString,
                     response_serializer=prequent_dot_v1_dot_versions__pb2.ListVersionsResponse.SerializeToString,
+            ),
+            'DiffTables': grpc.unary_unary_rpc_method_handler(
+                    servicer.DiffTables,
+                    request_deserializer=prequent_dot_v1_dot_diff__pb2.DiffTablesRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_diff__pb2.Difference.SerializeToString,
+            ),
+            'DiffTablesStream': grpc.stream_unary_rpc_method_handler(
+                    servicer.DiffTablesStream,
+                    request_deserializer=prequent_dot_v1_dot_diff__pb2.DiffTablesRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_diff__pb2.Difference.SerializeToString,
+            ),
+            'DiffWindows': grpc.unary_unary_rpc_method_handler(
+                    servicer.DiffWindows,
+                    request_deserializer=prequent_dot_v1_dot_diff__pb2.DiffWindowsRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_diff__pb2.Difference.SerializeToString,
             ),
             'Search': grpc.unary_unary_rpc_method_handler(
                     servicer.Search,
@@ -2233,6 +2287,87 @@ class Prequent(object):
             '/prequent.v1.Prequent/ListVersions',
             prequent_dot_v1_dot_versions__pb2.ListVersionsRequest.SerializeToString,
             prequent_dot_v1_dot_versions__pb2.ListVersionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DiffTables(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/DiffTables',
+            prequent_dot_v1_dot_diff__pb2.DiffTablesRequest.SerializeToString,
+            prequent_dot_v1_dot_diff__pb2.Difference.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DiffTablesStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/prequent.v1.Prequent/DiffTablesStream',
+            prequent_dot_v1_dot_diff__pb2.DiffTablesRequest.SerializeToString,
+            prequent_dot_v1_dot_diff__pb2.Difference.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DiffWindows(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/DiffWindows',
+            prequent_dot_v1_dot_diff__pb2.DiffWindowsRequest.SerializeToString,
+            prequent_dot_v1_dot_diff__pb2.Difference.FromString,
             options,
             channel_credentials,
             insecure,
