@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from prequent.alerts.alert import MERGED
 from prequent.store import retention
 from prequent.store.numbering import number_of, surplus
-from prequent.store.schema import alert_changes, alert_events, alerts, versions
+from prequent.store.schema import alert_changes, alert_events, alerts, incident_metrics, versions
 from prequent.store.store import Session, Store
 
 KEPT = {alerts: 10_000, alert_events: 50_000, versions: 10_000}
@@ -80,11 +80,43 @@ def save_changes(model_id: int, records: Sequence[Columns], connection: sa.Conne
             connection.execute(alert_changes.insert(), {"model_id": model_id, **record})
 
 
+def extents(model_id: int, last_id: int, connection: sa.Connection) -> list[Columns]:
+    """Where each alert began, was raised and ended: by incident, the likeliest cause first."""
+    stored = alerts.c
+    query = (
+        sa.select(stored.incident, stored.changed_at, stored.raised_at, stored.ended_at)
+        .where(stored.model_id == model_id, stored.id <= last_id, stored.state != MERGED)
+        .order_by(stored.incident, stored.support.desc(), stored.id)
+    )
+    return [row._asdict() for row in connection.execute(query)]
+
+
+def compared_for_metrics(model_id: int, connection: sa.Connection) -> dict[int, str]:
+    """The `question` that each incident's metrics answer."""
+    kept = incident_metrics.c
+    query = sa.select(kept.id, kept.question).where(kept.model_id == model_id)
+    return dict(connection.execute(query).all())
+
+
+def save_metrics(model_id: int, record: Columns, is_whole: bool, connection: sa.Connection) -> None:
+    """Unless the record is whole, any `moves` that are kept stay."""
+    key = {"model_id": model_id, "id": record["id"]}
+    kept = connection.scalar(sa.select(incident_metrics.c.moves).filter_by(**key))
+    if kept is None:
+        connection.execute(incident_metrics.insert(), key | record)
+    else:
+        moves = kept if kept and not is_whole else record["moves"]
+        update = incident_metrics.update().filter_by(**key)
+        connection.execute(update.values(record | {"moves": moves}))
+
+
 async def prune(store: Store, model_id: int) -> None:
     """Delete the oldest rows beyond those that are kept. An open alert stays."""
 
     stored = sa.select(alerts.c.id).where(alerts.c.model_id == model_id)
     orphaned = (alert_changes.c.model_id == model_id) & alert_changes.c.id.not_in(stored)
+    incidents = stored.with_only_columns(alerts.c.incident)
+    forgotten = (incident_metrics.c.model_id == model_id) & incident_metrics.c.id.not_in(incidents)
 
     def prunable(connection: sa.Connection) -> Iterator[tuple[sa.Table, Condition]]:
         for table, kept in KEPT.items():
@@ -95,6 +127,7 @@ async def prune(store: Store, model_id: int) -> None:
                 yield table, where
                 if table is alerts:
                     yield alert_changes, orphaned
+                    yield incident_metrics, forgotten
 
     for table, where in await store.read(lambda connection: list(prunable(connection))):
         await retention.delete(store, Session(), table, where)

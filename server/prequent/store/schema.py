@@ -8,7 +8,7 @@ import re
 
 import sqlalchemy as sa
 
-REVISION = "0006"
+REVISION = "0007"
 REPLACES = "replaces"
 """Marks a table in which an inserted row takes the place of one with the same key."""
 ADDS = "adds"
@@ -165,6 +165,16 @@ alert_changes = sa.Table(
     sa.Column("counts", sa.JSON(none_as_null=True)),
 )
 """Each alert's before and after, as of a revision. `counts` is NULL if its rows had gone."""
+incident_metrics = sa.Table(
+    "incident_metrics",
+    metadata,
+    _model_id(),
+    sa.Column("id", sa.BigInteger, primary_key=True),
+    *_required(sa.Text, "question"),
+    *_required(sa.JSON, "moves"),
+    info={REPLACES: True},
+)
+"""How each incident moved the metrics. Its row opens with it, with no `question` until compared."""
 sink_cursors = sa.Table(
     "sink_cursors",
     metadata,
