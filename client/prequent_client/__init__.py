@@ -2,7 +2,7 @@
 
 from prequent_client.async_client import AsyncClient
 from prequent_client.async_model import AsyncModel
-from prequent_client.calls.alerts import AlertEvent, Incident
+from prequent_client.calls.alerts import AlertEvent, Incident, IncidentMetric, MetricPart
 from prequent_client.calls.allocation import Allocation, StratumPlan
 from prequent_client.calls.changes import Change, Contrast
 from prequent_client.calls.comparing import BayesFactor, Comparison
@@ -13,6 +13,7 @@ from prequent_client.calls.detectors import (
     StrangeRow,
     StrangeRows,
 )
+from prequent_client.calls.differences import Cause, Difference, FieldChange, Shares
 from prequent_client.calls.feeds import FeedGap, FeedStatus, SetAside
 from prequent_client.calls.graphs import Cpdag, GraphDifference
 from prequent_client.calls.imputations import (
@@ -23,6 +24,7 @@ from prequent_client.calls.imputations import (
     MultipleImputation,
 )
 from prequent_client.calls.jobs import EmFit, JobStatus
+from prequent_client.calls.metrics import MetricChange
 from prequent_client.calls.models import Challenger, ListedModel, ModelInfo, Version
 from prequent_client.calls.monitors import (
     CalibrationBand,
@@ -91,6 +93,7 @@ __all__ = [
     "BlankPredictor",
     "Bookmark",
     "CalibrationBand",
+    "Cause",
     "Challenger",
     "Change",
     "Client",
@@ -101,6 +104,7 @@ __all__ = [
     "DeadlineExceededError",
     "Detection",
     "Diagnostics",
+    "Difference",
     "EmFit",
     "EnsembleMonitor",
     "EvidenceProbability",
@@ -108,10 +112,12 @@ __all__ = [
     "Explanation",
     "FeedGap",
     "FeedStatus",
+    "FieldChange",
     "GraphDifference",
     "HistoryPoint",
     "Imputation",
     "Incident",
+    "IncidentMetric",
     "Independence",
     "InvalidArgumentError",
     "Job",
@@ -121,6 +127,8 @@ __all__ = [
     "LimitExceededError",
     "ListedModel",
     "MemberMonitor",
+    "MetricChange",
+    "MetricPart",
     "Missingness",
     "Model",
     "ModelInfo",
@@ -143,6 +151,7 @@ __all__ = [
     "SequenceError",
     "SeriesPoint",
     "SetAside",
+    "Shares",
     "StateBeliefs",
     "StatePath",
     "StrangeRow",

@@ -50,6 +50,10 @@ class _BaseConnection(Generic[_Merger, _Writer]):
     def _retries(self) -> Retries:
         return Retries(self._link)
 
+    def _call(self, method: str, request: Any) -> Any:
+        sent = request() if callable(request) else request
+        return getattr(self._stub, method)(sent, timeout=self._timeout)
+
 
 class Connection(_BaseConnection[Merger, Writer]):
     _grpc = grpc
@@ -80,7 +84,7 @@ class Connection(_BaseConnection[Merger, Writer]):
             reply, retries = None, self._retries()
             while reply is None:
                 try:
-                    reply = _whole(getattr(self._stub, method)(request, timeout=self._timeout))
+                    reply = _whole(self._call(method, request))
                 except grpc.RpcError as failure:
                     if retries.is_done_already(method, error := from_rpc_error(failure)):
                         break
@@ -114,9 +118,7 @@ class AsyncConnection(_BaseConnection[AsyncMerger, AsyncWriter]):
             reply, retries = None, self._retries()
             while reply is None:
                 try:
-                    reply = await _whole_async(
-                        getattr(self._stub, method)(request, timeout=self._timeout)
-                    )
+                    reply = await _whole_async(self._call(method, request))
                 except grpc.RpcError as failure:
                     if retries.is_done_already(method, error := from_rpc_error(failure)):
                         break

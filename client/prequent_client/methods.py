@@ -13,6 +13,7 @@ from prequent_client.calls import (
     allocation,
     changes,
     comparing,
+    diffing,
     graphs,
     imputing,
     models,
@@ -87,6 +88,7 @@ class ClientCalls:
     list_models = _ClientCall(models.list_models)
     delete_model = _ClientCall(models.delete_model)
     compare = _ClientCall(comparing.compare)
+    diff = _ClientCall(diffing.diff_tables)
     plugins = _ClientCall(plugins_calls.list_plugins)
     create_token = _ClientCall(tokens_calls.create)
     tokens = _ClientCall(tokens_calls.listed)
@@ -110,6 +112,7 @@ class ModelCalls:
     incidents = _ModelCall(alerts_calls.incidents)
     acknowledge = _ModelCall(alerts_calls.acknowledge)
     change = _ModelCall(changes.change)
+    diff = _ModelCall(diffing.diff_windows)
     query = _ModelCall(queries.query)
     most_probable = _ModelCall(queries.most_probable)
     evidence_probability = _ModelCall(queries.evidence_probability)

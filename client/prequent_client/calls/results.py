@@ -1,6 +1,6 @@
 """What the results of several calls are made of."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime, timedelta, timezone
@@ -65,6 +65,15 @@ class BadRow:
 
 def where_of(message: Any) -> dict[str, list[str]]:
     return {condition.column: list(condition.values) for condition in message.where}
+
+
+def in_slice(subject: str, where: Mapping[str, Sequence[str]]) -> str:
+    """Such as "payment where os is android"."""
+    conditions = [
+        f"{name} is {' or '.join(value or 'blank' for value in values)}"
+        for name, values in where.items()
+    ]
+    return f"{subject} where {' and '.join(conditions)}" if conditions else subject
 
 
 def time_of(message: Any, field: str) -> datetime | None:
