@@ -25,7 +25,7 @@ format: .venv/installed-lint
 generate stubs: .venv/installed .venv-stubs/installed
 	.venv/bin/python scripts/generate.py
 
-bench: .venv/installed-bench .venv-mlserver/installed
+bench: .venv/installed-bench .venv-mlserver/installed .venv-dowhy/installed
 	.venv/bin/python -m bench $(TASKS)
 
 .venv/installed: pyproject.toml constraints.txt
@@ -47,4 +47,10 @@ bench: .venv/installed-bench .venv-mlserver/installed
 .venv-mlserver/installed:
 	$(call NEW_VENV,.venv-mlserver)
 	.venv-mlserver/bin/pip install --quiet mlserver==1.7.1 river==0.28.0
+	touch $@
+
+# DoWhy brings some 40 packages, with bounds of their own.
+.venv-dowhy/installed:
+	$(call NEW_VENV,.venv-dowhy)
+	.venv-dowhy/bin/pip install --quiet dowhy==0.14
 	touch $@

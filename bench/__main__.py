@@ -25,6 +25,7 @@ MODULES = {
     "quality": ["changes", "steady", "calibration", "streams", "planted"],
     "incidents": ["incidents", "incident_curve"],
     "traffic.task": ["traffic"],
+    "splitting": ["metric_split"],
     "outliers": ["outliers", "swapped_cells", "tails"],
 }
 TASKS = {task: module for module, tasks in MODULES.items() for task in tasks}

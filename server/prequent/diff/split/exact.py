@@ -18,7 +18,7 @@ from prequent.inference.steps import UNIT, plan_steps
 from prequent.network.compiled import Floats, Integers
 
 _MOST_CELLS = 4_000_000  # held at once
-_MOST_WORK = 40_000_000  # cells, for all the players together
+_MOST_WORK = 100_000_000  # cells, for all the players together
 
 
 class Inference:
@@ -35,7 +35,7 @@ class Inference:
         variable = {node: position for position, node in enumerate(game.tables)}
         self._sizes = [table.states for table in game.tables.values()]
         families: list[Scope] = []
-        constants = [((variable[game.outcome],), game.payoffs)]
+        constants: list[tuple[Scope, Floats]] = [((variable[game.outcome],), game.payoffs)]
         for node, table in game.tables.items():
             given = [variable[parent] for parent in table.lines.parents]
             for (column, _), allowed in zip(
@@ -70,7 +70,8 @@ class Inference:
         for (node, table), slope in zip(game.tables.items(), slopes, strict=False):
             dense = np.tensordot(mixes[node], slope, 1).reshape(2, -1, table.states)
             gradients[node] = np.zeros_like(table.sides)
-            np.add.at(gradients[node], (slice(None), self._lines[node]), dense)
+            for side in (0, 1):
+                np.add.at(gradients[node][side], self._lines[node], dense[side])
         gradients[player.node] *= shares
         return Estimate(value, gradients)
 
