@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import TypedDict, Unpack
 
 from prequent_client.calls.arguments import check_keywords, set_fields
+from prequent_client.calls.metrics import MetricChange
 from prequent_client.calls.operations import LONGEST_PAGE, Operation, Watch, all_pages, resource
 from prequent_client.calls.results import Alert, time_of, where_of
 from prequent_client.v1 import alerts_pb2
@@ -32,6 +33,40 @@ class AlertEvent:
 
 
 @dataclass(frozen=True)
+class MetricPart:
+    """One changed mechanism's part in a metric's change, in the metric's units."""
+
+    node: str
+    where: dict[str, list[str]]
+    contribution: float
+    interval: tuple[float, float]
+    """The contribution's 95% interval."""
+
+    @classmethod
+    def of(cls, m: alerts_pb2.MetricPart) -> "MetricPart":
+        part = m.contribution
+        return cls(m.node, where_of(m), part.value, (part.low, part.high))
+
+
+@dataclass(frozen=True)
+class IncidentMetric:
+    """How a metric moved from before an incident to during it, and why."""
+
+    change: MetricChange
+    parts: list[MetricPart]
+    """The largest first."""
+    first_row: int
+    row: int
+    end_row: int
+    """Before is from `first_row` to `row`, and during from there to `end_row`."""
+
+    @classmethod
+    def of(cls, m: alerts_pb2.IncidentMetric) -> "IncidentMetric":
+        parts = [MetricPart.of(part) for part in m.parts]
+        return cls(MetricChange.of(m.change), parts, m.first_row, m.row, m.end_row)
+
+
+@dataclass(frozen=True)
 class Incident:
     """Alerts with a common onset."""
 
@@ -47,7 +82,7 @@ class Incident:
     alerts: list[Alert]
     """The likeliest cause first."""
     summary: str
-    """What its cause says, and which other columns are involved."""
+    """What its cause says, which other columns are involved, and what moved the metrics."""
     changed_time: datetime | None
     outcome: str
     """Once settled, "accepted" if any of its alerts was, or "recovered" if all did."""
@@ -56,6 +91,10 @@ class Incident:
     ended_time: datetime | None
     where: dict[str, list[str]] = field(default_factory=dict)
     """The slice of its likeliest cause."""
+    metrics: list[IncidentMetric] = field(default_factory=list)
+    """How each of the model's `metrics` moved."""
+    metrics_pending: bool = False
+    """Whether `metrics` is still to be brought up to date. Each listing does that for a few."""
 
     @property
     def cause(self) -> Alert:
@@ -76,6 +115,8 @@ class Incident:
             ended_at=m.ended_at if m.HasField("ended_at") else None,
             ended_time=time_of(m, "ended_time"),
             where=where_of(m),
+            metrics=[IncidentMetric.of(metric) for metric in m.metrics],
+            metrics_pending=m.metrics_pending,
         )
 
 

@@ -23,37 +23,42 @@ _sym_db = _symbol_database.Default()
 
 
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from prequent_client.v1 import metrics_pb2 as prequent_dot_v1_dot_metrics__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18prequent/v1/alerts.proto\x12\x0bprequent.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xea\x04\n\x05\x41lert\x12\n\n\x02id\x18\x01 \x01(\x03\x12\x0c\n\x04node\x18\x02 \x01(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\x0b\n\x03row\x18\x04 \x01(\x03\x12\x12\n\nchanged_at\x18\x05 \x01(\x03\x12\x10\n\x08\x65vidence\x18\x06 \x01(\x01\x12\x0f\n\x07summary\x18\x07 \x01(\t\x12\x0f\n\x07\x65\x66\x66\x65\x63ts\x18\x08 \x03(\t\x12\r\n\x05state\x18\t \x01(\t\x12\x0c\n\x04size\x18\n \x01(\x01\x12\x10\n\x08severity\x18\x0b \x01(\t\x12\x10\n\x08incident\x18\x0c \x01(\x03\x12\x0f\n\x07support\x18\r \x01(\x01\x12\x10\n\x08revision\x18\x0e \x01(\x03\x12\x12\n\nrevised_at\x18\x0f \x01(\x03\x12(\n\x04time\x18\x10 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x30\n\x0c\x63hanged_time\x18\x11 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x14\n\x0c\x61\x63knowledged\x18\x12 \x01(\x08\x12\x0c\n\x04note\x18\x13 \x01(\t\x12\x1a\n\x12utc_offset_seconds\x18\x14 \x01(\x05\x12\"\n\x1a\x63hanged_utc_offset_seconds\x18\x15 \x01(\x05\x12\x0f\n\x07outcome\x18\x16 \x01(\t\x12\x15\n\x08\x65nded_at\x18\x17 \x01(\x03H\x00\x88\x01\x01\x12.\n\nended_time\x18\x18 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12 \n\x18\x65nded_utc_offset_seconds\x18\x19 \x01(\x05\x12%\n\x05where\x18\x1a \x03(\x0b\x32\x16.prequent.v1.ConditionB\x0b\n\t_ended_at\"+\n\tCondition\x12\x0e\n\x06\x63olumn\x18\x01 \x01(\t\x12\x0e\n\x06values\x18\x02 \x03(\t\"\xa9\x01\n\x11ListAlertsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\r\n\x05state\x18\x04 \x01(\t\x12\x0c\n\x04node\x18\x05 \x01(\t\x12\x14\n\x0cmin_severity\x18\x06 \x01(\t\x12\x19\n\x0c\x61\x63knowledged\x18\x07 \x01(\x08H\x00\x88\x01\x01\x42\x0f\n\r_acknowledged\"Q\n\x12ListAlertsResponse\x12\"\n\x06\x61lerts\x18\x01 \x03(\x0b\x32\x12.prequent.v1.Alert\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x9a\x03\n\x08Incident\x12\n\n\x02id\x18\x01 \x01(\x03\x12\x0f\n\x07summary\x18\x02 \x01(\t\x12\r\n\x05state\x18\x03 \x01(\t\x12\x10\n\x08severity\x18\x04 \x01(\t\x12\x14\n\x0c\x61\x63knowledged\x18\x05 \x01(\x08\x12\x12\n\nchanged_at\x18\x06 \x01(\x03\x12\x30\n\x0c\x63hanged_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\"\n\x06\x61lerts\x18\x08 \x03(\x0b\x32\x12.prequent.v1.Alert\x12\"\n\x1a\x63hanged_utc_offset_seconds\x18\t \x01(\x05\x12\x0f\n\x07outcome\x18\n \x01(\t\x12\x15\n\x08\x65nded_at\x18\x0b \x01(\x03H\x00\x88\x01\x01\x12.\n\nended_time\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12 \n\x18\x65nded_utc_offset_seconds\x18\r \x01(\x05\x12%\n\x05where\x18\x0e \x03(\x0b\x32\x16.prequent.v1.ConditionB\x0b\n\t_ended_at\"\xac\x01\n\x14ListIncidentsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\r\n\x05state\x18\x04 \x01(\t\x12\x0c\n\x04node\x18\x05 \x01(\t\x12\x14\n\x0cmin_severity\x18\x06 \x01(\t\x12\x19\n\x0c\x61\x63knowledged\x18\x07 \x01(\x08H\x00\x88\x01\x01\x42\x0f\n\r_acknowledged\"Z\n\x15ListIncidentsResponse\x12(\n\tincidents\x18\x01 \x03(\x0b\x32\x15.prequent.v1.Incident\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"6\n\x12WatchAlertsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x10\n\x08\x61\x66ter_id\x18\x02 \x01(\x03\"\x80\x01\n\nAlertEvent\x12\x10\n\x08sequence\x18\x01 \x01(\x03\x12\x0c\n\x04type\x18\x02 \x01(\t\x12/\n\x0b\x63reate_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12!\n\x05\x61lert\x18\x04 \x01(\x0b\x32\x12.prequent.v1.Alert\"A\n\x17WatchAlertEventsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x16\n\x0e\x61\x66ter_sequence\x18\x02 \x01(\x03\"[\n\x17\x41\x63knowledgeAlertRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\x03\x12\x0c\n\x04note\x18\x03 \x01(\t\x12\x16\n\x0ewhole_incident\x18\x04 \x01(\x08\">\n\x18\x41\x63knowledgeAlertResponse\x12\"\n\x06\x61lerts\x18\x01 \x03(\x0b\x32\x12.prequent.v1.Alertb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18prequent/v1/alerts.proto\x12\x0bprequent.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19prequent/v1/metrics.proto\"\xea\x04\n\x05\x41lert\x12\n\n\x02id\x18\x01 \x01(\x03\x12\x0c\n\x04node\x18\x02 \x01(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\x0b\n\x03row\x18\x04 \x01(\x03\x12\x12\n\nchanged_at\x18\x05 \x01(\x03\x12\x10\n\x08\x65vidence\x18\x06 \x01(\x01\x12\x0f\n\x07summary\x18\x07 \x01(\t\x12\x0f\n\x07\x65\x66\x66\x65\x63ts\x18\x08 \x03(\t\x12\r\n\x05state\x18\t \x01(\t\x12\x0c\n\x04size\x18\n \x01(\x01\x12\x10\n\x08severity\x18\x0b \x01(\t\x12\x10\n\x08incident\x18\x0c \x01(\x03\x12\x0f\n\x07support\x18\r \x01(\x01\x12\x10\n\x08revision\x18\x0e \x01(\x03\x12\x12\n\nrevised_at\x18\x0f \x01(\x03\x12(\n\x04time\x18\x10 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x30\n\x0c\x63hanged_time\x18\x11 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x14\n\x0c\x61\x63knowledged\x18\x12 \x01(\x08\x12\x0c\n\x04note\x18\x13 \x01(\t\x12\x1a\n\x12utc_offset_seconds\x18\x14 \x01(\x05\x12\"\n\x1a\x63hanged_utc_offset_seconds\x18\x15 \x01(\x05\x12\x0f\n\x07outcome\x18\x16 \x01(\t\x12\x15\n\x08\x65nded_at\x18\x17 \x01(\x03H\x00\x88\x01\x01\x12.\n\nended_time\x18\x18 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12 \n\x18\x65nded_utc_offset_seconds\x18\x19 \x01(\x05\x12%\n\x05where\x18\x1a \x03(\x0b\x32\x16.prequent.v1.ConditionB\x0b\n\t_ended_at\"+\n\tCondition\x12\x0e\n\x06\x63olumn\x18\x01 \x01(\t\x12\x0e\n\x06values\x18\x02 \x03(\t\"\xa9\x01\n\x11ListAlertsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\r\n\x05state\x18\x04 \x01(\t\x12\x0c\n\x04node\x18\x05 \x01(\t\x12\x14\n\x0cmin_severity\x18\x06 \x01(\t\x12\x19\n\x0c\x61\x63knowledged\x18\x07 \x01(\x08H\x00\x88\x01\x01\x42\x0f\n\r_acknowledged\"Q\n\x12ListAlertsResponse\x12\"\n\x06\x61lerts\x18\x01 \x03(\x0b\x32\x12.prequent.v1.Alert\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xe1\x03\n\x08Incident\x12\n\n\x02id\x18\x01 \x01(\x03\x12\x0f\n\x07summary\x18\x02 \x01(\t\x12\r\n\x05state\x18\x03 \x01(\t\x12\x10\n\x08severity\x18\x04 \x01(\t\x12\x14\n\x0c\x61\x63knowledged\x18\x05 \x01(\x08\x12\x12\n\nchanged_at\x18\x06 \x01(\x03\x12\x30\n\x0c\x63hanged_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\"\n\x06\x61lerts\x18\x08 \x03(\x0b\x32\x12.prequent.v1.Alert\x12\"\n\x1a\x63hanged_utc_offset_seconds\x18\t \x01(\x05\x12\x0f\n\x07outcome\x18\n \x01(\t\x12\x15\n\x08\x65nded_at\x18\x0b \x01(\x03H\x00\x88\x01\x01\x12.\n\nended_time\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12 \n\x18\x65nded_utc_offset_seconds\x18\r \x01(\x05\x12%\n\x05where\x18\x0e \x03(\x0b\x32\x16.prequent.v1.Condition\x12,\n\x07metrics\x18\x0f \x03(\x0b\x32\x1b.prequent.v1.IncidentMetric\x12\x17\n\x0fmetrics_pending\x18\x10 \x01(\x08\x42\x0b\n\t_ended_at\"\x94\x01\n\x0eIncidentMetric\x12)\n\x06\x63hange\x18\x01 \x01(\x0b\x32\x19.prequent.v1.MetricChange\x12&\n\x05parts\x18\x02 \x03(\x0b\x32\x17.prequent.v1.MetricPart\x12\x11\n\tfirst_row\x18\x03 \x01(\x03\x12\x0b\n\x03row\x18\x04 \x01(\x03\x12\x0f\n\x07\x65nd_row\x18\x05 \x01(\x03\"r\n\nMetricPart\x12\x0c\n\x04node\x18\x01 \x01(\t\x12%\n\x05where\x18\x02 \x03(\x0b\x32\x16.prequent.v1.Condition\x12/\n\x0c\x63ontribution\x18\x03 \x01(\x0b\x32\x19.prequent.v1.Contribution\"\xac\x01\n\x14ListIncidentsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\r\n\x05state\x18\x04 \x01(\t\x12\x0c\n\x04node\x18\x05 \x01(\t\x12\x14\n\x0cmin_severity\x18\x06 \x01(\t\x12\x19\n\x0c\x61\x63knowledged\x18\x07 \x01(\x08H\x00\x88\x01\x01\x42\x0f\n\r_acknowledged\"Z\n\x15ListIncidentsResponse\x12(\n\tincidents\x18\x01 \x03(\x0b\x32\x15.prequent.v1.Incident\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"6\n\x12WatchAlertsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x10\n\x08\x61\x66ter_id\x18\x02 \x01(\x03\"\x80\x01\n\nAlertEvent\x12\x10\n\x08sequence\x18\x01 \x01(\x03\x12\x0c\n\x04type\x18\x02 \x01(\t\x12/\n\x0b\x63reate_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12!\n\x05\x61lert\x18\x04 \x01(\x0b\x32\x12.prequent.v1.Alert\"A\n\x17WatchAlertEventsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x16\n\x0e\x61\x66ter_sequence\x18\x02 \x01(\x03\"[\n\x17\x41\x63knowledgeAlertRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\x03\x12\x0c\n\x04note\x18\x03 \x01(\t\x12\x16\n\x0ewhole_incident\x18\x04 \x01(\x08\">\n\x18\x41\x63knowledgeAlertResponse\x12\"\n\x06\x61lerts\x18\x01 \x03(\x0b\x32\x12.prequent.v1.Alertb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'prequent_client.v1.alerts_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_ALERT']._serialized_start=75
-  _globals['_ALERT']._serialized_end=693
-  _globals['_CONDITION']._serialized_start=695
-  _globals['_CONDITION']._serialized_end=738
-  _globals['_LISTALERTSREQUEST']._serialized_start=741
-  _globals['_LISTALERTSREQUEST']._serialized_end=910
-  _globals['_LISTALERTSRESPONSE']._serialized_start=912
-  _globals['_LISTALERTSRESPONSE']._serialized_end=993
-  _globals['_INCIDENT']._serialized_start=996
-  _globals['_INCIDENT']._serialized_end=1406
-  _globals['_LISTINCIDENTSREQUEST']._serialized_start=1409
-  _globals['_LISTINCIDENTSREQUEST']._serialized_end=1581
-  _globals['_LISTINCIDENTSRESPONSE']._serialized_start=1583
-  _globals['_LISTINCIDENTSRESPONSE']._serialized_end=1673
-  _globals['_WATCHALERTSREQUEST']._serialized_start=1675
-  _globals['_WATCHALERTSREQUEST']._serialized_end=1729
-  _globals['_ALERTEVENT']._serialized_start=1732
-  _globals['_ALERTEVENT']._serialized_end=1860
-  _globals['_WATCHALERTEVENTSREQUEST']._serialized_start=1862
-  _globals['_WATCHALERTEVENTSREQUEST']._serialized_end=1927
-  _globals['_ACKNOWLEDGEALERTREQUEST']._serialized_start=1929
-  _globals['_ACKNOWLEDGEALERTREQUEST']._serialized_end=2020
-  _globals['_ACKNOWLEDGEALERTRESPONSE']._serialized_start=2022
-  _globals['_ACKNOWLEDGEALERTRESPONSE']._serialized_end=2084
+  _globals['_ALERT']._serialized_start=102
+  _globals['_ALERT']._serialized_end=720
+  _globals['_CONDITION']._serialized_start=722
+  _globals['_CONDITION']._serialized_end=765
+  _globals['_LISTALERTSREQUEST']._serialized_start=768
+  _globals['_LISTALERTSREQUEST']._serialized_end=937
+  _globals['_LISTALERTSRESPONSE']._serialized_start=939
+  _globals['_LISTALERTSRESPONSE']._serialized_end=1020
+  _globals['_INCIDENT']._serialized_start=1023
+  _globals['_INCIDENT']._serialized_end=1504
+  _globals['_INCIDENTMETRIC']._serialized_start=1507
+  _globals['_INCIDENTMETRIC']._serialized_end=1655
+  _globals['_METRICPART']._serialized_start=1657
+  _globals['_METRICPART']._serialized_end=1771
+  _globals['_LISTINCIDENTSREQUEST']._serialized_start=1774
+  _globals['_LISTINCIDENTSREQUEST']._serialized_end=1946
+  _globals['_LISTINCIDENTSRESPONSE']._serialized_start=1948
+  _globals['_LISTINCIDENTSRESPONSE']._serialized_end=2038
+  _globals['_WATCHALERTSREQUEST']._serialized_start=2040
+  _globals['_WATCHALERTSREQUEST']._serialized_end=2094
+  _globals['_ALERTEVENT']._serialized_start=2097
+  _globals['_ALERTEVENT']._serialized_end=2225
+  _globals['_WATCHALERTEVENTSREQUEST']._serialized_start=2227
+  _globals['_WATCHALERTEVENTSREQUEST']._serialized_end=2292
+  _globals['_ACKNOWLEDGEALERTREQUEST']._serialized_start=2294
+  _globals['_ACKNOWLEDGEALERTREQUEST']._serialized_end=2385
+  _globals['_ACKNOWLEDGEALERTRESPONSE']._serialized_start=2387
+  _globals['_ACKNOWLEDGEALERTRESPONSE']._serialized_end=2449
 # @@protoc_insertion_point(module_scope)

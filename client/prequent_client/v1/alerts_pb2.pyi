@@ -1,4 +1,5 @@
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from prequent_client.v1 import metrics_pb2 as _metrics_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -97,7 +98,7 @@ class ListAlertsResponse(_message.Message):
     def __init__(self, alerts: _Optional[_Iterable[_Union[Alert, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class Incident(_message.Message):
-    __slots__ = ("id", "summary", "state", "severity", "acknowledged", "changed_at", "changed_time", "alerts", "changed_utc_offset_seconds", "outcome", "ended_at", "ended_time", "ended_utc_offset_seconds", "where")
+    __slots__ = ("id", "summary", "state", "severity", "acknowledged", "changed_at", "changed_time", "alerts", "changed_utc_offset_seconds", "outcome", "ended_at", "ended_time", "ended_utc_offset_seconds", "where", "metrics", "metrics_pending")
     ID_FIELD_NUMBER: _ClassVar[int]
     SUMMARY_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
@@ -112,6 +113,8 @@ class Incident(_message.Message):
     ENDED_TIME_FIELD_NUMBER: _ClassVar[int]
     ENDED_UTC_OFFSET_SECONDS_FIELD_NUMBER: _ClassVar[int]
     WHERE_FIELD_NUMBER: _ClassVar[int]
+    METRICS_FIELD_NUMBER: _ClassVar[int]
+    METRICS_PENDING_FIELD_NUMBER: _ClassVar[int]
     id: int
     summary: str
     state: str
@@ -126,7 +129,33 @@ class Incident(_message.Message):
     ended_time: _timestamp_pb2.Timestamp
     ended_utc_offset_seconds: int
     where: _containers.RepeatedCompositeFieldContainer[Condition]
-    def __init__(self, id: _Optional[int] = ..., summary: _Optional[str] = ..., state: _Optional[str] = ..., severity: _Optional[str] = ..., acknowledged: bool = ..., changed_at: _Optional[int] = ..., changed_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., alerts: _Optional[_Iterable[_Union[Alert, _Mapping]]] = ..., changed_utc_offset_seconds: _Optional[int] = ..., outcome: _Optional[str] = ..., ended_at: _Optional[int] = ..., ended_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., ended_utc_offset_seconds: _Optional[int] = ..., where: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ...) -> None: ...
+    metrics: _containers.RepeatedCompositeFieldContainer[IncidentMetric]
+    metrics_pending: bool
+    def __init__(self, id: _Optional[int] = ..., summary: _Optional[str] = ..., state: _Optional[str] = ..., severity: _Optional[str] = ..., acknowledged: bool = ..., changed_at: _Optional[int] = ..., changed_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., alerts: _Optional[_Iterable[_Union[Alert, _Mapping]]] = ..., changed_utc_offset_seconds: _Optional[int] = ..., outcome: _Optional[str] = ..., ended_at: _Optional[int] = ..., ended_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., ended_utc_offset_seconds: _Optional[int] = ..., where: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ..., metrics: _Optional[_Iterable[_Union[IncidentMetric, _Mapping]]] = ..., metrics_pending: bool = ...) -> None: ...
+
+class IncidentMetric(_message.Message):
+    __slots__ = ("change", "parts", "first_row", "row", "end_row")
+    CHANGE_FIELD_NUMBER: _ClassVar[int]
+    PARTS_FIELD_NUMBER: _ClassVar[int]
+    FIRST_ROW_FIELD_NUMBER: _ClassVar[int]
+    ROW_FIELD_NUMBER: _ClassVar[int]
+    END_ROW_FIELD_NUMBER: _ClassVar[int]
+    change: _metrics_pb2.MetricChange
+    parts: _containers.RepeatedCompositeFieldContainer[MetricPart]
+    first_row: int
+    row: int
+    end_row: int
+    def __init__(self, change: _Optional[_Union[_metrics_pb2.MetricChange, _Mapping]] = ..., parts: _Optional[_Iterable[_Union[MetricPart, _Mapping]]] = ..., first_row: _Optional[int] = ..., row: _Optional[int] = ..., end_row: _Optional[int] = ...) -> None: ...
+
+class MetricPart(_message.Message):
+    __slots__ = ("node", "where", "contribution")
+    NODE_FIELD_NUMBER: _ClassVar[int]
+    WHERE_FIELD_NUMBER: _ClassVar[int]
+    CONTRIBUTION_FIELD_NUMBER: _ClassVar[int]
+    node: str
+    where: _containers.RepeatedCompositeFieldContainer[Condition]
+    contribution: _metrics_pb2.Contribution
+    def __init__(self, node: _Optional[str] = ..., where: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ..., contribution: _Optional[_Union[_metrics_pb2.Contribution, _Mapping]] = ...) -> None: ...
 
 class ListIncidentsRequest(_message.Message):
     __slots__ = ("parent", "page_size", "page_token", "state", "node", "min_severity", "acknowledged")
