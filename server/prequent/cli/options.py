@@ -50,6 +50,10 @@ FirstRow = Annotated[
 EndRow = Annotated[
     Any, Option(parser=row_or_time, metavar="ROW|TIME", help="Leave out the rows from this on.")
 ]
+Report = Annotated[
+    Path | None,
+    Option(metavar="FILE", dir_okay=False, help="Also write the findings as one HTML file."),
+]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same answer.")]
 Edges = Annotated[
     list[str] | None, Option("--edge", metavar="PARENT->CHILD", help="Declare an edge. Repeatable.")
@@ -76,6 +80,14 @@ class FileFlags:
     sheet: Annotated[
         str | None, Option(metavar="NAME", help="A workbook's sheet. By default the largest.")
     ] = None
+    tables: Annotated[
+        list[str] | None,
+        Option("--table", metavar="NAME", help="A database's table or view. Repeatable."),
+    ] = None
+    queries: Annotated[
+        list[str] | None,
+        Option("--query", metavar="SQL", help="A SELECT on a database. Repeatable."),
+    ] = None
     dates: Annotated[
         str | None,
         Option(metavar="ORDER", help="day-first, month-first or year-first. Detected by default."),
@@ -89,6 +101,7 @@ class FileFlags:
         from prequent.tabular import Layout
 
         given: dict[str, Any] = {"renames": assignments("--rename", self.renames, "A=asia")}
+        given |= {"tables": tuple(self.tables or ()), "queries": tuple(self.queries or ())}
         return Layout(**vars(self) | given)
 
 
@@ -126,8 +139,6 @@ class ModelFlags(_DeclaredFlags):  # type: ignore[misc]
 
     def options(self) -> "ModelOptions":
         """The flags as keywords of `create_model`. The server checks their values."""
-        if self.edges and self.no_edges:
-            raise InvalidInput("--edge and --no-edges contradict each other")
         states = assignments("--variable", self.variables, "rain=no,yes")
         kinds = assignments("--column", self.columns, "zip=category")
         options = self.given() | {
@@ -135,10 +146,16 @@ class ModelFlags(_DeclaredFlags):  # type: ignore[misc]
             "variables": {
                 name: [s.strip() for s in text.split(",")] for name, text in states.items()
             },
-            "edges": [] if self.no_edges else list(map(edge, self.edges)) if self.edges else None,
+            "edges": given_edges(self.edges, self.no_edges),
             "columns": {name: _kind_or_edges(name, text) for name, text in kinds.items()},
         }
         return cast("ModelOptions", options)
+
+
+def given_edges(edges: list[str] | None, no_edges: bool) -> list[tuple[str, str]] | None:
+    if edges and no_edges:
+        raise InvalidInput("--edge and --no-edges contradict each other")
+    return [] if no_edges else list(map(edge, edges)) if edges else None
 
 
 def edge(text: str, flag: str = "--edge") -> tuple[str, str]:

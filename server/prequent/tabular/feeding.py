@@ -59,6 +59,8 @@ class Tally:
     impossible: int = 0
     unknown_columns: dict[str, str] = field(default_factory=dict)
     alerts: list[Alert] = field(default_factory=list)
+    gravest: Alert | None = None
+    """The revision of any alert that did the most harm."""
     places: Places = field(default_factory=Places)
     is_reversed: bool = False
     """The file has its newest row first, and is read from its end."""
@@ -240,6 +242,8 @@ class Feeder:
         # In row order, so that where a pipe breaks the batches changes no digit.
         tally.log_score = float(np.cumsum(np.append(tally.log_score, scored))[-1])
         tally.alerts = scores.applied_to(tally.alerts)
+        raised = filter(None, [tally.gravest, *scores.alerts, *scores.revisions])
+        tally.gravest = max(raised, key=lambda alert: alert.size, default=None)
         tally.set_aside += scores.set_aside
         if self._learn and scores.first_row != NO_ROW:
             tally.places.add(scores.first_row, np.delete(batch.lines, list(scores.set_aside_at)))

@@ -1,7 +1,7 @@
 """What the user says about a file, and the first lines that show the rest."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
@@ -23,6 +23,9 @@ class Layout:
     dates: str | None = None
     renames: Mapping[str, str] = field(default_factory=dict, hash=False)
     sheet: str | None = None
+    tables: Sequence[str] = ()
+    queries: Sequence[str] = ()
+    """What to read of the databases. Only the command line opens any."""
 
     def __post_init__(self) -> None:
         if self.delimiter not in (None, "tab") and not re.fullmatch(r'[^"\r\n]', self.delimiter):

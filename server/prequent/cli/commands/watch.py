@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Option
+from typer import Exit
 
 import prequent
 from prequent.cli import options as opt
+from prequent.cli.failing import FINDING, FailOn, reaches, telling_trouble_apart
 from prequent.cli.output.html_report import reporting
 from prequent.cli.output.terminal import COMPILING, heading, note, progress, say_json, say_table
 from prequent.cli.output.wording import (
@@ -23,6 +24,7 @@ from prequent.cli.output.wording import (
     say_tally,
     say_target,
     say_warnings,
+    subject,
 )
 from prequent.cli.registry import Topic, command
 from prequent.errors import InvalidInput, counted, quoted, suggestion
@@ -43,17 +45,16 @@ def watch(
     *,
     model_flags: opt.ModelFlags,
     file_flags: opt.FileFlags,
-    report: Annotated[
-        Path | None,
-        Option(metavar="FILE", dir_okay=False, help="Also write the findings as one HTML file."),
-    ] = None,
+    report: opt.Report = None,
+    fail_on: FailOn = None,
     as_json: opt.AsJson = False,
 ) -> None:
     """Say which mechanisms changed in a file, when and how. Needs no server.
 
     It reports when the input ends, warms up on at most half of a short file, and gives the same
     answer on every run. Times are on the data's own clock. Beyond 20 incidents, the text explains
-    only the first on each column.
+    only the first on each column. --fail-on goes by the highest severity that an alert has had,
+    even if it recovered.
 
     The JSON has rows (accepted plus set_aside); scored and mean_log_score, for the rows after the
     warm-up; ignored, with reasons; variables, kinds and edges; alerts, as last revised; incidents
@@ -61,6 +62,23 @@ def watch(
     and approximate, as counts; unknown_columns; and with --target, target (column, predictor, rows,
     log_loss, brier, accuracy, calibration).
     """
+    with telling_trouble_apart() if fail_on else nullcontext():
+        tally = _watch(file, model_flags, file_flags, report, as_json)
+        if (gravest := tally.gravest) and reaches(gravest.severity, fail_on):
+            note(
+                f"--fail-on {fail_on}: alert #{gravest.id}, on {subject(gravest)}, "
+                f"was {gravest.severity} at row {gravest.revised_at:,}."
+            )
+            raise Exit(FINDING)
+
+
+def _watch(
+    file: str,
+    model_flags: opt.ModelFlags,
+    file_flags: opt.FileFlags,
+    report: Path | None,
+    as_json: bool,
+) -> "Tally":
     from prequent.cli.reading import open_source
 
     options = model_flags.options()
@@ -86,6 +104,7 @@ def watch(
         say_graph(columns_of(info), info.edges)
         say_target(forecasts)
         _say_changes(tally, incidents)
+    return tally
 
 
 @contextmanager
