@@ -22,13 +22,14 @@ from prequent_client.calls.searches import SearchResult
 from prequent_client.connection import AsyncConnection
 from prequent_client.delivery.buffer import DEFAULT_LINGER
 from prequent_client.delivery.merging import AsyncMerger
-from prequent_client.delivery.upload import Upload
+from prequent_client.delivery.upload import Parts, Upload
 from prequent_client.delivery.writers import AsyncWriter
 from prequent_client.errors import from_rpc_error
 from prequent_client.job import AsyncJob
 from prequent_client.methods import ModelCalls, awaiting
 from prequent_client.rows.chunks import Chunks
 from prequent_client.rows.interventions import Do
+from prequent_client.rows.streams import is_stream
 from prequent_client.transport.files import FilePath
 
 
@@ -52,6 +53,13 @@ class AsyncModel(ModelCalls):
         do: Do = None,
         skip_bad_rows: bool = False,
     ) -> Scores:
+        if is_stream(rows):
+            with Parts() as parts:
+                for chunks in Chunks.each(rows, weights, do):
+                    parts.scores.append(
+                        await self._upload(chunks, skip_bad_rows, chunks.first_index)
+                    )
+            return Scores.joined(parts.scores)
         chunks = Chunks(rows, weights, do=do)
         if chunks.names and not skip_bad_rows:
             return await self._merger.observe(chunks)

@@ -22,13 +22,14 @@ from prequent_client.calls.searches import SearchResult
 from prequent_client.connection import Connection
 from prequent_client.delivery.buffer import DEFAULT_LINGER
 from prequent_client.delivery.merging import Merger
-from prequent_client.delivery.upload import Upload
+from prequent_client.delivery.upload import Parts, Upload
 from prequent_client.delivery.writers import Writer
 from prequent_client.errors import from_rpc_error
 from prequent_client.job import Job
 from prequent_client.methods import ModelCalls, blocking
 from prequent_client.rows.chunks import Chunks
 from prequent_client.rows.interventions import Do
+from prequent_client.rows.streams import is_stream
 from prequent_client.transport.files import FilePath
 from prequent_client.transport.stream import WarmStream
 
@@ -63,12 +64,20 @@ class Model(ModelCalls):
         bin. `do` marks the cells that an intervention set: a column's name for every row, a dict
         from names to boolean masks, or a list of each row's set columns.
 
+        An Arrow dataset, scanner or reader, a SQLAlchemy result and a DB-API cursor are read a part
+        at a time, unless `weights` or `do` has an entry for each row.
+
         A large call travels as batches of up to 65,536 rows. Each is stored whole or not at all,
         and other callers' rows may fall between them. If one is refused, the later ones are not
         learned, and the error's `rows_accepted` says where to go on from. Row numbers in messages
         are positions in your rows. Small calls that wait at the same time share a batch, and each
         still gets its own scores and errors.
         """
+        if is_stream(rows):
+            with Parts() as parts:
+                for chunks in Chunks.each(rows, weights, do):
+                    parts.scores.append(self._upload(chunks, skip_bad_rows, chunks.first_index))
+            return Scores.joined(parts.scores)
         chunks = Chunks(rows, weights, do=do)
         if chunks.names and not skip_bad_rows:
             return self._merger.observe(chunks)

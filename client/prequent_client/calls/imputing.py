@@ -61,7 +61,7 @@ def _impute(
     chunks = Chunks(rows, first_index=place.rows, do=options.pop("do", None))
     request = _request(model, method, copies, options)
     request.first_index = place.rows
-    batches = yield from each_batch("Impute", request, chunks, bookmark)
+    batches = yield from each_batch("Impute", request, [chunks], bookmark)
     by_copy: list[list[imputation_pb2.ImputeResponse]] = [[] for _ in range(copies or 1)]
     for reply in chain.from_iterable(batches):
         by_copy[reply.copy].append(reply)

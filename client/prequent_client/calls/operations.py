@@ -1,11 +1,13 @@
 """What the calls share.
 
 An operation is a generator: it yields a method's name and request, and is sent the reply,
-or a list of them if the method streams.
+or a list of them if the method streams. For a stream of requests it yields a function that gives
+them, so that a retry can begin again.
 """
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
+from itertools import chain, pairwise
 from typing import Any, Generic, ParamSpec, TypeVar
 
 from prequent_client.rows.chunks import Chunks
@@ -54,15 +56,17 @@ def all_pages(method: str, request: Any) -> Operation[list[Any]]:
 
 
 def each_batch(
-    method: str, request: Any, chunks: Chunks, bookmark: Bookmark | None
+    method: str, request: Any, parts: Iterable[Chunks], bookmark: Bookmark | None
 ) -> Operation[list[Any]]:
     """Send a read's rows a batch at a time, each going on from the one before."""
     replies, place, first = [], bookmark or Bookmark(), request.first_index
-    for chunk, (start, _) in enumerate(chunks.bounds):
+    batches = ((chunks, *bounds) for chunks in parts for bounds in chunks.bounds)
+    for (chunks, start, stop), following in pairwise(chain(batches, [None])):  # type: ignore[misc]
         request.ClearField("rows")
-        request.first_index, request.bookmark = first + start, place.name
-        request.wants_bookmark = bookmark is not None or chunk + 1 < len(chunks.bounds)
-        chunks.fill(chunk, request.rows)
+        request.first_index, request.bookmark = first, place.name
+        request.wants_bookmark = bookmark is not None or following is not None
+        chunks.fill_between(start, stop, request.rows)
         replies.append(reply := (yield method, request))
         place.name = (reply[0] if isinstance(reply, list) else reply).bookmark
+        first += stop - start
     return replies

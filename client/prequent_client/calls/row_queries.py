@@ -134,8 +134,8 @@ def posteriors(
         request = queries_pb2.PosteriorsRequest(
             model=resource(model), nodes=node_names(nodes), skip_bad_rows=skip_bad_rows
         )
-    chunks = Chunks(rows, do=do)
-    return Posteriors.of((yield from each_batch("Posteriors", request, chunks, bookmark)))
+    parts = Chunks.each(rows, do=do)
+    return Posteriors.of((yield from each_batch("Posteriors", request, parts, bookmark)))
 
 
 def predict(
@@ -156,7 +156,7 @@ def predict(
         )
         if costs is not None:
             _add_costs(request, costs)
-    batches = yield from each_batch("Predict", request, Chunks(rows, do=do), bookmark)
+    batches = yield from each_batch("Predict", request, Chunks.each(rows, do=do), bookmark)
     return Prediction.of(batches, has_costs=bool(request.costs or request.cost_matrix))
 
 

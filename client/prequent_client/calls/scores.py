@@ -69,6 +69,32 @@ class Scores:
             tuple(set_aside_at),
         )
 
+    @classmethod
+    def joined(cls, parts: Sequence["Scores"]) -> "Scores":
+        """The scores of several calls in turn, as if they had been one."""
+
+        def joined(field: str) -> Any:
+            arrays = [found for part in parts if (found := getattr(part, field)) is not None]
+            return np.concatenate(arrays) if arrays else None
+
+        set_aside_at, sent = list[int](), 0
+        for part in parts:
+            set_aside_at += [sent + position for position in part.set_aside_at]
+            sent += len(part.log_score) + part.set_aside
+        return cls(
+            joined("log_score"),
+            joined("impossible"),
+            joined("approximate"),
+            [alert for part in parts for alert in part.alerts],
+            [alert for part in parts for alert in part.revisions],
+            parts[0].first_row,
+            sum(part.set_aside for part in parts),
+            [bad for part in parts for bad in part.bad_rows],
+            joined("target_log_score"),
+            joined("combined_log_score"),
+            tuple(set_aside_at),
+        )
+
     def applied_to(self, earlier: list[Alert]) -> list[Alert]:
         """The latest revision of the earlier alerts and of these rows', without merged ones."""
         if not (self.alerts or self.revisions):
@@ -108,4 +134,5 @@ def score(
 ) -> Operation[Scores]:
     """Score each row as if it came next, and learn nothing."""
     request = rows_pb2.ScoreRequest(model=resource(model), skip_bad_rows=skip_bad_rows)
-    return Scores.of((yield from each_batch("Score", request, Chunks(rows, do=do), bookmark)))
+    parts = Chunks.each(rows, do=do)
+    return Scores.of((yield from each_batch("Score", request, parts, bookmark)))

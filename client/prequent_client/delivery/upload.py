@@ -37,6 +37,23 @@ class Producers:
         self._idle[model].append(producer)
 
 
+class Parts:
+    """The scores of a stream's parts. An error that leaves the block says how far they came."""
+
+    def __init__(self) -> None:
+        self.scores: list[Scores] = []
+
+    def __enter__(self) -> "Parts":
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
+        done = sum(len(part.log_score) + part.set_aside for part in self.scores)
+        if isinstance(error, errors.PrequentError):
+            error.rows_accepted += done
+        elif error and done:
+            error.add_note(f"the first {done:,} rows had been stored")
+
+
 class Upload:
     """One `observe` call. A failed one never gives its producer back, as its place is in doubt."""
 

@@ -1,7 +1,7 @@
 """Cut rows of any size into messages."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from prequent_client.errors import InvalidArgumentError, LimitExceededError
-from prequent_client.rows import columnar, frames
+from prequent_client.rows import columnar, frames, streams
 from prequent_client.rows.coded import Coded
 from prequent_client.rows.interventions import Do, to_masks
 from prequent_client.rows.values import UNREADABLE, from_array, label
@@ -30,6 +30,8 @@ class Chunks:
         self, rows: Any, weights: ArrayLike | None = None, first_index: int = 0, do: Do = None
     ) -> None:
         """`first_index` is the number that errors give to the first row."""
+        self.first_index = first_index
+        rows = streams.whole(rows) if streams.is_stream(rows) else rows
         records = frames.as_records(rows)
         self._plain: rows_pb2.Rows | None = None
         if records is not None and len(records) <= _FEW_ROWS:
@@ -52,6 +54,20 @@ class Chunks:
         """Empty unless the rows are few and plain enough to be joined with others."""
         self.bounds = [(0, self.size)] if self._plain else self._cut()
         self._weights = None if weights is None else self._checked(weights)
+
+    @staticmethod
+    def each(rows: Any, weights: ArrayLike | None = None, do: Do = None) -> Iterator["Chunks"]:
+        """A stream a part at a time, and any other rows at once. There is at least one.
+
+        A stream is also read whole if `weights` or `do` has an entry for each row.
+        """
+        if not (streams.is_stream(rows) and _suits_any_rows(weights, do)):
+            yield Chunks(rows, weights, do=do)
+            return
+        first_index = 0
+        for part in streams.parts_of(rows):
+            yield (chunks := Chunks(part, weights, first_index, do))
+            first_index += chunks.size
 
     @staticmethod
     def joined(parts: Sequence["Chunks"]) -> "Chunks":
@@ -111,6 +127,11 @@ class Chunks:
         if sum(array.nbytes for array in arrays) <= _USUAL_BYTES:
             return bounds
         return [part for start, stop in bounds for part in _halve(arrays, start, stop)]
+
+
+def _suits_any_rows(weights: ArrayLike | None, do: Do) -> bool:
+    given = [weights, *(do.values() if isinstance(do, Mapping) else [do])]
+    return all(each is None or np.isscalar(each) for each in given)
 
 
 def _halve(arrays: Sequence[Any], start: int, stop: int) -> list[tuple[int, int]]:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from prequent_client.rows import frames
+from prequent_client.rows import frames, streams
 from prequent_client.rows.values import from_array, label, plain, spelling
 
 _TRUTHS = {"true": True, "false": False}
@@ -79,6 +79,8 @@ def readable_twice(rows: Any) -> Any:
     """The rows themselves, or what a generator or a stream of Arrow batches holds."""
     if isinstance(rows, Mapping) or hasattr(rows, "columns"):
         return rows
+    if streams.is_stream(rows):
+        return streams.whole(rows)
     if (records := frames.as_records(rows)) is not None:
         return records
     import pyarrow as pa
