@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pyarrow as pa
 
-from prequent.tabular import Cleaner, Layout, Source
+from prequent.tabular import Cleaner, FileSource, Layout
 
 
 def read_text(text, states=None, *, is_cleaned=True, **layout):
@@ -11,7 +11,7 @@ def read_text(text, states=None, *, is_cleaned=True, **layout):
     with tempfile.TemporaryFile() as file:
         file.write(text.encode())
         file.seek(0)
-        opened = Source("rows.csv", file, Layout(**layout), found.notes.append, False)
+        opened = FileSource("rows.csv", file, Layout(**layout), found.notes.append, False)
         cleaner = Cleaner(opened)
         for batch in opened.batches():
             columns = (cleaner.clean(batch, states or {}) if is_cleaned else batch).columns

@@ -85,7 +85,7 @@ def test_plugins(cli):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["watch"], "FILE"),
+        (["watch"], "SOURCE"),
         (["watch", "absent.csv"], "cannot read absent.csv: No such file"),
         (["create", "m", "--network", "absent.bif"], "absent.bif"),
         (["create", "m", "--edge", "a"], "'rain->wet'"),

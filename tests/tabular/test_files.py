@@ -11,7 +11,7 @@ from pyarrow import parquet
 
 from prequent.cli.reading import open_source
 from prequent.errors import InvalidInput
-from prequent.tabular import Cleaner, Layout, Source, source
+from prequent.tabular import Cleaner, FileSource, Layout, source
 from tests.cli.support import read_text
 from tests.network.support import LAWN
 from tests.tabular.workbooks import workbook, zipped
@@ -238,6 +238,6 @@ def test_a_sheet_keeps_its_row_numbers_times_and_numbers(write, decimal):
 
 def test_a_workbook_keeps_to_the_limit_on_what_is_unpacked(write):
     with write(workbook(sales=SHEET * 50)).open("rb") as file:
-        opened = Source("it", file, Layout(), print, False, most_bytes=10_000)
+        opened = FileSource("it", file, Layout(), print, False, most_bytes=10_000)
         with pytest.raises(InvalidInput, match="unpacks to over 10,000 bytes"):
             next(opened.batches())

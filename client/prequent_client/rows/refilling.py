@@ -77,10 +77,10 @@ def _first(values: Iterable[object]) -> object:
 
 def readable_twice(rows: Any) -> Any:
     """The rows themselves, or what a generator or a stream of Arrow batches holds."""
-    if isinstance(rows, Mapping) or hasattr(rows, "columns"):
-        return rows
     if streams.is_stream(rows):
         return streams.whole(rows)
+    if isinstance(rows, Mapping) or hasattr(rows, "columns"):
+        return rows
     if (records := frames.as_records(rows)) is not None:
         return records
     import pyarrow as pa

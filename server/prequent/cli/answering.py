@@ -57,24 +57,25 @@ class AskedFile:
 
     def whole(self) -> tuple[dict[str, Any], list[int]]:
         """Every row's cells and line, for a question that cannot be asked a batch at a time."""
-        from prequent.encoding import batch as joining
-
-        parts, lines = [], list[int]()
+        parts, rows = [], 0
         with progress("Reading") as advance:
             for batch, _ in self.feeder.usable(self.batches()):
-                parts.append(joining.Batch(len(batch.lines), batch.columns))
-                lines += batch.lines
-                self.tally.accepted = len(lines)  # or the feeder would find that none was usable
-                advance(len(lines), self.source.share)
+                parts.append(batch)
+                rows += len(batch.lines)
+                self.tally.accepted = rows  # or the feeder would find that none was usable
+                advance(rows, self.source.share)
         self.tally.accepted = 0
-        if not lines:
+        if not rows:
             raise InvalidInput(f"{self.source.name} has no rows")
-        return dict(joining.concatenate(parts).columns), lines
+        whole = Batch.joined(parts)
+        return whole.columns, list(whole.lines)
 
 
 @contextmanager
-def asking(name: str, file: str, flags: FileFlags, server: str) -> Iterator[AskedFile]:
-    with open_source(file, flags.layout()) as source, connect(server) as client:
+def asking(
+    name: str, sources: Sequence[str] | None, flags: FileFlags, server: str
+) -> Iterator[AskedFile]:
+    with open_source(sources, flags.layout()) as source, connect(server) as client:
         yield AskedFile(client.model(name), source)
 
 

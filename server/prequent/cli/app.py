@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -17,6 +18,7 @@ from prequent.discovery import import_all
 from prequent.errors import PrequentError
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
+_PASSWORDS = re.compile(r"(\w:/+[^\s:/@]*:)\S*(?=@)|(\b(?:password|pwd)=)[^\s&;]+", re.IGNORECASE)
 
 app = typer.Typer(
     help="Learn a Bayesian network from a stream, and say which mechanism changed, when and how.",
@@ -62,9 +64,14 @@ def run(arguments: Sequence[str]) -> int:
         return _PIPE_CLOSED
     except Exception as error:
         message = "; ".join([_explain(error), *getattr(error, "__notes__", ())])
-        print(f"prequent: {printable(message)}", file=sys.stderr)
+        print(f"prequent: {printable(_without_passwords(message))}", file=sys.stderr)
         return int(getattr(error, "exit_code", 1))
     return int(code or 0)
+
+
+def _without_passwords(message: str) -> str:
+    """A database's URL that is misspelt or misplaced is quoted as a path or a name would be."""
+    return _PASSWORDS.sub(r"\1\2***", message)
 
 
 def _explain(error: Exception) -> str:

@@ -25,9 +25,13 @@ Server = Annotated[
 ]
 ModelName = Annotated[str, Argument(metavar="MODEL", help="The model's name.")]
 
-File = Annotated[
-    str,
-    Argument(metavar="FILE", help="CSV, JSON, Parquet or a workbook, packed or not; - for stdin."),
+SOURCES_HELP = (
+    "Files or folders of CSV, JSON, Parquet or workbooks, packed or not; - for stdin; "
+    "or a database's URL, with --table or --query."
+)
+Sources = Annotated[list[str], Argument(metavar="SOURCE...", help=SOURCES_HELP)]
+SourcesOrStdin = Annotated[
+    list[str] | None, Argument(metavar="[SOURCE]...", help=f"{SOURCES_HELP} By default stdin.")
 ]
 
 
@@ -103,6 +107,11 @@ class FileFlags:
         given: dict[str, Any] = {"renames": assignments("--rename", self.renames, "A=asia")}
         given |= {"tables": tuple(self.tables or ()), "queries": tuple(self.queries or ())}
         return Layout(**vars(self) | given)
+
+    def refuse_selection(self) -> None:
+        """For a command that was given no source, and so reads a model's retained rows."""
+        if self.tables or self.queries:
+            raise InvalidInput("--table and --query need a database to read")
 
 
 _DeclaredFlags: Any = flag_group(MODEL_OPTIONS.values(), checks_least=True)

@@ -30,7 +30,7 @@ def to_url(location: str | os.PathLike[str]) -> sa.URL:
         user, password, name = (given.pop(key, None) for key in ("user", "password", "dbname"))
         url = sa.URL.create("postgresql", user, password, database=name, query=given)
     elif "://" in text:
-        url = _parse_url(text)
+        url = parse_url(text)
     else:
         return sa.URL.create("sqlite", database=text)
     if (backend := url.get_backend_name()) == "sqlite":
@@ -47,7 +47,7 @@ def is_file(url: sa.URL) -> bool:
     return url.get_backend_name() == "sqlite"
 
 
-def _parse_url(text: str) -> sa.URL:
+def parse_url(text: str) -> sa.URL:
     hosts = {}
     if found := _SEVERAL_HOSTS.fullmatch(text):  # SQLAlchemy takes those only as parameters
         start, listed, end = found.groups("")
@@ -56,7 +56,8 @@ def _parse_url(text: str) -> sa.URL:
         url = sa.make_url(text)
     except (ValueError, sa.exc.ArgumentError):
         raise StoreError(_MALFORMED) from None
-    if "@" in (url.host or ""):  # after a bare @, part of the password is the host
+    # After a bare @, part of the password is the host, and the rest may be the name.
+    if url.host and "@" in url.host + (url.database or "") and text.count("@") > 1:
         raise StoreError(_MALFORMED)
     return url.update_query_dict(hosts)
 

@@ -1,11 +1,8 @@
 """Send a file's batches to a model, and keep count of what became of every row."""
 
-import unicodedata
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import chain
 from typing import Any, Protocol, cast
 
 import numpy as np
@@ -13,20 +10,14 @@ import pyarrow as pa
 
 from prequent.encoding.ignored import IgnoreReason
 from prequent.errors import InvalidInput, counted, listed, quoted, suggestion
+from prequent.tabular.base import Source
 from prequent.tabular.batch import Batch, Problem
 from prequent.tabular.cleaning import Cleaner
+from prequent.tabular.names import spelled_as
 from prequent.tabular.numbers import to_floats
-from prequent.tabular.ordering import (
-    Direction,
-    direction_of,
-    direction_within_day,
-    holds_clocks,
-    last_row_first,
-    may_hold_times,
-    times_in,
-)
+from prequent.tabular.origins import Origins
 from prequent.tabular.places import Places
-from prequent.tabular.source import Source
+from prequent.tabular.sequencing import TimeOrder
 from prequent_client import Alert, Bookmark, Model, ModelInfo, Scores
 
 _CONTEXT_FIELDS = ("t-1", "hour", "weekday")  # importing the design's would load Numba
@@ -34,7 +25,6 @@ MOST_REASONS = 20
 NO_ROW = -1
 """The `first_row` of scores whose rows were passed over."""
 _HEAVIEST = 1e12
-_MOST_BATCHES_AHEAD = 8
 _LITERAL_KINDS = (IgnoreReason.IDENTIFIER, IgnoreReason.FREE_TEXT)
 
 
@@ -48,7 +38,7 @@ class Fed(Protocol):
 
 @dataclass
 class Tally:
-    unit: str = "line"
+    origins: Origins = field(default_factory=Origins)
     accepted: int = 0
     scored: int = 0
     log_score: float = 0.0
@@ -62,6 +52,8 @@ class Tally:
     gravest: Alert | None = None
     """The revision of any alert that did the most harm."""
     places: Places = field(default_factory=Places)
+    last_line: int = 0
+    """Of the last row that the model has dealt with."""
     is_reversed: bool = False
     """The file has its newest row first, and is read from its end."""
 
@@ -80,15 +72,14 @@ class Tally:
         """Where in the file one of the model's rows is."""
         if (line := self.places.line_of(row)) is None:
             return None
-        return f"line {line:,}" if self.unit == "line" else f"row {line:,} of the file"
+        origins = self.origins
+        is_plain = origins.unit == "line" or origins.files
+        return origins.place(line) if is_plain else f"row {line:,} of {origins.whole}"
 
-    def _lines_of(self, alert: Alert) -> dict[str, int | None]:
-        line_of = self.places.line_of
-        return {
-            "id": alert.id,
-            f"changed_{self.unit}": line_of(alert.changed_at),
-            self.unit: line_of(alert.row),
-        }
+    def _lines_of(self, alert: Alert) -> dict[str, Any]:
+        line_of, fields = self.places.line_of, self.origins.fields
+        changed = fields(line_of(alert.changed_at), "changed_")
+        return {"id": alert.id} | changed | fields(line_of(alert.row))
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -97,7 +88,7 @@ class Tally:
             "scored": self.scored,
             "mean_log_score": self.mean_log_score,
             "set_aside": self.set_aside,
-            "bad_rows": [{self.unit: p.line, "reason": p.reason} for p in self.problems],
+            "bad_rows": [self.origins.fields(p.line) | {"reason": p.reason} for p in self.problems],
             "approximate": self.approximate,
             "impossible": self.impossible,
             "unknown_columns": self.unknown_columns,
@@ -109,7 +100,7 @@ class Feeder:
     def __init__(
         self, model: Fed, source: Source, *, learn: bool = True, weights: str | None = None
     ) -> None:
-        self.tally, self.bookmark = Tally(), Bookmark()
+        self.tally, self.bookmark = Tally(source.origins), Bookmark()
         self.fate_of_unknown_columns = "is dropped"
         self._model, self._source, self._learn, self._weights = model, source, learn, weights
         self._cleaner = Cleaner(source)
@@ -117,7 +108,10 @@ class Feeder:
 
     def feed(self, batches: Iterable[Batch]) -> Iterator[Scores]:
         """Each batch's scores. A file's next batch is read while the server has the last."""
-        sender, usable = ThreadPoolExecutor(1), self.usable(self.in_time_order(batches))
+        # The scores of one file can be turned back, but not those of several.
+        is_answering = self._source.origins.files and not self._learn
+        ordered = self.in_order_to_answer if is_answering else self.in_time_order
+        sender, usable = ThreadPoolExecutor(1), self.usable(ordered(batches))
         try:
             ready = next(usable, None)
             while ready:
@@ -141,7 +135,6 @@ class Feeder:
         """Each batch, cleaned, with its weights. It is an error if no row is ever accepted."""
         tally = self.tally
         for batch in batches:
-            tally.unit = self._source.unit
             if batch.lines:
                 batch = self._cleaned(self._known_part(self.renamed(batch)))
             batch, weights = self._split_weights(batch)
@@ -154,18 +147,7 @@ class Feeder:
     def renamed(self, batch: Batch) -> Batch:
         """A column whose name differs from the model's only in case or spacing takes that name."""
         named = _named_columns(self._info) | ({self._weights} if self._weights else set())
-        absent, others = (
-            _by_key(named - batch.columns.keys()),
-            _by_key(batch.columns.keys() - named),
-        )
-        names = {
-            spellings[0]: absent[key][0]
-            for key, spellings in others.items()
-            if len(spellings) == len(absent.get(key, ())) == 1
-        }
-        return replace(
-            batch, columns={names.get(n, n): cells for n, cells in batch.columns.items()}
-        )
+        return spelled_as(batch, named)
 
     def require_rows(self) -> None:
         tally = self.tally
@@ -173,54 +155,26 @@ class Feeder:
             first = tally.problems[0]
             raise InvalidInput(
                 f"no row of {self._source.name} could be used ({tally.set_aside:,} set aside); "
-                f"{tally.unit} {first.line:,}: {first.reason}"
+                f"{tally.origins.place(first.line)}: {first.reason}"
             )
 
     def in_time_order(self, batches: Iterable[Batch]) -> Iterator[Batch]:
-        """From the end, if the first rows show that the newest is first. A live pipe has no end."""
-        batches, head = iter(batches), list[Batch]()
-        directions = set() if self._source.is_live else {Direction.STILL}
-        times: dict[str, Any] = {}
-        while directions == {Direction.STILL} and len(head) < _MOST_BATCHES_AHEAD:
-            if (batch := next(batches, None)) is None:
-                break
-            head.append(batch)
-            if batch.lines:
-                for name, later in self._times(self.renamed(batch)).items():
-                    earlier = times.get(name, later[:0])
-                    times[name] = pa.concat_arrays([earlier.cast(later.type), later])
-                directions = set(map(direction_of, times.values()))
-        if directions == {Direction.STILL} and any(len(days) > 1 for days in times.values()):
-            ignored = set(self._info.options["ignore"])
-            filled = [_without(self.renamed(batch), ignored) for batch in head if batch.lines]
-            with suppress(InvalidInput):  # it is raised again if the model takes the column
-                directions = {direction_within_day(n, days[0], filled) for n, days in times.items()}
-        batches = chain(head, batches)
-        if Direction.BACKWARDS in directions and Direction.FORWARDS not in directions:
-            self.tally.is_reversed = True
-            self._source.note("The newest row comes first, so the rows are read from the end.")
-            batches = last_row_first(batches, self._source)
-        yield from batches
+        """`batches` are all of the source's."""
+        options = self._info.options
+        order = TimeOrder(
+            self._source,
+            options["time"],
+            lambda batch: self.renamed(batch).without(options["ignore"]),
+            self._cleaned,
+        )
+        for batch in order.of(batches):
+            self.tally.is_reversed = order.has_turned and not self._source.origins.files
+            yield batch
 
     def in_order_to_answer(self, batches: Iterable[Batch]) -> Iterable[Batch]:
         """Answers keep the file's order, unless they depend on the row before."""
         has_lags = any(name.endswith("[t-1]") for name in self._info.variables)
         return self.in_time_order(batches) if has_lags else batches
-
-    def _times(self, batch: Batch) -> dict[str, Any]:
-        """The model's column of times, or else every column that could be it."""
-        named, found = self._info.options["time"], {}
-        if named in batch.columns and holds_clocks(batch.columns[named]):
-            named = None  # its date is in another column
-        for name, column in batch.columns.items():
-            if name in self._info.options["ignore"] or named not in (None, name):
-                continue
-            if named or may_hold_times(name, column):
-                with suppress(InvalidInput):  # it is raised again if the model takes the column
-                    cleaned = self._cleaned(Batch({name: column}, batch.lines)).columns[name]
-                    if len(times := times_in(name, cleaned, bool(named))):
-                        found[name] = times
-        return found
 
     def _ask_model(self) -> None:
         self._info = self._model.info()
@@ -237,6 +191,7 @@ class Feeder:
         if self._info.warming_up:
             self._ask_model()
         scored = scores.log_score[~np.isnan(scores.log_score)]
+        tally.last_line = batch.lines[-1]
         tally.accepted += len(scores.log_score)
         tally.scored += len(scored)
         # In row order, so that where a pipe breaks the batches changes no digit.
@@ -313,10 +268,6 @@ class Feeder:
         return Batch(kept, lines, [*batch.malformed, *problems]), weights[is_good]
 
 
-def _without(batch: Batch, names: set[str]) -> Batch:
-    return replace(batch, columns={n: c for n, c in batch.columns.items() if n not in names})
-
-
 def _all_set_aside(batch: Batch, reason: str) -> Batch:
     return Batch({}, [], [*batch.malformed, *(Problem(line, reason) for line in batch.lines)])
 
@@ -337,11 +288,3 @@ def _named_columns(info: ModelInfo) -> set[str]:
     # Edges may name context before the warm-up has made it a variable.
     context = {f"{name}[{field}]" for name in named | ends for field in _CONTEXT_FIELDS}
     return named | (ends - context)
-
-
-def _by_key(names: Iterable[str]) -> dict[str, list[str]]:
-    groups: dict[str, list[str]] = {}
-    for name in names:
-        key = " ".join(unicodedata.normalize("NFC", name).casefold().split())
-        groups.setdefault(key, []).append(name)
-    return groups

@@ -10,7 +10,7 @@ _BINARY = {
     b"\x28\xb5\x2f\xfd": "packed with zstd; unpack it into a pipe",
     b"7z\xbc\xaf": "a 7-Zip archive; unpack it",
     b"Rar!\x1a": "a RAR archive; unpack it",
-    b"SQLite format": f"a SQLite database; {_SAVE}",
+    b"SQLite format": f"a SQLite database; give a command --table or --query, or {_SAVE}",
     b"ARROW1": f"an Arrow or Feather file; {_SAVE}",
     b"Obj\x01": f"an Avro file; {_SAVE}",
     b"$FL2@(#)": f"an SPSS file; {_SAVE}",

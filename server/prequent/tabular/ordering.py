@@ -4,7 +4,6 @@ The encoding says which numbers and clocks are times, so that a file is turned b
 its model will take. It loads numba, and so is imported only for the files that need it.
 """
 
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum, auto
 from typing import Any
@@ -13,11 +12,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from prequent.tabular.base import Source
 from prequent.tabular.batch import Batch
 from prequent.tabular.dates import DATE, DATE_NAME, ISO, SERIAL
 from prequent.tabular.numbers import to_floats
-from prequent.tabular.source import Source
-from prequent.tabular.texts import is_text, mask, matches
+from prequent.tabular.spool import spooling
+from prequent.tabular.texts import mask, matches
 
 _CELLS_JUDGED = 50
 _NEARLY_ALL = 0.9
@@ -76,19 +76,26 @@ def _stand_for_times(name: str, numbers: Any) -> bool:
 
 def direction_within_day(date: str, day: Any, batches: Sequence[Batch]) -> Direction:
     """For rows that all have one `day` in the column `date`: by their clock or hour, if any."""
-    from prequent.encoding import batch as encoding
-    from prequent.encoding.time_columns import time_of_day
     from prequent.encoding.times import read_times_of_day
 
     step = -(-sum(len(batch.lines) for batch in batches) // _CLOCKS_JUDGED)
-    parts = (encoding.Batch(len(batch.lines), batch.columns) for batch in batches)
-    rows = encoding.concatenate([part.take(np.arange(0, part.size, step)) for part in parts])
-    rows = encoding.Batch(rows.size, {**rows.columns, date: pa.repeat(day, rows.size)})
-    turned, others = rows.take(np.arange(rows.size)[::-1]), rows.columns.keys() - {date}
-    if not (clock := time_of_day(rows, date, others) or time_of_day(turned, date, others)):
+    rows = Batch.joined([batch.take(np.arange(0, len(batch.lines), step)) for batch in batches])
+    rows.columns[date] = pa.repeat(day, len(rows.lines))
+    if not (clock := clock_of(date, rows)):
         return Direction.STILL
-    seconds = read_times_of_day(clock, rows.column(clock))
+    seconds = read_times_of_day(clock, rows.columns[clock])
     return direction_of(pa.array(seconds, from_pandas=True).drop_null())
+
+
+def clock_of(date: str, batch: Batch) -> str | None:
+    """If `date` holds only days, the column that gives the time within each, in any order."""
+    from prequent.encoding import batch as encoding
+    from prequent.encoding.time_columns import time_of_day
+
+    size, others = len(batch.lines), batch.columns.keys() - {date}
+    judged = np.arange(0, size, max(size // _CLOCKS_JUDGED, 1))
+    rows, turned = (encoding.Batch(size, batch.columns).take(at) for at in (judged, judged[::-1]))
+    return time_of_day(rows, date, others) or time_of_day(turned, date, others)
 
 
 def direction_of(times: Any) -> Direction:
@@ -112,26 +119,15 @@ def _direction_at(times: Any, distance: int) -> Direction:
 
 def last_row_first(batches: Iterable[Batch], source: Source) -> Iterator[Batch]:
     """The rows wait in a temporary file, so only one batch is in memory. Each keeps its line."""
-    with tempfile.TemporaryFile() as spool:
-        ends = [0]
+    with spooling() as spool:
         for batch in batches:
             if batch.malformed:
                 yield Batch({}, [], batch.malformed)
             if batch.lines:
-                ends.append(ends[-1] + spool.write(_packed(batch)))
-                source.check_size(ends[-1])
-        for part in reversed(range(1, len(ends))):
-            spool.seek(ends[part - 1])
-            rows = pa.ipc.open_stream(spool.read(ends[part] - ends[part - 1])).read_next_batch()
-            lines, *columns = rows.take(np.arange(len(rows))[::-1]).columns
-            source.share = 1 - ends[part - 1] / ends[-1]
-            yield Batch(dict(zip(rows.schema.names[1:], columns, strict=True)), lines.to_pylist())
-
-
-def _packed(batch: Batch) -> Any:
-    columns = [c.cast(pa.string()) if is_text(c.type) else c for c in batch.columns.values()]
-    rows = pa.record_batch([pa.array(batch.lines, pa.int64()), *columns], ["", *batch.columns])
-    sink, options = pa.BufferOutputStream(), pa.ipc.IpcWriteOptions(compression="zstd")
-    with pa.ipc.new_stream(sink, rows.schema, options=options) as writer:
-        writer.write_batch(rows)
-    return sink.getvalue()
+                spool.add(batch)
+                source.check_size(spool.ends[-1])
+        for number in reversed(range(len(spool.ends) - 1)):
+            batch = spool.read(number)
+            if not source.origins.files:
+                source.share = 1 - spool.ends[number] / spool.ends[-1]
+            yield batch.take(np.arange(len(batch.lines))[::-1])

@@ -20,8 +20,9 @@ from zipfile import BadZipFile, ZipFile
 
 import pyarrow as pa
 
-from prequent.errors import InvalidInput, counted, listed, quoted, suggestion
-from prequent.tabular.batch import Batch, Note
+from prequent.errors import InvalidInput, counted, listed
+from prequent.tabular.base import Source
+from prequent.tabular.batch import Batch, EmptyFile, Note
 from prequent.tabular.delimited import read_delimited
 from prequent.tabular.dialects import Dialect, find_dialect
 from prequent.tabular.formats import refuse_commented_array, refuse_other_bytes, refuse_other_text
@@ -44,9 +45,7 @@ _JSON_LINE = re.compile(r'\s*\{\s*"')
 _JSON_ARRAY = re.compile(r"\s*\[\s*[{\[\]]")
 
 
-class Source:
-    """One file's batches, which can be read once."""
-
+class FileSource(Source):
     def __init__(
         self,
         name: str,
@@ -57,41 +56,22 @@ class Source:
         most_bytes: int | None = None,
     ) -> None:
         """`most_bytes` limits what has to be unpacked or copied before it can be read."""
-        self.name, self.layout, self.note, self.most_bytes = name, layout, note, most_bytes
-        self.delimiter: str | None = None
-        """What separates the cells, once the file has turned out to be delimited."""
-        self.unit = "line"
-        """What a batch's `lines` count. Parquet and a JSON array have only rows."""
-        self.share: float | None = None
-        """How much of the file has been read, if its size is known."""
-        self.states: set[str] = set()
-        """The values that the model knows in any column. None of them labels a row of totals."""
+        super().__init__(name, layout, note)
         self._file, self.is_live = file, is_live and not file.seekable()
+        self.most_bytes = most_bytes
         self._size = os.fstat(file.fileno()).st_size if file.seekable() else 0
         self._is_json = False
 
     def batches(self) -> Iterator[Batch]:
         try:
             with ExitStack() as stack:
-                yield from map(self._renamed, self._read(stack))
+                for batch in self._read(stack):
+                    if batch.lines and not self._is_json:  # an object need not have every column
+                        self._check_renames(batch.columns)
+                    yield self._renamed(batch)
         except (InvalidInput, *_DAMAGE) as error:
-            raise InvalidInput(f"cannot read {self.name}: {error}") from None
-
-    def check_size(self, size: int) -> None:
-        if self.most_bytes and size > self.most_bytes:
-            raise InvalidInput(f"it unpacks to over {self.most_bytes:,} bytes")
-
-    def _renamed(self, batch: Batch) -> Batch:
-        renames, columns = self.layout.renames, {}
-        if batch.lines and not self._is_json:  # an object need not have every column
-            for old in sorted(renames.keys() - batch.columns.keys()):
-                hint = suggestion(old, batch.columns)
-                raise InvalidInput(f"--rename: it has no column {quoted(old)}{hint}")
-        for old, cells in batch.columns.items():
-            if (new := renames.get(old, old)) in columns:
-                raise InvalidInput(f"--rename gives it two columns named {quoted(new)}")
-            columns[new] = cells
-        return replace(batch, columns=columns)
+            kind = EmptyFile if isinstance(error, EmptyFile) else InvalidInput
+            raise kind(f"cannot read {self.name}: {error}") from None
 
     def _read(self, stack: ExitStack) -> Iterator[Batch]:
         stream = self._file
@@ -99,7 +79,7 @@ class Source:
             start = stream.peek(16)
             refuse_other_bytes(start)
             if start.startswith(_PARQUET):
-                self.unit = "row"
+                self.origins.unit = "row"
                 return read_parquet(self._seekable(stream, stack), self._set_share, self.note)
             if start.startswith(_OLD_WORKBOOK):
                 return self._workbook(self._seekable(stream, stack))
@@ -144,7 +124,7 @@ class Source:
                 break
         texts = chain([start], texts)
         if _JSON_ARRAY.match(start):
-            self.unit, self._is_json = "row", True
+            self.origins.unit, self._is_json = "row", True
             return read_json_lines(array_elements(texts))
 
         blocks = in_blocks(texts)
@@ -178,7 +158,7 @@ class Source:
             if len(first) > _MOST_HEAD_LINES or sum(map(len, first)) > _MOST_HEAD_CHARACTERS:
                 raise InvalidInput(f"no row begins within its first {len(first):,} lines")
         if not filled:
-            raise InvalidInput("it is empty")
+            raise EmptyFile("it is empty")
         return first, filled
 
     def _pieces(self, stream: Any) -> Iterator[bytes]:

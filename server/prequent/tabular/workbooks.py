@@ -9,7 +9,7 @@ from typing import IO, Any
 from zipfile import ZipFile
 
 from prequent.errors import InvalidInput, listed, quoted, suggestion
-from prequent.tabular.batch import Note
+from prequent.tabular.batch import EmptyFile, Note
 from prequent.tabular.layout import Layout
 from prequent_client.rows.values import label
 
@@ -53,7 +53,7 @@ def _chosen_sheet(workbook: Any, wanted: str | None, note: Note) -> Any:
     sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names)
     sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width, default=None)
     if sheet is None or not sheet.width:
-        raise InvalidInput("it is empty")
+        raise EmptyFile("it is empty")
     if others := [name for name in names if name != sheet.name]:
         note(
             f"The largest sheet, {quoted(sheet.name)}, is read; --sheet can name {listed(others)}."

@@ -9,7 +9,7 @@ import pytest
 
 from prequent.api.calls import Calls
 from prequent.errors import Unavailable
-from prequent.tabular import Source
+from prequent.tabular import FileSource
 from prequent_client import AsyncClient
 from tests.api.auth.support import begin_post, status_of, web_client
 from tests.service.support import LAWN, inside, lawn_rows, on_both_databases, sql, until
@@ -196,8 +196,8 @@ async def test_a_file_that_only_begins_like_a_damaged_one_loses_nothing(web):
 
 
 async def test_a_sound_file_is_read_once(web, monkeypatch):
-    batches, readings = Source.batches, []
-    monkeypatch.setattr(Source, "batches", lambda source: readings.append(1) or batches(source))
+    batches, readings = FileSource.batches, []
+    monkeypatch.setattr(FileSource, "batches", lambda source: readings.append(1) or batches(source))
     assert (await web.post(PATH, content=FILE)).json()["accepted"] == 400_000
     assert len(readings) == 1
 

@@ -34,7 +34,7 @@ from prequent.api.spooling import SpoolSpace
 from prequent.api.status import safe
 from prequent.assignments import assignments
 from prequent.errors import InvalidInput, LimitExceeded, PrequentError, counted, quoted
-from prequent.tabular import Layout, Source
+from prequent.tabular import FileSource, Layout
 from prequent.tabular.batch import Batch, Note
 from prequent.tabular.feeding import Fed, Feeder
 from prequent_client import Alert
@@ -81,9 +81,9 @@ class _File:
         feeder = Feeder(model, source, weights=self.weights)
         return feeder.usable(feeder.in_time_order(source.batches()))
 
-    def _source(self, note: Note) -> Source:
+    def _source(self, note: Note) -> FileSource:
         self.content.seek(0)
-        return Source(
+        return FileSource(
             "the file", self.content, self.layout, note, is_live=False, most_bytes=MOST_BYTES
         )
 

@@ -44,7 +44,7 @@ class DetectorFlags:
 @command(Topic.CELLS)
 def detect(
     name: opt.ModelName,
-    file: opt.File = "-",
+    sources: opt.SourcesOrStdin = None,
     below: Annotated[
         float, Option(min=0, max=1, metavar="P", help="Only rows with a tail probability up to P.")
     ] = 1.0,
@@ -76,12 +76,12 @@ def detect(
             preceding[:] = [*preceding, *pa.table(columns).take(last).to_pylist()][-found.history :]
         return found
 
-    with asking(name, file, file_flags, server) as asked:
+    with asking(name, sources, file_flags, server) as asked:
         for batch, _, found in asked.answers(ask):
-            lines = np.asarray(batch.lines)
+            places = asked.source.origins.columns(batch.lines)
             output.add(
                 np.flatnonzero(found.tail <= below),
-                {asked.source.unit: lines, "score": found.score, "tail": found.tail},
+                places | {"score": found.score, "tail": found.tail},
                 {f"blamed_{place}": blamed for place, blamed in enumerate(found.blamed.T, 1)},
                 ("blamed", found.blame),
             )
@@ -173,7 +173,9 @@ def strangest(
 @command(Topic.CELLS)
 def find_rare(
     name: opt.ModelName,
-    file: Annotated[str, Argument(metavar="FILE", help="The rows to search, at most 10,000.")],
+    sources: Annotated[
+        list[str], Argument(metavar="SOURCE...", help="The rows to search, at most 10,000.")
+    ],
     method: Method = None,
     options: PluginOptions = None,
     budget: Annotated[int, Option(min=1, metavar="N", help="The most questions to ask.")] = 50,
@@ -185,23 +187,27 @@ def find_rare(
     """Look for a rare class in a file, by asking you about as few rows as possible."""
     from prequent.cli.answering import asking
 
-    if file == "-":
+    if "-" in sources:
         raise InvalidInput("your answers come from stdin, so the rows must come from a file")
     chosen = plugin_options(options)
-    with asking(name, file, file_flags, server) as asked:
+    with asking(name, sources, file_flags, server) as asked:
         lines, rows = _pool(asked)
-        unit = asked.source.unit
+        origins = asked.source.origins
 
         def is_rare(row: int) -> bool:
-            note(f"{unit} {lines[row]:,}: {_cells(rows[row], list(rows[row]))}")
+            note(f"{origins.place(lines[row])}: {_cells(rows[row], list(rows[row]))}")
             return _confirmed("Is it of the rare class? [y/n]")
 
         found = asked.model.find_rare(rows, is_rare, budget, method=method, options=chosen)
     line = None if found.row is None else lines[found.row]
     if as_json:
-        say_json({unit: line, "asked": [lines[row] for row in found.asked]})
+        places = origins.columns([lines[row] for row in found.asked])
+        files = {"asked_files": places["file"]} if origins.files else {}
+        say_json(origins.fields(line) | {"asked": places[origins.unit]} | files)
     else:
-        outcome = "No rare row was found" if line is None else f"A rare row is at {unit} {line:,}"
+        outcome = (
+            "No rare row was found" if line is None else f"A rare row is at {origins.place(line)}"
+        )
         say(f"{outcome}, after {counted(len(found.asked), 'question')}.")
     note_set_aside(asked.tally, "with no answer")
 

@@ -20,6 +20,7 @@ from prequent.errors import InvalidInput, counted, quoted
 if TYPE_CHECKING:
     from prequent.cli.answering import AskedFile
     from prequent.tabular import Batch
+    from prequent.tabular.origins import Origins
     from prequent_client import Imputation
 
 _COPY = "imputation"
@@ -28,7 +29,7 @@ _COPY = "imputation"
 @command(Topic.CELLS)
 def impute(
     name: opt.ModelName,
-    file: opt.File = "-",
+    sources: opt.SourcesOrStdin = None,
     method: Method = None,
     settings: PluginOptions = None,
     rule_out: Annotated[
@@ -80,7 +81,7 @@ def impute(
         "bookmark": Bookmark(),
     }
     output, header = Output("imputed", as_json), list[str]()
-    with asking(name, file, file_flags, server) as asked, progress("Filling") as advance:
+    with asking(name, sources, file_flags, server) as asked, progress("Filling") as advance:
         asked.feeder.fate_of_unknown_columns = "is passed through"
         model, source, tally = asked.model, asked.source, asked.tally
         fillable = columns or columns_of(model.info())
@@ -93,11 +94,11 @@ def impute(
                 ).copies
             count_answers(tally, batch.lines, found[0])
             advance(tally.rows, source.share)
-            header = header or list(dict.fromkeys([*raw.columns, *fillable]))
+            header = header or _header(asked, raw, fillable)
             if not as_json and (late := raw.columns.keys() - header):
                 raise InvalidInput(
-                    f"column {quoted(min(late))} first comes after {source.unit} "
-                    f"{batch.lines[0]:,}, too late for the header; use --json"
+                    f"column {quoted(min(late))} first comes after "
+                    f"{source.origins.place(batch.lines[0])}, too late for the header; use --json"
                 )
             for number, copy in enumerate(found, 1):
                 # What the model does not read, such as an identifier, passes through.
@@ -107,7 +108,7 @@ def impute(
                 }
                 if as_json:
                     numbering = {_COPY: number} if copies > 1 else {}
-                    output.records += _as_json(table, copy, source.unit, batch.lines, numbering)
+                    output.records += _as_json(table, copy, source.origins, batch.lines, numbering)
                     continue
                 blank = pa.nulls(len(batch.lines))
                 shown = [(key, table.get(key, blank)) for key in header]
@@ -117,6 +118,12 @@ def impute(
                     shown += [(f"p({key})", copy.probabilities.get(key, blank)) for key in fillable]
                 output.csv.write(shown)
     output.finish(tally)
+
+
+def _header(asked: "AskedFile", first: "Batch", fillable: Sequence[str]) -> list[str]:
+    """A later file may have a column more."""
+    later = (name for head in asked.source.heads() for name in asked.feeder.renamed(head).columns)
+    return list(dict.fromkeys([*first.columns, *later, *fillable]))
 
 
 def _with_originals(asked: "AskedFile") -> Iterator[tuple["Batch", "Batch"]]:
@@ -140,7 +147,7 @@ def _as_arrow(column: Any) -> Any:
 def _as_json(
     table: dict[str, Any],
     copy: "Imputation",
-    unit: str,
+    origins: "Origins",
     lines: Sequence[int],
     numbering: dict[str, int],
 ) -> list[dict[str, Any]]:
@@ -153,8 +160,8 @@ def _as_json(
     chances = {key: per_row.tolist() for key, per_row in copy.probabilities.items()}
     return [
         numbering
+        | origins.fields(line)
         | {
-            unit: line,
             "row": {key: per_row[row] for key, per_row in values.items()},
             "probabilities": {
                 k: per_row[row] for k, per_row in chances.items() if not math.isnan(per_row[row])
@@ -166,7 +173,7 @@ def _as_json(
 
 @command(Topic.FILES)
 def pool(
-    file: opt.File = "-",
+    sources: opt.SourcesOrStdin = None,
     degrees: Annotated[
         float, Option(metavar="N", help="The degrees of freedom that complete rows would give.")
     ] = math.inf,
@@ -181,11 +188,11 @@ def pool(
     from prequent.tabular import Cleaner
 
     terms: dict[str, list[tuple[float, float]]] = defaultdict(list)
-    with open_source(file, file_flags.layout()) as source:
+    with open_source(sources, file_flags.layout()) as source:
         cleaner = Cleaner(source)
         for batch in source.batches():
             for problem in batch.malformed:
-                raise InvalidInput(f"{source.unit} {problem.line:,}: {problem.reason}")
+                raise InvalidInput(f"{source.origins.place(problem.line)}: {problem.reason}")
             columns = cleaner.clean(batch, {}).columns
             cells = {key.lower(): values.to_pylist() for key, values in columns.items()}
             for row, line in enumerate(batch.lines):
@@ -193,7 +200,8 @@ def pool(
                     pair = float(cells["estimate"][row]), float(cells["variance"][row])
                 except (KeyError, TypeError, ValueError):
                     raise InvalidInput(
-                        f"{source.unit} {line:,} needs numbers under `estimate` and `variance`"
+                        f"{source.origins.place(line)} needs numbers under `estimate` and "
+                        "`variance`"
                     ) from None
                 terms[str(cells["term"][row]) if "term" in cells else "all"].append(pair)
     if not terms:
@@ -222,8 +230,9 @@ def pool(
 @command(Topic.CELLS)
 def missingness(
     name: opt.ModelName,
-    file: Annotated[
-        str | None, Argument(metavar="FILE", help="Rows to read in place of the retained ones.")
+    sources: Annotated[
+        list[str] | None,
+        Argument(metavar="[SOURCE]...", help="Rows to read in place of the retained ones."),
     ] = None,
     level: Annotated[
         float, Option(metavar="CHANCE", help="Bounds the chance of any false MAR verdict.")
@@ -234,13 +243,14 @@ def missingness(
     as_json: opt.AsJson = False,
 ) -> None:
     """Say which columns predict each column's blanks."""
-    if file is None:
+    if not sources:
+        file_flags.refuse_selection()
         with connect(server) as client:
             found = client.model(name).missingness(level=level, skip_bad_rows=True)
     else:
         from prequent.cli.answering import asking
 
-        with asking(name, file, file_flags, server) as asked:
+        with asking(name, sources, file_flags, server) as asked:
             rows, _ = asked.whole()
             found = asked.model.missingness(rows, level=level, skip_bad_rows=True)
         found = replace(found, set_aside=found.set_aside + asked.tally.set_aside)

@@ -15,7 +15,7 @@ from prequent.errors import counted
 @command(Topic.ROWS)
 def observe(
     name: opt.ModelName,
-    file: opt.File = "-",
+    sources: opt.SourcesOrStdin = None,
     weights: Annotated[
         str | None, Option(metavar="COLUMN", help="The column that holds each row's weight.")
     ] = None,
@@ -29,7 +29,7 @@ def observe(
     from prequent.tabular.feeding import Feeder
 
     with (
-        open_source(file, file_flags.layout(), is_live=True) as source,
+        open_source(sources, file_flags.layout(), is_live=True) as source,
         connect(server, through_restarts=True) as client,
         progress("Observing") as advance,
     ):
@@ -41,7 +41,10 @@ def observe(
                 advance(tally.rows, source.share)
         except Exception as error:
             if tally.accepted:
-                error.add_note(f"at least {counted(tally.accepted, 'row')} had been stored")
+                stored = f"at least {counted(tally.accepted, 'row')} had been stored"
+                if source.origins.files:
+                    stored += f", up to {source.origins.place(tally.last_line)}"
+                error.add_note(stored)
             raise
         info = model.info()
     if as_json:
@@ -58,7 +61,7 @@ def observe(
 @command(Topic.ROWS)
 def score(
     name: opt.ModelName,
-    file: opt.File = "-",
+    sources: opt.SourcesOrStdin = None,
     *,
     file_flags: opt.FileFlags,
     server: opt.Server = opt.DEFAULT_SERVER,
@@ -74,7 +77,7 @@ def score(
 
     series: dict[str, list[float]] = {"log_score": []}
     with (
-        open_source(file, file_flags.layout()) as source,
+        open_source(sources, file_flags.layout()) as source,
         connect(server) as client,
         progress("Scoring") as advance,
     ):

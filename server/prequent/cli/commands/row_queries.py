@@ -14,7 +14,7 @@ from prequent.errors import InvalidInput, quoted
 @command(Topic.QUESTIONS)
 def posteriors(
     name: opt.ModelName,
-    file: opt.File = "-",
+    sources: opt.SourcesOrStdin = None,
     nodes: Annotated[
         list[str] | None, Option("--node", metavar="NAME", help="Only this node. Repeatable.")
     ] = None,
@@ -34,15 +34,15 @@ def posteriors(
     from prequent.cli.answering import Output, asking
 
     output = Output("posteriors", as_json)
-    with asking(name, file, file_flags, server) as asked:
+    with asking(name, sources, file_flags, server) as asked:
         ask = partial(
             asked.model.posteriors, nodes=nodes, skip_bad_rows=True, bookmark=asked.feeder.bookmark
         )
         for batch, kept, found in asked.answers(ask):
-            unit, lines = asked.source.unit, batch.lines
+            origins, lines = asked.source.origins, batch.lines
             if as_json:
                 output.records += [
-                    {unit: lines[row], "posteriors": found[row]} for row in kept.tolist()
+                    origins.fields(lines[row]) | {"posteriors": found[row]} for row in kept.tolist()
                 ]
                 continue
             # A line of output for each state of each blank cell, so the header never changes.
@@ -53,7 +53,7 @@ def posteriors(
             chances = np.hstack(list(found.probabilities.values()))[kept[row], pair]
             output.csv.write(
                 [
-                    (unit, np.asarray(lines)[kept[row]]),
+                    *origins.columns(np.asarray(lines)[kept[row]]).items(),
                     ("node", pairs[pair, 0]),
                     ("state", pairs[pair, 1]),
                     ("probability", chances),
@@ -66,7 +66,7 @@ def posteriors(
 def predict(
     name: opt.ModelName,
     target: Annotated[str, Argument(metavar="TARGET", help="The column to predict.")],
-    file: opt.File = "-",
+    sources: opt.SourcesOrStdin = None,
     costs: Annotated[
         list[str] | None,
         Option(
@@ -86,13 +86,11 @@ def predict(
     predictions, each with line, state, any expected_cost, and probabilities. A row that is bad,
     impossible or too costly is set aside. For Parquet, row replaces line.
     """
-    import numpy as np
-
     from prequent.cli.answering import Output, asking, by_state
 
     named_costs, output = _costs(costs or ()), Output("predictions", as_json)
     classes: list[str] = []
-    with asking(name, file, file_flags, server) as asked:
+    with asking(name, sources, file_flags, server) as asked:
         ask = partial(
             asked.model.predict,
             target=target,
@@ -107,7 +105,7 @@ def predict(
                     f"the states of {quoted(target)} changed while the file was read, and no "
                     "longer fit the header; run this again, or use --json"
                 )
-            columns = {asked.source.unit: np.asarray(batch.lines), "state": found.states}
+            columns = asked.source.origins.columns(batch.lines) | {"state": found.states}
             if found.expected_costs is not None:
                 columns["expected_cost"] = found.expected_costs
             output.add(

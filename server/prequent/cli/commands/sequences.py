@@ -18,9 +18,9 @@ _METHODS = ("smooth", "filter", "viterbi")
 @command(Topic.QUESTIONS)
 def decode(
     name: opt.ModelName,
-    file: Annotated[
-        str | None,
-        Argument(metavar="FILE", help="Rows, or - for stdin. By default the retained rows."),
+    sources: Annotated[
+        list[str] | None,
+        Argument(metavar="[SOURCE]...", help="Rows, or - for stdin. By default the retained rows."),
     ] = None,
     method: Annotated[
         str, Option(metavar="NAME", help="smooth (default), filter or viterbi.")
@@ -34,27 +34,30 @@ def decode(
     as_json: opt.AsJson = False,
 ) -> None:
     """Give a hidden Markov model's state in each row, as CSV."""
-    import numpy as np
-
     from prequent.cli.answering import Output, asking, by_state, count_answers
     from prequent.tabular.feeding import Tally
+    from prequent.tabular.origins import Origins
 
     if method not in _METHODS:
         raise InvalidInput(f"--method is {quoted(method)}, but must be one of {listed(_METHODS)}")
-    if file is None:
+    if not sources:
+        file_flags.refuse_selection()
         with connect(server) as client, progress("Decoding"):
             found = getattr(client.model(name), method)(resume=resume, skip_bad_rows=True)
-        tally, lines = Tally("row"), list(range(found.first_row, found.first_row + len(found)))
+        tally, lines = (
+            Tally(Origins("row")),
+            list(range(found.first_row, found.first_row + len(found))),
+        )
         kept = count_answers(tally, lines, found)
     else:
-        with asking(name, file, file_flags, server) as asked:
+        with asking(name, sources, file_flags, server) as asked:
             rows, lines = asked.whole()  # later rows bear on earlier states
             with progress("Decoding"):
                 found = getattr(asked.model, method)(rows, resume=resume, skip_bad_rows=True)
         kept = count_answers(tally := asked.tally, lines, found)
         asked.feeder.require_rows()
     output = Output("states", as_json)
-    columns = {tally.unit: np.array(lines, int), "state": found.states}
+    columns = tally.origins.columns(lines) | {"state": found.states}
     if method == "viterbi":
         total = "log_probability"
         output.add(kept, columns, {}, None)

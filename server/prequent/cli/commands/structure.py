@@ -44,8 +44,13 @@ def search(
     name: Annotated[
         str | None, Argument(metavar="[MODEL]", help="The model whose rows to use.")
     ] = None,
-    file: Annotated[
-        str | None, Option("--file", metavar="FILE", help="Use a file's rows, with no server.")
+    sources: Annotated[
+        list[str] | None,
+        Option(
+            "--file",
+            metavar="SOURCE",
+            help="Use the rows of a file, folder or database, with no server. Repeatable.",
+        ),
     ] = None,
     method: Method = None,
     score: Annotated[
@@ -90,9 +95,11 @@ def search(
     Ctrl-C cancels the search. With a model, the text ends with the edges that the result adds,
     removes or reverses. In the JSON, a probability is [a, b, p].
     """
-    if (name is None) == (file is None):
+    if (name is None) == (not sources):
         raise InvalidInput("give either a MODEL or --file")
-    if (file and (apply or from_current)) or (name and save):
+    if name:
+        file_flags.refuse_selection()
+    if (sources and (apply or from_current)) or (name and save):
         raise InvalidInput("--apply and --from-current go with a MODEL, and --save with --file")
     asked = {
         "score": score,
@@ -114,7 +121,7 @@ def search(
         "seed": seed,
         "apply": apply or bool(save),
     }
-    with _model(name, file, file_flags.layout(), server) as model:
+    with _model(name, sources, file_flags.layout(), server) as model:
         before = model.info()
         found = follow(model.search(method, **asked), "Searching")
         if save:
@@ -213,15 +220,17 @@ def independence(
 
 
 @contextmanager
-def _model(name: str | None, file: str | None, layout: "Layout", server: str) -> Iterator["Model"]:
+def _model(
+    name: str | None, sources: list[str] | None, layout: "Layout", server: str
+) -> Iterator["Model"]:
     from prequent.cli.reading import open_source
 
-    if file is None:
+    if not sources:
         with connect(server) as client:
             yield client.model(name or "")
         return
     with (
-        open_source(file, layout) as source,
+        open_source(sources, layout) as source,
         fed_locally(
             source, {"edges": [], "forgetting": "never", "retain_rows": _ALL_ROWS}, "Reading"
         ) as (model, tally),

@@ -1,4 +1,4 @@
-"""`prequent watch`: the main job on one file, through a server of its own."""
+"""`prequent watch`: the main job on files, through a server of its own."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -41,7 +41,7 @@ _ROWS_LISTED = 6
 
 @command(Topic.FILES)
 def watch(
-    file: opt.File,
+    sources: opt.Sources,
     *,
     model_flags: opt.ModelFlags,
     file_flags: opt.FileFlags,
@@ -49,7 +49,7 @@ def watch(
     fail_on: FailOn = None,
     as_json: opt.AsJson = False,
 ) -> None:
-    """Say which mechanisms changed in a file, when and how. Needs no server.
+    """Say which mechanisms changed in files or a table, when and how. Needs no server.
 
     It reports when the input ends, warms up on at most half of a short file, and gives the same
     answer on every run. Times are on the data's own clock. Beyond 20 incidents, the text explains
@@ -60,10 +60,10 @@ def watch(
     warm-up; ignored, with reasons; variables, kinds and edges; alerts, as last revised; incidents
     (id, cause, alerts); warnings; bad_rows (the first 20, with line or row, and reason); impossible
     and approximate, as counts; unknown_columns; and with --target, target (column, predictor, rows,
-    log_loss, brier, accuracy, calibration).
+    log_loss, brier, accuracy, calibration). With several files, each line comes with its file.
     """
     with telling_trouble_apart() if fail_on else nullcontext():
-        tally = _watch(file, model_flags, file_flags, report, as_json)
+        tally = _watch(sources, model_flags, file_flags, report, as_json)
         if (gravest := tally.gravest) and reaches(gravest.severity, fail_on):
             note(
                 f"--fail-on {fail_on}: alert #{gravest.id}, on {subject(gravest)}, "
@@ -73,7 +73,7 @@ def watch(
 
 
 def _watch(
-    file: str,
+    sources: Sequence[str],
     model_flags: opt.ModelFlags,
     file_flags: opt.FileFlags,
     report: Path | None,
@@ -83,8 +83,8 @@ def _watch(
 
     options = model_flags.options()
     with (
-        open_source(file, file_flags.layout()) as source,
-        reporting(report, source.name) as write_report,
+        open_source(sources, file_flags.layout()) as source,
+        reporting(report, source.title) as write_report,
         fed_locally(source, options, "Watching") as (model, tally),
     ):
         info, forecasts = model.info(), model.monitors().target if model_flags.target else None

@@ -1,4 +1,4 @@
-"""The file that `prequent watch --report` writes."""
+"""The file that `--report` writes."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,27 +15,39 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def reporting(path: Path | None, source: str) -> Iterator[Callable[["Model", "Tally"], None]]:
-    """A path that cannot be written is refused before any row is learned."""
+def report_file(path: Path | None) -> Iterator[Callable[[Callable[[], str]], None]]:
+    """Takes what renders the page. A path that cannot be written is refused before any work."""
     if path is None:
-        yield lambda model, tally: None
+        yield lambda render: None
         return
-    from prequent.web.report import render
     from prequent_client.transport.files import format_of, replacing
 
     # This also keeps a slip of the hand from replacing the file of rows.
     if format_of(path) not in ("html", "htm"):
         raise InvalidInput(f"--report takes a name that ends in .html, not {quoted(path.name)}")
 
-    def report(model: "Model", tally: "Tally") -> None:
+    def report(render: Callable[[], str]) -> None:
         with progress("Writing the report"), writing(path):
-            write(render(model, Path(source).name, _remarks(tally)).encode())
+            write(render().encode(errors="backslashreplace"))
 
     with ExitStack() as stack:
         with writing(path):
             write = stack.enter_context(replacing(path, mode=0o666))
         yield report
     note(f"Wrote the report to {path}")
+
+
+@contextmanager
+def reporting(path: Path | None, title: str) -> Iterator[Callable[["Model", "Tally"], None]]:
+    """For a model that has learned a file."""
+
+    def page(model: "Model", tally: "Tally") -> str:
+        from prequent.web.report import render
+
+        return render(model, title, _remarks(tally))
+
+    with report_file(path) as write:
+        yield lambda model, tally: write(lambda: page(model, tally))
 
 
 def _remarks(tally: "Tally") -> list[str]:

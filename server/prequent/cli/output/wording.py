@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 VOLUME = "the number of rows"
 _REASONS_SHOWN = 5
-_STYLES = {"high": "bold red", "medium": "bold yellow"}
+STYLES = {"high": "bold red", "medium": "bold yellow"}
 _CONTEXT = {
     "[t-1]": "the previous value of {}",
     "[hour]": "the hour of the day in {}",
@@ -56,7 +56,7 @@ def _say_set_aside(tally: "Tally") -> None:
     heading(f"Set aside: {counted(tally.set_aside, 'row')} ({share:.1%})", "bold yellow")
     shown = tally.problems[:_REASONS_SHOWN]
     for problem in shown:
-        say(f"  {tally.unit} {problem.line:,}: {problem.reason}")
+        say(f"  {tally.origins.place(problem.line)}: {problem.reason}")
     if more := tally.set_aside - sum(problem.rows for problem in shown):
         say(f"  and {more:,} more")
 
@@ -66,7 +66,7 @@ def note_set_aside(tally: "Tally", consequence: str) -> None:
     if tally.set_aside:
         note(f"{counted(tally.set_aside, 'row')} set aside, {consequence}:")
         for problem in tally.problems[:_REASONS_SHOWN]:
-            note(f"  {tally.unit} {problem.line:,}: {problem.reason}")
+            note(f"  {tally.origins.place(problem.line)}: {problem.reason}")
 
 
 def say_target(target: "TargetMonitor | None") -> None:
@@ -116,12 +116,9 @@ def say_graph(columns: Sequence[str], edges: Sequence[tuple[str, str]]) -> None:
 
 def subject(alert: "Alert") -> str:
     """What the alert is about, and in which rows."""
-    conditions = [
-        f"{name} is {' or '.join(value or 'blank' for value in values)}"
-        for name, values in alert.where.items()
-    ]
-    name = alert.node or VOLUME
-    return f"{name} where {' and '.join(conditions)}" if conditions else name
+    from prequent_client.calls.results import in_slice
+
+    return in_slice(alert.node or VOLUME, alert.where)
 
 
 def say_alert(alert: "Alert", tally: "Tally | None" = None) -> None:
@@ -130,7 +127,7 @@ def say_alert(alert: "Alert", tally: "Tally | None" = None) -> None:
         marks.append("acknowledged")
     if alert.incident != alert.id:
         marks.append(f"incident {alert.incident}")
-    say(f"  #{alert.id} {subject(alert)} ({', '.join(marks)})", _STYLES.get(alert.severity, "bold"))
+    say(f"  #{alert.id} {subject(alert)} ({', '.join(marks)})", STYLES.get(alert.severity, "bold"))
     say(f"    {alert.summary}")
     say(
         f"    Began near {_moment(alert.changed_at, alert.changed_time, tally)}, "

@@ -38,8 +38,7 @@ from prequent.store import feeds
 from prequent.store.feeds import Progress, SetAside
 from prequent.store.store import Inserts, Target
 from prequent.tabular.cleaning import clean_row_by_row
-from prequent.tabular.cleaning.date_rules import adopt_order
-from prequent.tabular.cleaning.habits import Habits
+from prequent.tabular.cleaning.habits import Habits, adopt
 from prequent.tabular.cleaning.remarks import UnclearDate
 from prequent_client.rows import columnar
 from prequent_client.v1 import rows_pb2
@@ -197,7 +196,7 @@ class Intake:
             if self._has_looked_ahead:
                 raise RowRefused(pieces[doubt.line].message, str(doubt)) from None
             self._has_looked_ahead = True
-            adopt_order(self._habits, doubt.column, self._habits_ahead(model))
+            adopt(self._habits, doubt.column, self._habits_ahead(model))
             return self._learn_sound(state, pieces)
         screen = _screen_of(model)
         columnar.fill(rows := rows_pb2.Rows(), columns)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prequent.tabular.cleaning.cells import Cells
-from prequent.tabular.cleaning.habits import Habit, Habits, Trait
+from prequent.tabular.cleaning.habits import FITTING_ORDERS, SETTLED_ORDERS, Trait
 from prequent.tabular.cleaning.remarks import Doubt, Remarks
 from prequent.tabular.dates import (
     DATE,
@@ -22,8 +22,6 @@ from prequent.tabular.layout import DATE_ORDERS, Layout
 from prequent.tabular.numbers import are_mostly
 from prequent.tabular.texts import Mask, changed, matches
 
-_FITS = (Trait.FITS_DAY_FIRST, Trait.FITS_MONTH_FIRST, Trait.FITS_YEAR_FIRST)
-_SETTLED = (Trait.SETTLED_DAY_FIRST, Trait.SETTLED_MONTH_FIRST, Trait.SETTLED_YEAR_FIRST)
 _UNCLEAR = "the date {} has no clear order of day and month"
 _MISFIT = "does not fit the column's order of day and month; --dates sets that"
 _VERSION = "is read as a date; a model's `--column NAME=category` keeps it as a version"
@@ -69,10 +67,10 @@ def _orders(
     Also gives the dates that read differently under the orders that are left.
     """
     fits = ~np.isnat(days) & is_open
-    fitting = np.array([cells.seen(trait, where) for trait, where in zip(_FITS, fits, strict=True)])
+    fitting = np.array([cells.seen(*pair) for pair in zip(FITTING_ORDERS, fits, strict=True)])
     is_likely = fitting == fitting.max(axis=0)
     settles = is_likely & is_open & (is_likely.sum(axis=0) == 1)
-    settled = [cells.seen_anywhere(*pair) for pair in zip(_SETTLED, settles, strict=True)]
+    settled = [cells.seen_anywhere(*pair) for pair in zip(SETTLED_ORDERS, settles, strict=True)]
     is_shown = is_likely & (np.array(settled) > 0)
     is_likely = np.where(is_shown.sum(axis=0) == 1, is_shown, is_likely)
 
@@ -82,14 +80,6 @@ def _orders(
     choices = np.compress(is_likely[:, is_unclear.argmax()], DATE_ORDERS).tolist()
     remarks.refuse(cells, is_unclear, Doubt(_UNCLEAR, "dates", choices))
     return orders, is_unclear
-
-
-def adopt_order(habits: Habits, column: str, shown_by: Habits) -> None:
-    """Let a column go by the order of day and month that other rows have shown, in any column."""
-    habit = Habit.of(habits.get(column))
-    for trait in _SETTLED:
-        habit.counts[trait] += sum(Habit.of(other).counts[trait] for other in shown_by.values())
-    habits[column] = habit.stored()
 
 
 def _without_serials(cells: Cells, values: Any, remarks: Remarks) -> Any:

@@ -51,3 +51,34 @@ class Habit:
 
     def stored(self) -> Sequence[Any]:
         return self.unit, self.counts, self.numbers
+
+
+SETTLED_ORDERS = (Trait.SETTLED_DAY_FIRST, Trait.SETTLED_MONTH_FIRST, Trait.SETTLED_YEAR_FIRST)
+FITTING_ORDERS = (Trait.FITS_DAY_FIRST, Trait.FITS_MONTH_FIRST, Trait.FITS_YEAR_FIRST)
+_SETTLED_MARKS = (Trait.SETTLED_POINT, Trait.SETTLED_COMMA)
+
+
+def shared_traits(delimiter: str | None, other: str | None) -> tuple[Trait, ...]:
+    """What one file may settle for another. Decimal marks go with the delimiter."""
+    return (*SETTLED_ORDERS, *_SETTLED_MARKS) if delimiter == other else SETTLED_ORDERS
+
+
+def passed_on(habits: Habits, shared: Sequence[Trait]) -> Habits:
+    """For the next file, whose own marks and order of dates come before those of earlier ones."""
+    later: Habits = {}
+    for name, stored in habits.items():
+        habit = Habit.of(stored)
+        for trait in (Trait.POINT, Trait.COMMA, *FITTING_ORDERS, *SETTLED_ORDERS, *_SETTLED_MARKS):
+            habit.counts[trait] = min(habit.counts[trait], 1) if trait in shared else 0
+        later[name] = habit.stored()
+    return later
+
+
+def adopt(
+    habits: Habits, column: str, shown_by: Habits, traits: Sequence[Trait] = SETTLED_ORDERS
+) -> None:
+    """Let a column go by what other rows have settled, in any column."""
+    habit = Habit.of(habits.get(column))
+    for trait in traits:
+        habit.counts[trait] += sum(Habit.of(other).counts[trait] for other in shown_by.values())
+    habits[column] = habit.stored()

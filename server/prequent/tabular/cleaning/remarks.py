@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from prequent.errors import InvalidInput
+from prequent.tabular.base import Source
 from prequent.tabular.batch import Note
 from prequent.tabular.cleaning.cells import Cells
 from prequent.tabular.cleaning.habits import Trait
-from prequent.tabular.source import Source
 from prequent.tabular.texts import Mask
 
 
@@ -34,6 +34,10 @@ class Remarks(Protocol):
         """The chosen values could be read in several ways, and none is taken."""
 
 
+class Undecided(InvalidInput):
+    """A file's value can be read in several ways."""
+
+
 class FileRemarks:
     """A file can be read again, so a doubt stops it."""
 
@@ -51,7 +55,7 @@ class FileRemarks:
             if (said := (cells.names[column], remark)) not in self._said:
                 self._said.add(said)
                 line, value = cells.first(column, where)
-                self.say(f"On {self._source.unit} {line:,}, {value} {remark}.")
+                self.say(f"On {self._source.origins.place(line)}, {value} {remark}.")
 
     def guess(self, cells: Cells, where: Mask, doubt: Doubt, guessed: str) -> None:
         if where.any() and not self._has_guessed:
@@ -65,11 +69,11 @@ class FileRemarks:
         if where.any():
             cures = " or ".join(f"--{doubt.option} {choice}" for choice in doubt.choices)
             place = self._placed(cells, where, doubt)
-            raise InvalidInput(f"cannot read {self._source.name}: on {place}; pass {cures}")
+            raise Undecided(f"cannot read {self._source.name}: on {place}; pass {cures}")
 
     def _placed(self, cells: Cells, where: Mask, doubt: Doubt) -> str:
         line, value = cells.first(cells.having(where)[0], where)
-        return f"{self._source.unit} {line:,}, {doubt.sentence.format(value)}"
+        return f"{self._source.origins.place(line)}, {doubt.sentence.format(value)}"
 
 
 class UnclearDate(Exception):
