@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from prequent.diagnosis.cause import severity_of
 from prequent.encoding.timeline import UtcOffset
 from prequent.monitors.finding import REPEATS, VOLUME, Where
 
@@ -44,4 +45,4 @@ class Alert:
 
     @property
     def severity(self) -> str:
-        return "high" if self.size >= 0.2 else "medium" if self.size >= 0.05 else "low"
+        return severity_of(self.size)

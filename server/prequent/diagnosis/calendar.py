@@ -16,10 +16,15 @@ _NAME = re.compile(
 _LONGEST_STEP, _FEW_SWITCHES = 31, 4
 
 
+def is_calendar_name(name: str) -> bool:
+    """A rate, such as hours_per_week, is no part of a date."""
+    return bool(_NAME.fullmatch(name)) and not re.search(r"(?i)(^|[_ ])per[_ ]", name)
+
+
 def only_moved_on(windows: Windows, node: int) -> bool:
     """Whether it is named as a part of a date, and came in long runs, as it did before."""
     coder = windows.design.coders[node]
-    if not _NAME.fullmatch(coder.name):
+    if not is_calendar_name(coder.name):
         return False
     if isinstance(coder, Category):
         codes = windows.rows.codes[node]

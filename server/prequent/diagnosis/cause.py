@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from prequent.diagnosis.symptom import Symptom
+from prequent.network.compiled import Floats
 
 
 @dataclass(frozen=True)
@@ -15,3 +18,12 @@ class Cause:
     support: float
     effects: tuple[str, ...] = ()
     symptom: Symptom | None = None
+
+
+def severity_of(size: float) -> str:
+    return "high" if size >= 0.2 else "medium" if size >= 0.05 else "low"
+
+
+def rank_of(level: Floats, relation: Floats) -> Floats:
+    """A level counts twice as far as the other columns fail to account for it."""
+    return np.asarray(level + np.minimum(level, relation) + relation / 4)

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from prequent.diagnosis import sentences
-from prequent.diagnosis.cause import Cause
+from prequent.diagnosis.cause import Cause, rank_of
 from prequent.diagnosis.number_symptom import number_cause
 from prequent.diagnosis.symptom import Symptom
 from prequent.diagnosis.windows import Windows
@@ -49,14 +49,13 @@ class _Inquiry:
         return forecasts.of(fit, pasts, self._after, rows, self._sure)
 
     def ranks(self, is_given: bool) -> Floats:
-        """A level counts twice as far as the other columns fail to account for it."""
         rows = _FIRST_ROWS
         while (supports := self.supports(self.fit, rows)).max() < 2 * self._sure:
             if rows >= len(self._after.keys):
                 break
             rows *= 2
         level, relation = (supports[:, LEVEL] - self._sure / 4).clip(min=0), supports[:, RELATION]
-        return relation if is_given else level + np.minimum(level, relation) + relation / 4
+        return relation if is_given else rank_of(level, relation)
 
     def supports(self, fit: Fit, most_rows: int | None = None) -> Floats:
         """Columns by views: the evidence of a change in each."""

@@ -1,0 +1,251 @@
+"""Test whether a column changed given its parents, and find the slice in which it did."""
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from prequent.clock.search import Conditions, best_slice
+from prequent.clock.slices import MOST_SLICES
+from prequent.diff.conditional import Conditional
+from prequent.diff.evidence import angles_of, evidence_of, gap_of
+from prequent.diff.pair import Pair
+from prequent.diff.variables import Categorical, Numeric
+from prequent.diff.views import View, Views
+from prequent.network.compiled import Floats, Integers
+
+_LEADS_FOLLOWED, _MOST_SLICERS = 3, 16
+_FEWEST_ROWS = 3
+_LEFT_OVER = 0.02
+"""Parents are matched only roughly, so this share of the evidence may outlast a sound mechanism."""
+_MUCH_LESS = 1 / 3
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    """In a slice, and among rows that are alike in the parents, a view's share moved."""
+
+    conditional: Conditional
+    where: Conditions
+    views: Views
+    view: View
+    hits: Floats
+    rows: Floats
+    """Both are weighted, with one figure for each side."""
+    evidence: float
+    """Less the cost of the slice, and allowing for how the share wandered before."""
+    outside: Conditions = ()
+    """The slice of another claim, whose rows this one leaves out."""
+
+    @property
+    def node(self) -> int:
+        return self.conditional.family.node
+
+    @property
+    def size(self) -> float:
+        return gap_of(self.hits, self.rows)
+
+    @property
+    def move(self) -> float:
+        return float(np.diff(angles_of(self.hits, self.rows))[0])
+
+    @property
+    def way(self) -> int:
+        return self.view.way(self.move)
+
+    @property
+    def is_of_absence(self) -> bool:
+        """Whether it is of a number's blanks or text, and not of its size."""
+        is_number = isinstance(self.conditional.variable, Numeric)
+        return is_number and bool(self.view.is_hit[-2:].any())
+
+
+class _Lead(NamedTuple):
+    """For each value of one column, the best view within it, and that view's evidence."""
+
+    views: Integers
+    evidence: Floats
+
+
+def rows_within(pair: Pair, where: Conditions) -> Integers:
+    is_in = np.ones(pair.rows, np.bool_)
+    for column, states in where:
+        form = pair.variables[column].slices
+        is_in &= np.isin(np.arange(form.size), states).take(form.codes)
+    return np.flatnonzero(is_in)
+
+
+class Inquiry:
+    """One conditional's tests. With `aside`, they are of what that claim leaves unexplained."""
+
+    def __init__(self, conditional: Conditional, aside: Claim | None = None) -> None:
+        self.conditional, self._pair, self._aside = conditional, conditional.pair, aside
+        self._kept = None if aside is None else self._without(aside)
+        self._weights = _product(conditional.weights, self._kept)
+        states = conditional.sliced_views.states
+        self._cells = self._pair.side.codes * states.size + states.codes
+        self._leads: dict[int, _Lead] = {}
+        self._claims: dict[Conditions, Claim] = {}
+
+    def _without(self, claim: Claim) -> Floats:
+        """Weights that drop a claim's slice, or even out a change in all rows."""
+        pair, weights = self._pair, np.ones(self._pair.rows)
+        if claim.where:
+            weights[rows_within(pair, claim.where)] = 0.0
+            return weights
+        states = claim.views.states
+        if claim.is_of_absence:
+            return np.asarray(weights * ~claim.view.is_hit.take(states.codes))
+        table = self.conditional.table(claim.views, np.arange(pair.rows), self.conditional.weights)
+        shares = table / table.sum(axis=1, keepdims=True).clip(min=1e-12)
+        return np.asarray(
+            (shares.min(axis=0) / shares.clip(min=1e-12))[pair.side.codes, states.codes]
+        )
+
+    def quick(self, slicers: Collection[int]) -> Claim:
+        """The best claim in all rows, or in those with one value of one column."""
+        leads = [((column, (state,)),) for _, column, state in self._best_leads(slicers)]
+        return max(map(self.claim, [(), *leads]), key=lambda claim: claim.evidence)
+
+    def thorough(self, slicers: Collection[int], is_likely: bool) -> Claim | None:
+        """A sure claim, if there is one. Deep slices are sought on a lead, or if one `is_likely`."""
+        sure, views = self._pair.sure, self.conditional.sliced_views
+        claims = [self.quick(slicers)]
+        leads = self._best_leads(slicers, 0.0 if is_likely else sure / 4)
+        for place in dict.fromkeys(self._leads[c].views[state] for _, c, state in leads[:2]):
+            claims.append(self.claim(self._deepest(views.view(place), slicers)))
+        best = max(claims, key=lambda claim: claim.evidence)
+        if best.evidence <= sure:
+            return None
+        best = self._pruned(best)
+        return best if best.evidence > sure else None
+
+    def _best_leads(
+        self, slicers: Collection[int], least: float | None = None
+    ) -> list[tuple[float, int, int]]:
+        least = self._pair.sure / 2 if least is None else least
+        leads = []
+        for column in slicers:
+            evidence = self._lead(column).evidence
+            if (net := float(evidence.max()) - math.log(len(evidence))) > least:
+                leads.append((net, column, int(evidence.argmax())))
+        return sorted(leads, reverse=True)[:_LEADS_FOLLOWED]
+
+    def _lead(self, column: int) -> _Lead:
+        if column not in self._leads:
+            variable, views = self._pair.variables[column], self.conditional.sliced_views
+            form, width = variable.slices, 2 * views.states.size
+            table = np.bincount(form.codes * width + self._cells, self._weights, form.size * width)
+            table = table.reshape(form.size, 2, -1).transpose(1, 0, 2)
+            is_tried = table.sum(axis=2).min(axis=0) >= _FEWEST_ROWS
+            if isinstance(variable, Categorical):
+                is_tried[len(variable.labels) :] = False
+            else:
+                is_tried[-1] = False
+            lead = _Lead(np.zeros(form.size, np.int64), np.full(form.size, -1.0))
+            evidence = views.evidence(table[:, is_tried].astype(np.float64))
+            lead.views[is_tried], lead.evidence[is_tried] = evidence.argmax(1), evidence.max(1)
+            self._leads[column] = lead
+        return self._leads[column]
+
+    def _deepest(self, view: View, slicers: Collection[int]) -> Conditions:
+        """The search has room for few values, so each column gives its most promising ones."""
+        pair, states = self._pair, self.conditional.sliced_views.states.codes
+        columns = sorted(slicers, key=lambda c: (-self._leads[c].evidence.max(), c))[:_MOST_SLICERS]
+        columns.sort(key=lambda column: len(self._leads[column].evidence))
+        places = np.empty((pair.rows, len(columns)), np.int64)
+        values = [0]
+        for at, column in enumerate(columns):
+            evidence = self._leads[column].evidence
+            room = (MOST_SLICES - len(values)) // (len(columns) - at)
+            chosen = np.argsort(-evidence, kind="stable")[: min(room, (evidence > -1).sum())]
+            table = np.zeros(len(evidence), np.int64)
+            table[chosen] = len(values) + np.arange(len(chosen))
+            places[:, at] = table.take(pair.variables[column].slices.codes)
+            values += chosen.tolist()
+        parts = np.zeros((4, pair.rows))
+        for side, rows in enumerate((slice(pair.rows_before), slice(pair.rows_before, None))):
+            weights = 1.0 if self._weights is None else self._weights[rows]
+            parts[side, rows] = view.is_hit.take(states[rows]) * weights
+            parts[2 + side, rows] = view.is_read.take(states[rows]) * weights
+        usable = [
+            at for at, column in enumerate(columns) if self._leads[column].evidence.max() > -1
+        ]
+        found = best_slice(places, parts, usable, lambda sums, _: evidence_of(sums[:2], sums[2:]))
+        where = [(columns[at], sorted(values[p] for p in each)) for at, each in found.conditions]
+        return tuple(sorted((column, tuple(each)) for column, each in where))
+
+    def claim(self, where: Conditions) -> Claim:
+        if where not in self._claims:
+            self._claims[where] = self._claim(where)
+        return self._claims[where]
+
+    def _claim(self, where: Conditions) -> Claim:
+        conditional, pair, views = self.conditional, self._pair, self.conditional.views
+        rows = rows_within(pair, where)
+        table = self._table(rows)
+        evidence = views.evidence(table)
+        view, best = views.view(int(evidence.argmax())), float(evidence.max())
+        if best > pair.sure:
+            is_left_over = conditional.family.parents and best < _LEFT_OVER * max(
+                conditional.plain_evidence(each, table.sum(axis=1))
+                for each in self._wider(where, rows)
+            )
+            read = rows[view.is_read.take(views.states.codes[rows])]
+            best /= pair.wander(read, view.is_hit.take(views.states.codes[read]))
+            best = min(best, pair.sure * best / (best + pair.sure)) if is_left_over else best
+        for column, states in where:
+            choices = len(pair.variables) * pair.variables[column].slices.size
+            best -= math.log(choices) * len(states)
+        hits, counts = table @ view.is_hit, table @ view.is_read
+        outside = self._aside.where if self._aside else ()
+        return Claim(conditional, where, views, view, hits, counts, best, outside)
+
+    def _wider(self, where: Conditions, rows: Integers) -> Iterator[Integers]:
+        """A slice on a parent hides what that parent explains."""
+        yield rows
+        rest = tuple(each for each in where if not self._is_number_parent(each[0]))
+        if rest != where:
+            yield rows_within(self._pair, rest)
+
+    def _is_number_parent(self, column: int) -> bool:
+        is_parent = column in self.conditional.family.parents
+        return is_parent and isinstance(self._pair.variables[column], Numeric)
+
+    def _table(self, rows: Integers) -> Floats:
+        kept = None if self._kept is None else self._kept[rows]
+        weights = _product(self.conditional.weights_among(rows), kept)
+        return self.conditional.table(self.conditional.views, rows, weights)
+
+    def _pruned(self, claim: Claim) -> Claim:
+        """A condition stays only if the rows that it shuts out moved much less."""
+        for condition in claim.where:
+            rest = tuple(each for each in claim.where if each != condition)
+            column, states = condition
+            others = set(range(self._pair.variables[column].slices.size)) - set(states)
+            table = self._table(rows_within(self._pair, (*rest, (column, tuple(others)))))
+            hits, rows = table @ claim.view.is_hit, table @ claim.view.is_read
+            outside = replace(claim, hits=hits, rows=rows)
+            has_moved = outside.move * claim.move > 0 and outside.size > _MUCH_LESS * claim.size
+            wider = self.claim(rest)
+            if has_moved or wider.evidence >= claim.evidence:
+                return self._pruned(wider) if wider.evidence > self._pair.sure else claim
+        return claim
+
+
+def claims_of(inquiry: Inquiry, slicers: Sequence[int], is_likely: bool) -> list[Claim]:
+    """At most two. Beside a change in all rows, only a larger one or one of blanks is news."""
+    if (first := inquiry.thorough(slicers, is_likely)) is None:
+        return []
+    second = Inquiry(inquiry.conditional, first).thorough(slicers, is_likely)
+    if second is None:
+        return [first]
+    is_apart = first.is_of_absence != second.is_of_absence
+    is_news = is_apart or bool(first.where) or (bool(second.where) and second.size > first.size)
+    return [first, second] if is_news else [first]
+
+
+def _product(one: Floats | None, other: Floats | None) -> Floats | None:
+    return other if one is None else one if other is None else one * other

@@ -1,0 +1,161 @@
+"""Decide what each field is: a number, a category, one to leave out, or one that came or went."""
+
+import math
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+import numpy as np
+
+from prequent.diff.cells import Cells
+from prequent.diff.question import Question
+from prequent.diff.result import FieldChange, FieldEvent
+from prequent.diff.side import Side
+from prequent.encoding.batch import Batch, concatenate
+from prequent.encoding.columns import Bins
+from prequent.encoding.ignored import IgnoreReason
+from prequent.encoding.kinds import FEW_VALUES, infer_column
+from prequent.encoding.time_columns import date_numbers
+from prequent.errors import InvalidInput, listed, one_of, quoted
+
+_ROWS_READ = 8_000
+"""Of each side, to tell what a column is."""
+_MOSTLY = 0.95
+_BY_CHANCE = 1e-5
+_ROW_NUMBER = IgnoreReason.IDENTIFIER.with_detail("it numbers the rows")
+
+
+class Kind(Enum):
+    CATEGORY = auto()
+    NUMBER = auto()
+
+
+@dataclass
+class Fields:
+    kinds: dict[str, Kind] = field(default_factory=dict)
+    """Those of the columns to compare, in order of name."""
+    ignored: dict[str, str] = field(default_factory=dict)
+    changes: list[FieldChange] = field(default_factory=list)
+
+
+def survey(before: Side, after: Side, question: Question, needed: set[str]) -> Fields:
+    """A `needed` column is compared whatever it looks like."""
+    _check_names(before, after, question, needed)
+    fields, samples = Fields(), (before.sample(), after.sample())
+    for name in sorted(before.names | after.names):
+        old, new = (Cells(name, sample.column(name)) for sample in samples)
+        if name in question.ignore:
+            fields.ignored[name] = IgnoreReason.NAMED.value
+        elif name == question.time and name not in needed:
+            fields.ignored[name] = IgnoreReason.TIME.value
+        elif change := _change(old, new, name in before.names, name in after.names):
+            if name in needed - question.dimensions:
+                raise InvalidInput(f"the question rests on a field that differs: {change.summary}")
+            fields.changes.append(change)
+        elif isinstance(kind := _kind(old, new, question.kinds.get(name), name in needed), Kind):
+            fields.kinds[name] = kind
+        else:
+            fields.ignored[name] = kind
+    if not (fields.kinds or fields.changes):
+        reasons = "; ".join(f"{quoted(n)} is {why}" for n, why in [*fields.ignored.items()][:5])
+        raise InvalidInput(f"the tables have no column to compare: {reasons}")
+    return fields
+
+
+def _check_names(before: Side, after: Side, question: Question, needed: set[str]) -> None:
+    old, new = before.names - question.ignore, after.names - question.ignore
+    if 2 * len(old & new) < min(len(old), len(new)):
+        shared = f"only {listed(sorted(old & new))}" if old & new else "no column"
+        raise InvalidInput(
+            f"the tables seem unrelated, since they share {shared}: before has "
+            f"{listed(sorted(old - new), 5)}, and after has {listed(sorted(new - old), 5)}"
+        )
+    if clash := needed & question.ignore:
+        raise InvalidInput(f"column {quoted(min(clash))} is needed, so it cannot be in `ignore`")
+    time = set() if question.time is None else {question.time}
+    for name in sorted(needed | time | question.kinds.keys()):
+        one_of(sorted(before.names | after.names | question.ignore), "column", name)
+    for kind in question.kinds.values():
+        one_of(("category", "number"), "kind", kind)
+
+
+def _change(old: Cells, new: Cells, was_there: bool, is_there: bool) -> FieldChange | None:
+    name, sizes = old.name, (len(old.column), len(new.column))
+    old, new = old.head(_ROWS_READ), new.head(_ROWS_READ)
+    if not (was_there and is_there):
+        return _came_or_went(old if was_there else new, was_there, sizes[was_there])
+    numeric, other = sorted((old, new), key=lambda cells: -cells.number_share)
+    is_retyped = numeric.number_share >= _MOSTLY and other.number_share <= 1 - _MOSTLY
+    if not (is_retyped and min(old.filled, new.filled) and _is_sure(old.filled, new.filled)):
+        return None
+    number, text = numeric.commonest(~np.isnan(numeric.numbers)), other.commonest(other.is_text)
+    forms = [f"numbers, such as {number}", f"text, such as {quoted(text)}"]
+    then, now = forms if numeric is old else forms[::-1]
+    summary = f"{name} changed type: it held {then}, and now holds {now}."
+    return FieldChange(name, FieldEvent.RETYPED, summary, "high")
+
+
+def _is_sure(rows_before: int, rows_after: int) -> bool:
+    """Whether chance would seldom deal two sorts of cell so neatly to the two sides."""
+    fewer = min(rows_before, rows_after, 20)
+    return math.comb(rows_before + rows_after, fewer) >= 250
+
+
+def _came_or_went(cells: Cells, was_there: bool, other_rows: int) -> FieldChange | None:
+    """A field that is seldom filled may be absent from a few records by chance."""
+    name, share = cells.name, cells.filled / len(cells.column)
+    all_on_one_side = (len(cells.column) / (len(cells.column) + other_rows)) ** cells.filled
+    if 0 < share < 1 / 2 and all_on_one_side > _BY_CHANCE:
+        return None
+    if not was_there:
+        return FieldChange(name, FieldEvent.CAME, f"{name} is new: only after has it.", "low")
+    summary = f"{name} is gone: only before has it."
+    return FieldChange(name, FieldEvent.WENT, summary, "high" if share else "low")
+
+
+def _kind(old: Cells, new: Cells, declared: str | None, is_needed: bool) -> Kind | str:
+    """Or the reason to leave it out."""
+    if declared is not None:
+        return Kind[declared.upper()]
+    found = _inferred(old, new)
+    if isinstance(found, Kind) or not is_needed:
+        return found
+    is_numeric = old.head(_ROWS_READ).number_share >= _MOSTLY
+    return Kind.NUMBER if is_numeric else Kind.CATEGORY
+
+
+def _inferred(old: Cells, new: Cells) -> Kind | str:
+    """The samples are in no order, so a counter is known by its values and not by its steps."""
+    if old.is_temporal or new.is_temporal:
+        return IgnoreReason.TIMESTAMP.value
+    name, heads = old.name, [old.head(_ROWS_READ), new.head(_ROWS_READ)]
+    pooled = concatenate([Batch(len(head.column), {name: head.column}) for head in heads])
+    found = infer_column(name, pooled.column(name), None)
+    fuller = max(heads, key=lambda head: head.filled)
+    is_number = isinstance(found, Bins) or found == IgnoreReason.COUNTER
+    if not is_number and (heads[0].number_share >= _MOSTLY) != (heads[1].number_share >= _MOSTLY):
+        numeric = max(heads, key=lambda head: head.number_share)
+        if numeric.filled and isinstance(infer_column(name, numeric.column, None), Bins):
+            return Kind.NUMBER
+    if is_number:
+        if date_numbers(name, np.sort(fuller.numbers)):
+            return IgnoreReason.TIMESTAMP.value
+        return _ROW_NUMBER if _numbers_rows(old if fuller is heads[0] else new) else Kind.NUMBER
+    if isinstance(found, str):
+        return found
+    # Two tables of the same things have each identifier twice.
+    values = len(set(fuller.values[0]))
+    if values > max(FEW_VALUES, 0.9 * fuller.filled):
+        return IgnoreReason.IDENTIFIER.with_detail(f"{values:,} values in {fuller.filled:,} rows")
+    return Kind.CATEGORY
+
+
+def _numbers_rows(cells: Cells) -> bool:
+    """Whole numbers that lie side by side. A measurement that did would often repeat, too."""
+    numbers = np.sort(cells.numbers[~np.isnan(cells.numbers)])
+    if (numbers % 1).any():
+        return False
+    steps = np.diff(numbers)
+    repeats, neighbours = np.count_nonzero(steps == 0), np.count_nonzero(steps == 1)
+    if len(numbers) > FEW_VALUES and neighbours == len(steps):
+        return True
+    return bool(neighbours >= 3 * FEW_VALUES + 10 * repeats)

@@ -1,0 +1,143 @@
+"""A metric's change over all the rows, and each cause's part in it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from prequent.clock.search import Conditions
+from prequent.diagnosis.sentences import figures, percentages
+from prequent.diff.cells import Cells
+from prequent.diff.evidence import angles_of
+from prequent.diff.metric_values import metric_values
+from prequent.diff.ordering import Account
+from prequent.diff.pair import Pair
+from prequent.diff.result import MetricChange, Part
+from prequent.diff.side import Side
+from prequent.diff.split.shapley import Player, split
+from prequent.diff.variables import Form, Numeric
+from prequent.errors import InvalidInput, one_of, quoted, suggestion
+from prequent.network.compiled import Floats
+from prequent.options import Metric
+
+_MOST_TOLD = 5
+_WORTH_TELLING = 0.02
+"""As a share of the largest part."""
+
+
+@dataclass(frozen=True)
+class Measured:
+    name: str
+    metric: Metric
+    is_rate: bool
+    before: float
+    after: float
+    values: tuple[Floats, Floats]
+    """Those of each side's sample."""
+
+    def harm(self, part: Part) -> float:
+        """As a size: what a part surely did to the rate, or to the mean against its usual size."""
+        sure = max(part.low, 0.0) + min(part.high, 0.0)
+        if self.is_rate:
+            return float(abs(np.diff(angles_of(np.array([0, sure]) + self.before, 1.0))[0]))
+        usual = float(np.nanmean(np.abs(self.values[0])))
+        return min(abs(sure) / (usual or abs(sure) or 1.0), 1.0)
+
+
+def measure(text: str, before: Side, after: Side) -> Measured:
+    metric = Metric.of(text, before.names | after.names)
+    one_of(sorted(before.names | after.names), "column", metric.column)
+    totals, samples = (
+        (before.totals[metric], after.totals[metric]),
+        (before.sample(), after.sample()),
+    )
+    cells = [Cells(metric.column, sample.column(metric.column)) for sample in samples]
+    values = metric_values(metric, samples[0]), metric_values(metric, samples[1])
+    for label, side, known in zip(("before", "after"), cells, values, strict=True):
+        if 2 * np.count_nonzero(~np.isnan(known)) > side.filled:
+            continue
+        if not side.filled:
+            raise InvalidInput(f"the metric {quoted(text)} has no value in any row {label}")
+        example = f"{metric.column}={side.commonest(side.is_text | np.isinf(side.numbers))}"
+        raise InvalidInput(
+            f"the metric {quoted(text)} has no mean, since it holds text {label}; "
+            f"for the rate of a value, name it as in {quoted(example)}"
+        )
+    if metric.value is not None and not any(total.sum for total in totals):
+        names = sorted({name for side in cells for name in side.head(10_000).values[0]} - {""})
+        raise InvalidInput(
+            f"no row has the value {quoted(metric.value)} in column {quoted(metric.column)}"
+            f"{suggestion(metric.value, names)}"
+        )
+    is_rate = all(total.is_rate for total in totals)
+    return Measured(text, metric, is_rate, totals[0].mean, totals[1].mean, values)
+
+
+def parts_of(
+    measured: Measured, pair: Pair, account: Account, changes: Sequence[tuple[int, Conditions]]
+) -> Sequence[Part]:
+    """One for each change, which is a column and its slice."""
+    nodes = range(len(pair.variables))
+    outcome = [variable.name for variable in pair.variables].index(measured.metric.column)
+    sliced = {column for _, where in changes for column, _ in where}
+    fine = {p for each in account.families.values() for p, is_fine in each.groupings if is_fine}
+    forms = [_form(pair, node, node in sliced | fine, node in account.moved) for node in nodes]
+    codes = np.array([form.codes for form in forms], np.int16)
+
+    def states(column: int, groups: tuple[int, ...]) -> tuple[int, ...]:
+        if forms[column] is (variable := pair.variables[column]).slices:
+            return groups
+        return tuple(np.flatnonzero(np.isin(variable.groups, groups)).tolist())
+
+    players = [Player(n, tuple((c, states(c, s)) for c, s in where)) for n, where in changes]
+    before, after = map(np.ascontiguousarray, np.split(codes, [pair.rows_before], axis=1))
+    sizes, parents = [form.size for form in forms], [account.parents[node] for node in nodes]
+    return split(before, after, sizes, parents, players, outcome, *measured.values).parts
+
+
+def _form(pair: Pair, node: int, needs_values: bool, has_moved: bool) -> Form:
+    """As few states as will do. A number that moved needs fine ones to pass its move on."""
+    variable = pair.variables[node]
+    is_fine = has_moved if isinstance(variable, Numeric) else needs_values
+    return variable.fine if is_fine else variable.coarse
+
+
+def metric_change(measured: Measured, parts: Sequence[tuple[str, Part]]) -> MetricChange:
+    """Each part comes with the words for its cause."""
+    change = measured.after - measured.before
+    remainder = change - math.fsum(part.value for _, part in parts)
+    summary = _summary(measured, [(words, part.value) for words, part in parts])
+    return MetricChange(
+        measured.name, measured.is_rate, measured.before, measured.after, remainder, summary
+    )
+
+
+def _summary(measured: Measured, parts: list[tuple[str, float]]) -> str:
+    change, (column, value) = measured.after - measured.before, measured.metric
+    if measured.is_rate:
+        subject = f"The rate of {column}" if value is None else f"The rate of {column}={value}"
+        now, then = percentages(measured.after, measured.before)
+    else:
+        subject, (then, now) = f"The mean of {column}", figures(measured.before, measured.after)
+    largest = max([abs(change), *(abs(part) for _, part in parts)])
+    if not largest:
+        return f"{subject} stayed at {now}."
+    unit, way = 100 if measured.is_rate else 1, -1 if change < 0 else 1
+    digits = max(
+        2 - measured.is_rate - math.floor(math.log10(largest * unit)), measured.is_rate + 0
+    )
+
+    def shown(amount: float) -> str:
+        return f"{round(way * amount * unit, digits) + 0.0:,.{digits}f}"
+
+    moved = f"{'fell' if way < 0 else 'rose'} {shown(change)}{' points' * measured.is_rate}"
+    opening = f"{subject} {moved}, from {then} to {now}"
+    told = sorted(parts, key=lambda part: -abs(part[1]))[:_MOST_TOLD]
+    told = [part for part in told if abs(part[1]) > _WORTH_TELLING * largest]
+    if not told:
+        return f"{opening}. No change that is sure accounts for that."
+    clauses = [f"{shown(part)} from {words}" for words, part in told]
+    if abs(rest := change - sum(part for _, part in told)) > _WORTH_TELLING * largest:
+        clauses.append(f"{shown(rest)} left over")
+    return f"{opening}: {', '.join(clauses)}."

@@ -1,0 +1,168 @@
+"""Put the columns in an order in which few of them changed, given those before them.
+
+Columns that did not move come first. Among the rest, one that held given all the others is
+downstream of them, and goes last.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from prequent.diff.claims import Claim, Inquiry, claims_of
+from prequent.diff.conditional import Conditional, Family, family_of
+from prequent.diff.pair import Pair
+from prequent.diff.surprise import scores_of
+from prequent.diff.variables import Categorical, Numeric
+from prequent.encoding.kinds import FEW_VALUES
+from prequent.structure.graphs import topological
+
+_MOST_WEIGHED = 6
+"""Among more columns than this, the last is chosen without trying each."""
+_MOST_KEPT_CELLS = 8_000_000
+_USUAL = 0.85
+
+
+class Role(IntEnum):
+    """Where the rows cannot tell, an earlier role is taken to cause a later one."""
+
+    DIMENSION = 0
+    WHO_OR_WHERE = 1
+    CATEGORY = 2
+    NUMBER = 3
+    EXCEPTION = 4
+    """It nearly always had one value, as a status has."""
+    METRIC = 5
+
+
+def role_of(pair: Pair, node: int) -> Role:
+    variable = pair.variables[node]
+    if isinstance(variable, Numeric):
+        return Role.NUMBER
+    assert isinstance(variable, Categorical)
+    if variable.fine.size > FEW_VALUES:
+        return Role.WHO_OR_WHERE
+    counts = np.bincount(variable.fine.codes[: pair.rows_before])
+    return Role.EXCEPTION if counts.max() >= _USUAL * counts.sum() else Role.CATEGORY
+
+
+@dataclass(frozen=True)
+class Account:
+    """Each column's parents, and what changed given them."""
+
+    parents: Mapping[int, Sequence[int]]
+    claims: Mapping[int, Sequence[Claim]]
+    families: Mapping[int, Family]
+    """The parents that the rows show to matter, and how."""
+    moved: Collection[int]
+    """The columns whose own values changed."""
+
+
+class _Verdict(NamedTuple):
+    offered: frozenset[int]
+    used: frozenset[int]
+    has_held: bool
+    cancels: bool
+    """Whether a number fell given the others, though it rose by itself, or the reverse."""
+
+
+class Orderer:
+    def __init__(self, pair: Pair, roles: Sequence[Role]) -> None:
+        self._pair, self._roles = pair, roles
+        self._families: dict[int, list[tuple[frozenset[int], Family]]] = {}
+        self._inquiries: dict[Family, Inquiry] = {}
+        self._verdicts: dict[int, list[_Verdict]] = {}
+        self._claims: dict[tuple[int, frozenset[int]], list[Claim]] = {}
+        plain = [self._inquiry(Family(node)).claim(()) for node in range(len(roles))]
+        self._ways = [c.way if c.node in pair.lines.scaled else 0 for c in plain]
+        self.plain_evidence = [claim.evidence for claim in plain]
+        self.moved = {n for n, evidence in enumerate(self.plain_evidence) if evidence > pair.sure}
+        self.scores = scores_of(pair, self.plain_evidence)
+        """How much each column looks like a cause."""
+
+    def found(self) -> Account:
+        """A change that only a slice or a link shows makes its column a suspect too."""
+        account = self._account(self._order(self.moved))
+        suspects = self.moved | {node for node, claims in account.claims.items() if claims}
+        return account if suspects == self.moved else self._account(self._order(suspects))
+
+    def given(self, graph: Sequence[frozenset[int]]) -> Account:
+        order = topological(graph, self._roles)
+        families = {node: family_of(self._pair, node, graph[node]) for node in order}
+        claims = {n: self._claims_of(families[n], order[:place]) for place, n in enumerate(order)}
+        return Account({node: sorted(graph[node]) for node in order}, claims, families, self.moved)
+
+    def _account(self, order: Sequence[int]) -> Account:
+        families, claims = {}, {}
+        for place, node in enumerate(order):
+            earlier = frozenset(order[:place])
+            family = self._family(node, earlier)
+            if (node, earlier) not in self._claims:
+                self._claims[node, earlier] = self._claims_of(family, order[:place])
+            families[node], claims[node] = family, self._claims[node, earlier]
+        return Account(
+            {node: families[node].parents for node in order}, claims, families, self.moved
+        )
+
+    def _claims_of(self, family: Family, earlier: Sequence[int]) -> list[Claim]:
+        is_likely = self._roles[family.node] >= Role.EXCEPTION
+        return claims_of(self._inquiry(family), earlier, is_likely)
+
+    def _order(self, suspects: Collection[int]) -> list[int]:
+        roles = self._roles
+        nodes = sorted(range(len(roles)), key=lambda n: (roles[n], self.plain_evidence[n], n))
+        last = [node for node in nodes if roles[node] is Role.METRIC]
+        left = [n for n in nodes if n in suspects and Role.DIMENSION < roles[n] < Role.METRIC]
+        first = [node for node in nodes if node not in left + last]
+        while len(left) > 1:
+            node = self._last_of(left, frozenset(first + left))
+            left.remove(node)
+            last.insert(0, node)
+        return first + left + last
+
+    def _last_of(self, left: Sequence[int], present: frozenset[int]) -> int:
+        for node in sorted(left, key=lambda n: (self.scores[n], -self._roles[n], n)):
+            if self._verdict(node, present).has_held:
+                return node
+        left = sorted(left, key=lambda n: (-self._roles[n], self.scores[n], n))
+        if len(left) > _MOST_WEIGHED:
+            return left[0]
+        # Each changed given the others. Without a cause, its parents may be seen to have held.
+        return max(left, key=lambda node: self._merit(node, left, present))
+
+    def _merit(self, node: int, left: Sequence[int], present: frozenset[int]) -> tuple[int, ...]:
+        rest = present - {node}
+        freed = sum(self._verdict(other, rest).has_held for other in left if other != node)
+        return freed, self._roles[node], not self._verdict(node, present).cancels
+
+    def _verdict(self, node: int, present: frozenset[int]) -> _Verdict:
+        """A verdict stands while the columns that it used are there."""
+        others = present - {node}
+        for verdict in self._verdicts.setdefault(node, []):
+            if verdict.used <= others <= verdict.offered:
+                return verdict
+        family = self._family(node, others)
+        claim = self._inquiry(family).quick(others)
+        used = frozenset([*family.parents, *dict(claim.where)])
+        cancels = self._ways[node] != 0 and self._ways[node] * claim.way < 0
+        self._verdicts[node].append(
+            _Verdict(others, used, claim.evidence <= self._pair.sure, cancels)
+        )
+        return self._verdicts[node][-1]
+
+    def _family(self, node: int, others: frozenset[int]) -> Family:
+        for candidates, family in self._families.setdefault(node, []):
+            if set(family.parents) <= others <= candidates:
+                return family
+        family = family_of(self._pair, node, others)
+        self._families[node].append((others, family))
+        return family
+
+    def _inquiry(self, family: Family) -> Inquiry:
+        inquiry = self._inquiries.pop(family, None) or Inquiry(Conditional(self._pair, family))
+        self._inquiries[family] = inquiry
+        if len(self._inquiries) * self._pair.rows > _MOST_KEPT_CELLS:
+            del self._inquiries[next(iter(self._inquiries))]
+        return inquiry
