@@ -5,7 +5,6 @@ from collections.abc import Hashable, Iterable, Mapping
 from typing import TypeVar
 
 import numpy as np
-from scipy.special import xlogy
 
 from prequent.diff.variables import Form
 from prequent.network.compiled import Floats, Integers
@@ -13,8 +12,9 @@ from prequent.network.compiled import Floats, Integers
 Key = TypeVar("Key", bound=Hashable)
 
 _MOST_FORMS, _SHORTLIST = 5, 10
-_PER_FIGURE, _PER_FORM = 0.8, 3.0
-"""In nats. By chance, each figure that is fitted gains a half."""
+_PER_FORM = 3.0
+"""In nats."""
+_PRIOR_ROWS = 4
 _RATIOS = 2.0 ** np.arange(-6, 6.1, 0.25)
 
 
@@ -22,14 +22,9 @@ def best_forms(target: Form, forms: Mapping[Key, Form], start: Form) -> tuple[li
     """The few forms that tell most of a target beyond `start`, and the groups that they make."""
     chosen: list[Key] = []
     strata, left = start, list(forms)
-    states = np.bincount(target.codes)
-    # A rare state fills few cells, and so gains little by chance.
-    most_cells = np.sort(states[states > 0])[:-1]
     while left and len(chosen) < _MOST_FORMS:
-        usual = _penalised(_table(target, strata, None), most_cells)
-        gains = {
-            key: _penalised(_table(target, strata, forms[key]), most_cells) - usual for key in left
-        }
+        usual = _held_out(_table(target, strata, None))
+        gains = {key: _held_out(_table(target, strata, forms[key])) - usual for key in left}
         best, *left = sorted(left, key=lambda key: -gains[key])[: _SHORTLIST + 1]
         if gains[best] <= _PER_FORM:
             break
@@ -47,13 +42,13 @@ def _table(target: Form, strata: Form, form: Form | None) -> Integers:
     return cells.reshape(target.size, strata.size)
 
 
-def _penalised(table: Integers, most_cells: Integers) -> float:
-    rows, cells = table.sum(axis=0), table[table > 1]
-    groups = np.count_nonzero(rows)
-    figures = (most_cells * np.log1p(groups / most_cells)).sum() if groups else 0.0
-    figures = max(figures, np.minimum(most_cells, groups).sum())
-    likelihood = xlogy(cells, cells).sum() - xlogy(rows, rows).sum()
-    return float(likelihood - _PER_FIGURE * figures)
+def _held_out(table: Integers) -> float:
+    """The log-likelihood of each row's state, given the other rows of its group."""
+    rows, shares = table.sum(axis=0), table.sum(axis=1) / table.sum()
+    states, groups = np.nonzero(table)
+    cells = table[states, groups]
+    chances = (cells - 1 + _PRIOR_ROWS * shares[states]) / (rows[groups] - 1 + _PRIOR_ROWS)
+    return float(cells @ np.log(chances))
 
 
 def balancing(forms: Iterable[Form], rows: int, rows_before: int) -> Floats | None:
