@@ -97,3 +97,14 @@ def test_the_mean_score_does_not_depend_on_where_batches_end(cli, write):
         assert cli("watch", write(text.rstrip()), "--json").json == (
             cli("watch", write(text), "--json").json
         )
+
+
+def test_watch_says_what_each_incident_did_to_a_metric(cli, write, monkeypatch):
+    monkeypatch.setattr("prequent.service.diff.incidents.MOST_IN_A_LISTING", 1)
+    header, *lines = weather(4000, changed_at=3000).splitlines()
+    path = write("\n".join([header, *lines, *lines]))
+    incidents = cli("watch", path, "--metric", "wet=True", "--json").json["incidents"]
+    [wetter], [repeated_ids] = (incident["metrics"] for incident in incidents)
+    assert wetter["parts"][0]["contribution"] == pytest.approx(0.6 * 0.6, abs=0.06)
+    assert incidents[0]["summary"].endswith(wetter["change"]["summary"])
+    assert repeated_ids["parts"] == []

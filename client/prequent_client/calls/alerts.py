@@ -56,14 +56,17 @@ class IncidentMetric:
     parts: list[MetricPart]
     """The largest first."""
     first_row: int
+    before_end_row: int
     row: int
     end_row: int
-    """Before is from `first_row` to `row`, and during from there to `end_row`."""
+    """Before is from `first_row` to `before_end_row`, and during from `row` to `end_row`."""
 
     @classmethod
     def of(cls, m: alerts_pb2.IncidentMetric) -> "IncidentMetric":
         parts = [MetricPart.of(part) for part in m.parts]
-        return cls(MetricChange.of(m.change), parts, m.first_row, m.row, m.end_row)
+        return cls(
+            MetricChange.of(m.change), parts, m.first_row, m.before_end_row, m.row, m.end_row
+        )
 
 
 @dataclass(frozen=True)

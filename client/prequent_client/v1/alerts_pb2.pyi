@@ -134,18 +134,20 @@ class Incident(_message.Message):
     def __init__(self, id: _Optional[int] = ..., summary: _Optional[str] = ..., state: _Optional[str] = ..., severity: _Optional[str] = ..., acknowledged: bool = ..., changed_at: _Optional[int] = ..., changed_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., alerts: _Optional[_Iterable[_Union[Alert, _Mapping]]] = ..., changed_utc_offset_seconds: _Optional[int] = ..., outcome: _Optional[str] = ..., ended_at: _Optional[int] = ..., ended_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., ended_utc_offset_seconds: _Optional[int] = ..., where: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ..., metrics: _Optional[_Iterable[_Union[IncidentMetric, _Mapping]]] = ..., metrics_pending: bool = ...) -> None: ...
 
 class IncidentMetric(_message.Message):
-    __slots__ = ("change", "parts", "first_row", "row", "end_row")
+    __slots__ = ("change", "parts", "first_row", "before_end_row", "row", "end_row")
     CHANGE_FIELD_NUMBER: _ClassVar[int]
     PARTS_FIELD_NUMBER: _ClassVar[int]
     FIRST_ROW_FIELD_NUMBER: _ClassVar[int]
+    BEFORE_END_ROW_FIELD_NUMBER: _ClassVar[int]
     ROW_FIELD_NUMBER: _ClassVar[int]
     END_ROW_FIELD_NUMBER: _ClassVar[int]
     change: _metrics_pb2.MetricChange
     parts: _containers.RepeatedCompositeFieldContainer[MetricPart]
     first_row: int
+    before_end_row: int
     row: int
     end_row: int
-    def __init__(self, change: _Optional[_Union[_metrics_pb2.MetricChange, _Mapping]] = ..., parts: _Optional[_Iterable[_Union[MetricPart, _Mapping]]] = ..., first_row: _Optional[int] = ..., row: _Optional[int] = ..., end_row: _Optional[int] = ...) -> None: ...
+    def __init__(self, change: _Optional[_Union[_metrics_pb2.MetricChange, _Mapping]] = ..., parts: _Optional[_Iterable[_Union[MetricPart, _Mapping]]] = ..., first_row: _Optional[int] = ..., before_end_row: _Optional[int] = ..., row: _Optional[int] = ..., end_row: _Optional[int] = ...) -> None: ...
 
 class MetricPart(_message.Message):
     __slots__ = ("node", "where", "contribution")

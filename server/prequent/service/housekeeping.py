@@ -7,13 +7,14 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 
 from prequent.errors import PrequentError, Unavailable
 from prequent.mechanisms.dirichlet.history import MonitorSums
 from prequent.model.model import Model
+from prequent.service.diff.incidents import IncidentMetrics
 from prequent.service.ingest.host import Host
 from prequent.service.ingest.producers import IDLE_SECONDS
 from prequent.service.ingest.working_state import Context
@@ -25,6 +26,7 @@ _BUSY_SHARE = 0.02
 _LONGEST_REST_SECONDS = 30.0
 """A round may have been long only because the database hung."""
 _EXPIRY_SECONDS = 3600
+_INCIDENTS_PER_ROUND = 8
 _TREND_ROWS, _TREND_SPANS = 100_000, 32
 _logger = logging.getLogger(__name__)
 
@@ -35,11 +37,13 @@ class Housekeeper:
         context: Context,
         hosts: Mapping[str, Host],
         find: Callable[[str], Awaitable[Host]],
+        incident_metrics: IncidentMetrics,
         idle_seconds: float,
     ) -> None:
-        self._idle_seconds = idle_seconds
+        self._incident_metrics, self._idle_seconds = incident_metrics, idle_seconds
         self._context, self._hosts, self._find = context, hosts, find
         self._caught_up: WeakKeyDictionary[Host, int] = WeakKeyDictionary()
+        self._with_incidents_due: WeakSet[Host] = WeakSet()
         self._expired_at = -float("inf")
         self._task: asyncio.Task[None] | None = None
 
@@ -67,16 +71,24 @@ class Housekeeper:
             await self._expire_producers(now)
             self._expired_at = now
         for host in list(self._hosts.values()):
-            if host.committed_position > self._caught_up.get(host, 0):
+            has_news = host.committed_position > self._caught_up.get(host, 0)
+            if has_news or host in self._with_incidents_due:
                 with suppress(PrequentError):
                     view = await host.view()
                     await self._catch_up(host, view.model, view.position)
+                    await self._explain_incidents(host, view.model)
             elif now - host.used_at >= self._idle_seconds:
                 host.unload()
         too_large = partial(retention.over_their_share, self._context.caps, store.owner)
         for name in await store.read(too_large):
             with suppress(PrequentError):
                 await (await self._find(name)).tidy()
+
+    async def _explain_incidents(self, host: Host, model: Model) -> None:
+        if await self._incident_metrics.catch_up(host, model, _INCIDENTS_PER_ROUND):
+            self._with_incidents_due.add(host)
+        else:
+            self._with_incidents_due.discard(host)
 
     async def _expire_producers(self, now: float) -> None:
         store, crowded = self._context.store, self._context.crowded

@@ -22,6 +22,7 @@ from prequent.plugin.registry import Registry
 from prequent.service.alerts.sinks import Sinks
 from prequent.service.detect.attached import AttachedDetectors
 from prequent.service.detect.detecting import Detecting
+from prequent.service.diff.incidents import IncidentMetrics
 from prequent.service.feeds.running import Feeds
 from prequent.service.housekeeping import Housekeeper
 from prequent.service.ingest import entries
@@ -77,6 +78,7 @@ class Service:
         find_edges = partial(automatic.find_edges, registry)
         self.sinks, self.admission = Sinks(self.store), Admission()
         self.change_keeper = ChangeKeeper()
+        self.incident_metrics = IncidentMetrics(self.query_threads)
         threads = WriterThreads(settings.max_models)
         self._context = Context(
             self.store,
@@ -93,7 +95,9 @@ class Service:
         self.hosts: dict[str, Host] = {}
         self._naming = asyncio.Lock()
         self._is_stopping = self.is_closed = False
-        self._housekeeper = Housekeeper(self._context, self.hosts, self.host, settings.idle_seconds)
+        self._housekeeper = Housekeeper(
+            self._context, self.hosts, self.host, self.incident_metrics, settings.idle_seconds
+        )
         self.ticker = Ticker(self._context, self.hosts, self.host)
         self.jobs = Jobs(self._context)
         self.detecting = Detecting(registry, self.workers)

@@ -51,6 +51,7 @@ class AlertHandlers(BaseHandlers):
         )
         if not page.incidents:
             await self._check_node(request)
+        await self._service.incident_metrics.fill(host, page.incidents)
         return page
 
     async def GetChange(self, request: changes_pb2.GetChangeRequest) -> changes_pb2.Change:

@@ -1,5 +1,6 @@
 """`prequent watch`: the main job on files, through a server of its own."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
@@ -58,9 +59,10 @@ def watch(
 
     The JSON has rows (accepted plus set_aside); scored and mean_log_score, for the rows after the
     warm-up; ignored, with reasons; variables, kinds and edges; alerts, as last revised; incidents
-    (id, cause, alerts); warnings; bad_rows (the first 20, with line or row, and reason); impossible
-    and approximate, as counts; unknown_columns; and with --target, target (column, predictor, rows,
-    log_loss, brier, accuracy, calibration). With several files, each line comes with its file.
+    (id, cause, alerts, metrics); warnings; bad_rows (the first 20, with line or row, and reason);
+    impossible and approximate, as counts; unknown_columns; and with --target, target (column,
+    predictor, rows, log_loss, brier, accuracy, calibration). With several files, each line comes
+    with its file.
     """
     with telling_trouble_apart() if fail_on else nullcontext():
         tally = _watch(sources, model_flags, file_flags, report, as_json)
@@ -88,7 +90,7 @@ def _watch(
         fed_locally(source, options, "Watching") as (model, tally),
     ):
         info, forecasts = model.info(), model.monitors().target if model_flags.target else None
-        incidents = model.incidents()
+        incidents = _whole_incidents(model)
         write_report(model, tally)
     ignored = info.ignored | tally.unknown_columns
     if as_json:
@@ -152,6 +154,16 @@ def _check_names(head: Sequence["Batch"], options: "ModelOptions") -> None:
                 note(f"{flag}: the first rows have no column {quoted(name)}{hint}", "yellow")
 
 
+def _whole_incidents(model: "Model") -> list["Incident"]:
+    """Each listing works out the metrics of a few more."""
+    pending = math.inf
+    while True:
+        incidents = model.incidents()
+        earlier, pending = pending, sum(incident.metrics_pending for incident in incidents)
+        if not 0 < pending < earlier:
+            return incidents
+
+
 def _incident_ids(incidents: Sequence["Incident"]) -> list[dict[str, object]]:
     return [
         {
@@ -160,6 +172,7 @@ def _incident_ids(incidents: Sequence["Incident"]) -> list[dict[str, object]]:
             "where": each.where,
             "summary": each.summary,
             "alerts": [alert.id for alert in each.alerts],
+            "metrics": each.metrics,
         }
         for each in incidents
     ]

@@ -55,6 +55,11 @@ class AlertEvents:
         if not revisions:
             return ()
         inserts = [insert for alert in revisions for insert in self._revise(alert, now)]
+        if model.spec.options.metrics:
+            # By this row a listing knows, without loading the model, that there is more to say.
+            empty = {"model_id": self._model_id, "question": "", "moves": []}
+            firsts = (a.id for a in revisions if a.id == a.incident and not a.revision)
+            inserts += [(schema.incident_metrics, empty | {"id": first}) for first in firsts]
         self._latest = {n: self._latest[n] for n in _revisable(model) if n in self._latest}
         return inserts
 

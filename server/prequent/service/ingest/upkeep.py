@@ -10,6 +10,7 @@ from typing import Any
 from prequent.errors import InvalidInput, PrequentError, StoreError
 from prequent.model.model import Model
 from prequent.model.state import snapshot
+from prequent.service.alerts import comparisons
 from prequent.service.ingest import entries
 from prequent.service.ingest.working_state import Backlog, WorkingState
 from prequent.store import retention
@@ -75,8 +76,11 @@ class Upkeep:
             first_kept = frozen.rows - frozen.spec.options.retain_rows
             store = state.context.store
             await state.context.keep_changes(store, state.model_id, frozen, first_kept)
+            compared = [
+                one.first_row for one in await comparisons.due(store, state.model_id, frozen)
+            ]
             if not self._readers:
-                wanted = (frozen.rows - row for row in self.wanted_from.values())
+                wanted = (frozen.rows - row for row in (*self.wanted_from.values(), *compared))
                 retain_rows = max([frozen.spec.options.retain_rows, *wanted])
                 self._allowance = await retention.trim(*writer, retain_rows, state.context.caps)
         except PrequentError as error:

@@ -20,6 +20,7 @@ from prequent.service.alerts.events import EVENT_TYPES
 from prequent.service.alerts.messages import OUTCOMES, SEVERITIES, STATES, is_within
 from prequent.service.detect.attached import MOST_ATTACHED
 from prequent.service.detect.follower import Settings
+from prequent.service.diff.incidents import Move
 from prequent.service.feeds.connection import LONGEST_PARTITION
 from prequent.service.queries.counting import Change
 from prequent.service.transfer.archive import Archive
@@ -64,6 +65,7 @@ _BY_NAME: dict[str, Any] = {
     "name": _Name,
     "settings": Settings,
     "counts": Change,
+    "moves": list[Move],
 }
 """Every JSON column, and any other that takes less than its SQL type does."""
 _KINDS = {
@@ -73,6 +75,7 @@ _KINDS = {
     "alerts": (schema.alerts, "alert"),
     "events": (schema.alert_events, "event"),
     "changes": (schema.alert_changes, "change"),
+    "metrics": (schema.incident_metrics, "incident"),
     "versions": (schema.versions, "version"),
 }
 """For each of an archive's lists of records, its table and what a message calls one."""
@@ -124,6 +127,7 @@ def to_tables(found: Archive, model: Model) -> dict[sa.Table, list[Columns]]:
         schema.alerts: model.tracker.last_id,
         schema.alert_events: MOST_ROWS,
         schema.alert_changes: model.tracker.last_id,
+        schema.incident_metrics: model.tracker.last_id,
         schema.versions: 0 if model.warmup else model.design.version,
     }
     tables = {}

@@ -53,9 +53,11 @@ async def _whole_model(service: Service, host: Host) -> archive.Archive:
         older = await to_carry(host, retained, starts, service.caps.model // 8)
         with suppress(Unavailable):  # a full disk must not stop an export
             await service.change_keeper.keep(host.store, host.record.id, model, retained.first_row)
+    await service.incident_metrics.catch_up(host, model)
     alerts = {alert["id"]: alert for alert in await up_to(schema.alerts, model.tracker.last_id)}
     events = await up_to(schema.alert_events, retained.view.last_event)
     changes = await up_to(schema.alert_changes, model.tracker.last_id)
+    metrics = await up_to(schema.incident_metrics, model.tracker.last_id)
     attached = await host.store.read(partial(detectors.of_model, host.record.id))
     host.check_open()
     # The table of alerts may have moved on since the view was taken. Their events do not change.
@@ -74,7 +76,7 @@ async def _whole_model(service: Service, host: Host) -> archive.Archive:
     for feed in fed:
         feed["habits"] = feeds.without(feed["habits"], ignored)
     records = (list(alerts.values()), events, versions, fed, positions, settings)
-    return archive.Archive(state, payloads, *records, changes=changes, older=older)
+    return archive.Archive(state, payloads, *records, changes=changes, metrics=metrics, older=older)
 
 
 def _in_pieces(parts: Iterable[bytes]) -> Iterator[bytes]:
