@@ -115,11 +115,11 @@ class Difference:
         return f"Compared {rows} with {self.rows_after:,}, in {columns}."
 
     def part_of(self, cause: Cause) -> str | None:
-        """A cause's contribution, in words."""
-        if self.metric is None or cause.contribution is None or cause.interval is None:
+        """A sentence on a cause's contribution, if it has any."""
+        if not (self.metric and cause.contribution):
             return None
-        low, high = (self.metric.step(end, with_unit=False) for end in cause.interval)
-        return f"{self.metric.step(cause.contribution)} ({low} to {high})"
+        step = self.metric.step(cause.contribution, cause.interval)
+        return f"Its part in {self.metric.name}: {step}."
 
     def lines(self) -> Iterator[tuple[str, str]]:
         """Each line of its text, with a severity or "heading" if the line should stand out."""
@@ -130,8 +130,8 @@ class Difference:
         for place, cause in enumerate(self.causes, 1):
             yield f"  {place}. {cause.subject} ({cause.severity})", cause.severity
             yield f"     {cause.summary}", ""
-            if self.metric and cause.contribution:
-                yield f"     Its part in {self.metric.name}: {self.part_of(cause)}.", ""
+            if part := self.part_of(cause):
+                yield f"     {part}", ""
         if self.fields:
             yield from _section("Fields")
             for field in self.fields:

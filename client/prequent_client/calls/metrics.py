@@ -1,5 +1,6 @@
 """A metric's change, as a diff or an incident tells it."""
 
+import math
 from dataclasses import dataclass
 
 from prequent_client.v1 import metrics_pb2
@@ -23,13 +24,20 @@ class MetricChange:
 
     def level(self, value: float) -> str:
         """One of its values, in words."""
-        return f"{_figure(100 * value)}%" if self.is_rate else _figure(value)
+        unit = 100 if self.is_rate else 1
+        gap = abs(self.after - self.before) or abs(value)
+        return _figure(unit * value, unit * min(abs(value), 10 * gap)) + "%" * self.is_rate
 
-    def step(self, move: float, *, with_unit: bool = True) -> str:
+    def step(self, move: float, interval: tuple[float, float] | None = None) -> str:
         """A part of its change, in words. A rate moves by points."""
-        sign, unit = "-" if move < 0 else "+", " points" if with_unit else ""
-        return sign + (_figure(100 * abs(move)) + unit if self.is_rate else _figure(abs(move)))
+        unit, moves = 100 if self.is_rate else 1, [move, *(interval or ())]
+        largest = unit * max(map(abs, moves))
+        value, *ends = (_figure(unit * each, largest, sign="+") for each in moves)
+        return value + " points" * self.is_rate + (f" ({' to '.join(ends)})" if ends else "")
 
 
-def _figure(value: float) -> str:
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:.3g}"
+def _figure(value: float, scale: float, sign: str = "") -> str:
+    """With the decimals that give `scale` three digits."""
+    if not 1e-6 < scale < 1e15:
+        return f"{value:{sign}.3g}"
+    return f"{value:{sign}z,.{max(2 - math.floor(math.log10(scale)), 0)}f}"

@@ -30,8 +30,8 @@ class Stream:
 
     @property
     def takes_file(self) -> bool:
-        """Such a stream holds a temporary file, and so may not rest between its requests."""
-        return self.call in (UPLOAD, "ImportModel")
+        """Such a stream holds what it was sent, and so may not rest between its requests."""
+        return self.call in (UPLOAD, "ImportModel", "DiffTablesStream")
 
     async def timed(self, pieces: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
         coming = aiter(pieces)

@@ -16,12 +16,15 @@ from scipy.special import stdtr, stdtrit
 
 from prequent.clock.periods import DAY
 from prequent.clock.wording import HARMLESS
-from prequent.diagnosis import sentences
+from prequent.diagnosis.cause import severity_of
+from prequent.diagnosis.sentences import figures, percentages
+from prequent.diff.metric import Measured, metric_change
 from prequent.diff.question import Question
 from prequent.diff.result import Change, Difference, MetricChange, Part, Shares
+from prequent.diff.wording import where_words
 from prequent.errors import InvalidInput, quoted, suggestion
 from prequent.monitors.finding import Where
-from prequent.network.compiled import Floats
+from prequent.network.compiled import Floats, Integers
 from prequent.options import Metric
 
 FEWEST_PERIODS = 5
@@ -31,7 +34,6 @@ _WANTED_BLOCKS = 12
 _NEARLY_ALL = 0.99
 _SMALL_PART = 1 / 3
 _CLEARLY = 3.0
-_RARE = 0.1
 _STEP_NAMES = {300: "five-minute", 3600: "hourly", DAY: "daily"}
 
 Point = tuple[int, str, str, str, float, float]
@@ -92,7 +94,7 @@ class Sums:
         return found
 
 
-def _block_starts(step: int, before: int, after: int) -> tuple[Floats, int]:
+def _block_starts(step: int, before: int, after: int) -> tuple[Integers, int]:
     """Whole days where there are enough, since they leave the daily cycle out of the wander."""
     length, a_day = max((before + after) // _WANTED_BLOCKS, 1), DAY // step
     if before + after >= FEWEST_PERIODS * a_day:
@@ -123,7 +125,7 @@ _UNKNOWN = _Move(0.0, 0.0, math.inf, math.inf, 0.0)
 
 
 def _move(sums: Sums, track: Track, is_share: bool = False) -> _Move:
-    """A change that begins within `after` would pass for wander, so `before`'s alone is tried too."""
+    """A change midway through `after` would pass for wander, so `before`'s alone is tried too."""
     sides = [side[:, side[0] > 0] for side in np.split(track, [sums.cut], axis=1)]
     blocks = np.array([side.shape[1] for side in sides])
     if not blocks.min() or blocks.sum() < FEWEST_PERIODS - 1:
@@ -163,6 +165,12 @@ class _Lead:
     track: Track
     move: _Move
     where: Where = ()
+
+    @property
+    def measured(self) -> Measured:
+        before, after, is_rate = self.move.before, self.move.after, self.subject.value is not None
+        means = np.array([before]), np.array([after])
+        return Measured(self.measure, self.subject, is_rate, before, after, means)
 
 
 class _Inquiry:
@@ -229,6 +237,8 @@ class _Inquiry:
         return _move(self.sums, track)
 
     def follows(self, lead: _Lead, column: str) -> bool:
+        if lead.move.evidence < self.sure:
+            return False
         left = self.apart_from(lead, [column])
         return left.evidence < self.sure and abs(left.step) < _SMALL_PART * abs(lead.move.step)
 
@@ -250,13 +260,11 @@ def explain_sums(sums: Sums, question: Question, columns: Collection[str]) -> Di
     metric, leads = _metric(inquiry, question.metric, columns), inquiry.leads()
     if metric and (own := inquiry.narrowed(metric)).move.evidence > inquiry.sure:
         leads[metric.subject.column] = own
-    moved = {name: lead for name, lead in leads.items() if lead.move.evidence > inquiry.sure}
-    downstream = [
-        name
-        for name, lead in moved.items()
-        if any(inquiry.follows(inquiry.overall[lead.measure], other) for other in moved)
-    ]
-    changed = {name: lead for name, lead in moved.items() if name not in downstream}
+    changed = {name: lead for name, lead in leads.items() if lead.move.evidence > inquiry.sure}
+    downstream = []
+    for name in sorted(changed, key=lambda name: not (metric and name == metric.subject.column)):
+        if any(inquiry.follows(inquiry.overall[changed[name].measure], by) for by in changed):
+            downstream.append(changed.pop(name).subject.column)
     parts = _parts(inquiry, metric, changed) if metric else {}
     causes = [_change(sums, lead, question, metric, parts.get(n)) for n, lead in changed.items()]
     causes.sort(key=lambda cause: (-cause.size, -cause.evidence))
@@ -299,25 +307,45 @@ def _parts(inquiry: _Inquiry, metric: _Lead, changed: dict[str, _Lead]) -> dict[
     return parts
 
 
-def _size(lead: _Lead, step: float) -> float:
-    if lead.subject.value is not None:
-        return abs(step)
-    return min(abs(step) / (abs(lead.move.before) or abs(step) or 1.0), 1.0)
-
-
 def _change(
     sums: Sums, lead: _Lead, question: Question, metric: _Lead | None, part: Part | None
 ) -> Change:
+    """As from rows, another column's change matters as far as it moves the metric."""
     (column, value), move = lead.subject, lead.move
-    size = _size(lead, move.step)
+    size = lead.measured.harm(Part(move.step, move.step, move.step))
     if metric and column != metric.subject.column and value != "":
-        size = max(min(size, HARMLESS), _size(metric, part.value) if part else 0.0)
+        size = max(min(size, HARMLESS), metric.measured.harm(part) if part else 0.0)
     if column in question.dimensions:
         size = min(size, HARMLESS)
-    shares = Shares((), (), ())
-    if value is not None:
+    verb, place = "rose" if move.step > 0 else "fell", where_words(lead.where)
+    if value is None:
+        noun, (then, now), shares = "mean", figures(move.before, move.after), Shares((), (), ())
+    else:
+        noun, (now, then) = f"share of {value or 'blanks'}", percentages(move.after, move.before)
         counts, hits = np.rint(sums.totals(lead.track)).astype(int).tolist()
         before, after = ((hit, count - hit) for count, hit in zip(counts, hits, strict=True))
         shares = Shares((value, "anything else"), before, after)
-    summary = _sentence(lead)
+    summary = f"{column}'s {noun} {verb} from {then} to {now}{place and f' {place}'}."
     return Change(column, lead.where, summary, severity_of(size), size, move.evidence, shares, part)
+
+
+def _metric_change(metric: _Lead, causes: Iterable[Change]) -> MetricChange:
+    def source(cause: Change) -> str:
+        if cause.node != metric.subject.column:
+            return f"the mix of {cause.node}"
+        return f"{cause.node} {where_words(cause.where) or 'itself'}"
+
+    return metric_change(
+        metric.measured, [(source(each), each.contribution) for each in causes if each.contribution]
+    )
+
+
+def _note(sums: Sums) -> str:
+    (before, after), step = sums.periods, _STEP_NAMES[sums.step]
+    seen = "means and shares, and only in the slices of one column at a time"
+    if not any(column and measure for column, _, measure in sums.tracks):
+        seen = "means and shares of all rows, so a cause may be downstream of another"
+    return (
+        f"The rows are no longer retained, so this compares {before:,} {step} sums with {after:,}, "
+        f"against the wander among them. They show only {seen}."
+    )

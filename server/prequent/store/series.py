@@ -71,3 +71,25 @@ def kinds(model_id: int, connection: sa.Connection) -> Sequence[Any]:
     """Each pair of a slice's column and a measure that has sums."""
     query = sa.select(series.c.slice_column, series.c.measure).filter_by(model_id=model_id)
     return connection.execute(query.distinct()).all()
+
+
+def within(
+    model_id: int, seconds: int, first: float, last: float, connection: sa.Connection
+) -> Sequence[Any]:
+    """Every sum of the periods that begin from `first` to `last`, which may be infinite."""
+    names = ("time", "slice_column", "slice_value", "measure", "count", "sum")
+    query = sa.select(*(series.c[name] for name in names))
+    query = query.filter_by(model_id=model_id, seconds=seconds)
+    if math.isfinite(first):
+        query = query.where(series.c.time >= math.ceil(first))
+    if math.isfinite(last):
+        query = query.where(series.c.time <= math.floor(last))
+    return connection.execute(query).all()
+
+
+def extent(model_id: int, seconds: int, connection: sa.Connection) -> tuple[int, int] | None:
+    """When the first period began, and the last ends."""
+    query = sa.select(sa.func.min(series.c.time), sa.func.max(series.c.time))
+    query = query.where(series.c.model_id == model_id, series.c.seconds == seconds)
+    first, last = connection.execute(query).one()
+    return None if first is None else (first, last + seconds)

@@ -5,7 +5,9 @@ elements with `lib/dom.js` and charts with `components/chart.js`, which keep use
 as text. `tests/web` drives the pages in `chromium`, if it is on the PATH.
 """
 
+import hashlib
 import re
+from base64 import b64encode
 from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
@@ -25,6 +27,11 @@ _STYLE_IDS = re.compile(r'getElementById\("([0-9a-f]{32,})"\)')
 def plotly_script() -> Path:
     """Plotly's JavaScript, found without importing its package."""
     return Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
+
+
+def source_hash(text: str) -> str:
+    """What lets a page's policy run this script or style, and no other."""
+    return f"'sha256-{b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
 @cache

@@ -1,15 +1,14 @@
 """A model's findings as one HTML file, which holds the dashboard's code and the API's replies."""
 
-import base64
-import hashlib
 import json
 import re
+from base64 import b64encode
 from collections.abc import Sequence
 from typing import Any
 
 from google.protobuf.json_format import MessageToDict
 
-from prequent.web import STATIC, index_page, plotly_script
+from prequent.web import STATIC, index_page, plotly_script, source_hash
 from prequent.web.bundle import bundle
 from prequent_client import InvalidArgumentError, Model, NotFoundError
 from prequent_client.calls.operations import Operation, all_pages, resource
@@ -36,10 +35,10 @@ def _page_with(replies: str) -> str:
     style = "".join((STATIC / sheet).read_text("utf-8") for sheet in _STYLESHEET.findall(page))
     plotly, script = plotly_script().read_text("utf-8"), bundle("report.js")
     policy = (
-        f"default-src 'none'; script-src {_hash(plotly)} {_hash(script)}; "
-        f"style-src {_hash(style)}; img-src data:; base-uri 'none'; form-action 'none'"
+        f"default-src 'none'; script-src {source_hash(plotly)} {source_hash(script)}; "
+        f"style-src {source_hash(style)}; img-src data:; base-uri 'none'; form-action 'none'"
     )
-    icon = "data:image/svg+xml;base64," + _base64((STATIC / "icon.svg").read_bytes())
+    icon = "data:image/svg+xml;base64," + b64encode((STATIC / "icon.svg").read_bytes()).decode()
     page = re.sub(r"<script .*\n", "", _STYLESHEET.sub("", page)).replace("icon.svg", icon)
     head, _, rest = page.partition("<title>")
     middle, _, body = rest.partition("</head>")
@@ -91,11 +90,3 @@ def _change(model: Model, alert: dict[str, Any]) -> dict[str, Any]:
 
 def _as_json(message: Any) -> dict[str, Any]:
     return MessageToDict(message, always_print_fields_with_no_presence=True)
-
-
-def _base64(data: bytes) -> str:
-    return base64.b64encode(data).decode()
-
-
-def _hash(text: str) -> str:
-    return f"'sha256-{_base64(hashlib.sha256(text.encode()).digest())}'"

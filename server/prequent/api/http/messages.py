@@ -16,6 +16,7 @@ from prequent_client.rows import frames
 from prequent_client.rows.chunks import Chunks
 from prequent_client.v1 import rows_pb2
 
+_BATCH_FIELDS = ("rows", "before", "after")
 _BESIDE_RECORDS = {"records", "weights", "set_cells", "setCells"}
 
 
@@ -23,29 +24,39 @@ def parse(data: bytes, request: Any) -> Any:
     fields = json.loads(data, object_pairs_hook=_without_repeats)
     if not isinstance(fields, dict):
         raise ValueError("it must be a JSON object")
-    has_batch = isinstance(getattr(request, "rows", None), rows_pb2.Rows)
-    if has_batch and isinstance(fields.get("rows"), list):
-        raise ValueError('"rows" is an object, as in "rows": {"records": [{"rain": "no"}]}')
-    records = _take_records(fields.get("rows")) if has_batch else None
+    batches = {
+        name: _take_records(name, fields.get(name))
+        for name in _BATCH_FIELDS
+        if isinstance(getattr(request, name, None), rows_pb2.Rows)
+    }
     try:
         json_format.ParseDict(fields, request)
     except (TypeError, OverflowError) as error:
         raise ValueError(error) from None
     except SystemError as error:  # protobuf's look-up of a name that is not valid Unicode
         raise ValueError(error.__cause__ or error) from None
-    if records:
-        check_size(len(records), len(frames.column_names(records)))
-        try:
-            chunks = Chunks(records, first_index=getattr(request, "first_index", 0))
-            chunks.fill_between(0, chunks.size, rows := rows_pb2.Rows())
-        except InvalidArgumentError as error:
-            raise InvalidInput(str(error)) from None
-        request.rows.MergeFrom(rows)
+    for name, records in batches.items():
+        if records:
+            getattr(request, name).MergeFrom(_to_rows(records, getattr(request, "first_index", 0)))
     return request
 
 
-def _take_records(rows: object) -> list[dict[str, Any]] | None:
+def _to_rows(records: list[dict[str, Any]], first_index: int) -> rows_pb2.Rows:
+    check_size(len(records), len(frames.column_names(records)))
+    try:
+        chunks = Chunks(records, first_index=first_index)
+        chunks.fill_between(0, chunks.size, rows := rows_pb2.Rows())
+    except InvalidArgumentError as error:
+        raise InvalidInput(str(error)) from None
+    return rows
+
+
+def _take_records(name: str, rows: object) -> list[dict[str, Any]] | None:
     """Anything but a list of objects is left where it is, to be refused in protobuf's words."""
+    if isinstance(rows, list):
+        raise ValueError(
+            f'"{name}" is an object, as in "{name}": {{"records": [{{"rain": "no"}}]}}'
+        )
     if not (isinstance(rows, dict) and rows.keys() <= _BESIDE_RECORDS):
         return None
     records = rows.get("records")

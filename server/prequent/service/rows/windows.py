@@ -1,11 +1,13 @@
 """A window of a model's retained rows, and the model's own question about it, for a diff."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from prequent.diff.cells import Cells
 from prequent.diff.question import Question
+from prequent.diff.side import Side
 from prequent.encoding.batch import Batch
 from prequent.model.model import Model
 from prequent.service.ingest.host import Host
@@ -53,10 +55,27 @@ def question_of(model: Model) -> Question:
     )
 
 
+def fitted(question: Question, before: Side, after: Side) -> Question:
+    """Without what rests on a column that a side has no value in, as a hidden node does."""
+    samples = before.sample(), after.sample()
+    filled = {
+        name
+        for name in before.names & after.names
+        if all(Cells(name, sample.column(name)).filled for sample in samples)
+    }
+    has_graph = all(filled.issuperset(edge) for edge in question.edges or ())
+    return replace(
+        question,
+        edges=question.edges if has_graph else None,
+        dimensions=question.dimensions & filled,
+        time=question.time if question.time in filled else None,
+        kinds={name: kind for name, kind in question.kinds.items() if name in filled},
+    )
+
+
 def _given_edges(model: Model) -> tuple[tuple[str, str], ...] | None:
     """Context, such as `price[t-1]`, is no column of the rows."""
-    if model.spec.edges is None:
+    design = model.design
+    if not design.is_given:
         return None
-    if model.warmup:
-        return tuple(edge for edge in model.spec.edges if not edge[0].endswith("]"))
-    return tuple(edge for edge in model.design.graph.edges if edge[0] in model.design.columns)
+    return tuple(edge for edge in design.edges if edge[0] in design.columns)
