@@ -65,6 +65,8 @@ def explain(before: Side, after: Side, question: Question) -> Difference:
         *causes.of_renamings(pair, columns.renamings),
         *causes.of_claims(account, measured, is_sampled, question.edges is not None),
     ]
+    if question.suspects is not None:
+        found = [each for each in found if each.change.node in question.suspects]
     if measured:
         found = _with_parts(found, measured, pair, account)
     found = _muted(found, dimensions, columns.calendar if pair.times is not None else set())

@@ -17,3 +17,5 @@ class Question:
     """The column of event times. If None, one is looked for."""
     kinds: Mapping[str, str] = field(default_factory=dict)
     """For some columns, "category" or "number"."""
+    suspects: frozenset[str] | None = None
+    """If given, only these columns can be causes. What the others did is in the remainder."""
