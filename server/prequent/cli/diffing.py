@@ -1,14 +1,17 @@
 """Compare two sources in this process. Starting a server would take longer than most diffs."""
 
-from collections.abc import Iterator, Mapping, Set
+import threading
+from collections.abc import Callable, Iterator, Mapping, Set
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 
 import pyarrow as pa
 
-from prequent.cli.output.terminal import COMPILING, Advance, progress
-from prequent.cli.reading import open_source, two_sides
+from prequent.cli.output.terminal import COMPILING, note, progress
+from prequent.cli.reading import Selection, open_source, two_sides
 from prequent.diff.explain import explain
 from prequent.diff.question import Question
 from prequent.diff.side import Side
@@ -26,28 +29,63 @@ from prequent_client.calls.diffing import DiffOptions, options_message
 def diff_sources(
     before: str, after: str | None, layout: Layout, options: DiffOptions
 ) -> tuple[Difference, list[str]]:
-    """The answer, and the names of the two sources."""
+    """The answer, and a title for each source."""
     if before == after == "-":
         raise InvalidInput("only one side can be standard input")
     question = to_question(options_message(options))
+    selections = two_sides(before, after, replace(layout, renames={}))
     with ExitStack() as stack:
         advance = stack.enter_context(progress("Comparing", COMPILING))
-        first, second = (
-            stack.enter_context(open_source(*side))
-            for side in two_sides(before, after, replace(layout, renames={}))
-        )
+        first, second = (stack.enter_context(open_source(*each)) for each in selections)
         early = _Table(first, layout.renames, question)
         late = _Table(second, layout.renames, question, known=early.start.columns.keys())
-        names = early.written_names | late.written_names
-        for old in sorted(layout.renames.keys() - names):
-            hint = suggestion(old, sorted(names))
-            raise InvalidInput(f"--rename: neither side has a column {quoted(old)}{hint}")
-        sides = early.read(late, advance), late.read(early, advance)
+        _check_renames(layout.renames, early.written_names | late.written_names)
+
+        def show_progress() -> None:
+            share = None if first.share is None else (first.share + (second.share or 0)) / 2
+            advance(early.side.rows + late.side.rows, share)
+
+        _read(early, late, show_progress, at_once=_is_on_disk(selections[1]))
         advance("looking for causes", None)
-        found = explain(*sides, question)
+        found = explain(early.side, late.side, question)
     notes = (*early.notes(), *late.notes(), *found.notes)
     titles = [each.name if first.title == second.title else each.title for each in (first, second)]
     return Difference.of(to_message(replace(found, notes=notes))), titles
+
+
+def _check_renames(renames: Mapping[str, str], names: set[str]) -> None:
+    for old in sorted(renames.keys() - names):
+        hint = suggestion(old, sorted(names))
+        raise InvalidInput(f"--rename: neither side has a column {quoted(old)}{hint}")
+
+
+def _is_on_disk(selection: Selection) -> bool:
+    """A database's connection belongs to its thread, and a pipe could hold one for ever."""
+    path, layout = Path(selection[0]), selection[1]
+    is_stored = selection[0] != "-" and (path.is_file() or path.is_dir())
+    return is_stored and not (layout.tables or layout.queries)
+
+
+def _read(early: "_Table", late: "_Table", on_batch: Callable[[], None], at_once: bool) -> None:
+    readings = early.reading(late), late.reading(early)
+    is_abandoned = threading.Event()
+
+    def read(batches: Iterator[None]) -> None:
+        for _ in batches:
+            if is_abandoned.is_set():
+                return
+            on_batch()
+
+    if not at_once:
+        read(chain(*readings))
+        return
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            beside = thread.submit(read, readings[1])
+            read(readings[0])
+            beside.result()
+        finally:
+            is_abandoned.set()
 
 
 class _Table:
@@ -61,26 +99,24 @@ class _Table:
         known: Set[str] = frozenset(),
     ) -> None:
         self.source, self._renames, self._question, self._known = source, renames, question, known
-        self.written_names: set[str] = set()
-        self._tally = Tally()
+        self.side, self.written_names, self._tally = Side(question), set[str](), Tally()
+        if not source.origins.files:  # or else each note names its file already
+            source.note = lambda sentence: note(f"{source.name}: {sentence}")
         self._batches = self._filled()
         if (start := next(self._batches, None)) is None:
             reason = next(self.notes(), None)
             raise InvalidInput(f"{source.name} has no rows{f'. {reason}' if reason else ''}")
         self.start = start
 
-    def read(self, other: "_Table", advance: Advance) -> Side:
-        kinds, side = self._question.kinds, Side(self._question)
+    def reading(self, other: "_Table") -> Iterator[None]:
+        """Each step adds a batch to `side`, and touches nothing of the `other` table's."""
+        kinds = self._question.kinds
         numeric = {name for name, kind in kinds.items() if kind == "number"}
         literal = {name: list[str]() for name in kinds.keys() - numeric}
-        cleaner = cleaner_like(
-            (self.source, self.start), (other.source, other.start), literal, numeric
-        )
-        for batch in chain([self.start], self._batches):
-            columns = cleaner.clean(batch, literal, numeric).columns
-            side.add(encoding.Batch(len(batch.lines), columns))
-            advance(f"{counted(side.rows, 'row')} of {self.source.name}", self.source.share)
-        return side
+        starts = (self.source, self.start), (other.source, other.start)
+        cleaner = cleaner_like(*starts, literal, numeric)
+        cleaned = (cleaner.clean(b, literal, numeric) for b in chain([self.start], self._batches))
+        return (self.side.add(encoding.Batch(len(b.lines), b.columns)) for b in cleaned)
 
     def notes(self) -> Iterator[str]:
         for first in self._tally.problems[:1]:
