@@ -59,9 +59,17 @@ def test_writing_a_plugin(reader, data, monkeypatch):
             server.kill()
 
 
+def test_checking_a_nightly_export(reader):
+    assert "exit 1" in reader.follow("tutorials/nightly.md")
+
+
+def test_finding_why_a_classifier_got_worse(reader):
+    assert "exit 1" in reader.follow("tutorials/worse_model.md")
+
+
 def test_no_tutorial_goes_untested():
     pages = {page.name for page in (ROOT / "docs" / "tutorials").iterdir()}
-    assert pages == {"incident.md", "network.md", "plugin.md"}
+    assert pages == {"incident.md", "network.md", "nightly.md", "plugin.md", "worse_model.md"}
 
 
 @pytest.mark.parametrize(

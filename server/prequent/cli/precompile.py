@@ -140,9 +140,15 @@ def _impute(client: Client) -> None:
     model.detect(_FEW, time_limit=_PATIENT_SECONDS)
 
 
+def _diff(client: Client) -> None:
+    before, after = (_with_numbers(_rows(0.05, is_broken)) for is_broken in (False, True))
+    client.diff(before, after, metric="slippery=yes")
+
+
 STEPS: dict[str, Callable[[Client], None]] = {
     "learning": _learn,
     "live traffic": _watch,
+    "diffs": _diff,
     "queries": _query,
     "prediction": _predict,
     "hidden states": _decode,

@@ -192,16 +192,16 @@ class _Inquiry:
     def slices(self, measure: str) -> dict[str, dict[str, Track]]:
         return {n: each for n, each in self.sums.slices(measure).items() if n not in self._ignore}
 
-    def narrowed(self, lead: _Lead) -> _Lead:
-        """To the slice that accounts for most, if the other rows clearly did not move with it."""
+    def narrowed(self, lead: _Lead, by_mix: float = 0.0) -> _Lead:
+        """To the slice that accounts for most, if the other rows moved by little but `by_mix`."""
         found = [(0.0, lead)]
         for where, track in self._moved_slices(lead):
             is_share = lead.subject.value is not None
             inside, outside = (_move(self.sums, t, is_share) for t in (track, lead.track - track))
             gap = abs(inside.step - outside.step)
             is_apart = gap > _CLEARLY * math.hypot(inside.error, outside.error)
-            if is_apart and abs(outside.step) < _SMALL_PART * abs(inside.step):
-                accounted = abs(inside.step) * math.sqrt(track[0].sum())
+            if is_apart and abs(outside.step - by_mix) < _SMALL_PART * abs(inside.step - by_mix):
+                accounted = abs(inside.step - by_mix) * math.sqrt(track[0].sum())
                 found.append((accounted, replace(lead, track=track, move=inside, where=where)))
         return max(found, key=lambda each: each[0])[1]
 
@@ -211,10 +211,11 @@ class _Inquiry:
                 continue
             is_share = lead.subject.value is not None
             moves = {value: _move(self.sums, track, is_share) for value, track in slices.items()}
-            for way in (1, -1):
-                sure = [v for v, m in moves.items() if m.evidence > self.sure and way * m.step > 0]
-                if sure:
-                    yield ((column, tuple(sure)),), np.sum([slices[v] for v in sure], axis=0)
+            sure = sorted((m.step, value) for value, m in moves.items() if m.evidence > self.sure)
+            for ordered in (sure, sure[::-1]):
+                for count in range(1, len(sure) + 1):
+                    values = tuple(sorted(value for _, value in ordered[:count]))
+                    yield ((column, values),), np.sum([slices[value] for value in values], axis=0)
 
     def by_mix(self, lead: _Lead, column: str) -> Track | None:
         """What the measure would have been, had each of a column's slices kept its own mean."""
@@ -236,11 +237,11 @@ class _Inquiry:
                 track[1] -= expected[1]
         return _move(self.sums, track)
 
-    def follows(self, lead: _Lead, column: str) -> bool:
-        if lead.move.evidence < self.sure:
-            return False
-        left = self.apart_from(lead, [column])
-        return left.evidence < self.sure and abs(left.step) < _SMALL_PART * abs(lead.move.step)
+    def follows(self, lead: _Lead, changed: Iterable[str]) -> bool:
+        """Whether the mix of the changed columns accounts for a sure move."""
+        left = self.apart_from(lead, _mix_parts(self, lead, changed))
+        is_small = left.evidence < self.sure and abs(left.step) < _SMALL_PART * abs(lead.move.step)
+        return is_small and lead.move.evidence > self.sure
 
     def leads(self) -> dict[str, _Lead]:
         """For each column the plainest: the surest, or of a category the value that rose most."""
@@ -258,14 +259,17 @@ def explain_sums(sums: Sums, question: Question, columns: Collection[str]) -> Di
     """`columns` are the model's, which tell where a name with "=" in it ends."""
     inquiry = _Inquiry(sums, question, columns)
     metric, leads = _metric(inquiry, question.metric, columns), inquiry.leads()
-    if metric and (own := inquiry.narrowed(metric)).move.evidence > inquiry.sure:
-        leads[metric.subject.column] = own
     changed = {name: lead for name, lead in leads.items() if lead.move.evidence > inquiry.sure}
+    parts = _mix_parts(inquiry, metric, changed) if metric else {}
+    by_mix = sum(part.value for part in parts.values())
+    if metric and (own := inquiry.narrowed(metric, by_mix)).move.evidence > inquiry.sure:
+        changed[metric.subject.column] = own
+        parts[metric.subject.column] = _own_part(inquiry, metric, own, parts)
     downstream = []
-    for name in sorted(changed, key=lambda name: not (metric and name == metric.subject.column)):
-        if any(inquiry.follows(inquiry.overall[changed[name].measure], by) for by in changed):
+    for name, lead in list(changed.items()):
+        is_mix = name in parts and not (metric and name == metric.subject.column)
+        if not is_mix and inquiry.follows(inquiry.overall[lead.measure], changed):
             downstream.append(changed.pop(name).subject.column)
-    parts = _parts(inquiry, metric, changed) if metric else {}
     causes = [_change(sums, lead, question, metric, parts.get(n)) for n, lead in changed.items()]
     causes.sort(key=lambda cause: (-cause.size, -cause.evidence))
     others = sorted(leads.keys() - changed.keys(), key=lambda n: (-leads[n].move.evidence, n))
@@ -293,18 +297,25 @@ def _metric(inquiry: _Inquiry, text: str | None, columns: Collection[str]) -> _L
     raise InvalidInput(f"the rows are gone, and no sums of {quoted(text)} cover both windows{hint}")
 
 
-def _parts(inquiry: _Inquiry, metric: _Lead, changed: dict[str, _Lead]) -> dict[str, Part]:
-    """With one mix and the metric's own mechanism, these are their Shapley values."""
-    mixes = {name: inquiry.by_mix(metric, name) for name in changed}
-    parts = {name: _move(inquiry.sums, t).part() for name, t in mixes.items() if t is not None}
-    own = changed.get(metric.subject.column)
-    if own and own.measure == metric.measure:
-        if own.where:
-            shares = inquiry.sums.totals(own.track)[0] / inquiry.sums.totals(metric.track)[0]
-            parts[own.subject.column] = own.move.part(float(shares.mean()))
-        else:
-            parts[own.subject.column] = inquiry.apart_from(metric, list(parts)).part()
+def _mix_parts(inquiry: _Inquiry, lead: _Lead, changed: Iterable[str]) -> dict[str, Part]:
+    """With one mix and the measure's own mechanism, the parts are their Shapley values.
+
+    Two columns may tell of the same rows, so a further one counts only if it leaves less over.
+    """
+    mixes = {name: inquiry.by_mix(lead, name) for name in changed}
+    moves = {name: _move(inquiry.sums, track) for name, track in mixes.items() if track is not None}
+    parts, left = dict[str, Part](), lead.move.step
+    for name, move in sorted(moves.items(), key=lambda each: -abs(each[1].step)):
+        if not parts or abs(left - move.step) < abs(left):
+            parts[name], left = move.part(), left - move.step
     return parts
+
+
+def _own_part(inquiry: _Inquiry, metric: _Lead, own: _Lead, mixes: Collection[str]) -> Part:
+    if mixes or not own.where:
+        return inquiry.apart_from(metric, mixes).part()
+    shares = inquiry.sums.totals(own.track)[0] / inquiry.sums.totals(metric.track)[0]
+    return own.move.part(float(shares.mean()))
 
 
 def _change(

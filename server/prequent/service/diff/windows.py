@@ -20,7 +20,6 @@ from prequent.service.rows.windows import fitted, overlap, question_of, read_win
 from prequent.store import series
 from prequent_client.v1.diff_pb2 import DiffOptions
 
-_LAST_ROW = 2**62
 _OVERHANG = 0.1
 """How much of a period may lie outside a window, since the time of an old row is an estimate."""
 
@@ -35,18 +34,18 @@ class Window:
     """The times that its rows were found from, if any."""
 
     def __post_init__(self) -> None:
-        check_range(f"the first row of `{self.side}`", self.first_row, 0, _LAST_ROW)
+        check_range(f"the first row of `{self.side}`", self.first_row, 0, math.inf)
         if self.end_row is not None:
-            check_range(f"the end of `{self.side}`", self.end_row, self.first_row, _LAST_ROW)
+            check_range(f"the end of `{self.side}`", self.end_row, self.first_row, math.inf)
 
     def rows(self, model: Model) -> range:
-        end = _LAST_ROW if self.end_row is None else self.end_row
+        end = model.rows if self.end_row is None else self.end_row
         return overlap(range(self.first_row, end), range(model.rows))
 
     def times(self, model: Model) -> tuple[float, float]:
         """Infinite at the stream's own ends, and NaN where they are not known."""
         rows = self.rows(model)
-        first, end = model.learner.recent.times_at(np.array([rows.start, rows.stop]))[0].tolist()
+        first, end = _times_at(model, rows.start, rows.stop)
         first, end = first if rows.start else -math.inf, end if rows.stop < model.rows else math.inf
         return (
             first if self.first_time is None else self.first_time,
@@ -116,12 +115,18 @@ async def _best_sums(
 async def _kept(host: Host, model: Model, retained: range) -> str:
     words = f"the model has taken {counted(model.rows, 'row')}, and retains {_span(retained)}"
     if retained:
-        ends = model.learner.recent.times_at(np.array([retained[0], retained[-1]]))[0].tolist()
+        ends = _times_at(model, retained[0], retained[-1])
         if np.isfinite(ends).all():
             words += " (from about {} to {})".format(*map(in_words, ends))
     if days := await host.store.read(partial(series.extent, host.record.id, DAY)):
         return "{}; its daily sums run from {} to {}".format(words, *map(in_words, days))
     return f"{words}; it keeps no sums{'' if model.design.time else ', as it has no time column'}"
+
+
+def _times_at(model: Model, *rows: int) -> list[float]:
+    if model.warmup:
+        return [math.nan] * len(rows)
+    return list(map(float, model.learner.recent.times_at(np.array(rows))[0]))
 
 
 def _span(rows: range) -> str:
