@@ -81,10 +81,11 @@ def save_changes(model_id: int, records: Sequence[Columns], connection: sa.Conne
 
 
 def extents(model_id: int, last_id: int, connection: sa.Connection) -> list[Columns]:
-    """Where each alert began, was raised and ended: by incident, the likeliest cause first."""
+    """The rows and columns that each alert covers: by incident, the likeliest cause first."""
     stored = alerts.c
+    rows = (stored.changed_at, stored.raised_at, stored.ended_at)
     query = (
-        sa.select(stored.incident, stored.changed_at, stored.raised_at, stored.ended_at)
+        sa.select(stored.incident, stored.node, stored.slice, *rows)
         .where(stored.model_id == model_id, stored.id <= last_id, stored.state != MERGED)
         .order_by(stored.incident, stored.support.desc(), stored.id)
     )

@@ -80,6 +80,26 @@ async def test_an_incident_splits_each_metric_however_the_rows_were_sent(db):
     assert amount.parts == []
 
 
+async def test_the_parts_are_of_the_incidents_own_causes(db):
+    rows = orders(6_000, range(3_000, 6_000))
+    rows["refunded"] = (rows.status == "failed") ^ (np.arange(6_000) % 10 == 0)
+    rows.loc[3_000:, "amount"] += 20
+    async with inside(db) as server:
+        model = await server.client.create_model("shop", metrics=OPTIONS["metrics"], warmup=500)
+        await model.observe(rows)
+        listed = await model.incidents()
+    parts = {
+        metric.change.name: [(part.node, part.contribution) for part in metric.parts]
+        for incident in listed
+        for metric in incident.metrics
+        if metric.parts
+    }
+    assert parts == {
+        "status=failed": [("status", pytest.approx(0.35 / 2, abs=0.03))],
+        "amount": [("amount", pytest.approx(20, abs=1))],
+    }
+
+
 @on_both_databases
 async def test_they_outlast_the_rows_a_restart_and_an_export(db, tmp_path):
     async with inside(db) as server:

@@ -33,11 +33,13 @@ class Comparison:
     row: int
     end_row: int
     metrics: tuple[str, ...]
+    columns: frozenset[str]
+    """Those that its alerts blame, or slice by."""
 
     @property
     def key(self) -> str:
         rows = [self.first_row, self.before_end_row, self.row, self.end_row]
-        return json.dumps([*rows, *self.metrics])
+        return json.dumps([*rows, self.metrics, sorted(self.columns)])
 
 
 async def due(store: Store, model_id: int, model: Model) -> list[Comparison]:
@@ -60,12 +62,14 @@ class _Extent(NamedTuple):
     noticed: int
     """The row after that of its alert."""
     end: int | None
+    columns: frozenset[str]
 
     @classmethod
     def of(cls, members: Sequence[Columns]) -> "_Extent":
         cause, ends = members[0], [alert["ended_at"] for alert in members]
         end = None if None in ends else max(ends)
-        return cls(cause["incident"], cause["changed_at"], cause["raised_at"] + 1, end)
+        columns = frozenset(name for alert in members for name in (alert["node"], *alert["slice"]))
+        return cls(cause["incident"], cause["changed_at"], cause["raised_at"] + 1, end, columns)
 
 
 class _Timeline:
@@ -78,9 +82,9 @@ class _Timeline:
         self._turns = sorted([one.onset for one in extents] + [end for end, _ in self._recoveries])
 
     def comparison(self, extent: _Extent) -> Comparison:
-        before, metrics = self._before(extent), self._options.metrics
-        during = (extent.onset, self._end_row(extent))
-        return Comparison(extent.incident, before.start, before.stop, *during, metrics)
+        before = self._before(extent)
+        rows = (before.start, before.stop, extent.onset, self._end_row(extent))
+        return Comparison(extent.incident, *rows, self._options.metrics, extent.columns)
 
     def _before(self, extent: _Extent) -> range:
         """From the last turn, and without an incident that had only just recovered."""

@@ -6,7 +6,7 @@ by housekeeping, a listing or an export, and until then a trim spares their rows
 
 import asyncio
 import logging
-from collections.abc import Container, Sequence
+from collections.abc import Container, Sequence, Set
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -19,6 +19,7 @@ from prequent.diff.side import Side
 from prequent.errors import InvalidInput, NotFound, StoreError, Unavailable
 from prequent.model.model import Model
 from prequent.monitors.finding import Where
+from prequent.options import Metric
 from prequent.service.alerts import comparisons
 from prequent.service.alerts.comparisons import Comparison
 from prequent.service.alerts.messages import to_conditions
@@ -60,6 +61,13 @@ class Move:
         if not 0 <= self.first_row < self.before_end_row <= self.row < self.end_row <= MOST_ROWS:
             raise ValueError("its rows are impossible")
 
+    @property
+    def is_accounted_for(self) -> bool:
+        """Whether some cause surely pushed the metric the way that it went."""
+        way = self.change.after - self.change.before
+        parts = (part.contribution for part in self.parts)
+        return any(min(part.low * way, part.high * way) > 0 for part in parts)
+
 
 class IncidentMetrics:
     def __init__(self, threads: QueryThreads) -> None:
@@ -81,7 +89,7 @@ class IncidentMetrics:
             incident.metrics_pending = incident.id in pending
             for move in stored.from_json(list[Move], moves.get(incident.id, [])):
                 incident.metrics.append(_to_message(move))
-                if move.parts:
+                if move.is_accounted_for:
                     incident.summary += f" {move.change.summary}"
 
     async def catch_up(
@@ -129,9 +137,10 @@ def _moves(logged: Logged, comparison: Comparison, question: Question) -> list[M
         return []
     windows = (range(first_row, stop), range(row, end_row))
     tables = [list(WindowRows(window, logged).batches()) for window in windows]
+    names = {name for table in tables for batch in table for name in batch.columns}
     moves = []
     for metric in comparison.metrics:
-        asked = replace(question, metric=metric)
+        asked = _narrowed(question, metric, comparison.columns, names)
         with suppress(InvalidInput):  # such as that one side has no value of it
             before, after = sides = Side(asked), Side(asked)
             for side, batches in zip(sides, tables, strict=True):
@@ -147,6 +156,15 @@ def _moves(logged: Logged, comparison: Comparison, question: Question) -> list[M
             if found.metric:
                 moves.append(Move(found.metric, tuple(parts), first_row, stop, row, end_row))
     return moves
+
+
+def _narrowed(question: Question, metric: str, columns: Set[str], names: Set[str]) -> Question:
+    """The causes are among the incident's `columns` and the dimensions, whatever else drifts."""
+    suspects, ignore = question.dimensions.union(columns), question.ignore
+    if question.edges is None and Metric.of(metric, names).column in columns:
+        # Or a column that only follows the metric would be taken for its parent, and hide its part.
+        ignore = ignore.union(names - suspects - {question.time})
+    return replace(question, metric=metric, suspects=suspects, ignore=ignore)
 
 
 def _to_message(move: Move) -> alerts_pb2.IncidentMetric:
