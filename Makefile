@@ -25,7 +25,7 @@ format: .venv/installed-lint
 generate stubs: .venv/installed .venv-stubs/installed
 	.venv/bin/python scripts/generate.py
 
-bench: .venv/installed-bench .venv-mlserver/installed .venv-dowhy/installed
+bench: .venv/installed-bench .venv-mlserver/installed .venv-dowhy/installed .venv-evidently/installed
 	.venv/bin/python -m bench $(TASKS)
 
 .venv/installed: pyproject.toml constraints.txt
@@ -53,4 +53,10 @@ bench: .venv/installed-bench .venv-mlserver/installed .venv-dowhy/installed
 .venv-dowhy/installed:
 	$(call NEW_VENV,.venv-dowhy)
 	.venv-dowhy/bin/pip install --quiet dowhy==0.14
+	touch $@
+
+# Evidently needs pandas 2.
+.venv-evidently/installed:
+	$(call NEW_VENV,.venv-evidently)
+	.venv-evidently/bin/pip install --quiet evidently==0.7.23 'pandas<3'
 	touch $@

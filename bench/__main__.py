@@ -24,6 +24,7 @@ MODULES = {
     "board": ["small", "wide", "states", "long", "strings"],
     "quality": ["changes", "steady", "calibration", "streams", "planted"],
     "incidents": ["incidents", "incident_curve"],
+    "diffs": ["told_window", "diff_speed"],
     "traffic.task": ["traffic"],
     "splitting": ["metric_split"],
     "outliers": ["outliers", "swapped_cells", "tails"],
@@ -32,7 +33,7 @@ TASKS = {task: module for module, tasks in MODULES.items() for task in tasks}
 
 parser = argparse.ArgumentParser("python -m bench", description=__doc__)
 parser.add_argument("tasks", nargs="*", metavar="TASK", help=", ".join(TASKS))
-parser.add_argument("--sets", nargs="+", choices=SETS, help="for incidents and incident_curve")
+parser.add_argument("--sets", nargs="+", choices=SETS, help="for tasks on real incidents")
 parser.add_argument("--rows-per-false-alert", type=float, metavar="ROWS", help="for incidents")
 parser.add_argument("--rates", nargs="+", type=float, help="rows a second, for traffic")
 parser.add_argument("--trades", nargs="+", choices=TRADES, help="for traffic")

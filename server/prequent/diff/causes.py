@@ -32,20 +32,19 @@ class Found:
     is_of_recording: bool
     """Blanks, text among numbers, or a renaming. These matter whatever a metric does."""
     is_renaming: bool = False
+    share: float = 1.0
+    """That of the rows after which are in its slice."""
 
     def resized(self, size: float) -> "Found":
         return replace(self, change=replace(self.change, size=size, severity=severity_of(size)))
 
     def with_part(self, part: Part, measured: Measured) -> "Found":
         """Another column's change matters as far as it moves the metric."""
-        found, harm = (
-            replace(self, change=replace(self.change, contribution=part)),
-            measured.harm(part),
-        )
+        found = replace(self, change=replace(self.change, contribution=part))
+        harm = min(measured.harm(part, self.share), 1.0)
         is_own = self.is_of_recording or self.change.node == measured.metric.column
-        return found.resized(
-            max(harm, self.change.size if is_own else min(self.change.size, HARMLESS))
-        )
+        own = self.change.size if is_own else min(self.change.size, HARMLESS)
+        return found.resized(max(harm, own))
 
 
 def of_renamings(pair: Pair, renamings: Mapping[int, Renaming]) -> Iterator[Found]:
@@ -53,10 +52,8 @@ def of_renamings(pair: Pair, renamings: Mapping[int, Renaming]) -> Iterator[Foun
         name = pair.variables[node].name
         hits = np.array([0, sum(now for _, now in renaming.counts)])
         size = min(gap_of(hits, np.array([pair.rows_before, pair.rows_after])), 1.0)
-        summary, shares = (
-            wording.renaming_summary(name, renaming),
-            wording.renaming_shares(renaming),
-        )
+        summary = wording.renaming_summary(name, renaming)
+        shares = wording.renaming_shares(renaming)
         change = Change(name, (), summary, severity_of(size), size, renaming.evidence, shares)
         yield Found(change, node, (), f"the renaming in {name}", True, is_renaming=True)
 
@@ -90,7 +87,8 @@ def of_claims(
             elif isinstance(variable, Categorical) and not (claim.where or is_of_blanks):
                 source = f"the mix of {source}"
             source = f"{source} {wording.where_words(telling.where)}".strip()
-            yield Found(change, claim.node, claim.where, source, is_of_blanks)
+            share = max(sum(change.shares.after), 1) / claim.conditional.pair.rows_after
+            yield Found(change, claim.node, claim.where, source, is_of_blanks, share=share)
             if other:  # a second claim is what makes up for the first
                 break
 

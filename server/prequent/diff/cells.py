@@ -10,6 +10,8 @@ from prequent.encoding.batch import Column, distinct
 from prequent.encoding.columns import LARGEST_NUMBER, as_floats, state_name, to_number
 from prequent.network.compiled import Flags, Floats, Integers
 
+HEAD_ROWS = 5_000
+
 
 @dataclass(frozen=True)
 class Cells:
@@ -60,5 +62,7 @@ class Cells:
         names, positions = self.values
         return names[np.bincount(positions[is_wanted]).argmax()]
 
-    def head(self, rows: int) -> "Cells":
-        return Cells(self.name, self.column[:rows])
+    @cached_property
+    def head(self) -> "Cells":
+        """Enough rows to tell what the column is."""
+        return Cells(self.name, self.column[:HEAD_ROWS])

@@ -1,23 +1,24 @@
 """Test whether a column changed given its parents, and find the slice in which it did."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from prequent.clock.search import Conditions, best_slice
-from prequent.clock.slices import MOST_SLICES
+from prequent.clock.search import Conditions
 from prequent.diff.conditional import Conditional
-from prequent.diff.evidence import angles_of, evidence_of, gap_of
-from prequent.diff.pair import Pair
+from prequent.diff.evidence import angles_of, gap_of
+from prequent.diff.slicing import UNTRIED, deepest, rows_within
 from prequent.diff.variables import Categorical, Numeric
 from prequent.diff.views import View, Views
 from prequent.network.compiled import Floats, Integers
 
-_LEADS_FOLLOWED, _MOST_SLICERS = 3, 16
+_LEADS_FOLLOWED, _MOST_SLICERS = 3, 8
 _FEWEST_ROWS = 3
+_USUAL_VIEWS = 80
+"""A column with more, as for each of thousands of values, needs more evidence."""
 _LEFT_OVER = 0.02
 """Parents are matched only roughly, so this share of the evidence may outlast a sound mechanism."""
 _MUCH_LESS = 1 / 3
@@ -69,14 +70,6 @@ class _Lead(NamedTuple):
     evidence: Floats
 
 
-def rows_within(pair: Pair, where: Conditions) -> Integers:
-    is_in = np.ones(pair.rows, np.bool_)
-    for column, states in where:
-        form = pair.variables[column].slices
-        is_in &= np.isin(np.arange(form.size), states).take(form.codes)
-    return np.flatnonzero(is_in)
-
-
 class Inquiry:
     """One conditional's tests. With `aside`, they are of what that claim leaves unexplained."""
 
@@ -86,8 +79,22 @@ class Inquiry:
         self._weights = _product(conditional.weights, self._kept)
         states = conditional.sliced_views.states
         self._cells = self._pair.side.codes * states.size + states.codes
+        self._rest: Inquiry | None = None
         self._leads: dict[int, _Lead] = {}
         self._claims: dict[Conditions, Claim] = {}
+        self._deep: dict[tuple[int, frozenset[int]], Conditions] = {}
+
+    def claims(self, slicers: Collection[int], is_likely: bool) -> list[Claim]:
+        """At most two. Beside a change in all rows, only a larger one or one of blanks is news."""
+        if (first := self._thorough(slicers, is_likely)) is None:
+            return []
+        if self._rest is None or self._rest._aside is not first:
+            self._rest = Inquiry(self.conditional, first)
+        if (second := self._rest._thorough(slicers, is_likely)) is None:
+            return [first]
+        is_apart = first.is_of_absence != second.is_of_absence
+        is_news = is_apart or bool(first.where) or (bool(second.where) and second.size > first.size)
+        return [first, second] if is_news else [first]
 
     def _without(self, claim: Claim) -> Floats:
         """Weights that drop a claim's slice, or even out a change in all rows."""
@@ -109,13 +116,19 @@ class Inquiry:
         leads = [((column, (state,)),) for _, column, state in self._best_leads(slicers)]
         return max(map(self.claim, [(), *leads]), key=lambda claim: claim.evidence)
 
-    def thorough(self, slicers: Collection[int], is_likely: bool) -> Claim | None:
+    def _thorough(self, slicers: Collection[int], is_likely: bool) -> Claim | None:
         """A sure claim, if there is one. Deep slices are sought on a lead, or if one `is_likely`."""
         sure, views = self._pair.sure, self.conditional.sliced_views
         claims = [self.quick(slicers)]
         leads = self._best_leads(slicers, 0.0 if is_likely else sure / 4)
-        for place in dict.fromkeys(self._leads[c].views[state] for _, c, state in leads[:2]):
-            claims.append(self.claim(self._deepest(views.view(place), slicers)))
+        places = [int(self._leads[column].views[state]) for _, column, state in leads[:2]]
+        columns = sorted(slicers, key=lambda c: (-self._leads[c].evidence.max(), c))
+        for place in dict.fromkeys(places[: views.states.size - 1]):
+            key = place, frozenset(columns[:_MOST_SLICERS])
+            if key not in self._deep:
+                promise = {column: self._leads[column].evidence for column in key[1]}
+                self._deep[key] = deepest(self._pair, views, place, self._weights, promise)
+            claims.append(self.claim(self._deep[key]))
         best = max(claims, key=lambda claim: claim.evidence)
         if best.evidence <= sure:
             return None
@@ -144,38 +157,11 @@ class Inquiry:
                 is_tried[len(variable.labels) :] = False
             else:
                 is_tried[-1] = False
-            lead = _Lead(np.zeros(form.size, np.int64), np.full(form.size, -1.0))
+            lead = _Lead(np.zeros(form.size, np.int64), np.full(form.size, UNTRIED))
             evidence = views.evidence(table[:, is_tried].astype(np.float64))
             lead.views[is_tried], lead.evidence[is_tried] = evidence.argmax(1), evidence.max(1)
             self._leads[column] = lead
         return self._leads[column]
-
-    def _deepest(self, view: View, slicers: Collection[int]) -> Conditions:
-        """The search has room for few values, so each column gives its most promising ones."""
-        pair, states = self._pair, self.conditional.sliced_views.states.codes
-        columns = sorted(slicers, key=lambda c: (-self._leads[c].evidence.max(), c))[:_MOST_SLICERS]
-        columns.sort(key=lambda column: len(self._leads[column].evidence))
-        places = np.empty((pair.rows, len(columns)), np.int64)
-        values = [0]
-        for at, column in enumerate(columns):
-            evidence = self._leads[column].evidence
-            room = (MOST_SLICES - len(values)) // (len(columns) - at)
-            chosen = np.argsort(-evidence, kind="stable")[: min(room, (evidence > -1).sum())]
-            table = np.zeros(len(evidence), np.int64)
-            table[chosen] = len(values) + np.arange(len(chosen))
-            places[:, at] = table.take(pair.variables[column].slices.codes)
-            values += chosen.tolist()
-        parts = np.zeros((4, pair.rows))
-        for side, rows in enumerate((slice(pair.rows_before), slice(pair.rows_before, None))):
-            weights = 1.0 if self._weights is None else self._weights[rows]
-            parts[side, rows] = view.is_hit.take(states[rows]) * weights
-            parts[2 + side, rows] = view.is_read.take(states[rows]) * weights
-        usable = [
-            at for at, column in enumerate(columns) if self._leads[column].evidence.max() > -1
-        ]
-        found = best_slice(places, parts, usable, lambda sums, _: evidence_of(sums[:2], sums[2:]))
-        where = [(columns[at], sorted(values[p] for p in each)) for at, each in found.conditions]
-        return tuple(sorted((column, tuple(each)) for column, each in where))
 
     def claim(self, where: Conditions) -> Claim:
         if where not in self._claims:
@@ -196,6 +182,7 @@ class Inquiry:
             read = rows[view.is_read.take(views.states.codes[rows])]
             best /= pair.wander(read, view.is_hit.take(views.states.codes[read]))
             best = min(best, pair.sure * best / (best + pair.sure)) if is_left_over else best
+        best -= math.log(max(len(evidence) / _USUAL_VIEWS, 1))
         for column, states in where:
             choices = len(pair.variables) * pair.variables[column].slices.size
             best -= math.log(choices) * len(states)
@@ -233,18 +220,6 @@ class Inquiry:
             if has_moved or wider.evidence >= claim.evidence:
                 return self._pruned(wider) if wider.evidence > self._pair.sure else claim
         return claim
-
-
-def claims_of(inquiry: Inquiry, slicers: Sequence[int], is_likely: bool) -> list[Claim]:
-    """At most two. Beside a change in all rows, only a larger one or one of blanks is news."""
-    if (first := inquiry.thorough(slicers, is_likely)) is None:
-        return []
-    second = Inquiry(inquiry.conditional, first).thorough(slicers, is_likely)
-    if second is None:
-        return [first]
-    is_apart = first.is_of_absence != second.is_of_absence
-    is_news = is_apart or bool(first.where) or (bool(second.where) and second.size > first.size)
-    return [first, second] if is_news else [first]
 
 
 def _product(one: Floats | None, other: Floats | None) -> Floats | None:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from prequent.diff.pair import Pair
-from prequent.diff.strata import balancing, best_forms, worth
+from prequent.diff.strata import balancing, best_forms, one_group, worth
 from prequent.diff.variables import Form, Numeric, binned, cuts_of
 from prequent.diff.views import Views
 from prequent.network.compiled import Floats, Integers
@@ -61,7 +61,7 @@ class Conditional:
     def __init__(self, pair: Pair, family: Family) -> None:
         self.pair, self.family = pair, family
         self.variable = variable = pair.variables[family.node]
-        self._strata = Form(np.zeros(pair.rows, np.int64), 1)
+        self._strata = one_group(pair.rows)
         for parent, is_fine in family.groupings:
             each = pair.variables[parent]
             self._strata = self._strata.crossed(each.fine if is_fine else each.coarse)
@@ -102,9 +102,8 @@ class Conditional:
         return Views.of_number(states)
 
     def _binned(self, numbers: Floats) -> Form:
-        is_known = ~np.isnan(numbers)
-        rows_after = np.count_nonzero(is_known[self.pair.rows_before :])
-        return binned(numbers, cuts_of(np.sort(numbers[is_known]), rows_after))
+        ordered = np.sort(numbers[~np.isnan(numbers)])
+        return binned(numbers, cuts_of(ordered, numbers[: self.pair.rows_before]))
 
     def _is_missed_far_out(self, index: Form, forecast: Floats, left: Floats) -> bool:
         """Where the parents moved so far that few rows match, only the line can be the judge."""

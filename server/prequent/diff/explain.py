@@ -6,6 +6,7 @@ import numpy as np
 
 from prequent.clock.wording import HARMLESS
 from prequent.diagnosis.calendar import is_calendar_name
+from prequent.diagnosis.sentences import some_of
 from prequent.diff import causes
 from prequent.diff.causes import Found
 from prequent.diff.cells import Cells
@@ -15,6 +16,7 @@ from prequent.diff.metric import Measured, measure, metric_change, parts_of
 from prequent.diff.ordering import Account, Orderer, Role, role_of
 from prequent.diff.pair import Pair
 from prequent.diff.question import Question
+from prequent.diff.ranking import rank
 from prequent.diff.renames import Renaming, undo_renames
 from prequent.diff.result import Difference, Part
 from prequent.diff.side import Side
@@ -28,8 +30,8 @@ from prequent.network.compiled import Floats
 from prequent.network.graph import parents_from_edges
 from prequent.options import Metric
 
-_SEVERITIES = ("high", "medium", "low")
 _NO_PART = Part(0.0, 0.0, 0.0)
+_ROWS_TO_TELL_TIME = 500
 _CALENDAR = "the calendar, which moved on"
 
 
@@ -71,28 +73,18 @@ def explain(before: Side, after: Side, question: Question) -> Difference:
         found = _with_parts(found, measured, pair, account)
     found = _muted(found, dimensions, columns.calendar if pair.times is not None else set())
 
-    ranks = [max(both) for both in zip(orderer.scores, orderer.plain_evidence, strict=True)]
-    found.sort(
-        key=lambda each: (
-            _SEVERITIES.index(each.change.severity),
-            -max(ranks[each.node], each.change.evidence),
-            -each.change.evidence,
-        )
-    )
-    changed = list(dict.fromkeys(each.node for each in found))
-    rest = sorted(set(range(len(names))) - set(changed), key=lambda node: (-ranks[node], node))
-    downstream = [node for node in rest if node in account.moved and not account.claims[node]]
-    parts = [(each.source, each.change.contribution or _NO_PART) for each in found]
+    ranking = rank(found, account, orderer.scores, orderer.far_out)
+    parts = [(each.source, each.change.contribution or _NO_PART) for each in ranking.causes]
     return Difference(
-        causes=tuple(each.change for each in found),
-        ranking=tuple(names[node] for node in changed + rest),
-        downstream=tuple(names[node] for node in downstream),
+        causes=tuple(each.change for each in ranking.causes),
+        ranking=tuple(names[node] for node in ranking.columns),
+        downstream=tuple(names[node] for node in ranking.downstream),
         fields=tuple(fields.changes),
         metric=metric_change(measured, parts) if measured else None,
         rows_before=before.rows,
         rows_after=after.rows,
         ignored=tuple(sorted(fields.ignored.items())),
-        notes=_notes(pair, before, after),
+        notes=_notes(pair, before, after, [names[node] for node in ranking.unsure]),
     )
 
 
@@ -122,9 +114,10 @@ def _encode(old: Batch, new: Batch, fields: Fields, needed: set[str]) -> _Column
 
 def _times(old: Batch, fields: Fields, question: Question) -> Floats | None:
     stamps = [name for name, why in fields.ignored.items() if why == IgnoreReason.TIMESTAMP]
-    if (name := question.time or likeliest_time(old, stamps, is_needed=False)) is None:
+    head = old.slice(0, min(old.size, _ROWS_TO_TELL_TIME))
+    if (name := question.time or likeliest_time(head, stamps, is_needed=False)) is None:
         return None
-    times = read_times(name, old.column(name), date_numbers_in(name, old))[0]
+    times = read_times(name, old.column(name), date_numbers_in(name, head))[0]
     if np.isfinite(times).any():
         return np.asarray(times)
     raise InvalidInput(f"column {quoted(name)} is named as the time, but holds no times")
@@ -166,7 +159,7 @@ def _muted(found: list[Found], dimensions: frozenset[str], calendar: set[str]) -
     return kept
 
 
-def _notes(pair: Pair, before: Side, after: Side) -> tuple[str, ...]:
+def _notes(pair: Pair, before: Side, after: Side, unsure: list[str]) -> tuple[str, ...]:
     notes = []
     if before.rows > pair.rows_before or after.rows > pair.rows_after:
         notes.append(
@@ -178,5 +171,9 @@ def _notes(pair: Pair, before: Side, after: Side) -> tuple[str, ...]:
         notes.append(
             f"With {counted(pair.rows_before, 'row')} before and {pair.rows_after:,} after, "
             "even the plainest change could be chance, so none can be found."
+        )
+    elif unsure:
+        notes.append(
+            f"Some values of {some_of(unsure)} are far from usual, but too few to be sure."
         )
     return tuple(notes)

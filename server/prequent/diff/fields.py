@@ -1,12 +1,12 @@
 """Decide what each field is: a number, a category, one to leave out, or one that came or went."""
 
-import math
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
 import numpy as np
 
 from prequent.diff.cells import Cells
+from prequent.diff.evidence import evidence_of, sure_evidence
 from prequent.diff.question import Question
 from prequent.diff.result import FieldChange, FieldEvent
 from prequent.diff.side import Side
@@ -17,10 +17,9 @@ from prequent.encoding.kinds import FEW_VALUES, infer_column
 from prequent.encoding.time_columns import date_numbers
 from prequent.errors import InvalidInput, listed, one_of, quoted
 
-_ROWS_READ = 8_000
-"""Of each side, to tell what a column is."""
 _MOSTLY = 0.95
-_BY_CHANCE = 1e-5
+_FEWEST_RETYPED = 3
+_SURE = sure_evidence(columns=100)
 _ROW_NUMBER = IgnoreReason.IDENTIFIER.with_detail("it numbers the rows")
 
 
@@ -41,13 +40,14 @@ def survey(before: Side, after: Side, question: Question, needed: set[str]) -> F
     """A `needed` column is compared whatever it looks like."""
     _check_names(before, after, question, needed)
     fields, samples = Fields(), (before.sample(), after.sample())
+    shared = before.names & after.names
     for name in sorted(before.names | after.names):
         old, new = (Cells(name, sample.column(name)) for sample in samples)
         if name in question.ignore:
             fields.ignored[name] = IgnoreReason.NAMED.value
         elif name == question.time and name not in needed:
             fields.ignored[name] = IgnoreReason.TIME.value
-        elif change := _change(old, new, name in before.names, name in after.names):
+        elif change := _change(old, new, name in shared):
             if name in needed - question.dimensions:
                 raise InvalidInput(f"the question rests on a field that differs: {change.summary}")
             fields.changes.append(change)
@@ -78,38 +78,36 @@ def _check_names(before: Side, after: Side, question: Question, needed: set[str]
         one_of(("category", "number"), "kind", kind)
 
 
-def _change(old: Cells, new: Cells, was_there: bool, is_there: bool) -> FieldChange | None:
-    name, sizes = old.name, (len(old.column), len(new.column))
-    old, new = old.head(_ROWS_READ), new.head(_ROWS_READ)
-    if not (was_there and is_there):
-        return _came_or_went(old if was_there else new, was_there, sizes[was_there])
-    numeric, other = sorted((old, new), key=lambda cells: -cells.number_share)
-    is_retyped = numeric.number_share >= _MOSTLY and other.number_share <= 1 - _MOSTLY
-    if not (is_retyped and min(old.filled, new.filled) and _is_sure(old.filled, new.filled)):
+def _change(old: Cells, new: Cells, is_in_both: bool) -> FieldChange | None:
+    if old.is_temporal and new.is_temporal:
+        return None
+    heads = old.head, new.head
+    if not (is_in_both and all(head.filled for head in heads)):
+        return _came_or_went(old, new, is_in_both)
+    numeric, other = sorted(heads, key=lambda cells: -cells.number_share)
+    if numeric.number_share < _MOSTLY or other.number_share > 1 - _MOSTLY:
         return None
     number, text = numeric.commonest(~np.isnan(numeric.numbers)), other.commonest(other.is_text)
-    forms = [f"numbers, such as {number}", f"text, such as {quoted(text)}"]
-    then, now = forms if numeric is old else forms[::-1]
-    summary = f"{name} changed type: it held {then}, and now holds {now}."
-    return FieldChange(name, FieldEvent.RETYPED, summary, "high")
-
-
-def _is_sure(rows_before: int, rows_after: int) -> bool:
-    """Whether chance would seldom deal two sorts of cell so neatly to the two sides."""
-    fewer = min(rows_before, rows_after, 20)
-    return math.comb(rows_before + rows_after, fewer) >= 250
-
-
-def _came_or_went(cells: Cells, was_there: bool, other_rows: int) -> FieldChange | None:
-    """A field that is seldom filled may be absent from a few records by chance."""
-    name, share = cells.name, cells.filled / len(cells.column)
-    all_on_one_side = (len(cells.column) / (len(cells.column) + other_rows)) ** cells.filled
-    if 0 < share < 1 / 2 and all_on_one_side > _BY_CHANCE:
+    # A few rows of a column that has both sorts of value may all be of the rarer sort.
+    if min(numeric.filled, other.filled) < _FEWEST_RETYPED:
         return None
-    if not was_there:
-        return FieldChange(name, FieldEvent.CAME, f"{name} is new: only after has it.", "low")
-    summary = f"{name} is gone: only before has it."
-    return FieldChange(name, FieldEvent.WENT, summary, "high" if share else "low")
+    forms = [f"numbers, such as {number}", f'text, such as "{text}"']
+    then, now = forms if numeric is heads[0] else forms[::-1]
+    summary = f"{old.name} changed type: it held {then}, and now holds {now}."
+    return FieldChange(old.name, FieldEvent.RETYPED, summary, "high")
+
+
+def _came_or_went(old: Cells, new: Cells, is_in_both: bool) -> FieldChange | None:
+    """A field with no value at all is as good as absent. One that is rare may be so by chance."""
+    name, filled, rows = old.name, [old.filled, new.filled], [len(old.column), len(new.column)]
+    is_usual = not is_in_both and 2 * sum(filled) > rows[bool(new.filled)]
+    if all(filled) or not (is_usual or evidence_of(filled, rows) > _SURE):
+        return None
+    if new.filled:
+        summary = f"{name} is new: no row before has a value in it."
+        return FieldChange(name, FieldEvent.CAME, summary, "low")
+    summary = f"{name} is gone: no row after has a value in it."
+    return FieldChange(name, FieldEvent.WENT, summary, "high")
 
 
 def _kind(old: Cells, new: Cells, declared: str | None, is_needed: bool) -> Kind | str:
@@ -119,7 +117,7 @@ def _kind(old: Cells, new: Cells, declared: str | None, is_needed: bool) -> Kind
     found = _inferred(old, new)
     if isinstance(found, Kind) or not is_needed:
         return found
-    is_numeric = old.head(_ROWS_READ).number_share >= _MOSTLY
+    is_numeric = old.head.number_share >= _MOSTLY
     return Kind.NUMBER if is_numeric else Kind.CATEGORY
 
 
@@ -127,7 +125,7 @@ def _inferred(old: Cells, new: Cells) -> Kind | str:
     """The samples are in no order, so a counter is known by its values and not by its steps."""
     if old.is_temporal or new.is_temporal:
         return IgnoreReason.TIMESTAMP.value
-    name, heads = old.name, [old.head(_ROWS_READ), new.head(_ROWS_READ)]
+    name, heads = old.name, [old.head, new.head]
     pooled = concatenate([Batch(len(head.column), {name: head.column}) for head in heads])
     found = infer_column(name, pooled.column(name), None)
     fuller = max(heads, key=lambda head: head.filled)

@@ -36,9 +36,9 @@ class Measured:
     values: tuple[Floats, Floats]
     """Those of each side's sample."""
 
-    def harm(self, part: Part) -> float:
-        """As a size: what a part surely did to the rate, or to the mean against its usual size."""
-        sure = max(part.low, 0.0) + min(part.high, 0.0)
+    def harm(self, part: Part, share: float = 1.0) -> float:
+        """As a size: what a sure part did to the metric, in the `share` of rows that it came from."""
+        sure = part.value / share if part.low * part.high > 0 else 0.0
         if self.is_rate:
             return float(abs(np.diff(angles_of(np.array([0, sure]) + self.before, 1.0))[0]))
         usual = float(np.nanmean(np.abs(self.values[0])))
@@ -65,7 +65,7 @@ def measure(text: str, before: Side, after: Side) -> Measured:
             f"for the rate of a value, name it as in {quoted(example)}"
         )
     if metric.value is not None and not any(total.sum for total in totals):
-        names = sorted({name for side in cells for name in side.head(10_000).values[0]} - {""})
+        names = sorted({name for side in cells for name in side.head.values[0]} - {""})
         raise InvalidInput(
             f"no row has the value {quoted(metric.value)} in column {quoted(metric.column)}"
             f"{suggestion(metric.value, names)}"

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prequent.diff.claims import Claim, Inquiry, claims_of
+from prequent.diff.claims import Claim, Inquiry
 from prequent.diff.conditional import Conditional, Family, family_of
 from prequent.diff.pair import Pair
 from prequent.diff.surprise import scores_of
@@ -23,6 +23,8 @@ _MOST_WEIGHED = 6
 """Among more columns than this, the last is chosen without trying each."""
 _MOST_KEPT_CELLS = 8_000_000
 _USUAL = 0.85
+_FAR_OUT = 2.0
+"""A score for each row. A few rows may lie this far out, and yet be too few to be sure of."""
 
 
 class Role(IntEnum):
@@ -64,6 +66,8 @@ class _Verdict(NamedTuple):
     offered: frozenset[int]
     used: frozenset[int]
     has_held: bool
+    is_blind: bool
+    """Whether so few rows are alike in the parents that no change could have shown."""
     cancels: bool
     """Whether a number fell given the others, though it rose by itself, or the reverse."""
 
@@ -79,14 +83,16 @@ class Orderer:
         self._ways = [c.way if c.node in pair.lines.scaled else 0 for c in plain]
         self.plain_evidence = [claim.evidence for claim in plain]
         self.moved = {n for n, evidence in enumerate(self.plain_evidence) if evidence > pair.sure}
-        self.scores = scores_of(pair, self.plain_evidence)
+        self.scores = scores_of(pair)
         """How much each column looks like a cause."""
+        self.far_out = {n for n, s in enumerate(self.scores) if s > _FAR_OUT * pair.rows_after}
 
     def found(self) -> Account:
         """A change that only a slice or a link shows makes its column a suspect too."""
-        account = self._account(self._order(self.moved))
-        suspects = self.moved | {node for node, claims in account.claims.items() if claims}
-        return account if suspects == self.moved else self._account(self._order(suspects))
+        suspects = self.moved | self.far_out
+        account = self._account(self._order(suspects))
+        more = {node for node, claims in account.claims.items() if claims} - suspects
+        return self._account(self._order(suspects | more)) if more else account
 
     def given(self, graph: Sequence[frozenset[int]]) -> Account:
         order = topological(graph, self._roles)
@@ -108,7 +114,7 @@ class Orderer:
 
     def _claims_of(self, family: Family, earlier: Sequence[int]) -> list[Claim]:
         is_likely = self._roles[family.node] >= Role.EXCEPTION
-        return claims_of(self._inquiry(family), earlier, is_likely)
+        return self._inquiry(family).claims(earlier, is_likely)
 
     def _order(self, suspects: Collection[int]) -> list[int]:
         roles = self._roles
@@ -123,9 +129,14 @@ class Orderer:
         return first + left + last
 
     def _last_of(self, left: Sequence[int], present: frozenset[int]) -> int:
-        for node in sorted(left, key=lambda n: (self.scores[n], -self._roles[n], n)):
+        *others, likeliest = sorted(left, key=lambda n: (self.scores[n], -self._roles[n], n))
+        for node in others:
             if self._verdict(node, present).has_held:
                 return node
+        verdict = self._verdict(likeliest, present)
+        if verdict.has_held and not verdict.is_blind:
+            return likeliest
+        left = others if verdict.has_held else left
         left = sorted(left, key=lambda n: (-self._roles[n], self.scores[n], n))
         if len(left) > _MOST_WEIGHED:
             return left[0]
@@ -144,11 +155,15 @@ class Orderer:
             if verdict.used <= others <= verdict.offered:
                 return verdict
         family = self._family(node, others)
-        claim = self._inquiry(family).quick(others)
+        inquiry, sure = self._inquiry(family), self._pair.sure
+        claim, matched = inquiry.quick(others), inquiry.claim(()).rows
+        is_blind = (
+            inquiry.conditional.plain_evidence(np.arange(self._pair.rows), matched) < 2 * sure
+        )
         used = frozenset([*family.parents, *dict(claim.where)])
         cancels = self._ways[node] != 0 and self._ways[node] * claim.way < 0
         self._verdicts[node].append(
-            _Verdict(others, used, claim.evidence <= self._pair.sure, cancels)
+            _Verdict(others, used, claim.evidence <= sure, is_blind, cancels)
         )
         return self._verdicts[node][-1]
 

@@ -59,7 +59,7 @@ def balancing(forms: Iterable[Form], rows: int, rows_before: int) -> Floats | No
     if not 0 < rows_before < rows:
         return None
     side = sides(rows, rows_before)
-    chosen, strata = best_forms(side, dict(enumerate(forms)), Form(np.zeros(rows, np.int64), 1))
+    chosen, strata = best_forms(side, dict(enumerate(forms)), one_group(rows))
     if not chosen:
         return None
     before, after = strata.by_side(rows_before)
@@ -68,6 +68,10 @@ def balancing(forms: Iterable[Form], rows: int, rows_before: int) -> Floats | No
     best = int((matched.sum(axis=1) * ratios / (1 + ratios)).argmax())
     weights = [matched[best] / before.clip(min=1), matched[best] * ratios[best] / after.clip(min=1)]
     return np.concatenate(weights).take(side.codes * strata.size + strata.codes)
+
+
+def one_group(rows: int) -> Form:
+    return Form(np.zeros(rows, np.int64), 1)
 
 
 def sides(rows: int, rows_before: int) -> Form:

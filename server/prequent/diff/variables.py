@@ -119,7 +119,7 @@ def numeric(old: Cells, new: Cells) -> Numeric:
     numbers = np.concatenate([old.numbers, new.numbers])
     ordered = np.sort(numbers[~np.isnan(numbers)])
     quartiles = _rounded_quartiles(ordered)
-    cuts = np.union1d(cuts_of(ordered, new.filled), quartiles)
+    cuts = np.union1d(cuts_of(ordered, old.numbers), quartiles)
     fine = binned(numbers, cuts)
     fine.codes[np.concatenate([old.is_text, new.is_text])] = fine.size - 1
     ranges = np.searchsorted(quartiles, np.append(cuts, np.inf))
@@ -137,25 +137,23 @@ def binned(numbers: Floats, cuts: Floats) -> Form:
     return Form(codes.astype(np.int64), len(cuts) + 3)
 
 
-def cuts_of(ordered: Floats, rows_after: int) -> Floats:
-    """Quantiles, ever thinner tails, and the two cuts that could part the sides completely.
+def cuts_of(ordered: Floats, before: Floats) -> Floats:
+    """Quantiles, ever thinner tails, and the ends of the range before.
 
-    A value that is common enough to be two of the quantiles has a range of its own.
+    A value that is more common than a quantile's share has a range of its own.
     """
     if not (rows := len(ordered)):
         return ordered
     parts = 4 * min(max(round(rows ** (1 / 3) / 8), 1), 4)
-    quantiles = ordered[np.arange(1, parts) * rows // parts]
-    tails, tail = [min(max(rows_after, 1), rows - 1)], rows // parts
+    ranks, tail = list(np.arange(1, parts) * rows // parts), rows // parts
     while (tail := tail // 3) >= _THINNEST_TAIL:
-        tails.append(tail)
-    ends = [ordered[rank] for tail in tails for rank in (tail - 1, rows - tail - 1)]
-    cuts = np.array([*quantiles, *ends])
-    firsts = np.searchsorted(ordered, cuts)
-    is_common = (np.searchsorted(ordered, cuts, "right") - firsts > rows / parts) | (
-        cuts == ordered[-1]
-    )
-    cuts = np.union1d(cuts, ordered[firsts[is_common & (firsts > 0)] - 1])
+        ranks += [tail - 1, rows - tail - 1]
+    starts, ends = (np.searchsorted(ordered, ordered[ranks], end) for end in ("left", "right"))
+    ranks += list(starts[(ends - starts > rows / parts) | (ends == rows)] - 1)
+    if not np.isnan(before).all():
+        ranks.append(np.searchsorted(ordered, np.nanmin(before)) - 1)
+        ranks.append(np.searchsorted(ordered, np.nanmax(before)))
+    cuts = np.unique(ordered[ranks])
     return cuts[cuts < ordered[-1]]
 
 

@@ -6,11 +6,12 @@ import numpy as np
 
 from prequent.clock.search import Conditions
 from prequent.diagnosis.sentences import figures, percentages, some_of
-from prequent.diff.claims import Claim, rows_within
+from prequent.diff.claims import Claim
 from prequent.diff.evidence import angles_of
 from prequent.diff.pair import Pair
 from prequent.diff.renames import Renaming
 from prequent.diff.result import Shares
+from prequent.diff.slicing import rows_within
 from prequent.diff.variables import Categorical, Numeric, Variable
 from prequent.diff.views import View
 from prequent.monitors.finding import Where
