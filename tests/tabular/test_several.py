@@ -92,6 +92,10 @@ def test_a_file_goes_by_its_own_spelling_and_then_by_the_others(write):
     assert days("01/03/2024,a\n", "02/03/2024,a\n", "13/03/2024,a\n", "01/04/2024,a\n") == [
         *("2024-03-01", "2024-03-02", "2024-03-13", "2024-04-01")
     ]
+    assert days("2024-03-01,a\n" * 50, "45353,a\n", "03/13/2024,a\n")[-2:] == [
+        "2024-03-02",
+        "2024-03-13",
+    ]
     british, american = "13/03/2024,a\n" * 5, "03/14/2024,a\n04/01/2024,a\n"
     assert days(british, american)[-2:] == ["2024-03-14", "2024-04-01"]
     with pytest.raises(InvalidInput, match=r"line 2 of .*2\.csv, the date '04/05/2024'.*--dates"):

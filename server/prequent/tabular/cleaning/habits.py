@@ -56,6 +56,8 @@ class Habit:
 SETTLED_ORDERS = (Trait.SETTLED_DAY_FIRST, Trait.SETTLED_MONTH_FIRST, Trait.SETTLED_YEAR_FIRST)
 FITTING_ORDERS = (Trait.FITS_DAY_FIRST, Trait.FITS_MONTH_FIRST, Trait.FITS_YEAR_FIRST)
 _SETTLED_MARKS = (Trait.SETTLED_POINT, Trait.SETTLED_COMMA)
+_WORTH_CELLS = 10
+"""What all earlier files count for, in saying which kind of values a column holds."""
 
 
 def shared_traits(delimiter: str | None, other: str | None) -> tuple[Trait, ...]:
@@ -68,10 +70,22 @@ def passed_on(habits: Habits, shared: Sequence[Trait]) -> Habits:
     later: Habits = {}
     for name, stored in habits.items():
         habit = Habit.of(stored)
+        _weaken_kinds(habit.counts)
         for trait in (Trait.POINT, Trait.COMMA, *FITTING_ORDERS, *SETTLED_ORDERS, *_SETTLED_MARKS):
             habit.counts[trait] = min(habit.counts[trait], 1) if trait in shared else 0
         later[name] = habit.stored()
     return later
+
+
+def _weaken_kinds(counts: list[int]) -> None:
+    """These are judged as shares of the filled cells. A date may be spelled in either way."""
+    filled = counts[Trait.FILLED]
+    counts[Trait.DATE] = counts[Trait.SERIAL] = min(
+        counts[Trait.DATE] + counts[Trait.SERIAL], filled
+    )
+    if filled > _WORTH_CELLS:
+        for trait in (Trait.FILLED, Trait.NUMBER, Trait.DATE, Trait.SERIAL):
+            counts[trait] = round(counts[trait] * _WORTH_CELLS / filled)
 
 
 def adopt(
