@@ -19,7 +19,7 @@ def points(random, periods, step=DAY, mix=USUAL, excess=(0, 0, 0), wander=0.0, r
     for period in periods:
         time = period * step
         level = levels.setdefault(time // DAY, np.exp(wander * random.normal()))
-        level *= 1 + wander * np.sin(2 * np.pi * time / DAY)
+        level *= 1 + 0.3 * np.sin(2 * np.pi * time / DAY)
         counts = random.poisson(rows * np.outer(mix, [1 / 3] * 3))
         chance = level * np.array([[0.15], [0.05], [0.05]]) + excess
         spent = random.normal(counts * level * np.array([[50], [50], [80]]), 8 * np.sqrt(counts))
@@ -74,13 +74,13 @@ def test_a_metric_that_only_followed_the_mix_is_no_cause():
     assert "amount" not in found.ranking
 
 
-@pytest.mark.parametrize(("step", "periods"), [(DAY, 7), (HOUR, 24)])
-def test_wander_is_no_change(step, periods):
-    """The level moves by a tenth from day to day, which is many times what chance would give."""
+@pytest.mark.parametrize(("step", "periods", "wander"), [(DAY, 7, 0.1), (HOUR, 24, 0.0)])
+def test_wander_and_the_daily_cycle_are_no_change(step, periods, wander):
+    """A tenth from day to day is many times what chance would give."""
     alarms = 0
     for seed in range(30):
         random = np.random.default_rng(seed)
-        rows = points(random, range(2 * periods), step, wander=0.1 if step == DAY else 0.0)
+        rows = points(random, range(2 * periods), step, wander=wander)
         sums = Sums.of(step, rows[: len(rows) // 2], rows[len(rows) // 2 :])
         alarms += bool(explain_sums(sums, METRIC, ()).causes)
     assert alarms <= 1

@@ -31,7 +31,7 @@ class MetricChange:
     def step(self, move: float, interval: tuple[float, float] | None = None) -> str:
         """A part of its change, in words. A rate moves by points."""
         unit, moves = 100 if self.is_rate else 1, [move, *(interval or ())]
-        largest = unit * max(map(abs, moves))
+        largest = unit * max(*map(abs, moves), abs(self.after - self.before) / 10)
         value, *ends = (_figure(unit * each, largest, sign="+") for each in moves)
         return value + " points" * self.is_rate + (f" ({' to '.join(ends)})" if ends else "")
 
