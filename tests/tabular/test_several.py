@@ -65,7 +65,7 @@ def test_files_of_any_form_and_column_order_are_one_table(write, tmp_path, capsy
     (tmp_path / "loop").symlink_to(tmp_path)
     assert read(tmp_path) == rows
     notes = capsys.readouterr().err
-    assert "'README.md'" in notes and "part-3.csv: It is empty" in notes
+    assert "'README.md'" in notes and notes.count("It has no rows") == 2
 
 
 def test_partitions_become_columns_in_natural_order(tmp_path):

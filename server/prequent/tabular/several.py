@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -82,16 +82,18 @@ class SeveralSources(Source):
     def _read(self, file: int, note: Note) -> Generator[tuple[Batch, float], None, None]:
         with self._parts[file].open(replace(self.layout, renames={}), note) as source:
             source.states = self.states
-            try:
+            is_empty = True
+            with suppress(EmptyFile):
                 for batch in source.batches():
                     if not self.origins.units:
                         self.origins.unit = source.origins.unit
                     self.origins.units[file] = source.origins.unit
                     self._delimiters[file] = source.delimiter
                     if batch.lines or batch.malformed:
+                        is_empty = False
                         yield batch, source.share or 0.0
-            except EmptyFile:
-                note("It is empty, and was skipped.")
+            if is_empty:
+                note("It has no rows, and was skipped.")
 
     def _fitted(self, file: int, batch: Batch) -> Batch:
         """With the source's names for its columns, its keys, and its file's number."""
