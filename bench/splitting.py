@@ -26,7 +26,7 @@ NOISE = 8.0
 def metric_split() -> Iterator[Comparison | str]:
     random = np.random.default_rng(SEED)
     before, after = _draw(0, random), _draw(1, random)
-    ours: dict[str, str] = {}
+    ours: dict[str, list[str]] = {}
     theirs: dict[str, float] = {}
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -53,15 +53,15 @@ def metric_split() -> Iterator[Comparison | str]:
                 found = client.diff(before, after, metric="amount", edges=EDGES)
                 ours.clear()
                 for cause in found.causes:
-                    if part := cause.contribution:
-                        said = f"{part.value:.3f} ({part.low:.3f} to {part.high:.3f})"
-                        ours[cause.node] = f"{ours.get(cause.node, '')} {said}".strip()
+                    said = "{:.3f} ({:.3f} to {:.3f})".format(cause.contribution, *cause.interval)
+                    ours.setdefault(cause.node, []).append(said)
 
             our_rate, peer_rate = side_by_side(lambda: 2 * ROWS / seconds(diff), peer)
     yield Comparison("A metric's change, split by cause", our_rate, "DoWhy", peer_rate, 50)
     yield f"  {'Part of':<10}{'Truth':>8}{'DoWhy':>8}  Prequent, with its 95% interval"
     for column, truth in _true_parts().items():
-        yield f"  {column:<10}{truth:>8.3f}{theirs[column]:>8.3f}  {ours.get(column, 'no cause')}"
+        said = " + ".join(ours.get(column, ["not a cause"]))
+        yield f"  {column:<10}{truth:>8.3f}{theirs[column]:>8.3f}  {said}"
 
 
 def _draw(side: int, random: np.random.Generator) -> pd.DataFrame:

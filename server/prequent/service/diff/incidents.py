@@ -61,11 +61,10 @@ class Move:
         if not 0 <= self.first_row < self.before_end_row <= self.row < self.end_row <= MOST_ROWS:
             raise ValueError("its rows are impossible")
 
-    @property
-    def is_accounted_for(self) -> bool:
-        """Whether some cause surely pushed the metric the way that it went."""
+    def is_due_to(self, columns: Container[str]) -> bool:
+        """Whether one of them surely pushed the metric the way that it went."""
         way = self.change.after - self.change.before
-        parts = (part.contribution for part in self.parts)
+        parts = (part.contribution for part in self.parts if part.node in columns)
         return any(min(part.low * way, part.high * way) > 0 for part in parts)
 
 
@@ -89,7 +88,7 @@ class IncidentMetrics:
             incident.metrics_pending = incident.id in pending
             for move in stored.from_json(list[Move], moves.get(incident.id, [])):
                 incident.metrics.append(_to_message(move))
-                if move.is_accounted_for:
+                if move.is_due_to(_blamed(incident)):
                     incident.summary += f" {move.change.summary}"
 
     async def catch_up(
@@ -97,27 +96,26 @@ class IncidentMetrics:
     ) -> set[int]:
         """Work out the `most` newest that are due. Returns the incidents that still are."""
 
-        async def due() -> list[Comparison]:
+        async def due(model: Model) -> dict[int, Comparison]:
             found = await comparisons.due(host.store, host.record.id, model)
-            return [one for one in reversed(found) if only is None or one.incident in only]
+            return {one.incident: one for one in found if only is None or one.incident in only}
 
-        if not await due():
-            return set()
-        async with self._turns.setdefault(host.record.id, asyncio.Lock()):
-            # Whoever had the last turn may have seen more rows.
-            model = (await host.view()).model
-            waiting = await due()
-            pending = {comparison.incident for comparison in waiting}
-            with suppress(Unavailable):  # a full disk must not stop a listing or an export
-                for comparison in waiting[:most]:
-                    await self._store(host, model, comparison)
-                    pending.remove(comparison.incident)
+        pending = set(await due(model))
+        turn = self._turns.setdefault(host.record.id, asyncio.Lock())
+        with suppress(Unavailable):  # a full disk must not stop a listing or an export
+            for incident in sorted(pending, reverse=True)[:most]:
+                async with turn:
+                    # Whoever had the last turn may have done this one, and seen more rows.
+                    model = (await host.view()).model
+                    if comparison := (await due(model)).get(incident):
+                        await self._store(host, model, comparison)
+                pending.remove(incident)
         return pending
 
     async def _store(self, host: Host, model: Model, comparison: Comparison) -> None:
         try:
             logged = await read_logged(host, comparison.first_row, comparison.end_row)
-            moves = await self._threads.run(partial(_moves, logged, comparison, question_of(model)))
+            moves = await self._threads.run(partial(_moves, logged, comparison, model))
         except (Unavailable, NotFound):
             raise
         except Exception:  # or it would be tried for ever, and keep its rows as long
@@ -130,7 +128,13 @@ class IncidentMetrics:
         await host.store.write(partial(alerts.save_metrics, host.record.id, record, is_whole))
 
 
-def _moves(logged: Logged, comparison: Comparison, question: Question) -> list[Move]:
+def _blamed(incident: alerts_pb2.Incident) -> set[str]:
+    """A change in a slice's volume is one in the mix of the slice's columns."""
+    sliced = {part.column for alert in incident.alerts if not alert.node for part in alert.where}
+    return sliced | {alert.node for alert in incident.alerts}
+
+
+def _moves(logged: Logged, comparison: Comparison, model: Model) -> list[Move]:
     stop, row, end_row = comparison.before_end_row, comparison.row, comparison.end_row
     first_row = max(comparison.first_row, first_logged_row(logged)) if logged else row
     if first_row >= stop or row >= end_row:
@@ -140,7 +144,7 @@ def _moves(logged: Logged, comparison: Comparison, question: Question) -> list[M
     names = {name for table in tables for batch in table for name in batch.columns}
     moves = []
     for metric in comparison.metrics:
-        asked = _narrowed(question, metric, comparison.columns, names)
+        asked = _question(model, metric, comparison.columns, names)
         with suppress(InvalidInput):  # such as that one side has no value of it
             before, after = sides = Side(asked), Side(asked)
             for side, batches in zip(sides, tables, strict=True):
@@ -158,13 +162,18 @@ def _moves(logged: Logged, comparison: Comparison, question: Question) -> list[M
     return moves
 
 
-def _narrowed(question: Question, metric: str, columns: Set[str], names: Set[str]) -> Question:
-    """The causes are among the incident's `columns` and the dimensions, whatever else drifts."""
-    suspects, ignore = question.dimensions.union(columns), question.ignore
-    if question.edges is None and Metric.of(metric, names).column in columns:
+def _question(model: Model, metric: str, columns: Set[str], names: Set[str]) -> Question:
+    """The causes are among the incident's `columns` and the dimensions, whatever else drifts.
+
+    Their changes count even if the time of day explains them, so the time is left out.
+    """
+    question, outcome = question_of(model), Metric.of(metric, names).column
+    suspects, compared = question.dimensions.union(columns), set(model.design.columns)
+    if question.edges is None and outcome in columns:
         # Or a column that only follows the metric would be taken for its parent, and hide its part.
-        ignore = ignore.union(names - suspects - {question.time})
-    return replace(question, metric=metric, suspects=suspects, ignore=ignore)
+        compared &= suspects
+    ignore = question.ignore.union(names - compared - question.dimensions - {outcome})
+    return replace(question, metric=metric, suspects=suspects, ignore=ignore, time=None)
 
 
 def _to_message(move: Move) -> alerts_pb2.IncidentMetric:
