@@ -18,6 +18,7 @@ from prequent.diff.pair import Pair
 from prequent.diff.renames import Renaming
 from prequent.diff.result import Change, Part
 from prequent.diff.variables import Categorical
+from prequent.options import Metric
 
 
 @dataclass(frozen=True)
@@ -59,38 +60,35 @@ def of_renamings(pair: Pair, renamings: Mapping[int, Renaming]) -> Iterator[Foun
 
 
 def of_claims(
-    account: Account, measured: Measured | None, is_sampled: bool, are_arrows_given: bool
+    account: Account, metric: Metric | None, is_sampled: bool, are_arrows_given: bool
 ) -> Iterator[Found]:
-    column, value = measured.metric if measured else (None, None)
-    for claims in account.claims.values():
-        for claim in claims:
-            variable, telling = claim.conditional.variable, wording.Telling(claim, is_sampled)
-            is_metric = variable.name == column
-            summary = telling.summary(value if is_metric else None)
-            may_doubt = claim is claims[0] and not (is_metric or are_arrows_given)
-            if other := may_doubt and _other_end(claim, account):
-                summary += f" {either_end(variable.name, other)}"
-            size = min(claim.size, 1.0)
-            change = Change(
-                variable.name,
-                telling.where,
-                summary,
-                severity_of(size),
-                size,
-                claim.evidence,
-                telling.shares(),
-            )
-            is_of_blanks = _is_of_blanks(claim)
-            source = variable.name
-            if is_metric:
-                source = f"{source} itself"
-            elif isinstance(variable, Categorical) and not (claim.where or is_of_blanks):
-                source = f"the mix of {source}"
-            source = f"{source} {wording.where_words(telling.where)}".strip()
-            share = max(sum(change.shares.after), 1) / claim.conditional.pair.rows_after
-            yield Found(change, claim.node, claim.where, source, is_of_blanks, share=share)
-            if other:  # a second claim is what makes up for the first
-                break
+    for claims in filter(None, account.claims.values()):
+        own = metric if metric and metric.column == claims[0].conditional.variable.name else None
+        other = None if own or are_arrows_given else _other_end(claims, account)
+        # Where a link changed, a second claim is only what makes up for the first.
+        for claim in claims[:1] if other else claims:
+            yield _found(claim, wording.Telling(claim, account.moved, is_sampled), own, other)
+
+
+def _found(claim: Claim, telling: wording.Telling, own: Metric | None, other: str | None) -> Found:
+    """`own` is the metric, if the claim is on its column."""
+    variable, size, shares = claim.conditional.variable, min(claim.size, 1.0), telling.shares()
+    summary, source = telling.summary(own.value if own else None), variable.name
+    if other:
+        summary += f" {either_end(variable.name, other)}"
+    if own:
+        source = f"{source} itself"
+    elif isinstance(variable, Categorical) and not (claim.where or _is_of_blanks(claim)):
+        source = f"the mix of {source}"
+    where = telling.where
+    return Found(
+        Change(variable.name, where, summary, severity_of(size), size, claim.evidence, shares),
+        claim.node,
+        claim.where,
+        f"{source} {wording.where_words(where)}".strip(),
+        _is_of_blanks(claim),
+        share=max(sum(shares.after), 1) / claim.conditional.pair.rows_after,
+    )
 
 
 def _is_of_blanks(claim: Claim) -> bool:
@@ -107,15 +105,19 @@ def _is_of_blanks(claim: Claim) -> bool:
     return is_more and bool(2 * counts[blank] < counts.sum())
 
 
-def _other_end(claim: Claim, account: Account) -> str | None:
+def _other_end(claims: Sequence[Claim], account: Account) -> str | None:
     """The column at the far end of a link that changed while both ends kept their own values."""
+    claim = claims[0]
     conditional, pair = claim.conditional, claim.conditional.pair
     ends: Sequence[int] = [column for column, _ in claim.where] or conditional.family.parents[:1]
-    if len(ends) != 1 or {claim.node, ends[0]} & account.moved or claim.is_of_absence:
+    if len(ends) != 1 or ends[0] in account.moved or claim.is_of_absence:
         return None
-    if claim.where and len(account.claims[claim.node]) == 1:
+    every = np.arange(pair.rows)
+    if conditional.plain_evidence(every, np.array([pair.rows_before, pair.rows_after])) > pair.sure:
+        return None
+    if claim.where and len(claims) == 1:
         # A small slice could change alone, and leave no mark on all the rows.
-        table = conditional.table(claim.views, np.arange(pair.rows), None)
+        table = conditional.table(claim.views, every, None)
         hits, rows = table @ claim.view.is_hit, table @ claim.view.is_read
         extra = claim.hits[1] - claim.hits[0] / claim.rows[0] * claim.rows[1]
         alone = np.array([hits[0], hits[0] / rows[0] * rows[1] + extra]).clip(0, rows)

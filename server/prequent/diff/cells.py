@@ -44,9 +44,12 @@ class Cells:
         return np.array([to_number(name) is None for name in names], np.bool_).take(positions)
 
     @cached_property
+    def is_filled(self) -> Flags:
+        return self.is_text | ~np.isnan(self.numbers)
+
+    @property
     def filled(self) -> int:
-        """How many cells are not blank."""
-        return int(np.count_nonzero(self.is_text | ~np.isnan(self.numbers)))
+        return int(np.count_nonzero(self.is_filled))
 
     @property
     def number_share(self) -> float:

@@ -85,16 +85,34 @@ class Inquiry:
         self._deep: dict[tuple[int, frozenset[int]], Conditions] = {}
 
     def claims(self, slicers: Collection[int], is_likely: bool) -> list[Claim]:
-        """At most two. Beside a change in all rows, only a larger one or one of blanks is news."""
+        """At most two. Beside a change in all rows, only blanks or a far larger one are news."""
         if (first := self._thorough(slicers, is_likely)) is None:
             return []
         if self._rest is None or self._rest._aside is not first:
             self._rest = Inquiry(self.conditional, first)
         if (second := self._rest._thorough(slicers, is_likely)) is None:
             return [first]
-        is_apart = first.is_of_absence != second.is_of_absence
-        is_news = is_apart or bool(first.where) or (bool(second.where) and second.size > first.size)
+        if first.where or first.is_of_absence != second.is_of_absence:
+            return [first, second]
+        second = self.claim(second.where)
+        is_news = second.evidence > self._pair.sure and _MUCH_LESS * second.size > first.size
         return [first, second] if is_news else [first]
+
+    def of_new_values(self) -> Claim | None:
+        """Rows with a parent's new value, such as a release, have no match before."""
+        pair, family, claims = self._pair, self.conditional.family, []
+        for parent in dict(family.groupings):
+            if not isinstance(variable := pair.variables[parent], Categorical):
+                continue
+            before, after = variable.fine.by_side(pair.rows_before)[:, : len(variable.labels)]
+            news = np.flatnonzero((before == 0) & (after > pair.sure))[:_LEADS_FOLLOWED].tolist()
+            if news:
+                rest = tuple(each for each in family.groupings if each[0] != parent)
+                inquiry = Inquiry(Conditional(pair, replace(family, groupings=rest)))
+                found = (inquiry.claim(((parent, (state,)),)) for state in news)
+                claims += [claim for claim in found if inquiry._pruned(claim) is claim]
+        sure = (claim for claim in claims if claim.evidence > pair.sure)
+        return max(sure, key=lambda claim: claim.evidence, default=None)
 
     def _without(self, claim: Claim) -> Floats:
         """Weights that drop a claim's slice, or even out a change in all rows."""
@@ -117,7 +135,7 @@ class Inquiry:
         return max(map(self.claim, [(), *leads]), key=lambda claim: claim.evidence)
 
     def _thorough(self, slicers: Collection[int], is_likely: bool) -> Claim | None:
-        """A sure claim, if there is one. Deep slices are sought on a lead, or if one `is_likely`."""
+        """A sure claim, if any. Deep slices are sought on a lead, or if one `is_likely`."""
         sure, views = self._pair.sure, self.conditional.sliced_views
         claims = [self.quick(slicers)]
         leads = self._best_leads(slicers, 0.0 if is_likely else sure / 4)
@@ -215,7 +233,9 @@ class Inquiry:
             table = self._table(rows_within(self._pair, (*rest, (column, tuple(others)))))
             hits, rows = table @ claim.view.is_hit, table @ claim.view.is_read
             outside = replace(claim, hits=hits, rows=rows)
-            has_moved = outside.move * claim.move > 0 and outside.size > _MUCH_LESS * claim.size
+            # A slice of nearly all the rows says little, so it takes less to undo it.
+            little = _MUCH_LESS * claim.size * min(rows[1] / max(claim.rows[1], 1.0), 1.0)
+            has_moved = outside.move * claim.move > 0 and outside.size > little
             wider = self.claim(rest)
             if has_moved or wider.evidence >= claim.evidence:
                 return self._pruned(wider) if wider.evidence > self._pair.sure else claim

@@ -69,7 +69,6 @@ class Conditional:
         for parent in dict(family.groupings):
             each = pair.variables[parent]
             self._forms += [each.coarse] + [each.fine] * (each.fine is not each.coarse)
-        self.is_extrapolated = False
         self.plain = Views(variable.fine)
         """The column's values as they came."""
         self.views = self.sliced_views = self.plain
@@ -85,8 +84,7 @@ class Conditional:
         if slopes:
             forecast = pair.lines.forecast(slopes)
             index = self._binned(forecast)
-            self.is_extrapolated = self._is_missed_far_out(index, forecast, left - forecast)
-            if not self.is_extrapolated:
+            if not self._is_missed_far_out(index, forecast, left - forecast):
                 self._forms.append(index)
             # Where a term is blank, rows are compared among themselves as they came.
             left = left - np.nan_to_num(forecast)

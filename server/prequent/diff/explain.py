@@ -47,8 +47,10 @@ def explain(before: Side, after: Side, question: Question) -> Difference:
         if not side.rows:
             raise InvalidInput(f"the table {label} has no rows")
     needed = {*question.dimensions, *(name for edge in question.edges or () for name in edge)}
+    metric = None
     if question.metric is not None:
-        needed.add(Metric.of(question.metric, before.names | after.names).column)
+        metric = Metric.of(question.metric, before.names | after.names)
+        needed.add(metric.column)
     fields = survey(before, after, question, needed)
     measured = None if question.metric is None else measure(question.metric, before, after)
     old, new = before.sample(), after.sample()
@@ -56,7 +58,7 @@ def explain(before: Side, after: Side, question: Question) -> Difference:
     pair = Pair(columns.variables, old.size, new.size, _times(old, fields, question))
     names = [variable.name for variable in pair.variables]
 
-    dimensions = (question.dimensions | columns.calendar) - {measured and measured.metric.column}
+    dimensions = (question.dimensions | columns.calendar) - {metric and metric.column}
     orderer = Orderer(pair, _roles(pair, dimensions, measured))
     if question.edges is None:
         account = orderer.found()
@@ -65,7 +67,7 @@ def explain(before: Side, after: Side, question: Question) -> Difference:
     is_sampled = before.rows > old.size or after.rows > new.size
     found = [
         *causes.of_renamings(pair, columns.renamings),
-        *causes.of_claims(account, measured, is_sampled, question.edges is not None),
+        *causes.of_claims(account, metric, is_sampled, question.edges is not None),
     ]
     if question.suspects is not None:
         found = [each for each in found if each.change.node in question.suspects]

@@ -114,7 +114,8 @@ def _kind(old: Cells, new: Cells, declared: str | None, is_needed: bool) -> Kind
     """Or the reason to leave it out."""
     if declared is not None:
         return Kind[declared.upper()]
-    found = _inferred(old, new)
+    with np.errstate(over="ignore"):
+        found = _inferred(old, new)
     if isinstance(found, Kind) or not is_needed:
         return found
     is_numeric = old.head.number_share >= _MOSTLY

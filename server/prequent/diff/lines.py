@@ -38,7 +38,7 @@ class Lines:
 
 
 def on_scale(numbers: Floats, usual: slice) -> Floats:
-    """A skewed column's logarithm, as a model would take it, around the middle of its usual rows."""
+    """Around the middle of its usual rows. A skewed column's logarithm, as in a model."""
     sample, fit = numbers[None, usual], Fit.empty(1)
     quantiles = Quantiles.of(sample, ~np.isnan(sample))
     choose_scales(fit, quantiles)

@@ -16,12 +16,14 @@ from prequent.diff.pair import Pair
 from prequent.diff.result import MetricChange, Part
 from prequent.diff.side import Side
 from prequent.diff.split.shapley import Player, split
+from prequent.diff.strata import one_group
 from prequent.diff.variables import Form, Numeric
 from prequent.errors import InvalidInput, one_of, quoted, suggestion
-from prequent.network.compiled import Floats
+from prequent.network.compiled import Codes, Floats
 from prequent.options import Metric
 
 _MOST_TOLD = 5
+_ROWS_A_LINE = {True: 8, False: 40}
 _WORTH_TELLING = 0.02
 """As a share of the largest part."""
 
@@ -37,7 +39,7 @@ class Measured:
     """Those of each side's sample."""
 
     def harm(self, part: Part, share: float = 1.0) -> float:
-        """As a size: what a sure part did to the metric, in the `share` of rows that it came from."""
+        """As a size: what a sure part did to the metric, in the `share` of rows it came from."""
         sure = part.value / share if part.low * part.high > 0 else 0.0
         if self.is_rate:
             return float(abs(np.diff(angles_of(np.array([0, sure]) + self.before, 1.0))[0]))
@@ -59,9 +61,9 @@ def measure(text: str, before: Side, after: Side) -> Measured:
             continue
         if not side.filled:
             raise InvalidInput(f"the metric {quoted(text)} has no value in any row {label}")
-        example = f"{metric.column}={side.commonest(side.is_text | np.isinf(side.numbers))}"
+        example = f"{metric.column}={side.commonest(side.is_filled & np.isnan(known))}"
         raise InvalidInput(
-            f"the metric {quoted(text)} has no mean, since it holds text {label}; "
+            f"the metric {quoted(text)} has no mean, since it is mostly not numbers {label}; "
             f"for the rate of a value, name it as in {quoted(example)}"
         )
     if metric.value is not None and not any(total.sum for total in totals):
@@ -85,6 +87,11 @@ def parts_of(
     forms = [_form(pair, node, node in sliced | fine, node in account.moved) for node in nodes]
     codes = np.array([form.codes for form in forms], np.int16)
 
+    for _, where in changes:
+        for column, values in where:
+            if not isinstance(pair.variables[column], Numeric):
+                _lend_rows(codes[column], values, pair.rows_before)
+
     def states(column: int, groups: tuple[int, ...]) -> tuple[int, ...]:
         if forms[column] is (variable := pair.variables[column]).slices:
             return groups
@@ -92,8 +99,29 @@ def parts_of(
 
     players = [Player(n, tuple((c, states(c, s)) for c, s in where)) for n, where in changes]
     before, after = map(np.ascontiguousarray, np.split(codes, [pair.rows_before], axis=1))
-    sizes, parents = [form.size for form in forms], [account.parents[node] for node in nodes]
+    active = {*account.moved, *(node for node, _ in changes)}
+    parents = [_affordable(account.parents[node], active, forms) for node in nodes]
+    sizes = [form.size for form in forms]
     return split(before, after, sizes, parents, players, outcome, *measured.values).parts
+
+
+def _affordable(parents: Sequence[int], active: set[int], forms: Sequence[Form]) -> list[int]:
+    """As many as leave a table's lines enough rows, and first those that have a move to pass on."""
+    kept: list[int] = []
+    lines = one_group(rows := len(forms[0].codes))
+    for parent in sorted(parents, key=lambda parent: parent not in active):
+        finer = lines.crossed(forms[parent])
+        if not kept or finer.size * _ROWS_A_LINE[parent in active] <= rows:
+            kept.append(parent)
+            lines = finer
+    return kept
+
+
+def _lend_rows(codes: Codes, values: tuple[int, ...], rows_before: int) -> None:
+    """A new value was set against all the rows before, so it is given a fair sample of them."""
+    is_in = np.isin(codes, values)
+    if not is_in[:rows_before].any():
+        codes[: math.ceil(is_in[rows_before:].mean() * rows_before)] = values[0]
 
 
 def _form(pair: Pair, node: int, needs_values: bool, has_moved: bool) -> Form:

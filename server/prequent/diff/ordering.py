@@ -13,6 +13,7 @@ import numpy as np
 
 from prequent.diff.claims import Claim, Inquiry
 from prequent.diff.conditional import Conditional, Family, family_of
+from prequent.diff.evidence import evidence_of
 from prequent.diff.pair import Pair
 from prequent.diff.surprise import scores_of
 from prequent.diff.variables import Categorical, Numeric
@@ -23,7 +24,7 @@ _MOST_WEIGHED = 6
 """Among more columns than this, the last is chosen without trying each."""
 _MOST_KEPT_CELLS = 8_000_000
 _USUAL = 0.85
-_FAR_OUT = 2.0
+_FAR_OUT = 8.0
 """A score for each row. A few rows may lie this far out, and yet be too few to be sure of."""
 
 
@@ -48,6 +49,13 @@ def role_of(pair: Pair, node: int) -> Role:
         return Role.WHO_OR_WHERE
     counts = np.bincount(variable.fine.codes[: pair.rows_before])
     return Role.EXCEPTION if counts.max() >= _USUAL * counts.sum() else Role.CATEGORY
+
+
+def _divergence(pair: Pair, node: int) -> float:
+    """How much a column's state tells of a row's side, beyond what it would by chance."""
+    counts = pair.variables[node].fine.by_side(pair.rows_before)
+    rows = counts.sum(axis=0)
+    return float(evidence_of(counts[1], rows)) - np.count_nonzero(rows) / 2
 
 
 @dataclass(frozen=True)
@@ -86,6 +94,11 @@ class Orderer:
         self.scores = scores_of(pair)
         """How much each column looks like a cause."""
         self.far_out = {n for n, s in enumerate(self.scores) if s > _FAR_OUT * pair.rows_after}
+        # An effect moves no further than its cause. Ranks show that on any scale, until far out.
+        self._moves = [
+            (score * (node in self.far_out), _divergence(pair, node))
+            for node, score in enumerate(self.scores)
+        ]
 
     def found(self) -> Account:
         """A change that only a slice or a link shows makes its column a suspect too."""
@@ -113,8 +126,11 @@ class Orderer:
         )
 
     def _claims_of(self, family: Family, earlier: Sequence[int]) -> list[Claim]:
-        is_likely = self._roles[family.node] >= Role.EXCEPTION
-        return self._inquiry(family).claims(earlier, is_likely)
+        role, inquiry = self._roles[family.node], self._inquiry(family)
+        claims = inquiry.claims(earlier, is_likely=role >= Role.EXCEPTION)
+        if role >= Role.NUMBER and (claim := inquiry.of_new_values()):
+            return sorted([*claims[:1], claim], key=lambda each: -each.evidence)
+        return claims
 
     def _order(self, suspects: Collection[int]) -> list[int]:
         roles = self._roles
@@ -129,7 +145,7 @@ class Orderer:
         return first + left + last
 
     def _last_of(self, left: Sequence[int], present: frozenset[int]) -> int:
-        *others, likeliest = sorted(left, key=lambda n: (self.scores[n], -self._roles[n], n))
+        *others, likeliest = sorted(left, key=lambda n: (self._moves[n], -self._roles[n], n))
         for node in others:
             if self._verdict(node, present).has_held:
                 return node
@@ -137,7 +153,7 @@ class Orderer:
         if verdict.has_held and not verdict.is_blind:
             return likeliest
         left = others if verdict.has_held else left
-        left = sorted(left, key=lambda n: (-self._roles[n], self.scores[n], n))
+        left = sorted(left, key=lambda n: (-self._roles[n], self._moves[n], n))
         if len(left) > _MOST_WEIGHED:
             return left[0]
         # Each changed given the others. Without a cause, its parents may be seen to have held.

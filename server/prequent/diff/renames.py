@@ -1,6 +1,7 @@
 """Values that stopped while others like them began."""
 
 import math
+import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
@@ -9,6 +10,7 @@ import numpy as np
 from prequent.diff.evidence import evidence_of, gap_of
 from prequent.diff.variables import Categorical, Form
 
+_DIGITS = re.compile(r"\d+")
 _MOST_PAIRED = 60
 _ALIKE = 0.6
 _SAME_SHARE = 0.05
@@ -37,6 +39,8 @@ def undo_renames(
     candidates = []
     for old in went if came and alone[went + came].max() > sure / 2 else ():
         for new in came:
+            if _DIGITS.sub("", labels[old]) == _DIGITS.sub("", labels[new]):
+                continue  # the next release or account is another thing
             hits = np.array([counts[0, old], counts[1, new]])
             likeness = _likeness(labels[old], labels[new])
             is_sure = alone[old] + alone[new] > sure + 2 * math.log(len(labels))

@@ -20,10 +20,13 @@ _MANY_ROWS, _FEW_VALUES = 80_000, 3
 
 
 def rows_within(pair: Pair, where: Conditions) -> Integers:
+    """A value that is new is set against all the rows before."""
     is_in = np.ones(pair.rows, np.bool_)
     for column, states in where:
         form = pair.variables[column].slices
-        is_in &= np.isin(np.arange(form.size), states).take(form.codes)
+        meets = np.isin(np.arange(form.size), states).take(form.codes)
+        meets[: pair.rows_before] |= not meets[: pair.rows_before].any()
+        is_in &= meets
     return np.flatnonzero(is_in)
 
 

@@ -1,5 +1,6 @@
 """A claim in the user's values and units. Every figure is counted from rows."""
 
+from collections.abc import Collection
 from itertools import groupby
 
 import numpy as np
@@ -17,10 +18,10 @@ from prequent.diff.views import View
 from prequent.monitors.finding import Where
 from prequent.network.compiled import Floats, Integers
 
-_MOST_SHOWN, _MOST_RENAMES = 12, 5
+_MOST_SHOWN, _MOST_RENAMES, _MOST_PARENTS = 12, 5, 3
 _PLAIN_ENOUGH = 0.4
 """A change is told in plain figures if they show this much of it."""
-_RARE = "a rare value"
+_RARE = "one of its rarest values"
 
 
 def where_of(pair: Pair, conditions: Conditions) -> Where:
@@ -67,8 +68,12 @@ def renaming_shares(renaming: Renaming) -> Shares:
 
 
 class Telling:
-    def __init__(self, claim: Claim, is_sampled: bool) -> None:
+    def __init__(self, claim: Claim, moved: Collection[int], is_sampled: bool) -> None:
         self._claim, self._is_sampled = claim, is_sampled
+        fixed = {column for column, states in claim.where if len(states) == 1}
+        parents = claim.conditional.family.parents
+        self._free_parents = [parent for parent in parents if parent not in fixed] or parents
+        self._moved_parents = [p for p in parents if p in moved and p not in fixed]
         self._pair, self._variable = claim.conditional.pair, claim.conditional.variable
         self._rows = rows = rows_within(self._pair, claim.where)
         if claim.outside:
@@ -112,21 +117,19 @@ class Telling:
         return f"{words}; with the same mix of {self._parents()}, {later} against {earlier}"
 
     def _parents(self) -> str:
-        parents = self._claim.conditional.family.parents[:3]
-        return some_of([self._pair.variables[parent].name for parent in parents] or ["the rest"])
+        parents = (self._moved_parents or self._free_parents)[:_MOST_PARENTS]
+        return some_of([self._pair.variables[parent].name for parent in parents] or ["kind of row"])
 
     def _of_category(self, variable: Categorical, metric_value: str | None) -> str:
         labels, plain = [*variable.labels, _RARE], self._claim.conditional.plain
         state = int(self._claim.view.is_hit.argmax())
         present = np.flatnonzero(self._table.sum(axis=0)).tolist()
         if len(present) == 2:  # each says as much as the other, so tell of the exception
-            state = min(present, key=lambda s: (labels[s] != metric_value, self._table[0, s], s))
-            plain_view = plain.view(state)
-            return f"it was {labels[state] or 'blank'} {self._with_matched(plain_view)}"
+            state = min(present, key=lambda s: (labels[s] != metric_value, -s))
         words = f"it was {labels[state] or 'blank'} {self._with_matched(plain.view(state))}"
         shares = self._table / self._table.sum(axis=1, keepdims=True).clip(min=1)
         moves = (shares[1] - shares[0]) * np.sign(self._claim.move)
-        if -moves.min() > moves[state] / 2 > 0 and ";" not in words:
+        if -moves.min() > moves[state] / 2 > 0 and len(present) > 2 and ";" not in words:
             other = int(moves.argmin())
             later, earlier = percentages(shares[1, other], shares[0, other])
             words += f", and {labels[other] or 'blank'} in {later}, against {earlier}"
@@ -141,6 +144,7 @@ class Telling:
             counted = self._counted(View(is_hit, np.ones_like(is_hit)))
             return "changed", f"it was {what} {self._tally(*counted)}"
         evidence = plain.evidence(self._table)[:-2]
+        evidence[2 - variable.fine.size :] /= 2  # one range by itself is the least plain to tell
         view = plain.view(int(evidence.argmax()))
         way = view.way(float(np.diff(angles_of(*self._counted(view)))[0]))
         if way * claim.way < 0 or evidence.max() < min(self._pair.sure, claim.evidence) / 2:
@@ -158,7 +162,7 @@ class Telling:
             words = "its median went from {} to {}".format(*figures(then, now))
         else:
             words = self._of_tail(variable, view)
-        if claim.conditional.weights is not None or claim.conditional.is_extrapolated:
+        if self._moved_parents:
             words += f", which {self._parents()} cannot account for"
         return verb, words
 
