@@ -34,7 +34,7 @@ class Cells:
         if (numbers := self._floats) is None:
             names, positions = self.values
             numbers = np.array([to_number(name) for name in names], np.float64).take(positions)
-        return numbers.clip(-LARGEST_NUMBER, LARGEST_NUMBER) + 0.0
+        return np.asarray(numbers.clip(-LARGEST_NUMBER, LARGEST_NUMBER) + 0.0)
 
     @cached_property
     def is_text(self) -> Flags:

@@ -23,7 +23,7 @@ class Lines:
         parts = [
             np.array([fenced(values[rows]) for values in self.scaled.values()]) for rows in samples
         ]
-        self._products = sum(part @ part.T for part in parts)
+        self._products = np.asarray(sum(part @ part.T for part in parts))
         self._rows = sum(part.shape[-1] for part in parts)
 
     def slopes(self, node: int, candidates: Collection[int]) -> dict[int, float]:
@@ -55,7 +55,8 @@ def fenced(values: Floats) -> Floats:
         return np.zeros(len(values))
     extreme = int(_EXTREME_SHARE * len(known))
     values = values.clip(known[extreme], known[-1 - extreme])
-    return np.nan_to_num(values - np.nanmean(values)) * (known[extreme] < known[-1 - extreme])
+    varies = known[extreme] < known[-1 - extreme]
+    return np.asarray(np.nan_to_num(values - np.nanmean(values)) * varies)
 
 
 def sparse_fit(products: Floats, target: int, rows: int) -> tuple[list[int], Floats]:
@@ -77,4 +78,4 @@ def sparse_fit(products: Floats, target: int, rows: int) -> tuple[list[int], Flo
         directions = np.vstack([directions, direction])
         shared -= direction[target] * direction
         sizes -= direction**2
-    return terms, np.linalg.solve(directions[:, terms], directions[:, target])
+    return terms, np.asarray(np.linalg.solve(directions[:, terms], directions[:, target]), float)

@@ -114,13 +114,17 @@ class Orderer:
         return Account({node: sorted(graph[node]) for node in order}, claims, families, self.moved)
 
     def _account(self, order: Sequence[int]) -> Account:
-        families, claims = {}, {}
+        families, claims = dict[int, Family](), dict[int, list[Claim]]()
         for place, node in enumerate(order):
             earlier = frozenset(order[:place])
             family = self._family(node, earlier)
             if (node, earlier) not in self._claims:
                 self._claims[node, earlier] = self._claims_of(family, order[:place])
             families[node], claims[node] = family, self._claims[node, earlier]
+            has_source = any(parent in self.moved or claims[parent] for parent in family.parents)
+            if node in self.moved and not (claims[node] or has_source):
+                # Its parents matched its move away by chance, since none of them moved.
+                claims[node] = self._claims_of(Family(node), order[:place])
         return Account(
             {node: families[node].parents for node in order}, claims, families, self.moved
         )

@@ -70,16 +70,28 @@ class Pair:
         ordered = np.sort(self.times)
         return np.searchsorted(ordered[np.arange(1, _SPANS) * len(ordered) // _SPANS], self.times)
 
-    def wander(self, rows: Integers, is_hit: Flags) -> float:
+    def wander(self, rows: Integers, is_hit: Flags, is_read: Flags) -> float:
         """How many times as much as chance the hits among some rows varied from span to span.
 
-        It reads only the rows before, so that a fault does not excuse itself.
+        It reads only the rows before, so that a fault does not excuse itself. A slice wanders at
+        least as all the rows do, even if it lies within one span.
         """
-        count = np.searchsorted(rows, self.rows_before)
-        if self._spans is None or count < _SPANS * _LEAST_SPAN:
+        if self._spans is None:
             return 1.0
-        spans = self._spans[rows[:count]]
-        sizes = np.bincount(spans)
-        hits = np.bincount(spans, is_hit[:count])
-        ratio = 2 * evidence_of(hits, sizes) / max(np.count_nonzero(sizes) - 1, 1)
-        return float(ratio) if ratio > _MORE_THAN_CHANCE else 1.0
+        read = np.flatnonzero(is_read[: self.rows_before])
+        own = rows[(rows < self.rows_before) & is_read[rows]]
+        (ratio, size), (common, common_size) = (
+            _dispersion(self._spans[each], is_hit[each]) for each in (own, read)
+        )
+        return max(ratio, 1 + (common - 1) * size / common_size)
+
+
+def _dispersion(spans: Integers, is_hit: Flags) -> tuple[float, float]:
+    """The variance of the spans' shares against that by chance, and the usual size of a span."""
+    sizes = np.bincount(spans)
+    size = max(float(sizes @ sizes) / max(len(spans), 1), 1.0)
+    if len(spans) < _SPANS * _LEAST_SPAN:
+        return 1.0, size
+    freedom = max(int(np.count_nonzero(sizes)) - 1, 1)
+    ratio = 2 * float(evidence_of(np.bincount(spans, is_hit), sizes)) / freedom
+    return ratio if ratio > _MORE_THAN_CHANCE else 1.0, size

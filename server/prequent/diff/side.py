@@ -34,7 +34,7 @@ class Total:
         values = values[~np.isnan(values)]
         self.rows += len(values)
         if ((values == 0) | (values == 1)).all():
-            self.sum += np.count_nonzero(values)
+            self.sum += int(np.count_nonzero(values))
             return
         # With what rounding took off, so that it does not matter where a batch ends.
         terms = values.tolist()

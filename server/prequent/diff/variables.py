@@ -145,16 +145,16 @@ def cuts_of(ordered: Floats, before: Floats) -> Floats:
     if not (rows := len(ordered)):
         return ordered
     parts = 4 * min(max(round(rows ** (1 / 3) / 8), 1), 4)
-    ranks, tail = list(np.arange(1, parts) * rows // parts), rows // parts
+    ranks, tail = [part * rows // parts for part in range(1, parts)], rows // parts
     while (tail := tail // 3) >= _THINNEST_TAIL:
         ranks += [tail - 1, rows - tail - 1]
     starts, ends = (np.searchsorted(ordered, ordered[ranks], end) for end in ("left", "right"))
     ranks += list(starts[(ends - starts > rows / parts) | (ends == rows)] - 1)
     if not np.isnan(before).all():
-        ranks.append(np.searchsorted(ordered, np.nanmin(before)) - 1)
-        ranks.append(np.searchsorted(ordered, np.nanmax(before)))
+        ranks.append(int(np.searchsorted(ordered, np.nanmin(before))) - 1)
+        ranks.append(int(np.searchsorted(ordered, np.nanmax(before))))
     cuts = np.unique(ordered[ranks])
-    return cuts[cuts < ordered[-1]]
+    return np.asarray(cuts[cuts < ordered[-1]])
 
 
 def _rounded_quartiles(ordered: Floats) -> Floats:
