@@ -116,7 +116,7 @@ class _Table:
         starts = (self.source, self.start), (other.source, other.start)
         cleaner = cleaner_like(*starts, literal, numeric)
         cleaned = (cleaner.clean(b, literal, numeric) for b in chain([self.start], self._batches))
-        return (self.side.add(encoding.Batch(len(b.lines), b.columns)) for b in cleaned)
+        return map(self.side.add, (encoding.Batch(len(b.lines), b.columns) for b in cleaned))
 
     def notes(self) -> Iterator[str]:
         for first in self._tally.problems[:1]:
