@@ -181,7 +181,7 @@ def test_wander_between_spans_of_time_is_not_taken_for_a_change(random):
     def days(start, lift=0.0):
         levels = np.repeat(random.normal(lift, 1, 10), 400)
         times = pd.date_range(start, periods=4_000, freq="216s")
-        return pd.DataFrame({"at": times, "weekday": times.weekday, "load": random.normal(levels)})
+        return pd.DataFrame({"at": times, "weekday": times.day_of_week, "load": random.normal(levels)})
 
     before, after = days("2026-03-02"), days("2026-03-12", 0.5)
     assert diff(before, after).causes == ()

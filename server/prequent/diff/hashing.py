@@ -29,7 +29,7 @@ def row_hashes(batch: Batch) -> Bits:
 
 def mixed(bits: Bits) -> Bits:
     """Each bit comes to depend on all the others. Zero stays zero."""
-    bits = bits ^ (bits >> 32)
+    bits = np.asarray(bits ^ (bits >> 32))
     for _ in range(2):
         bits *= _ODD
         bits ^= bits >> 29
@@ -43,7 +43,7 @@ def _cells(column: Column) -> Bits:
         column = to_array(column)
     if pa.types.is_dictionary(column.type):
         table = np.append(_cells(column.dictionary), np.uint64(0))
-        return table.take(column.indices.cast(pa.int64()).fill_null(-1).to_numpy())
+        return np.asarray(table.take(column.indices.cast(pa.int64()).fill_null(-1).to_numpy()))
     if pa.types.is_timestamp(column.type) or pa.types.is_duration(column.type):
         column = column.cast(pa.int64())
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
