@@ -164,6 +164,15 @@ def test_failures_in_a_new_release_are_set_against_all_the_rows_before():
     assert found.causes[0].contribution.value == pytest.approx(change, rel=0.1)
 
 
+def test_a_value_that_few_rows_before_lack_by_chance_is_not_new(random):
+    def staff(rows, managers):
+        is_manager = np.arange(rows) < managers
+        pay = random.normal(50 + 100 * is_manager + 20 * (np.arange(rows) % 2), 1)
+        return {"job": np.where(is_manager, "boss", np.tile(["a", "b"], rows // 2)), "pay": pay}
+
+    assert diff(staff(200, 0), staff(3_000, 30)).causes == ()
+
+
 def test_a_change_that_is_sure_but_tiny_is_low(random):
     before, after = ({"heads": random.random(100_000) < chance} for chance in (0.5, 0.52))
     assert [cause.severity for cause in diff(before, after).causes] == ["low"]
@@ -181,7 +190,9 @@ def test_wander_between_spans_of_time_is_not_taken_for_a_change(random):
     def days(start, lift=0.0):
         levels = np.repeat(random.normal(lift, 1, 10), 400)
         times = pd.date_range(start, periods=4_000, freq="216s")
-        return pd.DataFrame({"at": times, "weekday": times.day_of_week, "load": random.normal(levels)})
+        return pd.DataFrame(
+            {"at": times, "weekday": times.day_of_week, "load": random.normal(levels)}
+        )
 
     before, after = days("2026-03-02"), days("2026-03-12", 0.5)
     assert diff(before, after).causes == ()

@@ -9,7 +9,7 @@ import numpy as np
 
 from prequent.clock.search import Conditions
 from prequent.diff.conditional import Conditional
-from prequent.diff.evidence import angles_of, gap_of
+from prequent.diff.evidence import angles_of, evidence_of, gap_of
 from prequent.diff.slicing import UNTRIED, deepest, rows_within
 from prequent.diff.variables import Categorical, Numeric
 from prequent.diff.views import View, Views
@@ -104,8 +104,9 @@ class Inquiry:
         for parent in dict(family.groupings):
             if not isinstance(variable := pair.variables[parent], Categorical):
                 continue
-            before, after = variable.fine.by_side(pair.rows_before)[:, : len(variable.labels)]
-            news = np.flatnonzero((before == 0) & (after > pair.sure))[:_LEADS_FOLLOWED].tolist()
+            counts = variable.fine.by_side(pair.rows_before)[:, : len(variable.labels)]
+            is_sure = evidence_of(counts, [[pair.rows_before], [pair.rows_after]]) > pair.sure
+            news = np.flatnonzero((counts[0] == 0) & is_sure)[:_LEADS_FOLLOWED].tolist()
             if news:
                 rest = tuple(each for each in family.groupings if each[0] != parent)
                 inquiry = Inquiry(Conditional(pair, replace(family, groupings=rest)))
