@@ -5,6 +5,7 @@ Previous values go on from the latest rows, and EM skips the rows that were undo
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -16,7 +17,16 @@ from prequent.service.ingest import entries
 from prequent.service.ingest.host import Host
 from prequent.service.ingest.working_state import WorkingState
 from prequent.store import queries
-from prequent.store.store import Inserts, Store
+from prequent.store.store import Inserts
+
+
+@dataclass
+class Replay:
+    """Where a replay stands, so that one to a later row can go on from there, with this model."""
+
+    model: Model | None = None
+    position: int = -1
+    """Of the last entry that the model has in full."""
 
 
 async def roll_back(host: Host, to_row: int) -> None:
@@ -34,10 +44,12 @@ async def roll_back(host: Host, to_row: int) -> None:
         is_applied = await host.submit(apply)
 
 
-async def kept_before(host: Host, row: int, *, with_changes: bool = False) -> Model:
+async def kept_before(
+    host: Host, row: int, *, with_changes: bool = False, replay: Replay | None = None
+) -> Model:
     """The model before a row, or before an earlier one if a rollback unlearned those between."""
     with host.upkeep.keeping_rows():
-        model, position = await model_before(host, row, with_changes=with_changes), 0
+        model, position = await model_before(host, row, with_changes=with_changes, replay=replay), 0
         since = row + 1 if with_changes else row
         following = partial(queries.next_entry, host.record.id, entries.ROLLBACK, since)
         while entry := await host.store.read(partial(following, position)):
@@ -48,7 +60,9 @@ async def kept_before(host: Host, row: int, *, with_changes: bool = False) -> Mo
     return model
 
 
-async def model_before(host: Host, row: int, *, with_changes: bool = False) -> Model:
+async def model_before(
+    host: Host, row: int, *, with_changes: bool = False, replay: Replay | None = None
+) -> Model:
     """`with_changes` takes in a new graph, a fit or a rollback that came just before the row,
     which must then be in the log.
     """
@@ -62,33 +76,45 @@ async def model_before(host: Host, row: int, *, with_changes: bool = False) -> M
                 f"to_row is {row:,}, but its rows reach only from {first:,} to {now.rows:,}"
             )
         try:
-            return await _replayed_to(host.store, host.record.id, found, row, with_changes)
+            return await _replayed_to(host, found, row, with_changes, replay or Replay())
         finally:
             host.check_open()  # a deletion may have taken entries from under the replay
 
 
 async def _replayed_to(
-    store: Store, model_id: int, start: tuple[int, bytes], row: int, with_changes: bool
+    host: Host, start: tuple[int, bytes], row: int, with_changes: bool, replay: Replay
 ) -> Model:
     """`start` is a snapshot's position and data."""
-    position, data = start
-    model = await asyncio.to_thread(snapshot.load, data)
+    (position, data), model = start, replay.model
+    if model is None or replay.position < position:
+        model = await asyncio.to_thread(snapshot.load, data)
+    else:
+        position = replay.position
+    replay.model = None  # if this fails, it leaves nothing to go on from
     while model.rows < row or model.warmup or with_changes:
-        if not (page := await store.read(partial(queries.log_after, model_id, position))):
+        if not (
+            page := await host.store.read(partial(queries.log_after, host.record.id, position))
+        ):
             raise Unavailable("the model's log changed while it was read")
-        await asyncio.to_thread(_replay, model, page, row, with_changes)
-        position, with_changes = page[-1].position, with_changes and page[-1].rows_after <= row
+        if whole := await asyncio.to_thread(_replay, model, page, row, with_changes):
+            position = page[whole - 1].position
+        with_changes = with_changes and page[-1].rows_after <= row
+    replay.model, replay.position = model, position
     return model
 
 
-def _replay(model: Model, page: Sequence[Any], row: int, with_changes: bool) -> None:
-    for entry in page:
+def _replay(model: Model, page: Sequence[Any], row: int, with_changes: bool) -> int:
+    """Returns how many of the entries the model now has in full."""
+    for index, entry in enumerate(page):
         is_change = with_changes and entry.kind != entries.ROWS and entry.rows_after == row
         if model.rows == row and not (model.warmup or is_change):
-            return
+            return index
         event = entries.to_event(entry.kind, entry.payload)
         if isinstance(event, Batch):
             # Compaction may have merged this entry with some that were read already.
             first_row = entry.rows_after - event.size
             event = event.slice(model.rows - first_row, min(row - first_row, event.size))
         model.replay(event)
+        if isinstance(event, Batch) and model.rows == row < entry.rows_after and not model.warmup:
+            return index
+    return len(page)

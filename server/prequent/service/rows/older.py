@@ -16,7 +16,7 @@ from prequent.model.model import Model
 from prequent.model.state import snapshot
 from prequent.service.ingest import entries
 from prequent.service.ingest.host import Host
-from prequent.service.ingest.rollback import kept_before
+from prequent.service.ingest.rollback import Replay, kept_before
 from prequent.service.rows.retained import Logged, Retained, picked, read_logged
 from prequent.store import queries
 
@@ -25,6 +25,12 @@ MOST_CARRIED = 32
 
 async def older_model(host: Host, row: int) -> Model | None:
     """None if it cannot be had, or if a later fit dropped its counts or renamed hidden states."""
+    older = await _older(host, row, Replay())
+    return await asyncio.to_thread(snapshot.load, older) if isinstance(older, bytes) else older
+
+
+async def _older(host: Host, row: int, replay: Replay) -> Model | bytes | None:
+    """A snapshot, if an import brought one for this very row."""
     later_fit = partial(queries.next_entry, host.record.id, entries.COUNTS, row + 1, 0)
     if await host.store.read(later_fit):
         return None
@@ -32,15 +38,17 @@ async def older_model(host: Host, row: int) -> Model | None:
         oldest = await host.store.read(partial(queries.first_snapshot_rows, host.record.id))
         if row < oldest:
             return await _imported(host, row)
-        return await kept_before(host, row, with_changes=True)
+        return await kept_before(host, row, with_changes=True, replay=replay)
     except InvalidInput:  # the row is in the warm-up
         return None
 
 
-async def _imported(host: Host, row: int) -> Model | None:
+async def _imported(host: Host, row: int) -> Model | bytes | None:
     entry = await host.store.read(partial(queries.last_entry, host.record.id, entries.OLDER, row))
     if entry is None:
         return None
+    if entry.rows_after == row:
+        return bytes(entry.payload)
     model = await asyncio.to_thread(snapshot.load, entry.payload)
     if model.rows == entry.rows_after:  # otherwise a rollback unlearned the rows from there on
         await asyncio.to_thread(_learn, model, await read_logged(host, model.rows, row), row)
@@ -73,17 +81,24 @@ async def to_carry(
     }
     rows = sorted(row for row in turns if first_row <= row < model.rows)
     carried: list[tuple[int, bytes]] = []
-    for row in reversed(rows[-MOST_CARRIED:]):
+    replay = Replay()
+    for row in rows[-MOST_CARRIED:]:
         try:
-            older = await older_model(host, row)
+            older = await _older(host, row, replay)
         except StoreError:  # a damaged past must not keep the present from being saved
-            break
+            older = None
         if older is None:
-            break
-        older.window = None  # only a refit would read these raw rows, which are not retained
-        state = await asyncio.to_thread(snapshot.dump, older)
-        if (most_bytes := most_bytes - len(state)) < 0:
-            break
-        carried.insert(0, (row, state))
+            carried.clear()  # an earlier state would be taken to serve this row too
+            continue
+        state = older if isinstance(older, bytes) else await asyncio.to_thread(_dump, older)
+        carried.append((row, state))
+        while carried and sum(len(state) for _, state in carried) > most_bytes:
+            del carried[0]
     was_rolled_back_meanwhile = (await host.view()).model.undone != model.undone
     return [] if was_rolled_back_meanwhile else carried
+
+
+def _dump(model: Model) -> bytes:
+    model = model.copy()  # the replay goes on with the original
+    model.window = None  # only a refit would read these raw rows, which are not retained
+    return snapshot.dump(model)
