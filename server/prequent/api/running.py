@@ -20,6 +20,8 @@ from prequent.store.tokens import new_secret
 from prequent_client import Client
 
 _SPARE_FILES, _MACOS_MOST_FILES = 4096, 10_240
+_OBJECTS_PER_COLLECTION = 700
+"""Python 3.11's default, under which no garbage that holds large arrays can linger."""
 _logger = logging.getLogger(__name__)
 
 
@@ -62,6 +64,7 @@ def serve(settings: Settings, on_ready: Callable[[Endpoints], object]) -> None:
                 signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
             # Otherwise each full collection walks every object that the imports made.
             gc.freeze()
+            gc.set_threshold(_OBJECTS_PER_COLLECTION)
             on_ready(endpoints)
             await stop.wait()
 

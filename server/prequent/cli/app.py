@@ -97,9 +97,7 @@ def main() -> None:
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="backslashreplace")
     # Imports and searches make many lasting objects, which each collection would walk again.
-    # A server keeps the default, under which no garbage that holds large arrays can linger.
-    if sys.argv[1:2] != ["serve"]:
-        gc.set_threshold(50_000)
+    gc.set_threshold(50_000)
     code = run(sys.argv[1:])
     gc.freeze()  # and so would the last one
     sys.exit(code)

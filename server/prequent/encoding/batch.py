@@ -17,6 +17,7 @@ from prequent_client.rows.values import UNREADABLE, from_array, label, to_array
 
 Column = Any
 """A list of plain values, a `Coded` column or an Arrow array."""
+TEXT = (pa.string(), pa.large_string())
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,9 @@ def _joined(name: str, parts: list[Column]) -> Column:
             arrays += map(_as_array, run)
     # A part that is all blank goes with any type.
     kinds = {array.type for array in arrays if array.null_count < len(array)} or {arrays[0].type}
+    if len(kinds) > 1 and kinds.issubset(TEXT):
+        arrays = [array.cast(pa.string()) if array.type in TEXT else array for array in arrays]
+        kinds = {pa.string()}
     if len(kinds) > 1:
         return to_array(list(chain.from_iterable(_values(name, array) for array in arrays)))
     [kind] = kinds
@@ -117,7 +121,7 @@ def distinct(name: str, column: Column) -> tuple[list[str | None], NDArray[np.in
     if len(dictionary) > 2 * len(indices) + 64:
         return distinct(name, dictionary.take(indices))
     labels = _values(name, dictionary)
-    if dictionary.type != pa.string():
+    if dictionary.type not in TEXT:
         labels = list(map(label, labels))
     if indices.null_count:
         indices = pc.fill_null(indices.cast(pa.int64()), len(labels))
@@ -128,7 +132,7 @@ def distinct(name: str, column: Column) -> tuple[list[str | None], NDArray[np.in
 def read_texts(column: Column, read: Callable[[Any], Floats | None]) -> Floats | None:
     """What `read` makes of an Arrow column of text, with the rows last. None for other columns."""
     kind = getattr(column, "type", None)
-    if kind in (pa.string(), pa.large_string()):
+    if kind in TEXT:
         return read(column)
     if not isinstance(column, pa.DictionaryArray):
         return None

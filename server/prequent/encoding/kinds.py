@@ -141,7 +141,8 @@ def _is_counter(numbers: Floats) -> bool:
 
 def _category(name: str, counts: Counter[str]) -> Category:
     frequent = sorted(counts, key=lambda value: (-counts[value], value))[: MAX_INFERRED_STATES - 1]
-    in_order = sorted(frequent, key=lambda value: (np.nan_to_num(to_number(value) or 0), value))
+    numbers = np.nan_to_num([to_number(value) or 0.0 for value in frequent]).tolist()
+    in_order = [value for _, value in sorted(zip(numbers, frequent, strict=True))]
     return Category(name, tuple(in_order), is_open=True, fitted=len(in_order))
 
 

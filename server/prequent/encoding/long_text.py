@@ -6,13 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from prequent.encoding.batch import Batch, Column
+from prequent.encoding.batch import TEXT, Batch, Column
 from prequent.encoding.columns import state_name
 from prequent.network.compiled import Integers
 from prequent.network.graph import MAX_NAME_LENGTH
 from prequent_client.rows.coded import Coded
 
-_TEXT = (pa.string(), pa.large_string())
 _SHORT_BYTES = 64
 """Any number or time is shorter, so the form in which a cell came does not change its cost."""
 
@@ -59,7 +58,7 @@ def _compacted(column: Column) -> tuple[Column, Integers | None]:
 
 
 def _has_long_cells(array: Column, most_bytes: int = _SHORT_BYTES) -> bool:
-    return array.type in _TEXT and (pc.max(pc.binary_length(array)).as_py() or 0) > most_bytes
+    return array.type in TEXT and (pc.max(pc.binary_length(array)).as_py() or 0) > most_bytes
 
 
 def _shortened(texts: Column) -> Column:

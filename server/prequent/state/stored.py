@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import fields
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -17,7 +17,10 @@ _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 def to_json(value: object) -> Any:
     def plain(other: Any) -> Any:
-        return sorted(other) if isinstance(other, frozenset) else asdict(other)
+        if isinstance(other, frozenset):
+            return sorted(other)
+        # Not `asdict`, which would copy every value on the way.
+        return {field.name: getattr(other, field.name) for field in fields(other)}
 
     return json.loads(json.dumps(value, default=plain))
 

@@ -7,6 +7,7 @@ import io
 import json
 import math
 import zipfile
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,8 @@ def _read_array(name: str, content: bytes) -> np.ndarray:
     """NumPy's own reader would allocate whatever shape the file claims."""
     file = io.BytesIO(content)
     require(np.lib.format.read_magic(file) == (1, 0), f"the array {quoted(name)} is unreadable")
-    shape, is_fortran, dtype = np.lib.format.read_array_header_1_0(file)
+    length = file.read(2)
+    shape, is_fortran, dtype = _layout(length + file.read(int.from_bytes(length, "little")))
     is_whole = math.prod(shape) * dtype.itemsize == len(content) - file.tell()
     require(
         dtype.kind in "biuf" and is_whole,
@@ -67,3 +69,9 @@ def _read_array(name: str, content: bytes) -> np.ndarray:
     )
     flat = np.frombuffer(content, dtype, offset=file.tell())
     return flat.reshape(shape, order="F" if is_fortran else "C")
+
+
+@lru_cache(maxsize=512)
+def _layout(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    """NumPy reads it as Python source, which takes longer than most arrays do."""
+    return np.lib.format.read_array_header_1_0(io.BytesIO(header))
