@@ -8,8 +8,11 @@ INSTALL = .venv/bin/pip install --quiet --constraint constraints.txt --editable
 demo: .venv/installed
 	.venv/bin/prequent demo
 
+# The processes fill the cores, so BLAS's threads would only spin. In their own order, the files
+# of a folder share its fixtures.
 test: .venv/installed-test
-	.venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	OPENBLAS_NUM_THREADS=1 .venv/bin/pytest --numprocesses auto --maxprocesses 4 \
+		--dist loadfile --no-loadscope-reorder
 
 lint: .venv/installed-lint .venv-stubs/installed
 	.venv/bin/ruff check .

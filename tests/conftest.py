@@ -1,5 +1,6 @@
 """The fixtures that more than one folder uses."""
 
+import gc
 import io
 import json
 import os
@@ -11,10 +12,12 @@ from dataclasses import dataclass
 import pytest
 from hypothesis import HealthCheck, settings
 
-import prequent
 from bench.support import DATA, PROGRAM
+from prequent.api.running import in_thread
 from prequent.cli.app import run
 from prequent.service.ingest import upkeep
+from prequent.store.tokens import new_secret
+from prequent_client import Client
 from tests.postgres import Cluster, find_programs
 from tests.service.support import Process
 from tests.support import lacking
@@ -36,6 +39,10 @@ def pytest_addoption(parser):
     parser.addoption(
         "--kills", type=int, default=4, help="how often the fault suite kills a server"
     )
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk all that the imports made
 
 
 @pytest.fixture(scope="session")
@@ -60,7 +67,11 @@ def client(request, tmp_path_factory):
     db = tmp_path_factory.mktemp("shared") / "shared.db"
     if request.config.getoption("postgresql"):
         db = request.getfixturevalue("postgres").new_database()
-    with prequent.local(db) as connected:
+    # Thousands of models that no test will use again would fill gigabytes.
+    with (
+        in_thread(db, secret := new_secret(), idle_seconds=30) as endpoints,
+        Client(endpoints.grpc, token=secret, tls=False) as connected,
+    ):
         yield connected
 
 

@@ -17,6 +17,7 @@ from tests.service.support import LAWN, inside, lawn_rows, on_both_databases, sq
 PATH = "/v1/models/lawn/rows"
 ROWS = lawn_rows(400_000)
 FILE = ROWS.to_csv(index=False).encode()
+GZIPPED = gzip.compress(FILE, compresslevel=1)
 SMALL = b"rain,wet\nno,no\nyes,no\n"
 EXACT = LAWN | {"forgetting": "never"}
 
@@ -51,14 +52,15 @@ def interrupt(monkeypatch):
     return plan.__setitem__
 
 
-async def is_as_if_learned_once(model, create):
+@pytest.fixture(scope="module")
+def learned_once(create):
     reference = create(**EXACT)
-    await asyncio.to_thread(reference.observe, ROWS)
-    counts = (await model.table("wet")).counts.tolist()
-    return (counts, await model.monitors()) == (
-        reference.table("wet").counts.tolist(),
-        reference.monitors(),
-    )
+    reference.observe(ROWS)
+    return reference.table("wet").counts.tolist(), reference.monitors()
+
+
+async def learned_by(model):
+    return (await model.table("wet")).counts.tolist(), await model.monitors()
 
 
 async def hang_up_after(batch, server, interrupt, body):
@@ -77,15 +79,15 @@ async def hang_up_after(batch, server, interrupt, body):
 
 
 @on_both_databases
-async def test_a_caller_that_gave_up_posts_again(server, web, interrupt, create):
+async def test_a_caller_that_gave_up_posts_again(server, web, interrupt, learned_once):
     await hang_up_after(2, server, interrupt, FILE)
     reply = (await web.post(PATH, content=FILE)).json()
     assert (reply["rows"], reply["repeated"], reply["accepted"]) == (400_000, 400_000, 0)
     assert "400,000 rows" in reply["notes"][0]
-    assert await is_as_if_learned_once(server.model, create)
+    assert await learned_by(server.model) == learned_once
 
 
-async def test_a_file_goes_on_where_a_killed_server_left_it(db, spawn, create):
+async def test_a_file_goes_on_where_a_killed_server_left_it(db, spawn, learned_once):
     async def start():
         flags = ("--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--json")
         process = spawn("serve", "--db", db, *flags)
@@ -108,11 +110,11 @@ async def test_a_file_goes_on_where_a_killed_server_left_it(db, spawn, create):
     async with AsyncClient(where["address"]) as client, web_client(where["http"]) as web:
         reply = (await web.post(PATH, content=FILE)).json()
         assert (reply["repeated"], reply["accepted"]) == (stored, 400_000 - stored)
-        assert await is_as_if_learned_once(await client.model("lawn"), create)
+        assert await learned_by(await client.model("lawn")) == learned_once
 
 
 async def test_a_failed_database_and_then_other_batches(
-    server, web, interrupt, create, monkeypatch
+    server, web, interrupt, learned_once, monkeypatch
 ):
     async def fail():
         raise Unavailable("the database failed")
@@ -124,10 +126,10 @@ async def test_a_failed_database_and_then_other_batches(
     monkeypatch.setattr("prequent_client.rows.chunks.MAX_ROWS", 9_000)  # as an upgrade might
     reply = (await web.post(PATH, content=FILE)).json()
     assert (reply["repeated"], reply["accepted"]) == (131_072, 400_000 - 131_072)
-    assert await is_as_if_learned_once(server.model, create)
+    assert await learned_by(server.model) == learned_once
 
 
-async def test_another_replica_takes_the_second_post(postgres, interrupt, create):
+async def test_another_replica_takes_the_second_post(postgres, interrupt, learned_once):
     db = postgres.new_database()
     async with AsyncExitStack() as stack:
         starts = (inside(db, http="127.0.0.1:0") for _ in range(2))
@@ -137,7 +139,7 @@ async def test_another_replica_takes_the_second_post(postgres, interrupt, create
         async with web_client(second.url) as web:
             reply = (await web.post(PATH, content=FILE)).json()
         assert reply["repeated"] + reply["accepted"] == 400_000
-        assert await is_as_if_learned_once(model, create)
+        assert await learned_by(model) == learned_once
 
 
 async def test_a_file_that_only_begins_like_a_cut_off_one_loses_nothing(server, web, interrupt):
@@ -161,18 +163,18 @@ async def test_a_key_holds_even_after_an_answer(server, web):
 
 
 @on_both_databases
-@pytest.mark.parametrize("mended", [gzip.compress(FILE), FILE.replace(b"\n", b"\r\n")], ids=len)
+@pytest.mark.parametrize("mended", [GZIPPED, FILE.replace(b"\n", b"\r\n")], ids=len)
 async def test_a_file_that_is_damaged_far_in_is_learned_once_when_mended(
-    server, web, create, db, mended
+    server, web, learned_once, db, mended
 ):
     for _ in range(2):
-        failed = await web.post(PATH, content=gzip.compress(FILE)[:-100])
+        failed = await web.post(PATH, content=GZIPPED[:-100])
         assert failed.status_code == 400
         stored = failed.json()["accepted"] + failed.json()["repeated"]
         assert 0 < stored == (await server.model.info()).rows < 400_000
     reply = (await web.post(PATH, content=mended)).json()
     assert (reply["repeated"], reply["accepted"]) == (stored, 400_000 - stored)
-    assert await is_as_if_learned_once(server.model, create)
+    assert await learned_by(server.model) == learned_once
     await until(lambda: not sql(db, "SELECT * FROM receipts WHERE producer_id LIKE 'broken%'"))
     assert (await web.post(PATH, content=mended)).json()["accepted"] == 400_000
 
@@ -188,7 +190,7 @@ async def test_a_file_that_broke_off_after_the_warm_up_is_mended_by_a_parameter(
 
 
 async def test_a_file_that_only_begins_like_a_damaged_one_loses_nothing(web):
-    await web.post(PATH, content=gzip.compress(FILE)[:-100])
+    await web.post(PATH, content=GZIPPED[:-100])
     other = FILE[:500_000] + FILE[500_000:].replace(b"yes", b"no", 1)
     for body, rows in ((other, 400_000), (SMALL, 2), (FILE[: FILE.index(b"\n", 9000)], None)):
         reply = (await web.post(PATH, content=body)).json()

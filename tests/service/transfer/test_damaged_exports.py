@@ -4,7 +4,9 @@ import io
 import json
 import zipfile
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -48,9 +50,12 @@ def refuse(client, tmp_path):
     return check
 
 
+unpacked = lru_cache(maxsize=1)(packing.unpack)
+
+
 def edited(state, edit, save=np.savez):
-    header, arrays = packing.unpack(state)
-    parts = {name: array.copy() for name, array in arrays.items()} | {"header": header}
+    header, arrays = unpacked(state)
+    parts = deepcopy(arrays | {"header": header})
     edit(parts)
     parts["header"] = np.frombuffer(json.dumps(parts["header"]).encode(), np.uint8)
     save(file := io.BytesIO(), **parts)
