@@ -16,6 +16,7 @@ from bench.support import DATA, PROGRAM
 from prequent.api.running import in_thread
 from prequent.cli.app import run
 from prequent.service.ingest import upkeep
+from prequent.store import sqlite_file
 from prequent.store.tokens import new_secret
 from prequent_client import Client
 from tests.postgres import Cluster, find_programs
@@ -43,6 +44,15 @@ def pytest_addoption(parser):
 
 def pytest_collection_finish():
     gc.freeze()  # or each full collection would walk all that the imports made
+
+
+@pytest.fixture(scope="session", autouse=True)
+def durable_pragmas():
+    """The real ones. This process does not wait for the disk, which only a power cut could show."""
+    real = sqlite_file._PRAGMAS
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sqlite_file, "_PRAGMAS", (*real, "synchronous = OFF"))
+        yield real
 
 
 @pytest.fixture(scope="session")

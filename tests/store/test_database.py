@@ -43,7 +43,8 @@ def test_the_migrations_give_the_schema(db):
             assert key == table.primary_key.columns.keys()
 
 
-def test_sqlite_has_durable_settings(db):
+def test_sqlite_has_durable_settings(db, durable_pragmas, monkeypatch):
+    monkeypatch.setattr("prequent.store.sqlite_file._PRAGMAS", durable_pragmas)
     with closing(Database(db)) as database:
         pragmas = ("journal_mode", "synchronous", "fullfsync", "foreign_keys")
         found = [database.writer.scalar(sa.text(f"PRAGMA {name}")) for name in pragmas]
