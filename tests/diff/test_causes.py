@@ -200,6 +200,23 @@ def test_wander_between_spans_of_time_is_not_taken_for_a_change(random):
     assert named(diff(before, days("2026-03-12", 6))) == [("load", {})]
 
 
+def test_a_small_move_of_what_wanders_is_low_unless_it_is_an_episode(random):
+    def day(start, lift=0.0, wander=0.12):
+        levels = np.repeat(random.normal(lift, wander, 24), 1_000)
+        times = pd.date_range(start, periods=24_000, freq="3600ms")
+        return pd.DataFrame({"at": times, "load": random.normal(levels)})
+
+    before = day("2026-03-02")
+    [cause] = diff(before, day("2026-03-03", 0.35)).causes
+    assert (cause.severity, cause.summary.endswith("wanders over time anyway.")) == ("low", True)
+    for sides in (
+        (day("2026-03-02", wander=0), day("2026-03-03", 0.35, wander=0)),
+        (before, day("2026-03-03", 0.8)),
+        (before, day("2026-03-03", np.repeat([0, 1.2], [18, 6]))),
+    ):
+        assert named(diff(*sides)) == [("load", {})]
+
+
 def test_given_edges_decide_which_end_is_the_cause(random):
     def pair(shift):
         x = random.normal(shift, 1, 2_000)
@@ -212,7 +229,7 @@ def test_given_edges_decide_which_end_is_the_cause(random):
 
 
 @pytest.mark.usefixtures("data")
-@pytest.mark.parametrize("name", ["Akt", "Erk", "PKA", "PIP2"])
+@pytest.mark.parametrize("name", ["Akt", "Erk", "Mek", "Raf", "PKA"])
 def test_the_table_that_changed_in_a_public_network_is_first(random, name):
     network = load_network("sachs")
     node, tables = network.graph.names.index(name), list(network.tables)

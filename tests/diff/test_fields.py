@@ -63,6 +63,27 @@ def test_the_calendar_is_no_news_but_a_rate_by_the_week_is():
     assert "month" in dict(found.ignored)
 
 
+@pytest.mark.parametrize(
+    ("name", "then", "now"),
+    [("hr", 70, 110), ("HR", "NORMAL", "HIGH"), ("orders_last_month", 2, 9), ("wait_day", 0.5, 3)],
+)
+def test_a_measure_that_is_named_like_the_calendar_is_compared(name, then, now):
+    assert named(diff({name: [then] * 90 + [now] * 10}, {name: [now] * 100})) == [(name, {})]
+
+
+@pytest.mark.parametrize("infinity", [np.inf, -np.inf])
+def test_infinities_among_numbers_are_named(infinity):
+    after = AFTER.assign(amount=AFTER.amount.mask(np.arange(600) % 5 == 0, infinity))
+    [cause] = diff(BEFORE, after).causes
+    assert cause.summary.startswith("amount changed: it was infinite in 120 of 600 rows")
+
+
+def test_a_time_column_that_went_is_named():
+    before = BEFORE.assign(at=pd.date_range("2026-03-02", periods=600, freq="min"))
+    [field] = diff(before, AFTER, time="at").fields
+    assert (field.name, field.event) == ("at", "went")
+
+
 def test_too_few_rows_are_said_to_be_so():
     found = diff({"x": [1.5, 2.5, 3.5]}, {"x": [70.5, 80.5]})
     assert found.causes == ()

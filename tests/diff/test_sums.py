@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+from prequent.diff.explain_sums import explain_sums
 from prequent.diff.question import Question
-from prequent.diff.sums import Sums, explain_sums
+from prequent.diff.sums import Sums
 from prequent.errors import InvalidInput
 
 HOUR, DAY = 3600, 86_400

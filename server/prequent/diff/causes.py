@@ -17,8 +17,11 @@ from prequent.diff.ordering import Account
 from prequent.diff.pair import Pair
 from prequent.diff.renames import Renaming
 from prequent.diff.result import Change, Part
+from prequent.diff.slicing import rows_within
 from prequent.diff.variables import Categorical
 from prequent.options import Metric
+
+_SMALL_ODDS = 1.5
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Found:
     is_renaming: bool = False
     share: float = 1.0
     """That of the rows after which are in its slice."""
+    is_wander: bool = False
 
     def resized(self, size: float) -> "Found":
         return replace(self, change=replace(self.change, size=size, severity=severity_of(size)))
@@ -74,7 +78,9 @@ def _found(claim: Claim, telling: wording.Telling, own: Metric | None, other: st
     """`own` is the metric, if the claim is on its column."""
     variable, size, shares = claim.conditional.variable, min(claim.size, 1.0), telling.shares()
     summary, source = telling.summary(own.value if own else None), variable.name
-    if other:
+    if is_wander := _is_wander(claim):
+        summary += " That is small, and it wanders over time anyway."
+    elif other:
         summary += f" {either_end(variable.name, other)}"
     if own:
         source = f"{source} itself"
@@ -88,7 +94,29 @@ def _found(claim: Claim, telling: wording.Telling, own: Metric | None, other: st
         f"{source} {wording.where_words(where)}".strip(),
         _is_of_blanks(claim),
         share=max(sum(shares.after), 1) / claim.conditional.pair.rows_after,
+        is_wander=is_wander,
     )
+
+
+def _is_wander(claim: Claim) -> bool:
+    """A daily cycle looks like wander too, so only a small move is put down to it."""
+    conditional, pair = claim.conditional, claim.conditional.pair
+    if pair.wander is None:
+        return False
+    rows = rows_within(pair, claim.where)
+    if isinstance(conditional.variable, Categorical) or claim.is_of_absence:
+        then, now = (claim.hits + 1) / (claim.rows - claim.hits + 1)
+        is_small = max(then / now, now / then) < _SMALL_ODDS
+    else:
+        table = conditional.table(conditional.plain, rows, None)
+        view = conditional.plain.view(int(conditional.plain.evidence(table).argmax()))
+        is_small = severity_of(gap_of(table @ view.is_hit, table @ view.is_read)) != "high"
+    if not is_small:
+        return False
+    columns = {*dict(claim.where), *dict(conditional.family.groupings)}
+    is_hit, is_read = (flags.take(claim.views.states.codes) for flags in claim.view)
+    groups = (pair.variables[column].coarse for column in columns)
+    return claim.size < pair.wander.reach(rows, is_hit, is_read, groups)
 
 
 def _is_of_blanks(claim: Claim) -> bool:

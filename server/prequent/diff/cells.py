@@ -29,12 +29,20 @@ class Cells:
         return as_floats(self.column)
 
     @cached_property
-    def numbers(self) -> Floats:
-        """NaN for a blank, and for text that spells no number."""
+    def _unbounded(self) -> Floats:
         if (numbers := self._floats) is None:
             names, positions = self.values
             numbers = np.array([to_number(name) for name in names], np.float64).take(positions)
-        return np.asarray(numbers.clip(-LARGEST_NUMBER, LARGEST_NUMBER) + 0.0)
+        return numbers
+
+    @cached_property
+    def numbers(self) -> Floats:
+        """NaN for a blank, and for text that spells no number."""
+        return np.asarray(self._unbounded.clip(-LARGEST_NUMBER, LARGEST_NUMBER) + 0.0)
+
+    @cached_property
+    def is_infinite(self) -> Flags:
+        return np.asarray(np.isinf(self._unbounded))
 
     @cached_property
     def is_text(self) -> Flags:

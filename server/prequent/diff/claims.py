@@ -198,7 +198,8 @@ class Inquiry:
                 conditional.plain_evidence(each, table.sum(axis=1))
                 for each in self._wider(where, rows)
             )
-            best /= pair.wander(rows, *(flags.take(views.states.codes) for flags in view))
+            if pair.wander:
+                best /= pair.wander.ratio(rows, *(flags.take(views.states.codes) for flags in view))
             best = min(best, pair.sure * best / (best + pair.sure)) if is_left_over else best
         best -= math.log(max(len(evidence) / _USUAL_VIEWS, 1))
         for column, states in where:

@@ -5,13 +5,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from prequent.clock.wording import HARMLESS
-from prequent.diagnosis.calendar import is_calendar_name
 from prequent.diagnosis.sentences import some_of
 from prequent.diff import causes
 from prequent.diff.causes import Found
 from prequent.diff.cells import Cells
 from prequent.diff.evidence import evidence_of, sure_evidence
-from prequent.diff.fields import Fields, Kind, survey
+from prequent.diff.fields import Fields, Kind, is_calendar, survey
 from prequent.diff.metric import Measured, measure, metric_change, parts_of
 from prequent.diff.ordering import Account, Orderer, Role, role_of
 from prequent.diff.pair import Pair
@@ -21,12 +20,12 @@ from prequent.diff.renames import Renaming, undo_renames
 from prequent.diff.result import Difference, Part
 from prequent.diff.side import Side
 from prequent.diff.variables import Variable, categorical, numeric
+from prequent.diff.wander import Wander
 from prequent.encoding.batch import Batch
 from prequent.encoding.ignored import IgnoreReason
 from prequent.encoding.time_columns import date_numbers_in, likeliest_time
 from prequent.encoding.times import read_times
 from prequent.errors import InvalidInput, counted, quoted
-from prequent.network.compiled import Floats
 from prequent.network.graph import parents_from_edges
 from prequent.options import Metric
 
@@ -55,7 +54,7 @@ def explain(before: Side, after: Side, question: Question) -> Difference:
     measured = None if question.metric is None else measure(question.metric, before, after)
     old, new = before.sample(), after.sample()
     columns = _encode(old, new, fields, needed)
-    pair = Pair(columns.variables, old.size, new.size, _times(old, fields, question))
+    pair = Pair(columns.variables, old.size, new.size, _wander(old, new, fields, question))
     names = [variable.name for variable in pair.variables]
 
     dimensions = (question.dimensions | columns.calendar) - {metric and metric.column}
@@ -73,7 +72,7 @@ def explain(before: Side, after: Side, question: Question) -> Difference:
         found = [each for each in found if each.change.node in question.suspects]
     if measured:
         found = _with_parts(found, measured, pair, account)
-    found = _muted(found, dimensions, columns.calendar if pair.times is not None else set())
+    found = _muted(found, dimensions, columns.calendar if pair.wander else set())
 
     ranking = rank(found, account, orderer.scores, orderer.far_out)
     parts = [(each.source, each.change.contribution or _NO_PART) for each in ranking.causes]
@@ -94,14 +93,15 @@ def _encode(old: Batch, new: Batch, fields: Fields, needed: set[str]) -> _Column
     columns, sure = _Columns(), sure_evidence(len(fields.kinds))
     for name, kind in fields.kinds.items():
         cells = Cells(name, old.column(name)), Cells(name, new.column(name))
+        is_of_calendar = is_calendar(*cells)
         variable: Variable
         if kind is Kind.NUMBER:
             variable, renaming = numeric(*cells), None
-        elif is_calendar_name(name):
+        elif is_of_calendar:
             variable, renaming = categorical(*cells), None
         else:
             variable, renaming = undo_renames(categorical(*cells), old.size, sure)
-        if name not in needed and is_calendar_name(name):
+        if name not in needed and is_of_calendar:
             # Matched on it, the two sides would have too few rows in common.
             counts = variable.fine.by_side(old.size)
             if 2 * counts[1, counts[0] == 0].sum() > new.size:
@@ -114,14 +114,16 @@ def _encode(old: Batch, new: Batch, fields: Fields, needed: set[str]) -> _Column
     return columns
 
 
-def _times(old: Batch, fields: Fields, question: Question) -> Floats | None:
+def _wander(old: Batch, new: Batch, fields: Fields, question: Question) -> Wander | None:
     stamps = [name for name, why in fields.ignored.items() if why == IgnoreReason.TIMESTAMP]
     head = old.slice(0, min(old.size, _ROWS_TO_TELL_TIME))
-    if (name := question.time or likeliest_time(head, stamps, is_needed=False)) is None:
+    name = question.time or likeliest_time(head, stamps, is_needed=False)
+    if name is None or any(change.name == name for change in fields.changes):
         return None
-    times = read_times(name, old.column(name), date_numbers_in(name, head))[0]
-    if np.isfinite(times).any():
-        return np.asarray(times)
+    dates = date_numbers_in(name, head)
+    times = [read_times(name, side.column(name), dates)[0] for side in (old, new)]
+    if np.isfinite(times[0]).any():
+        return Wander(np.concatenate(times), old.size)
     raise InvalidInput(f"column {quoted(name)} is named as the time, but holds no times")
 
 
@@ -150,11 +152,11 @@ def _with_parts(
 
 
 def _muted(found: list[Found], dimensions: frozenset[str], calendar: set[str]) -> list[Found]:
-    """A dimension's mix is low. The calendar's is left out, unless it surely moved the metric."""
+    """Wander and a dimension's mix are low. The calendar stays only if it moved the metric."""
     kept = []
     for each in found:
         name, part = each.change.node, each.change.contribution or _NO_PART
-        if name not in dimensions or each.is_of_recording:
+        if not each.is_wander and (name not in dimensions or each.is_of_recording):
             kept.append(each)
         elif name not in calendar or part.low * part.high > 0:
             kept.append(each.resized(min(each.change.size, HARMLESS)))

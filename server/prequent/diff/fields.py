@@ -1,10 +1,12 @@
 """Decide what each field is: a number, a category, one to leave out, or one that came or went."""
 
+import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
 import numpy as np
 
+from prequent.diagnosis.calendar import is_calendar_name
 from prequent.diff.cells import Cells
 from prequent.diff.evidence import evidence_of, sure_evidence
 from prequent.diff.question import Question
@@ -21,6 +23,8 @@ _MOSTLY = 0.95
 _FEWEST_RETYPED = 3
 _SURE = sure_evidence(columns=100)
 _ROW_NUMBER = IgnoreReason.IDENTIFIER.with_detail("it numbers the rows")
+_LOOKS_BACK = re.compile(r"(?i)[_ ](last|past|prev(ious)?|prior|this|next)[_ ]")
+_HOUR = re.compile(r"(?i)h(ou)?r$")
 
 
 class Kind(Enum):
@@ -45,7 +49,7 @@ def survey(before: Side, after: Side, question: Question, needed: set[str]) -> F
         old, new = (Cells(name, sample.column(name)) for sample in samples)
         if name in question.ignore:
             fields.ignored[name] = IgnoreReason.NAMED.value
-        elif name == question.time and name not in needed:
+        elif name == question.time and name in shared - needed:
             fields.ignored[name] = IgnoreReason.TIME.value
         elif change := _change(old, new, name in shared):
             if name in needed - question.dimensions:
@@ -127,6 +131,8 @@ def _inferred(old: Cells, new: Cells) -> Kind | str:
     if old.is_temporal or new.is_temporal:
         return IgnoreReason.TIMESTAMP.value
     name, heads = old.name, [old.head, new.head]
+    if any(head.is_infinite.any() and head.number_share >= _MOSTLY for head in heads):
+        return Kind.NUMBER
     pooled = concatenate([Batch(len(head.column), {name: head.column}) for head in heads])
     found = infer_column(name, pooled.column(name), None)
     fuller = max(heads, key=lambda head: head.filled)
@@ -146,6 +152,18 @@ def _inferred(old: Cells, new: Cells) -> Kind | str:
     if values > max(FEW_VALUES, 0.9 * fuller.filled):
         return IgnoreReason.IDENTIFIER.with_detail(f"{values:,} values in {fuller.filled:,} rows")
     return Kind.CATEGORY
+
+
+def is_calendar(old: Cells, new: Cells) -> bool:
+    """A name is not enough: spend_last_month is an amount, and hr may be a heart rate."""
+    if not is_calendar_name(old.name) or _LOOKS_BACK.search(old.name):
+        return False
+    heads = old.head, new.head
+    numbers = np.nan_to_num(np.concatenate([head.numbers for head in heads]))
+    if not _HOUR.search(old.name):
+        return not (numbers % 1).any()
+    texts = (head.commonest(head.is_text) for head in heads if head.is_text.any())
+    return bool(numbers.max() <= 24) and all(re.search(r"\d", text) for text in texts)
 
 
 def _numbers_rows(cells: Cells) -> bool:

@@ -22,6 +22,7 @@ from prequent.structure.graphs import topological
 
 _MOST_WEIGHED = 6
 """Among more columns than this, the last is chosen without trying each."""
+_MOST_ROUNDS = 4
 _MOST_KEPT_CELLS = 8_000_000
 _USUAL = 0.85
 _FAR_OUT = 8.0
@@ -69,6 +70,10 @@ class Account:
     moved: Collection[int]
     """The columns whose own values changed."""
 
+    @property
+    def changed(self) -> set[int]:
+        return {node for node, claims in self.claims.items() if claims}
+
 
 class _Verdict(NamedTuple):
     offered: frozenset[int]
@@ -101,11 +106,17 @@ class Orderer:
         ]
 
     def found(self) -> Account:
-        """A change that only a slice or a link shows makes its column a suspect too."""
-        suspects = self.moved | self.far_out
-        account = self._account(self._order(suspects))
-        more = {node for node, claims in account.claims.items() if claims} - suspects
-        return self._account(self._order(suspects | more)) if more else account
+        """A change that only a slice or a link shows makes its column a suspect too.
+
+        Once that column has moved back, an effect of it that it had shielded may show in turn.
+        """
+        suspects, accounts = self.moved | self.far_out, []
+        for _ in range(_MOST_ROUNDS):
+            accounts.append(self._account(self._order(suspects)))
+            if accounts[-1].changed <= suspects:
+                break
+            suspects |= accounts[-1].changed
+        return min(accounts[1:] or accounts, key=lambda account: len(account.changed))
 
     def given(self, graph: Sequence[frozenset[int]]) -> Account:
         order = topological(graph, self._roles)

@@ -41,14 +41,15 @@ def undo_renames(
         for new in came:
             if _DIGITS.sub("", labels[old]) == _DIGITS.sub("", labels[new]):
                 continue  # the next release or account is another thing
-            hits = np.array([counts[0, old], counts[1, new]])
-            likeness = _likeness(labels[old], labels[new])
+            shorter, longer = sorted((labels[old].casefold(), labels[new].casefold()), key=len)
+            if _is_respelled(shorter, longer):
+                candidates.append((-math.inf, old, new))
+                continue
             is_sure = alone[old] + alone[new] > sure + 2 * math.log(len(labels))
-            is_as_common = gap_of(hits, rows) < _SAME_SHARE
-            if likeness == 1 or (is_sure and is_as_common and likeness >= _ALIKE):
-                candidates.append((-likeness, old, new))
-            elif is_sure and is_as_common and len(went) == len(came) == 1:
-                candidates.append((0.0, old, new))
+            if is_sure and gap_of(counts[[0, 1], [old, new]], rows) < _SAME_SHARE:
+                likeness = SequenceMatcher(None, shorter, longer).ratio()
+                if likeness >= _ALIKE or len(went) == len(came) == 1:
+                    candidates.append((-likeness, old, new))
     pairs: dict[int, int] = {}
     for _, old, new in sorted(candidates):
         if old not in pairs and new not in pairs.values():
@@ -69,12 +70,9 @@ def undo_renames(
     )
 
 
-def _likeness(old: str, new: str) -> float:
-    """1 if they differ only in case, or by something added at one end that is not a digit."""
-    shorter, longer = sorted((old.casefold(), new.casefold()), key=len)
+def _is_respelled(shorter: str, longer: str) -> bool:
+    """Whether they differ only by something added at one end, and set off from the rest."""
     added = longer.removeprefix(shorter) if longer.startswith(shorter) else None
     if added is None and longer.endswith(shorter):
         added = longer.removesuffix(shorter)[::-1]
-    if added is not None and not added[:1].isalnum():
-        return 1.0
-    return min(SequenceMatcher(None, shorter, longer).ratio(), 0.99)
+    return added is not None and not added[:1].isalnum()

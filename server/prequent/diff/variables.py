@@ -83,7 +83,7 @@ class Categorical(Variable):
 
 @dataclass(frozen=True, eq=False)
 class Numeric(Variable):
-    """Its states are the ranges between cuts, then a blank, and then text."""
+    """Its states are the ranges between cuts, then a blank, and then text or infinity."""
 
     numbers: Floats
     cuts: Floats
@@ -117,11 +117,13 @@ def categorical(old: Cells, new: Cells) -> Categorical:
 
 def numeric(old: Cells, new: Cells) -> Numeric:
     numbers = np.concatenate([old.numbers, new.numbers])
+    is_odd = np.concatenate([cells.is_text | cells.is_infinite for cells in (old, new)])
+    numbers[is_odd] = np.nan
     ordered = np.sort(numbers[~np.isnan(numbers)])
     quartiles = _rounded_quartiles(ordered)
-    cuts = np.union1d(cuts_of(ordered, old.numbers), quartiles)
+    cuts = np.union1d(cuts_of(ordered, numbers[: len(old.column)]), quartiles)
     fine = binned(numbers, cuts)
-    fine.codes[np.concatenate([old.is_text, new.is_text])] = fine.size - 1
+    fine.codes[is_odd] = fine.size - 1
     ranges = np.searchsorted(quartiles, np.append(cuts, np.inf))
     groups = np.append(ranges, [len(quartiles) + 1, len(quartiles) + 2])
     texts = [cells.commonest(cells.is_text) for cells in (new, old) if cells.is_text.any()]

@@ -139,7 +139,8 @@ class Telling:
         claim, plain = self._claim, self._claim.conditional.plain
         if claim.is_of_absence:
             is_text = bool(claim.view.is_hit[-1])
-            what = f'text, such as "{variable.text}",' if is_text else "blank"
+            odd = f'text, such as "{variable.text}",' if variable.text else "infinite"
+            what = odd if is_text else "blank"
             is_hit = np.arange(variable.fine.size) == variable.fine.size - 2 + is_text
             counted = self._counted(View(is_hit, np.ones_like(is_hit)))
             return "changed", f"it was {what} {self._tally(*counted)}"

@@ -6,8 +6,9 @@ from functools import partial
 
 import numpy as np
 
+from prequent.diff.explain_sums import explain_sums
 from prequent.diff.result import Difference
-from prequent.diff.sums import FEWEST_PERIODS, Sums, explain_sums
+from prequent.diff.sums import FEWEST_PERIODS, Sums
 from prequent.errors import InvalidInput, check_range, counted
 from prequent.model.model import Model
 from prequent.service.diff.messages import to_question
