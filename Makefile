@@ -8,8 +8,11 @@ INSTALL = .venv/bin/pip install --quiet --constraint constraints.txt --editable
 demo: .venv/installed
 	.venv/bin/prequent demo
 
+# The processes fill the cores, so BLAS's threads would only spin. In their own order, the files
+# of a folder share its fixtures.
 test: .venv/installed-test
-	.venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	OPENBLAS_NUM_THREADS=1 .venv/bin/pytest --numprocesses auto --maxprocesses 4 \
+		--dist loadfile --no-loadscope-reorder
 
 lint: .venv/installed-lint .venv-stubs/installed
 	.venv/bin/ruff check .
@@ -25,7 +28,7 @@ format: .venv/installed-lint
 generate stubs: .venv/installed .venv-stubs/installed
 	.venv/bin/python scripts/generate.py
 
-bench: .venv/installed-bench .venv-mlserver/installed
+bench: .venv/installed-bench .venv-mlserver/installed .venv-dowhy/installed .venv-evidently/installed
 	.venv/bin/python -m bench $(TASKS)
 
 .venv/installed: pyproject.toml constraints.txt
@@ -47,4 +50,16 @@ bench: .venv/installed-bench .venv-mlserver/installed
 .venv-mlserver/installed:
 	$(call NEW_VENV,.venv-mlserver)
 	.venv-mlserver/bin/pip install --quiet mlserver==1.7.1 river==0.28.0
+	touch $@
+
+# DoWhy brings some 40 packages, with bounds of their own.
+.venv-dowhy/installed:
+	$(call NEW_VENV,.venv-dowhy)
+	.venv-dowhy/bin/pip install --quiet dowhy==0.14
+	touch $@
+
+# Evidently needs pandas 2.
+.venv-evidently/installed:
+	$(call NEW_VENV,.venv-evidently)
+	.venv-evidently/bin/pip install --quiet evidently==0.7.23 'pandas<3'
 	touch $@

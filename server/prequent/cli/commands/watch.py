@@ -1,16 +1,18 @@
-"""`prequent watch`: the main job on one file, through a server of its own."""
+"""`prequent watch`: the main job on files, through a server of its own."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Option
+from typer import Exit
 
 import prequent
 from prequent.cli import options as opt
+from prequent.cli.failing import FINDING, FailOn, reaches, telling_trouble_apart
 from prequent.cli.output.html_report import reporting
 from prequent.cli.output.terminal import COMPILING, heading, note, progress, say_json, say_table
 from prequent.cli.output.wording import (
@@ -23,6 +25,7 @@ from prequent.cli.output.wording import (
     say_tally,
     say_target,
     say_warnings,
+    subject,
 )
 from prequent.cli.registry import Topic, command
 from prequent.errors import InvalidInput, counted, quoted, suggestion
@@ -39,38 +42,55 @@ _ROWS_LISTED = 6
 
 @command(Topic.FILES)
 def watch(
-    file: opt.File,
+    sources: opt.Sources,
     *,
     model_flags: opt.ModelFlags,
     file_flags: opt.FileFlags,
-    report: Annotated[
-        Path | None,
-        Option(metavar="FILE", dir_okay=False, help="Also write the findings as one HTML file."),
-    ] = None,
+    report: opt.Report = None,
+    fail_on: FailOn = None,
     as_json: opt.AsJson = False,
 ) -> None:
-    """Say which mechanisms changed in a file, when and how. Needs no server.
+    """Say which mechanisms changed in files or a table, when and how. Needs no server.
 
     It reports when the input ends, warms up on at most half of a short file, and gives the same
     answer on every run. Times are on the data's own clock. Beyond 20 incidents, the text explains
-    only the first on each column.
+    only the first on each column. --fail-on goes by the highest severity that an alert has had,
+    even if it recovered.
 
     The JSON has rows (accepted plus set_aside); scored and mean_log_score, for the rows after the
     warm-up; ignored, with reasons; variables, kinds and edges; alerts, as last revised; incidents
-    (id, cause, alerts); warnings; bad_rows (the first 20, with line or row, and reason); impossible
-    and approximate, as counts; unknown_columns; and with --target, target (column, predictor, rows,
-    log_loss, brier, accuracy, calibration).
+    (id, cause, alerts, metrics); warnings; bad_rows (the first 20, with line or row, and reason);
+    impossible and approximate, as counts; unknown_columns; and with --target, target (column,
+    predictor, rows, log_loss, brier, accuracy, calibration). With several files, each line comes
+    with its file.
     """
+    with telling_trouble_apart() if fail_on else nullcontext():
+        tally = _watch(sources, model_flags, file_flags, report, as_json)
+        if (gravest := tally.gravest) and reaches(gravest.severity, fail_on):
+            note(
+                f"--fail-on {fail_on}: alert #{gravest.id}, on {subject(gravest)}, "
+                f"was {gravest.severity} at row {gravest.revised_at:,}."
+            )
+            raise Exit(FINDING)
+
+
+def _watch(
+    sources: Sequence[str],
+    model_flags: opt.ModelFlags,
+    file_flags: opt.FileFlags,
+    report: Path | None,
+    as_json: bool,
+) -> "Tally":
     from prequent.cli.reading import open_source
 
     options = model_flags.options()
     with (
-        open_source(file, file_flags.layout()) as source,
-        reporting(report, source.name) as write_report,
+        open_source(sources, file_flags.layout()) as source,
+        reporting(report, source.title) as write_report,
         fed_locally(source, options, "Watching") as (model, tally),
     ):
         info, forecasts = model.info(), model.monitors().target if model_flags.target else None
-        incidents = model.incidents()
+        incidents = _whole_incidents(model)
         write_report(model, tally)
     ignored = info.ignored | tally.unknown_columns
     if as_json:
@@ -86,6 +106,7 @@ def watch(
         say_graph(columns_of(info), info.edges)
         say_target(forecasts)
         _say_changes(tally, incidents)
+    return tally
 
 
 @contextmanager
@@ -133,6 +154,16 @@ def _check_names(head: Sequence["Batch"], options: "ModelOptions") -> None:
                 note(f"{flag}: the first rows have no column {quoted(name)}{hint}", "yellow")
 
 
+def _whole_incidents(model: "Model") -> list["Incident"]:
+    """Each listing works out the metrics of a few more."""
+    pending = math.inf
+    while True:
+        incidents = model.incidents()
+        earlier, pending = pending, sum(incident.metrics_pending for incident in incidents)
+        if not 0 < pending < earlier:
+            return incidents
+
+
 def _incident_ids(incidents: Sequence["Incident"]) -> list[dict[str, object]]:
     return [
         {
@@ -141,6 +172,7 @@ def _incident_ids(incidents: Sequence["Incident"]) -> list[dict[str, object]]:
             "where": each.where,
             "summary": each.summary,
             "alerts": [alert.id for alert in each.alerts],
+            "metrics": each.metrics,
         }
         for each in incidents
     ]
