@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
 
 from prequent.clock.periods import DAY
 from prequent.diff.result import Part
@@ -111,6 +110,8 @@ UNKNOWN = Move(0.0, 0.0, math.inf, math.inf, 0.0)
 
 def move_of(sums: Sums, track: Track, is_share: bool = False) -> Move:
     """A change midway through `after` would pass for wander, so `before`'s alone is tried too."""
+    from scipy.special import stdtr, stdtrit
+
     sides = [side[:, side[0] > 0] for side in np.split(track, [sums.cut], axis=1)]
     blocks = np.array([side.shape[1] for side in sides])
     if not blocks.min() or blocks.sum() < FEWEST_PERIODS - 1:

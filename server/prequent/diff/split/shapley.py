@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
 
 from prequent.diff.result import Part
 from prequent.diff.split.exact import Inference
@@ -76,6 +75,8 @@ def _scaled(before: Floats, after: Floats) -> tuple[list[Floats], float]:
 
 def _part(game: Game, estimate: Estimate, unit: float) -> Part:
     """The interval is by the delta method, with Satterthwaite's degrees of freedom."""
+    from scipy.special import stdtrit
+
     variance, squares = estimate.variance, 0.0
     for node, table in game.tables.items():
         table_variance, table_squares = table.sampling_variance(estimate.gradients[node])
