@@ -8,11 +8,11 @@ INSTALL = .venv/bin/pip install --quiet --constraint constraints.txt --editable
 demo: .venv/installed
 	.venv/bin/prequent demo
 
-# The processes fill the cores, so BLAS's threads would only spin. In their own order, the files
-# of a folder share its fixtures.
+# Tests often wait, so there is a process to spare, and BLAS's threads would only spin. In their
+# own order, the files of a folder share its fixtures.
 test: .venv/installed-test
-	OPENBLAS_NUM_THREADS=1 .venv/bin/pytest --numprocesses auto --maxprocesses 4 \
-		--dist loadfile --no-loadscope-reorder
+	OPENBLAS_NUM_THREADS=1 .venv/bin/pytest --numprocesses $$(($$(getconf _NPROCESSORS_ONLN) + 1)) \
+		--maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/installed-lint .venv-stubs/installed
 	.venv/bin/ruff check .

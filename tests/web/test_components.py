@@ -115,6 +115,7 @@ def test_every_export_and_style_rule_is_used():
         re.findall(r"^export (?:async )?(?:function\*?|const|class) (\w+)", scripts, re.M)
     )
     assert exported - imported == {"mount"}  # a tab's, which is imported when it is opened
+    scripts += (STATIC.parent / "diff_report.py").read_text("utf-8")  # a page with no script
     assert set(re.findall(r"\.([a-z][a-z-]+)", styles)) <= set(re.findall(r"[a-z-]+", scripts))
 
 
