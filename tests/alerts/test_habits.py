@@ -40,6 +40,15 @@ def test_a_lasting_step_is_never_said_to_have_recovered(create):
     assert "recovered" not in outcomes
 
 
+def test_an_accepted_change_hides_no_later_one(create):
+    frame = hourly(5, weeks=12)
+    for start, hours in ((4 * WEEK + 24, 30), (10 * WEEK + 24, 24)):  # mirrored, and so smooth
+        frame.loc[start : start + hours - 1, "visits"] *= -1
+        frame.loc[start : start + hours - 1, "visits"] += 200
+    rows = [alert.row // WEEK for alert in alerts_on(create(), frame) if alert.row > 2 * WEEK]
+    assert rows == [4, 10]
+
+
 def test_rows_with_no_time_are_no_pause(create):
     frame = hourly(4)
     frame.loc[5 * WEEK : 5 * WEEK + 72, "at"] = pd.NaT

@@ -127,7 +127,8 @@ def _accounts_for(spell: Spell, name: str, finding: Finding) -> bool:
     if finding.kind == LINK:
         return spell.began_with(finding.onset, finding.row)
     is_near = name in spell.columns or spell.began_with(finding.onset, finding.row)
-    return is_near and (spell.alert.ended_at is None or spell.alert.ended_at > finding.onset)
+    alert = spell.alert
+    return is_near and (alert.state == OPEN or (alert.ended_at or alert.revised_at) > finding.onset)
 
 
 def _is_apart(spell: Spell, finding: Finding, recent: Recent) -> bool:
