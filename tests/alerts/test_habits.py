@@ -67,3 +67,21 @@ def test_bike_sharing_shows_the_stuck_sensor_and_the_storm_but_no_calendar(cli, 
     assert any(each.startswith("Rows stopped near 2012-10-29") for each in said)
     assert not {"yr", "season", "mnth", "hr", "weekday"} & {alert["node"] for alert in alerts}
     assert not any("cnt changed" in each and "imply" in each for each in said)  # it is their sum
+
+
+@pytest.mark.parametrize("year", ["1999", "2099"])
+@pytest.mark.parametrize("wrong", [2, 5, 30])
+def test_wrong_dates_hide_no_later_change(create, wrong, year):
+    frame, day = hourly(0, weeks=9), slice(8 * WEEK + 24, 8 * WEEK + 47)
+    frame.loc[day, "visits"] = frame.visits[5 * WEEK + 120 : 5 * WEEK + 144].to_numpy()
+    frame.loc[3 * WEEK : 3 * WEEK + wrong - 1, "at"] = pd.Timestamp(year, tz="UTC")
+    alerts = alerts_on(create(), frame)
+    assert [alert.node for alert in alerts if alert.row >= day.start] == ["visits"]
+    assert wrong > 8 or "volume" not in [alert.kind for alert in alerts]
+
+
+def test_a_pause_is_told_of_rows_that_have_no_number(create):
+    frame = hourly(1)[["at"]].drop(range(5 * WEEK, 5 * WEEK + 35))
+    frame["door"] = np.random.default_rng(1).choice(["front", "back"], len(frame))
+    (alert,) = alerts_on(create(), frame)
+    assert "none came for 36 hours" in alert.summary

@@ -204,8 +204,25 @@ def test_an_outage_hides_none_at_the_same_hour_of_a_later_day_or_week(create):
 
 def test_rows_that_come_in_bursts_are_soon_quiet(create):
     alerts = alerts_on(create(), paced(*[(0.01, 40), (0.24, 0)] * 24))
-    assert max((alert.row for alert in alerts), default=0) <= 8_192
+    assert len(alerts) <= 2
     assert all(alert.state == "settled" for alert in alerts)
+
+
+@pytest.mark.parametrize("untimed", [200, 7_000])
+def test_a_run_of_blank_times_is_no_change_in_volume_and_hides_none(create, untimed):
+    frame, pieces = paced((6, 1), (1, 0), (1, 1)), create()
+    frame.loc[8_000 : 8_000 + untimed - 1, "at"] = pd.NaT
+    (alert,) = alerts_on(whole := create(), frame)
+    assert abs(alert.changed_time - (START + pd.Timedelta(hours=6))) < pd.Timedelta(minutes=4)
+    for rows in np.split(np.arange(len(frame)), [8_100, 8_000 + untimed, 8_003 + untimed]):
+        pieces.observe(frame.iloc[rows])
+    np.testing.assert_equal(everything(pieces), everything(whole))
+
+
+def test_a_dimension_that_holds_the_only_times_is_warned_of(create):
+    model = create(dimensions=["at"])
+    alerts_on(model, paced((1, 1)))
+    assert ["has no event time" in each for each in model.info().warnings] == [True]
 
 
 def test_rows_dated_some_hours_ahead_leave_no_silence_open(create):

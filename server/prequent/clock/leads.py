@@ -13,7 +13,7 @@ from prequent.clock.clock import Clock
 from prequent.clock.columns import TIME
 from prequent.clock.fault import Fault, Subject, What
 from prequent.clock.inquiry import Account, Inquiry, Lead
-from prequent.clock.periods import DAY
+from prequent.clock.periods import DAY, length_for_bursts
 from prequent.clock.slices import ALL, VOLUME
 from prequent.network.compiled import Floats
 from prequent.options import Metric
@@ -269,6 +269,7 @@ def _of_all_volume(
         not clock.keeps_time
         or abs(strength) < clock.sure / (1 + is_again)
         or any(each.subject == Subject("volume") for each in others)
+        or length_for_bursts(clock.counts, length)
     ):
         return None
     way, usual = (

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prequent.clock.columns import ROW, TIME, Columns
-from prequent.network.compiled import Floats
+from prequent.network.compiled import Flags, Floats
 from prequent.state.component import Component
 from prequent.state.fields import LARGEST, Array, Count, Field, Growing, Number, Value, require
 
@@ -17,6 +17,8 @@ _LENGTHS = {60: 300, 150: 32, 300: 32, 900: 32, HOUR: 10}
 """In seconds, each with the fewest rows that make it worth its cost."""
 _AGREEING_ROWS = 8
 """Time moves on only when so many rows in turn say so, so that a wrong date does no harm."""
+_UNTIMED_RUN, _UNTIMED_SHARE = 32, 0.25
+"""Where time leaps by this share of a period over more rows with none, their periods are unknown."""
 _LONGEST_BURST = 5
 """In periods."""
 _LATE_SHARE = 0.005
@@ -82,6 +84,9 @@ class Periods(Component):
         """Of the oldest open period; how far rows have brought time; how long late ones get."""
         self._columns, self._width = columns, columns.width
         self._last_times = np.zeros(_AGREEING_ROWS - 1)
+        self._untimed = np.zeros(_AGREEING_ROWS + 1)
+        """How many rows had had no time, at each of the last rows with one and at the very last."""
+        self._unknown_to = -LARGEST
         self._open: dict[float, tuple[Floats, ...]] = {}
         self._counts: dict[float, int] = {}
         self._lateness = np.zeros(HOUR // 5)
@@ -92,6 +97,8 @@ class Periods(Component):
         return {
             "length": Value(self, "length", Count),
             **{name: Value(self, name, Number) for name in ("start", "latest", "delay")},
+            "unknown_to": Value(self, "_unknown_to", Number),
+            "untimed": Array(self._untimed),
             "last_times": Array(self._last_times, low=-LARGEST),
             "rows": Growing(self, "waiting", ("rows", self._width), low=-LARGEST, marker=np.nan),
             "counts": Value(self, "_count_pairs", list[tuple[Number, Count]]),
@@ -153,6 +160,7 @@ class Periods(Component):
         if is_timed.any():
             reached[is_timed] = _steady(times)
         reached = np.maximum.accumulate(np.maximum(reached, self.latest))
+        unknown_to = self._unknown_at(is_timed, reached)
         self._last_times[:], self.latest = times[1 - _AGREEING_ROWS :], float(reached[-1])
         given = np.where(is_timed, np.minimum(given, reached + self.length), reached)
         rows[:, TIME], first = given // self.length * self.length, 0
@@ -160,6 +168,7 @@ class Periods(Component):
             stop = int(reached.searchsorted(self.start + self.length + self.delay)) + 1
             self._note_lateness(reached[first:stop] - given[first:stop])
             self._hold(rows[first:stop])
+            self._unknown_to = float(unknown_to[first:stop].max(initial=self._unknown_to))
             if stop <= len(rows):
                 yield from self.close(float(reached[stop - 1]), int(rows[stop - 1, ROW]))
             first = stop
@@ -176,7 +185,18 @@ class Periods(Component):
             if count:
                 self._lateness *= 1 - self.length / _DELAY_KEPT_FOR
                 self._learn_delay()
-            yield Period(start, rows, count, row)
+            if start > self._unknown_to:
+                yield Period(start, rows, count, row)
+
+    def _unknown_at(self, is_timed: Flags, reached: Floats) -> Floats:
+        """The time reached at each row that ends a long run with no time, or else the lowest."""
+        untimed = self._untimed[-1] + np.cumsum(~is_timed)
+        counts = np.concatenate([self._untimed[:-1], untimed[is_timed], untimed[-1:]])
+        self._untimed[:] = counts[-len(self._untimed) :]
+        ends_run = np.zeros(len(reached), np.bool_)
+        ends_run[is_timed] = untimed[is_timed] - counts[: -len(self._untimed)] > _UNTIMED_RUN
+        has_leapt = np.diff(reached, prepend=self.latest) > _UNTIMED_SHARE * self.length
+        return np.where(ends_run & has_leapt, reached, -LARGEST)
 
     def _hold(self, rows: Floats) -> None:
         """A row whose period has closed is left out."""

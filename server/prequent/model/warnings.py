@@ -1,6 +1,9 @@
 """What a model's owner should know of, though no row was refused for it."""
 
+import pyarrow as pa
+
 from prequent.encoding.columns import Category
+from prequent.encoding.time_columns import holds_only_times
 from prequent.errors import listed, quoted, suggestion
 from prequent.model.graphs import fits
 from prequent.model.model import Model
@@ -19,6 +22,13 @@ def _about_times(model: Model) -> list[str]:
     time, untimed, found = model.design.time, model.untimed, []
     if model.awaits_time:
         found.append("no column of times has come yet, so nothing is forgotten until one does")
+    for coder in () if time else model.design.coders:
+        is_named = isinstance(coder, Category) and coder.name in model.spec.options.dimensions
+        if is_named and coder.values and holds_only_times(coder.name, pa.array(coder.values)):
+            found.append(
+                f"{quoted(coder.name)} holds times, but `dimensions` makes it a category, so the "
+                "model has no event time; leave it out of `dimensions`"
+            )
     if model.backward_rows:
         found.append(
             f"{quoted(time)} ran backwards at {model.backward_rows:,} rows, which "

@@ -13,14 +13,13 @@ from prequent.encoding.order import is_unordered
 from prequent.encoding.recent import Recent
 from prequent.monitors.base import Learned, Monitor
 from prequent.monitors.finding import HABIT, VOLUME, Finding
+from prequent.monitors.hours import DAY, HOUR, LONG_AGO, WEEK, beginning, follow
 from prequent.network.compiled import Floats
 from prequent.options import Options
 from prequent.state.component import Match
 from prequent.state.fields import LARGEST, Array, Count, Field, Number, Value, require
 
-_HOUR, _DAY, _WEEK, _KEPT = 3_600, 24, 168, 4 * 168
-"""In seconds, and then in hours."""
-_LONG_AGO = -1e9
+_KEPT = 4 * WEEK
 _MOST_COLUMNS = 64
 _FEWEST_HOURS = 48
 _USUAL, _BEYOND_USUAL = 0.95, 2.0
@@ -31,7 +30,8 @@ _QUIET_HOURS, _LONGER_PAUSE = 6, 3
 _MANY_ROWS = 120
 """Where an hour has more, the clock's periods watch a column whose rows are independent."""
 _ARRAYS = ("_means", "_errors", "_forecasts", "_usual_errors", "_sums")
-_TIMES = ("_hour", "_agreed_hour", "_last_time")
+"""By column, along the last axis."""
+_OF_TIME = ("_agreement", "_had_rows")
 _COUNTS = ("_first_row", "_end_row", "_quiet_hours", "_alarm_hours")
 
 
@@ -44,17 +44,18 @@ class HabitsMonitor(Monitor):
         self._means = np.full((_KEPT, len(self._nodes)), np.nan)
         """A ring, by hour."""
         self._errors = np.full((3, *self._means.shape), np.nan)
-        self._forecasts = np.full((3, _DAY, len(self._nodes)), np.nan)
+        self._forecasts = np.full((3, DAY, len(self._nodes)), np.nan)
         self._usual_errors = np.full((3, len(self._nodes)), np.nan)
         self._sums = np.zeros((2, len(self._nodes)))
-        self._hour, self._agreed_hour, self._last_time = _LONG_AGO, _LONG_AGO, _LONG_AGO * _HOUR
+        self._hour, self._agreement, self._had_rows = LONG_AGO, beginning(), np.zeros(_KEPT)
         self._first_row = self._end_row = self._quiet_hours = self._alarm_hours = 0
         self._alarm: str | None = None
 
     def fields(self) -> dict[str, Field]:
         return {
             **{n[1:]: Array(getattr(self, n), low=-LARGEST, marker=np.nan) for n in _ARRAYS},
-            **{n[1:]: Value(self, n, Number) for n in _TIMES},
+            **{n[1:]: Array(getattr(self, n), low=-LARGEST) for n in _OF_TIME},
+            "hour": Value(self, "_hour", Number),
             **{n[1:]: Value(self, n, Count) for n in _COUNTS},
             "alarm": Value(self, "_alarm", str | None),
         }
@@ -71,35 +72,29 @@ class HabitsMonitor(Monitor):
         """Time does not go back."""
 
     def keep_account(self, earlier: "HabitsMonitor", match: Match) -> None:
-        if not (kept := [name for name in self._names if name in earlier._names]):
-            return
+        kept = [name for name in self._names if name in earlier._names]
         new, old = ([each._names.index(name) for name in kept] for each in (self, earlier))
         for name in _ARRAYS:
             getattr(self, name)[..., new] = getattr(earlier, name)[..., old]
-        for name in (*_TIMES, *_COUNTS):
+        for name in _OF_TIME:
+            getattr(self, name)[:] = getattr(earlier, name)
+        for name in ("_hour", *_COUNTS):
             setattr(self, name, getattr(earlier, name))
         self._alarm = earlier._alarm if earlier._alarm in kept else None
 
     def test_forecasts(self, learned: Learned) -> list[Finding]:
         recent = learned.recent
-        if not self._nodes or recent.times is None:
+        if recent.times is None:
             return []
-        # An hour begins once two rows in turn are in it, so that one wrong date does no harm.
-        times = np.nan_to_num(recent.times, nan=_LONG_AGO * _HOUR)
-        agreed = np.minimum(times, np.append(self._last_time, times[:-1]))
-        reached = np.maximum.accumulate(np.maximum(agreed // _HOUR, self._agreed_hour))
-        self._agreed_hour = float(reached[-1])
-        hours = np.where(times // _HOUR == reached + 1, reached + 1, reached)
-        hours, self._last_time = (
-            np.maximum.accumulate(np.maximum(hours, self._hour)),
-            float(times[-1]),
-        )
+        given = recent.times // HOUR
+        hours = given.copy()
+        follow(self._agreement, hours)
         numbers = recent.block.numbers[: len(self._nodes)]
-        is_there = ~np.isnan(numbers) & (times // _HOUR <= hours)
+        is_there = ~np.isnan(numbers) & ~(given > hours)
         findings, start = list[Finding](), 0
         added = np.array([is_there, np.where(is_there, numbers, 0.0)])
         for stop in [*(np.flatnonzero(np.diff(hours)) + 1).tolist(), len(hours)]:
-            if hours[start] > self._hour:
+            if hours[start] != self._hour:
                 findings += self._end_hour(recent, float(hours[start]), recent.first_row + start)
             # In the rows' order, so that the sum does not depend on where a block ends.
             running = np.concatenate([self._sums[..., None], added[..., start:stop]], axis=2)
@@ -107,32 +102,36 @@ class HabitsMonitor(Monitor):
         return findings
 
     def _end_hour(self, recent: Recent, next_hour: float, row: int) -> Iterator[Finding]:
-        hour, gap = int(self._hour), int(min(next_hour - self._hour, _KEPT))
-        if gap < _DAY:
+        hour, is_back = int(self._hour), next_hour < self._hour
+        gap = _KEPT if is_back else int(min(next_hour - self._hour, _KEPT))
+        self._had_rows[hour % _KEPT] = 1.0
+        if gap < DAY and self._nodes:
             rows, sums = self._sums
             means = self._means[hour % _KEPT] = sums / np.where(rows > 0, rows, np.nan)
-            errors = self._errors[:, hour % _KEPT] = means - self._forecasts[:, hour % _DAY]
+            errors = self._errors[:, hour % _KEPT] = means - self._forecasts[:, hour % DAY]
             yield from self._judge(recent, errors, means, row)
-        if gap > _QUIET_HOURS and gap > _LONGER_PAUSE * (usual := self._longest_pause(hour)):
-            yield Finding(row, self._nodes[0], VOLUME, self._first_row, gap / usual)
+        is_pause = gap > _QUIET_HOURS and not is_back
+        if is_pause and gap > _LONGER_PAUSE * (usual := self._longest_pause(hour)):
+            yield Finding(row, 0, VOLUME, self._first_row, gap / usual)
         if gap > 1:
-            skipped = np.arange(hour + (gap < _DAY), hour + gap) % _KEPT
+            skipped = np.arange(hour + (gap < DAY), hour + gap) % _KEPT
             self._means[skipped] = self._errors[:, skipped] = np.nan
-        if next_hour // _DAY > hour // _DAY and not np.isnan(self._means).all():
-            self._forecast(int(next_hour - next_hour % _DAY))
+            self._had_rows[skipped] = 0.0
+        if next_hour // DAY > hour // DAY and not np.isnan(self._means).all():
+            self._forecast(int(next_hour - next_hour % DAY))
         self._hour, self._first_row, self._sums[:] = next_hour, row, 0.0
 
     def _longest_pause(self, hour: int) -> float:
         """In hours. Until more than a week is known, any may be usual."""
-        had_rows = np.flatnonzero(~np.isnan(np.roll(self._means, -1 - hour, axis=0)).all(axis=1))
-        is_known = len(had_rows) >= _FEWEST_HOURS and np.ptp(had_rows) > _WEEK
+        had_rows = np.flatnonzero(np.roll(self._had_rows, -1 - hour))
+        is_known = len(had_rows) >= _FEWEST_HOURS and np.ptp(had_rows) > WEEK
         return float(np.diff(had_rows).max()) if is_known else math.inf
 
     def _forecast(self, midnight: int) -> None:
         """For the day that begins: the medians of all hours, of each hour, and of the weekday's."""
-        hours = midnight + np.arange(_DAY)
+        hours = midnight + np.arange(DAY)
         self._forecasts[0] = _quantile(self._means, 0.5)
-        for place, (step, count) in enumerate(((_DAY, 7), (_WEEK, 4)), 1):
+        for place, (step, count) in enumerate(((DAY, 7), (WEEK, 4)), 1):
             earlier = hours - step * np.arange(1, count + 1)[:, None]
             self._forecasts[place] = _quantile(self._means[earlier % _KEPT], 0.5)
         sizes = np.abs(self._errors).swapaxes(0, 1)
@@ -154,7 +153,7 @@ class HabitsMonitor(Monitor):
             if sizes[place] > bar / 2:
                 self._end_row, self._quiet_hours = row, 0
                 self._alarm_hours += 1
-                if self._alarm_hours == _DAY:  # from here the habits take it in
+                if self._alarm_hours == DAY:  # from here the habits take it in
                     node = self._nodes[place]
                     yield Finding(row, node, HABIT, row, 0.0, has_ended=True, is_accepted=True)
             elif (quiet := self._quiet_hours + 1) < _QUIET_HOURS:
