@@ -14,7 +14,7 @@ from prequent.alerts.revising import absorb, look
 from prequent.alerts.spell import Spell, Suspect
 from prequent.alerts.tracker import LOOKS, Tracker
 from prequent.clock.clock import Clock
-from prequent.clock.periods import HOUR
+from prequent.clock.periods import DAY, HOUR
 from prequent.diagnosis import calendar, numbers, sentences, values
 from prequent.diagnosis.cause import Cause
 from prequent.diagnosis.onset import date, redate, reference_of
@@ -158,6 +158,8 @@ def _take_pause(tracker: Tracker, finding: Finding, recent: Recent) -> Iterator[
     row, start = finding.row, max(finding.onset, recent.earliest(finding.row))
     times = recent.times_of(start, row + 1)
     if times is None or np.isnan(times).any() or not len(steps := np.diff(times)):
+        return
+    if steps.min() < -DAY:  # rows came, with wrong dates
         return
     last = start + int(steps.argmax())
     summary = (
