@@ -23,6 +23,14 @@ _SHORTEST_SECRET = 6
 _LONGEST_REASON = 400
 
 
+class Misconfigured(InvalidInput):
+    """A feed or a sink that cannot be made. `number` counts those of its kind, from 1."""
+
+    def __init__(self, kind: str, number: int, label: str, reason: str) -> None:
+        self.kind, self.number, self.fault = kind, number, f"{label} is misconfigured: {reason}"
+        super().__init__(f"{kind} {number}{self.fault}")
+
+
 def explain(error: BaseException, options: Mapping[str, str]) -> str:
     """A plugin's error, without the values of its options."""
     return masked(f"{type(error).__name__}: {error}", options)
@@ -72,7 +80,7 @@ def read_setting(
                 raise InvalidInput(f"another is named {name!r}; give each a name=")
         except InvalidInput as error:
             label = f" ({first})" if (kind, first) in registry.plugins else ""
-            raise InvalidInput(f"{kind} {number}{label} is misconfigured: {error}") from None
+            raise Misconfigured(kind, number, label, str(error)) from None
     return list(built.values())
 
 

@@ -1,4 +1,4 @@
-"""A server's settings. Each field here is a `prequent serve` flag, and a PREQUENT_* variable."""
+"""A server's settings. Each is a `prequent serve` flag, a PREQUENT_* variable and a file's key."""
 
 import math
 import os
@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from prequent.declarations import POSITIVE, declared, option
-from prequent.errors import InvalidInput, quoted
+from prequent.declarations import POSITIVE, Declaration, declared, option
+from prequent.errors import InvalidInput, listed, quoted
 
 _PLUGIN = "'PLUGIN OPTION=VALUE ...'"
 
@@ -99,28 +99,40 @@ class Settings:
     )
 
 
-def read_settings(flags: Mapping[str, Any]) -> Settings:
-    """Each setting from its flag, or else its variable, or else its default."""
-    from pydantic import TypeAdapter, ValidationError
-
+def given_settings(flags: Mapping[str, Any]) -> dict[str, tuple[str, Any]]:
+    """For each setting that has a flag or else a variable, which one that is, and its value."""
     variables = {name.upper(): text for name, text in os.environ.items()}
-    values = {}
+    given = {}
     for name, setting in declared(Settings).items():
         if name in flags:
-            source, given = setting.flag, flags[name]
-        elif (source := f"PREQUENT_{name.upper()}") in variables:
-            given = variables[source]
-        else:
-            continue
-        try:
-            values[name] = TypeAdapter(setting.type).validate_python(given)
-        except ValidationError as invalid:
-            shown = "wrong" if setting.is_secret else quoted(given)
-            raise InvalidInput(f"{source} is {shown}: {invalid.errors()[0]['msg']}") from None
-        setting.check(values[name], source)
-        # A job's error quotes the address, to anyone who may read.
-        if name == "dask" and "@" in given:
-            raise InvalidInput(
-                f"{source} is a Dask address, which takes no user or password; use TLS"
-            )
+            given[name] = setting.flag, flags[name]
+        elif (variable := f"PREQUENT_{name.upper()}") in variables:
+            given[name] = variable, variables[variable]
+    return given
+
+
+def read_settings(flags: Mapping[str, Any], in_file: Mapping[str, Any] | None = None) -> Settings:
+    """Each setting from its flag, or else its variable, or else the file, or else its default."""
+    values, settings = dict(in_file or {}), declared(Settings)
+    for name, (source, given) in given_settings(flags).items():
+        values[name] = checked(settings[name], given, source)
     return Settings(**values)
+
+
+def checked(setting: Declaration, given: Any, source: str, is_secret: bool = False) -> Any:
+    """The value in the setting's type. No error repeats a secret."""
+    from pydantic import TypeAdapter, ValidationError
+
+    is_secret = is_secret or setting.is_secret
+    try:
+        value = TypeAdapter(setting.type).validate_python(given)
+    except ValidationError as invalid:
+        shown = "wrong" if is_secret else quoted(given)
+        raise InvalidInput(f"{source} is {shown}: {invalid.errors()[0]['msg']}") from None
+    if is_secret and setting.choices and value not in setting.choices:
+        raise InvalidInput(f"{source} must be one of {listed(setting.choices)}")
+    setting.check(value, source)
+    # A job's error quotes the address, to anyone who may read.
+    if setting.name == "dask" and "@" in value:
+        raise InvalidInput(f"{source} is a Dask address, which takes no user or password; use TLS")
+    return value

@@ -2,35 +2,78 @@
 
 import logging
 from contextlib import suppress
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
 
 from prequent.cli.flags import flag_group
 from prequent.cli.options import AsJson
 from prequent.cli.output.terminal import say_json
 from prequent.cli.registry import Topic, command
 from prequent.declarations import declared
+from prequent.errors import InvalidInput
 from prequent.service.settings import Settings, read_settings
 
 SettingFlags: Any = flag_group(declared(Settings).values())
+_logger = logging.getLogger("prequent")
 
 
 @command(Topic.SERVER)
-def serve(flags: SettingFlags, as_json: AsJson = False) -> None:
+def serve(
+    *,
+    config: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            envvar="PREQUENT_CONFIG",
+            help="A TOML file of settings, feeds and sinks. `prequent apply` makes its models.",
+        ),
+    ] = None,
+    flags: SettingFlags,
+    as_json: AsJson = False,
+) -> None:
     """Run the server until SIGTERM or Ctrl-C.
 
-    Each setting is also a variable, which its flag overrides: --retain-model-mb is
-    PREQUENT_RETAIN_MODEL_MB. PREQUENT_ADMIN_TOKEN, an admin token of 32 characters or more, has no
-    flag. The log goes to stderr.
+    Each setting is also a variable and a key of the --config file: --retain-model-mb is
+    PREQUENT_RETAIN_MODEL_MB, and retain_model_mb under [server]. A flag overrides a variable, which
+    overrides the file. PREQUENT_ADMIN_TOKEN, an admin token of 32 characters or more, has no flag.
+    The log goes to stderr.
     """
     # The server handles signals once it is ready. A stop before then is just as clean.
     with suppress(KeyboardInterrupt):
-        _serve(read_settings(flags.given()), as_json)
+        from prequent.cli.output import logs
+
+        if config:
+            _serve_file(config, flags.given(), as_json)
+        else:
+            logs.start(settings := read_settings(flags.given()))
+            _serve(settings, as_json)
+
+
+def _serve_file(path: Path, flags: dict[str, Any], as_json: bool) -> None:
+    from prequent.cli.output import logs
+    from prequent.service.config import load
+    from prequent.service.plugin_settings import Misconfigured
+
+    config = load(path)
+    settings, overridden = config.settings(flags), config.overridden(flags)
+    logs.start(settings, config.secrets)
+    for name, source in overridden.items():
+        what = f"every {name}" if name in config.plugins else f"server.{name}"
+        _logger.warning("%s overrides %s in %s", source, what, path)
+    try:
+        _serve(settings, as_json)
+    except Misconfigured as error:
+        if error.kind in overridden or error.kind not in config.plugins:
+            raise
+        key = config.plugins[error.kind][error.number - 1].key
+        raise InvalidInput(f"{key}{error.fault}") from None
 
 
 def _serve(settings: Settings, as_json: bool) -> None:
     from prequent.api import running
     from prequent.api.server import Endpoints
-    from prequent.cli.output import logs
 
     def announce(endpoints: Endpoints) -> None:
         if as_json:
@@ -39,6 +82,5 @@ def _serve(settings: Settings, as_json: bool) -> None:
             dashboard = f"\ndashboard at {endpoints.http}" if endpoints.http else ""
             print(f"listening on {endpoints.grpc}{dashboard}", flush=True)
 
-    logs.start(settings)
     running.serve(settings, announce)
-    logging.getLogger("prequent").info("stopped")
+    _logger.info("stopped")

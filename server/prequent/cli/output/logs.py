@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from prequent.cli.output.terminal import printable
@@ -14,14 +15,14 @@ from prequent.store.tokens import SECRET
 
 _STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime", "color_message"}
 _SECRET_OPTION = re.compile(
-    r"""(?:token|password|secret|url)=(?:"([^"]*)"|'([^']*)'|([^\s"'&]+))""", re.I
+    r"""(?:token|password|secret|url|key)=(?:"([^"]*)"|'([^']*)'|([^\s"'&]+))""", re.I
 )
 _HIDDEN = "<secret>"
 
 
-def start(settings: Settings) -> None:
+def start(settings: Settings, secrets: Iterable[str] = ()) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(Formatter(settings))
+    handler.setFormatter(Formatter(settings, secrets))
     logging.basicConfig(handlers=[handler])
     logging.captureWarnings(True)
     logging.getLogger("prequent").setLevel(logging.INFO)
@@ -30,11 +31,11 @@ def start(settings: Settings) -> None:
 class Formatter(logging.Formatter):
     """A record's `extra` values are its fields."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, named_secrets: Iterable[str] = ()) -> None:
         super().__init__()
         self._is_json = settings.log_format == "json"
         # No message should hold these. This is for the ones that plugins and libraries write.
-        secrets = [settings.admin_token.strip(), to_url(settings.db).password or ""]
+        secrets = [settings.admin_token.strip(), to_url(settings.db).password or "", *named_secrets]
         for name, setting in declared(Settings).items():
             if setting.is_secret:
                 secrets += map("".join, _SECRET_OPTION.findall(getattr(settings, name)))
