@@ -8,14 +8,13 @@ import subprocess
 import sys
 import textwrap
 from collections.abc import Iterator
-from itertools import groupby
 from pathlib import Path
 from typing import Any, get_origin
 
 import typer
 
 from prequent.cli.app import app
-from prequent.cli.registry import registered
+from prequent.cli.listing import by_topic, first_sentence
 from prequent.declarations import Declaration
 from prequent.options import MODEL_OPTIONS
 
@@ -59,14 +58,11 @@ def option_list() -> Iterator[str]:
 
 def command_list() -> Iterator[str]:
     commands = typer.main.get_command(app).commands
-    for topic, group in groupby(registered(), lambda command: command.topic):
+    for topic, names in by_topic(commands).items():
         yield f"\n### {topic.value}\n"
-        for command in group:
-            yield command_line(command.name, commands.pop(command.name))
-    for name, group in commands.items():
-        yield f"\n### {name.capitalize()}s\n"
-        for part, command in group.commands.items():
-            yield command_line(f"{name} {part}", command)
+        for name in names:
+            for part, command in getattr(commands[name], "commands", {"": commands[name]}).items():
+                yield command_line(f"{name} {part}".strip(), command)
 
 
 def command_line(name: str, command: Any) -> str:
@@ -90,10 +86,6 @@ def call_list() -> Iterator[str]:
         if "stream " in request + reply:
             marks.append("stream")
         yield f"- `{name}` ({', '.join(marks)}): {first_sentence(text)}"
-
-
-def first_sentence(text: str) -> str:
-    return re.split(r"(?<=\.) ", " ".join(text.split()))[0]
 
 
 def page_with(name: str, lines: Iterator[str]) -> tuple[Path, str]:

@@ -12,6 +12,7 @@ import typer
 
 from prequent.cli import commands
 from prequent.cli.commands import tokens
+from prequent.cli.listing import GroupedCommands
 from prequent.cli.output.terminal import printable
 from prequent.cli.registry import registered
 from prequent.discovery import import_all
@@ -22,6 +23,8 @@ _PASSWORDS = re.compile(r"(\w:/+[^\s:/@]*:)\S*(?=@)|(\b(?:password|pwd)=)[^\s&;]
 
 app = typer.Typer(
     help="Learn a Bayesian network from a stream, and say which mechanism changed, when and how.",
+    epilog="`prequent COMMAND --help` gives a command's flags.",
+    cls=GroupedCommands,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,  # Rich's help page takes longer to import than all the rest

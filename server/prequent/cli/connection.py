@@ -14,6 +14,10 @@ _RETRY_SECONDS = 1.5
 _ANSWER_SECONDS = 4.0
 
 
+class NoServer(Unavailable):
+    """Nothing answers at the address."""
+
+
 @contextmanager
 def connect(server: str, *, through_restarts: bool = False) -> Iterator["Client"]:
     """A client. A server that is absent at first fails at once, even with `through_restarts`."""
@@ -27,24 +31,26 @@ def connect(server: str, *, through_restarts: bool = False) -> Iterator["Client"
             probe.plugins()
         except PrequentError as error:
             if not error.reason or error.reason == "UNAUTHENTICATED":
-                raise Unavailable(_explain(server, error)) from None
+                raise _refusal(server, error) from None
     with Client(server) if through_restarts else Client(server, retry_for=_RETRY_SECONDS) as client:
         yield client
 
 
-def _explain(server: str, error: "PrequentError") -> str:
+def _refusal(server: str, error: "PrequentError") -> Unavailable:
     from prequent_client import TlsError, UnauthenticatedError
     from prequent_client.transport.retries import CertificateRefusedError, HungUpError
 
     if isinstance(error, UnauthenticatedError):
         if os.environ.get("PREQUENT_TOKEN"):
-            return f"the server at {server} refused PREQUENT_TOKEN: {error}"
-        return f"the server at {server} needs a token; set PREQUENT_TOKEN"
+            return Unavailable(f"the server at {server} refused PREQUENT_TOKEN: {error}")
+        return Unavailable(f"the server at {server} needs a token; set PREQUENT_TOKEN")
     if isinstance(error, HungUpError | CertificateRefusedError):
-        return str(error)
+        return Unavailable(str(error))
     if isinstance(error, TlsError):
-        return f"{error}; check PREQUENT_CLIENT_CA, and that {server} serves TLS under that name"
-    return (
+        return Unavailable(
+            f"{error}; check PREQUENT_CLIENT_CA, and that {server} serves TLS under that name"
+        )
+    return NoServer(
         f"no Prequent server answers at {server}; start one with `prequent serve`, "
         "or name another with --server"
     )

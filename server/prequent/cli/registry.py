@@ -13,14 +13,17 @@ _Function = TypeVar("_Function", bound=Callable[..., None])
 class Topic(Enum):
     """In the order of `--help` and the manual."""
 
-    FILES = "On files, with no server"
-    SERVER = "Servers and databases"
-    MODELS = "Models"
-    ROWS = "Rows"
-    ALERTS = "Alerts and monitors"
-    QUESTIONS = "Questions"
-    CELLS = "Blank cells and strange rows"
-    GRAPHS = "Graphs and jobs"
+    MAIN = "Start here"
+    FILES = "Work on files, with no server"
+    MODELS = "Manage models"
+    ROWS = "Send and read rows"
+    ALERTS = "Handle alerts"
+    MONITORS = "See how a model is doing"
+    QUESTIONS = "Ask a model"
+    CELLS = "Fill blanks and find strange rows"
+    GRAPHS = "Learn and change graphs"
+    SERVER = "Look after servers and databases"
+    OTHER = "Other commands"
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Command:
 _registered: list[Command] = []
 
 
-def command(topic: Topic) -> Callable[[_Function], _Function]:
+def command(topic: Topic = Topic.OTHER) -> Callable[[_Function], _Function]:
     """The function's name is the command's, and a dataclass parameter is a group of flags."""
 
     def register(function: _Function) -> _Function:

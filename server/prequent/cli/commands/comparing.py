@@ -11,7 +11,7 @@ from prequent.cli.registry import Topic, command
 from prequent.errors import counted
 
 
-@command(Topic.ALERTS)
+@command(Topic.MONITORS)
 def compare(
     name: opt.ModelName,
     other: Annotated[str, Argument(metavar="OTHER", help="A model that was fed the same rows.")],

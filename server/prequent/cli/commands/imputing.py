@@ -171,7 +171,7 @@ def _as_json(
     ]
 
 
-@command(Topic.FILES)
+@command(Topic.CELLS)
 def pool(
     sources: opt.SourcesOrStdin = None,
     degrees: Annotated[

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _MONITOR_HEADERS = ("scored", "mean score", "expected", "z", "evidence")
 
 
-@command(Topic.ALERTS)
+@command(Topic.MONITORS)
 def table(
     name: opt.ModelName,
     node: Annotated[str, Argument(metavar="NODE", help="The column.")],
@@ -57,7 +57,7 @@ def table(
     )
 
 
-@command(Topic.ALERTS)
+@command(Topic.MONITORS)
 def monitors(
     name: opt.ModelName,
     node: Annotated[
@@ -98,7 +98,7 @@ def monitors(
         _say_members(found.ensemble)
 
 
-@command(Topic.ALERTS)
+@command(Topic.MONITORS)
 def history(
     name: opt.ModelName,
     node: Annotated[

@@ -11,7 +11,7 @@ from prequent.cli.output.terminal import say, say_json, say_table
 from prequent.cli.registry import Topic, command
 
 
-@command(Topic.ALERTS)
+@command(Topic.MONITORS)
 def series(
     name: opt.ModelName,
     measure: Annotated[
