@@ -36,6 +36,7 @@ from prequent_client.calls.monitors import (
     Table,
     TargetMonitor,
 )
+from prequent_client.calls.on_call import Decision, Mute
 from prequent_client.calls.operations import Bookmark
 from prequent_client.calls.plugins import Plugin
 from prequent_client.calls.pooling import Pooled, pool
@@ -102,6 +103,7 @@ __all__ = [
     "Contrast",
     "Cpdag",
     "DeadlineExceededError",
+    "Decision",
     "Detection",
     "Diagnostics",
     "Difference",
@@ -136,6 +138,7 @@ __all__ = [
     "Monitors",
     "MostProbable",
     "MultipleImputation",
+    "Mute",
     "NotFoundError",
     "PermissionDeniedError",
     "Plugin",

@@ -17,6 +17,7 @@ from prequent_client.calls import (
     graphs,
     imputing,
     models,
+    on_call,
     queries,
     retained,
     row_queries,
@@ -111,6 +112,13 @@ class ModelCalls:
     alerts = _ModelCall(alerts_calls.alerts)
     incidents = _ModelCall(alerts_calls.incidents)
     acknowledge = _ModelCall(alerts_calls.acknowledge)
+    update = _ModelCall(on_call.update)
+    mute = _ModelCall(on_call.mute)
+    unmute = _ModelCall(on_call.unmute)
+    mutes = _ModelCall(on_call.mutes)
+    accept = _ModelCall(on_call.accept)
+    dismiss = _ModelCall(on_call.dismiss)
+    decisions = _ModelCall(on_call.decisions)
     change = _ModelCall(changes.change)
     diff = _ModelCall(diffing.diff_windows)
     query = _ModelCall(queries.query)

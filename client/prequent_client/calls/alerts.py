@@ -10,6 +10,8 @@ from prequent_client.calls.operations import LONGEST_PAGE, Operation, Watch, all
 from prequent_client.calls.results import Alert, time_of, where_of
 from prequent_client.v1 import alerts_pb2
 
+_NO_REVISION = ("acknowledged", "muted", "unmuted")
+
 
 class AlertFilter(TypedDict, total=False):
     state: str | None
@@ -22,7 +24,7 @@ class AlertFilter(TypedDict, total=False):
 class AlertEvent:
     sequence: int
     type: str
-    """One of opened, revised, escalated, settled, merged and acknowledged."""
+    """opened, revised, escalated, settled, merged, acknowledged, muted, unmuted or dismissed."""
     created: datetime
     alert: Alert
     """The alert just after the event."""
@@ -88,7 +90,7 @@ class Incident:
     """What its cause says, which other columns are involved, and what moved the metrics."""
     changed_time: datetime | None
     outcome: str
-    """Once settled, "accepted" if any of its alerts was, or "recovered" if all did."""
+    """Once settled, "accepted" if any alert was, "dismissed" if all were, or "recovered"."""
     ended_at: int | None
     """The first row after the last of its changes, if it recovered."""
     ended_time: datetime | None
@@ -98,6 +100,8 @@ class Incident:
     """How each of the model's `metrics` moved."""
     metrics_pending: bool = False
     """Whether `metrics` is still to be brought up to date. Each listing does that for a few."""
+    muted: bool = False
+    """Whether all of its alerts are."""
 
     @property
     def cause(self) -> Alert:
@@ -120,6 +124,7 @@ class Incident:
             where=where_of(m),
             metrics=[IncidentMetric.of(metric) for metric in m.metrics],
             metrics_pending=m.metrics_pending,
+            muted=m.muted,
         )
 
 
@@ -169,7 +174,7 @@ def watch_alerts(model: str, after_id: int, revisions: bool) -> Watch[Alert]:
 
     def take_revision(message: alerts_pb2.AlertEvent) -> list[Alert]:
         taken = events.take(message)
-        return [e.alert for e in taken if e.type != "acknowledged" and e.alert.id > after_id]
+        return [e.alert for e in taken if e.type not in _NO_REVISION and e.alert.id > after_id]
 
     if revisions:
         return Watch(events.method, events.request, take_revision)

@@ -68,7 +68,7 @@ def set_bounds(message: _Message, /, **bounds: Any) -> _Message:
             set_fields(message, **{name: value})
             continue
         try:
-            getattr(message, name.replace("row", "time")).FromDatetime(_instant(value))
+            getattr(message, name.replace("row", "time")).FromDatetime(instant(value))
         except (ValueError, TypeError, OverflowError):
             raise InvalidArgumentError(
                 f"{name} cannot be {reprlib.repr(value)}; give a row's number, "
@@ -77,7 +77,7 @@ def set_bounds(message: _Message, /, **bounds: Any) -> _Message:
     return message
 
 
-def _instant(given: date | np.datetime64 | str) -> datetime:
+def instant(given: date | np.datetime64 | str) -> datetime:
     if not isinstance(given, date):
         given = datetime.fromisoformat(str(given).strip())
     if not isinstance(given, datetime):

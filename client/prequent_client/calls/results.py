@@ -39,12 +39,13 @@ class Alert:
     acknowledged: bool
     note: str
     outcome: str = ""
-    """Once settled, "recovered" or "accepted"."""
+    """Once settled, "recovered", "accepted" or "dismissed"."""
     ended_at: int | None = None
     """The first row after the change, if it recovered."""
     ended_time: datetime | None = None
     where: dict[str, list[str]] = field(default_factory=dict)
     """The slice, such as {"os": ["android"]}, or {} for all rows."""
+    muted: bool = False
 
     @classmethod
     def of(cls, m: alerts_pb2.Alert) -> "Alert":

@@ -8,7 +8,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Alert(_message.Message):
-    __slots__ = ("id", "node", "kind", "row", "changed_at", "evidence", "summary", "effects", "state", "size", "severity", "incident", "support", "revision", "revised_at", "time", "changed_time", "acknowledged", "note", "utc_offset_seconds", "changed_utc_offset_seconds", "outcome", "ended_at", "ended_time", "ended_utc_offset_seconds", "where")
+    __slots__ = ("id", "node", "kind", "row", "changed_at", "evidence", "summary", "effects", "state", "size", "severity", "incident", "support", "revision", "revised_at", "time", "changed_time", "acknowledged", "note", "utc_offset_seconds", "changed_utc_offset_seconds", "outcome", "ended_at", "ended_time", "ended_utc_offset_seconds", "where", "muted")
     ID_FIELD_NUMBER: _ClassVar[int]
     NODE_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
@@ -35,6 +35,7 @@ class Alert(_message.Message):
     ENDED_TIME_FIELD_NUMBER: _ClassVar[int]
     ENDED_UTC_OFFSET_SECONDS_FIELD_NUMBER: _ClassVar[int]
     WHERE_FIELD_NUMBER: _ClassVar[int]
+    MUTED_FIELD_NUMBER: _ClassVar[int]
     id: int
     node: str
     kind: str
@@ -61,7 +62,8 @@ class Alert(_message.Message):
     ended_time: _timestamp_pb2.Timestamp
     ended_utc_offset_seconds: int
     where: _containers.RepeatedCompositeFieldContainer[Condition]
-    def __init__(self, id: _Optional[int] = ..., node: _Optional[str] = ..., kind: _Optional[str] = ..., row: _Optional[int] = ..., changed_at: _Optional[int] = ..., evidence: _Optional[float] = ..., summary: _Optional[str] = ..., effects: _Optional[_Iterable[str]] = ..., state: _Optional[str] = ..., size: _Optional[float] = ..., severity: _Optional[str] = ..., incident: _Optional[int] = ..., support: _Optional[float] = ..., revision: _Optional[int] = ..., revised_at: _Optional[int] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., changed_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., acknowledged: bool = ..., note: _Optional[str] = ..., utc_offset_seconds: _Optional[int] = ..., changed_utc_offset_seconds: _Optional[int] = ..., outcome: _Optional[str] = ..., ended_at: _Optional[int] = ..., ended_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., ended_utc_offset_seconds: _Optional[int] = ..., where: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ...) -> None: ...
+    muted: bool
+    def __init__(self, id: _Optional[int] = ..., node: _Optional[str] = ..., kind: _Optional[str] = ..., row: _Optional[int] = ..., changed_at: _Optional[int] = ..., evidence: _Optional[float] = ..., summary: _Optional[str] = ..., effects: _Optional[_Iterable[str]] = ..., state: _Optional[str] = ..., size: _Optional[float] = ..., severity: _Optional[str] = ..., incident: _Optional[int] = ..., support: _Optional[float] = ..., revision: _Optional[int] = ..., revised_at: _Optional[int] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., changed_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., acknowledged: bool = ..., note: _Optional[str] = ..., utc_offset_seconds: _Optional[int] = ..., changed_utc_offset_seconds: _Optional[int] = ..., outcome: _Optional[str] = ..., ended_at: _Optional[int] = ..., ended_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., ended_utc_offset_seconds: _Optional[int] = ..., where: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ..., muted: bool = ...) -> None: ...
 
 class Condition(_message.Message):
     __slots__ = ("column", "values")
@@ -98,7 +100,7 @@ class ListAlertsResponse(_message.Message):
     def __init__(self, alerts: _Optional[_Iterable[_Union[Alert, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class Incident(_message.Message):
-    __slots__ = ("id", "summary", "state", "severity", "acknowledged", "changed_at", "changed_time", "alerts", "changed_utc_offset_seconds", "outcome", "ended_at", "ended_time", "ended_utc_offset_seconds", "where", "metrics", "metrics_pending")
+    __slots__ = ("id", "summary", "state", "severity", "acknowledged", "changed_at", "changed_time", "alerts", "changed_utc_offset_seconds", "outcome", "ended_at", "ended_time", "ended_utc_offset_seconds", "where", "metrics", "metrics_pending", "muted")
     ID_FIELD_NUMBER: _ClassVar[int]
     SUMMARY_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
@@ -115,6 +117,7 @@ class Incident(_message.Message):
     WHERE_FIELD_NUMBER: _ClassVar[int]
     METRICS_FIELD_NUMBER: _ClassVar[int]
     METRICS_PENDING_FIELD_NUMBER: _ClassVar[int]
+    MUTED_FIELD_NUMBER: _ClassVar[int]
     id: int
     summary: str
     state: str
@@ -131,7 +134,8 @@ class Incident(_message.Message):
     where: _containers.RepeatedCompositeFieldContainer[Condition]
     metrics: _containers.RepeatedCompositeFieldContainer[IncidentMetric]
     metrics_pending: bool
-    def __init__(self, id: _Optional[int] = ..., summary: _Optional[str] = ..., state: _Optional[str] = ..., severity: _Optional[str] = ..., acknowledged: bool = ..., changed_at: _Optional[int] = ..., changed_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., alerts: _Optional[_Iterable[_Union[Alert, _Mapping]]] = ..., changed_utc_offset_seconds: _Optional[int] = ..., outcome: _Optional[str] = ..., ended_at: _Optional[int] = ..., ended_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., ended_utc_offset_seconds: _Optional[int] = ..., where: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ..., metrics: _Optional[_Iterable[_Union[IncidentMetric, _Mapping]]] = ..., metrics_pending: bool = ...) -> None: ...
+    muted: bool
+    def __init__(self, id: _Optional[int] = ..., summary: _Optional[str] = ..., state: _Optional[str] = ..., severity: _Optional[str] = ..., acknowledged: bool = ..., changed_at: _Optional[int] = ..., changed_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., alerts: _Optional[_Iterable[_Union[Alert, _Mapping]]] = ..., changed_utc_offset_seconds: _Optional[int] = ..., outcome: _Optional[str] = ..., ended_at: _Optional[int] = ..., ended_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., ended_utc_offset_seconds: _Optional[int] = ..., where: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ..., metrics: _Optional[_Iterable[_Union[IncidentMetric, _Mapping]]] = ..., metrics_pending: bool = ..., muted: bool = ...) -> None: ...
 
 class IncidentMetric(_message.Message):
     __slots__ = ("change", "parts", "first_row", "before_end_row", "row", "end_row")

@@ -11,6 +11,7 @@ from prequent_client.v1 import imputation_pb2 as _imputation_pb2
 from prequent_client.v1 import jobs_pb2 as _jobs_pb2
 from prequent_client.v1 import models_pb2 as _models_pb2
 from prequent_client.v1 import monitors_pb2 as _monitors_pb2
+from prequent_client.v1 import on_call_pb2 as _on_call_pb2
 from prequent_client.v1 import plugins_pb2 as _plugins_pb2
 from prequent_client.v1 import queries_pb2 as _queries_pb2
 from prequent_client.v1 import retained_pb2 as _retained_pb2

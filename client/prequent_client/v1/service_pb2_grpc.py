@@ -15,6 +15,7 @@ from prequent_client.v1 import imputation_pb2 as prequent_dot_v1_dot_imputation_
 from prequent_client.v1 import jobs_pb2 as prequent_dot_v1_dot_jobs__pb2
 from prequent_client.v1 import models_pb2 as prequent_dot_v1_dot_models__pb2
 from prequent_client.v1 import monitors_pb2 as prequent_dot_v1_dot_monitors__pb2
+from prequent_client.v1 import on_call_pb2 as prequent_dot_v1_dot_on__call__pb2
 from prequent_client.v1 import plugins_pb2 as prequent_dot_v1_dot_plugins__pb2
 from prequent_client.v1 import queries_pb2 as prequent_dot_v1_dot_queries__pb2
 from prequent_client.v1 import retained_pb2 as prequent_dot_v1_dot_retained__pb2
@@ -76,6 +77,11 @@ class PrequentStub(object):
                 '/prequent.v1.Prequent/ListModels',
                 request_serializer=prequent_dot_v1_dot_models__pb2.ListModelsRequest.SerializeToString,
                 response_deserializer=prequent_dot_v1_dot_models__pb2.ListModelsResponse.FromString,
+                _registered_method=True)
+        self.UpdateModel = channel.unary_unary(
+                '/prequent.v1.Prequent/UpdateModel',
+                request_serializer=prequent_dot_v1_dot_on__call__pb2.UpdateModelRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_models__pb2.Model.FromString,
                 _registered_method=True)
         self.DeleteModel = channel.unary_unary(
                 '/prequent.v1.Prequent/DeleteModel',
@@ -267,6 +273,31 @@ class PrequentStub(object):
                 request_serializer=prequent_dot_v1_dot_alerts__pb2.AcknowledgeAlertRequest.SerializeToString,
                 response_deserializer=prequent_dot_v1_dot_alerts__pb2.AcknowledgeAlertResponse.FromString,
                 _registered_method=True)
+        self.SettleAlert = channel.unary_unary(
+                '/prequent.v1.Prequent/SettleAlert',
+                request_serializer=prequent_dot_v1_dot_on__call__pb2.SettleAlertRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_on__call__pb2.SettleAlertResponse.FromString,
+                _registered_method=True)
+        self.CreateMute = channel.unary_unary(
+                '/prequent.v1.Prequent/CreateMute',
+                request_serializer=prequent_dot_v1_dot_on__call__pb2.CreateMuteRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_on__call__pb2.Mute.FromString,
+                _registered_method=True)
+        self.DeleteMute = channel.unary_unary(
+                '/prequent.v1.Prequent/DeleteMute',
+                request_serializer=prequent_dot_v1_dot_on__call__pb2.DeleteMuteRequest.SerializeToString,
+                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                _registered_method=True)
+        self.ListMutes = channel.unary_unary(
+                '/prequent.v1.Prequent/ListMutes',
+                request_serializer=prequent_dot_v1_dot_on__call__pb2.ListMutesRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_on__call__pb2.ListMutesResponse.FromString,
+                _registered_method=True)
+        self.ListDecisions = channel.unary_unary(
+                '/prequent.v1.Prequent/ListDecisions',
+                request_serializer=prequent_dot_v1_dot_on__call__pb2.ListDecisionsRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_on__call__pb2.ListDecisionsResponse.FromString,
+                _registered_method=True)
         self.GetChange = channel.unary_unary(
                 '/prequent.v1.Prequent/GetChange',
                 request_serializer=prequent_dot_v1_dot_changes__pb2.GetChangeRequest.SerializeToString,
@@ -389,6 +420,13 @@ class PrequentServicer(object):
 
     def ListModels(self, request, context):
         """Lists the models.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UpdateModel(self, request, context):
+        """Changes a live model's options, ignored columns or edges.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -673,6 +711,41 @@ class PrequentServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SettleAlert(self, request, context):
+        """Accepts an alert's change as the new normal, or dismisses it as false.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CreateMute(self, request, context):
+        """Keeps the alerts of a column or a slice from every sink.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteMute(self, request, context):
+        """Ends a mute.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListMutes(self, request, context):
+        """Lists the mutes that are in force.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListDecisions(self, request, context):
+        """Lists who updated, muted, accepted or dismissed what.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetChange(self, request, context):
         """Counts a node's states before a row, against after it.
         """
@@ -833,6 +906,11 @@ def add_PrequentServicer_to_server(servicer, server):
                     servicer.ListModels,
                     request_deserializer=prequent_dot_v1_dot_models__pb2.ListModelsRequest.FromString,
                     response_serializer=prequent_dot_v1_dot_models__pb2.ListModelsResponse.SerializeToString,
+            ),
+            'UpdateModel': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdateModel,
+                    request_deserializer=prequent_dot_v1_dot_on__call__pb2.UpdateModelRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_models__pb2.Model.SerializeToString,
             ),
             'DeleteModel': grpc.unary_unary_rpc_method_handler(
                     servicer.DeleteModel,
@@ -1024,6 +1102,31 @@ def add_PrequentServicer_to_server(servicer, server):
                     request_deserializer=prequent_dot_v1_dot_alerts__pb2.AcknowledgeAlertRequest.FromString,
                     response_serializer=prequent_dot_v1_dot_alerts__pb2.AcknowledgeAlertResponse.SerializeToString,
             ),
+            'SettleAlert': grpc.unary_unary_rpc_method_handler(
+                    servicer.SettleAlert,
+                    request_deserializer=prequent_dot_v1_dot_on__call__pb2.SettleAlertRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_on__call__pb2.SettleAlertResponse.SerializeToString,
+            ),
+            'CreateMute': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateMute,
+                    request_deserializer=prequent_dot_v1_dot_on__call__pb2.CreateMuteRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_on__call__pb2.Mute.SerializeToString,
+            ),
+            'DeleteMute': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteMute,
+                    request_deserializer=prequent_dot_v1_dot_on__call__pb2.DeleteMuteRequest.FromString,
+                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
+            'ListMutes': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListMutes,
+                    request_deserializer=prequent_dot_v1_dot_on__call__pb2.ListMutesRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_on__call__pb2.ListMutesResponse.SerializeToString,
+            ),
+            'ListDecisions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListDecisions,
+                    request_deserializer=prequent_dot_v1_dot_on__call__pb2.ListDecisionsRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_on__call__pb2.ListDecisionsResponse.SerializeToString,
+            ),
             'GetChange': grpc.unary_unary_rpc_method_handler(
                     servicer.GetChange,
                     request_deserializer=prequent_dot_v1_dot_changes__pb2.GetChangeRequest.FromString,
@@ -1207,6 +1310,33 @@ class Prequent(object):
             '/prequent.v1.Prequent/ListModels',
             prequent_dot_v1_dot_models__pb2.ListModelsRequest.SerializeToString,
             prequent_dot_v1_dot_models__pb2.ListModelsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UpdateModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/UpdateModel',
+            prequent_dot_v1_dot_on__call__pb2.UpdateModelRequest.SerializeToString,
+            prequent_dot_v1_dot_models__pb2.Model.FromString,
             options,
             channel_credentials,
             insecure,
@@ -2233,6 +2363,141 @@ class Prequent(object):
             '/prequent.v1.Prequent/AcknowledgeAlert',
             prequent_dot_v1_dot_alerts__pb2.AcknowledgeAlertRequest.SerializeToString,
             prequent_dot_v1_dot_alerts__pb2.AcknowledgeAlertResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SettleAlert(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/SettleAlert',
+            prequent_dot_v1_dot_on__call__pb2.SettleAlertRequest.SerializeToString,
+            prequent_dot_v1_dot_on__call__pb2.SettleAlertResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateMute(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/CreateMute',
+            prequent_dot_v1_dot_on__call__pb2.CreateMuteRequest.SerializeToString,
+            prequent_dot_v1_dot_on__call__pb2.Mute.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteMute(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/DeleteMute',
+            prequent_dot_v1_dot_on__call__pb2.DeleteMuteRequest.SerializeToString,
+            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListMutes(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/ListMutes',
+            prequent_dot_v1_dot_on__call__pb2.ListMutesRequest.SerializeToString,
+            prequent_dot_v1_dot_on__call__pb2.ListMutesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListDecisions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/ListDecisions',
+            prequent_dot_v1_dot_on__call__pb2.ListDecisionsRequest.SerializeToString,
+            prequent_dot_v1_dot_on__call__pb2.ListDecisionsResponse.FromString,
             options,
             channel_credentials,
             insecure,

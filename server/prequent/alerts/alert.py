@@ -7,7 +7,7 @@ from prequent.encoding.timeline import UtcOffset
 from prequent.monitors.finding import REPEATS, VOLUME, Where
 
 OPEN, SETTLED, MERGED = "open", "settled", "merged"
-RECOVERED, ACCEPTED = "recovered", "accepted"
+RECOVERED, ACCEPTED, DISMISSED = "recovered", "accepted", "dismissed"
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,9 @@ def reconcile(tracker: Tracker, told: Sequence[Alert], last_id: int, rows: int) 
 
     `told` has at least those that are open or were lately revised.
     """
-    replayed, untaken = list(tracker.spells), {alert.id: alert for alert in told}
-    spells, design = [], tracker.design
+    replayed = [spell for spell in tracker.spells if not spell.is_held]
+    spells, design = [spell for spell in tracker.spells if spell.is_held], tracker.design
+    untaken = {alert.id: alert for alert in told}
     for is_alike in (_is_same_alert, _is_same_finding, _is_same_change):
         for alert in list(untaken.values()):
             if spell := next((spell for spell in replayed if is_alike(spell, alert)), None):
@@ -114,4 +115,5 @@ def take_over(tracker: Tracker, scout: Tracker, found: Sequence[Alert], row: int
         ):
             news += spell.revise(row, state=MERGED)
     tracker.go_on_from(spells, last_id)
+    tracker.bars = scout.bars
     return news

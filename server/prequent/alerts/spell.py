@@ -61,8 +61,14 @@ class Spell:
     lead: Count = 0
     """For a further cause, the id of the alert whose diagnosis found it."""
     is_of_habit: bool = False
+    was_held: bool = False
     fault: Fault | None = None
     """If periods of event time found it. They then follow it, in place of its symptom."""
+
+    @property
+    def is_held(self) -> bool:
+        """Whether nobody has been told of it, since its like was dismissed."""
+        return self.alert.id < 0
 
     @property
     def is_guess(self) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 
 from prequent.alerts import harm
 from prequent.alerts.alert import MERGED, OPEN, Alert
+from prequent.alerts.bar import Bar
 from prequent.alerts.course import LONGEST_QUIET, SHORTEST_QUIET, Course
 from prequent.alerts.spell import Spell, Suspect
 from prequent.diagnosis.cause import Cause
@@ -32,6 +33,7 @@ class Tracker(Component):
         self.suspects: list[Suspect] = []
         """Findings that may only be a recovery, or the calendar. They wait for more rows."""
         self.last_id = 0
+        self.bars: tuple[Bar, ...] = ()
         self.untold: list[Alert] = []
         """Alerts that only a replay found. They are raised with the next rows."""
 
@@ -40,6 +42,7 @@ class Tracker(Component):
             "spells": Value(self, "spells", list[Spell]),
             "suspects": Value(self, "suspects", list[Suspect]),
             "last_id": Value(self, "last_id", Count),
+            "bars": Value(self, "bars", tuple[Bar, ...]),
         }
 
     def validate(self, rows: int) -> None:
@@ -67,7 +70,7 @@ class Tracker(Component):
 
     def keep_account(self, earlier: "Tracker", match: Match) -> None:
         self.go_on_from(earlier.spells, earlier.last_id)
-        self.untold = earlier.untold
+        self.untold, self.bars = earlier.untold, earlier.bars
         self.suspects = [each for each in earlier.suspects if each.name in self.design.columns]
 
     def go_on_from(self, spells: list[Spell], last_id: int) -> None:

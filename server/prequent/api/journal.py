@@ -15,7 +15,7 @@ from prequent.meters import Meters
 from prequent.store.tokens import Token
 
 AUDITED = {"CreateModel", "ImportModel", "MergeModels", "DeleteModel", "RollbackModel"}
-AUDITED |= {"CreateToken", "RevokeToken"}
+AUDITED |= {"UpdateModel", "CreateMute", "DeleteMute", "SettleAlert", "CreateToken", "RevokeToken"}
 # The other errors are the caller's own business, and may quote its rows.
 _LOGGED = {"UNAUTHENTICATED", "PERMISSION_DENIED", "UNAVAILABLE", "INTERNAL", "DATA_LOSS"}
 _QUIET_SECONDS = 1.0

@@ -94,6 +94,16 @@ class Baselines(NamedTuple):
         for array, part in zip(self._arrays, np.split(packed, np.cumsum(sizes)[:-1]), strict=True):
             array[...] = part.reshape(array.shape)
 
+    def with_measures(self, sources: list[int | None]) -> "Baselines":
+        """Each measure is one of these, or new."""
+        later = Baselines.empty(len(sources))
+        new, old = np.array([pair for pair in enumerate(sources) if pair[1] is not None]).T
+        for name in set(self._fields) - {"weekly", "doubts"}:
+            getattr(later, name)[..., new] = getattr(self, name)[..., old]
+        later.weekly[:, :MOST_SLICES], later.doubts[:] = self.weekly[:, :MOST_SLICES], self.doubts
+        later.weekly[:, MOST_SLICES + new] = self.weekly[:, MOST_SLICES + old]
+        return later
+
     def forget(self, slices: list[int], measures: list[int]) -> None:
         sums = (self.windows, self.level, self.hour, self.wander, self.evidence, self.span)
         for arrays, blank in ((sums, 0.0), ((self.daily, self.last_hour), np.nan)):

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -101,11 +101,20 @@ class Clock(Component):
         """Time does not go back."""
 
     def keep_account(self, earlier: "Clock", match: Match) -> None:
-        """Under other columns it begins anew."""
-        if earlier.columns == self.columns:
-            vars(self).update(vars(earlier.copy()), _reader=self._reader)
-        else:
-            self._reset()
+        """All that it knows of the columns that it still watches."""
+        own = {name: vars(self)[name] for name in ("options", "columns", "_reader")}
+        vars(self).update(vars(earlier.copy()), **own)
+        if (old := earlier.columns) == (new := self.columns):
+            return
+        self.periods.take_columns(new)
+        self.sample.take_columns(new)
+        self.sample.drop_names(self.periods.waiting)  # or an ignored column's would stay
+        self.scales = self.scales.of_numbers(old.numbers, new.numbers)
+        slices, self.slices = self.slices, self.slices.within(new)
+        if state := self._baselines:
+            gone = [at for at in slices.used if at not in self.slices.used]
+            state.forget(gone, [int(slices.measure_of[at]) for at in gone if slices.measure_of[at]])
+            self._baselines = state.with_measures(self.slices.measures_among(slices))
 
     def widen(self, design: Design) -> None:
         self._reader = Reader(self.columns, design)
@@ -277,6 +286,13 @@ class Clock(Component):
         )
         self.baselines.windows[:] = self.baselines.evidence[:] = 0.0
 
+    def take_as_usual(self, start: float, names: Collection[str]) -> None:
+        """Learn anew the levels that a fault in these columns has moved. "" is the volume."""
+        state, slices = self.baselines, self.slices
+        places = [at for at, each in slices.used.items() if each.column in names]
+        state.level[..., places, :] = state.level[..., slices.measures_of(names)] = 0.0
+        self.end_fault(self.sample.rows[:1, TIME].min(initial=start), start)
+
     def _renew(self, time: float, fits: bool) -> None:
         rows, old, state = self.sample.latest, self.slices, self.baselines
         if len(rows) < _FIRST_FIT or not self.counts[-1]:
@@ -288,7 +304,9 @@ class Clock(Component):
         measures = [
             int(each.measure_of[at]) for at in changed for each in (old, new) if each.measure_of[at]
         ]
-        if fits and self.columns.numbers and self.scales.fit(self.columns.values(rows)).any():
-            measures += range(1, new.first_blank)
+        if fits and (numbers := len(self.columns.numbers)):
+            rescaled = np.flatnonzero(self.scales.fit(self.columns.values(rows))).tolist()
+            if rescaled:
+                measures += [*(1 + at for at in rescaled), *range(1 + numbers, new.first_blank)]
         state.forget(changed, measures)
         state.evidence[..., ~new.is_measured(self.scales.is_measured)] = 0.0

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prequent.clock.columns import ROW, TIME, Columns
+from prequent.clock.moving import moved
 from prequent.network.compiled import Flags, Floats
 from prequent.state.component import Component
 from prequent.state.fields import LARGEST, Array, Count, Field, Growing, Number, Value, require
@@ -18,7 +19,7 @@ _LENGTHS = {60: 300, 150: 32, 300: 32, 900: 32, HOUR: 10}
 _AGREEING_ROWS = 8
 """Time moves on only when so many rows in turn say so, so that a wrong date does no harm."""
 _UNTIMED_RUN, _UNTIMED_SHARE = 32, 0.25
-"""Where time leaps by this share of a period over more rows with none, their periods are unknown."""
+"""Where time leaps by this share of a period over more rows with none, no period is known."""
 _LONGEST_BURST = 5
 """In periods."""
 _LATE_SHARE = 0.005
@@ -137,6 +138,10 @@ class Periods(Component):
     @property
     def is_long_silent(self) -> bool:
         return self._empty * self.length > _LONGEST_SILENCE
+
+    def take_columns(self, columns: Columns) -> None:
+        self.waiting = moved(self.waiting, self._columns, columns)
+        self._columns, self._width = columns, columns.width
 
     def begin(self, length: int, times: Floats) -> None:
         """With the first whole period after these rows."""

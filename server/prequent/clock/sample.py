@@ -3,6 +3,7 @@
 import numpy as np
 
 from prequent.clock.columns import Columns
+from prequent.clock.moving import moved
 from prequent.network.compiled import Floats
 from prequent.state.component import Component
 from prequent.state.fields import LARGEST, Field, Growing, Number, Value, require
@@ -55,6 +56,9 @@ class Sample(Component):
     @_name_pairs.setter
     def _name_pairs(self, pairs: list[tuple[float, str]]) -> None:
         self.names = dict(pairs)
+
+    def take_columns(self, columns: Columns) -> None:
+        self.rows, self._columns = moved(self.rows, self._columns, columns), columns
 
     def add(self, rows: Floats) -> None:
         if len(rows):

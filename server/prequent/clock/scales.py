@@ -3,6 +3,8 @@
 Both change far more slowly than a row's regression, so that a fault of hours is not learned.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from prequent.clock.columns import WAS_SET
@@ -31,6 +33,15 @@ class Scales(Component):
         fields = {name.lstrip("_"): Array(getattr(self, name), low=-LARGEST) for name in arrays}
         return {**fields, "fits": Value(self, "_fits", Count)}
 
+    def of_numbers(self, old: Sequence[str], new: Sequence[str]) -> "Scales":
+        later, shared = Scales(len(new)), [name for name in new if name in old]
+        to, of = ([names.index(name) for name in shared] for names in (new, old))
+        for name in ("_unit", "_centre", "_spread", "is_measured"):
+            getattr(later, name)[to] = getattr(self, name)[of]
+        later._products[np.ix_(to, to)], later._fits = self._products[np.ix_(of, of)], self._fits
+        later._weigh()
+        return later
+
     def views(self, values: Floats) -> Floats:
         """Each level, and then each relation. NaN for a blank."""
         return _views(
@@ -51,9 +62,12 @@ class Scales(Component):
         is_new &= self._spread > 0
         self._fits = 1 if is_new.any() else min(self._fits + 1, _FITS_KEPT)
         self._products += (products - self._products) / self._fits
-        precision = np.linalg.inv(self._products + 1e-3 * np.eye(len(products)))
-        self._weights = np.ascontiguousarray(precision / np.sqrt(precision.diagonal()))
+        self._weigh()
         return np.asarray(is_new)
+
+    def _weigh(self) -> None:
+        precision = np.linalg.inv(self._products + 1e-3 * np.eye(len(self._products)))
+        self._weights = np.ascontiguousarray(precision / np.sqrt(precision.diagonal()))
 
     def _levels(self, values: Floats) -> Floats:
         return self.views(values)[:, : len(self._unit)]

@@ -89,6 +89,32 @@ class Slices:
         named = ((m, self.used[place]) for m, place in self.by_measure.items())
         return next(m for m, each in named if (each.column, each.value) == (column, value))
 
+    def within(self, columns: Columns) -> "Slices":
+        kept = (
+            each if each and each.column in columns.categories else None for each in self.places
+        )
+        return Slices(columns, tuple(kept))
+
+    def measures_among(self, earlier: "Slices") -> list[int | None]:
+        """Each measure's place under other columns. A relation that lost a term has none."""
+        old, new = earlier.columns.numbers, self.columns.numbers
+        views = (old, old if set(old) <= set(new) else (), old)
+        of_numbers = [
+            1 + view * len(old) + old.index(name) if name in kept else None
+            for view, kept in enumerate(views)
+            for name in new
+        ]
+        return [VOLUME, *of_numbers, *range(earlier.first_share, earlier.first_share + MOST_SHARES)]
+
+    def measures_of(self, names: Collection[str]) -> list[int]:
+        """Those that a change in these columns moves. The volume, "", moves every share."""
+        numbers = self.columns.numbers
+        levels = [1 + at for at, name in enumerate(numbers) if name in names]
+        blanks = [level + 2 * len(numbers) for level in levels]
+        relations = range(1 + len(numbers), self.first_blank) if levels else ()
+        shares = [m for m, at in self.by_measure.items() if {"", self.used[at].column} & {*names}]
+        return [*levels, *relations, *blanks, *shares, *([VOLUME] if "" in names else ())]
+
     def is_measured(self, numbers: Flags) -> Flags:
         shares = np.zeros(MOST_SHARES, np.bool_)
         shares[self.measure_of[self.measure_of > 0] - self.first_share] = True

@@ -136,7 +136,7 @@ class Learner(Component):
     @property
     def awaits_rows(self) -> bool:
         """Whether a tick could bring news. Once false, it stays so until rows come."""
-        faults = (spell.fault for spell in self.tracker.open_spells())
+        faults = (spell.fault for spell in self.tracker.open_spells() if not spell.is_held)
         is_told = any(fault and fault.is_known_silence for fault in faults)
         return self.clock.keeps_time and not (is_told or self.clock.periods.is_long_silent)
 

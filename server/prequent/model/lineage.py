@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from prequent.errors import quoted
 from prequent.network.compiled import Codes
 
-Flaw = Literal["", "blank", "fit", "rebuilt"]
+Flaw = Literal["", "blank", "fit", "rebuilt", "forgot"]
 
 
 class Source(NamedTuple):
@@ -33,6 +33,7 @@ class Lineage:
             "": "",
             "blank": f"its row {self.row:,} had a blank in {quoted(self.column)}",
             "fit": f"EM replaced its counts at row {self.row:,}",
+            "forgot": f"its forgetting was not 'never' until row {self.row:,}",
             "rebuilt": f"at row {self.row:,} a new graph or new states had the table of "
             f"{quoted(self.column)} rebuilt from only some of its rows",
         }[self.flaw]

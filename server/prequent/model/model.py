@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prequent.alerts.alert import Alert
-from prequent.alerts.reconciling import take_over
+from prequent.alerts.reconciling import reconcile, take_over
+from prequent.alerts.ruling import Ruling, rule
 from prequent.alerts.tracker import Tracker
 from prequent.encoding import encoder
 from prequent.encoding.batch import Batch
@@ -60,6 +61,13 @@ class Rollback:
 
 
 @dataclass(frozen=True)
+class Amendment:
+    """A copy under another spec, which takes the model's place. It has none of a warm-up's rows."""
+
+    later: "Model"
+
+
+@dataclass(frozen=True)
 class Tick:
     """Event time has come this far, and no row with it."""
 
@@ -67,7 +75,7 @@ class Tick:
     """Seconds since 1970."""
 
 
-Event = Batch | Design | Trial | Counts | Rollback | Tick
+Event = Batch | Design | Trial | Counts | Rollback | Amendment | Ruling | Tick
 """What the log holds. A design or trial comes no later than the batch in which it takes effect."""
 
 
@@ -292,6 +300,11 @@ class Model(Component):
             self._coming.setdefault(event.starts_at, []).append(event)
         elif isinstance(event, Rollback):
             self._go_back_to(event.earlier)
+        elif isinstance(event, Amendment):
+            self._become(event.later)
+        elif isinstance(event, Ruling):
+            clock = self._learner.clock if self._learner else None
+            rule(self.tracker, clock, event, self.rows - 1)
         elif isinstance(event, Tick):
             self.tick(event.time)
         elif isinstance(event, Counts):
@@ -316,6 +329,19 @@ class Model(Component):
         check_design(design, self.spec.options)
         design = replace(design, version=design.version + 1, starts_at=self.rows, reason=reason)
         self._adopt(replace(design, is_learned=is_learned, is_pinned=True), rows)
+
+    def redesign(self, design: Design, rows: Batch) -> None:
+        """Take columns that the user asked for. The families that differ learn from `rows`."""
+        self._adopt(design, rows)
+
+    def _become(self, later: "Model") -> None:
+        held, earlier = self.warmup, self.tracker
+        vars(self).update(vars(later), _answers=None)
+        if held and held.rows:
+            self.replay(held.batch.without(frozenset(self.spec.ignore)))
+            told = [spell.alert for spell in earlier.spells if not spell.is_held]
+            reconcile(self.tracker, told, earlier.last_id, self.rows)
+            self.tracker.bars = earlier.bars
 
     def _go_back_to(self, earlier: "Model") -> None:
         first_retained = self.rows - self.spec.options.retain_rows

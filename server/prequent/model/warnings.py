@@ -23,8 +23,9 @@ def _about_times(model: Model) -> list[str]:
     if model.awaits_time:
         found.append("no column of times has come yet, so nothing is forgotten until one does")
     for coder in () if time else model.design.coders:
-        is_named = isinstance(coder, Category) and coder.name in model.spec.options.dimensions
-        if is_named and coder.values and holds_only_times(coder.name, pa.array(coder.values)):
+        values = coder.values if isinstance(coder, Category) else ()
+        is_named = coder.name in model.spec.options.dimensions
+        if is_named and values and holds_only_times(coder.name, pa.array(values)):
             found.append(
                 f"{quoted(coder.name)} holds times, but `dimensions` makes it a category, so the "
                 "model has no event time; leave it out of `dimensions`"

@@ -1,4 +1,4 @@
-"""Tell the models whose live feeds have stopped that time is passing.
+"""Tell the models whose live feeds have stopped that time is passing, and end expired mutes.
 
 SQL says which are due, so a model need not be in memory. Its writer has the last word.
 """
@@ -6,13 +6,14 @@ SQL says which are due, so a model need not be in memory. Its writer has the las
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from functools import partial
 
 from prequent.errors import PrequentError
 from prequent.service.ingest import pace
 from prequent.service.ingest.host import Host
-from prequent.service.ingest.working_state import Context
-from prequent.store import paces
+from prequent.service.ingest.working_state import Context, WorkingState
+from prequent.store import mutes, paces
 
 ROUND_SECONDS = 5.0
 _ASLEEP_SECONDS = 60.0
@@ -45,6 +46,8 @@ class Ticker:
         store = self._context.store
         try:
             found = await store.read(partial(paces.of_owner, store.owner))
+            expired = partial(mutes.models_with_expired, store.owner, self._context.clock())
+            await asyncio.gather(*map(self._unmute, await store.read(expired)))
         except PrequentError:  # the store has logged it
             self._back_at = self._context.clock()
             return
@@ -57,6 +60,11 @@ class Ticker:
             if pace.is_due(due_at, gap, since, now):
                 due.append((model_id, name, since))
         await asyncio.gather(*(self._tick(*model) for model in due))
+
+    async def _unmute(self, name: str) -> None:
+        async with self._turns:
+            with suppress(PrequentError):  # the next round tries again
+                await (await self._find(name)).submit(WorkingState.expire_mutes)
 
     async def _tick(self, model_id: int, name: str, since: float) -> None:
         async with self._turns:

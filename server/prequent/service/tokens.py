@@ -21,6 +21,7 @@ from prequent.store.tokens import Token
 T = TypeVar("T")
 
 REFRESH_SECONDS = 0.5
+caller_name = ContextVar("caller_name", default="")
 caller_prefix = ContextVar("caller_prefix", default="")
 """The current call may learn only of models whose names start with this."""
 

@@ -5,14 +5,13 @@ from functools import partial
 
 from prequent.alerts.alert import MERGED
 from prequent.errors import InvalidInput, NotFound, one_of, quoted
-from prequent.service.alerts.events import OPENED
+from prequent.service.alerts.events import OPENED, check_note
 from prequent.service.alerts.messages import STATES, at_least
 from prequent.service.ingest.host import Host
 from prequent.store.alerts import Columns, Condition, rows_after
 from prequent.store.schema import alert_events, alerts
 
 _EVENTS_PER_READ = 1_000
-_LONGEST_NOTE = 1_000
 
 
 def matching(
@@ -55,13 +54,12 @@ async def watch_events(
 
 
 async def acknowledge(host: Host, alert_id: int, whole_incident: bool, note: str) -> list[Columns]:
-    if len(note) > _LONGEST_NOTE or "\0" in note:
-        raise InvalidInput(f"a note must be text of at most {_LONGEST_NOTE:,} characters")
+    check_note(note)
     found = await host.submit(
         lambda state: state.alert_events.acknowledge(
             alert_id, whole_incident, note, state.context.clock()
         )
     )
-    if found is None:
+    if not found:
         raise NotFound(f"the model {quoted(host.record.name)} has no alert {alert_id}")
     return found

@@ -17,7 +17,7 @@ class Activity:
     rows: int
     trend: Sequence[float]
     open_alerts: list[Any] = field(default_factory=list)
-    """Each has an `incident` and a `severity`."""
+    """Without the muted. Each has an `incident` and a `severity`."""
     unacknowledged_incidents: int = 0
     """Open or settled."""
 
@@ -48,11 +48,11 @@ def _of(chosen: sa.Select[Any], connection: sa.Connection) -> list[Activity]:
     stored = alerts.c
     still_open = sa.select(stored.model_id, stored.incident, stored.severity)
     for alert in connection.execute(
-        still_open.where(stored.model_id.in_(chosen), stored.state == "open")
+        still_open.where(stored.model_id.in_(chosen), stored.state == "open", ~stored.muted)
     ):
         found[alert.model_id].open_alerts.append(alert)
     unseen = sa.select(stored.model_id, sa.func.count(stored.incident.distinct())).where(
-        stored.model_id.in_(chosen), stored.state != MERGED, ~stored.acknowledged
+        stored.model_id.in_(chosen), stored.state != MERGED, ~stored.acknowledged, ~stored.muted
     )
     for model_id, incidents in connection.execute(unseen.group_by(stored.model_id)):
         found[model_id].unacknowledged_incidents = incidents

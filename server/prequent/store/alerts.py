@@ -8,10 +8,17 @@ import sqlalchemy as sa
 from prequent.alerts.alert import MERGED
 from prequent.store import retention
 from prequent.store.numbering import number_of, surplus
-from prequent.store.schema import alert_changes, alert_events, alerts, incident_metrics, versions
+from prequent.store.schema import (
+    alert_changes,
+    alert_events,
+    alerts,
+    decisions,
+    incident_metrics,
+    versions,
+)
 from prequent.store.store import Session, Store
 
-KEPT = {alerts: 10_000, alert_events: 50_000, versions: 10_000}
+KEPT = {alerts: 10_000, alert_events: 50_000, versions: 10_000, decisions: 10_000}
 """How many of a model's latest rows each table keeps."""
 
 Columns = dict[str, Any]

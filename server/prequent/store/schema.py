@@ -8,7 +8,7 @@ import re
 
 import sqlalchemy as sa
 
-REVISION = "0007"
+REVISION = "0008"
 REPLACES = "replaces"
 """Marks a table in which an inserted row takes the place of one with the same key."""
 ADDS = "adds"
@@ -58,6 +58,7 @@ def _alert_columns() -> list[sa.Column]:  # type: ignore[type-arg]
         sa.Column("ended_time", sa.Double),
         *_required(sa.Integer, "ended_utc_offset_seconds"),
         sa.Column("slice", sa.JSON, nullable=False, server_default="{}"),
+        sa.Column("muted", sa.Boolean, nullable=False, server_default=sa.false()),
     ]
 
 
@@ -105,9 +106,9 @@ log = sa.Table(
     *_required(sa.LargeBinary, "payload"),
     sa.Column("checksum", sa.BigInteger),
 )
-"""A model's events in order: `rows` (a `Rows` message of raw values), `design`, `trial` and `tick`
-(JSON), `rollback` (a snapshot) or `counts` (zstd-compressed doubles). An unknown kind is
-`DATA_LOSS`."""
+"""A model's events in order: `rows` (a `Rows` message of raw values), `design`, `trial`, `tick` and
+`ruling` (JSON), `rollback` and `amendment` (a snapshot) or `counts` (zstd-compressed doubles). An
+unknown kind is `DATA_LOSS`."""
 snapshots = sa.Table(
     "snapshots",
     metadata,
@@ -175,6 +176,25 @@ incident_metrics = sa.Table(
     info={REPLACES: True},
 )
 """How each incident moved the metrics. Its row opens with it, with no `question` until compared."""
+mutes = sa.Table(
+    "mutes",
+    metadata,
+    _model_id(),
+    *_required(sa.JSON, "rules"),
+    sa.Column("expires_at", sa.Double),
+    info={REPLACES: True},
+)
+"""All of a model's mutes, and when the first of them ends."""
+decisions = sa.Table(
+    "decisions",
+    metadata,
+    _model_id(),
+    sa.Column("id", sa.BigInteger, primary_key=True),
+    *_required(Words, "action", "subject", "note", "made_by", "token"),
+    *_required(sa.BigInteger, "alert"),
+    *_required(sa.Double, "created_at"),
+)
+"""Who updated, muted, accepted or dismissed what. `alert` is 0 if it concerns none."""
 sink_cursors = sa.Table(
     "sink_cursors",
     metadata,

@@ -125,6 +125,8 @@ def say_alert(alert: "Alert", tally: "Tally | None" = None) -> None:
     marks = [alert.kind, alert.severity, alert.state]
     if alert.acknowledged:
         marks.append("acknowledged")
+    if alert.muted:
+        marks.append("muted")
     if alert.incident != alert.id:
         marks.append(f"incident {alert.incident}")
     say(f"  #{alert.id} {subject(alert)} ({', '.join(marks)})", STYLES.get(alert.severity, "bold"))

@@ -66,10 +66,24 @@ class Tables(Component):
         self.states[:, layout.EVIDENCE : layout.ONSET] = 1.0
         self.states[:, layout.ONSET :], self.states[:, layout.LAST_CROSSING] = rows, rows - 1
         if given or options.prior != "network":
-            for node, states in enumerate(graph.sizes):
-                prior = prior_table(options.prior, options.ess, graph, node, given)
-                self.block(node)[:, :states, PRIOR] = prior
-                self.block(node)[:, states, PRIOR] = prior.sum(axis=1)
+            self._set_prior(given)
+
+    def _set_prior(self, given: Network | None) -> None:
+        for node, states in enumerate(self.graph.sizes):
+            prior = prior_table(self.options.prior, self.options.ess, self.graph, node, given)
+            self.block(node)[:, :states, PRIOR] = prior
+            self.block(node)[:, states, PRIOR] = prior.sum(axis=1)
+
+    def follow_options(self, before: Options) -> None:
+        """Once they have been restored from tables that had other options."""
+        if (before.prior, before.ess) != (self.options.prior, self.options.ess):
+            self._set_prior(None)
+        if before.forgetting != self.options.forgetting:
+            self._forecast_from_counts()
+
+    def _forecast_from_counts(self) -> None:
+        self.states[:, layout.MIXTURE : layout.EVIDENCE] = 0.0
+        self.states[:, layout.MIXTURE] = 1.0
 
     def fields(self) -> dict[str, Field]:
         gain = Growing(self, "_stored_gain", (len(FADING),), low=1)
@@ -259,8 +273,7 @@ class Tables(Component):
             block = self.block(node)[:, :-1]
             block[:, :-1, COUNT] = counts * self.gain[COUNT]
             block[:, -1, COUNT] = block[:, :-1, COUNT].sum(axis=1)
-        self.states[:, layout.MIXTURE : layout.EVIDENCE] = 0.0
-        self.states[:, layout.MIXTURE] = 1.0
+        self._forecast_from_counts()
 
     @property
     def gain(self) -> Floats:

@@ -6,7 +6,7 @@ from operator import itemgetter
 
 import sqlalchemy as sa
 
-from prequent.alerts.alert import ACCEPTED, MERGED, OPEN, RECOVERED, SETTLED
+from prequent.alerts.alert import ACCEPTED, DISMISSED, MERGED, OPEN, RECOVERED, SETTLED
 from prequent.service.alerts.messages import (
     SEVERITIES,
     set_time,
@@ -51,6 +51,7 @@ def _incident(members: Sequence[Columns]) -> alerts_pb2.Incident:
         state=OPEN if any(alert["state"] == OPEN for alert in members) else SETTLED,
         severity=max((alert["severity"] for alert in members), key=SEVERITIES.index),
         acknowledged=all(alert["acknowledged"] for alert in members),
+        muted=all(alert["muted"] for alert in members),
         changed_at=cause["changed_at"],
         changed_utc_offset_seconds=cause["changed_utc_offset_seconds"],
         alerts=map(to_message, members),
@@ -66,7 +67,9 @@ def _set_end(message: alerts_pb2.Incident, members: Sequence[Columns]) -> None:
     outcomes = {alert["outcome"] for alert in members}
     if ACCEPTED in outcomes:
         message.outcome = ACCEPTED
-    elif outcomes == {RECOVERED}:
+    elif outcomes == {DISMISSED}:
+        message.outcome = DISMISSED
+    elif outcomes - {DISMISSED} == {RECOVERED}:
         message.outcome = RECOVERED
         if ended := [alert for alert in members if alert["ended_at"] is not None]:
             last = max(ended, key=itemgetter("ended_at"))

@@ -6,14 +6,14 @@ from typing import Any
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from prequent.alerts.alert import ACCEPTED, MERGED, OPEN, RECOVERED, SETTLED, Alert
+from prequent.alerts.alert import ACCEPTED, DISMISSED, MERGED, OPEN, RECOVERED, SETTLED, Alert
 from prequent.errors import one_of
 from prequent.monitors.finding import VOLUME, Where
 from prequent_client.v1 import alerts_pb2
 
 SEVERITIES = ("low", "medium", "high")
 STATES = (OPEN, SETTLED, MERGED)
-OUTCOMES = ("", RECOVERED, ACCEPTED)
+OUTCOMES = ("", RECOVERED, ACCEPTED, DISMISSED)
 _TIMES = ("time", "changed_time", "ended_time")
 _PLAIN_FIELDS = set(alerts_pb2.Alert.DESCRIPTOR.fields_by_name) - set(_TIMES)
 _FIRST_SECOND, _LAST_SECOND = -62_135_596_800, 253_402_300_799  # protobuf's years 1 to 9999

@@ -11,12 +11,13 @@ import pyarrow.compute as pc
 from google.protobuf.struct_pb2 import Struct
 from numpy.typing import NDArray
 
+from prequent.alerts.ruling import Ruling
 from prequent.encoding import arrow
 from prequent.encoding.batch import Batch, concatenate
 from prequent.encoding.design import Design
 from prequent.encoding.encoder import Screening
 from prequent.errors import InvalidInput, StoreError, quoted
-from prequent.model.model import Counts, Event, Model, Rollback, Tick
+from prequent.model.model import Amendment, Counts, Event, Model, Rollback, Tick
 from prequent.model.reviews.challenger import Trial
 from prequent.model.state import snapshot
 from prequent.network.compiled import Floats
@@ -31,6 +32,8 @@ ROWS = "rows"
 DESIGN = "design"
 TRIAL = "trial"
 ROLLBACK = "rollback"
+AMENDMENT = "amendment"
+RULING = "ruling"
 TICK = "tick"
 COUNTS, COUNTS_ON_OLDER = "counts", "counts_on_older"
 OLDER = "older"
@@ -162,6 +165,10 @@ def to_entry(event: Event, compression: str | None = None) -> tuple[str, bytes]:
         return TICK, json.dumps(asdict(event)).encode()
     if isinstance(event, Rollback):
         return ROLLBACK, snapshot.dump(event.earlier)
+    if isinstance(event, Amendment):
+        return AMENDMENT, snapshot.dump(event.later)
+    if isinstance(event, Ruling):
+        return RULING, json.dumps(stored.to_json(event)).encode()
     if isinstance(event, Counts):
         kind = COUNTS_ON_OLDER if event.keeps_older else COUNTS
         return kind, pa.compress(event.cells.astype("<f8").tobytes(), "zstd", asbytes=True)
@@ -199,6 +206,10 @@ def to_event(kind: str, payload: bytes) -> Event:
         return Counts(np.frombuffer(cells, "<f8"), kind == COUNTS_ON_OLDER)
     if kind == ROLLBACK:
         return Rollback(snapshot.load(payload))
+    if kind == AMENDMENT:
+        return Amendment(snapshot.load(payload))
+    if kind == RULING:
+        return stored.from_json(Ruling, json.loads(payload))
     if kind == TRIAL:
         return stored.from_json(Trial, json.loads(payload))
     if kind == TICK:

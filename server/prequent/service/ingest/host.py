@@ -62,6 +62,7 @@ class Host:
         self.store = context.store.branch()
         self.record, self._context = record, replace(context, store=self.store)
         self.admission, self.used_at = context.admission, context.clock()
+        self.clock = context.clock
         self.opened_at, self.committed_position = self.used_at, 0
         self.closed_by: PrequentError | None = None
         self.news = asyncio.Event()

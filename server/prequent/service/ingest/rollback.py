@@ -11,6 +11,7 @@ from typing import Any
 
 from prequent.encoding.batch import Batch
 from prequent.errors import InvalidInput, Unavailable
+from prequent.model.amending import as_if_under
 from prequent.model.model import Model, Rollback
 from prequent.model.state import snapshot
 from prequent.service.ingest import entries
@@ -33,8 +34,8 @@ async def roll_back(host: Host, to_row: int) -> None:
     """The past is replayed beside ingest, which waits only while the result is put in place."""
 
     async def apply(state: WorkingState) -> tuple[bool, Inserts]:
-        if state.model.undone != undone:
-            return False, ()  # another rollback came first, and this one must not undo it
+        if state.model.undone != undone or state.model.spec != event.earlier.spec:
+            return False, ()  # another change came first, and this one must not undo it
         return True, await state.apply(event)
 
     is_applied = False
@@ -57,7 +58,7 @@ async def kept_before(
             if restored.rows < model.rows or (with_changes and restored.rows == model.rows):
                 model = restored
             position = entry.position
-    return model
+    return await asyncio.to_thread(as_if_under, (await host.view()).model.spec, model)
 
 
 async def model_before(

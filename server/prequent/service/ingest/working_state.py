@@ -17,8 +17,9 @@ from prequent.errors import StoreError, Unavailable, quoted
 from prequent.meters import Meters
 from prequent.model.graphs import FindEdges
 from prequent.model.learner import Scored
-from prequent.model.model import Event, Model, Outcome, Rollback
+from prequent.model.model import Amendment, Event, Model, Outcome, Rollback
 from prequent.model.state import snapshot
+from prequent.service.alerts.desk import Desk
 from prequent.service.alerts.events import AlertEvents
 from prequent.service.ingest import entries, ignoring, pace
 from prequent.service.ingest.admission import Admission
@@ -74,6 +75,7 @@ class WorkingState:
         self.session = Session()
         self.producers = Producers(context.store, self.session, model_id, context.crowded)
         self.alert_events = AlertEvents(context.store, self.session, model_id)
+        self.desk = Desk(model_id, self.alert_events)
         self.pace: Pace | None = None
         self.series = Series(model_id, Plan())
         self.backlog = Backlog()
@@ -93,6 +95,7 @@ class WorkingState:
                 raise StoreError("its newest snapshot is damaged, and its log ends before that")
             state.has_damaged_snapshots = position < newest
             await state.alert_events.load(state.model)
+            await state.desk.load(store)
             await store.read(state._load_pace_and_plan)
         except Unavailable:
             raise
@@ -161,8 +164,12 @@ class WorkingState:
         """Make a change that adds no rows, in the same way as a recovery will."""
         entry = await self.context.threads.run(entries.to_entry, event)
         await self.context.threads.run(self.model.replay, event)
-        made = self.model.design if isinstance(event, Rollback) else event
+        is_version = isinstance(event, Rollback | Amendment) and not self.model.warmup
+        made = self.model.design if is_version else event
         return [self._entry(*entry, self.model.rows), *self._versions([made])]
+
+    async def expire_mutes(self) -> tuple[None, Inserts]:
+        return None, self.desk.expire(self.context.clock())
 
     async def tick(self, watched_since: float) -> tuple[None, Inserts]:
         """Let event time pass, unless rows have come since this was found to be due."""
@@ -241,7 +248,9 @@ class WorkingState:
         now: float,
     ) -> tuple[bytes, Inserts]:
         outcome, inserts, payload = self._learn(rows, payload, screening, now)
-        reply = to_reply(outcome).SerializeToString()
+        message = to_reply(outcome)
+        self.alert_events.mark_muted(message, now)
+        reply = message.SerializeToString()
         if stamp:
             receipt = {
                 "model_id": self.model_id,

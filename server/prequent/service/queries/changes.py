@@ -9,7 +9,7 @@ from prequent.alerts.alert import OPEN, Alert
 from prequent.alerts.tracker import LOOKS
 from prequent.encoding.design import Design
 from prequent.errors import InvalidInput, Unavailable
-from prequent.model.model import Model, Rollback
+from prequent.model.model import Amendment, Model, Rollback
 from prequent.model.state import snapshot
 from prequent.monitors.finding import VOLUME
 from prequent.service.ingest import entries
@@ -116,7 +116,7 @@ async def _design_at(store: Store, model_id: int, model: Model, row: int) -> Des
     if not found:
         return model.design
     position, state = found
-    kinds = (entries.DESIGN, entries.ROLLBACK)
+    kinds = (entries.DESIGN, entries.ROLLBACK, entries.AMENDMENT)
     later = await store.read(partial(queries.entries_of, model_id, kinds, position, row))
     return await asyncio.to_thread(_last_design, state, later, row)
 
@@ -125,6 +125,8 @@ def _last_design(state: bytes, later: Sequence[Any], row: int) -> Design:
     """A design is logged ahead of the batch in which it starts."""
     for entry in reversed(later):
         event = entries.to_event(entry.kind, entry.payload)
+        if isinstance(event, Amendment) and not event.later.warmup:
+            event = event.later.design
         design = event.earlier.design if isinstance(event, Rollback) else event
         if isinstance(design, Design) and design.starts_at <= row:
             return design

@@ -12,6 +12,7 @@ from functools import partial
 import numpy as np
 
 from prequent.errors import InvalidInput, StoreError
+from prequent.model.amending import as_if_under
 from prequent.model.model import Model
 from prequent.model.state import snapshot
 from prequent.service.ingest import entries
@@ -47,9 +48,13 @@ async def _imported(host: Host, row: int) -> Model | bytes | None:
     entry = await host.store.read(partial(queries.last_entry, host.record.id, entries.OLDER, row))
     if entry is None:
         return None
-    if entry.rows_after == row:
+    model, spec = (
+        await asyncio.to_thread(snapshot.load, entry.payload),
+        (await host.view()).model.spec,
+    )
+    if entry.rows_after == row and model.spec == spec:
         return bytes(entry.payload)
-    model = await asyncio.to_thread(snapshot.load, entry.payload)
+    model = await asyncio.to_thread(as_if_under, spec, model)
     if model.rows == entry.rows_after:  # otherwise a rollback unlearned the rows from there on
         await asyncio.to_thread(_learn, model, await read_logged(host, model.rows, row), row)
     return model

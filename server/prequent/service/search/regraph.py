@@ -14,6 +14,7 @@ from prequent.errors import InvalidInput
 from prequent.model.model import Model, Rollback
 from prequent.model.shards import check_relearnable
 from prequent.network.graph import Edge
+from prequent.options import Options
 from prequent.service.ingest import entries
 from prequent.service.ingest.host import Host
 from prequent.service.ingest.working_state import WorkingState
@@ -22,8 +23,9 @@ from prequent.store import queries
 from prequent.store.store import Inserts
 
 
-def check(model: Model) -> None:
-    if model.learner.tables.options.forgetting == "frozen":
+def check(model: Model, options: Options | None = None) -> None:
+    """`options` are those that it is about to take."""
+    if (options or model.learner.tables.options).forgetting == "frozen":
         raise InvalidInput("the model is frozen, so its graph cannot change")
     check_relearnable(model)
 
@@ -52,7 +54,7 @@ class Rebuilt:
         for entry in page:
             if entry.kind == entries.TRIAL:
                 continue
-            if entry.kind == entries.TICK:
+            if entry.kind in (entries.TICK, entries.RULING):
                 self.clone.replay(entries.to_event(entry.kind, entry.payload))
                 continue
             if entry.kind != entries.ROWS:

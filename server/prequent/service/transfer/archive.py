@@ -3,7 +3,7 @@
 A frame is one byte for its kind, its length in four, and its content. Numbers are
 little-endian, and nothing is pickled. The frames hold one snapshot (S), the retained rows (R), and
 JSON: the SQL rows of alerts, their events and counts, incidents' metrics, versions, feeds and
-positions, and detectors' settings.
+positions, detectors' settings, mutes and decisions.
 Version 2 added a frame (M) that names the SQL schema whose rows these are. In version 1 that is the
 first schema. An import migrates older ones as it would a database.
 It also added frames (O) with a row's number and a snapshot from before that row, for fits by EM.
@@ -40,6 +40,8 @@ _RECORDS = {
     b"D": "detectors",
     b"C": "changes",
     b"I": "metrics",
+    b"U": "mutes",
+    b"N": "decisions",
 }
 """The frames that hold JSON, and the field of `Archive` for each."""
 _DIGEST_BYTES = 32
@@ -64,6 +66,8 @@ class Archive:
     """The counts that alerts keep."""
     metrics: Sequence[Any] = ()
     """How incidents moved the metrics."""
+    mutes: Sequence[Any] = ()
+    decisions: Sequence[Any] = ()
     revision: str = schema.REVISION
     """The last migration that the records have been through."""
     older: Sequence[tuple[int, bytes]] = ()

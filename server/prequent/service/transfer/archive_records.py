@@ -18,6 +18,7 @@ from prequent.errors import InvalidInput, quoted
 from prequent.model.model import Model
 from prequent.service.alerts.events import EVENT_TYPES
 from prequent.service.alerts.messages import OUTCOMES, SEVERITIES, STATES, is_within
+from prequent.service.alerts.mutes import MOST_MUTES, Mute
 from prequent.service.detect.attached import MOST_ATTACHED
 from prequent.service.detect.follower import Settings
 from prequent.service.diff.incidents import Move
@@ -66,6 +67,7 @@ _BY_NAME: dict[str, Any] = {
     "settings": Settings,
     "counts": Change,
     "moves": list[Move],
+    "rules": Annotated[list[Mute], Field(max_length=MOST_MUTES)],
 }
 """Every JSON column, and any other that takes less than its SQL type does."""
 _KINDS = {
@@ -77,6 +79,8 @@ _KINDS = {
     "changes": (schema.alert_changes, "change"),
     "metrics": (schema.incident_metrics, "incident"),
     "versions": (schema.versions, "version"),
+    "mutes": (schema.mutes, "list of mutes"),
+    "decisions": (schema.decisions, "decision"),
 }
 """For each of an archive's lists of records, its table and what a message calls one."""
 
@@ -126,6 +130,7 @@ def to_tables(found: Archive, model: Model) -> dict[sa.Table, list[Columns]]:
     last_numbers = {
         schema.alerts: model.tracker.last_id,
         schema.alert_events: MOST_ROWS,
+        schema.decisions: MOST_ROWS,
         schema.alert_changes: model.tracker.last_id,
         schema.incident_metrics: model.tracker.last_id,
         schema.versions: 0 if model.warmup else model.design.version,

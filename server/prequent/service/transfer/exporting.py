@@ -19,7 +19,8 @@ from prequent.service.rows.older import to_carry
 from prequent.service.rows.retained import read_retained
 from prequent.service.service import Service
 from prequent.service.transfer import archive
-from prequent.store import detectors, feeds, schema
+from prequent.state.fields import MOST_ROWS
+from prequent.store import detectors, feeds, queries, schema
 from prequent.store.alerts import Columns, rows_after
 from prequent.store.numbering import number_of
 from prequent_client.transport.wire import NATIVE_FORMAT, PIECE_BYTES
@@ -58,6 +59,8 @@ async def _whole_model(service: Service, host: Host) -> archive.Archive:
     events = await up_to(schema.alert_events, retained.view.last_event)
     changes = await up_to(schema.alert_changes, model.tracker.last_id)
     metrics = await up_to(schema.incident_metrics, model.tracker.last_id)
+    decisions = await up_to(schema.decisions, MOST_ROWS)
+    mutes = await host.store.read(partial(queries.only_row, schema.mutes, host.record.id))
     attached = await host.store.read(partial(detectors.of_model, host.record.id))
     host.check_open()
     # The table of alerts may have moved on since the view was taken. Their events do not change.
@@ -76,7 +79,8 @@ async def _whole_model(service: Service, host: Host) -> archive.Archive:
     for feed in fed:
         feed["habits"] = feeds.without(feed["habits"], ignored)
     records = (list(alerts.values()), events, versions, fed, positions, settings)
-    return archive.Archive(state, payloads, *records, changes=changes, metrics=metrics, older=older)
+    decided = ([mutes] if mutes else [], decisions)
+    return archive.Archive(state, payloads, *records, changes, metrics, *decided, older=older)
 
 
 def _in_pieces(parts: Iterable[bytes]) -> Iterator[bytes]:

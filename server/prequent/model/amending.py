@@ -1,0 +1,163 @@
+"""Bring a live model under another spec, keeping what it has learned wherever that applies."""
+
+from dataclasses import asdict, replace
+
+from prequent.encoding import kinds
+from prequent.encoding.batch import Batch
+from prequent.encoding.columns import Bins, Coder
+from prequent.encoding.design import Design
+from prequent.encoding.ignored import IgnoreReason
+from prequent.encoding.lags import hash_keys
+from prequent.encoding.window import Window
+from prequent.errors import InvalidInput, listed, quoted, suggestion
+from prequent.mechanisms.dirichlet.node_monitors import Schedule
+from prequent.mechanisms.dirichlet.tables import Tables
+from prequent.model import versions
+from prequent.model.graphs import check_design
+from prequent.model.learner import Learner
+from prequent.model.model import Model
+from prequent.model.reviews import schedule
+from prequent.model.spec import Spec, declared_design
+from prequent.model.target.predictor import Predictor
+from prequent.options import Options
+from prequent.state import component
+
+_OF_TABLES = ("prior", "ess", "forgetting")
+
+
+def differences(old: Spec, new: Spec) -> list[str]:
+    """By the names that `update` takes."""
+    before, after = (asdict(each.options) | vars(each) for each in (old, new))
+    for values in (before, after):
+        values["ignore"] = set(values["ignore"])
+        values["edges"] = None if values["edges"] is None else set(values["edges"])
+    return [name for name in after if name != "options" and before[name] != after[name]]
+
+
+def check(model: Model, spec: Spec) -> None:
+    changed, old = set(differences(model.spec, spec)), model.spec
+    if "network" in (old.options.prior, spec.options.prior) and changed & {"prior", "ess"}:
+        raise InvalidInput(
+            "a `network` prior comes from a file, so `prior` and `ess` cannot change; "
+            "create another model"
+        )
+    if model.warmup:
+        if spec.options.warmup <= model.rows:
+            raise InvalidInput(
+                f"`warmup` is {spec.options.warmup:,}, but {model.rows:,} rows have come; "
+                "end the warm-up with `finish_warmup()` or `prequent finish-warmup`"
+            )
+        return
+    design = model.design
+    fixed = {"key", *(_OF_TABLES if spec.ensemble else ())}
+    fixed |= {"time"} if spec.time not in (None, design.time) else set()
+    if names := sorted(changed & fixed):
+        raise InvalidInput(f"{listed(names)} cannot change in this model; create another")
+    if taken := {design.time, design.time_of_day} & set(spec.ignore):
+        raise InvalidInput(f"{quoted(taken.pop())} gives the event time, so it cannot be ignored")
+    if design.time in spec.needed_columns or design.time in spec.columns:
+        raise InvalidInput(f"{quoted(design.time)} is the `time`, so it can have no other role")
+    if "forgetting" in changed and spec.options.time_half_life and not design.time:
+        raise InvalidInput("a half-life in event time needs a column of times, and it has none")
+    known = design.known_columns
+    for name in sorted({*spec.needed_columns, *spec.columns} - old.needed_columns - known):
+        raise InvalidInput(f"the model has no column {quoted(name)}{suggestion(name, known)}")
+
+
+def reads_rows(model: Model, spec: Spec) -> bool:
+    """Whether `amended` has any use for them."""
+    of_options = {"target", "predictor", "graph_updates", "forgetting"}
+    of_design = {"ignore", "edges", "columns", "dimensions", "metrics"}
+    changed = set(differences(model.spec, spec))
+    return bool(changed & of_design or (changed & of_options and not model.window)) or (
+        "target" in changed or "predictor" in changed
+    )
+
+
+def design_under(model: Model, spec: Spec, rows: Batch) -> Design:
+    """The model's columns with the roles that `spec` gives them, and its present edges."""
+    design, old = model.design, model.spec
+    left_out = dict.fromkeys(set(spec.ignore) - set(old.ignore), IgnoreReason.NAMED.value)
+    design = design.without(dict(sorted(left_out.items())))
+    coders = {coder.name: coder for coder in design.coders}
+    named = {*spec.needed_columns, *spec.columns, *old.columns} - {*spec.ignore, *spec.variables}
+    for name in sorted(named & design.known_columns - {design.time, design.key}):
+        if not _suits(coders.get(name), name, old, spec):
+            declared = (each for each in declared_design(spec).coders if each.name == name)
+            coders[name] = next(declared, None) or kinds.needed_column(
+                name, rows.column(name), spec.kind_of(name)
+            )
+    if not coders:
+        raise InvalidInput("`ignore` would leave the model no column")
+    taken_back = {*coders, *(set(old.ignore) - set(spec.ignore))}
+    ignored = {name: reason for name, reason in design.ignored.items() if name not in taken_back}
+    return replace(design, coders=tuple(coders.values()), ignored=ignored)
+
+
+def _suits(coder: Coder | None, name: str, old: Spec, spec: Spec) -> bool:
+    if coder is None:
+        return False
+    choices, kind = (old.columns.get(name), spec.columns.get(name)), spec.kind_of(name)
+    if choices[0] != choices[1] and not (kind and isinstance(choices[0], str | None)):
+        return False
+    return kind is None or isinstance(coder, Bins) == (kind == "number")
+
+
+def with_edges_of(spec: Spec, design: Design) -> Design:
+    if spec.edges is None:
+        return replace(design, is_pinned=False)
+    return replace(design.regraphed(spec.edges), is_pinned=True, is_learned=False)
+
+
+def needs_relearning(old: Design, new: Design) -> bool:
+    return (old.coders, old.edges) != (new.coders, new.edges)
+
+
+def amended(model: Model, spec: Spec, design: Design, rows: Batch) -> Model:
+    """A copy. The families that `design` changes learn from `rows`, which are the latest."""
+    check_design(design, spec.options)
+    clone, before, options = model.copy(), model.spec.options, spec.options
+    is_relearned = needs_relearning(model.design, design)
+    clone.spec, clone.challenger = spec, None if is_relearned else clone.challenger
+    if design.is_pinned and not schedule.follows_rows(spec, design):
+        clone.challenger = None
+    if before.forgetting != "never" == options.forgetting and model.rows:
+        clone.lineage = clone.lineage.flawed("forgot", model.rows)
+    learner = _under(options, model.design if is_relearned else design, clone.learner)
+    window = None
+    if most_rows := schedule.window_rows(spec, design):
+        latest = model.window.batch if model.window else rows
+        window = Window(most_rows).extended(latest.without(design.unwatched_columns))
+    clone.begin(learner, clone.context, window)
+    if (before.target, before.predictor) != (options.target, options.predictor):
+        keys = hash_keys(design, rows)
+        clone.predictor = Predictor.create(options, design.within_row, rows, keys)
+    elif clone.predictor:
+        clone.predictor.options = options
+    if is_relearned:
+        clone.redesign(design, rows)
+    return clone
+
+
+def as_if_under(spec: Spec, past: Model) -> Model:
+    """A model's past with its present options and ignored columns, which no rollback undoes."""
+    if past.spec == spec or past.warmup:
+        return past
+    rows = past.window.batch if past.window else Batch(0, {})
+    rows = rows.without(frozenset(spec.ignore))
+    return amended(past, spec, design_under(past, spec, rows), rows)
+
+
+def _under(options: Options, design: Design, earlier: Learner) -> Learner:
+    """`design` has the same tables as the earlier one."""
+    graph, before = design.graph, earlier.tables.options
+    learner = Learner(design, Tables(graph, options, rows=earlier.tables.rows))
+    state = component.save(earlier, "")
+    for path in [path for path in state if path.startswith(".clock")]:
+        del state[path]  # it may watch other columns
+    component.restore(learner, "", state, None)
+    learner.clock.keep_account(earlier.clock, versions.match(design, earlier.design))
+    learner.tables.follow_options(before)
+    if options.node_monitors != before.node_monitors:
+        learner.account.schedule = Schedule.choose(options.node_monitors, graph)
+    return learner
