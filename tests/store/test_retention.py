@@ -148,6 +148,7 @@ async def test_a_deleted_model_is_purged(db, is_cut_short, tmp_path):
         await server.run_housekeeping()
         await (await model.fit_em()).result()
         await model.attach_detector()
+        await model.mute("rain")
         await model.observe(bulky(10))
         await model.strangest()
         await until(lambda: sql(db, "SELECT 1 FROM feeds"))
