@@ -152,8 +152,9 @@ def test_flags_cover_the_settings_and_model_options():
     names = {name: {flag.name for flag in own.params} for name, own in COMMANDS.items()}
     assert names["serve"] >= vars(Settings()).keys() - {"admin_token"}
     assert "admin_token" not in names["serve"]
-    assert names["create"] >= ModelOptions.__annotations__.keys()
-    assert names["watch"] >= ModelOptions.__annotations__.keys() - {"members", "combine", "seed"}
+    keywords = ModelOptions.__annotations__.keys() - {"prior_tables"}  # --network gives those
+    assert names["create"] >= keywords
+    assert names["watch"] >= keywords - {"members", "combine", "seed"}
     assert all("as_json" in own for own in names.values())
     assert DEFAULT_SERVER == DEFAULT_ADDRESS
 

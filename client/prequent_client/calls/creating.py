@@ -43,6 +43,8 @@ class ModelOptions(DeclaredOptions, total=False):
     edges: (parent, child) pairs; [] means none. Default: learned.
     network: A network file, which may be gzipped, and which the client reads. It gives the
         variables, edges and prior. A .prequent export is imported, and takes no other option.
+    prior_tables: A network prior without a file, as `prequent show --toml` writes it: for each
+        variable, a dict of its probabilities, row after row, and any experience.
     columns: For a column, "category", "number" or a list of bin edges. Default: inferred.
     members: Further learners on the same rows, each a dict with any of name, edges, prior,
         ess and forgetting.
@@ -53,6 +55,7 @@ class ModelOptions(DeclaredOptions, total=False):
     variables: Mapping[str, Iterable[object]] | None
     edges: Iterable[Sequence[str]] | None
     network: FilePath | None
+    prior_tables: Mapping[str, Mapping[str, Iterable[float]]] | None
     columns: Mapping[str, str | Iterable[float]] | None
     members: Iterable[MemberOptions] | None
     combine: str | None
@@ -69,7 +72,7 @@ def with_options_help(method: _Method) -> _Method:
 def create_model(name: str, options: ModelOptions) -> Operation[None]:
     with building("create_model", options, ModelOptions):
         request = models_pb2.CreateModelRequest(
-            model_id=name, model=_describe(options), request_id=uuid.uuid4().hex
+            model_id=name, model=describe(options), request_id=uuid.uuid4().hex
         )
     yield "CreateModel", request
 
@@ -84,7 +87,8 @@ def merge(name: str, shards: Iterable[str]) -> Operation[None]:
     yield "MergeModels", request
 
 
-def _describe(given: ModelOptions) -> models_pb2.Model:
+def describe(given: ModelOptions) -> models_pb2.Model:
+    """The message that asks for such a model."""
     model, options = models_pb2.Model(), without_none(given)
     with checking("variables"):
         for name, states in options.get("variables", {}).items():
@@ -97,6 +101,9 @@ def _describe(given: ModelOptions) -> models_pb2.Model:
     if "network" in options:
         with checking("network"):
             model.network.CopyFrom(_read_network(Path(options["network"])))
+    with checking("prior_tables"):
+        for name, table in options.get("prior_tables", {}).items():
+            model.prior_tables.add(variable=name, **table)
     model.options.MergeFrom(options_message(options))
     if "members" in options or options.get("combine") or options.get("seed"):
         model.ensemble.SetInParent()
@@ -110,7 +117,7 @@ def _describe_member(given: MemberOptions) -> models_pb2.Member:
     known = MemberOptions.__annotations__
     if not isinstance(given, Mapping) or given.keys() - known.keys():
         raise ValueError(f"a member is a dict with any of {', '.join(known)}, not {given!r}")
-    model = _describe(cast(ModelOptions, given))
+    model = describe(cast(ModelOptions, given))
     chosen = {field.name: value for field, value in model.options.ListFields()}
     graph = model.graph if model.HasField("graph") else None
     return models_pb2.Member(name=given.get("name"), graph=graph, **chosen)

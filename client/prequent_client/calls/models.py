@@ -5,9 +5,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 from prequent_client.calls.arguments import Bound, set_bounds
+from prequent_client.calls.definitions import ensemble_keywords
 from prequent_client.calls.monitors import monitors
 from prequent_client.calls.operations import LONGEST_PAGE, Operation, all_pages, resource
-from prequent_client.calls.options import all_options, options_given
+from prequent_client.calls.options import all_options
 from prequent_client.calls.results import Edge, edges_of
 from prequent_client.errors import InvalidArgumentError
 from prequent_client.v1 import models_pb2, versions_pb2
@@ -82,7 +83,7 @@ class ModelInfo(ModelSummary):
             {variable.name: variable.kind for variable in m.variables},
             edges_of(m.graph.edges),
             dict(sorted(m.ignored.items())),
-            options | _member_options(m.ensemble),
+            options | ensemble_keywords(m.ensemble),
             m.version,
             list(m.warnings),
             Challenger.of(m.challenger) if m.HasField("challenger") else None,
@@ -104,15 +105,6 @@ class Version:
         return cls(m.version, m.starts_at, m.reason, edges, m.create_time.ToDatetime(UTC))
 
 
-def _member_options(m: models_pb2.Ensemble) -> dict[str, Any]:
-    """As `create_model` takes them. A model without members has none."""
-    members = [options_given(member) for member in m.members]
-    for member in members:
-        if "graph" in member:
-            member["edges"] = edges_of(member.pop("graph").edges)
-    return {"members": members, "combine": m.combine, "seed": m.seed} if members else {}
-
-
 def list_models() -> Operation[list[ListedModel]]:
     pages = yield from all_pages("ListModels", models_pb2.ListModelsRequest(page_size=LONGEST_PAGE))
     return [ListedModel.of(model) for page in pages for model in page.models]
@@ -124,7 +116,8 @@ def delete_model(name: str) -> Operation[None]:
 
 def info(model: str, /) -> Operation[ModelInfo]:
     """The variables, kinds, edges, ignored columns, options and number of rows."""
-    return ModelInfo.of((yield "GetModel", models_pb2.GetModelRequest(name=resource(model))))
+    request = models_pb2.GetModelRequest(name=resource(model), with_prior_tables=False)
+    return ModelInfo.of((yield "GetModel", request))
 
 
 def edges(model: str) -> Operation[list[Edge]]:

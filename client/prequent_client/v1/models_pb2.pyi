@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Model(_message.Message):
-    __slots__ = ("name", "variables", "graph", "network", "options", "rows", "warming_up", "ignored", "create_time", "version", "warnings", "ensemble", "challenger", "activity")
+    __slots__ = ("name", "variables", "graph", "network", "options", "rows", "warming_up", "ignored", "create_time", "version", "warnings", "ensemble", "challenger", "activity", "origins", "prior_tables")
     class IgnoredEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -29,6 +29,8 @@ class Model(_message.Message):
     ENSEMBLE_FIELD_NUMBER: _ClassVar[int]
     CHALLENGER_FIELD_NUMBER: _ClassVar[int]
     ACTIVITY_FIELD_NUMBER: _ClassVar[int]
+    ORIGINS_FIELD_NUMBER: _ClassVar[int]
+    PRIOR_TABLES_FIELD_NUMBER: _ClassVar[int]
     name: str
     variables: _containers.RepeatedCompositeFieldContainer[Variable]
     graph: Graph
@@ -43,7 +45,31 @@ class Model(_message.Message):
     ensemble: Ensemble
     challenger: Challenger
     activity: Activity
-    def __init__(self, name: _Optional[str] = ..., variables: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ..., graph: _Optional[_Union[Graph, _Mapping]] = ..., network: _Optional[_Union[NetworkFile, _Mapping]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., rows: _Optional[int] = ..., warming_up: bool = ..., ignored: _Optional[_Mapping[str, str]] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., version: _Optional[int] = ..., warnings: _Optional[_Iterable[str]] = ..., ensemble: _Optional[_Union[Ensemble, _Mapping]] = ..., challenger: _Optional[_Union[Challenger, _Mapping]] = ..., activity: _Optional[_Union[Activity, _Mapping]] = ...) -> None: ...
+    origins: Origins
+    prior_tables: _containers.RepeatedCompositeFieldContainer[PriorTable]
+    def __init__(self, name: _Optional[str] = ..., variables: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ..., graph: _Optional[_Union[Graph, _Mapping]] = ..., network: _Optional[_Union[NetworkFile, _Mapping]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., rows: _Optional[int] = ..., warming_up: bool = ..., ignored: _Optional[_Mapping[str, str]] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., version: _Optional[int] = ..., warnings: _Optional[_Iterable[str]] = ..., ensemble: _Optional[_Union[Ensemble, _Mapping]] = ..., challenger: _Optional[_Union[Challenger, _Mapping]] = ..., activity: _Optional[_Union[Activity, _Mapping]] = ..., origins: _Optional[_Union[Origins, _Mapping]] = ..., prior_tables: _Optional[_Iterable[_Union[PriorTable, _Mapping]]] = ...) -> None: ...
+
+class Origins(_message.Message):
+    __slots__ = ("inferred_graph", "inferred_time", "declared_graph", "declared_time")
+    INFERRED_GRAPH_FIELD_NUMBER: _ClassVar[int]
+    INFERRED_TIME_FIELD_NUMBER: _ClassVar[int]
+    DECLARED_GRAPH_FIELD_NUMBER: _ClassVar[int]
+    DECLARED_TIME_FIELD_NUMBER: _ClassVar[int]
+    inferred_graph: Graph
+    inferred_time: str
+    declared_graph: Graph
+    declared_time: str
+    def __init__(self, inferred_graph: _Optional[_Union[Graph, _Mapping]] = ..., inferred_time: _Optional[str] = ..., declared_graph: _Optional[_Union[Graph, _Mapping]] = ..., declared_time: _Optional[str] = ...) -> None: ...
+
+class PriorTable(_message.Message):
+    __slots__ = ("variable", "probabilities", "experience")
+    VARIABLE_FIELD_NUMBER: _ClassVar[int]
+    PROBABILITIES_FIELD_NUMBER: _ClassVar[int]
+    EXPERIENCE_FIELD_NUMBER: _ClassVar[int]
+    variable: str
+    probabilities: _containers.RepeatedScalarFieldContainer[float]
+    experience: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, variable: _Optional[str] = ..., probabilities: _Optional[_Iterable[float]] = ..., experience: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Activity(_message.Message):
     __slots__ = ("log_score_trend", "open_alerts", "open_incidents", "unacknowledged_incidents", "severity")
@@ -195,10 +221,12 @@ class CreateModelRequest(_message.Message):
     def __init__(self, model_id: _Optional[str] = ..., model: _Optional[_Union[Model, _Mapping]] = ..., request_id: _Optional[str] = ...) -> None: ...
 
 class GetModelRequest(_message.Message):
-    __slots__ = ("name",)
+    __slots__ = ("name", "with_prior_tables")
     NAME_FIELD_NUMBER: _ClassVar[int]
+    WITH_PRIOR_TABLES_FIELD_NUMBER: _ClassVar[int]
     name: str
-    def __init__(self, name: _Optional[str] = ...) -> None: ...
+    with_prior_tables: bool
+    def __init__(self, name: _Optional[str] = ..., with_prior_tables: bool = ...) -> None: ...
 
 class ListModelsRequest(_message.Message):
     __slots__ = ("page_size", "page_token")

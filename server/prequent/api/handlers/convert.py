@@ -6,12 +6,13 @@ from typing import Any
 
 from google.protobuf.message import Message
 
+from prequent.api.handlers import prior_tables
 from prequent.declarations import declared
 from prequent.encoding.columns import Bins
 from prequent.errors import InvalidInput, quoted
 from prequent.model.ensemble_plan import Member, Plan
 from prequent.model.model import Model
-from prequent.model.spec import Spec
+from prequent.model.spec import Spec, declared_design
 from prequent.model.warnings import warnings_of
 from prequent.network.files import read_network
 from prequent.network.graph import Edge, check_names
@@ -19,6 +20,7 @@ from prequent.options import NETWORK_ESS, ColumnRoles, Options
 from prequent.service.alerts.messages import SEVERITIES, set_time
 from prequent.store.activity import Activity
 from prequent.store.queries import ModelRecord
+from prequent_client.calls.definitions import as_declared
 from prequent_client.calls.options import options_given, options_message
 from prequent_client.v1 import models_pb2
 
@@ -35,6 +37,7 @@ def fields_set(message: Message, *names: str) -> dict[str, Any]:
 
 
 def build_model(message: models_pb2.Model) -> Model:
+    message = as_declared(message)
     check_names([variable.name for variable in message.variables], "the variables")
     variables = {variable.name: tuple(variable.states) for variable in message.variables}
     has_graph = message.HasField("graph")
@@ -49,14 +52,14 @@ def build_model(message: models_pb2.Model) -> Model:
     }
     roles = ColumnRoles(**{name: given.pop(name) for name in given.keys() & declared(ColumnRoles)})
     if message.HasField("network"):
-        if variables or has_graph or columns:
+        if variables or has_graph or columns or message.prior_tables:
             raise InvalidInput("a network file sets the variables, columns and edges; give only it")
         network = read_network(message.network.content, message.network.format)
         variables = {variable.name: variable.states for variable in network.graph.variables}
         edges = network.graph.edges
 
     spec = Spec(
-        _to_options(given, has_network=network is not None),
+        _to_options(given, has_network=bool(network or message.prior_tables)),
         variables,
         edges,
         columns,
@@ -65,6 +68,11 @@ def build_model(message: models_pb2.Model) -> Model:
         roles.key or None,
         _to_plan(message.ensemble) if message.HasField("ensemble") else None,
     )
+    if message.prior_tables:
+        if not (variables and has_graph) or columns:
+            raise InvalidInput("`prior_tables` needs `variables` and `edges`, and no `columns`")
+        design = declared_design(spec).with_edges(edges or ())
+        network = prior_tables.to_network(message.prior_tables, design.graph)
     return Model.create(spec, network)
 
 
@@ -96,8 +104,11 @@ def listed(activity: Activity) -> models_pb2.Model:
     return message
 
 
-def description(record: ModelRecord, model: Model) -> models_pb2.Model:
-    message, spec = _summary(record, model.rows), model.spec
+def description(
+    record: ModelRecord | None, model: Model, with_prior_tables: bool | None = False
+) -> models_pb2.Model:
+    """A model that is not stored has no record. None gives the prior's tables if they are small."""
+    message, spec = _summary(record, model.rows) if record else models_pb2.Model(), model.spec
     message.warming_up = model.warmup is not None
     message.ignored.update(model.design.ignored)
     for coder in model.design.coders:
@@ -124,7 +135,21 @@ def description(record: ModelRecord, model: Model) -> models_pb2.Model:
     roles = ColumnRoles(model.design.time or "", spec.key or "", tuple(spec.ignore))
     settings = asdict(spec.options) | asdict(roles) | {"columns": spec.columns}
     message.options.CopyFrom(options_message(settings))
+    message.origins.CopyFrom(_origins(model, message.graph))
+    if spec.options.prior == "network" and with_prior_tables is not False:
+        tables = prior_tables.to_messages(model.learner.tables, is_asked=bool(with_prior_tables))
+        message.prior_tables.extend(tables)
     return message
+
+
+def _origins(model: Model, graph: models_pb2.Graph) -> models_pb2.Origins:
+    spec, design = model.spec, model.design
+    return models_pb2.Origins(
+        inferred_graph=None if model.warmup or design.is_pinned else graph,
+        inferred_time=None if design.time == spec.time else design.time,
+        declared_graph=None if spec.edges is None else to_graph(spec.edges),
+        declared_time=spec.time,
+    )
 
 
 def _to_plan(message: models_pb2.Ensemble) -> Plan:

@@ -31,7 +31,10 @@ class ModelHandlers(BaseHandlers):
         return await self._describe(host)
 
     async def GetModel(self, request: models_pb2.GetModelRequest) -> models_pb2.Model:
-        return await self._describe(await self._host(request.name))
+        host = await self._host(request.name)
+        wanted = request.with_prior_tables if request.HasField("with_prior_tables") else None
+        describe = partial(convert.description, host.record, with_prior_tables=wanted)
+        return await self._service.read(host, describe)
 
     async def ListModels(
         self, request: models_pb2.ListModelsRequest
