@@ -42,7 +42,7 @@ def named(pattern):
 
 def test_every_variable_is_one_that_prequent_reads():
     known = {f"PREQUENT_{name.upper()}" for name in vars(Settings())}
-    for path in [*(ROOT / "client").rglob("*.py"), *(ROOT / "server/prequent/cli").glob("*.py")]:
+    for path in [*(ROOT / "client").rglob("*.py"), *(ROOT / "server/prequent/cli").rglob("*.py")]:
         known |= set(re.findall(r"PREQUENT_[A-Z_]+", path.read_text()))
     found = named(r"\bPREQUENT_[A-Z_]+")
     assert "PREQUENT_DB" in found and found - known == set()

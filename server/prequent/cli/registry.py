@@ -19,7 +19,7 @@ class Topic(Enum):
     ROWS = "Send and read rows"
     ALERTS = "Handle alerts"
     MONITORS = "See how a model is doing"
-    QUESTIONS = "Ask a model"
+    QUESTIONS = "Questions"
     CELLS = "Fill blanks and find strange rows"
     GRAPHS = "Learn and change graphs"
     SERVER = "Look after servers and databases"

@@ -26,7 +26,9 @@ _LONGEST_REASON = 400
 class Misconfigured(InvalidInput):
     """A feed or a sink that cannot be made. `number` counts those of its kind, from 1."""
 
-    def __init__(self, kind: str, number: int, label: str, reason: str) -> None:
+    def __init__(self, kind: str, number: int, label: str, reason: str, is_in_names: bool) -> None:
+        self.is_in_names = is_in_names
+        """Whether the plugin or an option is unknown, whatever the values are."""
         self.kind, self.number, self.fault = kind, number, f"{label} is misconfigured: {reason}"
         super().__init__(f"{kind} {number}{self.fault}")
 
@@ -69,6 +71,7 @@ def read_setting(
     built: dict[object, T] = {}
     for number, entry in enumerate((g for ends, g in groupby(words, ";".__eq__) if not ends), 1):
         first, *pairs = entry
+        plugin = None
         try:
             plugin, options = _parse(kind, first, pairs, registry, common_options)
             if not _NAME.fullmatch(name := options.pop("name", first)):
@@ -80,7 +83,7 @@ def read_setting(
                 raise InvalidInput(f"another is named {name!r}; give each a name=")
         except InvalidInput as error:
             label = f" ({first})" if (kind, first) in registry.plugins else ""
-            raise Misconfigured(kind, number, label, str(error)) from None
+            raise Misconfigured(kind, number, label, str(error), plugin is None) from None
     return list(built.values())
 
 

@@ -1,6 +1,7 @@
 """The commands that create, show, roll back and delete a running server's models."""
 
 import json
+import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -13,7 +14,7 @@ from prequent.cli.registry import Topic, command
 from prequent.errors import InvalidInput, counted, quoted
 
 if TYPE_CHECKING:
-    from prequent_client import ModelInfo
+    from prequent_client import Client, ModelInfo
 
 _STATES_SHOWN = 8
 _MEMBER = '{"forgetting": 500}'
@@ -86,12 +87,31 @@ def models(server: opt.Server = opt.DEFAULT_SERVER, as_json: opt.AsJson = False)
 
 @command(Topic.MODELS)
 def show(
-    name: opt.ModelName, server: opt.Server = opt.DEFAULT_SERVER, as_json: opt.AsJson = False
+    name: opt.ModelName,
+    as_toml: Annotated[
+        bool, Option("--toml", help="Print the text from which `prequent apply` makes its like.")
+    ] = False,
+    server: opt.Server = opt.DEFAULT_SERVER,
+    as_json: opt.AsJson = False,
 ) -> None:
     """Show a model's options, columns and graph."""
+    if as_toml and as_json:
+        raise InvalidInput("--toml and --json contradict each other")
     with connect(server) as client:
-        info = client.model(name).info()
-    (say_json if as_json else say_model)(info)
+        if as_toml:
+            _say_toml(client, name)
+        else:
+            (say_json if as_json else say_model)(client.model(name).info())
+
+
+def _say_toml(client: "Client", name: str) -> None:
+    from prequent.service.config.writing import model_text
+    from prequent_client.calls.definitions import keywords_of, whole_description
+
+    keywords = keywords_of(client._run(whole_description(name)))
+    if reconfigure := getattr(sys.stdout, "reconfigure", None):
+        reconfigure(encoding="utf-8")  # as TOML is, whatever the locale
+    print(model_text(name, keywords, map(vars, client.model(name).mutes())), end="")
 
 
 @command(Topic.MODELS)

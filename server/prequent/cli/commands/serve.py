@@ -1,7 +1,9 @@
 """`prequent serve`."""
 
 import logging
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,10 +11,10 @@ from typer import Option
 
 from prequent.cli.flags import flag_group
 from prequent.cli.options import AsJson
-from prequent.cli.output.terminal import say_json
+from prequent.cli.output.terminal import say, say_json
 from prequent.cli.registry import Topic, command
 from prequent.declarations import declared
-from prequent.errors import InvalidInput
+from prequent.errors import InvalidInput, counted
 from prequent.service.settings import Settings, read_settings
 
 SettingFlags: Any = flag_group(declared(Settings).values())
@@ -30,6 +32,10 @@ def serve(
             help="A TOML file of settings, feeds and sinks. `prequent apply` makes its models.",
         ),
     ] = None,
+    check: Annotated[
+        bool,
+        Option("--check", help="Check the settings, secrets, feeds and sinks, and do not start."),
+    ] = False,
     flags: SettingFlags,
     as_json: AsJson = False,
 ) -> None:
@@ -44,14 +50,15 @@ def serve(
     with suppress(KeyboardInterrupt):
         from prequent.cli.output import logs
 
+        run = partial(_check if check else _serve, as_json=as_json)
         if config:
-            _serve_file(config, flags.given(), as_json)
+            _run_from_file(run, config, flags.given())
         else:
             logs.start(settings := read_settings(flags.given()))
-            _serve(settings, as_json)
+            run(settings)
 
 
-def _serve_file(path: Path, flags: dict[str, Any], as_json: bool) -> None:
+def _run_from_file(run: Callable[[Settings], None], path: Path, flags: dict[str, Any]) -> None:
     from prequent.cli.output import logs
     from prequent.service.config import load
     from prequent.service.plugin_settings import Misconfigured
@@ -63,12 +70,37 @@ def _serve_file(path: Path, flags: dict[str, Any], as_json: bool) -> None:
         what = f"every {name}" if name in config.plugins else f"server.{name}"
         _logger.warning("%s overrides %s in %s", source, what, path)
     try:
-        _serve(settings, as_json)
+        run(settings)
     except Misconfigured as error:
         if error.kind in overridden or error.kind not in config.plugins:
             raise
         key = config.plugins[error.kind][error.number - 1].key
         raise InvalidInput(f"{key}{error.fault}") from None
+
+
+def _check(settings: Settings, as_json: bool) -> None:
+    """It opens no database and no port, so it can run beside the server."""
+    from prequent.api.auth import tls
+    from prequent.api.auth.addresses import Address
+    from prequent.api.auth.gate import admin_secret
+    from prequent.plugin.registry import Registry
+    from prequent.service.alerts import sink_settings
+    from prequent.service.feeds import settings as feed_settings
+
+    Address.parse(settings.listen, "--listen")
+    if settings.http not in ("", "off"):
+        Address.parse(settings.http, "--http")
+    if settings.advertise:
+        Address.parse(settings.advertise, "--advertise")
+    admin_secret(settings)
+    tls.check(settings)
+    registry = Registry.load()
+    feeds = len(feed_settings.configure(settings.feed, registry))
+    sinks = len(sink_settings.configure(settings.sink, registry))
+    if as_json:
+        say_json({"feeds": feeds, "sinks": sinks})
+    else:
+        say(f"The settings are sound, with {counted(feeds, 'feed')} and {counted(sinks, 'sink')}.")
 
 
 def _serve(settings: Settings, as_json: bool) -> None:

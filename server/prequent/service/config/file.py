@@ -24,6 +24,8 @@ from prequent.service.settings import Settings, given_settings, read_settings
 from prequent.sniffing import codec_of
 
 _MOST_MB = 64
+_LOOPBACK = {host: host for host in ("127.0.0.1", "[::1]", "localhost")}
+_LOOPBACK |= dict.fromkeys(("0.0.0.0", "[::]"), "localhost")
 _POSITION = re.compile(r"\(at line (\d+),")
 _KEY = re.compile(r"\s*([\w.-]{1,64})\s*=")
 
@@ -37,6 +39,13 @@ class Config:
     models: Mapping[str, ModelTable]
     secrets: set[str] = field(default_factory=set, repr=False)
     """Those that `settings` has read, for the log to hide."""
+
+    @property
+    def address(self) -> str | None:
+        """The server's, if `listen` is on this machine. No file may send a token elsewhere."""
+        listen = self.server.get("listen")
+        host, _, port = listen.rpartition(":") if isinstance(listen, str) else ("", "", "")
+        return f"{_LOOPBACK[host]}:{port}" if host in _LOOPBACK and port != "0" else None
 
     def settings(self, flags: Mapping[str, Any] | None = None) -> Settings:
         """Flags and variables override the file. A secret that they override is not read."""

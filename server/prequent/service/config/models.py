@@ -88,6 +88,14 @@ def _edges(key: Key, value: object) -> list[tuple[str, str]]:
     return edges
 
 
+def _prior_tables(key: Key, value: object) -> dict[str, dict[str, list[float]]]:
+    tables = key.table(value)
+    for name, table in tables.items():
+        for part, numbers in (key / name).table(table, ("probabilities", "experience")).items():
+            (key / name / part).list_of(numbers, float)
+    return tables
+
+
 def _members(key: Key, value: object) -> list[dict[str, Any]]:
     members = []
     for at, table in key.tables(value):
@@ -102,6 +110,7 @@ _READERS: dict[str, Callable[[Key, Any], Any]] = {
     "columns": _columns,
     "edges": _edges,
     "network": lambda key, value: key.path(key.one_of(value, str)),
+    "prior_tables": _prior_tables,
     "members": _members,
     "combine": lambda key, value: key.one_of(value, str),
     "seed": lambda key, value: key.one_of(value, int),
@@ -116,10 +125,10 @@ def _mute(key: Key, table: Mapping[str, Any]) -> MuteTable:
         where[name] = (key / "where" / name).list_of(
             given if isinstance(given, list) else [given], *_CELL
         )
-        if not where[name]:
-            raise (key / "where" / name).wrong("needs a value")
-    if not (column or where):
-        raise key.wrong("needs a column, a where or both")
+        if not (name and where[name]):
+            raise (key / "where" / name).wrong("needs a column and a value")
+    if not ("column" in table or where):
+        raise key.wrong('needs a column, a where or both; column = "" mutes every alert')
     until = _instant(key / "until", table["until"]) if "until" in table else None
     return MuteTable(key, column, where, until, note)
 
