@@ -1,6 +1,7 @@
 import tomllib
 import uuid
 from datetime import UTC, datetime, timedelta
+from random import Random
 
 import numpy as np
 import pytest
@@ -68,6 +69,46 @@ def test_an_option_changes_and_goes_back_to_its_default(apply, client, name):
     assert '  edges: ["rain -> wet"] -> learned (the default)\n' in out
     assert model.info().options == first
     assert actions(apply("warmup = 200", "--json")) == []
+
+
+CHOICES = {
+    "forgetting": ["never", 300, "7d"],
+    "prior": ["bdeu", "k2"],
+    "ess": [4],
+    "target": ["wet"],
+    "time": ["at"],
+    "ignore": [["note"], ["note", "absent"]],
+    "metrics": [["size"], ["wet=yes", "size"]],
+    "dimensions": [["rain"]],
+    "columns": [{"size": [0, 1.5]}, {"size": "number"}],
+    "edges": [[], ["rain -> wet"], ["wet[t-1] -> wet", "size -> wet"]],
+    "graph_updates": ["always", "never"],
+    "time_per_false_alert": ["1w"],
+}
+
+
+@pytest.mark.parametrize("rows", [50, 300])
+def test_any_run_of_edits_ends_as_the_last_file_alone_would(cli, write, client, name, rows):
+    def apply(model, table):
+        text = tomli_w.dumps({"models": {model: {"warmup": 200} | table}})
+        return actions(cli("apply", write(text, "p.toml"), "--json"))
+
+    def shown(model):
+        return tomllib.loads(cli("show", model, "--toml").out)["models"][model]
+
+    apply(name, {})
+    client.model(name).observe(weather(rows))
+    random = Random(rows)
+    for turn in range(8):
+        table = {key: random.choice(each) for key, each in CHOICES.items() if random.random() < 0.4}
+        apply(name, table)
+        assert apply(name, table) == []
+        fresh = f"{name}-{turn}"
+        assert apply(fresh, table) == ["create"]
+        ours, theirs = shown(name), shown(fresh)
+        assert sorted(ours.pop("edges", ["learned"])) == sorted(theirs.pop("edges", ["learned"]))
+        assert ours == theirs
+    assert client.model(name).info().rows == rows
 
 
 def test_a_graph_set_by_hand_gives_way_only_to_the_files_edges(apply, cli, client, name):
@@ -256,6 +297,8 @@ def test_serve_checks_a_file_without_starting(cli, write, monkeypatch, tmp_path)
     monkeypatch.setenv("HOOK", "http://127.0.0.1/")
     assert cli(*check).out == "The settings are sound, with 0 feeds and 1 sink.\n"
     assert not (tmp_path / "x.db").exists()
+    write("server.listen = 'nowhere'", "p.toml")
+    assert cli(*check).error.endswith("p.toml sets that as server.listen")
 
 
 def test_the_manuals_commands(tmp_path):

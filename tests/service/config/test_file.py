@@ -116,6 +116,9 @@ def test_models_and_mutes(config, tmp_path):
     [
         ("[sever]", "sever is not a known key; did you mean 'server'?"),
         ("[[sink]]", "did you mean 'sinks'?"),
+        (" \n", "is empty"),
+        ("server.max_models =\u00a01", "the line has a no-break space"),
+        ("server.tls_key.file = 'key.pem'", "server.tls_key is a path already"),
         ("[sinks]", "begin each with [[sinks]]"),
         ("[[models]]", "[models.NAME]"),
         ("db = 'x'", "db belongs under [server]"),

@@ -20,7 +20,7 @@ from prequent_client import (
 from prequent_client.calls.definitions import whole_description
 
 _ORDER = ("create", "unmute", "mute", "update")
-"""Creation may meet the server's limit on models, and an update may take a mute's column away."""
+"""Within a model. An update may take a mute's column away."""
 
 
 def make_plan(config: Config, client: Client, *, prunes: bool, is_dry_run: bool) -> Plan:
@@ -37,7 +37,10 @@ def make_plan(config: Config, client: Client, *, prunes: bool, is_dry_run: bool)
                 with _noting_faults(plan, table.key):
                     models.plan_update(plan, model, table, live, wanted, is_dry_run)
                 plan_mutes(plan, client, name, table, live, model.mutes(), prunes)
-    plan.steps.sort(key=lambda step: _ORDER.index(step.action))
+    # New models go first, since only the server knows whether it has room for them.
+    new = {step.model for step in plan.steps if step.action == "create"}
+    places = {name: place for place, name in enumerate(config.models)}
+    plan.steps.sort(key=lambda s: (s.model not in new, places[s.model], _ORDER.index(s.action)))
     plan.notes += _other_models(config, [model.name for model in client.list_models()])
     return plan
 
@@ -54,6 +57,8 @@ def _noting_faults(plan: Plan, key: Key) -> Iterator[None]:
 
 
 def _other_models(config: Config, served: list[str]) -> Iterator[str]:
+    if not config.models:
+        yield f"{config.path} has no [models.NAME] table."
     if others := [name for name in served if name not in config.models]:
         yield f"Not in the file, and left alone: {listed(others)}."
     known = [*config.models, *others]

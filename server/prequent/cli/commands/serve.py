@@ -1,6 +1,7 @@
 """`prequent serve`."""
 
 import logging
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -14,7 +15,7 @@ from prequent.cli.options import AsJson
 from prequent.cli.output.terminal import say, say_json
 from prequent.cli.registry import Topic, command
 from prequent.declarations import declared
-from prequent.errors import InvalidInput, counted
+from prequent.errors import InvalidInput, PrequentError, counted
 from prequent.service.settings import Settings, read_settings
 
 SettingFlags: Any = flag_group(declared(Settings).values())
@@ -76,6 +77,14 @@ def _run_from_file(run: Callable[[Settings], None], path: Path, flags: dict[str,
             raise
         key = config.plugins[error.kind][error.number - 1].key
         raise InvalidInput(f"{key}{error.fault}") from None
+    except PrequentError as error:
+        # The server's own checks know a setting only by its flag or its variable.
+        words = set(re.findall(r"[\w-]+", str(error)))
+        for name, setting in declared(Settings).items():
+            is_named = words & {setting.flag, f"PREQUENT_{name.upper()}"}
+            if is_named and name in config.server and name not in overridden:
+                error.add_note(f"{path} sets that as server.{name}")
+        raise
 
 
 def _check(settings: Settings, as_json: bool) -> None:

@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,6 +28,8 @@ _MOST_MB = 64
 _LOOPBACK = {host: host for host in ("127.0.0.1", "[::1]", "localhost")}
 _LOOPBACK |= dict.fromkeys(("0.0.0.0", "[::]"), "localhost")
 _POSITION = re.compile(r"\(at line (\d+),")
+_PASTED = re.compile("[\u00a0\u200b\u2018\u2019\u201c\u201d]")
+"""What a web page or a word processor puts in place of spaces and quotation marks."""
 _KEY = re.compile(r"\s*([\w.-]{1,64})\s*=")
 
 
@@ -99,7 +102,9 @@ def _parse(path: Path) -> dict[str, Any]:
     if len(content) > _MOST_MB << 20:
         raise InvalidInput(f"{path} is over the limit of {_MOST_MB} MiB for a settings file")
     try:
-        text = content.decode(codec_of(content))
+        if not (text := content.decode(codec_of(content))).strip():
+            # As a template that failed leaves it. A server would start with no sinks.
+            raise InvalidInput(f"{path} is empty")
         return tomllib.loads(text)
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
@@ -114,6 +119,9 @@ def _key_at(text: str, message: str) -> str:
     """The key on the line that a message names. The rest of the line may be a secret."""
     if position := _POSITION.search(message):
         line = text.split("\n")[int(position[1]) - 1]
-        if key := _KEY.match(line):
-            return f", at the key {quoted(key[1])}"
+        key = _KEY.match(line)
+        where = f", at the key {quoted(key[1])}" if key else ""
+        if pasted := _PASTED.search(line):
+            return f"{where}; the line has a {unicodedata.name(pasted[0]).lower()}"
+        return where
     return ""

@@ -35,6 +35,8 @@ def read_server(key: Key, value: object) -> dict[str, Any]:
 def _setting(key: Key, name: str, given: object) -> Any:
     setting = SETTINGS[name]
     if isinstance(given, dict):
+        if setting.metavar == "FILE" and "file" in given:
+            raise key.wrong(f'is a path already, so write {name} = "PATH"')
         return Secret.of(key, given)
     if not setting.has_flag:
         raise key.wrong(f"is a secret, so name it with {FORMS}")
