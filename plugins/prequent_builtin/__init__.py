@@ -28,7 +28,10 @@ from prequent_builtin.searches import (
     structural_em,
     trees,
 )
+from prequent_builtin.sinks.alertmanager import Alertmanager
 from prequent_builtin.sinks.log import Log
+from prequent_builtin.sinks.pagerduty import PagerDuty
+from prequent_builtin.sinks.slack import Slack
 from prequent_builtin.sinks.webhook import Webhook
 
 
@@ -121,6 +124,9 @@ def prequent_detectors(register: Register) -> None:
 def prequent_sinks(register: Register) -> None:
     register("log", Log)
     register("webhook", Webhook)
+    register("slack", Slack)
+    register("pagerduty", PagerDuty)
+    register("alertmanager", Alertmanager)
 
 
 @hookimpl

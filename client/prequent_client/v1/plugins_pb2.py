@@ -22,23 +22,28 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19prequent/v1/plugins.proto\x12\x0bprequent.v1\"\x14\n\x12ListPluginsRequest\"i\n\x13ListPluginsResponse\x12$\n\x07plugins\x18\x01 \x03(\x0b\x32\x13.prequent.v1.Plugin\x12,\n\x08\x66\x61ilures\x18\x02 \x03(\x0b\x32\x1a.prequent.v1.PluginFailure\"r\n\x06Plugin\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0f\n\x07package\x18\x03 \x01(\t\x12\x0f\n\x07summary\x18\x04 \x01(\t\x12*\n\x07options\x18\x05 \x03(\x0b\x32\x19.prequent.v1.PluginOption\";\n\x0cPluginOption\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04type\x18\x02 \x01(\t\x12\x0f\n\x07\x64\x65\x66\x61ult\x18\x03 \x01(\t\"0\n\rPluginFailure\x12\x0f\n\x07package\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19prequent/v1/plugins.proto\x12\x0bprequent.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x14\n\x12ListPluginsRequest\"i\n\x13ListPluginsResponse\x12$\n\x07plugins\x18\x01 \x03(\x0b\x32\x13.prequent.v1.Plugin\x12,\n\x08\x66\x61ilures\x18\x02 \x03(\x0b\x32\x1a.prequent.v1.PluginFailure\"\x9a\x01\n\x06Plugin\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0f\n\x07package\x18\x03 \x01(\t\x12\x0f\n\x07summary\x18\x04 \x01(\t\x12*\n\x07options\x18\x05 \x03(\x0b\x32\x19.prequent.v1.PluginOption\x12&\n\x05sinks\x18\x06 \x03(\x0b\x32\x17.prequent.v1.SinkStatus\"\xb4\x01\n\nSinkStatus\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x14\n\x0cmin_severity\x18\x02 \x01(\t\x12\x0e\n\x06models\x18\x03 \x03(\t\x12\x0f\n\x07\x63olumns\x18\x04 \x03(\t\x12\r\n\x05\x65rror\x18\x05 \x01(\t\x12\x17\n\nopen_pages\x18\x06 \x01(\x03H\x00\x88\x01\x01\x12*\n\x08refusals\x18\x07 \x03(\x0b\x32\x18.prequent.v1.SinkRefusalB\r\n\x0b_open_pages\"n\n\x0bSinkRefusal\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12/\n\x0b\x63reate_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\";\n\x0cPluginOption\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04type\x18\x02 \x01(\t\x12\x0f\n\x07\x64\x65\x66\x61ult\x18\x03 \x01(\t\"0\n\rPluginFailure\x12\x0f\n\x07package\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'prequent_client.v1.plugins_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_LISTPLUGINSREQUEST']._serialized_start=42
-  _globals['_LISTPLUGINSREQUEST']._serialized_end=62
-  _globals['_LISTPLUGINSRESPONSE']._serialized_start=64
-  _globals['_LISTPLUGINSRESPONSE']._serialized_end=169
-  _globals['_PLUGIN']._serialized_start=171
-  _globals['_PLUGIN']._serialized_end=285
-  _globals['_PLUGINOPTION']._serialized_start=287
-  _globals['_PLUGINOPTION']._serialized_end=346
-  _globals['_PLUGINFAILURE']._serialized_start=348
-  _globals['_PLUGINFAILURE']._serialized_end=396
+  _globals['_LISTPLUGINSREQUEST']._serialized_start=75
+  _globals['_LISTPLUGINSREQUEST']._serialized_end=95
+  _globals['_LISTPLUGINSRESPONSE']._serialized_start=97
+  _globals['_LISTPLUGINSRESPONSE']._serialized_end=202
+  _globals['_PLUGIN']._serialized_start=205
+  _globals['_PLUGIN']._serialized_end=359
+  _globals['_SINKSTATUS']._serialized_start=362
+  _globals['_SINKSTATUS']._serialized_end=542
+  _globals['_SINKREFUSAL']._serialized_start=544
+  _globals['_SINKREFUSAL']._serialized_end=654
+  _globals['_PLUGINOPTION']._serialized_start=656
+  _globals['_PLUGINOPTION']._serialized_end=715
+  _globals['_PLUGINFAILURE']._serialized_start=717
+  _globals['_PLUGINFAILURE']._serialized_end=765
 # @@protoc_insertion_point(module_scope)

@@ -26,7 +26,7 @@ from prequent.plugin.feeds import (
 )
 from prequent.plugin.hooks import Register, hookimpl
 from prequent.plugin.imputer_checks import check_imputer
-from prequent.plugin.sinks import AlertEvent, Sink
+from prequent.plugin.sinks import AlertEvent, Page, Pager, Refused, RetryLater, Sink
 from prequent.structure import graphs
 from prequent.structure.counts import FamilyCounts
 from prequent.structure.dataset import Dataset
@@ -68,10 +68,14 @@ __all__ = [
     "Message",
     "Move",
     "Observations",
+    "Page",
+    "Pager",
     "Pattern",
     "Position",
     "Problem",
+    "Refused",
     "Register",
+    "RetryLater",
     "Rules",
     "Sampler",
     "Scale",

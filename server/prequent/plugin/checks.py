@@ -2,11 +2,12 @@
 
 import itertools
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from prequent.errors import InvalidInput
-from prequent.plugin.sinks import AlertEvent, Sink
+from prequent.plugin.sinks import AlertEvent, Page, PageAction, Pager, Sink
 from prequent.structure.dataset import Dataset
 from prequent.structure.graphs import Dag
 from prequent.structure.problem import Effort, Problem
@@ -141,6 +142,18 @@ def check_events_may_repeat(sink: Sink) -> None:
     require(event.alert == alert, "a sink must not change the event")
 
 
+def check_actions_may_repeat(pager: Pager) -> None:
+    where, time = {"a\n<b>": ["", "é"]}, "2000-01-01T00:00:00+00:00"
+    page = Page("check", "open", "check", 1, "é %s {}", "low", "", "volume", dict(where), "", time)
+    actions: list[PageAction] = ["open", "update", "escalate", "acknowledge", "repeat"]
+    pages = [replace(page, action=action) for action in actions]
+    end = replace(page, action="resolve", ended=time, outcome="recovered")
+    for each in (*pages, end, replace(end, action="cancel", summary="", outcome="deleted")):
+        for _ in range(2):
+            pager.send(each)
+    require(page.where == where, "a pager must not change the page")
+
+
 SCORE_CHECKS: Sequence[Callable[[Score], None]] = (
     check_scores_are_numbers,
     check_many_families_equal_one,
@@ -174,6 +187,9 @@ def check_search(search: Search) -> None:
         check(search)
 
 
-def check_sink(sink: Sink) -> None:
-    """This delivers a made-up event, twice."""
-    check_events_may_repeat(sink)
+def check_sink(sink: Sink | Pager) -> None:
+    """This delivers a made-up event, or each action on a made-up page, twice."""
+    if isinstance(sink, Pager):
+        check_actions_may_repeat(sink)
+    else:
+        check_events_may_repeat(sink)

@@ -25,7 +25,7 @@ from prequent.plugin import hooks
 from prequent.plugin.background_calls import BackgroundCall
 from prequent.plugin.detectors import Detector
 from prequent.plugin.feeds import Feed
-from prequent.plugin.sinks import Sink
+from prequent.plugin.sinks import Pager, Sink
 from prequent.structure.score import Score
 from prequent.structure.search import Search
 
@@ -193,7 +193,8 @@ class Registry:
                 self._register(kind, package, name, factory)
 
     def _register(self, kind: str, package: str, name: str, factory: type) -> None:
-        protocol = _KINDS[kind][1]
+        is_pager = kind == "sink" and isinstance(factory, type) and issubclass(factory, Pager)
+        protocol = Pager if is_pager else _KINDS[kind][1]
         if not (isinstance(name, str) and name):
             self._fail(package, f"a {kind} needs a name, not {quoted(name)}")
         elif not (isinstance(factory, type) and issubclass(factory, protocol)):

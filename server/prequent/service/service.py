@@ -295,6 +295,7 @@ class Service:
                 host.close(reason)
                 host.store.refusal = reason
                 del self.hosts[name]
+                self.sinks.wake()  # to resolve its pages
         try:
             await catalog.purge(self.store, host.record.id)
         except PrequentError as error:

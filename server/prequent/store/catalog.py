@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from prequent.errors import AlreadyExists, InvalidInput, LimitExceeded, quoted
-from prequent.store import checksums, owners, queries, retention
+from prequent.store import checksums, owners, pages, queries, retention
 from prequent.store.queries import SLICE_BYTES, ModelRecord
 from prequent.store.schema import models, tables_of_models
 from prequent.store.store import Session, Store
@@ -98,7 +98,11 @@ def _slices(rows: Sequence[Mapping[str, Any]]) -> Iterator[Sequence[Mapping[str,
 
 
 async def delete(store: Store, model_id: int) -> None:
-    await store.write(lambda c: c.execute(models.update().filter_by(id=model_id).values(name=None)))
+    def unname(connection: sa.Connection) -> None:
+        connection.execute(models.update().filter_by(id=model_id).values(name=None))
+        pages.end_with_model(model_id, connection)
+
+    await store.write(unname)
 
 
 async def purge_leftovers(store: Store) -> None:

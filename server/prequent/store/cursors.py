@@ -33,6 +33,14 @@ def behind(
     return [(ModelRecord(*record), sequence) for *record, sequence in found]
 
 
+def hold(sink: str, model_id: int, owner: int | None, connection: sa.Connection) -> int | None:
+    """The cursor, unless the model has been deleted or moved. Neither can be until the commit."""
+    query = sa.select(sink_cursors.c.sequence).join_from(models, sink_cursors)
+    query = query.where(sink_cursors.c.sink == sink, models.c.id == model_id)
+    query = query.where(models.c.name.is_not(None), models.c.owner == owner)
+    return connection.execute(query.with_for_update(key_share=True)).scalar_one_or_none()
+
+
 def advance(sink: str, model_id: int, sequence: int, connection: sa.Connection) -> None:
     """Never back, though a model's former owner may be late with its last deliveries."""
     update = sink_cursors.update().filter_by(model_id=model_id, sink=sink)

@@ -8,7 +8,7 @@ import re
 
 import sqlalchemy as sa
 
-REVISION = "0008"
+REVISION = "0009"
 REPLACES = "replaces"
 """Marks a table in which an inserted row takes the place of one with the same key."""
 ADDS = "adds"
@@ -203,6 +203,31 @@ sink_cursors = sa.Table(
     *_required(sa.BigInteger, "sequence"),
 )
 """The last event that each sink has had from each model."""
+pages = sa.Table(
+    "pages",
+    metadata,
+    sa.Column("sink", sa.Text, primary_key=True),
+    sa.Column("key", sa.Text, primary_key=True),
+    # NULL once the model is deleted, which a page outlasts until it is resolved.
+    sa.Column("model", sa.Integer, sa.ForeignKey("models.id", ondelete="SET NULL")),
+    *_required(Words, "model_name", "summary", "severity", "node", "kind", "outcome"),
+    *_required(sa.BigInteger, "incident", "cause", "revision"),
+    *_required(sa.JSON, "alerts", "slice"),
+    *_required(sa.Boolean, "acknowledged", "muted"),
+    *_required(sa.Double, "opened_at"),
+    sa.Column("ended_at", sa.Double),
+    sa.Column("sent", sa.JSON(none_as_null=True)),
+)
+"""Each incident as a pager should show it. `sent` is what its receiver knows, if anything."""
+sink_refusals = sa.Table(
+    "sink_refusals",
+    metadata,
+    sa.Column("sink", sa.Text, primary_key=True),
+    sa.Column("key", sa.Text, primary_key=True),
+    *_required(Words, "model_name", "subject", "reason"),
+    *_required(sa.Double, "created_at"),
+)
+"""The last 100 events or pages that each sink passed over."""
 feeds = sa.Table(
     "feeds",
     metadata,

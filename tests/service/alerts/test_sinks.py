@@ -114,6 +114,15 @@ async def test_bad_sinks_hold_up_neither_ingest_nor_others_nor_a_stop(
         (f"webhook url='{SECRET}", "never closed"),
         ("log colour=red", "no option 'colour'"),
         ("log min_severity=dire", "no severity"),
+        ("log models=a,,b", "`models` has an empty name"),
+        ("log dashboard=http://127.0.0.1", "takes no `dashboard`"),
+        ("slack url=http://127.0.0.1 events=opened", "takes no `events`"),
+        (f"slack url=http://127.0.0.1 dashboard=http://me:{SECRET}@a", "dashboard must be"),
+        ("slack url=http://127.0.0.1 dashboard=http://a/|><!here", "dashboard must be"),
+        (f"pagerduty url=http://127.0.0.1 routing_key={SECRET}", "32 characters"),
+        ("alertmanager url=http://127.0.0.1 labels=my-team=a", "labels are NAME=VALUE"),
+        ("alertmanager url=http://127.0.0.1 labels=model=a", "is set for each page"),
+        ("alertmanager url=http://127.0.0.1 expire_seconds=60", "three times"),
         ("log ; log", "sink 2 .*give each a name"),
     ],
 )
@@ -150,5 +159,6 @@ def test_the_program_stops_cleanly_while_a_sink_hangs(spawn, receiver):
 
 def test_a_sink_hears_of_an_alert_from_when_it_is_severe_enough():
     (outlet,) = configure("log min_severity=medium", Registry.load())
-    events = [{"type": "settled", "severity": "low", "peak_severity": peak} for peak in SEVERITIES]
+    alert = {"severity": "low", "muted": False, "node": "wet"}
+    events = [alert | {"peak_severity": peak} for peak in SEVERITIES]
     assert list(map(outlet.wants, events)) == [False, True, True]
