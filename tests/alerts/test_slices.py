@@ -80,6 +80,16 @@ def test_an_open_slice_hides_no_other_of_the_same_column(create):
     assert found == [({"country": ["DE"]}, "open"), ({"merchant": ["m9"]}, "settled")]
 
 
+@pytest.mark.parametrize(("start", "is_timed"), [(20_000, False), (27_000, True)])
+def test_a_worse_fault_neither_takes_an_open_alerts_place_nor_ends_it(create, start, is_timed):
+    frame, where = orders(0, is_timed=is_timed), {"country": ["DE"]}
+    frame.loc[(frame.index >= start) & (frame.os == "android"), "latency"] *= 1.4
+    frame.loc[struck(frame, where), "latency"] *= 100
+    lasting, worse = alerts_on(create(), frame)
+    assert (lasting.state, worse.where, worse.outcome) == ("open", where, "recovered")
+    assert [lasting.changed_at, worse.changed_at] == pytest.approx([start, FAULT.start], abs=400)
+
+
 def test_an_open_slice_hides_no_fault_of_its_column_in_the_other_rows(create):
     frame = orders(3, 24_000, is_timed=False)
     frame.loc[(frame.index >= 15_000) & (frame.merchant == "m2"), "status"] = "failed"

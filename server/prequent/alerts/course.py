@@ -15,7 +15,8 @@ from prequent.encoding.times import DAY
 from prequent.network.compiled import Floats, kernel
 from prequent.state.fields import Count, Number
 
-_HITS, _ROWS, _LATER_HITS, _LATER_ROWS, _EVIDENCE, _END, _OVERDUE, _FOLLOWED_TO, _QUIET = range(9)
+_HITS, _ROWS, _LATER_HITS, _LATER_ROWS, _EVIDENCE, _END, _OVERDUE, _FOLLOWED_TO = range(8)
+_QUIET, _FOUND_AT, _CEILING = range(8, 11)
 SHORTEST_QUIET, LONGEST_QUIET = 32, 256
 """A recovery holds for an eighth of the fault's rows, within these. Amid wander, the longest."""
 _LEFT = 0.1
@@ -40,6 +41,14 @@ class Course:
     overdue: Count = 0
     followed_to: Count = 0
     least_quiet: Count = SHORTEST_QUIET
+    found_at: Count = 0
+    """If that row had the symptom, the fault lasted until then, however rare the symptom was."""
+    ceiling: Number = 1.0
+    """The symptom's rate at the last diagnosis. A worse fault may have raised it since."""
+
+    def note_rate(self) -> None:
+        if self.rows >= LONGEST_QUIET:
+            self.ceiling = (self.hits + 0.5) / (self.rows + 1)
 
     def follow(
         self,
@@ -67,7 +76,7 @@ class Course:
         usual = (symptom.usual_chance, symptom.usual_rows + 1.0) if symptom else (0.5, 1.0)
         standing = _follow(state, answers, overdue, *usual, sure)
         for name, value in zip(vars(self), state.tolist(), strict=True):
-            setattr(self, name, value if name == "evidence" else int(value))
+            setattr(self, name, value if name in ("evidence", "ceiling") else int(value))
         return standing
 
 
@@ -96,7 +105,7 @@ def _follow(
         state[_FOLLOWED_TO] += 1
         state[_OVERDUE] += overdue[at]
         if answers[at] != UNKNOWN:
-            faulty = max((state[_HITS] + 0.5) / (state[_ROWS] + 1), usual)
+            faulty = max(min((state[_HITS] + 0.5) / (state[_ROWS] + 1), state[_CEILING]), usual)
             ratio = usual / faulty if answers[at] else (1 - usual) / (1 - faulty)
             state[_EVIDENCE] += math.log(ratio)
             state[_LATER_HITS] += answers[at]
@@ -108,7 +117,8 @@ def _follow(
             left = max(_LEFT * (faulty - usual), by_chance)
             if is_sure and state[_LATER_HITS] / rows <= usual + left:
                 return HAS_RECOVERED
-            if is_sure or state[_EVIDENCE] <= 0:  # it has only eased, or not even that
+            is_on = answers[at] == 1 and state[_FOLLOWED_TO] == state[_FOUND_AT] + 1
+            if is_on or is_sure or state[_EVIDENCE] <= 0:  # it has only eased, or not even that
                 state[_HITS] += state[_LATER_HITS]
                 state[_ROWS] += rows
                 state[_LATER_HITS] = state[_LATER_ROWS] = state[_EVIDENCE] = 0.0

@@ -8,7 +8,7 @@ import numpy as np
 
 from prequent.alerts.alert import ACCEPTED, MERGED, OPEN, RECOVERED, SETTLED, Alert
 from prequent.alerts.spell import Spell
-from prequent.alerts.tracker import Tracker
+from prequent.alerts.tracker import LOOKS, Tracker
 from prequent.clock import leads, wording
 from prequent.clock.clock import Clock
 from prequent.clock.columns import BLANK, ROW, TIME
@@ -23,7 +23,7 @@ from prequent.monitors.finding import MECHANISM, MISSING, RECORDING, VOLUME
 
 _LOOKS = frozenset((1, 2, 3, 4, 6, 8, 10, 16, 32))
 """So many periods after an alert opens, its account is worked out again."""
-_WEAK, _SLICED_WITHIN = 2.0, 16
+_WEAK, _SUDDEN, _SLICED_WITHIN = 2.0, 3.0, 16
 _WORSE = 1.5
 """A slice must be hit this much harder than all the rows, to be added to their alert."""
 _LEVELS_WAIT = 6 * HOUR
@@ -119,6 +119,8 @@ def _follow(
 def _is_same_fault(account: Account, fault: Fault) -> bool:
     """Two faults may begin together, and the stronger must not take the other's alert."""
     new, old = account.subject, fault.subject
+    if account.onset > fault.opened:
+        return False
     is_of_counts = {new.what, old.what} <= {"volume", "share"}
     return new.column == old.column or (new.is_number and old.is_number) or is_of_counts
 
@@ -132,6 +134,8 @@ def _raise(
     names = {subject.column, *account.effects, *(name for name, _ in subject.where)}
     if subject.column in recent.design.columns:
         names |= recent.design.neighbours(recent.design.columns[subject.column])
+    # So strong a change would have shown before, had it come with an older alert.
+    is_sudden = account.evidence > _SUDDEN * clock.sure
     earlier = [
         spell
         for spell in tracker.live()
@@ -139,6 +143,7 @@ def _raise(
         and not spell.fault
         and spell.columns & names
         if spell.alert.row >= first_row - recent.size or spell.alert.node == subject.column
+        if not (is_sudden and spell.alert.row < first_row - 2 * max(period.count, LOOKS[-1]))
         if spell.alert.state == OPEN or (spell.alert.ended_at or 0) > (first_row + row) / 2
     ]
     still_open = [spell for spell in earlier if spell.alert.state == OPEN]
@@ -202,12 +207,8 @@ def _adopt(
     opened: float,
 ) -> Iterator[Alert]:
     fault = leads.fault_of(clock, account, period.start + clock.periods.length)
-    spell.fault, spell.symptom, spell.looks, spell.sources = (
-        replace(fault, opened=opened, opened_at=period.closed_at, last_heard=opened),
-        None,
-        [],
-        [],
-    )
+    spell.fault = replace(fault, opened=opened, opened_at=period.closed_at, last_heard=opened)
+    spell.symptom, spell.looks, spell.sources = None, [], []
     fields = _fields(tracker, clock, recent, period, account)
     fields["changed_at"] = min(fields["changed_at"], spell.alert.row)
     yield from spell.revise(period.closed_at, **fields)

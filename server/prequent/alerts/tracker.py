@@ -128,10 +128,13 @@ class Tracker(Component):
         start, overdue = max(start, recent.earliest(row)), spell.course.overdue
         quiet = LONGEST_QUIET if spell.amid_wander else SHORTEST_QUIET
         spell.symptom = symptom
-        spell.course = Course(end=start, followed_to=start, least_quiet=quiet)
+        spell.course = Course(
+            end=start, followed_to=start, least_quiet=quiet, found_at=spell.alert.row
+        )
         began = (spell.alert.changed_at, math.inf)
         spell.course.follow(spell.symptom, recent, row + 1, began, math.inf, seen_from=row)
         spell.course.followed_to, spell.course.overdue = row + 1, overdue
+        spell.course.note_rate()
 
 
 def _dates(recent: Recent, onset: int, row: int) -> dict[str, Any]:

@@ -90,6 +90,8 @@ class Fault:
     later_rows: Number = 0.0
     later_total: Number = 0.0
     evidence: Number = 0.0
+    first_move: Number = 0.0
+    """How far it had moved when it was last worked out. It may since have grown for a while."""
 
     @property
     def is_of_all_volume(self) -> bool:
@@ -110,6 +112,7 @@ class Fault:
         if self.is_of_all_volume:
             rows, total = length, period.count
         usual, faulty = self.usual, self.total / max(self.rows, 1e-9)
+        self.first_move = self.first_move or abs(faulty - usual)
         if self.subject.is_number:
             self.evidence += (usual - faulty) * (total - rows * (usual + faulty) / 2)
         else:
@@ -125,7 +128,8 @@ class Fault:
         self.last_heard = now if period.count else self.last_heard
         is_sure = self.evidence > _SURE and now >= self.end + _FEWEST_PERIODS * length
         later = self.later_total / max(self.later_rows, 1e-9)
-        if is_sure and (later - usual) * (faulty - usual) < _LEFT * (faulty - usual) ** 2:
+        move = min(abs(faulty - usual), self.first_move)
+        if is_sure and (later - usual) * math.copysign(1, faulty - usual) < _LEFT * move:
             return True
         if is_sure or self.evidence <= 0:  # it has only eased, or not even that
             self.rows, self.total = self.rows + self.later_rows, self.total + self.later_total
