@@ -68,7 +68,7 @@ def _say_details(sink: "SinkStatus", is_whole: bool) -> None:
 @command(Topic.ALERTS)
 def test_sink(
     name: Annotated[
-        str | None, Argument(metavar="[NAME]", help="The sink's name, if there are several.")
+        str | None, Argument(metavar="NAME", help="The sink's name, if there are several.")
     ] = None,
     config: Annotated[
         Path | None,
