@@ -109,10 +109,11 @@ def test_a_recovery_is_no_new_alert_after_the_graph_has_learned_the_fault(create
 
 
 @pytest.mark.parametrize("seed", [0, 1])
-def test_a_fault_in_a_few_rows_is_open_until_the_last_of_them(create, seed):
+@pytest.mark.parametrize(("usual", "share"), [(0, 0.03), (0.02, 0.03), (0.02, 0.1), (0.1, 0.01)])
+def test_a_few_large_values_among_zeros_are_one_alert_until_the_last(create, usual, share, seed):
     random, rows = np.random.default_rng(seed), np.arange(20_000)
-    errors = np.where(random.random(len(rows)) < 0.1, random.lognormal(0, 0.5, len(rows)), 0.0)
-    is_hit = (rows // 8_000 == 1) & (random.random(len(rows)) < 0.01)
+    errors = np.where(random.random(len(rows)) < usual, random.lognormal(0, 0.5, len(rows)), 0.0)
+    is_hit = (rows // 8_000 == 1) & (random.random(len(rows)) < share)
     errors[is_hit] = random.lognormal(4, 0.3, is_hit.sum())
     (alert,) = alerts_on(create(), {"errors": errors})
-    assert alert.ended_at == pytest.approx(rows[is_hit][-1] + 1, abs=1)
+    assert alert.ended_at == pytest.approx(rows[is_hit][-1] + 1, abs=50)

@@ -42,6 +42,8 @@ _BORNE_OUT = (0.75, 2.0)
 """The share of what is sure, for a column with no open alert and for one that has one."""
 _NOT_BACK = 4.0
 """The log Bayes factor by which a table differs from what it was before a fault."""
+_FURTHER_STEP = LOOKS[-1]
+"""A slow change that is dated sooner after an open alert's is that one, seen by another test."""
 _SPREADS_WITHIN = 128
 """A fault may take so many rows to reach the other numbers."""
 
@@ -251,8 +253,11 @@ def _take_crossing(
     # A slow bet may only have beaten a stale fit, so a fresh one must bear it out.
     is_slow = is_number and (row - onset > LOOKS[2] or bool(tracker.open_spells()))
     is_stale = row - onset > LOOKS[2] and any(name in s.columns for s in tracker.open_spells())
-    is_slow &= not finding.amid_wander
+    is_slow &= not finding.amid_wander and (finding.reference is None or is_stale)
     if not cause or (is_slow and cause.support < _BORNE_OUT[is_stale] * tracker.sure):
+        return
+    starts = (s.alert.changed_at for s in tracker.open_spells() if s.alert.node == cause.node)
+    if is_stale and any(0 < onset - start < _FURTHER_STEP for start in starts):
         return
     if calendar.only_moved_on(windows, design.columns[cause.node]):
         return

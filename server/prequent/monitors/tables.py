@@ -164,7 +164,8 @@ def _next_check(row: int) -> int:
 def _looks_independent(crossing: Crossing, recent: Recent) -> bool:
     """Of the few rows before a change."""
     start = max(crossing.row + 1 - int(crossing.gap), recent.earliest(crossing.row))
-    return is_unordered(recent.read([crossing.node], start, max(crossing.onset, start))[0])
+    codes = recent.read([crossing.node], start, max(crossing.onset, start))[0]
+    return is_unordered(codes) or (len(codes) >= YOUNG_ROWS and not np.ptp(codes))
 
 
 def _finding(crossing: Crossing) -> Finding:
