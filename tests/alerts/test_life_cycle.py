@@ -116,4 +116,4 @@ def test_a_few_large_values_among_zeros_are_one_alert_until_the_last(create, usu
     is_hit = (rows // 8_000 == 1) & (random.random(len(rows)) < share)
     errors[is_hit] = random.lognormal(4, 0.3, is_hit.sum())
     (alert,) = alerts_on(create(), {"errors": errors})
-    assert alert.ended_at == pytest.approx(rows[is_hit][-1] + 1, abs=50)
+    assert alert.ended_at == pytest.approx(16_000, abs=3 / share)

@@ -19,16 +19,12 @@ from prequent.options import ColumnRoles, Options
 from prequent.service import amending, on_call
 from prequent.service.alerts.desk import Author, read_mutes
 from prequent.service.alerts.messages import set_time, to_message
-from prequent.service.alerts.mutes import Mute
+from prequent.service.alerts.mutes import LONGEST_SUBJECT, MOST_YEARS, Mute
 from prequent.service.tokens import caller_name
 from prequent.store import schema
 from prequent.store.alerts import Columns, rows_after
 from prequent_client.calls.options import OPTION_NAMES, options_given
 from prequent_client.v1 import alerts_pb2, models_pb2, on_call_pb2
-
-_LONGEST_MUTE = 10_000
-"""In characters, of its column and slice."""
-_LONGEST_TTL = 100 * 365 * 86_400
 
 
 class OnCallHandlers(BaseHandlers):
@@ -123,8 +119,8 @@ def _mute(
     asked: on_call_pb2.Mute | on_call_pb2.DeleteMuteRequest, author: Author, now: float
 ) -> Mute:
     mute = Mute(asked.column, _slice(asked.where), None, author.note, author.name, now)
-    if len(mute.subject) > _LONGEST_MUTE:
-        raise LimitExceeded(f"a mute's column and slice are over {_LONGEST_MUTE:,} characters")
+    if len(mute.subject) > LONGEST_SUBJECT:
+        raise LimitExceeded(f"a mute's column and slice are over {LONGEST_SUBJECT:,} characters")
     return mute
 
 
@@ -148,8 +144,8 @@ def _until(asked: on_call_pb2.Mute, now: float) -> float | None:
         seconds = asked.expire_time.seconds + asked.expire_time.nanos / 1e9 - now
     else:
         return None
-    if not 0 < seconds <= _LONGEST_TTL:
-        raise InvalidInput("a mute must end in the future, and within 100 years")
+    if not 0 < seconds <= MOST_YEARS * 365 * 86_400:
+        raise InvalidInput(f"a mute must end in the future, and within {MOST_YEARS} years")
     return round(now + seconds, 3)
 
 

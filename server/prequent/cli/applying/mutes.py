@@ -7,15 +7,14 @@ from functools import partial
 from prequent.cli.applying.steps import AUTHOR, Plan, Step, author
 from prequent.errors import check_range, quoted, suggestion
 from prequent.service.alerts.events import check_note
-from prequent.service.alerts.mutes import MOST_MUTES
+from prequent.service.alerts.mutes import LONGEST_SUBJECT, MOST_MUTES, MOST_YEARS
 from prequent.service.config.models import ModelTable, MuteTable
 from prequent_client import Client, Model, Mute
 from prequent_client.calls.results import in_slice
 from prequent_client.rows.values import label
 from prequent_client.v1 import models_pb2
 
-_LONGEST_SUBJECT = 10_000
-_FURTHEST_END = timedelta(days=100 * 365)
+_FURTHEST_END = timedelta(days=MOST_YEARS * 365)
 _ROUNDING = timedelta(milliseconds=2)
 _NEVER = datetime.max.replace(tzinfo=UTC)
 
@@ -70,11 +69,13 @@ def _by_scope(plan: Plan, name: str, table: ModelTable, now: datetime) -> dict[_
 def _check(mute: MuteTable, model: models_pb2.Model, now: datetime) -> None:
     """The server would refuse these too, but only after earlier steps had been taken."""
     if mute.until and mute.until > now + _FURTHEST_END:
-        raise (mute.key / "until").wrong("is over 100 years away; leave it out to mute for good")
+        raise (mute.key / "until").wrong(
+            f"is over {MOST_YEARS} years away; leave it out to mute for good"
+        )
     with mute.key.blamed():
         check_note(mute.note)
-    if len(_subject(mute)) > _LONGEST_SUBJECT:
-        raise mute.key.wrong(f"has a column and slice of over {_LONGEST_SUBJECT:,} characters")
+    if len(_subject(mute)) > LONGEST_SUBJECT:
+        raise mute.key.wrong(f"has a column and slice of over {LONGEST_SUBJECT:,} characters")
     known = [*(v.name for v in model.variables if v.kind != "context"), *model.ignored]
     for column in () if model.warming_up else filter(None, (mute.column, *mute.where)):
         if column not in known:

@@ -106,7 +106,7 @@ def acknowledge(
         say_alert(each)
 
 
-@command(Topic.ALERTS)
+@command(Topic.MONITORS)
 def versions(
     name: opt.ModelName, server: opt.Server = opt.DEFAULT_SERVER, as_json: opt.AsJson = False
 ) -> None:

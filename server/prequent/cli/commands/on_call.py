@@ -98,11 +98,15 @@ def unmute(
     column: _Column = "",
     where: _Where = None,
     server: opt.Server = opt.DEFAULT_SERVER,
+    as_json: opt.AsJson = False,
 ) -> None:
     """End a mute. Its alerts that are still open are then sent."""
     with connect(server) as client:
         client.model(name).unmute(column, _slice(where))
-    say("Unmuted.")
+    if as_json:
+        say_json({"column": column, "where": _slice(where)})
+    else:
+        say("Unmuted.")
 
 
 @command(Topic.ALERTS)
@@ -150,7 +154,7 @@ def dismiss(
     _say_settled("Dismissed", found, as_json)
 
 
-@command(Topic.ALERTS)
+@command(Topic.MONITORS)
 def decisions(
     name: opt.ModelName, server: opt.Server = opt.DEFAULT_SERVER, as_json: opt.AsJson = False
 ) -> None:

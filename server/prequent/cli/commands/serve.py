@@ -15,7 +15,7 @@ from prequent.cli.options import AsJson
 from prequent.cli.output.terminal import say, say_json
 from prequent.cli.registry import Topic, command
 from prequent.declarations import declared
-from prequent.errors import InvalidInput, PrequentError, counted
+from prequent.errors import PrequentError, counted
 from prequent.service.settings import Settings, read_settings
 
 SettingFlags: Any = flag_group(declared(Settings).values())
@@ -75,8 +75,7 @@ def _run_from_file(run: Callable[[Settings], None], path: Path, flags: dict[str,
     except Misconfigured as error:
         if error.kind in overridden or error.kind not in config.plugins:
             raise
-        key = config.plugins[error.kind][error.number - 1].key
-        raise InvalidInput(f"{key}{error.fault}") from None
+        raise config.blamed(error) from None
     except PrequentError as error:
         # The server's own checks know a setting only by its flag or its variable.
         words = set(re.findall(r"[\w-]+", str(error)))

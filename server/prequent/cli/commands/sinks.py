@@ -119,6 +119,7 @@ def _configured(path: Path | None, given: list[str] | None) -> dict[str, "Outlet
     from prequent.plugin.registry import Registry
     from prequent.service.alerts.sink_settings import configure
     from prequent.service.config import load
+    from prequent.service.plugin_settings import Misconfigured
     from prequent.service.settings import read_settings
 
     flags = {"sink": "\n".join(given)} if given else {}
@@ -130,7 +131,12 @@ def _configured(path: Path | None, given: list[str] | None) -> dict[str, "Outlet
     else:
         settings = read_settings(flags)
     with redirect_stdout(sys.stderr):  # a package may print as it is imported
-        return {outlet.name: outlet for outlet in configure(settings.sink, Registry.load())}
+        try:
+            return {outlet.name: outlet for outlet in configure(settings.sink, Registry.load())}
+        except Misconfigured as error:
+            if path and "sink" not in only_sinks.overridden(flags):
+                raise config.blamed(error) from None
+            raise
 
 
 def _chosen(outlets: dict[str, "Outlet"], name: str | None) -> "Outlet":

@@ -47,7 +47,7 @@ def _incident(members: Sequence[Columns]) -> alerts_pb2.Incident:
     cause = members[0]
     message = alerts_pb2.Incident(
         id=cause["incident"],
-        summary=_summary(members),
+        summary=summary_of(members),
         state=OPEN if any(alert["state"] == OPEN for alert in members) else SETTLED,
         severity=max((alert["severity"] for alert in members), key=SEVERITIES.index),
         acknowledged=all(alert["acknowledged"] for alert in members),
@@ -78,7 +78,7 @@ def _set_end(message: alerts_pb2.Incident, members: Sequence[Columns]) -> None:
             message.ended_utc_offset_seconds = last["ended_utc_offset_seconds"]
 
 
-def _summary(members: Sequence[Columns]) -> str:
+def summary_of(members: Sequence[Columns]) -> str:
     cause, *others = members
     further = _distinct(map(_subject, others), without=[_subject(cause)])
     effects = (name for alert in members for name in alert["effects"])

@@ -6,7 +6,7 @@ from typing import Any
 
 from prequent_client.calls.results import in_slice
 
-MOST_MUTES = 1_000
+MOST_MUTES, LONGEST_SUBJECT, MOST_YEARS = 1_000, 10_000, 100
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from prequent.alerts.alert import ACCEPTED, DISMISSED, MERGED, OPEN, RECOVERED, SETTLED
 from prequent.service.alerts.events import ACKNOWLEDGED, OPENED
-from prequent.service.alerts.incidents import _summary
+from prequent.service.alerts.incidents import summary_of
 from prequent.service.alerts.messages import SEVERITIES
 from prequent.service.alerts.sink_settings import Outlet
 from prequent.store import cursors, pages
@@ -81,7 +81,7 @@ def _revised(page: Columns, members: Sequence[Columns]) -> Columns:
     page = page | {"alerts": sorted(alert["id"] for alert in own), "muted": not told}
     if told:
         page |= {name: told[0][name] for name in ("node", "kind", "slice")}
-        page["cause"], page["summary"] = told[0]["id"], _summary(told)
+        page["cause"], page["summary"] = told[0]["id"], summary_of(told)
         page["severity"] = max((alert["severity"] for alert in told), key=SEVERITIES.index)
         lasting = [alert for alert in told if alert["state"] == OPEN] or told
         page["acknowledged"] = all(alert["acknowledged"] for alert in lasting)

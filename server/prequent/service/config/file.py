@@ -21,6 +21,7 @@ from prequent.service.config.server import (
     read_server,
     setting_value,
 )
+from prequent.service.plugin_settings import Misconfigured
 from prequent.service.settings import Settings, given_settings, read_settings
 from prequent.sniffing import codec_of
 
@@ -67,6 +68,10 @@ class Config:
         """For each setting of the file that gives way, the flag or variable that overrides it."""
         given = given_settings(flags)
         return {name: given[name][0] for name in (*self.server, *self.plugins) if name in given}
+
+    def blamed(self, error: Misconfigured) -> InvalidInput:
+        """With the file and the table of the feed or sink."""
+        return InvalidInput(f"{self.plugins[error.kind][error.number - 1].key}{error.fault}")
 
     def _reveal(self, secret: Secret) -> str:
         self.secrets.add(text := secret.read())

@@ -23,11 +23,12 @@ const isOpen = (incident) => incident.state === "open";
 export const byUrgency = (a, b) => a.acknowledged - b.acknowledged || isOpen(b) - isOpen(a) || b.id - a.id;
 
 /** For an alert or an incident. */
-export function badges({ severity, state, outcome, acknowledged }) {
+export function badges({ severity, state, outcome, acknowledged, muted }) {
   return [
     badge(severity, severityTone(severity)),
     badge(state, state === "open" ? "bad" : ""),
     outcome && badge(outcome, outcome === "recovered" ? "good" : ""),
     acknowledged && badge("acknowledged", "good"),
+    muted && badge("muted", ""),
   ];
 }

@@ -66,7 +66,7 @@ export function showModel(root, route, signal) {
   }
 
   async function read() {
-    const [was, now] = [model, await call("GetModel", { name }, { signal })];
+    const [was, now] = [model, await call("GetModel", { name, withPriorTables: false }, { signal })];
     model = now;
     problems.hidden = !model.warnings.length;
     redraw(problems, model.warnings, () => model.warnings.map((text) => notice(text, "warn")));
