@@ -95,7 +95,7 @@ def test_an_open_slice_hides_no_fault_of_its_column_in_the_other_rows(create):
     frame.loc[(frame.index >= 15_000) & (frame.merchant == "m2"), "status"] = "failed"
     frame.loc[23_800:, "status"] = None
     found = [(alert.kind, alert.where) for alert in alerts_on(create(), frame)]
-    assert found == [("mechanism", {"merchant": ["m2"]}), ("missing", {})]
+    assert found == [("mechanism", {"merchant": ["m2"]}), ("schema", {})]
 
 
 @pytest.mark.parametrize(

@@ -46,9 +46,7 @@ def test_the_warmup_tells_the_kinds_apart(create):
     info = model.info()
     assert info.kinds == {
         **dict.fromkeys(["price", "price_text", "age", "salary"], "number"),
-        **dict.fromkeys(
-            ["stars", "area", "padded", "store_id", "constant", "flag", "nothing"], "category"
-        ),
+        **dict.fromkeys(["stars", "area", "padded", "store_id", "constant", "flag"], "category"),
     }
     assert {name: reason.split(":")[0] for name, reason in info.ignored.items()} == {
         "counter": "a counter",
@@ -74,10 +72,11 @@ def test_bins_are_quantiles_with_room_beyond_and_a_bin_for_a_dominant_value(crea
     assert np.isfinite(result.log_score).all()
     assert model.table("even").counts[0, [0, -1]].tolist() == [1, 1]
     assert model.table("spiky").counts[0, -2:].tolist() == [401, 1]
+    assert model.observe([{"even": "many", "spiky": 0}]).set_aside == 0
     with pytest.raises(
         InvalidArgumentError, match="row 0: column 'even' holds 'many', which is not a number"
     ):
-        model.observe([{"even": "many", "spiky": 0}])
+        model.score([{"even": "many", "spiky": 0}])
 
 
 def test_stray_text_among_the_warmups_numbers_is_learned_as_a_blank(create):
@@ -130,7 +129,7 @@ def test_finish_warmup_uses_the_rows_so_far(create):
 
 def test_a_refusal_past_the_end_of_the_warmup_leaves_the_warmup_open(create):
     sizes = np.random.default_rng(3).normal(size=120).tolist()
-    model = create(warmup=100)
+    model = create(warmup=100, columns={"size": "number"})
     with pytest.raises(InvalidArgumentError, match="row 120: column 'size' holds 'huge'"):
         model.observe({"size": [*sizes, "huge"]})
     assert (model.info().rows, model.info().warming_up) == (0, True)

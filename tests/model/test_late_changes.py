@@ -80,7 +80,7 @@ def test_a_column_that_wakes_as_an_identifier_or_a_time_is_left_out(
     model = create(target="B")
     model.observe(frame.assign(late=pd.Series(values).where(ROWS > 2500)))
     assert model.info().ignored["late"].startswith(reason)
-    assert [(alert.kind, alert.state) for alert in model.alerts()] == [("missing", "settled")]
+    assert [(alert.kind, alert.state) for alert in model.alerts()] == [("schema", "settled")]
     model.export(tmp_path / "late.prequent")
     assert create(network=tmp_path / "late.prequent").info().ignored == model.info().ignored
 

@@ -57,7 +57,7 @@ def test_an_empty_or_constant_column_is_taken_in_when_it_comes_alive(create, asl
     assert (first.node, first.changed_at, first.kind) == (
         "late",
         5500,
-        "range" if asleep == 0 else "missing",
+        "range" if asleep == 0 else "schema",
     )
     # It took text before, as a category would, so it must not begin to refuse it.
     if asleep is None:

@@ -14,7 +14,6 @@ from prequent.model import warmup
 from prequent.model.model import Model
 from prequent.model.spec import Spec
 from prequent.options import Options
-from prequent_client import InvalidArgumentError
 
 ROWS, LATE = 5000, 1500
 TIMES = pd.date_range("2024-01-01", periods=ROWS, freq="min", tz="UTC")
@@ -56,11 +55,11 @@ def test_a_column_that_comes_after_the_warmup_is_taken_in(db, case, is_blank):
     np.testing.assert_array_equal(scores["whole"], scores["pieces"])
 
 
-def test_a_model_that_awaits_its_time_refuses_other_new_columns(create):
+def test_a_model_that_awaits_its_time_takes_no_other_new_column_for_it(create):
     model = create(forgetting="1h", warmup=10)
     model.observe({"coin": COINS[:20]})
-    with pytest.raises(InvalidArgumentError, match="no column 'price'"):
-        model.observe({"coin": [1], "price": [3.5]})
+    model.observe({"coin": [0, 1] * 500, "price": np.random.default_rng(0).random(1_000) * 9})
+    assert (model.info().options["time"], model.info().kinds["price"]) == (None, "number")
 
 
 @pytest.mark.parametrize("options", [{"target": "n"}, {"edges": [("n", "coin")]}])

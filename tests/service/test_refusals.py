@@ -47,7 +47,7 @@ BAD_ROWS = {
     "ragged: 3 cells": lambda: Rows(columns=DRY, cells=["no"] * 3),
     "2 columns named 'wet'": lambda: Rows(columns=["wet"] * 2, cells=["no"] * 2),
     "only one of": lambda: Rows(arrow=ipc(GOOD), cells=["no"]),
-    "holds a list": lambda: Rows(records=[DRY | {"wet": [1]}]),
+    "gives the column 'a.b' twice": lambda: Rows(records=[{"a.b": 1, "a": {"b": 2}}]),
     "row 1: the weight is nan": lambda: weighted(1, math.nan),
     "row 0: the weight is inf": lambda: weighted(math.inf, 1),
     "row 1: the weight is -1": lambda: weighted(1, -1),

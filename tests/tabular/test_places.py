@@ -132,8 +132,8 @@ def test_an_alert_has_its_line_after_bad_rows_and_earlier_files(cli, create, wri
     for at in range(1000, 0, -2):
         lines.insert(at, "2024-01-01,hail,True\n" if at % 8 else "short\n")
     found = cli("observe", model.name, write("".join(lines)), "--json").json
-    [alert], [place] = found["alerts"], found["alerts_in_file"]
-    assert found["set_aside"] == 500
+    (of_bad_rows, alert), (_, place) = found["alerts"], found["alerts_in_file"]
+    assert (found["set_aside"], of_bad_rows["kind"]) == (500, "schema")
     assert place["changed_line"] == alert["changed_at"] - 100 + 500 + 2
     assert place["line"] == alert["row"] - 100 + 500 + 2
 

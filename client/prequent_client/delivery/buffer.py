@@ -12,7 +12,8 @@ from prequent_client.calls.scores import Scores
 from prequent_client.errors import InvalidArgumentError, PrequentError
 from prequent_client.rows.chunks import Chunks
 from prequent_client.rows.coded import Coded
-from prequent_client.rows.frames import Record
+from prequent_client.rows.frames import Record, flat_records
+from prequent_client.rows.nesting import is_nested
 
 BATCH_ROWS = 2048
 DEFAULT_LINGER = 0.05
@@ -99,9 +100,13 @@ class RowBuffer:
             text = _BETWEEN.join(values_of(row)) if values_of and len(row) == len(names) else ""
         except (KeyError, TypeError):
             text = ""
-        held = text if text and text.count(_BETWEEN) == len(names) - 1 else row.copy()
+        held = text if text and text.count(_BETWEEN) == len(names) - 1 else self._copy(row)
         self._rows.append(held)
         return held
+
+    def _copy(self, row: dict[str, object]) -> Record:
+        """Flat, since the caller may go on to change an object within the row."""
+        return flat_records([row], self._written())[0] if is_nested(row) else row.copy()
 
     def _refusal(self) -> Exception:
         return self._problem or ValueError("the writer is closed")

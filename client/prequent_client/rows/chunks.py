@@ -21,6 +21,7 @@ MAX_ROWS = 65_536
 MAX_CELLS = 8_000_000
 _USUAL_BYTES = 8 << 20
 _FEW_ROWS = 32
+_SPARSE_ROWS, _SAMPLED_ROWS = 256, 128
 
 
 class Chunks:
@@ -34,26 +35,51 @@ class Chunks:
         rows = streams.whole(rows) if streams.is_stream(rows) else rows
         records = frames.as_records(rows)
         self._plain: rows_pb2.Rows | None = None
-        if records is not None and len(records) <= _FEW_ROWS:
-            self.size, self._plain = len(records), _records_to_cells(records, first_index)
+        self._columns: dict[str, Any] = {}
+        self._parts: dict[tuple[int, int], Chunks] = {}
+        if records is None:
+            self._take_frame(rows)
         else:
-            self._columns = (
-                frames.from_frame(rows) if records is None else _to_columns(records, first_index)
-            )
-            self.size = max(map(len, self._columns.values()), default=len(records or ()))
-            if self.size <= _FEW_ROWS:
-                with suppress(*UNREADABLE):  # the server knows whether such a column matters
-                    by_row = zip(*map(from_array, self._columns.values()), strict=True)
-                    self._plain = _to_cells(list(self._columns), list(chain(*by_row)), first_index)
-        if self.size and not (self._plain.columns if self._plain else self._columns):
+            try:
+                self._take_records(records)
+            except InvalidArgumentError:  # only now is nesting looked for, so flat rows pay nothing
+                self._take_records(frames.flat_records(records, first_index), is_flat=True)
+        has_cells = self._plain.columns if self._plain else self._columns or self._parts
+        if self.size and not has_cells:
             self._plain = rows_pb2.Rows(records=[{}] * self.size)  # every cell is blank
         self._set_cells = to_masks(do, self.size)
         self.names = (
             self._plain.columns[:] if self._plain and weights is None and do is None else []
         )
         """Empty unless the rows are few and plain enough to be joined with others."""
-        self.bounds = [(0, self.size)] if self._plain else self._cut()
+        self.bounds = [(0, self.size)] if self._plain else list(self._parts) or self._cut()
         self._weights = None if weights is None else self._checked(weights)
+
+    def _take_frame(self, frame: Any) -> None:
+        self._columns = frames.from_frame(frame)
+        self.size = max(map(len, self._columns.values()), default=0)
+        if self.size <= _FEW_ROWS:
+            with suppress(*UNREADABLE):  # the server knows whether such a column matters
+                by_row = zip(*map(from_array, self._columns.values()), strict=True)
+                self._plain = _to_cells(list(self._columns), list(chain(*by_row)), self.first_index)
+
+    def _take_records(self, records: Sequence[frames.Record], is_flat: bool = False) -> None:
+        self.size, first_index = len(records), self.first_index
+        if self.size <= _FEW_ROWS:
+            self._plain = _records_to_cells(records, first_index)
+        elif _has_keys_of_its_own(records):
+            self._records = records
+            for start in range(0, self.size, _SPARSE_ROWS):
+                part = Chunks(records[start : start + _SPARSE_ROWS], None, first_index + start)
+                for low, high in part.bounds:
+                    self._parts[start + low, start + high] = part
+        else:
+            try:
+                self._columns = frames.from_records(records)
+            except InvalidArgumentError:
+                if is_flat:
+                    _records_to_cells(records, first_index)  # slower, but names the row at fault
+                raise
 
     @staticmethod
     def each(rows: Any, weights: ArrayLike | None = None, do: Do = None) -> Iterator["Chunks"]:
@@ -91,6 +117,12 @@ class Chunks:
         """A chunk's bounds, or those of all the rows."""
         if self._plain:
             message.CopyFrom(self._plain)
+        elif part := self._parts.get((start, stop)):
+            offset = part.first_index - self.first_index
+            part.fill_between(start - offset, stop - offset, message)
+        elif self._parts:
+            flat = frames.flat_records(self._records[start:stop], self.first_index + start)
+            columnar.fill(message, frames.from_records(flat))
         else:
             columnar.fill(
                 message, {name: column[start:stop] for name, column in self._columns.items()}
@@ -157,12 +189,15 @@ def _bytes_sent(array: Any) -> int:
     )
 
 
-def _to_columns(records: Sequence[frames.Record], first_index: int) -> dict[str, Any]:
-    try:
-        return frames.from_records(records)
-    except InvalidArgumentError:
-        _records_to_cells(records, first_index)  # slower, but names the row at fault
-        raise
+def _has_keys_of_its_own(records: Sequence[frames.Record]) -> bool:
+    """As where keys are made from ids. In one table, the cells would grow as the rows squared."""
+    if len(records) <= _SPARSE_ROWS:
+        return False
+    sample = records[:: len(records) // _SAMPLED_ROWS]
+    if not all(isinstance(record, Mapping) for record in sample):
+        return False
+    is_sparse = len(set().union(*sample)) > max(map(len, sample)) + _SAMPLED_ROWS // 8
+    return is_sparse and len(records) * len(frames.column_names(records)) > MAX_CELLS
 
 
 def _records_to_cells(records: Sequence[frames.Record], first_index: int) -> rows_pb2.Rows:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from prequent_client.errors import InvalidArgumentError
+from prequent_client.rows import nesting
 from prequent_client.rows.coded import MAX_LABELS, Coded
 from prequent_client.rows.values import is_readable, label, to_array, usual_type
 
@@ -21,12 +22,30 @@ def as_records(rows: Any) -> Sequence[Record] | None:
     if isinstance(rows, list | tuple):
         return rows
     if isinstance(rows, Mapping):
-        return None if any(map(_is_column, rows.values())) else [rows]
+        return [rows] if _is_one_row(rows) else None
     if hasattr(rows, "__arrow_c_stream__") or hasattr(rows, "columns"):
         return None
     if isinstance(rows, str | bytes) or not hasattr(rows, "__iter__"):
         raise _not_rows(rows)
     return list(rows)
+
+
+def _is_one_row(given: Mapping[Any, Any]) -> bool:
+    """Lists alone mean columns, and so do the objects of `DataFrame.to_dict`, with row numbers."""
+    parts = list(filter(_is_column, given.values()))
+    objects = [part for part in parts if isinstance(part, Mapping)]
+    return not parts or (bool(objects) and all(type(key) is str for o in objects for key in o))
+
+
+def flat_records(records: Sequence[Record], first_index: int) -> list[Record]:
+    flat = list(records)
+    for position, record in enumerate(records):
+        if isinstance(record, Mapping) and nesting.is_nested(record):
+            try:
+                flat[position] = nesting.flattened(record)
+            except (TypeError, ValueError) as error:
+                raise InvalidArgumentError(f"row {first_index + position}: {error}") from None
+    return flat
 
 
 def _not_rows(rows: object) -> InvalidArgumentError:
@@ -56,13 +75,18 @@ def column_names(records: Sequence[Record]) -> list[str]:
 
 
 def from_records(records: Sequence[Record]) -> dict[str, Any]:
+    """They are flat."""
     names = column_names(records[:1])
     is_regular = set(map(type, records)) == {dict} and set(map(len, records)) == {len(names)}
     if is_regular and len(names) > 1:
         with suppress(KeyError):
-            return from_frame(_by_column(names, map(itemgetter(*names), records)))
+            return _flat(_by_column(names, map(itemgetter(*names), records)))
     names = column_names(records)
-    return from_frame(_by_column(names, (map(record.get, names) for record in records)))
+    return _flat(_by_column(names, (map(record.get, names) for record in records)))
+
+
+def _flat(columns: dict[str, list[object]]) -> dict[str, Any]:
+    return _columns(list(columns), list(columns.values()), may_nest=False)
 
 
 def _by_column(names: Sequence[str], rows: Iterable[Iterable[object]]) -> dict[str, list[object]]:
@@ -86,11 +110,16 @@ def from_frame(frame: Any) -> dict[str, Any]:
     return _columns(names, columns)
 
 
-def _columns(names: Sequence[object], columns: Sequence[Any]) -> dict[str, Any]:
-    converted = {}
+def _columns(
+    names: Sequence[object], columns: Sequence[Any], may_nest: bool = True
+) -> dict[str, Any]:
+    converted = []
     for name, column in zip(names, columns, strict=True):
         if not _is_column(column):
-            raise InvalidArgumentError(f"the columns are ragged: {name!r} is a lone value")
+            raise InvalidArgumentError(
+                f"the columns are ragged: {name!r} is a lone value; "
+                "if this is one row that holds a list, put it in a list of rows"
+            )
         if len(column) != len(columns[0]):
             raise InvalidArgumentError(
                 f"the columns are ragged: {name!r} has {len(column):,} values, "
@@ -98,13 +127,29 @@ def _columns(names: Sequence[object], columns: Sequence[Any]) -> dict[str, Any]:
             )
         key = column_name(name)
         try:
-            converted[key] = _from_pandas(column) if hasattr(column, "iloc") else _array(column)
+            converted += _converted(key, column) if may_nest else [(key, _array(column))]
         except (TypeError, ValueError, NotImplementedError) as error:
             raise InvalidArgumentError(f"column {name!r}: {error}") from None
-    if len(converted) < len(names):
-        name, uses = Counter(map(str, names)).most_common(1)[0]
+    if len(by_name := dict(converted)) < len(converted):
+        name, uses = Counter(name for name, _ in converted).most_common(1)[0]
         raise InvalidArgumentError(f"the rows have {uses} columns named {name!r}")
-    return converted
+    return by_name
+
+
+def _converted(name: str, column: Any) -> list[tuple[str, Any]]:
+    """Nesting is looked for only once a column has failed, so that flat rows pay nothing."""
+    try:
+        return [(name, _from_pandas(column) if hasattr(column, "iloc") else _array(column))]
+    except TypeError:
+        if hasattr(column, "to_arrow"):
+            column = column.to_arrow()
+        if isinstance(column, Mapping | Set):
+            raise
+        if not hasattr(column, "to_pylist"):
+            column = list(column)
+        elif not nesting.is_nested_type(column.type):
+            raise
+    return [(key, _array(part)) for key, part in nesting.flat_columns(name, column)]
 
 
 def _from_pandas(series: Any) -> Any:

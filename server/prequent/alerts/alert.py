@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from prequent.diagnosis.cause import severity_of
 from prequent.encoding.timeline import UtcOffset
-from prequent.monitors.finding import REPEATS, VOLUME, Where
+from prequent.monitors.finding import REPEATS, SCHEMA, VOLUME, Where
 
 OPEN, SETTLED, MERGED = "open", "settled", "merged"
 RECOVERED, ACCEPTED, DISMISSED = "recovered", "accepted", "dismissed"
@@ -40,8 +40,8 @@ class Alert:
 
     @property
     def is_on_node(self) -> bool:
-        """Otherwise `node` is empty, or an identifier that the graph leaves out."""
-        return self.kind not in (VOLUME, REPEATS)
+        """Otherwise `node` is empty, or a field that the graph may lack."""
+        return self.kind not in (VOLUME, REPEATS, SCHEMA)
 
     @property
     def severity(self) -> str:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from prequent.alerts import ending, opening, revising, ruling, timed
+from prequent.alerts import ending, excusing, opening, revising, ruling, timed
 from prequent.alerts.alert import OPEN, Alert
 from prequent.alerts.tracker import LOOKS, REMEMBERED, Tracker
 from prequent.clock.clock import Clock
@@ -48,6 +48,7 @@ def _revisions(
         if tracker.spells or tracker.suspects:
             yield from _catch_up(tracker, clock, recent, row, row - 1)
         if isinstance(each, Period):
+            excusing.forget_lost_slices(tracker, clock)
             yield from timed.take(tracker, clock, recent, each)
             yield from ruling.release_silences(tracker, clock.standing.reached, row)
         else:
@@ -78,6 +79,8 @@ def _catch_up(
             node = recent.design.columns[suspect.name]
             finding = Finding(at, node, MECHANISM, suspect.onset, suspect.evidence, is_dated=True)
             finding = replace(finding, amid_wander=suspect.amid_wander)
+            if suspect.kind != MECHANISM:
+                finding = excusing.resumed(suspect, recent, at)
             yield from opening.take(tracker, clock, finding, recent, suspect.found_at)
         elif due := [spell for spell in tracker.open_spells() if spell.alert.id == alert_id]:
             del due[0].looks[0]

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from prequent.alerts import excusing
 from prequent.alerts.alert import MERGED, OPEN, Alert
 from prequent.alerts.ending import settle
 from prequent.alerts.framing import frame
@@ -78,6 +79,10 @@ def take(
         return
     is_crossing = finding.kind == MECHANISM or finding.gap < math.inf
     finding = replace(finding, onset=date(recent, finding)) if is_crossing else finding
+    if excusing.is_explained(tracker, finding, recent):
+        return
+    if excusing.must_wait(tracker, finding, recent, found_at):
+        return
     first = replace(finding, row=found_at or row)
     suspect = Suspect(name, finding.onset, finding.evidence, finding.amid_wander, first.row, row)
     ending = [spell for spell in tracker.live() if spell.ends_with(name, first)]
@@ -191,7 +196,9 @@ def _take_told(tracker: Tracker, finding: Finding, recent: Recent, cause: Cause)
     """A finding that names its own cause, and so overrules a guess about the same change."""
     name, row = cause.node, finding.row
     related = [
-        s for s in tracker.live() if s.alert.state == OPEN and s.began_with(finding.onset, row)
+        s
+        for s in tracker.open_spells()
+        if not s.matter and s.gone_at is None and s.began_with(finding.onset, row)
     ]
     if any(spell.alert.node == name and not spell.is_guess for spell in related):
         return

@@ -17,10 +17,11 @@ from prequent.monitors.finding import (
     RANGE,
     RECORDING,
     REPEATS,
+    SCHEMA,
     STUCK,
     Finding,
 )
-from prequent.state.fields import Count
+from prequent.state.fields import Count, Number
 
 GUESSED = (MECHANISM, RECORDING, RANGE)
 """The kinds whose column comes from a diagnosis, and not from a test of that column's values."""
@@ -42,6 +43,9 @@ class Suspect:
     amid_wander: bool
     found_at: Count
     seen_at: Count
+    kind: str = MECHANISM
+    usual: Number = 0.0
+    effects: tuple[str, ...] = ()
 
 
 @dataclass
@@ -62,6 +66,10 @@ class Spell:
     """For a further cause, the id of the alert whose diagnosis found it."""
     is_of_habit: bool = False
     was_held: bool = False
+    matter: str = ""
+    """The kind of change, if the watch on the fields found it. That then follows it."""
+    key: Count = 0
+    """By which that watch knows it, since an alert's id may change."""
     fault: Fault | None = None
     """If periods of event time found it. They then follow it, in place of its symptom."""
 
@@ -77,7 +85,7 @@ class Spell:
     @property
     def is_of_rows(self) -> bool:
         """Whether a modelled column's own tests found it, and follow it."""
-        return self.alert.is_on_node and not self.fault
+        return self.alert.is_on_node and not (self.fault or self.matter)
 
     @property
     def columns(self) -> set[str]:
@@ -86,7 +94,7 @@ class Spell:
     @property
     def awaits_its_test(self) -> bool:
         """Whether it recovers only when the test that found it says so."""
-        return self.alert.kind in (STUCK, REPEATS) or self.is_of_habit
+        return self.alert.kind in (STUCK, REPEATS, SCHEMA) or self.is_of_habit or bool(self.matter)
 
     @property
     def may_recover(self) -> bool:
@@ -111,6 +119,8 @@ class Spell:
     def covers(self, name: str, finding: Finding) -> bool:
         """Whether a finding is only more of this spell."""
         alert = self.alert
+        if self.matter:
+            return False
         if self.fault or alert.kind == REPEATS:
             return self._overshadows(name, finding)
         if alert.state != OPEN:

@@ -15,6 +15,7 @@ from prequent.diagnosis.cause import Cause
 from prequent.diagnosis.symptom import Symptom
 from prequent.encoding.design import Design
 from prequent.encoding.recent import Recent
+from prequent.monitors.fields.matter import CROWDED, NEW
 from prequent.monitors.finding import Finding
 from prequent.options import Metric
 from prequent.state.component import Component, Match
@@ -34,6 +35,8 @@ class Tracker(Component):
         """Findings that may only be a recovery, or the calendar. They wait for more rows."""
         self.last_id = 0
         self.bars: tuple[Bar, ...] = ()
+        self.watches_fields = False
+        """Whether a field that vanishes will get an alert of its own. The model sets it."""
         self.untold: list[Alert] = []
         """Alerts that only a replay found. They are raised with the next rows."""
 
@@ -96,7 +99,8 @@ class Tracker(Component):
         self.last_id += 1
         row, changed_at = finding.row, finding.onset
         cause = replace(cause, size=harm.size_of(cause, self.metrics, recent, changed_at, row))
-        kin = (spell.alert.incident for spell in self.live() if spell.began_with(changed_at, row))
+        faults = (spell for spell in self.live() if spell.matter not in (NEW, CROWDED))
+        kin = (spell.alert.incident for spell in faults if spell.began_with(changed_at, row))
         alert = Alert(
             **_fields(cause),
             **_dates(recent, changed_at, row),

@@ -7,6 +7,9 @@ import numpy as np
 from prequent.diagnosis.symptom import Symptom
 from prequent.network.compiled import Floats
 
+NOTICE = 0.01
+"""The size of a change that harms no row."""
+
 
 @dataclass(frozen=True)
 class Cause:

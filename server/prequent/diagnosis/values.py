@@ -6,13 +6,22 @@ from difflib import get_close_matches
 import numpy as np
 
 from prequent.diagnosis import sentences
-from prequent.diagnosis.cause import Cause
+from prequent.diagnosis.cause import NOTICE, Cause
 from prequent.diagnosis.symptom import Sign, Symptom, Term, log_ratio
 from prequent.diagnosis.table_symptom import clearest, size_of
 from prequent.diagnosis.verdict import table_cause
 from prequent.diagnosis.windows import Windows
-from prequent.encoding.columns import Category
-from prequent.monitors.finding import HABIT, MECHANISM, MISFIT, MISSING, NEW_VALUE, STUCK, Finding
+from prequent.encoding.columns import Bins, Category
+from prequent.monitors.finding import (
+    HABIT,
+    MECHANISM,
+    MISFIT,
+    MISSING,
+    NEW_VALUE,
+    SCHEMA,
+    STUCK,
+    Finding,
+)
 from prequent.network.cells import STATE_BITS
 from prequent.network.compiled import Codes, Floats
 
@@ -37,7 +46,7 @@ def explain(windows: Windows, finding: Finding) -> Cause | None:
 
 
 def _blanks(windows: Windows, finding: Finding) -> Cause | None:
-    if _follows_a_mix(windows, finding.node):
+    if follows_a_mix(windows, finding.node):
         return None
     name, rows = windows.design.coders[finding.node].name, finding.row + 1 - finding.onset
     counted = sentences.tally(finding.hits, rows, finding.usual)
@@ -48,10 +57,18 @@ def _blanks(windows: Windows, finding: Finding) -> Cause | None:
     sign, usual = Sign((Term(name),), is_negated=rise < 0), finding.usual
     symptom = Symptom(sign, (), 1 - usual if rise < 0 else usual, max(windows.split, rows))
     symptom = replace(symptom, is_arrival=usual == 1)
+    if usual == 1 and all(isinstance(c, Bins) or c.is_open for c in windows.design.coders):
+        # It came during the warm-up, where the watch on the fields has yet to begin.
+        counted = sentences.tally(rows - finding.hits, rows, 0.0).partition(", against")[0]
+        summary = (
+            f"{name} is a new field, first seen near {windows.when}: it had a value {counted}."
+        )
+        summary += f" With it came {sentences.some_of(finding.effects)}." if finding.effects else ""
+        return Cause(name, SCHEMA, summary, NOTICE, finding.evidence, finding.effects, symptom)
     return Cause(name, MISSING, summary, abs(rise), finding.evidence, finding.effects, symptom)
 
 
-def _follows_a_mix(windows: Windows, node: int) -> bool:
+def follows_a_mix(windows: Windows, node: int) -> bool:
     """Whether its blank rate held within each value of some category, whose own mix moved."""
     design = windows.design
     before, after = windows.sides(node, list(range(len(design.coders))))

@@ -1,7 +1,7 @@
 """Check a batch and turn it into state codes. Nothing here changes a model."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -37,6 +37,8 @@ class Screening:
 
     skip_bad_rows: bool = False
     first_index: int = 0
+    unread: Sequence[int] = ()
+    """For each row that a feed could not even read, how many of the batch's came before it."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,8 @@ class Encoded:
     reasons: list[tuple[int, str]] = field(default_factory=list)
     slots: Integers = field(default_factory=lambda: NO_SLOTS)
     """Where each accepted row's key is remembered, once context has been added to the codes."""
+    blamed: Sequence[str] = ()
+    """For each row that was set aside, the column at fault."""
 
     def acceptance(self) -> Flags:
         """For each row that came, whether it was accepted."""
@@ -89,28 +93,34 @@ def to_codes(design: Design, batch: Batch) -> Codes:
     return codes
 
 
-def encode(design: Design, batch: Batch, screening: Screening) -> Encoded:
+def encode(
+    design: Design, batch: Batch, screening: Screening, strict: Container[str] | None = None
+) -> Encoded:
+    """With `strict`, a bad cell in any other column does not make its row bad."""
     codes = to_codes(design, batch)
     if codes.min(initial=0) > UNKNOWN and not batch.set_cells:
         return Encoded(batch, codes, range(batch.size))
-    is_closed = np.array([not is_open(coder) for coder in design.coders], np.bool_)
+    is_closed = np.array(
+        [not is_open(c) and (strict is None or c.name in strict) for c in design.coders], np.bool_
+    )
     wrong = (codes == UNKNOWN) & is_closed[:, None]
     for node, is_set in _set_cells(design, batch):
         wrong[node] |= is_set & (codes[node] == BLANK)
     is_bad = wrong.any(axis=0)
+    # By name, so that the message does not depend on the order of the columns.
+    nodes = np.array(sorted(np.flatnonzero(wrong.any(axis=1)), key=lambda n: design.coders[n].name))
+    if not len(nodes):
+        return Encoded(batch, codes, range(batch.size))
+    blamed = nodes[wrong[nodes][:, is_bad].argmax(axis=0)].tolist()
     reasons = []
-    for row in np.flatnonzero(is_bad)[:MAX_REASONS].tolist():
-        # By name, so that the message does not depend on the order of the columns.
-        node = min(np.flatnonzero(wrong[:, row]).tolist(), key=lambda n: design.coders[n].name)
+    for row, node in zip(np.flatnonzero(is_bad)[:MAX_REASONS].tolist(), blamed, strict=False):
         reason = _explain(design, batch, node, row, codes[node, row])
         if not screening.skip_bad_rows:
             raise InvalidInput(f"row {screening.first_index + row}: {reason}")
         reasons.append((screening.first_index + row, reason))
-    if not reasons:
-        return Encoded(batch, codes, range(batch.size))
-    kept = np.flatnonzero(~is_bad)
-    set_aside = batch.size - len(kept)
-    return Encoded(batch.take(kept), codes.take(kept, axis=1), kept.tolist(), set_aside, reasons)
+    kept, names = np.flatnonzero(~is_bad), [design.coders[node].name for node in blamed]
+    accepted = (batch.take(kept), codes.take(kept, axis=1), kept.tolist())
+    return Encoded(*accepted, len(names), reasons, blamed=names)
 
 
 def _explain(design: Design, batch: Batch, node: int, row: int, code: int) -> str:
@@ -139,7 +149,7 @@ def mark_set_cells(design: Design, batch: Batch, codes: Codes) -> None:
 def settle(design: Design, batch: Batch, codes: Codes) -> Codes:
     """Finish codes, in place, for a use that adds no state: an unseen value counts as "other".
 
-    Only a warm-up lets through text in a column of numbers, and that counts as a blank.
+    Text that was let through in a column of numbers counts as a blank.
     """
     for node in np.flatnonzero(codes.min(axis=1, initial=0) == UNKNOWN):
         coder = design.coders[node]
@@ -159,7 +169,7 @@ def place_new_values(design: Design, batch: Batch, codes: Codes) -> list[NewStat
     A new value is scored and learned as "other". That state then takes the value's name, and a
     fresh "other" follows it, so every later row with the value has the same code. It stays in
     "other" if the column has 500 states, or if one more would take a table past 100,000 cells or
-    the model past 1,000,000.
+    the model past 1,000,000. Text in a column of numbers becomes a blank.
     """
     if codes.min(initial=0) > UNKNOWN:
         return []
@@ -169,6 +179,9 @@ def place_new_values(design: Design, batch: Batch, codes: Codes) -> list[NewStat
     placements = {}
     for node in np.flatnonzero(codes.min(axis=1) == UNKNOWN).tolist():
         rows = np.flatnonzero(codes[node] == UNKNOWN)
+        if not is_open(design.coders[node]):
+            codes[node, rows] = BLANK
+            continue
         name = graph.names[node]
         names, first, positions = state_names(name, batch.column(name), rows)
         placements[node] = (rows, names, positions)

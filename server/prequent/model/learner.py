@@ -17,7 +17,7 @@ from prequent.clock.clock import Clock
 from prequent.clock.summary import Summary
 from prequent.encoding.batch import Batch
 from prequent.encoding.design import Design
-from prequent.encoding.recent import RecentRows, Rows
+from prequent.encoding.recent import Recent, RecentRows, Rows
 from prequent.mechanisms.base import Block, Forecasts
 from prequent.mechanisms.dirichlet import evidence
 from prequent.mechanisms.dirichlet.account import Account
@@ -26,6 +26,7 @@ from prequent.mechanisms.dirichlet.mechanism import Dirichlet
 from prequent.mechanisms.dirichlet.tables import Tables
 from prequent.mechanisms.regression.mechanism import Regressions
 from prequent.monitors.base import Learned
+from prequent.monitors.fields.cells import NOT_BLANK, NOT_FOR_PERIODS, Excuses
 from prequent.monitors.finding import Finding
 from prequent.monitors.missing import MissingMonitor
 from prequent.monitors.registry import MONITORS
@@ -146,10 +147,14 @@ class Learner(Component):
         `time` may be before `latest_time`. An alert's `raised_at` must be a row that has come.
         """
         periods = list(self.clock.periods.close(time, self.tables.rows - 1))
-        no_rows = Rows(*(part[..., :0] for part in self.recent.rings.arrays))
-        recent = self.recent.and_then(no_rows, np.zeros(0), np.zeros(0))
+        recent = self.latest()
         alerts = to_alerts([], periods, recent, self.tracker, self.clock)
         return replace(Scored.joined([]), alerts=alerts, summaries=self.clock.end_block(recent))
+
+    def latest(self) -> Recent:
+        """The recent rows, between two blocks."""
+        no_rows = Rows(*(part[..., :0] for part in self.recent.rings.arrays))
+        return self.recent.and_then(no_rows, np.zeros(0), np.zeros(0))
 
     def monitor_sums(self) -> Floats:
         return self.dirichlet.monitor_sums()
@@ -161,12 +166,18 @@ class Learner(Component):
         for monitor in self.monitors.values():
             monitor.widen(design)
 
-    def learn_unscored(self, block: Block, care: Care) -> Scored:
+    def learn_unscored(self, block: Block, care: Care, excuses: Excuses | None = None) -> Scored:
         """Learn rows that join no monitor of the tables, even where the model is frozen."""
         with self.dirichlet.unscored(len(block)):
-            return self.learn(block, None, care)
+            return self.learn(block, None, care, excuses)
 
-    def learn(self, block: Block, pool: Executor | None = None, care: Care = Care.ALERTS) -> Scored:
+    def learn(
+        self,
+        block: Block,
+        pool: Executor | None = None,
+        care: Care = Care.ALERTS,
+        excuses: Excuses | None = None,
+    ) -> Scored:
         """Score and learn each row in turn."""
         parts, start = [], 0
         while start < len(block):
@@ -176,11 +187,15 @@ class Learner(Component):
             if row < HIDDEN_AFTER_ROWS:
                 pause = min(pause, HIDDEN_AFTER_ROWS)
             rows = self.dirichlet.prepare(block, start, min(pause - row, len(block) - start))
-            parts.append(self._learn_between_pauses(block[start : start + rows], pool, care))
+            span = slice(start, start + rows)
+            excused = None if excuses is None else excuses[:, span]
+            parts.append(self._learn_between_pauses(block[span], pool, care, excused))
             start += rows
         return Scored.joined(parts)
 
-    def _learn_between_pauses(self, block: Block, pool: Executor | None, care: Care) -> Scored:
+    def _learn_between_pauses(
+        self, block: Block, pool: Executor | None, care: Care, excuses: Excuses | None
+    ) -> Scored:
         first_row, monitors = self.tables.rows, self.monitors.values()
         rows = Rows(block.codes, block.numbers, block.keys)
         recent = self.recent.and_then(rows, block.times, block.utc_offsets)
@@ -189,7 +204,9 @@ class Learner(Component):
 
         def test_values() -> None:
             for monitor in monitors:
-                findings.extend(monitor.test_values(block, first_row))
+                is_of_blanks = excuses is not None and isinstance(monitor, MissingMonitor)
+                seen = _excused(block, excuses, NOT_BLANK) if is_of_blanks else block
+                findings.extend(monitor.test_values(seen, first_row))
 
         def beside_the_tables() -> None:
             nonlocal of_numbers
@@ -207,7 +224,9 @@ class Learner(Component):
         alerts, summaries = list[Alert](), list[Summary]()
         if care is Care.ALERTS:
             is_repeat = cast(RepeatsMonitor, self.monitors["repeats"]).is_repeat
-            periods = self.clock.take(block, first_row, is_repeat)
+            periods = self.clock.take(
+                _excused(block, excuses, NOT_FOR_PERIODS), first_row, is_repeat
+            )
             alerts = to_alerts(findings, periods, recent, self.tracker, self.clock)
             summaries = self.clock.end_block(recent)
         self.recent.remember(recent)
@@ -219,3 +238,12 @@ class Learner(Component):
         blanks = cast(MissingMonitor, self.monitors["missing"]).blanks
         if hidden := np.flatnonzero(blanks == HIDDEN_AFTER_ROWS).tolist():
             break_symmetry(self.tables, hidden, self.design.chain)
+
+
+def _excused(block: Block, excuses: Excuses | None, least: int) -> Block:
+    """With those cells as if they had been set, which no test takes for a value or for a blank."""
+    if excuses is None:
+        return block
+    codes = block.codes.copy()
+    codes[: len(excuses)][excuses >= least] = SET
+    return replace(block, codes=codes)

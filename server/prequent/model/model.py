@@ -26,6 +26,7 @@ from prequent.model import timing, versions, warmup
 from prequent.model.answers import Answers
 from prequent.model.ensemble import members
 from prequent.model.ensemble.ensemble import Ensemble
+from prequent.model.fields import Fields, check_ignore
 from prequent.model.graphs import FindEdges, check_design
 from prequent.model.learner import Learner, Scored
 from prequent.model.lineage import Lineage
@@ -33,10 +34,13 @@ from prequent.model.reviews import schedule
 from prequent.model.reviews.challenger import Challenger, Trial
 from prequent.model.reviews.review import review
 from prequent.model.scout import Scout
+from prequent.model.set_aside import SetAside
 from prequent.model.spec import Spec, declared_design
 from prequent.model.target.checks import check_target
 from prequent.model.target.features import Features
 from prequent.model.target.predictor import Predictor
+from prequent.model.warmup import Width
+from prequent.monitors.fields.cells import Excuses, excuses_of
 from prequent.network.compiled import Codes, Flags, Floats, Integers
 from prequent.network.graph import Edge
 from prequent.network.priors import Network
@@ -75,8 +79,8 @@ class Tick:
     """Seconds since 1970."""
 
 
-Event = Batch | Design | Trial | Counts | Rollback | Amendment | Ruling | Tick
-"""What the log holds. A design or trial comes no later than the batch in which it takes effect."""
+Event = Batch | Design | Trial | Counts | Rollback | Amendment | Ruling | Tick | SetAside
+"""What the log holds. A design, a trial or rows set aside come no later than their batch."""
 
 
 @dataclass(frozen=True)
@@ -114,7 +118,7 @@ class Model(Component):
         self._scout: Scout | None = Scout(spec)
         self._learner: Learner | None = None
         self._answers: Answers | None = None
-        self._columns: frozenset[str] = frozenset()
+        self._width, self._fields = Width(), Fields()
         self._coming: dict[int, list[Design | Trial]] = {}
 
     @classmethod
@@ -122,6 +126,7 @@ class Model(Component):
         """A new model. `given` is the network file that the spec's variables came from."""
         if spec.options.prior == "network" and not given:
             raise InvalidInput("the `network` prior needs a network file to take its tables from")
+        check_ignore(spec)
         if spec.ensemble:
             members.check(spec)
         model = cls(spec)
@@ -173,7 +178,7 @@ class Model(Component):
     def parts(self) -> Mapping[str, Component]:
         if not self._learner:
             return {}
-        parts = {"learner": self._learner, "context": self.context}
+        parts = {"learner": self._learner, "context": self.context, "fields": self._fields}
         extras = {"predictor": self.predictor, "ensemble": self.ensemble}
         return parts | {name: part for name, part in extras.items() if part}
 
@@ -194,6 +199,7 @@ class Model(Component):
 
     def begin(self, learner: Learner, context: Context, window: Window | None) -> None:
         self._learner, self.context, self.window, self._scout = learner, context, window, None
+        learner.tracker.watches_fields = not self.spec.variables
 
     @property
     def tracker(self) -> Tracker:
@@ -236,11 +242,21 @@ class Model(Component):
     def awaits_time(self) -> bool:
         return not self.warmup and timing.awaits_time(self.spec, self.design)
 
-    def columns_taken(self, batch: Batch) -> frozenset[str]:
-        """After the warm-up, those that a batch may have."""
-        if self.awaits_time:
-            return self.design.known_columns | timing.awaited_columns(self.design, batch)
-        return self.design.known_columns
+    @property
+    def kept_columns(self) -> frozenset[str]:
+        """Those that it knows, or has room for and has yet to infer."""
+        return self.design.known_columns.union(
+            self._width.names, self._fields.watch.arrivals.by_name
+        )
+
+    def unwanted_columns(self, batch: Batch) -> frozenset[str]:
+        """Those that it would refuse, or drop for lack of room, if the batch came next."""
+        spec, known = self.spec, self.design.known_columns
+        if spec.variables:
+            return frozenset(batch.columns.keys() - known - spec.columns.keys())
+        return (
+            frozenset() if self.warmup else self._fields.watch.arrivals.unwanted(self.design, batch)
+        )
 
     def may_refit_within(self, rows: int) -> bool:
         return self.window is not None and self.rows + rows >= schedule.next_review(self.rows)
@@ -262,9 +278,22 @@ class Model(Component):
     ) -> Outcome:
         if self.warmup:
             return self._observe_in_warmup(self.warmup, batch, screening, find_edges, pool)
-        first_row, encoded = self.rows, self._encode(batch, screening)
+        admitted = self._fields.admit(self.spec, self.design, batch, screening)
+        return self._observe(*admitted, screening.unread, find_edges, pool)
+
+    def _observe(
+        self,
+        encoded: Encoded,
+        logged: Batch,
+        unread: Sequence[int],
+        find_edges: FindEdges,
+        pool: Executor | None,
+    ) -> Outcome:
+        first_row = self.rows
+        if set_aside := SetAside.of(encoded, unread, first_row):
+            self._fields.expect(set_aside)
         scored, target, changes = self._learn(encoded, partial(self._review, find_edges), pool)
-        events: list[Event] = [*changes, encoded.batch]
+        events: list[Event] = [*changes, *filter(None, [set_aside]), logged]
         accepted = [encoded.acceptance()] if encoded.set_aside else ()
         return Outcome(
             first_row, scored, encoded.set_aside, encoded.reasons, events, target, accepted
@@ -279,7 +308,12 @@ class Model(Component):
     def encode(self, batch: Batch, screening: Screening) -> Encoded:
         """The codes of every node, for a reading of rows that would come next."""
         design = self.learner.design
-        encoded = self._encode(batch, screening)
+        batch = self._fields.readable(self.spec, design, batch)
+        awaited = timing.awaited_columns(design, batch) if self.awaits_time else ()
+        encoder.check_columns(
+            batch, design.known_columns.union(awaited) if awaited else design.known_columns
+        )
+        encoded = encoder.encode(design, batch, screening)
         codes = encoder.settle(design, encoded.batch, encoded.codes)
         if len(design.graph.names) == len(codes):
             return replace(encoded, codes=codes)
@@ -310,10 +344,14 @@ class Model(Component):
         elif isinstance(event, Counts):
             self.learner.tables.replace_counts(event.cells)
             self.lineage = self.lineage.flawed("fit", self.rows)
+        elif isinstance(event, SetAside):
+            self._fields.expect(event)
+            self._fields.count_set_aside(self.learner, self.rows + 1)
         elif self.warmup:
-            self._hold(*self._held_with(self.warmup, event), event)
+            width, batch = self._width.after(self.spec, event, self.rows)
+            self._hold(self.warmup.extended(batch) if batch.size else self.warmup, width, batch)
         else:
-            encoded = self._encode(event, Screening())
+            encoded, _ = self._fields.admit(self.spec, self.design, event, Screening())
             self._learn(encoded, lambda: self._coming.pop(self.rows, []), None)
 
     def is_kept(self, rows: Integers) -> NDArray[np.bool_]:
@@ -358,15 +396,9 @@ class Model(Component):
             context = earlier.context  # a rebuilt copy has followed the same rows
         self.begin(learner, context, earlier.window)
 
-    def _held_with(self, held: Window, batch: Batch) -> tuple[Window, frozenset[str]]:
-        batch, columns = batch.without(frozenset(self.spec.ignore)), self._columns
-        if not columns.issuperset(batch.columns):
-            warmup.check_width(self.spec, columns := columns.union(batch.columns))
-        return held.extended(batch) if batch.size else held, columns
-
-    def _hold(self, held: Window, columns: frozenset[str], latest: Batch) -> Sequence[Alert]:
+    def _hold(self, held: Window, width: Width, latest: Batch) -> Sequence[Alert]:
         assert self._scout
-        self.window, self._columns = held, columns
+        self.window, self._width = held, width
         return self._scout.follow(held, latest)
 
     def _observe_in_warmup(
@@ -382,9 +414,10 @@ class Model(Component):
         unscored = Scored(np.full(head.batch.size, np.nan), np.zeros(head.batch.size, np.uint8))
         if self.spec.ensemble:
             unscored = replace(unscored, combined=unscored.log_score)
-        held, columns = self._held_with(held, head.batch)
+        width, kept = self._width.after(self.spec, head.batch, first_row)
+        held, head = held.extended(kept) if kept.size else held, replace(head, batch=kept)
         if taken is None:
-            unscored = replace(unscored, alerts=self._hold(held, columns, head.batch))
+            unscored = replace(unscored, alerts=self._hold(held, width, head.batch))
             target = np.empty(0) if self.spec.options.target else None
             accepted = [head.acceptance()]
             return Outcome(
@@ -392,28 +425,25 @@ class Model(Component):
             )
 
         design = warmup.first_design(self.spec, held.batch, find_edges)
-        encoder.check_columns(batch, design.known_columns)
         later = replace(screening, first_index=screening.first_index + taken)
-        tail = encoder.encode(design, batch.slice(taken, batch.size), later)
-        alerts = [*self._hold(held, columns, head.batch), *self._adopt(design)]
-        scored, target, changes = self._learn(tail, partial(self._review, find_edges), pool)
+        tail, logged = self._fields.admit(self.spec, design, batch.slice(taken, batch.size), later)
+        alerts = [*self._hold(held, width, head.batch), *self._adopt(design)]
+        unread = [at - taken for at in screening.unread if at >= taken]
+        rest = self._observe(tail, logged, unread, find_edges, pool)
         return Outcome(
             first_row,
-            Scored.joined([replace(unscored, alerts=alerts), scored]),
+            Scored.joined([replace(unscored, alerts=alerts), rest.scored]),
             head.set_aside + tail.set_aside,
             [*head.reasons, *tail.reasons][: encoder.MAX_REASONS],
-            [head.batch, design, *changes, tail.batch],
-            target,
+            [head.batch, design, *rest.events],
+            rest.target_log_score,
             [head.acceptance(), tail.acceptance()],
         )
 
-    def _encode(self, batch: Batch, screening: Screening) -> Encoded:
-        encoder.check_columns(batch, self.columns_taken(batch))
-        return encoder.encode(self.design, batch, screening)
-
     def _review(self, find_edges: FindEdges) -> list[Design | Trial]:
         assert self.window
-        return review(self.spec, self.learner, self.window, self.challenger, find_edges)
+        watch = self._fields.watch
+        return review(self.spec, self.learner, self.window, self.challenger, find_edges, watch)
 
     def _adopt(self, design: Design, batch: Batch | None = None) -> Sequence[Alert]:
         """Go on under another design, with tables built from the window wherever it differs.
@@ -423,9 +453,12 @@ class Model(Component):
         if batch is None:
             assert self.window
             batch = self.window.batch
-        earlier = self._learner
+        earlier, excuses = self._learner, None
+        has_new_columns = not earlier or design.columns.keys() - earlier.design.columns.keys()
+        if has_new_columns and design.number_nodes and batch.size and not self.spec.variables:
+            excuses = excuses_of(design, batch)
         learner, context, backward_rows, alerts = versions.rebuild(
-            design, self.spec.options, batch, self.rows, earlier
+            design, self.spec.options, batch, self.rows, earlier, excuses=excuses
         )
         rows = schedule.window_rows(self.spec, design)
         window = Window(rows).extended(_watched(design, batch)) if rows else None
@@ -443,6 +476,8 @@ class Model(Component):
             self.ensemble.adopt(design, batch, self.rows)
         if self.may_be_shard and not self.lineage.flaw:
             self.lineage = self._lineage_under(design, batch)
+        if not self.spec.variables:
+            self._fields.watch.learn(design, self.design, batch, self.rows)
         self.begin(learner, context, window)
         return alerts
 
@@ -462,20 +497,27 @@ class Model(Component):
         changes_due: Callable[[], list[Design | Trial]],
         pool: Executor | None,
     ) -> tuple[Scored, Floats | None, list[Design | Trial]]:
-        batch, first_design = encoded.batch, self.design
+        batch, first_design, fields = encoded.batch, self.design, self._fields
+        last = self.rows + batch.size
         parts: list[Scored] = []
         changes, start, target = [], 0, np.empty(batch.size) if self.predictor else None
         while start < batch.size:
             due = schedule.next_review(self.rows) if self.window else NEVER
             # The release that wrote a log may have had another schedule.
             due = min([due, *(row for row in self._coming if row > self.rows)])
-            stop = min(batch.size, start + due - self.rows)
-            part, codes = batch.slice(start, stop), encoded.codes
+            end, alerts = fields.count_set_aside(self.learner, min(due, last))
+            part, codes = batch.slice(start, stop := start + end - self.rows), encoded.codes
             if self.design is not first_design:
                 codes = encoder.to_codes(self.design, part)
             elif part is not batch:
                 codes = codes[:, start:stop].copy()
-            parts += self._learn_part(part, codes, pool)
+            excuses, sure = None, self.tracker.sure
+            if not self.spec.variables:
+                rows, excuses = fields.watch.take(self.design, part, codes, self.rows, sure)
+                if rows < part.size:
+                    part, codes, stop = part.slice(0, rows), codes[:, :rows].copy(), start + rows
+            parts += [*_told(alerts), *self._learn_part(part, codes, excuses, pool)]
+            parts += _told(fields.conclude(self.learner))
             if self.predictor and target is not None:
                 target[start:stop] = self.predictor.learn(part, hash_keys(self.design, part))
             start = stop
@@ -487,9 +529,12 @@ class Model(Component):
                         self._adopt(change)
                     else:
                         self.challenger = change.challenger
+        parts += _told(fields.count_set_aside(self.learner, last + 1)[1])
         return Scored.joined(parts), target, changes
 
-    def _learn_part(self, batch: Batch, codes: Codes, pool: Executor | None) -> list[Scored]:
+    def _learn_part(
+        self, batch: Batch, codes: Codes, excuses: Excuses | None, pool: Executor | None
+    ) -> list[Scored]:
         new_states = encoder.place_new_values(self.design, batch, codes)
         if self.may_be_shard:
             self.lineage = self.lineage.after(self.design.graph.names, codes, self.rows)
@@ -498,15 +543,20 @@ class Model(Component):
         self.backward_rows += backward_rows
         self.untimed = self.untimed.after(self.design, batch, block.times)
         parts, start = [], 0
-        for new_state in new_states:
-            parts.append(self.learner.learn(block[start : new_state.row + 1], pool))
-            start = new_state.row + 1
-            self.learner.widen(self.design.with_state(new_state.node, new_state.name))
-        parts.append(self.learner.learn(block[start:], pool))
+        for new_state in [*new_states, None]:
+            span = slice(start, start := new_state.row + 1 if new_state else batch.size)
+            excused = None if excuses is None else excuses[:, span]
+            parts.append(self.learner.learn(block[span], pool, excuses=excused))
+            if new_state:
+                self.learner.widen(self.design.with_state(new_state.node, new_state.name))
         if self.ensemble:
             combined = self.ensemble.learn(batch, codes, new_states, pool)
             return [replace(Scored.joined(parts), combined=combined)]
         return parts
+
+
+def _told(alerts: Sequence[Alert]) -> list[Scored]:
+    return [replace(Scored.joined([]), alerts=alerts)] if alerts else []
 
 
 def _watched(design: Design, batch: Batch) -> Batch:

@@ -17,6 +17,7 @@ from prequent.mechanisms.base import Block
 from prequent.mechanisms.dirichlet.tables import Tables
 from prequent.model.learner import Care, Learner
 from prequent.model.sequences.following import hidden_path, refilter
+from prequent.monitors.fields.cells import Excuses
 from prequent.network.compiled import Codes
 from prequent.options import Options
 from prequent.state.component import Match, Pairs, side_by_side
@@ -55,6 +56,7 @@ def rebuild(
     rows: int,
     earlier: Learner | None,
     care: Care = Care.ALERTS,
+    excuses: Excuses | None = None,
 ) -> Rebuilt:
     """A learner that has seen the window as the last of `rows` rows.
 
@@ -67,7 +69,9 @@ def rebuild(
     if earlier and options.prior == "network":
         given = projected(earlier.tables.prior_network(), design.graph)
     learner = Learner(design, Tables(design.graph, options, given, first_row))
-    alerts = learner.learn_unscored(block, min(care, Care.TESTS) if earlier else care).alerts
+    alerts = learner.learn_unscored(
+        block, min(care, Care.TESTS) if earlier else care, excuses
+    ).alerts
     if earlier:
         if (path := hidden_path(design, earlier, window)) is not None:
             # Learned afresh, a changed table would give the hidden states other meanings, or none.

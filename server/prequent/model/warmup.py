@@ -1,10 +1,10 @@
 """The warm-up: whether a model needs one, which rows it takes, and the design that it ends in."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prequent.encoding import kinds
+from prequent.encoding import kinds, new_fields
 from prequent.encoding.batch import Batch
 from prequent.encoding.columns import Bins
 from prequent.encoding.design import Design, lag_name
@@ -90,6 +90,32 @@ def take(
     return screen(spec, batch.slice(0, taken), screening), taken
 
 
+@dataclass(frozen=True)
+class Width:
+    """The columns that a warm-up holds, and those among them that its first rows had."""
+
+    names: frozenset[str] = frozenset()
+    first: frozenset[str] = frozenset()
+
+    def after(self, spec: Spec, batch: Batch, first_row: int) -> tuple["Width", Batch]:
+        """With the rows as they are to be held: without new columns that are blank, or too many."""
+        batch = batch.without(frozenset(spec.ignore))
+        if not (new := batch.columns.keys() - self.names):
+            return self, batch
+        first, named = self.first, {*spec.needed_columns, *spec.columns, spec.time_column, spec.key}
+        if not spec.variables:
+            arrivals = new_fields.in_order_of_arrival(batch, new - named)
+            first |= {name for row, name in arrivals if first_row + row < new_fields.FREE_ROWS}
+            taken = set(first)
+            if later := [name for _, name in arrivals if name not in first]:
+                room = new_fields.Room(self.names - named | first, MAX_VARIABLES + 1, first)
+                taken.update(filter(room.take, later))
+            batch = batch.without(frozenset(new - named - taken))
+        if not self.names.issuperset(batch.columns):
+            check_width(spec, self.names.union(batch.columns))
+        return Width(self.names.union(batch.columns), first), batch
+
+
 def check_width(spec: Spec, names: frozenset[str]) -> None:
     check_names(sorted(names), "the columns")
     if (columns := len(names | spec.needed_columns)) > MAX_VARIABLES:
@@ -120,6 +146,8 @@ def _with_columns(spec: Spec, batch: Batch) -> Design:
     """A needed column that has not come is as one that has been blank: a review wakes it."""
     declared = declared_design(spec)
     came = {*batch.columns, *spec.columns} - declared.known_columns - {spec.time_column}
+    unnamed = came - spec.needed_columns - spec.columns.keys()
+    came -= new_fields.blank_among(batch, unnamed) | new_fields.made_from_ids(batch, unnamed)
     ends = {name for edge in spec.edges or () for name in edge}
     # A column's own name may look like a previous value's.
     needed = {name for name in spec.needed_columns if lag_name(name) not in came or name in ends}

@@ -7,7 +7,7 @@ from prequent.network.compiled import Floats
 
 MECHANISM, RECORDING, MISFIT = "mechanism", "recording", "misfit"
 MISSING, NEW_VALUE, RANGE, STUCK = "missing", "new_value", "range", "stuck"
-VOLUME, REPEATS = "volume", "repeats"
+VOLUME, REPEATS, SCHEMA = "volume", "repeats", "schema"
 LINK, HABIT = "link", "habit"
 """Findings of a new link, and of an unusual hour. Their alerts are of the kind `mechanism`."""
 Where = tuple[tuple[str, tuple[str, ...]], ...]

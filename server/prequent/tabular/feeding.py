@@ -8,7 +8,7 @@ from typing import Any, Protocol, cast
 import numpy as np
 import pyarrow as pa
 
-from prequent.encoding.ignored import IgnoreReason
+from prequent.encoding.ignored import Ignored, IgnoreReason
 from prequent.errors import InvalidInput, counted, listed, quoted, suggestion
 from prequent.tabular.base import Source
 from prequent.tabular.batch import Batch, Problem
@@ -164,7 +164,7 @@ class Feeder:
         order = TimeOrder(
             self._source,
             options["time"],
-            lambda batch: self.renamed(batch).without(options["ignore"]),
+            lambda batch: self.renamed(batch).without(Ignored(options["ignore"])),
             self._cleaned,
         )
         for batch in order.of(batches):
@@ -218,7 +218,7 @@ class Feeder:
         return self._cleaner.clean(batch, states, numeric)
 
     def _known_part(self, batch: Batch) -> Batch:
-        """The columns that the model can use. Any other is reported once."""
+        """The columns that the model can use, or may take in. Any other is reported once."""
         info, known = self._info, _known_columns(self._info)
         if known is not None and known.isdisjoint(batch.columns):
             reason = (
@@ -227,13 +227,15 @@ class Feeder:
                 "in the file or with --rename"
             )
             return _all_set_aside(batch, reason)
-        for name in batch.columns:
+        ignored = Ignored(info.options["ignore"])
+        takes_new = self._learn and "declared" not in info.kinds.values()
+        for name in () if takes_new else batch.without(ignored).columns:
             is_new = name not in self.tally.unknown_columns and name != self._weights
             if is_new and known is not None and name not in known:
                 reason = f"the model has no such column{suggestion(name, sorted(known))}"
                 self.tally.unknown_columns[name] = reason
                 self._source.note(f"Column {quoted(name)} {self.fate_of_unknown_columns}: {reason}")
-        unused = {*self.tally.unknown_columns, *info.options["ignore"]}
+        unused = {*self.tally.unknown_columns, *filter(ignored.__contains__, batch.columns)}
         if not self._learn:  # unsent, they are not cleaned either, and `impute` passes them on
             reasons = info.ignored.items()
             unused.update(name for name, why in reasons if IgnoreReason.of(why) in _LITERAL_KINDS)

@@ -5,8 +5,8 @@ Nested objects become columns such as `user.country`, and a list is one text.
 
 import json
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 from typing import IO, Any
 
 import numpy as np
@@ -18,7 +18,8 @@ from prequent.errors import InvalidInput, quoted
 from prequent.tabular.batch import Batch, Note, Problem
 from prequent.tabular.lines import LONGEST_LINE
 from prequent.tabular.texts import joined, matches
-from prequent_client.rows.values import is_readable
+from prequent_client.rows import nesting
+from prequent_client.rows.values import is_readable, label
 
 _BATCH_CELLS = 1_000_000
 _MOST_KEYS = 10_000
@@ -131,28 +132,13 @@ def _columns(records: list[dict[str, str | None]], names: Iterable[str]) -> dict
 def _record(text: str) -> dict[str, str | None]:
     record = _DECODER.decode(text)
     if isinstance(record, dict) and not _PLAIN.issuperset(map(type, record.values())):
-        cells = list(_flattened(record, json.loads(text) if "[" in text else record, ""))
-        if len(record := dict(cells)) < len(cells):
-            [(name, _)] = Counter(name for name, _ in cells).most_common(1)
-            raise ValueError(f"it gives the column {quoted(name)} twice")
+        cells = nesting.flattened(record, cache(partial(json.loads, text))).items()
+        record = {name: label(cell) if type(cell) is bool else cell for name, cell in cells}
     if not isinstance(record, dict) or not record:
         raise ValueError("not a JSON object with values in it")
     if "\\u" in text:
         json.dumps(record, ensure_ascii=False).encode()  # refuses half of a surrogate pair
     return record
-
-
-def _flattened(
-    record: dict[str, Any], typed: dict[str, Any], prefix: str
-) -> Iterator[tuple[str, str | None]]:
-    """A list is spelled from `typed`, the same record with numbers that are not text."""
-    for key, value in record.items():
-        if value is None or isinstance(value, str):
-            yield prefix + key, value
-        elif isinstance(value, dict):
-            yield from _flattened(value, typed[key], f"{prefix}{key}.")
-        else:
-            yield prefix + key, json.dumps(typed[key], ensure_ascii=False)
 
 
 def read_parquet(file: IO[bytes], on_share: Callable[[float], None], note: Note) -> Iterator[Batch]:
@@ -163,15 +149,38 @@ def read_parquet(file: IO[bytes], on_share: Callable[[float], None], note: Note)
     for field in reader.schema_arrow:
         if field.name in names:
             raise InvalidInput(f"it has two columns named {quoted(field.name)}")
-        if is_readable(field.type) or pa.types.is_string_view(field.type):
+        if _holds_cells(field.type) or nesting.is_nested_type(field.type):
             names.append(field.name)
         else:
             note(f"Column {quoted(field.name)} is left out: its type is {field.type}.")
     if not names:
         raise InvalidInput("no column holds text, numbers, booleans or times")
-    done = 0
+    done, left_out = 0, set[str]()
     for part in reader.iter_batches(max(_BATCH_CELLS // len(names), 1), columns=names):
         rows = range(done + 1, done + len(part) + 1)
         done += len(part)
         on_share(done / reader.metadata.num_rows)
-        yield Batch(dict(zip(part.schema.names, part.columns, strict=True)), rows)
+        yield Batch(_flat(part, left_out, note), rows)
+
+
+def _holds_cells(kind: Any) -> bool:
+    return bool(is_readable(kind) or pa.types.is_string_view(kind))
+
+
+def _flat(part: Any, left_out: set[str], note: Note) -> dict[str, Any]:
+    """Each column that is added to `left_out` is noted."""
+    columns: dict[str, Any] = {}
+    for outer, column in zip(part.schema.names, part.columns, strict=True):
+        try:
+            members = list(nesting.flat_columns(outer, column))
+        except (TypeError, ValueError, KeyError):  # as for a list of bytes
+            members = [(outer, column)]
+        for name, cells in members:
+            if name in columns:
+                raise InvalidInput(f"it has two columns named {quoted(name)}")
+            if _holds_cells(cells.type):
+                columns[name] = cells
+            elif name not in left_out:
+                left_out.add(name)
+                note(f"Column {quoted(name)} is left out: its type is {cells.type}.")
+    return columns

@@ -107,14 +107,15 @@ async def test_cells_are_cleaned_as_observe_cleans_them(db, path, cli, create):
     lines = [f"{n % 28 + 1}/02/2024, {'ab?'[n % 3]} ,{own}\n" for n, own in enumerate(prices)]
     path.write_text("".join(["day,kind,price\n", *lines[:80], "1/02/2024,a,dear\n", *lines[80:]]))
     alone = create(warmup=60)
-    assert (await asyncio.to_thread(cli, "observe", alone.name, path, "--json")).json["set_aside"]
+    observed = await asyncio.to_thread(cli, "observe", alone.name, path, "--json")
+    assert observed.json["accepted"] == 121
     async with inside(db, feed=f"file model=lawn path={path} dates=day-first") as server:
         model = await server.client.create_model("lawn", warmup=60)
-        [kept] = (await reached(server, 120)).latest_set_aside
+        assert not (await reached(server, 121)).set_aside
         info = await model.info()
         assert (info.variables, info.options) == (alone.info().variables, alone.info().options)
         assert await model.monitors() == alone.monitors()
-    assert (kept.offset, kept.text, info.options["time"]) == (82, "1/02/2024,a,dear", "day")
+    assert info.options["time"] == "day"
 
 
 @pytest.mark.parametrize(

@@ -95,7 +95,7 @@ def shop_records():
 
 @pytest.mark.parametrize(
     ("messages", "header", "set_aside", "unknown"),
-    [(shop_lines(), b"kind;price\n", 5, []), (shop_records(), None, 1, ["late"])],
+    [(shop_lines(), b"kind;price\n", 2, []), (shop_records(), None, 0, [])],
     ids=["csv", "json"],
 )
 async def test_batching_changes_nothing(db, monkeypatch, messages, header, set_aside, unknown):

@@ -17,11 +17,13 @@ from prequent.encoding.columns import Bins, Category, Coder
 from prequent.encoding.design import Design, lag_name
 from prequent.encoding.encoder import settled_codes
 from prequent.encoding.ignored import IgnoreReason
+from prequent.encoding.time_columns import holds_only_times
 from prequent.encoding.times import read_times
 from prequent.encoding.window import Window
 from prequent.errors import listed, quoted
 from prequent.model import graphs, timing
 from prequent.model.reviews import schedule
+from prequent.model.reviews.new_columns import FieldChanges, without_gone
 from prequent.model.spec import Spec, declared_design
 from prequent.network.cells import STATE_BITS
 from prequent.network.compiled import Codes, Floats
@@ -41,9 +43,10 @@ def refit(
     recent: Codes,
     rows: int,
     find_edges: graphs.FindEdges,
+    fields: FieldChanges,
 ) -> Design | None:
     """The design to use from row `rows` on, if it should differ. `recent` are the latest codes."""
-    due = _due_for_refit(spec, design, recent, rows)
+    due = [c for c in _due_for_refit(spec, design, recent, rows) if c.name not in fields.gone]
     counters = design.left_out_as(IgnoreReason.COUNTER)
     changed: dict[str, Coder] = {}
     dropped: dict[str, str] = {}
@@ -58,28 +61,43 @@ def refit(
         new = kinds.infer_column(name, window.batch.column(name), spec.kind_of(name))
         if not isinstance(new, str):
             changed[name] = _with_strictness(new, False)
+    for name, new in fields.inferred.items():
+        if isinstance(new, str):
+            dropped[name] = new
+        else:
+            changed[name] = new
     if awaits_time := timing.awaits_time(spec, design):
         dropped |= _new_timestamps(design, window.batch)
 
     coders = {coder.name: coder for coder in design.coders}
     kept = tuple(coder for name, coder in (coders | changed).items() if name not in dropped)
-    if not (kept and (changed or dropped)):
+    if not ((changed or dropped or fields.gone) and {c.name for c in kept} - {*fields.gone}):
         return None
     ignored = {name: reason for name, reason in design.ignored.items() if name not in changed}
     later = replace(design, coders=kept, ignored=ignored)
     if dropped:
         later = later.without(dropped)
+    later = without_gone(later, fields.gone)
     if awaits_time:
         later = timing.with_time(spec, later, window.batch)
     # A column that has just come alive has no edges to lose, so these need no trial.
     woke = any(name not in coders or _is_dormant(coders[name]) for name in changed)
     if woke and schedule.follows_rows(spec, design):
         later = later.regraphed(graphs.search(later, window.batch, find_edges, later.edges))
+    taken = [name for name in changed if name not in design.known_columns and name not in dropped]
     if not graphs.fits(later, spec.options):
-        return None
-    reasons = []
-    if changed:
-        reasons.append(f"new states for {listed(changed)}")
+        if not taken:
+            return None
+        # Or they would stand in the way of every later refit.
+        inferred = fields.inferred | dict.fromkeys(taken, IgnoreReason.TOO_MANY.value)
+        return refit(
+            spec, design, window, recent, rows, find_edges, replace(fields, inferred=inferred)
+        )
+    reasons = [f"took in {listed(taken)}"] if taken else []
+    if refitted := [name for name in changed if name in design.known_columns]:
+        reasons.append(f"new states for {listed(refitted)}")
+    if fields.gone:
+        reasons.append(f"let go of {listed(fields.gone)}")
     if left_out := [name for name in dropped if name != later.time]:
         reasons.append(f"left out {listed(left_out)}")
     if later.time != design.time:
@@ -90,11 +108,12 @@ def refit(
 
 
 def _new_timestamps(design: Design, window: Batch) -> dict[str, str]:
-    """The new columns that a model took while it awaited its time, and that now hold some."""
+    """The new columns that hold times, in a model that awaits its time."""
     return {
         name: IgnoreReason.TIMESTAMP.value
         for name in sorted(window.columns.keys() - design.known_columns)
         if np.isfinite(read_times(name, window.column(name))[0]).any()
+        and holds_only_times(name, window.column(name))
     }
 
 

@@ -14,10 +14,11 @@ from prequent.encoding.window import Window
 from prequent.model import graphs
 from prequent.model.graphs import FindEdges
 from prequent.model.learner import Learner
-from prequent.model.reviews import schedule
+from prequent.model.reviews import new_columns, schedule
 from prequent.model.reviews.challenger import Challenger, Trial
 from prequent.model.reviews.refit import refit
 from prequent.model.spec import Spec
+from prequent.monitors.fields.watch import FieldsWatch
 from prequent.monitors.finding import MECHANISM, MISFIT, RECORDING
 
 _FEWEST_ROWS = 2_000
@@ -32,11 +33,13 @@ def review(
     window: Window,
     challenger: Challenger | None,
     find_edges: FindEdges,
+    watch: FieldsWatch,
 ) -> list[Design | Trial]:
     """What is to change from this row on."""
     design, rows = learner.design, learner.tables.rows
     recent = learner.recent.latest()
-    later = refit(spec, design, window, recent, rows, find_edges)
+    fields = new_columns.due(spec, design, rows, watch, window)
+    later = refit(spec, design, window, recent, rows, find_edges, fields)
     now = None
     if challenger and (not later or (later.edges, later.columns) == (design.edges, design.columns)):
         now = _tried(spec, later or design, challenger, window, rows)

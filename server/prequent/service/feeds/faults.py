@@ -52,6 +52,11 @@ class Faults:
         self.last_readable: Message | None = None
         self._doubtful = Tally()
 
+    @property
+    def count(self) -> int:
+        """Of the pieces that are set aside or in doubt."""
+        return self.settled.count + self._doubtful.count
+
     def learned(self, piece: Piece) -> None:
         if self.in_doubt:
             self.settle()

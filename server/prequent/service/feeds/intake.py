@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby, islice, takewhile
+from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,8 @@ from prequent.encoding import encoder
 from prequent.encoding.batch import Batch
 from prequent.encoding.columns import Bins, Category
 from prequent.encoding.encoder import Encoded, Screening
+from prequent.encoding.ignored import Ignored
+from prequent.encoding.new_fields import has_value
 from prequent.errors import InvalidInput, check_range, suggestion
 from prequent.model import warmup
 from prequent.model.model import Model
@@ -71,6 +73,8 @@ class Intake:
         self._habits = dict(before.progress.habits)
         self._faults = Faults()
         self._has_looked_ahead = False
+        self._reported = 0
+        """How many of the faults the model knows of, for its watch on the rows set aside."""
 
     async def __call__(self, state: WorkingState) -> tuple[Taken, Inserts]:
         before, faults, rows_before = self._before.progress, self._faults, state.model.rows
@@ -85,6 +89,10 @@ class Intake:
         elif faults.in_doubt:
             end = self._items.index(faults.in_doubt[0])
             stored, held = self._items[:end], list(self._items[end:])
+        if (unread := faults.settled.count - self._reported) > 0:
+            screening = replace(_SKIPPING, unread=[0] * unread)
+            told = await state.context.threads.run(state.learn, rows_pb2.Rows(), screening)
+            self._inserts += told[1]
         gaps = [(now, item.reason) for item in stored if isinstance(item, Gap)]
         ignored = state.model.spec.ignore
         after = Progress(
@@ -92,7 +100,7 @@ class Intake:
             rows_learned,
             before.set_aside + faults.settled.count,
             self._unknown,
-            feeds.without(self._habits, ignored),
+            feeds.without(self._habits, Ignored(ignored)),
             [*before.gaps, *gaps][-feeds.MOST_GAPS :],
             now if stored else before.updated_at or now,
         )
@@ -148,7 +156,7 @@ class Intake:
 
     def _learn(self, state: WorkingState, some: Sequence[Piece]) -> None:
         sound = [piece for piece in some if not piece.fault]
-        unreadable, bad_values = self._learn_sound(state, sound) if sound else ({}, {})
+        unreadable, bad_values = self._learn_sound(state, some) if sound else ({}, {})
         at = 0
         for piece in some:
             if piece.fault:
@@ -163,16 +171,20 @@ class Intake:
             at += 1
 
     def _learn_sound(
-        self, state: WorkingState, pieces: Sequence[Piece]
+        self, state: WorkingState, some: Sequence[Piece]
     ) -> tuple[dict[int, str], dict[int, str]]:
-        """By their indices, the faults of those that are no rows, and of those with bad values."""
-        model = state.model
+        """By index among the sound, the faults of those that are no rows or have bad values."""
+        model, places = state.model, [at for at, piece in enumerate(some) if not piece.fault]
+        pieces = [some[at] for at in places]
         batch, layout = decoding.read(pieces, self._config.layout)
         faults = {problem.line: problem.reason for problem in batch.malformed}
         columns = self._known_part(model, len(batch.lines), batch.columns)
+        ignored = Ignored(model.spec.ignore)
         is_usable = np.zeros(len(batch.lines), np.bool_)
-        for column in columns.values():
-            is_usable |= column.is_valid().to_numpy(zero_copy_only=False)
+        known = columns.keys() if model.warmup else model.design.known_columns
+        for name, column in columns.items():
+            if name in known or name in ignored:
+                is_usable |= column.is_valid().to_numpy(zero_copy_only=False)
         lines = np.array(batch.lines, np.intp)
         faults |= dict.fromkeys(lines[~is_usable].tolist(), "it has no value for any column")
         if not is_usable.any():
@@ -197,11 +209,15 @@ class Intake:
                 raise RowRefused(pieces[doubt.line].message, str(doubt)) from None
             self._has_looked_ahead = True
             adopt(self._habits, doubt.column, self._habits_ahead(model))
-            return self._learn_sound(state, pieces)
+            return self._learn_sound(state, some)
         screen = _screen_of(model)
         columnar.fill(rows := rows_pb2.Rows(), columns)
+        learned = [places[line] for line in kept]
+        skipped = np.setdiff1d(np.arange(learned[-1]), learned)
+        unread = [0] * (self._faults.count - self._reported)
+        unread += np.searchsorted(learned, skipped).tolist()
         try:
-            outcome, inserts = state.learn(rows, _SKIPPING)
+            outcome, inserts = state.learn(rows, replace(_SKIPPING, unread=unread))
         except InvalidInput as error:
             if len(pieces) > 1:
                 raise
@@ -209,7 +225,11 @@ class Intake:
             why = f"the model refuses a sound row: {error}"
             raise RowRefused(pieces[0].message, why) from None
         self._inserts += inserts
-        self._habits = habits
+        names = model.kept_columns  # or keys made from ids would fill the habits
+        self._habits = {
+            name: habit for name, habit in habits.items() if name in names or model.spec.variables
+        }
+        self._reported += len(unread) + outcome.set_aside
         reasons = dict(outcome.reasons)
         if outcome.set_aside > len(reasons):
             reasons = _all_reasons(screen, Batch(len(kept), columns))
@@ -223,37 +243,49 @@ class Intake:
             while some := list(islice(group, _MOST_ROWS)):
                 with suppress(InvalidInput):  # it is raised again when those rows are learned
                     batch, layout = decoding.read(some, self._config.layout)
-                    kept = {n: c for n, c in batch.columns.items() if n not in model.spec.ignore}
+                    kept = {
+                        n: c
+                        for n, c in batch.columns.items()
+                        if n not in Ignored(model.spec.ignore)
+                    }
                     if kept and batch.lines:
                         batch = replace(batch, columns=kept)
                         clean_row_by_row(batch, layout, {}, (), habits, lambda _: None)
         return habits
 
     def _known_part(self, model: Model, size: int, columns: dict[str, Any]) -> dict[str, Any]:
-        spec = model.spec
-        if model.warmup and not spec.variables:
-            return columns
-        known = model.columns_taken(Batch(size, columns)).union(
-            spec.columns if model.warmup else ()
+        ignored, known = Ignored(model.spec.ignore), sorted(model.design.known_columns)
+        unwanted = model.unwanted_columns(
+            Batch(size, {n: c for n, c in columns.items() if n not in ignored})
         )
-        unknown = (n for n in columns if n not in known and _short(n) not in self._unknown)
-        for name in takewhile(lambda _: len(self._unknown) < feeds.MOST_UNKNOWN, unknown):
-            reason = f"the model has no such column{suggestion(name, sorted(known))}"
-            self._unknown[_short(name)] = reason
-        return {name: column for name, column in columns.items() if name in known}
+        for name in (name for name in columns if name in unwanted):
+            if len(self._unknown) >= feeds.MOST_UNKNOWN or _short(name) in self._unknown:
+                continue
+            if model.spec.variables:
+                reason = f"the model has no such column{suggestion(name, known)}"
+                self._unknown[_short(name)] = reason
+            elif has_value(name, columns[name]).any():
+                self._unknown[_short(name)] = (
+                    "the model has no room for more such fields, or cannot use its name"
+                )
+        # A model that infers its columns drops them itself, going only by the rows that it accepts.
+        dropped = unwanted if model.spec.variables else ()
+        return {name: column for name, column in columns.items() if name not in dropped}
 
 
 def _possible_times(model: Model, columns: Collection[str]) -> Collection[str]:
     if time := model.design.time or model.spec.time_column:
         return (time,)
     is_open = model.warmup or awaits_time(model.spec, model.design)
-    return set(columns).difference(model.spec.ignore) if is_open else ()
+    ignored = Ignored(model.spec.ignore)
+    return {name for name in columns if name not in ignored} if is_open else ()
 
 
 def _screen_of(model: Model) -> Callable[[Batch, Screening], Encoded]:
     if model.warmup:
         return partial(warmup.screen, model.spec)
-    return partial(encoder.encode, model.design)
+    strict = None if model.spec.variables else model.spec.columns
+    return partial(encoder.encode, model.design, strict=strict)
 
 
 def _check_alone(model: Model, row: rows_pb2.Rows) -> None:

@@ -19,10 +19,11 @@ from prequent.encoding.encoder import Screening
 from prequent.errors import InvalidInput, StoreError, quoted
 from prequent.model.model import Amendment, Counts, Event, Model, Rollback, Tick
 from prequent.model.reviews.challenger import Trial
+from prequent.model.set_aside import SetAside
 from prequent.model.state import snapshot
 from prequent.network.compiled import Floats
 from prequent.state import stored
-from prequent_client.rows import columnar
+from prequent_client.rows import columnar, nesting
 from prequent_client.rows.coded import unpack
 from prequent_client.rows.values import to_array
 from prequent_client.transport.wire import get_doubles, set_doubles
@@ -35,6 +36,7 @@ ROLLBACK = "rollback"
 AMENDMENT = "amendment"
 RULING = "ruling"
 TICK = "tick"
+SET_ASIDE = "set_aside"
 COUNTS, COUNTS_ON_OLDER = "counts", "counts_on_older"
 OLDER = "older"
 """No event, but a snapshot among an import's rows, which lie before the state that it starts at."""
@@ -131,16 +133,41 @@ def _from_records(records: Sequence[Any], first_index: int) -> tuple[int, dict[s
                 columns[name][row] = cell
                 continue
             if (kind := value.WhichOneof("kind")) in ("list_value", "struct_value"):
-                raise InvalidInput(
-                    f"row {first_index + row}: column {quoted(name)} holds a list or an object, "
-                    "but a cell holds text, a number, a boolean or null"
-                )
+                return _from_nested_records(records, first_index)
             if kind not in (None, "null_value"):
                 columns[name][row] = getattr(value, kind)
     arrow.check_size(len(records), len(columns))
     if len(records) > _FEW_ROWS:
         columns = {name: to_array(values) for name, values in columns.items()}
     return len(records), columns
+
+
+def _from_nested_records(records: Sequence[Any], first_index: int) -> tuple[int, dict[str, Any]]:
+    columns: dict[str, list[Any]] = {}
+    for row, record in enumerate(records):
+        try:
+            flat = nesting.flattened({name: _plain(v) for name, v in record.fields.items()})
+        except ValueError as error:
+            raise InvalidInput(f"row {first_index + row}: {error}") from None
+        for name, cell in flat.items():
+            if name not in columns:
+                arrow.check_size(len(records), len(columns) + 1)
+                columns[name] = [None] * len(records)
+            columns[name][row] = cell
+    arrow.check_size(len(records), len(columns))
+    is_few = len(records) <= _FEW_ROWS
+    return len(records), {
+        n: columns[n] if is_few else to_array(columns[n]) for n in sorted(columns)
+    }
+
+
+def _plain(value: Any) -> Any:
+    kind = value.WhichOneof("kind")
+    if kind == "struct_value":
+        return {name: _plain(member) for name, member in value.struct_value.fields.items()}
+    if kind == "list_value":
+        return list(map(_plain, value.list_value.values))
+    return None if kind in (None, "null_value") else getattr(value, kind)
 
 
 def _weights(rows: rows_pb2.Rows, size: int, first_index: int) -> Floats:
@@ -163,6 +190,8 @@ def to_entry(event: Event, compression: str | None = None) -> tuple[str, bytes]:
         return TRIAL, json.dumps(asdict(event)).encode()
     if isinstance(event, Tick):
         return TICK, json.dumps(asdict(event)).encode()
+    if isinstance(event, SetAside):
+        return SET_ASIDE, json.dumps(vars(event)).encode()
     if isinstance(event, Rollback):
         return ROLLBACK, snapshot.dump(event.earlier)
     if isinstance(event, Amendment):
@@ -214,6 +243,8 @@ def to_event(kind: str, payload: bytes) -> Event:
         return stored.from_json(Trial, json.loads(payload))
     if kind == TICK:
         return stored.from_json(Tick, json.loads(payload))
+    if kind == SET_ASIDE:
+        return stored.from_json(SetAside, json.loads(payload))
     if kind == DESIGN:
         return Design.from_json(json.loads(payload))
     raise StoreError(f"its log has an entry of kind {quoted(kind)}, from a newer Prequent")

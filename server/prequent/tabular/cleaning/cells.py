@@ -139,6 +139,12 @@ class Cells:
         value = self.written[span][entries[row]].as_py()
         return self._lines[row], f"{quoted(value)} in column {quoted(self.names[column])}"
 
+    def seen_before(self, trait: Trait, shown: Mask, column: int, where: Mask) -> int:
+        """A trait's count as of the column's first chosen value. `seen` has had `shown`."""
+        span, entries = self.span(column), self._entries[column]
+        later = shown[span][entries[int(where[span][entries].argmax()) :]]
+        return int(self._counts[column, trait] - later.sum())
+
     def keep_habits(self) -> None:
         for name, habit, counts in zip(self.names, self.habits, self._counts.tolist(), strict=True):
             habit.counts = counts

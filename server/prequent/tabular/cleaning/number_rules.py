@@ -15,6 +15,8 @@ from prequent.tabular.texts import Mask, blanked, mask, matches
 
 _FEW_VALUES = 12
 _LONGEST_NUMBER = 40
+_LONG_BARE, _LONG_BARE_IF_BINNED = 1_000, 100
+"""A unit that first comes after so many bare numbers is a change of type, and must be seen."""
 _NEGATIVE = "is read as a negative number; a model's `--column NAME=category` keeps it as a code"
 _KEPT = "is kept as a code; a model's `--column NAME=number` reads it as a negative number"
 _COMMA = Doubt("the comma of {} may mark decimals or thousands", "decimal", ("comma", "point"))
@@ -45,6 +47,7 @@ def with_plain_numbers(cells: Cells, layout: Layout, remarks: Remarks) -> Any:
     is_code = is_number & may_hold_codes & numerals.may_be_code & (numerals.has_point | ~has_signs)
     remarks.once(cells, is_code & ~numerals.has_point, _KEPT)
     is_number &= ~is_code & ~(may_hold_codes & numerals.has_unit & has_bare)
+    is_number &= ~_with_a_late_unit(cells, is_bare, is_number & numerals.has_unit)
     is_number &= ~_in_other_units(cells, numerals.units, is_number & numerals.has_unit, remarks)
 
     uses_comma, is_unclear = _decimal_marks(cells, numerals, is_number, layout, remarks)
@@ -74,6 +77,17 @@ def _has_many(cells: Cells, is_number: Mask) -> Mask:
             if len(known) > _FEW_VALUES:
                 break
     return cells.visible(is_new, before) > _FEW_VALUES
+
+
+def _with_a_late_unit(cells: Cells, is_bare: Mask, has_unit: Mask) -> Mask:
+    is_late = np.zeros(len(has_unit), np.bool_)
+    for column in cells.having(has_unit):
+        span = cells.span(column)
+        most = _LONG_BARE_IF_BINNED if cells.is_numeric[span.start] else _LONG_BARE
+        bare = cells.seen_before(Trait.BARE_NUMBER, is_bare, column, has_unit)
+        if not cells.habits[column].unit and bare >= most:
+            is_late[span] = has_unit[span]
+    return is_late
 
 
 def _in_other_units(cells: Cells, units: Any, has_unit: Mask, remarks: Remarks) -> Mask:

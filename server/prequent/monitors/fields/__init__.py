@@ -1,0 +1,1 @@
+"""Watch which fields the rows have, and of what types. It outlasts any one design."""
