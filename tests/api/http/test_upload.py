@@ -47,7 +47,8 @@ def test_an_alert_has_its_line_in_the_file(web, lawn):
     lawn.observe(ROWS[:100])
     body = ROWS[100:].to_csv(index=False).replace("\n", "\n" + "hail,no\n" * 500, 1)
     reply = web.post(f"/v1/models/{lawn.name}/rows", content=body).json()
-    [alert], [place] = reply["alerts"], reply["alerts_in_file"]
+    (of_bad_rows, alert), (_, place) = reply["alerts"], reply["alerts_in_file"]
+    assert (of_bad_rows["kind"], of_bad_rows["node"]) == ("schema", "rain")
     assert place["changed_line"] == alert["changed_at"] - 100 + 500 + 2
 
 
