@@ -14,6 +14,7 @@ from prequent.encoding.recent import Recent
 from prequent.monitors.fields.arrival import LONGEST_WAIT
 from prequent.monitors.fields.matter import (
     CROWDED,
+    ENOUGH_HITS,
     NEW,
     RENAMED,
     RETYPED,
@@ -35,12 +36,25 @@ def conclude(watch: FieldsWatch, tracker: Tracker, recent: Recent) -> Iterator[A
     for matter in [each for each in watch.matters if each.next_look <= recent.stop]:
         yield from _look(watch, tracker, matter, recent)
     yield from _judge_arrivals(watch, tracker, recent)
+    for matter in watch.matters:
+        if matter.kind == VANISHED and not matter.spell:
+            _date_back(matter, recent)
     while fresh := [each for each in watch.matters if not each.spell and each.kind != SET_ASIDE]:
         if _is_only_the_mix(watch, tracker, fresh[0], recent):
             watch.matters.remove(fresh[0])
             continue
         together = [each for each in fresh if _go_together(each, fresh[0])]
         yield from tell(watch, tracker, together, recent)
+
+
+def _date_back(matter: Matter, recent: Recent) -> None:
+    """Its first blanks were not counted if a new field might have been its new name."""
+    start = max(matter.onset - ENOUGH_HITS, recent.earliest(recent.stop - 1))
+    if start < matter.onset:
+        [codes] = recent.read([recent.design.columns[matter.name]], start, matter.onset)
+        blanks = int((codes[::-1] < 0).cumprod().sum())
+        matter.marks = [*range(matter.onset - blanks, matter.onset), *matter.marks]
+        matter.onset, matter.hits = matter.onset - blanks, matter.hits + blanks
 
 
 def _go_together(matter: Matter, other: Matter) -> bool:
@@ -91,7 +105,7 @@ def _judge_arrivals(watch: FieldsWatch, tracker: Tracker, recent: Recent) -> Ite
     pairs = [
         (-fit, old, name)
         for name in judged
-        for fit, old in fields.old_names(name, arrivals[name], recent, watch.runs)
+        for fit, old in fields.old_names(name, arrivals[name], recent, watch.runs, len(judged) == 1)
     ]
     for _, old, name in sorted(pairs):
         if not (arrivals[name].replaces or watch.matter(RENAMED, old)):

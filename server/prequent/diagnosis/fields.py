@@ -38,10 +38,13 @@ _OUTSIDE = 0.1
 """The share of the hits that a slice may leave out."""
 
 
-def old_names(name: str, arrival: Arrival, recent: Recent, runs: Runs) -> list[tuple[float, str]]:
+def old_names(
+    name: str, arrival: Arrival, recent: Recent, runs: Runs, is_alone: bool
+) -> list[tuple[float, str]]:
     """The columns that a new field may be under another name, each with how well it fits.
 
     A new kind of event also brings some fields and lacks others, so taking turns is not enough.
+    It `is_alone` if no other came with it.
     """
     design, found = recent.design, []
     start = max(arrival.marks[0], recent.earliest(recent.stop - 1))
@@ -52,8 +55,9 @@ def old_names(name: str, arrival: Arrival, recent: Recent, runs: Runs) -> list[t
         if -blanks * math.log(max(runs.usual(node), 1e-9)) < _NO_CHANCE:
             continue
         values, names = _share_known(coder, arrival.sample), _likeness(old, name)
-        # Where a number has gone from every row, its unit may have changed with its name.
-        is_swap = has_gone and {usual_type(coder), *map(type_of, arrival.sample)} == {NUMBER}
+        # Where one number takes another's place, the unit may have changed with the name.
+        is_swap = is_alone and has_gone and len(arrival.instead_of) == 1
+        is_swap = is_swap and {usual_type(coder), *map(type_of, arrival.sample)} == {NUMBER}
         if values >= _MOSTLY or names >= _SIMILAR_NAME or is_swap:
             found.append((values + names, old))
     return found
