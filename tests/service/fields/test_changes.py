@@ -146,6 +146,15 @@ def test_a_type_that_a_user_accepts_is_inferred_again(create):
     assert {"cheap", "dear"} < set(model.info().variables["price"])
 
 
+def test_a_type_that_was_accepted_once_does_not_settle_a_later_change(create):
+    model = create(warmup=WARMUP)
+    events = orders(6_000, (FIRST, 1_700, with_currency), (3_800, 6_000, with_currency))
+    model.accept(model.observe(events[:1_600]).alerts[0].id)
+    model.observe(events[1_600:])
+    assert [alert.outcome for alert in model.alerts()] == ["accepted", ""]
+    assert model.info().kinds["price"] == "number"
+
+
 def test_a_blank_rate_short_of_all_is_no_change_of_schema(create):
     model = create(warmup=WARMUP)
     model.observe(orders(2_000, (FIRST, ROWS, lambda e, r: r.random() < 0.5 and e.pop("price"))))

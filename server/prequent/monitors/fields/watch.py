@@ -213,6 +213,8 @@ class FieldsWatch(Component):
                     detail = self.arrivals.new_name_of(name) if kind == RENAMED else cell
                     detail = detail if kind == RENAMED else detail[:_LONGEST_EXAMPLE]
                     self.matters.append(rise.to_matter(kind, name, first_row + rows, detail))
+                    if kind == RETYPED and name in self.retyped:
+                        self.retyped.remove(name)  # what was accepted was an earlier change
 
     def _count_blanks(self, is_blank: Flags, away: list[int], stop: int) -> Flags:
         """Gives the blanks that are of a column that has gone, or may have."""
