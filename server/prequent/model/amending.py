@@ -6,13 +6,14 @@ from prequent.encoding import kinds
 from prequent.encoding.batch import Batch
 from prequent.encoding.columns import Bins, Coder
 from prequent.encoding.design import Design
-from prequent.encoding.ignored import IgnoreReason
+from prequent.encoding.ignored import Ignored, IgnoreReason
 from prequent.encoding.lags import hash_keys
 from prequent.encoding.window import Window
 from prequent.errors import InvalidInput, listed, quoted, suggestion
 from prequent.mechanisms.dirichlet.node_monitors import Schedule
 from prequent.mechanisms.dirichlet.tables import Tables
 from prequent.model import versions
+from prequent.model.fields import check_ignore
 from prequent.model.graphs import check_design
 from prequent.model.learner import Learner
 from prequent.model.model import Model
@@ -36,6 +37,8 @@ def differences(old: Spec, new: Spec) -> list[str]:
 
 def check(model: Model, spec: Spec) -> None:
     changed, old = set(differences(model.spec, spec)), model.spec
+    if changed & {"ignore", "edges", "columns", "dimensions", "metrics", "target"}:
+        check_ignore(spec)
     if "network" in (old.options.prior, spec.options.prior) and changed & {"prior", "ess"}:
         raise InvalidInput(
             "a `network` prior comes from a file, so `prior` and `ess` cannot change; "
@@ -53,7 +56,7 @@ def check(model: Model, spec: Spec) -> None:
     fixed |= {"time"} if spec.time not in (None, design.time) else set()
     if names := sorted(changed & fixed):
         raise InvalidInput(f"{listed(names)} cannot change in this model; create another")
-    if taken := {design.time, design.time_of_day} & set(spec.ignore):
+    if taken := {n for n in (design.time, design.time_of_day) if n and n in Ignored(spec.ignore)}:
         raise InvalidInput(f"{quoted(taken.pop())} gives the event time, so it cannot be ignored")
     if design.time in spec.needed_columns or design.time in spec.columns:
         raise InvalidInput(f"{quoted(design.time)} is the `time`, so it can have no other role")
@@ -77,7 +80,9 @@ def reads_rows(model: Model, spec: Spec) -> bool:
 def design_under(model: Model, spec: Spec, rows: Batch) -> Design:
     """The model's columns with the roles that `spec` gives them, and its present edges."""
     design, old = model.design, model.spec
-    left_out = dict.fromkeys(set(spec.ignore) - set(old.ignore), IgnoreReason.NAMED.value)
+    covered = Ignored(spec.ignore)
+    within = {name for name in design.known_columns if name in covered}
+    left_out = dict.fromkeys({*spec.ignore, *within} - set(old.ignore), IgnoreReason.NAMED.value)
     design = design.without(dict(sorted(left_out.items())))
     coders = {coder.name: coder for coder in design.coders}
     named = {*spec.needed_columns, *spec.columns, *old.columns} - {*spec.ignore, *spec.variables}
@@ -89,7 +94,7 @@ def design_under(model: Model, spec: Spec, rows: Batch) -> Design:
             )
     if not coders:
         raise InvalidInput("`ignore` would leave the model no column")
-    taken_back = {*coders, *(set(old.ignore) - set(spec.ignore))}
+    taken_back = {*coders, *(n for n in design.left_out_as(IgnoreReason.NAMED) if n not in covered)}
     ignored = {name: reason for name, reason in design.ignored.items() if name not in taken_back}
     return replace(design, coders=tuple(coders.values()), ignored=ignored)
 

@@ -226,3 +226,23 @@ def test_a_jump_in_rows_set_aside_is_an_alert_until_it_ends(create):
     assert story(model.alerts()) == [("schema", "rain", {}, "open")]
     model.observe(rows(1_000, 100), skip_bad_rows=True)
     assert story(model.alerts()) == [("schema", "rain", {}, "recovered")]
+
+
+def test_an_alert_shows_its_field_by_type(create):
+    model = create(warmup=WARMUP)
+    changes = (FIRST, ROWS, on("ios", with_currency)), (1_800, ROWS, with_coupon)
+    model.observe(orders(2_400, *changes))
+    retyped, new = (model.change(alert=alert.id).overall for alert in model.alerts())
+    assert retyped.before["text"] == retyped.after["a number"] == 0 < retyped.after["text"]
+    assert (new.before["absent"], new.after["absent"]) == (1_800, 0)
+
+
+def test_an_object_that_an_update_ignores_leaves_the_model(create):
+    model = create(warmup=WARMUP)
+    model.observe(orders(FIRST))
+    model.update(ignore=["user"])
+    model.observe(orders(500, seed=1))
+    assert (model.alerts(), model.info().kinds.keys() & {"user.pay", "user.country"}) == ([], set())
+    model.update(ignore=[])
+    model.observe(orders(1_000, seed=2))
+    assert model.info().kinds["user.pay"] == "category"

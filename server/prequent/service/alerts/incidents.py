@@ -7,6 +7,7 @@ from operator import itemgetter
 import sqlalchemy as sa
 
 from prequent.alerts.alert import ACCEPTED, DISMISSED, MERGED, OPEN, RECOVERED, SETTLED
+from prequent.monitors.finding import SCHEMA
 from prequent.service.alerts.messages import (
     SEVERITIES,
     set_time,
@@ -81,7 +82,8 @@ def _set_end(message: alerts_pb2.Incident, members: Sequence[Columns]) -> None:
 def summary_of(members: Sequence[Columns]) -> str:
     cause, *others = members
     further = _distinct(map(_subject, others), without=[_subject(cause)])
-    effects = (name for alert in members for name in alert["effects"])
+    # A change in the fields names its other fields itself, and they did not move.
+    effects = (name for a in members if a["kind"] != SCHEMA for name in a["effects"])
     moved = _distinct(effects, without=[cause["node"], *further])
     sentences = [cause["summary"]]
     if further:

@@ -10,10 +10,11 @@ import pydantic
 from prequent.diagnosis.contrasts import Contrast, Contrasts, contrast
 from prequent.encoding import encoder
 from prequent.encoding.batch import Batch
+from prequent.encoding.cell_types import BOOLEAN, NUMBER, TEXT, type_of
 from prequent.encoding.columns import spelling_in, state_name, state_names, unused_name
 from prequent.encoding.design import Design
 from prequent.errors import InvalidInput, quoted
-from prequent.monitors.finding import REPEATS, VOLUME, Where
+from prequent.monitors.finding import REPEATS, SCHEMA, VOLUME, Where
 from prequent.network.cells import BLANK, STATE_BITS
 from prequent.network.compiled import Codes, Flags, Floats
 from prequent.network.graph import Graph, Variable
@@ -21,6 +22,7 @@ from prequent.service.rows.retained import Logged, follow_batches, picked
 from prequent.state.fields import Count
 
 MOST_KEPT_STATES = 64
+_TYPES = (NUMBER, TEXT, BOOLEAN, "absent")
 _Time = Annotated[float, pydantic.Field(allow_inf_nan=False)] | None
 
 
@@ -80,6 +82,10 @@ def count(design: Design, question: Question, rows: range, logged: Logged) -> Ch
         return _volume(question, rows, is_in, coded.times)
     if question.kind == REPEATS:
         graph, codes = _lone(name, ("new", "repeat")), _repeats(name, batches)
+    elif question.kind == SCHEMA:
+        if not name:
+            raise InvalidInput("this alert is on no column, so it has no rows to count")
+        graph, codes = _lone(name, _TYPES), _types(name, batches)
     else:
         graph, codes = design.graph, coded.codes
     node = graph.node(name)
@@ -161,6 +167,15 @@ def _repeats(name: str, batches: Sequence[Batch]) -> Codes:
             codes.append(text in seen if text else BLANK)
             seen.add(text)
     return np.array([codes], np.int16)
+
+
+def _types(name: str, batches: Sequence[Batch]) -> Codes:
+    codes = []
+    for batch in batches:
+        texts, _, positions = state_names(name, batch.column(name))
+        types = [_TYPES.index(type_of(text) if text else "absent") for text in texts]
+        codes.append(np.array(types, np.int16)[positions])
+    return np.concatenate(codes)[None]
 
 
 def _volume(question: Question, rows: range, is_in: Flags, times: Floats) -> Change:

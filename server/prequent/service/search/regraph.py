@@ -52,7 +52,7 @@ class Rebuilt:
         if not page:
             raise changed
         for entry in page:
-            if entry.kind == entries.TRIAL:
+            if entry.kind in (entries.TRIAL, entries.SET_ASIDE):
                 continue
             if entry.kind in (entries.TICK, entries.RULING):
                 self.clone.replay(entries.to_event(entry.kind, entry.payload))

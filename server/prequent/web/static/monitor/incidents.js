@@ -5,16 +5,16 @@ import { badge } from "../components/parts.js";
 const HAPPENINGS = {
   mechanism: "changed", recording: "is recorded wrongly", misfit: "disagrees with its table",
   missing: "changed its rate of blanks", new_value: "has a new value", range: "left its range", stuck: "got stuck",
-  repeats: "repeats",
+  repeats: "repeats", schema: "changed its schema",
 };
 
 export const severityTone = (severity) => ({ high: "bad", medium: "warn" })[severity] ?? "info";
 export const sliceOf = ({ where = [] }) =>
   where.map(({ column, values }) => `${column} is ${values.map((value) => value || "blank").join(" or ")}`).join(" and ");
 export const headline = (alert) =>
-  `${alert.node || "The number of rows"} ${HAPPENINGS[alert.kind] ?? "changed"}${alert.where?.length ? ` where ${sliceOf(alert)}` : ""}`;
+  `${alert.node || (alert.kind === "schema" ? "The stream" : "The number of rows")} ${HAPPENINGS[alert.kind] ?? "changed"}${alert.where?.length ? ` where ${sliceOf(alert)}` : ""}`;
 /** Otherwise its node is empty, or an identifier that the graph leaves out. */
-export const isOnNode = (alert) => !["volume", "repeats"].includes(alert.kind);
+export const isOnNode = (alert) => !["volume", "repeats", "schema"].includes(alert.kind);
 export const moment = (row, stamp, offset) => `row ${count(row)}${stamp ? ` (${time(stamp, offset)})` : ""}`;
 
 const isOpen = (incident) => incident.state === "open";
