@@ -5,8 +5,9 @@ import shutil
 
 import pytest
 
+from tests.alertmanager import alertmanager  # noqa: F401
 from tests.manual import ROOT, Reader, is_quoted
-from tests.service.support import Process
+from tests.service.support import Process, wait_until
 
 
 @pytest.fixture
@@ -59,6 +60,36 @@ def test_writing_a_plugin(reader, data, monkeypatch):
             server.kill()
 
 
+def test_being_paged(reader, alertmanager):  # noqa: F811
+    server = Process(reader.folder / "prequent.db", config=reader.folder / "prequent.toml")
+    looks = iter(["firing", "resolved"])
+
+    def serve():
+        if server.child:
+            server.kill()
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("ALERTMANAGER_URL", alertmanager.url)
+            reader.variables["PREQUENT_SERVER"] = server.start().address
+        assert alertmanager.notified("resolved") == []
+
+    def look():
+        status = next(looks)
+        wait_until(lambda: alertmanager.notified(status))
+        assert len(alertmanager.firing()) == (status == "firing")
+
+    try:
+        reader.follow("tutorials/paged.md", {"prequent serve": serve, "curl": look})
+    finally:
+        if server.child:
+            server.kill()
+    (page,), (end,) = map(alertmanager.notified, ("firing", "resolved"))
+    assert page["labels"] == end["labels"]
+    assert "user.os is android, it was failed" in page["annotations"]["summary"]
+    assert page["generatorURL"].startswith("http://127.0.0.1:8051/")
+    assert end["annotations"]["outcome"] == "recovered"
+    assert not any(b"@example.com" in path.read_bytes() for path in reader.folder.glob("*.db*"))
+
+
 def test_checking_a_nightly_export(reader):
     assert "exit 1" in reader.follow("tutorials/nightly.md")
 
@@ -69,7 +100,14 @@ def test_finding_why_a_classifier_got_worse(reader):
 
 def test_no_tutorial_goes_untested():
     pages = {page.name for page in (ROOT / "docs" / "tutorials").iterdir()}
-    assert pages == {"incident.md", "network.md", "nightly.md", "plugin.md", "worse_model.md"}
+    assert pages == {
+        "incident.md",
+        "network.md",
+        "nightly.md",
+        "paged.md",
+        "plugin.md",
+        "worse_model.md",
+    }
 
 
 @pytest.mark.parametrize(
