@@ -141,3 +141,54 @@ def test_an_alert_of_the_warm_up_is_not_raised_again(create):
     model.observe(frame[900:])
     assert [(alert.id, alert.state) for alert in model.alerts()] == [(opened.id, "open")]
     assert "y" in model.info().ignored
+
+
+def events(rows, first=0):
+    random = np.random.default_rng(first)
+    return [
+        {
+            "at": 1.7e9 + first + row,
+            "plan": (plan := str(random.choice(["free", "paid"]))),
+            "items": [{"sku": str(random.choice(["p", "q"])), "code": "secret"}],
+            "user": {"id": f"secret{random.integers(10**12)}", "group": f"secret {plan}"},
+        }
+        for row in range(rows)
+    ]
+
+
+def test_an_ignored_object_takes_its_members_out_of_every_read(create):
+    model = create(warmup=500, edges=[("user.group", "plan")])
+    model.observe(events(600))
+    model.attach_detector()
+    model.observe(events(1_400, 600))
+    assert "secret" in repr(model.strangest(wait=60))
+    info = model.update(ignore=["user", "items.code"], edges=[])
+    assert list(info.variables) == ["plan"]
+    for read in (
+        vars(model.rows()),
+        model.strangest(wait=60),
+        model.change("plan", 1_000, 1_500),
+        model.diff((0, 1_000), (1_000, 2_000)),
+        model.rollback(1_500),
+    ):
+        assert "secret" not in repr(read)
+    for refused in (
+        lambda: model.rows("user.id"),
+        lambda: model.change("user.group", 1_000, 1_500),
+        lambda: model.series(by="user.group"),
+    ):
+        with pytest.raises(InvalidArgumentError, match="named in `ignore`"):
+            refused()
+    with pytest.raises(InvalidArgumentError, match="lies within"):
+        model.update(dimensions=["user.group"])
+    model.observe(events(1_000, 2_000))
+    assert {alert.node for alert in model.alerts()} <= {"items"}
+
+
+@pytest.mark.parametrize("rows", [100, 600])
+@pytest.mark.parametrize("choice", ["number", [1, 2]], ids=str)
+def test_a_column_of_text_cannot_be_declared_numbers(create, rows, choice):
+    model = create(warmup=500)
+    model.observe(weather(0, rows))
+    with pytest.raises(InvalidArgumentError, match="'rain' cannot be a column of numbers"):
+        model.update(columns={"rain": choice})

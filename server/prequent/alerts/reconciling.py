@@ -98,7 +98,8 @@ def take_over(tracker: Tracker, scout: Tracker, found: Sequence[Alert], row: int
             confirmed.update(each.alert.id for each in kin)
             continue
         ids[alert.id] = last_id = last_id + 1
-        incident = incidents.setdefault(alert.incident, kin[0].alert.incident if kin else last_id)
+        joined = next((each.alert.incident for each in kin if each.alert.incident > 0), last_id)
+        incident = incidents.setdefault(alert.incident, joined)
         spell.alert, spell.lead = (
             replace(alert, id=last_id, incident=incident),
             ids.get(spell.lead, 0),
@@ -116,4 +117,4 @@ def take_over(tracker: Tracker, scout: Tracker, found: Sequence[Alert], row: int
             news += spell.revise(row, state=MERGED)
     tracker.go_on_from(spells, last_id)
     tracker.bars = scout.bars
-    return news
+    return [alert for alert in news if alert.id > 0]  # nobody knows of a held one

@@ -2,6 +2,8 @@
 
 A held alert is followed as any other, under an id below zero. It is told, with the next id, once it
 is stronger, larger or longer than its bar.
+
+One that is dismissed while open is held too, or the end of its change would be taken for another.
 """
 
 import math
@@ -31,10 +33,17 @@ class Ruling:
 def rule(tracker: Tracker, clock: Clock | None, ruling: Ruling, row: int) -> None:
     alert = ruling.alert
     for spell in tracker.spells:
-        if spell.alert.id == alert.id:
-            if clock and spell.fault and spell.alert.state == OPEN:
-                clock.take_as_usual(spell.fault.start, {alert.node, *alert.effects})
-            spell.alert, spell.looks = ruling.revision(row), []
+        if spell.alert.id != alert.id:
+            continue
+        is_open = spell.alert.state == OPEN
+        # A warm-up has no clock here. Its spells are not stored, so they could not stay held.
+        if clock and is_open and ruling.outcome == DISMISSED and not spell.matter:
+            spell.alert = replace(spell.alert, outcome=DISMISSED)
+            _hold(tracker, spell)
+            break
+        if clock and spell.fault and is_open:
+            clock.take_as_usual(spell.fault.start, {alert.node, *alert.effects})
+        spell.alert, spell.looks = ruling.revision(row), []
     if ruling.outcome == DISMISSED:
         if alert.state == OPEN:
             end = row, clock.standing.reached if clock and clock.keeps_time else None
@@ -54,7 +63,7 @@ def screened(tracker: Tracker, revisions: Iterable[Alert]) -> Iterator[Alert]:
                 yield release(tracker, spell, alert.revised_at)
         elif _has_just_opened(tracker, spell) and _bars(tracker, spell):
             tracker.last_id -= 1
-            _renumber(tracker, spell, min(0, *(each.alert.id for each in tracker.spells)) - 1)
+            _hold(tracker, spell)
         else:
             if alert.incident < 0:
                 spell.alert = replace(spell.alert, incident=alert.id)
@@ -69,7 +78,8 @@ def first_outlasting(tracker: Tracker) -> tuple[float, Spell | None]:
             spell,
         )
         for spell in tracker.open_spells()
-        if spell.is_held and not (spell.fault and spell.fault.is_of_all_volume)
+        if spell.is_held and not _was_dismissed(spell)
+        if not (spell.fault and spell.fault.is_of_all_volume)
     )
     return min(ends, key=lambda end: end[0], default=(math.inf, None))
 
@@ -78,6 +88,8 @@ def release_silences(tracker: Tracker, time: float, row: int) -> Iterator[Alert]
     """A change in the number of rows is not measured in rows."""
     for spell in tracker.open_spells():
         if spell.is_held and (fault := spell.fault) and fault.is_of_all_volume:
+            if _was_dismissed(spell) and not fault.is_silence:
+                continue
             longest = max((bar.seconds for bar in _bars(tracker, spell)), default=0.0)
             if time > fault.start + longest:
                 yield release(tracker, spell, row)
@@ -89,7 +101,8 @@ def release(tracker: Tracker, spell: Spell, row: int) -> Alert:
     _renumber(tracker, spell, tracker.last_id)
     alert = spell.alert
     incident = alert.incident if alert.incident > 0 else alert.id
-    spell.alert = replace(alert, incident=incident, revision=0, revised_at=max(row, alert.row))
+    row = max(row, alert.row)
+    spell.alert = replace(alert, incident=incident, revision=0, revised_at=row, outcome="")
     return spell.alert
 
 
@@ -97,8 +110,19 @@ def _has_just_opened(tracker: Tracker, spell: Spell) -> bool:
     return spell.alert.id == tracker.last_id and not (spell.alert.revision or spell.was_held)
 
 
+def _was_dismissed(spell: Spell) -> bool:
+    return spell.alert.outcome == DISMISSED
+
+
 def _bars(tracker: Tracker, spell: Spell) -> list[Bar]:
-    return [bar for bar in tracker.bars if bar.holds_back(spell.alert)]
+    alert = spell.alert
+    if _was_dismissed(spell):  # more evidence, or a narrower slice, is no news of it
+        return [bar for bar in tracker.bars if bar.node == alert.node and alert.size <= bar.size]
+    return [bar for bar in tracker.bars if bar.holds_back(alert)]
+
+
+def _hold(tracker: Tracker, spell: Spell) -> None:
+    _renumber(tracker, spell, min(0, *(each.alert.id for each in tracker.spells)) - 1)
 
 
 def _renumber(tracker: Tracker, spell: Spell, new_id: int) -> None:

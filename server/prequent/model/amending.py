@@ -2,12 +2,15 @@
 
 from dataclasses import asdict, replace
 
+import numpy as np
+
 from prequent.encoding import kinds
-from prequent.encoding.batch import Batch
-from prequent.encoding.columns import Bins, Coder
+from prequent.encoding.batch import Batch, distinct
+from prequent.encoding.columns import Bins, Coder, to_numbers
 from prequent.encoding.design import Design
 from prequent.encoding.ignored import Ignored, IgnoreReason
 from prequent.encoding.lags import hash_keys
+from prequent.encoding.nested import without_ignored
 from prequent.encoding.window import Window
 from prequent.errors import InvalidInput, listed, quoted, suggestion
 from prequent.mechanisms.dirichlet.node_monitors import Schedule
@@ -24,6 +27,7 @@ from prequent.options import Options
 from prequent.state import component
 
 _OF_TABLES = ("prior", "ess", "forgetting")
+_LATEST_CELLS = 100
 
 
 def differences(old: Spec, new: Spec) -> list[str]:
@@ -67,6 +71,21 @@ def check(model: Model, spec: Spec) -> None:
         raise InvalidInput(f"the model has no column {quoted(name)}{suggestion(name, known)}")
 
 
+def check_numbers(old: Spec, spec: Spec, rows: Batch) -> None:
+    """Text in a declared column of numbers is refused, so a wrong `columns` would stop ingest."""
+    for name, choice in spec.columns.items():
+        if choice not in ("category", old.columns.get(name)):
+            labels, positions = distinct(name, column := rows.column(name))
+            is_filled = np.array([bool(label) for label in labels], np.bool_)[positions]
+            latest = np.flatnonzero(is_filled)[-_LATEST_CELLS:]
+            texts = latest[np.isnan(to_numbers(name, column)[latest])]
+            if 2 * len(texts) > len(latest):
+                raise InvalidInput(
+                    f"{quoted(name)} cannot be a column of numbers: most of its latest values "
+                    f"are text, such as {quoted(labels[positions[texts[-1]]])}"
+                )
+
+
 def reads_rows(model: Model, spec: Spec) -> bool:
     """Whether `amended` has any use for them."""
     of_options = {"target", "predictor", "graph_updates", "forgetting"}
@@ -82,6 +101,7 @@ def design_under(model: Model, spec: Spec, rows: Batch) -> Design:
     design, old = model.design, model.spec
     covered = Ignored(spec.ignore)
     within = {name for name in design.known_columns if name in covered}
+    within |= _lists_holding(set(spec.ignore) - set(old.ignore), design) - set(spec.variables)
     left_out = dict.fromkeys({*spec.ignore, *within} - set(old.ignore), IgnoreReason.NAMED.value)
     design = design.without(dict(sorted(left_out.items())))
     coders = {coder.name: coder for coder in design.coders}
@@ -97,6 +117,17 @@ def design_under(model: Model, spec: Spec, rows: Batch) -> Design:
     taken_back = {*coders, *(n for n in design.left_out_as(IgnoreReason.NAMED) if n not in covered)}
     ignored = {name: reason for name, reason in design.ignored.items() if name not in taken_back}
     return replace(design, coders=tuple(coders.values()), ignored=ignored)
+
+
+def _lists_holding(names: set[str], design: Design) -> set[str]:
+    """A list of objects is one text, which spells its members out. It comes back as a new field."""
+    parents = Ignored(names).parents
+    return {
+        each.name
+        for each in design.coders
+        if each.name in parents and not isinstance(each, Bins)
+        if any(text.startswith(("[", "{")) for text in each.values)
+    }
 
 
 def _suits(coder: Coder | None, name: str, old: Spec, spec: Spec) -> bool:
@@ -131,7 +162,7 @@ def amended(model: Model, spec: Spec, design: Design, rows: Batch) -> Model:
     learner = _under(options, model.design if is_relearned else design, clone.learner)
     window = None
     if most_rows := schedule.window_rows(spec, design):
-        latest = model.window.batch if model.window else rows
+        latest = without_ignored(model.window.batch if model.window else rows, Ignored(spec.ignore))
         window = Window(most_rows).extended(latest.without(design.unwatched_columns))
     clone.begin(learner, clone.context, window)
     if (before.target, before.predictor) != (options.target, options.predictor):
@@ -149,7 +180,7 @@ def as_if_under(spec: Spec, past: Model) -> Model:
     if past.spec == spec or past.warmup:
         return past
     rows = past.window.batch if past.window else Batch(0, {})
-    rows = rows.without(frozenset(spec.ignore))
+    rows = without_ignored(rows, Ignored(spec.ignore))
     return amended(past, spec, design_under(past, spec, rows), rows)
 
 

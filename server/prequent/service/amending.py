@@ -7,6 +7,8 @@ from functools import partial
 import numpy as np
 
 from prequent.encoding.batch import Batch, concatenate
+from prequent.encoding.ignored import Ignored
+from prequent.encoding.nested import without_ignored
 from prequent.errors import InvalidInput
 from prequent.model import amending
 from prequent.model.model import Amendment, Model
@@ -58,8 +60,10 @@ def _has_edges_of(spec: Spec, model: Model) -> bool:
 
 def _amended(model: Model, spec: Spec, names: list[str], rows: Batch) -> Model:
     if model.warmup:
+        amending.check_numbers(model.spec, spec, model.warmup.batch)
         return Model.create(spec)
-    rows = rows.without(frozenset(spec.ignore))
+    rows = without_ignored(rows, Ignored(spec.ignore))
+    amending.check_numbers(model.spec, spec, rows)
     design = amending.design_under(model, spec, rows)
     if "edges" in names:
         design = amending.with_edges_of(spec, design)
@@ -81,8 +85,8 @@ async def _latest_rows(state: WorkingState) -> Batch:
     logged = await store.read(query) if start < model.rows else []
 
     def read() -> Batch:
-        ignored = frozenset(model.spec.ignore)
-        batches = [entries.to_rows(payload).without(ignored) for _, payload in logged]
+        ignored = Ignored(model.spec.ignore)
+        batches = [without_ignored(entries.to_rows(payload), ignored) for _, payload in logged]
         batch = concatenate(batches) if batches else Batch(0, {})
         numbers = np.arange(model.rows - batch.size, model.rows)
         batch = batch.take(np.flatnonzero((numbers >= start) & model.is_kept(numbers)))

@@ -31,7 +31,7 @@ async def mute(host: Host, new: Mute, author: Author) -> Mute:
 
 def _unknown_column(model: Model, mute: Mute) -> NotFound | None:
     """A misspelt name must not leave someone thinking that they can sleep."""
-    known = model.design.known_columns
+    known = model.kept_columns.union(filter(None, (s.alert.node for s in model.tracker.spells)))
     for name in () if model.warmup else filter(None, (mute.column, *mute.where)):
         if name not in known:
             hint = suggestion(name, sorted(known))

@@ -140,6 +140,36 @@ def test_a_dismissal_raises_the_bar_for_its_like_only(create, tmp_path, bump, is
     assert revisions == whole.alerts + whole.revisions
 
 
+@pytest.mark.parametrize("is_number", [True, False])
+@pytest.mark.parametrize(("start", "stop"), [(3_000, 3_100), (3_000, 5_500)])
+def test_the_end_of_a_dismissed_change_is_no_alert(create, tmp_path, is_number, start, stop):
+    frame, model = levels(9_000, ("x", start, stop, 3), ("y", 8_000, 9_000, 3)), create()
+    frame = frame if is_number else frame.assign(x=np.where(frame.x > 1.5, "failed", "ok"))
+    model.observe(frame[: start + 60])
+    (dismissed,) = model.dismiss(1)
+    model.export(tmp_path / "0.prequent")
+    for each in (create(network=tmp_path / "0.prequent"), model):
+        each.observe(frame[start + 60 :])
+        first, later = each.alerts()
+        assert (first, later.id, later.node) == (dismissed, 2, "y")
+
+
+def test_the_end_of_a_dismissed_change_in_a_slice_is_no_alert(create):
+    frame, model = orders(0), create()
+    frame.loc[struck(frame, {"os": ["android"]}), "latency"] *= 2.5
+    model.observe(frame[:32_000])
+    dismissed = model.dismiss(1)
+    model.observe(frame[32_000:])
+    assert model.alerts() == dismissed
+
+
+def test_a_new_field_can_be_muted_as_soon_as_it_is_told(create):
+    frame, model = levels(3_100), create()
+    model.observe(frame.assign(z=np.where(frame.index >= 3_000, "a", None)))
+    model.mute("z")
+    assert [(alert.node, alert.muted) for alert in model.alerts()] == [("z", True)]
+
+
 def test_a_dismissed_pause_hides_no_longer_one(create):
     frame, model = paced((3, 1), (0.25, 0), (2, 1), (0.2, 0), (2, 1), (3, 0), (1, 1)), create()
     model.observe(frame[:14_000])

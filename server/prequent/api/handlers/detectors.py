@@ -10,9 +10,11 @@ from prequent.api.handlers.base import BaseHandlers
 from prequent.api.handlers.bulk_answers import PAGE_BYTES
 from prequent.api.handlers.convert import fields_set
 from prequent.api.handlers.structure import plugin_options
+from prequent.encoding.ignored import Ignored
 from prequent.service.detect.attached import DetectorStatus
 from prequent.service.detect.detecting import DEFAULT_DETECTOR, DEFAULT_SEEKER, Choice, Detection
 from prequent.service.detect.follower import Settings
+from prequent.service.detect.strange_rows import shown
 from prequent_client.transport.wire import STATE_CODE, set_doubles
 from prequent_client.v1 import detectors_pb2
 
@@ -70,9 +72,11 @@ class DetectorHandlers(BaseHandlers):
             host, request.id, request.count or _LISTED_ROWS, seconds
         )
         reply = detectors_pb2.ListStrangeRowsResponse(attached=_attached(status))
+        ignored = Ignored((await host.view()).model.spec.ignore)
         for r in rows:
+            cells = shown(r.cells, ignored)
             reply.rows.add(
-                row=r.row_number, score=r.score, tail=r.tail, blamed=r.blamed, cells=r.cells
+                row=r.row_number, score=r.score, tail=r.tail, blamed=r.blamed, cells=cells
             )
         return reply
 

@@ -5,7 +5,9 @@ from functools import partial
 
 from prequent.api.handlers.base import BaseHandlers
 from prequent.api.handlers.paging import page_size, to_page
+from prequent.encoding.ignored import Ignored
 from prequent.errors import InvalidInput, quoted, suggestion
+from prequent.options import Metric
 from prequent.service.ingest.series import KEPT, stored_name
 from prequent.store import series
 from prequent.store.series import Selection
@@ -25,6 +27,7 @@ class SeriesHandlers(BaseHandlers):
         size = page_size(request, _MOST_POINTS) or _MOST_POINTS
         step, after = _place(request)
         host = await self._host(request.parent)
+        _check_not_ignored(request, Ignored((await host.view()).model.spec.ignore))
         store, selection = host.store, _selection(host.record.id, request)
         step = step or await store.read(partial(series.finest_step, selection)) or max(KEPT)
         found = await store.read(partial(series.page, selection, step, after, size + 1))
@@ -36,6 +39,13 @@ class SeriesHandlers(BaseHandlers):
             start = {"seconds": time}
             reply.series_points.add(start_time=start, slice_value=value, count=count, sum=total)
         return reply
+
+
+def _check_not_ignored(request: series_pb2.ListSeriesPointsRequest, ignored: Ignored) -> None:
+    """The sums may be from before an update."""
+    for name in (request.slice_column, request.measure, Metric.of(request.measure).column):
+        if name and name in ignored:
+            raise InvalidInput(f"{quoted(name)} is named in `ignore`, so it is not read")
 
 
 def _place(request: series_pb2.ListSeriesPointsRequest) -> tuple[int, tuple[int, str] | None]:

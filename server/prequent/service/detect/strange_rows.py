@@ -4,13 +4,15 @@ The stream is cut into fixed spans, and each recent span keeps its strangest row
 bounded, and does not depend on how the rows arrived.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from prequent.encoding.batch import Batch, distinct
+from prequent.encoding.ignored import Ignored
+from prequent.encoding.nested import without_ignored
 from prequent.errors import InvalidInput
 from prequent.network.compiled import Integers
 from prequent.plugin.calibration import Verdicts
@@ -60,6 +62,13 @@ def describe(
                 }
             )
     return described
+
+
+def shown(cells: Mapping[str, str], ignored: Ignored) -> dict[str, str]:
+    """A row may have been kept before an update ignored some of it."""
+    row = without_ignored(Batch(1, {name: [text] for name, text in cells.items()}), ignored)
+    values = _values(row)
+    return {name: text for name in cells if name in values and (text := values[name][0])}
 
 
 def _values(batch: Batch) -> dict[str, list[str | None]]:

@@ -140,7 +140,7 @@ def _moves(logged: Logged, comparison: Comparison, model: Model) -> list[Move]:
     if first_row >= stop or row >= end_row:
         return []
     windows = (range(first_row, stop), range(row, end_row))
-    tables = [list(WindowRows(window, logged).batches()) for window in windows]
+    tables = [list(WindowRows(window, logged, model.spec.ignore).batches()) for window in windows]
     names = {name for table in tables for batch in table for name in batch.columns}
     moves = []
     for metric in comparison.metrics:

@@ -8,7 +8,8 @@ from typing import Any
 from prequent.alerts.alert import OPEN, Alert
 from prequent.alerts.tracker import LOOKS
 from prequent.encoding.design import Design
-from prequent.errors import InvalidInput, Unavailable
+from prequent.encoding.ignored import Ignored, IgnoreReason
+from prequent.errors import InvalidInput, Unavailable, quoted
 from prequent.model.model import Amendment, Model, Rollback
 from prequent.model.state import snapshot
 from prequent.monitors.finding import VOLUME
@@ -105,7 +106,17 @@ async def _read(
     if found[-1][0] < stop or stop < question.row:
         raise Unavailable("the model's log changed while it was read")
     design = await _design_at(store, model_id, model, max(stop, model.learner.unscored_rows))
+    design = _without_ignored(design, question, Ignored(model.spec.ignore))
     return await run(partial(count, design, question, range(start, stop), found))
+
+
+def _without_ignored(design: Design, question: Question, ignored: Ignored) -> Design:
+    """The design may be from before an update. An ignored parent's states are values too."""
+    for name in (question.node, *(column for column, _ in question.where)):
+        if name in ignored:
+            raise InvalidInput(f"{quoted(name)} is named in `ignore`, so it is not read")
+    names = [name for name in design.columns if name in ignored]
+    return design.without(dict.fromkeys(names, IgnoreReason.NAMED.value)) if names else design
 
 
 async def _design_at(store: Store, model_id: int, model: Model, row: int) -> Design:

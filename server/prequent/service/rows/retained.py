@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 from prequent.encoding import encoder
 from prequent.encoding.batch import Batch, concatenate
 from prequent.encoding.design import Design
+from prequent.encoding.ignored import Ignored
 from prequent.encoding.lags import Context
+from prequent.encoding.nested import without_ignored
 from prequent.errors import LimitExceeded, StoreError
 from prequent.model.model import Model
 from prequent.network.compiled import Codes, Floats, Integers
@@ -49,20 +51,18 @@ class Retained:
         return self.model.is_kept(np.arange(self.first_row, self.model.rows))
 
     def batches(self, only: Container[str] | None = None) -> Iterator[Batch]:
-        """With `only`, other columns may be absent."""
-        left = self.size
+        """Without what `ignore` names. With `only`, other columns may be absent too."""
+        left, ignored = self.size, Ignored(self.model.spec.ignore)
         for payload in self.payloads:
             batch = entries.to_rows(payload, only)
             if (left := left - batch.size) < 0:
                 break
-            yield batch
+            yield without_ignored(batch, ignored)
         if left:
             raise StoreError("the model's log is damaged: its entries do not add up to its rows")
 
     def batch(self) -> Batch:
-        """The raw values, without the columns named in `ignore`, which may be unreadable."""
-        ignored = frozenset(self.model.spec.ignore)
-        return concatenate([batch.without(ignored) for batch in self.batches()])
+        return concatenate(list(self.batches()))
 
     def kept_batch(self) -> Batch:
         batch, is_kept = self.batch(), self.is_kept
@@ -122,13 +122,16 @@ async def read_logged(host: Host, start: int, stop: int) -> Logged:
 
 
 def picked(
-    logged: Logged, wanted: Integers, only: Container[str] | None = None
+    logged: Logged, wanted: Integers, only: Container[str] | None = None, ignore: Iterable[str] = ()
 ) -> Iterator[tuple[Integers, Batch]]:
-    """Those of the wanted rows that the entries hold, a batch at a time, with their numbers."""
-    done = 0
+    """Those of the wanted rows that the entries hold, a batch at a time, with their numbers.
+
+    Whoever gives out raw values passes the model's `ignore`, which may be newer than the entries.
+    """
+    done, ignored = 0, Ignored(ignore)
     for rows_after, payload in logged:
         if (stop := int(np.searchsorted(wanted, rows_after))) > done:
-            batch = entries.to_rows(payload, only)
+            batch = without_ignored(entries.to_rows(payload, only), ignored)
             first_row = rows_after - batch.size
             numbers = wanted[done:stop][wanted[done:stop] >= first_row]
             if len(numbers):

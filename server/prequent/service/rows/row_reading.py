@@ -8,6 +8,7 @@ import numpy as np
 
 from prequent.encoding.batch import Batch
 from prequent.encoding.columns import Coder
+from prequent.encoding.ignored import Ignored
 from prequent.encoding.kinds import infer_column
 from prequent.errors import InvalidInput, NotFound, check_range, quoted, suggestion
 from prequent.model.model import Model
@@ -47,11 +48,12 @@ class Chosen:
     wanted: Integers
     logged: Logged
     is_warming_up: bool
+    ignore: Sequence[str]
 
     def pages(self, most_rows: int) -> Iterator[Page]:
         """Only the chosen columns are decoded, once, and in no entry that lacks a wanted row."""
         page, rows_left = [], most_rows
-        for numbers, batch in picked(self.logged, self.wanted, self.coders):
+        for numbers, batch in picked(self.logged, self.wanted, self.coders, self.ignore):
             start = 0
             while start < batch.size:
                 stop = min(start + rows_left, batch.size)
@@ -72,7 +74,9 @@ async def choose(host: Host, choice: Choice) -> Chosen:
         span = range(max(choice.first_row, retained.start), min(choice.end_row, retained.stop))
         wanted = await asyncio.to_thread(spread, span, choice.most_rows)
         logged = await read_logged(host, int(wanted[0]), int(wanted[-1]) + 1) if span else []
-    return Chosen(coders, retained, span, wanted, logged, model.warmup is not None)
+    return Chosen(
+        coders, retained, span, wanted, logged, model.warmup is not None, model.spec.ignore
+    )
 
 
 def spread(span: range, most: int) -> Integers:
@@ -94,9 +98,10 @@ def _coders(model: Model, names: Sequence[str]) -> dict[str, Coder | None]:
     known |= dict.fromkeys(design.ignored)
     unsettled = {} if model.warmup is None else model.warmup.batch.columns
     unsettled = {name: column for name, column in unsettled.items() if name not in known}
-    offered = dict.fromkeys(name for name in (*known, *unsettled) if name not in spec.ignore)
+    ignored = Ignored(spec.ignore)
+    offered = dict.fromkeys(name for name in (*known, *unsettled) if name not in ignored)
     for name in names:
-        if name in spec.ignore:
+        if name in ignored:
             raise InvalidInput(f"{quoted(name)} is named in `ignore`, so it is not read")
         if name not in offered:
             raise NotFound(f"the rows have no column {quoted(name)}{suggestion(name, offered)}")

@@ -1,6 +1,6 @@
 """A window of a model's retained rows, and the model's own question about it, for a diff."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,10 +19,12 @@ class WindowRows:
     rows: range
     """The part of the window that is retained, which may be empty."""
     logged: Logged
+    ignore: Sequence[str]
 
     def batches(self) -> Iterator[Batch]:
         """The raw rows as they came, with no weights. Decode them on a thread."""
-        for _, batch in picked(self.logged, np.arange(self.rows.start, self.rows.stop)):
+        numbers = np.arange(self.rows.start, self.rows.stop)
+        for _, batch in picked(self.logged, numbers, ignore=self.ignore):
             yield Batch(batch.size, batch.columns)
 
 
@@ -30,7 +32,7 @@ async def read_window(host: Host, model: Model, window: range) -> WindowRows:
     """`model` is a committed view of the host's."""
     with host.upkeep.keeping_rows():
         rows = overlap(window, await retained_range(host, model))
-        return WindowRows(rows, await read_logged(host, rows.start, rows.stop))
+        return WindowRows(rows, await read_logged(host, rows.start, rows.stop), model.spec.ignore)
 
 
 def overlap(one: range, other: range) -> range:

@@ -54,7 +54,7 @@ class Rebuilt:
         for entry in page:
             if entry.kind in (entries.TRIAL, entries.SET_ASIDE):
                 continue
-            if entry.kind in (entries.TICK, entries.RULING):
+            if entry.kind in (entries.TICK, entries.RULING, entries.SET_ASIDE):
                 self.clone.replay(entries.to_event(entry.kind, entry.payload))
                 continue
             if entry.kind != entries.ROWS:

@@ -8,6 +8,7 @@ from functools import partial
 
 import sqlalchemy as sa
 
+from prequent.encoding.ignored import Ignored
 from prequent.errors import Unavailable
 from prequent.model.lineage import Source
 from prequent.model.model import Model
@@ -72,12 +73,12 @@ async def _whole_model(service: Service, host: Host) -> archive.Archive:
         saved.lineage = model.lineage.with_source(Source(host.record.name, host.record.created_at))
     state = await asyncio.to_thread(snapshot.dump, saved)
     settings = [{"name": detector.name, "settings": detector.settings} for detector in attached]
-    # Rows and feeds that were stored before an upgrade may hold ignored columns.
+    # Rows and feeds that were stored before an update or upgrade may hold ignored columns.
     ignored = model.spec.ignore
     scrubbed = (ignoring.scrub(payload, ignored) for payload in retained.payloads)
     payloads = await asyncio.to_thread(list, scrubbed)
     for feed in fed:
-        feed["habits"] = feeds.without(feed["habits"], ignored)
+        feed["habits"] = feeds.without(feed["habits"], Ignored(ignored))
     records = (list(alerts.values()), events, versions, fed, positions, settings)
     decided = ([mutes] if mutes else [], decisions)
     return archive.Archive(state, payloads, *records, changes, metrics, *decided, older=older)
