@@ -192,3 +192,12 @@ def test_a_column_of_text_cannot_be_declared_numbers(create, rows, choice):
     model.observe(weather(0, rows))
     with pytest.raises(InvalidArgumentError, match="'rain' cannot be a column of numbers"):
         model.update(columns={"rain": choice})
+
+
+def test_an_object_that_is_ignored_in_the_warm_up_leaves_no_member(create):
+    events = [{"user": {"group": wet}, "rain": rain} for rain, wet in weather(3, 2_500).to_numpy()]
+    model = create()
+    model.observe(events[:200])
+    model.update(ignore=["user"])
+    model.observe(events[200:])
+    assert (list(model.info().variables), model.alerts()) == (["rain"], [])

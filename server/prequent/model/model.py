@@ -17,7 +17,9 @@ from prequent.encoding import encoder
 from prequent.encoding.batch import Batch
 from prequent.encoding.design import Design
 from prequent.encoding.encoder import Encoded, Screening
+from prequent.encoding.ignored import Ignored
 from prequent.encoding.lags import Context, hash_keys
+from prequent.encoding.nested import without_ignored
 from prequent.encoding.window import Window
 from prequent.errors import InvalidInput, WarmingUp
 from prequent.mechanisms.base import NEVER
@@ -376,7 +378,7 @@ class Model(Component):
         held, earlier = self.warmup, self.tracker
         vars(self).update(vars(later), _answers=None)
         if held and held.rows:
-            self.replay(held.batch.without(frozenset(self.spec.ignore)))
+            self.replay(without_ignored(held.batch, Ignored(self.spec.ignore)))
             told = [spell.alert for spell in earlier.spells if not spell.is_held]
             reconcile(self.tracker, told, earlier.last_id, self.rows)
             self.tracker.bars = earlier.bars
