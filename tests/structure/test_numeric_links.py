@@ -181,7 +181,8 @@ def test_a_number_that_wakes_just_after_a_new_version_gets_bins_at_once(create, 
     (model := create(graph_updates="always")).observe(frame[:17_000])
     model.set_edges(CHAIN)
     model.observe(frame[17_000:])
-    assert "new states for 'late'" in model.versions()[-1].reason
+    assert "'late'" in model.versions()[-1].reason
+    assert len(model.info().variables["late"]) >= 6
 
 
 def test_a_family_scores_the_same_in_any_order_of_its_parents():

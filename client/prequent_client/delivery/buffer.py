@@ -1,5 +1,6 @@
 """The rows that a writer holds, and its account of them. No I/O or locking happens here."""
 
+import copy
 from collections import deque
 from collections.abc import Callable, Mapping
 from operator import itemgetter
@@ -12,7 +13,7 @@ from prequent_client.calls.scores import Scores
 from prequent_client.errors import InvalidArgumentError, PrequentError
 from prequent_client.rows.chunks import Chunks
 from prequent_client.rows.coded import Coded
-from prequent_client.rows.frames import Record, flat_records
+from prequent_client.rows.frames import Record
 from prequent_client.rows.nesting import is_nested
 
 BATCH_ROWS = 2048
@@ -22,6 +23,11 @@ _BETWEEN = "\0"
 _SHARED_LABELS = 64  # any more, and a list of its own serves each column better
 _BATCHES_HELD = 8
 _BAD_ROWS_KEPT = 1000
+
+
+def _copy(row: dict[str, object]) -> Record:
+    """The caller may go on to change an object within the row."""
+    return copy.deepcopy(row) if is_nested(row) else row.copy()
 
 
 class RowBuffer:
@@ -100,13 +106,9 @@ class RowBuffer:
             text = _BETWEEN.join(values_of(row)) if values_of and len(row) == len(names) else ""
         except (KeyError, TypeError):
             text = ""
-        held = text if text and text.count(_BETWEEN) == len(names) - 1 else self._copy(row)
+        held = text if text and text.count(_BETWEEN) == len(names) - 1 else _copy(row)
         self._rows.append(held)
         return held
-
-    def _copy(self, row: dict[str, object]) -> Record:
-        """Flat, since the caller may go on to change an object within the row."""
-        return flat_records([row], self._written())[0] if is_nested(row) else row.copy()
 
     def _refusal(self) -> Exception:
         return self._problem or ValueError("the writer is closed")
