@@ -27,6 +27,7 @@ from prequent.options import Options
 from prequent.state import component
 
 _OF_TABLES = ("prior", "ess", "forgetting")
+_OF_COLUMNS = {"ignore", "edges", "columns", "dimensions", "metrics", "target"}
 _LATEST_CELLS = 100
 
 
@@ -41,7 +42,7 @@ def differences(old: Spec, new: Spec) -> list[str]:
 
 def check(model: Model, spec: Spec) -> None:
     changed, old = set(differences(model.spec, spec)), model.spec
-    if changed & {"ignore", "edges", "columns", "dimensions", "metrics", "target"}:
+    if changed & _OF_COLUMNS:
         check_ignore(spec)
     if "network" in (old.options.prior, spec.options.prior) and changed & {"prior", "ess"}:
         raise InvalidInput(
@@ -88,12 +89,10 @@ def check_numbers(old: Spec, spec: Spec, rows: Batch) -> None:
 
 def reads_rows(model: Model, spec: Spec) -> bool:
     """Whether `amended` has any use for them."""
-    of_options = {"target", "predictor", "graph_updates", "forgetting"}
-    of_design = {"ignore", "edges", "columns", "dimensions", "metrics"}
-    changed = set(differences(model.spec, spec))
-    return bool(changed & of_design or (changed & of_options and not model.window)) or (
-        "target" in changed or "predictor" in changed
-    )
+    readers = {*_OF_COLUMNS, "predictor"}
+    if not model.window:  # these may start one
+        readers |= {"graph_updates", "forgetting"}
+    return not readers.isdisjoint(differences(model.spec, spec))
 
 
 def design_under(model: Model, spec: Spec, rows: Batch) -> Design:
