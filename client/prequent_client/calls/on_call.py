@@ -11,7 +11,7 @@ from prequent_client.calls.arguments import building, checking, instant, set_fie
 from prequent_client.calls.declared_options import DeclaredOptions
 from prequent_client.calls.operations import LONGEST_PAGE, Operation, all_pages, resource
 from prequent_client.calls.options import options_message
-from prequent_client.calls.results import Alert, in_slice, where_of
+from prequent_client.calls.results import Alert, muted_subject, where_of
 from prequent_client.errors import InvalidArgumentError
 from prequent_client.rows.values import label
 from prequent_client.v1 import alerts_pb2, models_pb2, on_call_pb2
@@ -38,7 +38,7 @@ class Mute:
 
     @property
     def subject(self) -> str:
-        return in_slice(self.column or "every alert", self.where)
+        return muted_subject(self.column, self.where)
 
     @classmethod
     def of(cls, m: on_call_pb2.Mute) -> "Mute":

@@ -77,6 +77,10 @@ def in_slice(subject: str, where: Mapping[str, Sequence[str]]) -> str:
     return f"{subject} where {' and '.join(conditions)}" if conditions else subject
 
 
+def muted_subject(column: str, where: Mapping[str, Sequence[str]]) -> str:
+    return in_slice(column or "every alert", where)
+
+
 def time_of(message: Any, field: str) -> datetime | None:
     """`time`, `changed_time` or `ended_time`, on the data's own clock."""
     if not message.HasField(field):

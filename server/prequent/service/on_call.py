@@ -7,6 +7,7 @@ from prequent.alerts.ruling import Ruling
 from prequent.errors import InvalidInput, NotFound, one_of, quoted, suggestion
 from prequent.model.model import Model
 from prequent.service.alerts.desk import Author
+from prequent.service.alerts.incidents import subject_of
 from prequent.service.alerts.messages import to_alert
 from prequent.service.alerts.mutes import Mute
 from prequent.service.ingest.host import Host
@@ -66,7 +67,7 @@ async def settle(
             ruling = Ruling(to_alert(columns), outcome)
             inserts += await state.apply(ruling)
             inserts += state.alert_events.rule(columns, ruling.revision(state.model.rows - 1), now)
-            subject = in_slice(columns["node"] or "the number of rows", columns["slice"])
+            subject = in_slice(subject_of(columns), columns["slice"])
             inserts += state.desk.note(action, subject, author, now, columns["id"])
         return found, inserts
 

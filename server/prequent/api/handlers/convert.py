@@ -36,20 +36,25 @@ def fields_set(message: Message, *names: str) -> dict[str, Any]:
     return {name: getattr(message, name) for name in names if message.HasField(name)}
 
 
+def given_options(message: models_pb2.Options) -> dict[str, Any]:
+    """Those that are set, with `columns` as a spec holds them."""
+    for name, column in message.columns.items():
+        if column.kind and column.edges:
+            raise InvalidInput(f"column {quoted(name)} has both a kind and bin edges; give one")
+    given = options_given(message)
+    if choices := given.get("columns"):
+        given["columns"] = {n: c if isinstance(c, str) else tuple(c) for n, c in choices.items()}
+    return given
+
+
 def build_model(message: models_pb2.Model) -> Model:
     message = as_declared(message)
     check_names([variable.name for variable in message.variables], "the variables")
     variables = {variable.name: tuple(variable.states) for variable in message.variables}
     has_graph = message.HasField("graph")
-    edges = _to_edges(message.graph) if has_graph else None
-    for name, column in message.options.columns.items():
-        if column.kind and column.edges:
-            raise InvalidInput(f"column {quoted(name)} has both a kind and bin edges; give one")
-    given, network = options_given(message.options), None
-    columns = {
-        name: choice if isinstance(choice, str) else tuple(choice)
-        for name, choice in given.pop("columns", {}).items()
-    }
+    edges = to_edges(message.graph) if has_graph else None
+    given, network = given_options(message.options), None
+    columns = given.pop("columns", {})
     roles = ColumnRoles(**{name: given.pop(name) for name in given.keys() & declared(ColumnRoles)})
     if message.HasField("network"):
         if variables or has_graph or columns or message.prior_tables:
@@ -156,7 +161,7 @@ def _to_plan(message: models_pb2.Ensemble) -> Plan:
     members = (
         Member(
             member.name or str(index),
-            _to_edges(member.graph) if member.HasField("graph") else None,
+            to_edges(member.graph) if member.HasField("graph") else None,
             member.prior or None,
             member.ess if member.HasField("ess") else None,
             getattr(member, memory) if (memory := member.WhichOneof("memory")) else None,
@@ -183,5 +188,5 @@ def to_graph(edges: Iterable[Edge]) -> models_pb2.Graph:
     return models_pb2.Graph(edges=[{"parent": parent, "child": child} for parent, child in edges])
 
 
-def _to_edges(graph: models_pb2.Graph) -> tuple[Edge, ...]:
+def to_edges(graph: models_pb2.Graph) -> tuple[Edge, ...]:
     return tuple((edge.parent, edge.child) for edge in graph.edges)

@@ -23,7 +23,7 @@ from prequent.service.alerts.mutes import LONGEST_SUBJECT, MOST_YEARS, Mute
 from prequent.service.tokens import caller_name
 from prequent.store import schema
 from prequent.store.alerts import Columns, rows_after
-from prequent_client.calls.options import OPTION_NAMES, options_given
+from prequent_client.calls.options import OPTION_NAMES
 from prequent_client.v1 import alerts_pb2, models_pb2, on_call_pb2
 
 
@@ -84,12 +84,9 @@ def _author(name: str, note: str = "") -> Author:
 
 def _asked(request: on_call_pb2.UpdateModelRequest) -> dict[str, Any]:
     """Each new value by its name, or None for the default."""
-    for name, column in request.options.columns.items():
-        if column.kind and column.edges:
-            raise InvalidInput(f"column {quoted(name)} has both a kind and bin edges; give one")
-    given = options_given(request.options)
+    given = convert.given_options(request.options)
     if request.HasField("graph"):
-        given["edges"] = tuple((edge.parent, edge.child) for edge in request.graph.edges)
+        given["edges"] = convert.to_edges(request.graph)
     names = {f"options.{name}": name for name in OPTION_NAMES}
     names |= {"options.half_life": "forgetting", "graph": "edges"}
     for path in request.update_mask.paths:
@@ -106,12 +103,11 @@ def _changed(values: dict[str, Any], spec: Spec) -> Spec:
     options = spec.options.updated({n: values[n] for n in values.keys() & declared(Options)})
     if options.predictor != Options.predictor and not options.target:
         raise InvalidInput("`predictor` needs a `target` to predict")
-    roles = {name: values[name] for name in values.keys() & {*declared(ColumnRoles), "edges"}}
+    roles = {
+        name: values[name] for name in values.keys() & {*declared(ColumnRoles), "edges", "columns"}
+    }
     if "ignore" in roles:
         roles["ignore"] = tuple(roles["ignore"])
-    if "columns" in values:
-        choices = values["columns"].items()
-        roles["columns"] = {n: c if isinstance(c, str) else tuple(c) for n, c in choices}
     return replace(spec, options=options, **roles)
 
 

@@ -10,7 +10,7 @@ from prequent.service.alerts.events import check_note
 from prequent.service.alerts.mutes import LONGEST_SUBJECT, MOST_MUTES, MOST_YEARS
 from prequent.service.config.models import ModelTable, MuteTable
 from prequent_client import Client, Model, Mute
-from prequent_client.calls.results import in_slice
+from prequent_client.calls.results import muted_subject
 from prequent_client.rows.values import label
 from prequent_client.v1 import models_pb2
 
@@ -114,7 +114,7 @@ def _scope(column: str, where: Mapping[str, Iterable[str]]) -> _Scope:
 
 
 def _subject(mute: MuteTable) -> str:
-    return in_slice(mute.column or "every alert", _labels(mute.where))
+    return muted_subject(mute.column, _labels(mute.where))
 
 
 def _ending(until: datetime | None) -> str:

@@ -81,7 +81,7 @@ def _set_end(message: alerts_pb2.Incident, members: Sequence[Columns]) -> None:
 
 def summary_of(members: Sequence[Columns]) -> str:
     cause, *others = members
-    further = _distinct(map(_subject, others), without=[_subject(cause)])
+    further = _distinct(map(subject_of, others), without=[subject_of(cause)])
     # A change in the fields names its other fields itself, and they did not move.
     effects = (name for a in members if a["kind"] != SCHEMA for name in a["effects"])
     moved = _distinct(effects, without=[cause["node"], *further])
@@ -93,7 +93,7 @@ def summary_of(members: Sequence[Columns]) -> str:
     return " ".join(sentences)
 
 
-def _subject(alert: Columns) -> str:
+def subject_of(alert: Columns) -> str:
     return str(alert["node"] or "the number of rows")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from prequent_client.calls.results import in_slice
+from prequent_client.calls.results import muted_subject
 
 MOST_MUTES, LONGEST_SUBJECT, MOST_YEARS = 1_000, 10_000, 100
 
@@ -21,7 +21,7 @@ class Mute:
 
     @property
     def subject(self) -> str:
-        return in_slice(self.column or "every alert", self.where)
+        return muted_subject(self.column, self.where)
 
     def is_like(self, other: "Mute") -> bool:
         return (self.column, self.where) == (other.column, other.where)
