@@ -147,7 +147,7 @@ def test_a_token_is_asked_for_and_kept_for_the_session(page, tolerated):
         page.get_by_label("Token", exact=True).fill(token)
         page.keyboard.press("Enter")
 
-    tolerated += ["status of 401", "status of 403"]
+    tolerated += ["status of 401"]
     with (
         in_thread(http="127.0.0.1:0", admin_token=ADMIN) as guarded,
         Client(guarded.grpc, token=ADMIN) as admin,
@@ -158,8 +158,8 @@ def test_a_token_is_asked_for_and_kept_for_the_session(page, tolerated):
         expect(page.get_by_text("did not accept that token")).to_be_visible()
         sign_in(admin.create_token("viewer", "read").secret)
         expect(page.get_by_label("Rows to compare")).to_be_visible()
-        page.get_by_role("button", name="Acknowledge").click()
-        expect(page.get_by_role("alert")).to_contain_text("write")
+        expect(page.get_by_text("viewer (read only)")).to_be_visible()
+        expect(page.get_by_role("button", name="Acknowledge")).to_have_count(0)
         page.get_by_role("link", name="Models").click()
         page.reload()
         expect(page.get_by_role("link", name="feed")).to_be_visible()

@@ -368,6 +368,11 @@ class PrequentStub(object):
                 request_serializer=prequent_dot_v1_dot_jobs__pb2.ListJobsRequest.SerializeToString,
                 response_deserializer=prequent_dot_v1_dot_jobs__pb2.ListJobsResponse.FromString,
                 _registered_method=True)
+        self.GetCaller = channel.unary_unary(
+                '/prequent.v1.Prequent/GetCaller',
+                request_serializer=prequent_dot_v1_dot_tokens__pb2.GetCallerRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_tokens__pb2.Token.FromString,
+                _registered_method=True)
         self.CreateToken = channel.unary_unary(
                 '/prequent.v1.Prequent/CreateToken',
                 request_serializer=prequent_dot_v1_dot_tokens__pb2.CreateTokenRequest.SerializeToString,
@@ -850,10 +855,18 @@ class PrequentServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def CreateToken(self, request, context):
+    def GetCaller(self, request, context):
         """Tokens
 
-        Makes a bearer token. From then on, every call needs one.
+        Gives the name, role and prefix of the caller's own token. On a server that needs none, the
+        name is empty and the role is admin.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CreateToken(self, request, context):
+        """Makes a bearer token. From then on, every call needs one.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -1196,6 +1209,11 @@ def add_PrequentServicer_to_server(servicer, server):
                     servicer.ListJobs,
                     request_deserializer=prequent_dot_v1_dot_jobs__pb2.ListJobsRequest.FromString,
                     response_serializer=prequent_dot_v1_dot_jobs__pb2.ListJobsResponse.SerializeToString,
+            ),
+            'GetCaller': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetCaller,
+                    request_deserializer=prequent_dot_v1_dot_tokens__pb2.GetCallerRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_tokens__pb2.Token.SerializeToString,
             ),
             'CreateToken': grpc.unary_unary_rpc_method_handler(
                     servicer.CreateToken,
@@ -2876,6 +2894,33 @@ class Prequent(object):
             '/prequent.v1.Prequent/ListJobs',
             prequent_dot_v1_dot_jobs__pb2.ListJobsRequest.SerializeToString,
             prequent_dot_v1_dot_jobs__pb2.ListJobsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetCaller(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/GetCaller',
+            prequent_dot_v1_dot_tokens__pb2.GetCallerRequest.SerializeToString,
+            prequent_dot_v1_dot_tokens__pb2.Token.FromString,
             options,
             channel_credentials,
             insecure,

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18prequent/v1/tokens.proto\x12\x0bprequent.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"}\n\x05Token\x12\x10\n\x08token_id\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\x0e\n\x06prefix\x18\x03 \x01(\t\x12/\n\x0b\x63reate_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x06secret\x18\x05 \x01(\tB\x03\x80\x01\x01\"D\n\x12\x43reateTokenRequest\x12\x10\n\x08token_id\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\x0e\n\x06prefix\x18\x03 \x01(\t\"\x13\n\x11ListTokensRequest\"8\n\x12ListTokensResponse\x12\"\n\x06tokens\x18\x01 \x03(\x0b\x32\x12.prequent.v1.Token\"&\n\x12RevokeTokenRequest\x12\x10\n\x08token_id\x18\x01 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18prequent/v1/tokens.proto\x12\x0bprequent.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"}\n\x05Token\x12\x10\n\x08token_id\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\x0e\n\x06prefix\x18\x03 \x01(\t\x12/\n\x0b\x63reate_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x06secret\x18\x05 \x01(\tB\x03\x80\x01\x01\"\x12\n\x10GetCallerRequest\"D\n\x12\x43reateTokenRequest\x12\x10\n\x08token_id\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\x0e\n\x06prefix\x18\x03 \x01(\t\"\x13\n\x11ListTokensRequest\"8\n\x12ListTokensResponse\x12\"\n\x06tokens\x18\x01 \x03(\x0b\x32\x12.prequent.v1.Token\"&\n\x12RevokeTokenRequest\x12\x10\n\x08token_id\x18\x01 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,12 +36,14 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TOKEN'].fields_by_name['secret']._serialized_options = b'\200\001\001'
   _globals['_TOKEN']._serialized_start=74
   _globals['_TOKEN']._serialized_end=199
-  _globals['_CREATETOKENREQUEST']._serialized_start=201
-  _globals['_CREATETOKENREQUEST']._serialized_end=269
-  _globals['_LISTTOKENSREQUEST']._serialized_start=271
-  _globals['_LISTTOKENSREQUEST']._serialized_end=290
-  _globals['_LISTTOKENSRESPONSE']._serialized_start=292
-  _globals['_LISTTOKENSRESPONSE']._serialized_end=348
-  _globals['_REVOKETOKENREQUEST']._serialized_start=350
-  _globals['_REVOKETOKENREQUEST']._serialized_end=388
+  _globals['_GETCALLERREQUEST']._serialized_start=201
+  _globals['_GETCALLERREQUEST']._serialized_end=219
+  _globals['_CREATETOKENREQUEST']._serialized_start=221
+  _globals['_CREATETOKENREQUEST']._serialized_end=289
+  _globals['_LISTTOKENSREQUEST']._serialized_start=291
+  _globals['_LISTTOKENSREQUEST']._serialized_end=310
+  _globals['_LISTTOKENSRESPONSE']._serialized_start=312
+  _globals['_LISTTOKENSRESPONSE']._serialized_end=368
+  _globals['_REVOKETOKENREQUEST']._serialized_start=370
+  _globals['_REVOKETOKENREQUEST']._serialized_end=408
 # @@protoc_insertion_point(module_scope)

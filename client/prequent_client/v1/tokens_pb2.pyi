@@ -20,6 +20,10 @@ class Token(_message.Message):
     secret: str
     def __init__(self, token_id: _Optional[str] = ..., role: _Optional[str] = ..., prefix: _Optional[str] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., secret: _Optional[str] = ...) -> None: ...
 
+class GetCallerRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
 class CreateTokenRequest(_message.Message):
     __slots__ = ("token_id", "role", "prefix")
     TOKEN_ID_FIELD_NUMBER: _ClassVar[int]

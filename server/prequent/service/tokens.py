@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 REFRESH_SECONDS = 0.5
 caller_name = ContextVar("caller_name", default="")
+caller_role = ContextVar("caller_role", default="")
 caller_prefix = ContextVar("caller_prefix", default="")
 """The current call may learn only of models whose names start with this."""
 

@@ -4,11 +4,17 @@ from google.protobuf import empty_pb2
 
 from prequent.api.handlers.base import BaseHandlers
 from prequent.service.alerts.messages import set_time
+from prequent.service.tokens import caller_name, caller_prefix, caller_role
 from prequent.store.tokens import Token
 from prequent_client.v1 import tokens_pb2
 
 
 class TokenHandlers(BaseHandlers):
+    async def GetCaller(self, _: tokens_pb2.GetCallerRequest) -> tokens_pb2.Token:
+        return tokens_pb2.Token(
+            token_id=caller_name.get(), role=caller_role.get(), prefix=caller_prefix.get()
+        )
+
     async def CreateToken(self, request: tokens_pb2.CreateTokenRequest) -> tokens_pb2.Token:
         given = (request.token_id, request.role, request.prefix)
         return _message(*await self._service.tokens.create(*given))

@@ -1,16 +1,21 @@
 // The dashboard's entry: which page to show, and the state of the connection.
+import { readCaller } from "./lib/access.js";
 import { connection, hasToken, setToken } from "./lib/api.js";
-import { h, redraw } from "./lib/dom.js";
+import { h, redraw, replace } from "./lib/dom.js";
+import { poll } from "./lib/poll.js";
 import { currentRoute, onRoute } from "./lib/router.js";
-import { notice } from "./components/parts.js";
+import { errorNotice, notice } from "./components/parts.js";
 import { showModel } from "./views/model.js";
 import { showOverview } from "./views/overview.js";
 import { showSignIn } from "./views/sign_in.js";
 
+const RETRY_SECONDS = 3;
+
 const root = document.getElementById("page");
-const signOut = h("button", { class: "sign-out", hidden: true, onclick: () => (setToken(null), restart()) }, "Sign out");
-document.querySelector(".top").append(signOut);
-let page = null;
+const signOut = h("button", { hidden: true, onclick: () => (setToken(null), restart()) }, "Sign out");
+const who = h("span", { class: "who muted small" });
+document.querySelector(".top").append(who, signOut);
+let [page, isCallerKnown] = [null, false];
 
 function leave() {
   page?.leaving.abort();
@@ -18,10 +23,10 @@ function leave() {
 }
 
 function show(route) {
+  if (!isCallerKnown) return;
   if (route.id && page?.id === route.id) return page.navigate(route);
   leave();
   scrollTo(0, 0);
-  signOut.hidden = !hasToken();
   const leaving = new AbortController();
   const navigate = route.id ? showModel(root, route, leaving.signal) : showOverview(root, leaving.signal);
   page = { id: route.id, leaving, navigate };
@@ -29,7 +34,18 @@ function show(route) {
 
 function restart() {
   leave();
-  show(currentRoute());
+  isCallerKnown = false;
+  page = { leaving: new AbortController() };
+  const { signal } = page.leaving;
+  async function begin() {
+    const { tokenId, role } = await readCaller(signal);
+    isCallerKnown = true;
+    who.textContent = tokenId && `${tokenId} (${role === "read" ? "read only" : role})`;
+    signOut.hidden = !hasToken();
+    show(currentRoute());
+  }
+  const onError = (error) => error.code !== "unavailable" && replace(root, errorNotice(error));
+  poll(begin, { seconds: RETRY_SECONDS, signal, onError });
 }
 
 function setAway(isAway) {
@@ -43,7 +59,8 @@ connection.addEventListener("unauthenticated", () => {
   if (!page) return;
   leave();
   setAway(false);
-  signOut.hidden = true;
+  [signOut.hidden, who.textContent, isCallerKnown] = [true, "", false];
   showSignIn(root, restart);
 });
 onRoute(show);
+restart();

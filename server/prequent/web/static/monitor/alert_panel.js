@@ -92,7 +92,7 @@ export function createAlertPanel(id, { source, refresh, signal }) {
       h("ol", null, incident.alerts.map((member) =>
         h("li", null, member === alert ? headline(member) : h("a", { href: source.link({ alert: member.id }) }, headline(member))))),
     ]);
-    actions?.update(alert, incident);
+    if (actions) actions.update(alert, incident);
     change.update(alert, monitors.rows);
   }
 

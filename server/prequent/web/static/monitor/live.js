@@ -1,4 +1,5 @@
 // What the monitor view reads and does, through the API. A report has a stand-in for this.
+import { may } from "../lib/access.js";
 import { call } from "../lib/api.js";
 import { modelLink } from "../lib/router.js";
 
@@ -29,7 +30,7 @@ export function liveSource({ id, name, signal }) {
     history: (node = "") => ask("GetMonitorHistory", { model: name, node }),
     table: (node, pageToken) => ask("GetTable", { model: name, node, pageToken, pageSize: CONFIGURATIONS_PER_PAGE }),
     change: (alert) => ask("GetChange", { model: name, alert: alert.id }),
-    actions: {
+    actions: may("write") && {
       exploreLink: (alert) => modelLink(id, "explore", { alert: alert.id }),
       rollBack: (toRow) => ask("RollbackModel", { name, toRow }),
       async acknowledge(alert, note) {

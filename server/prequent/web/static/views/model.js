@@ -1,4 +1,5 @@
 // A model's page: its heading, its tabs, and the states in which it has nothing to show.
+import { may } from "../lib/access.js";
 import { call } from "../lib/api.js";
 import { h, redraw, replace } from "../lib/dom.js";
 import { count, counted, sizeOf } from "../lib/format.js";
@@ -62,7 +63,7 @@ export function showModel(root, route, signal) {
     replace(body, card({ title: "Warming up" }, h("div", { class: "stack tight" },
       h("p", null, text),
       h("progress", { value: model.rows, max: model.options.warmup, "aria-label": "Warm-up" }),
-      Number(model.rows) > 0 && h("p", null, h("button", { onclick: finish }, "Finish with these rows")))));
+      Number(model.rows) > 0 && may("write") && h("p", null, h("button", { onclick: finish }, "Finish with these rows")))));
   }
 
   async function read() {
