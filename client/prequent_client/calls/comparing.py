@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TypedDict, Unpack
+from typing import Literal, TypedDict, Unpack
 
 from prequent_client.calls.arguments import Bound, building, node_names, set_bounds, set_fields
 from prequent_client.calls.operations import Operation, resource
@@ -15,6 +15,7 @@ class CompareOptions(TypedDict, total=False):
     first_row: Bound | None
     leave_out: Iterable[str] | None
     level: float | None
+    bootstrap: Literal["moving_block", "autoregressive"] | None
     block_rows: int | None
     resamples: int | None
     seed: int | None
@@ -46,12 +47,14 @@ class Comparison:
     nodes: dict[str, BayesFactor]
     left_out: dict[str, str]
     """Each column that `nodes` lacks, and why."""
+    bootstrap: str = "moving_block"
 
     @classmethod
     def of(cls, m: comparison_pb2.Comparison) -> "Comparison":
         nodes = {name: BayesFactor.of(m.nodes[name]) for name in sorted(m.nodes)}
         total, left_out = BayesFactor.of(m.total), dict(sorted(m.left_out.items()))
-        return cls(m.first_row, m.rows, m.block_rows, m.level, total, nodes, left_out)
+        bootstrap = m.bootstrap or "moving_block"  # an older server names none
+        return cls(m.first_row, m.rows, m.block_rows, m.level, total, nodes, left_out, bootstrap)
 
 
 def compare(name: str, other: str, **options: Unpack[CompareOptions]) -> Operation[Comparison]:
@@ -59,7 +62,8 @@ def compare(name: str, other: str, **options: Unpack[CompareOptions]) -> Operati
 
     first_row: Leaves out earlier rows, such as those of early learning. It may be an event time.
     leave_out: Columns to leave out, as any whose bins or states differ must be.
-    block_rows: The bootstrap's block, which should outlast the stream's dependence.
+    bootstrap: "moving_block", or "autoregressive" for scores with a long memory.
+    block_rows: The moving block, which should outlast the stream's dependence.
     level, resamples, seed: 0.95, 2,000 and 0.
     """
     request = comparison_pb2.CompareModelsRequest(model=resource(name), other_model=resource(other))

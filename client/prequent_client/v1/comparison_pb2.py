@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cprequent/v1/comparison.proto\x12\x0bprequent.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8a\x02\n\x14\x43ompareModelsRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x13\n\x0bother_model\x18\x02 \x01(\t\x12\x11\n\tfirst_row\x18\x03 \x01(\x03\x12\x11\n\tleave_out\x18\x04 \x03(\t\x12\x12\n\x05level\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x17\n\nblock_rows\x18\x06 \x01(\x03H\x01\x88\x01\x01\x12\x16\n\tresamples\x18\x07 \x01(\x05H\x02\x88\x01\x01\x12\x0c\n\x04seed\x18\x08 \x01(\x04\x12.\n\nfirst_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x08\n\x06_levelB\r\n\x0b_block_rowsB\x0c\n\n_resamples\"\xdc\x02\n\nComparison\x12\x11\n\tfirst_row\x18\x01 \x01(\x03\x12\x0c\n\x04rows\x18\x02 \x01(\x03\x12\x12\n\nblock_rows\x18\x03 \x01(\x03\x12\r\n\x05level\x18\x04 \x01(\x01\x12\'\n\x05total\x18\x05 \x01(\x0b\x32\x18.prequent.v1.BayesFactor\x12\x31\n\x05nodes\x18\x06 \x03(\x0b\x32\".prequent.v1.Comparison.NodesEntry\x12\x36\n\x08left_out\x18\x07 \x03(\x0b\x32$.prequent.v1.Comparison.LeftOutEntry\x1a\x46\n\nNodesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\'\n\x05value\x18\x02 \x01(\x0b\x32\x18.prequent.v1.BayesFactor:\x02\x38\x01\x1a.\n\x0cLeftOutEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xa1\x01\n\x0b\x42\x61yesFactor\x12\x18\n\x10log_bayes_factor\x18\x01 \x01(\x01\x12\x32\n\npercentile\x18\x02 \x01(\x0b\x32\x1e.prequent.v1.BootstrapInterval\x12\x33\n\x0b\x62ootstrap_t\x18\x03 \x01(\x0b\x32\x1e.prequent.v1.BootstrapInterval\x12\x0f\n\x07p_value\x18\x04 \x01(\x01\"1\n\x11\x42ootstrapInterval\x12\r\n\x05lower\x18\x01 \x01(\x01\x12\r\n\x05upper\x18\x02 \x01(\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cprequent/v1/comparison.proto\x12\x0bprequent.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb0\x02\n\x14\x43ompareModelsRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x13\n\x0bother_model\x18\x02 \x01(\t\x12\x11\n\tfirst_row\x18\x03 \x01(\x03\x12\x11\n\tleave_out\x18\x04 \x03(\t\x12\x12\n\x05level\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x17\n\nblock_rows\x18\x06 \x01(\x03H\x01\x88\x01\x01\x12\x16\n\tresamples\x18\x07 \x01(\x05H\x02\x88\x01\x01\x12\x0c\n\x04seed\x18\x08 \x01(\x04\x12.\n\nfirst_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x16\n\tbootstrap\x18\n \x01(\tH\x03\x88\x01\x01\x42\x08\n\x06_levelB\r\n\x0b_block_rowsB\x0c\n\n_resamplesB\x0c\n\n_bootstrap\"\xef\x02\n\nComparison\x12\x11\n\tfirst_row\x18\x01 \x01(\x03\x12\x0c\n\x04rows\x18\x02 \x01(\x03\x12\x12\n\nblock_rows\x18\x03 \x01(\x03\x12\r\n\x05level\x18\x04 \x01(\x01\x12\'\n\x05total\x18\x05 \x01(\x0b\x32\x18.prequent.v1.BayesFactor\x12\x31\n\x05nodes\x18\x06 \x03(\x0b\x32\".prequent.v1.Comparison.NodesEntry\x12\x36\n\x08left_out\x18\x07 \x03(\x0b\x32$.prequent.v1.Comparison.LeftOutEntry\x12\x11\n\tbootstrap\x18\x08 \x01(\t\x1a\x46\n\nNodesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\'\n\x05value\x18\x02 \x01(\x0b\x32\x18.prequent.v1.BayesFactor:\x02\x38\x01\x1a.\n\x0cLeftOutEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xa1\x01\n\x0b\x42\x61yesFactor\x12\x18\n\x10log_bayes_factor\x18\x01 \x01(\x01\x12\x32\n\npercentile\x18\x02 \x01(\x0b\x32\x1e.prequent.v1.BootstrapInterval\x12\x33\n\x0b\x62ootstrap_t\x18\x03 \x01(\x0b\x32\x1e.prequent.v1.BootstrapInterval\x12\x0f\n\x07p_value\x18\x04 \x01(\x01\"1\n\x11\x42ootstrapInterval\x12\r\n\x05lower\x18\x01 \x01(\x01\x12\r\n\x05upper\x18\x02 \x01(\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,15 +37,15 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_COMPARISON_LEFTOUTENTRY']._loaded_options = None
   _globals['_COMPARISON_LEFTOUTENTRY']._serialized_options = b'8\001'
   _globals['_COMPAREMODELSREQUEST']._serialized_start=79
-  _globals['_COMPAREMODELSREQUEST']._serialized_end=345
-  _globals['_COMPARISON']._serialized_start=348
-  _globals['_COMPARISON']._serialized_end=696
-  _globals['_COMPARISON_NODESENTRY']._serialized_start=578
-  _globals['_COMPARISON_NODESENTRY']._serialized_end=648
-  _globals['_COMPARISON_LEFTOUTENTRY']._serialized_start=650
-  _globals['_COMPARISON_LEFTOUTENTRY']._serialized_end=696
-  _globals['_BAYESFACTOR']._serialized_start=699
-  _globals['_BAYESFACTOR']._serialized_end=860
-  _globals['_BOOTSTRAPINTERVAL']._serialized_start=862
-  _globals['_BOOTSTRAPINTERVAL']._serialized_end=911
+  _globals['_COMPAREMODELSREQUEST']._serialized_end=383
+  _globals['_COMPARISON']._serialized_start=386
+  _globals['_COMPARISON']._serialized_end=753
+  _globals['_COMPARISON_NODESENTRY']._serialized_start=635
+  _globals['_COMPARISON_NODESENTRY']._serialized_end=705
+  _globals['_COMPARISON_LEFTOUTENTRY']._serialized_start=707
+  _globals['_COMPARISON_LEFTOUTENTRY']._serialized_end=753
+  _globals['_BAYESFACTOR']._serialized_start=756
+  _globals['_BAYESFACTOR']._serialized_end=917
+  _globals['_BOOTSTRAPINTERVAL']._serialized_start=919
+  _globals['_BOOTSTRAPINTERVAL']._serialized_end=968
 # @@protoc_insertion_point(module_scope)

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class CompareModelsRequest(_message.Message):
-    __slots__ = ("model", "other_model", "first_row", "leave_out", "level", "block_rows", "resamples", "seed", "first_time")
+    __slots__ = ("model", "other_model", "first_row", "leave_out", "level", "block_rows", "resamples", "seed", "first_time", "bootstrap")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     OTHER_MODEL_FIELD_NUMBER: _ClassVar[int]
     FIRST_ROW_FIELD_NUMBER: _ClassVar[int]
@@ -17,6 +17,7 @@ class CompareModelsRequest(_message.Message):
     RESAMPLES_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     FIRST_TIME_FIELD_NUMBER: _ClassVar[int]
+    BOOTSTRAP_FIELD_NUMBER: _ClassVar[int]
     model: str
     other_model: str
     first_row: int
@@ -26,10 +27,11 @@ class CompareModelsRequest(_message.Message):
     resamples: int
     seed: int
     first_time: _timestamp_pb2.Timestamp
-    def __init__(self, model: _Optional[str] = ..., other_model: _Optional[str] = ..., first_row: _Optional[int] = ..., leave_out: _Optional[_Iterable[str]] = ..., level: _Optional[float] = ..., block_rows: _Optional[int] = ..., resamples: _Optional[int] = ..., seed: _Optional[int] = ..., first_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    bootstrap: str
+    def __init__(self, model: _Optional[str] = ..., other_model: _Optional[str] = ..., first_row: _Optional[int] = ..., leave_out: _Optional[_Iterable[str]] = ..., level: _Optional[float] = ..., block_rows: _Optional[int] = ..., resamples: _Optional[int] = ..., seed: _Optional[int] = ..., first_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., bootstrap: _Optional[str] = ...) -> None: ...
 
 class Comparison(_message.Message):
-    __slots__ = ("first_row", "rows", "block_rows", "level", "total", "nodes", "left_out")
+    __slots__ = ("first_row", "rows", "block_rows", "level", "total", "nodes", "left_out", "bootstrap")
     class NodesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -51,6 +53,7 @@ class Comparison(_message.Message):
     TOTAL_FIELD_NUMBER: _ClassVar[int]
     NODES_FIELD_NUMBER: _ClassVar[int]
     LEFT_OUT_FIELD_NUMBER: _ClassVar[int]
+    BOOTSTRAP_FIELD_NUMBER: _ClassVar[int]
     first_row: int
     rows: int
     block_rows: int
@@ -58,7 +61,8 @@ class Comparison(_message.Message):
     total: BayesFactor
     nodes: _containers.MessageMap[str, BayesFactor]
     left_out: _containers.ScalarMap[str, str]
-    def __init__(self, first_row: _Optional[int] = ..., rows: _Optional[int] = ..., block_rows: _Optional[int] = ..., level: _Optional[float] = ..., total: _Optional[_Union[BayesFactor, _Mapping]] = ..., nodes: _Optional[_Mapping[str, BayesFactor]] = ..., left_out: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    bootstrap: str
+    def __init__(self, first_row: _Optional[int] = ..., rows: _Optional[int] = ..., block_rows: _Optional[int] = ..., level: _Optional[float] = ..., total: _Optional[_Union[BayesFactor, _Mapping]] = ..., nodes: _Optional[_Mapping[str, BayesFactor]] = ..., left_out: _Optional[_Mapping[str, str]] = ..., bootstrap: _Optional[str] = ...) -> None: ...
 
 class BayesFactor(_message.Message):
     __slots__ = ("log_bayes_factor", "percentile", "bootstrap_t", "p_value")

@@ -128,6 +128,8 @@ def test_a_node_with_a_blank_parent_is_left_out_but_the_total_is_exact(client, c
     [
         ({"level": 1.0}, "level"),
         ({"resamples": 5}, "resamples"),
+        ({"bootstrap": "autoregresive"}, "did you mean 'autoregressive'"),
+        ({"bootstrap": "autoregressive", "block_rows": 5}, "takes no block_rows"),
         ({"block_rows": 0}, "at least 1"),
         ({"block_rows": 300}, "at most 74"),
         ({"first_row": 599}, "needs 8 rows"),
@@ -161,3 +163,13 @@ def test_the_async_client_and_the_command_agree(client, pair, capsys):
     assert json.loads(capsys.readouterr().out)["total"]["p_value"] == found.total.p_value
     assert run(command) == 0
     assert "51 rows from row 550" in capsys.readouterr().out
+
+
+def test_the_autoregressive_bootstrap_agrees_with_blocks_on_independent_rows(client, pair, capsys):
+    blocks, found = (client.compare(*pair, bootstrap=name) for name in (None, "autoregressive"))
+    assert (blocks.bootstrap, found.bootstrap) == ("moving_block", "autoregressive")
+    assert found.total.bootstrap_t == pytest.approx(blocks.total.bootstrap_t, rel=0.1)
+    assert found.total.bootstrap_t != blocks.total.bootstrap_t
+    assert (found.block_rows, found.nodes["coin"].p_value) == (0, 1)
+    assert run(["compare", *pair, "--bootstrap", "autoregressive", "--server", client.address]) == 0
+    assert "601 rows from row 0, as an autoregression" in capsys.readouterr().out

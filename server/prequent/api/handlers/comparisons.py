@@ -14,7 +14,7 @@ class ComparisonHandlers(BaseHandlers):
     async def CompareModels(
         self, request: comparison_pb2.CompareModelsRequest
     ) -> comparison_pb2.Comparison:
-        given = fields_set(request, "level", "block_rows", "resamples")
+        given = fields_set(request, "level", "block_rows", "resamples", "bootstrap")
         names = (request.model, request.other_model)
         hosts = [await self._service.visit(convert.model_id(name)) for name in names]
         first_row = await row_of(hosts[0], request, "first_row") or 0
@@ -24,6 +24,7 @@ class ComparisonHandlers(BaseHandlers):
             first_row=found.rows.start,
             rows=len(found.rows),
             block_rows=found.block_rows,
+            bootstrap=question.bootstrap,
             level=question.level,
             total=_factor(found.total),
             nodes={name: _factor(factor) for name, factor in found.nodes.items()},

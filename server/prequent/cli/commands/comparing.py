@@ -1,6 +1,6 @@
 """The command that compares two models."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -20,6 +20,10 @@ def compare(
         list[str] | None, Option(metavar="NAME", help="Leave a column out. Repeatable.")
     ] = None,
     level: Annotated[float | None, Option(help="The confidence of the intervals.")] = None,
+    bootstrap: Annotated[
+        Literal["moving_block", "autoregressive"] | None,
+        Option(help="How to resample: in blocks, or from a fitted autoregression."),
+    ] = None,
     block_rows: Annotated[
         int | None, Option(metavar="ROWS", help="The length of a resampled block.")
     ] = None,
@@ -36,6 +40,7 @@ def compare(
             first_row=first_row,
             leave_out=leave_out,
             level=level,
+            bootstrap=bootstrap,
             block_rows=block_rows,
             resamples=resamples,
             seed=seed,
@@ -43,9 +48,10 @@ def compare(
     if as_json:
         say_json(found)
         return
+    how = f"in blocks of {found.block_rows:,}" if found.block_rows else "as an autoregression"
     say(
-        f"{counted(found.rows, 'row')} from row {found.first_row:,}, in blocks of "
-        f"{found.block_rows:,}. Above 0, {name} forecast better than {other}."
+        f"{counted(found.rows, 'row')} from row {found.first_row:,}, {how}. "
+        f"Above 0, {name} forecast better than {other}."
     )
     share = f"{100 * found.level:g}%"
     say_table(

@@ -11,11 +11,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prequent.errors import InvalidInput, check_range
+from prequent.errors import InvalidInput, check_range, quoted, suggestion
+from prequent.model.comparison.autoregression import Autoregressive
 from prequent.model.comparison.differences import differences
 from prequent.model.comparison.replaying import Replay
 from prequent.model.comparison.resampling import FEWEST_BLOCKS, Estimate, Resampler
 
+MOVING_BLOCK, AUTOREGRESSIVE = _BOOTSTRAPS = "moving_block", "autoregressive"
 _MOST_SPANS = 512
 _FEWEST_RESAMPLES, _MOST_RESAMPLES = 100, 20_000
 
@@ -28,8 +30,14 @@ class Question:
     block_rows: int | None = None
     resamples: int = 2_000
     seed: int = 0
+    bootstrap: str = MOVING_BLOCK
 
     def __post_init__(self) -> None:
+        if self.bootstrap not in _BOOTSTRAPS:
+            hint = suggestion(self.bootstrap, _BOOTSTRAPS)
+            raise InvalidInput(f"no bootstrap is named {quoted(self.bootstrap)}{hint}")
+        if self.bootstrap == AUTOREGRESSIVE and self.block_rows is not None:
+            raise InvalidInput("the autoregressive bootstrap has no blocks, so takes no block_rows")
         if not 0 < self.level < 1:
             raise InvalidInput(f"level is {self.level:g}, but must be between 0 and 1")
         check_range("resamples", self.resamples, _FEWEST_RESAMPLES, _MOST_RESAMPLES)
@@ -63,7 +71,12 @@ def compare(pair: Sequence[Replay], rows: range, question: Question) -> Comparis
             f"so that the {len(rows):,} rows make {FEWEST_BLOCKS} blocks"
         )
     found = differences(pair, bounds, question.leave_out)
-    resampler = Resampler(np.diff(bounds).astype(float), block, question.resamples, question.seed)
+    span_rows, draws = np.diff(bounds).astype(float), (question.resamples, question.seed)
+    resampler: Resampler | Autoregressive
+    if question.bootstrap == AUTOREGRESSIVE:
+        resampler, block = Autoregressive(span_rows, *draws), 0
+    else:
+        resampler = Resampler(span_rows, block, *draws)
     return Comparison(
         rows,
         block * span,

@@ -13,7 +13,7 @@ from prequent.inference.effort import spend
 from prequent.network.compiled import Floats
 
 FEWEST_BLOCKS = 8
-_ROUNDING = 1e-9
+ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,11 @@ class Estimate:
     percentile: tuple[float, float]
     bootstrap_t: tuple[float, float]
     p_value: float
+
+
+def centred(terms: Floats, span_rows: Floats) -> Floats:
+    """By rows, or a short last span would pass for noise."""
+    return np.asarray(terms - terms.sum() * span_rows / span_rows.sum())
 
 
 class Resampler:
@@ -40,10 +45,9 @@ class Resampler:
     def estimate(self, terms: Floats, level: float) -> Estimate:
         spend(self._starts.size)
         total, tails = float(terms.sum()), [(1 - level) / 2, (1 + level) / 2]
-        # Centred by rows, or a short last span would pass for noise.
-        centred = terms - total * self._span_rows / self._span_rows.sum()
+        series = centred(terms, self._span_rows)
         # Blocks wrap around the end, so that every span is as likely to be drawn.
-        wrapped = np.append(centred, centred[: self._block - 1])
+        wrapped = np.append(series, series[: self._block - 1])
         moving = np.convolve(wrapped, np.ones(self._block), "valid")
         moving /= np.sqrt(1 - self._block / len(terms))  # what centring took from the variance
         drawn, blocks = moving[self._starts], self._starts.shape[1]
@@ -60,5 +64,5 @@ class Resampler:
         """Swap the two models' scores within whole blocks. The last block takes what is left."""
         sums = np.add.reduceat(terms, np.arange(self._signs.shape[1]) * self._block)
         flipped = np.abs((self._signs * sums).sum(axis=1))
-        as_large = np.count_nonzero(flipped >= abs(sums.sum()) * (1 - _ROUNDING) - _ROUNDING)
+        as_large = np.count_nonzero(flipped >= abs(sums.sum()) * (1 - ROUNDING) - ROUNDING)
         return (1 + int(as_large)) / (1 + len(flipped))
