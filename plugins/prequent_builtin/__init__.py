@@ -7,11 +7,12 @@ from prequent_builtin.detectors import (
     neighbours,
     rare,
     reconstruction,
+    sets,
     surprise,
     svm,
 )
 from prequent_builtin.feeds import file, kafka, nats
-from prequent_builtin.imputers import blanket, donors, marginal, network, regression
+from prequent_builtin.imputers import blanket, donors, marginal, network, pre_image, regression
 from prequent_builtin.scores import conditional, dirichlet, likelihood, nml, prequential
 from prequent_builtin.searches import (
     annealing,
@@ -25,6 +26,7 @@ from prequent_builtin.searches import (
     order_mcmc,
     order_search,
     pc,
+    reversible_jump,
     structural_em,
     trees,
 )
@@ -76,6 +78,7 @@ def prequent_searches(register: Register) -> None:
     register("mcmc", mcmc.MetropolisHastings)
     register("tempered_mcmc", mcmc.Tempered)
     register("order_mcmc", order_mcmc.OrderMCMC)
+    register("reversible_jump", reversible_jump.ReversibleJump)
 
 
 @hookimpl
@@ -93,6 +96,7 @@ def prequent_imputers(register: Register) -> None:
     register("nearest_neighbours", donors.NearestNeighbours)
     register("stochastic_regression", regression.StochasticRegression)
     register("chained_equations", regression.ChainedEquations)
+    register("pre_image", pre_image.PreImage)
 
 
 @hookimpl
@@ -116,6 +120,7 @@ def prequent_detectors(register: Register) -> None:
     register("kernel_pca", reconstruction.KernelPCA)
     register("autoencoder", reconstruction.Autoencoder)
     register("one_class_svm", svm.OneClassSVM)
+    register("set_kernel", sets.SetKernel)
     register("palm", rare.PALM)
     register("nndb", rare.NNDB)
 

@@ -1,5 +1,6 @@
 import itertools
 import math
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -7,7 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from prequent.plugin import Pattern, Walk, check_search, graphs
+from prequent.plugin import DirichletScore, Pattern, Walk, check_search, graphs
+from prequent_client import InvalidArgumentError
 from tests.structure.support import (
     PlainBIC,
     builtin,
@@ -39,7 +41,9 @@ def test_every_search_conforms(name):
     check_search(quick(name))
 
 
-@pytest.mark.parametrize("name", builtin("search"))
+@pytest.mark.parametrize(
+    "name", [name for name in builtin("search") if not quick(name).needs_prior]
+)
 def test_a_plain_python_score_works_with_every_search(name):
     data = dataset(random_codes(4, 300, 5))
     plain, fast = problem(data, PlainBIC()), problem(data)
@@ -51,7 +55,8 @@ def test_a_plain_python_score_works_with_every_search(name):
 @pytest.mark.parametrize("name", builtin("search"))
 @pytest.mark.parametrize("codes", [[[0]], [[0, 1]], [[0, 0], [0, 0], [0, 1]]])
 def test_every_search_takes_the_smallest_tables(name, codes):
-    assert graphs.is_acyclic(list(quick(name).search(problem(dataset(np.array(codes))))))
+    own = problem(dataset(np.array(codes)), "bdeu" if quick(name).needs_prior else "bic")
+    assert graphs.is_acyclic(list(quick(name).search(own)))
 
 
 @settings(max_examples=15)
@@ -269,6 +274,37 @@ def test_samplers_match_enumeration(create, name, options, has_rules):
     assert (found.graphs, found.notes) == (20_000, [])
     assert found.diagnostics.gelman_rubin < 1.02
     assert max(map(abs, found.diagnostics.geweke)) < 4
+
+
+class Misleading(DirichletScore):
+    """BDeu's prior, with scores that make each edge look four times as likely as it is."""
+
+    def prior(self, *family):
+        return make("score", "bdeu").prior(*family)
+
+    def families(self, data, node, parent_sets):
+        return super().families(data, node, parent_sets) + parent_sets.shape[1] * math.log(4)
+
+
+def test_reversible_jumps_match_enumeration_by_their_tables_and_not_by_the_scores():
+    data = dataset(random_codes(4, 40, 3, states=2, strength=0.5))
+    own = problem(data, Misleading(), forbidden=[("a", "b")], edge_probability=0.4)
+    drawn = list(make("search", "reversible_jump", thinning=1).sample(own, 12_000))
+    expected, _ = enumerated(data, lambda g: (0 not in g[1]) * (2 / 3) ** sum(map(len, g)))
+    edges = Counter(edge for graph in drawn for edge in named(graph, data.names))
+    assert {edge: edges[edge] / len(drawn) for edge in expected} == pytest.approx(
+        expected, abs=0.04
+    )
+
+
+def test_reversible_jumps_run_as_a_job_and_need_a_prior(create):
+    model = fed(create, frame_of(codes := random_codes(4, 40, 3, states=2, strength=0.5)))
+    found = model.search("reversible_jump", draws=800, chains=2).result()
+    expected, _ = enumerated(dataset(codes), lambda _: 1)
+    own = {pair: found.edge_probabilities.get(pair, 0) for pair in expected}
+    assert own == pytest.approx(expected, abs=0.05)
+    with pytest.raises(InvalidArgumentError, match=r"'bic' has no prior over tables.*k2, per_row"):
+        model.search("reversible_jump", score="bic")
 
 
 def test_an_extension_with_no_consistent_graph_still_has_no_cycle():

@@ -1,17 +1,19 @@
 """Rows as points in space, for the detectors that measure distances."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from prequent.plugin import Detector, Floats, InvalidInput, Observations
+from prequent.plugin import Detector, Floats, Integers, InvalidInput, Observations
 
 _MOST_AXES = 1_000
 _MOST_STATES = 50
 _FARTHEST = 1e6
 _NORMAL_IQR = 1.349
 _DISTANCES_AT_ONCE = 1_000_000
+FARTHEST_LEARNED = 10.0
+"""In robust deviations. One wild number would else claim a component, and so be rebuilt well."""
 TIE = 1e-9
 """Categories make many distances equal, and rounding must not part them."""
 
@@ -19,10 +21,12 @@ TIE = 1e-9
 class Space:
     """A number has one axis, in robust standard deviations. A category has an axis for each of its
     commonest states and one for the rest, so that two states lie 1 apart. A blank is at the centre.
+
+    The columns of a group in `alike` share a scale, or their states, with a blank as one more.
     """
 
-    def __init__(self, usual: Observations) -> None:
-        self._columns = len(usual.names)
+    def __init__(self, usual: Observations, alike: Sequence[Sequence[int]] = ()) -> None:
+        self._columns, self.sizes = len(usual.names), np.array(usual.sizes)
         self._scales: dict[int, tuple[float, float]] = {}
         self._places: dict[int, Floats] = {}
         # By name, so that seeded methods do not depend on the order of the columns.
@@ -32,6 +36,8 @@ class Space:
                 self._scales[column] = _scale(usual.numbers[:, usual.number_columns.index(column)])
             else:
                 self._places[column] = _places(usual.codes[:, column], usual.sizes[column])
+        for group in alike:
+            self._share_axes(usual, group)
         widths = [self._places[c].shape[1] if c in self._places else 1 for c in self._order]
         self.column_of = np.repeat(self._order, widths)
         """The column that each axis comes from."""
@@ -41,6 +47,13 @@ class Space:
                 f"the columns and their states make {len(self.column_of):,} dimensions, and the "
                 f"limit is {_MOST_AXES:,}; use a detector that reads the network, such as 'auto'"
             )
+
+    def axes_of(self, column: int) -> Integers:
+        return np.flatnonzero(self.column_of == column)
+
+    def unit(self, column: int) -> float:
+        """How much of a number makes 1 on its axis."""
+        return self._scales[column][1]
 
     def points(self, rows: Observations) -> Floats:
         parts = []
@@ -58,6 +71,18 @@ class Space:
         summed = np.empty((len(by_axis), self._columns))
         summed[:, self._order] = np.add.reduceat(by_axis, starts, axis=1)
         return summed
+
+    def _share_axes(self, usual: Observations, group: Sequence[int]) -> None:
+        if group[0] in self._scales:
+            pooled = usual.numbers[:, [usual.number_columns.index(column) for column in group]]
+            self._scales |= dict.fromkeys(group, _scale(pooled.ravel()))
+            return
+        names = sorted({name for column in group for name in usual.states(column)})
+        shared = {c: np.array([*map(names.index, usual.states(c)), len(names)]) for c in group}
+        codes = np.concatenate([shared[column][usual.codes[:, column]] for column in group])
+        places = _places(codes, len(names) + 1)
+        self._places |= {column: places[shared[column]] for column in group}
+        self.sizes[list(group)] = len(names)
 
 
 def _scale(numbers: Floats) -> tuple[float, float]:
@@ -114,9 +139,14 @@ def distances(points: Floats, others: Floats) -> Floats:
 
 def from_distances(points: Floats, others: Floats, reduce: Callable[[Floats], Floats]) -> Floats:
     """Apply `reduce` to each distinct point's distances from the others, a few points at a time."""
+    return in_parts(points, len(others), lambda part: reduce(distances(part, others)))
+
+
+def in_parts(points: Floats, others: int, work: Callable[[Floats], Floats]) -> Floats:
+    """Apply `work`, which pairs each point with so many others, to a few at a time."""
     unique, position = np.unique(points, axis=0, return_inverse=True)
-    parts = np.array_split(unique, len(unique) * len(others) // _DISTANCES_AT_ONCE + 1)
-    return np.concatenate([reduce(distances(part, others)) for part in parts])[position.ravel()]
+    parts = np.array_split(unique, len(unique) * others // _DISTANCES_AT_ONCE + 1)
+    return np.concatenate([work(part) for part in parts])[position.ravel()]
 
 
 def typical_distance(points: Floats) -> float:

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from prequent.plugin import Floats
 from prequent_builtin.detectors.points import (
+    FARTHEST_LEARNED,
     TIE,
     ByAxis,
     OnPoints,
@@ -24,8 +25,6 @@ Components = Annotated[int, Field(ge=1, le=200)]
 Passes = Annotated[int, Field(ge=1, le=1_000)]
 
 _MOST_COMPONENTS = 20
-_FARTHEST_LEARNED = 10.0
-"""In robust deviations. One wild number would else claim a component, and so be rebuilt well."""
 
 
 @dataclass
@@ -34,7 +33,7 @@ class _Squeezing(ByAxis):
     """By default half as many as there are columns, up to 20."""
 
     def fit_points(self, points: Floats, random: np.random.Generator) -> None:
-        points = points.clip(-_FARTHEST_LEARNED, _FARTHEST_LEARNED)
+        points = points.clip(-FARTHEST_LEARNED, FARTHEST_LEARNED)
         wanted = self.components or min(len(set(self.space.column_of)) // 2, _MOST_COMPONENTS)
         self._mean = points.mean(axis=0)
         centred = points - self._mean

@@ -12,7 +12,16 @@ from prequent.plugin import Dag, Floats, Problem, Sampler, Walk
 from prequent_builtin.options import AtLeastOne
 from prequent_builtin.searches.auto import Auto
 
-_RESTING_SHARE = 0.1
+RESTING_SHARE = 0.1
+
+
+def offers(gains: Floats) -> tuple[Floats, float]:
+    """Weights in proportion to min(1, each move's ratio of posteriors), and their log sum."""
+    logs = np.minimum(gains, 0)
+    if (highest := float(logs.max())) == -math.inf:
+        return logs, highest
+    weights = np.exp(logs - highest)
+    return weights, highest + math.log(weights.sum())
 
 
 class _Chain:
@@ -27,7 +36,7 @@ class _Chain:
 
     def step(self) -> None:
         # A chain that always moved could fall into step with the thinning.
-        if self._log_total == -math.inf or self.walk.problem.random.random() < _RESTING_SHARE:
+        if self._log_total == -math.inf or self.walk.problem.random.random() < RESTING_SHARE:
             return
         back = self.walk.make(self.walk.draw(self._weights))
         weights, log_total = self._offers()
@@ -37,11 +46,7 @@ class _Chain:
             self.walk.make(back)
 
     def _offers(self) -> tuple[Floats, float]:
-        logs = np.minimum(self.walk.gains(), 0) / self._temperature
-        if (highest := float(logs.max())) == -math.inf:
-            return logs, highest
-        weights = np.exp(logs - highest)
-        return weights, highest + math.log(weights.sum())
+        return offers(self.walk.gains() / self._temperature)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from prequent.imputation.filled import Fill, Filled, Imputer
 from prequent.network.compiled import Floats, Integers, kernel
 from prequent.plugin.checks import check_score, check_search, check_sink
 from prequent.plugin.detector_checks import check_detector
-from prequent.plugin.detectors import Detector, LabelSeeker, Observations
+from prequent.plugin.detectors import MOST_HISTORY, Detector, LabelSeeker, Observations
 from prequent.plugin.feed_checks import check_feed
 from prequent.plugin.feeds import (
     MAX_MESSAGE_BYTES,
@@ -35,13 +35,14 @@ from prequent.structure.independence import TestName, independence
 from prequent.structure.patterns import Pattern
 from prequent.structure.problem import LEAST_GAIN, Problem
 from prequent.structure.rules import Knowledge, Rules
-from prequent.structure.score import GraphScore, Score
+from prequent.structure.score import DirichletScore, GraphScore, Score
 from prequent.structure.search import Sampler, Search
 from prequent.structure.walk import Move, Walk
 
 __all__ = [
     "LEAST_GAIN",
     "MAX_MESSAGE_BYTES",
+    "MOST_HISTORY",
     "READ_BYTES",
     "READ_MESSAGES",
     "READ_SECONDS",
@@ -51,6 +52,7 @@ __all__ = [
     "Dag",
     "Dataset",
     "Detector",
+    "DirichletScore",
     "Family",
     "FamilyCounts",
     "Feed",

@@ -7,12 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from prequent.errors import InvalidInput
+from prequent.network.compiled import Integers
 from prequent.plugin.sinks import AlertEvent, Page, PageAction, Pager, Sink
+from prequent.structure.counts import FamilyCounts
 from prequent.structure.dataset import Dataset
 from prequent.structure.graphs import Dag
 from prequent.structure.problem import Effort, Problem
 from prequent.structure.rules import Knowledge, Rules
-from prequent.structure.score import GraphScore, Score
+from prequent.structure.score import DirichletScore, GraphScore, Score
 from prequent.structure.search import Sampler, Search
 
 NAMES = ("a", "b", "c", "d")
@@ -98,9 +100,15 @@ class _Penalised(Score):
         return float(counts.log_likelihood()[0] - 3 * counts.parameters[0])
 
 
+class _Flat(DirichletScore):
+    def prior(self, data: Dataset, node: int, parent_sets: Integers, counts: FamilyCounts) -> float:
+        return 1.0
+
+
 def _found(search: Search, known: Knowledge, effort: Effort | None = None) -> list[Dag]:
     rules, data = Rules.of(NAMES, known), sample_data()
-    problem = Problem(data, _Penalised(), rules, random=np.random.default_rng(1), effort=effort)
+    score = _Flat() if search.needs_prior else _Penalised()
+    problem = Problem(data, score, rules, random=np.random.default_rng(1), effort=effort)
     given = (
         search.sample(problem, _DRAWS) if isinstance(search, Sampler) else [search.search(problem)]
     )

@@ -17,7 +17,7 @@ from prequent.plugin.detectors import Detector, LabelSeeker, Observations
 _NAMES = ("colour", "shade", "height", "weight")
 _EDGES = (("colour", "shade"), ("height", "weight"))
 _BIN_EDGES = (-2.0, -0.7, 0.7, 2.0)
-_USUAL_ROWS = 240
+_USUAL_ROWS, _KEYS = 240, 3
 
 
 def _usual_values(rows: int, seed: int) -> Floats:
@@ -46,7 +46,8 @@ def _observed(values: Floats, order: Sequence[int] = range(4)) -> Observations:
     beliefs = Beliefs(graph, [np.full_like(seen, 0.2) for seen in counts], counts)
     places = [place for place, column in enumerate(order) if column >= 2]
     numbers = values[:, [order[place] for place in places]]
-    return Observations.of(beliefs, coded(values).astype(np.int16), numbers, places)
+    keys = np.arange(len(values)) % _KEYS + 1
+    return Observations.of(beliefs, coded(values).astype(np.int16), numbers, places, keys)
 
 
 def _fitted(detector: Detector, usual: Observations | None = None) -> Calibrated:

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from prequent.errors import InvalidInput, quoted, suggestion
 from prequent.network.cells import BLANK, SET, STATE_BITS
 from prequent.network.compiled import Codes, Floats, Integers
 from prequent.plugin.beliefs import Beliefs
@@ -32,18 +33,29 @@ class Observations:
     numbers: Floats
     """The raw values of `number_columns`, with NaN for a blank. None is infinite."""
     number_columns: tuple[int, ...]
+    keys: Integers
+    """For a detector that `groups_rows`: a number that stands for each row's key, 0 for a blank."""
     _judges: Sequence[Beliefs]
     _judge_of: Integers
     """Which beliefs judge each row. A reference row gets those that never learned it."""
 
     @classmethod
     def of(
-        cls, beliefs: Beliefs, codes: Codes, numbers: Floats, number_columns: Sequence[int]
+        cls,
+        beliefs: Beliefs,
+        codes: Codes,
+        numbers: Floats,
+        number_columns: Sequence[int],
+        keys: Integers | None = None,
     ) -> "Observations":
-        return cls(codes, numbers, tuple(number_columns), [beliefs], np.zeros(len(codes), np.int64))
+        """Without `keys`, all the rows have the same one."""
+        keys = np.ones(len(codes), np.int64) if keys is None else keys
+        judge_of = np.zeros(len(codes), np.int64)
+        return cls(codes, numbers, tuple(number_columns), keys, [beliefs], judge_of)
 
     def __post_init__(self) -> None:
         _read_only(self.numbers)
+        _read_only(self.keys)
 
     def __len__(self) -> int:
         return len(self._marked)
@@ -56,6 +68,16 @@ class Observations:
     def sizes(self) -> tuple[int, ...]:
         """How many states each column has. A number's states are its bins."""
         return self._judges[0].graph.sizes
+
+    def states(self, column: int) -> Sequence[str]:
+        return self._judges[0].graph.variables[column].states
+
+    def column(self, name: str, option: str) -> int:
+        """The position of the column that an option names."""
+        if name not in self.names:
+            hint = suggestion(name, self.names)
+            raise InvalidInput(f"`{option}` names no column of the model: {quoted(name)}{hint}")
+        return self.names.index(name)
 
     @cached_property
     def codes(self) -> Codes:
@@ -86,6 +108,7 @@ class Observations:
             self,
             _marked=self._marked[rows],
             numbers=self.numbers[rows],
+            keys=self.keys[rows],
             _judge_of=self._judge_of[rows],
         )
 
@@ -114,6 +137,8 @@ class Detector(ABC):
     """
     seeks_clusters: ClassVar[bool] = False
     """True where strange means in a small, tight group, and not far from other rows."""
+    groups_rows: ClassVar[bool] = False
+    """True if its option `key` names the field from which `Observations.keys` come."""
 
     @property
     def history(self) -> int:

@@ -63,11 +63,7 @@ class Plugin:
     def options(self) -> list[Option]:
         fields = dataclasses.fields(self.factory) if dataclasses.is_dataclass(self.factory) else ()
         return [
-            Option(
-                option.name,
-                _type_name(option.type),
-                "" if option.default is dataclasses.MISSING else repr(option.default),
-            )
+            Option(option.name, _type_name(option.type), _default_text(option))
             for option in fields
             if option.init
         ]
@@ -130,6 +126,13 @@ def _read(adapter: TypeAdapter[Any], given: object) -> Any:
         raise
 
 
+def _default_text(option: dataclasses.Field[Any]) -> str:
+    """Another factory would be the plugin's own code, which a listing must not run."""
+    if option.default_factory is dict or option.default_factory is list:
+        return repr(option.default_factory())
+    return "" if option.default is dataclasses.MISSING else repr(option.default)
+
+
 def _type_name(hint: object) -> str:
     if get_origin(hint) is Annotated:
         return _type_name(get_args(hint)[0])
@@ -137,6 +140,8 @@ def _type_name(hint: object) -> str:
         return " | ".join(map(repr, get_args(hint)))
     if get_origin(hint) in (Union, UnionType):
         return " | ".join(map(_type_name, get_args(hint)))
+    if get_origin(hint) is dict:
+        return f"dict[{', '.join(map(_type_name, get_args(hint)))}]"
     if hint is NoneType:
         return "None"
     return hint.__name__ if isinstance(hint, type) else str(hint)

@@ -14,6 +14,8 @@ class Search(ABC):
     default_score: ClassVar[str] = "bic"
     takes_graph_scores: ClassVar[bool] = False
     """True for a search that compares graphs only by `Problem.total` or a `Walk`."""
+    needs_prior: ClassVar[bool] = False
+    """True for a search that draws tables, and so takes only a `DirichletScore`."""
     fills_blanks: ClassVar[bool] = False
     """True for a search that calls `Problem.refill`. For others, EM fills the blanks first."""
 

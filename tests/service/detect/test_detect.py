@@ -57,7 +57,8 @@ def test_a_short_table_shows_the_outliers_that_it_holds(create, size, expected):
 
 @pytest.mark.parametrize("name", sorted(DETECTORS.keys() - {"autoencoder", "loci", "mve"}))
 def test_tail_probabilities_are_calibrated(shop, name):
-    found = shop.detect(orders(1_500, 2), name, **({"window": 3} if name == "window" else {}))
+    short_runs = {"window": {"window": 3}, "set_kernel": {"size": 3}}
+    found = shop.detect(orders(1_500, 2), name, **short_runs.get(name, {}))
     # Where scores tie, a tail probability errs on the high side.
     least = 0.02 if name in ("conditional", "conflict", "nndb") else 0.06
     assert least < (found.tail <= 0.1).mean() < 0.14

@@ -69,10 +69,16 @@ class Detection:
 class Detecting:
     def __init__(self, registry: Registry, workers: Workers) -> None:
         self._registry, self._workers = registry, workers
-        self._references: dict[tuple[int, int, int], Reference] = {}
+        self._references: dict[tuple[int, int, int, str], Reference] = {}
 
     async def check(self, choice: Choice) -> None:
         await self._call(_create, choice)
+
+    def grouped_by(self, choice: Choice) -> str:
+        """The field that holds the rows' keys, if the detector wants any."""
+        plugin = self._registry.plugins.get(("detector", choice.method))
+        groups_rows = plugin is not None and getattr(plugin.factory, "groups_rows", False)
+        return str(choice.options.get("key") or "") if groups_rows else ""
 
     async def judge(
         self, choice: Choice, reference: Reference, cells: Cells, first: int
@@ -82,6 +88,7 @@ class Detecting:
 
     async def detect(self, host: Host, choice: Choice, request: DetectRequest) -> Detection:
         self._plugin(choice)
+        grouped_by = self.grouped_by(choice)
         model, reference = await self._reference(host, choice)
 
         def read() -> tuple[Reading, Cells]:
@@ -95,7 +102,7 @@ class Detecting:
                     wanted -= size - start
             reading = Reading.of_request(model, request)
             coded.append((reading.encoded.batch, reading.encoded.codes))
-            return reading, Cells.of_coded(model.design, coded)
+            return reading, Cells.of_coded(model.design, coded, grouped_by)
 
         reading, cells = await asyncio.to_thread(read)
         first = len(cells.codes) - reading.encoded.batch.size
@@ -119,7 +126,9 @@ class Detecting:
                     )
                 yield encoded.batch, encoded.codes
 
-        cells = await asyncio.to_thread(Cells.of_coded, model.design, coded())
+        cells = await asyncio.to_thread(
+            Cells.of_coded, model.design, coded(), self.grouped_by(choice)
+        )
         if not len(cells.codes):
             raise InvalidInput("the pool has no rows")
         for row in labelled:
@@ -141,10 +150,13 @@ class Detecting:
             view = await host.view()
             model, rows = view.model, view.model.learner.tables.rows
             first_row = max(rows - choice.rows_wanted(model, rows), 0)
-            key = (host.record.id, view.position, first_row)
+            grouped_by = self.grouped_by(choice)
+            key = (host.record.id, view.position, first_row, grouped_by)
             if (reference := self._references.get(key)) is None:
                 logged = await read_logged(host, first_row, rows)
-                reference = await asyncio.to_thread(Reference.of, model, logged, first_row)
+                reference = await asyncio.to_thread(
+                    Reference.of, model, logged, first_row, grouped_by
+                )
         return model, _keep(self._references, key, reference)
 
 

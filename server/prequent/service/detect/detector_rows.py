@@ -5,6 +5,7 @@ none has them drawn from its network, as does one with a file's tables and few r
 file's tables, no more are drawn than the model has learned.
 """
 
+import hashlib
 import uuid
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -12,8 +13,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from prequent.encoding import encoder
-from prequent.encoding.batch import Batch
-from prequent.encoding.columns import Bins, Coder, to_numbers
+from prequent.encoding.batch import Batch, distinct
+from prequent.encoding.columns import Bins, Coder, spelling_in, to_numbers
 from prequent.encoding.design import Design
 from prequent.encoding.weights import tempered
 from prequent.model.model import Model
@@ -37,23 +38,30 @@ class Cells:
 
     codes: Codes
     numbers: Floats
+    keys: Integers | None = None
 
     @classmethod
-    def of(cls, design: Design, batches: Iterable[Batch]) -> "Cells":
+    def of(cls, design: Design, batches: Iterable[Batch], grouped_by: str = "") -> "Cells":
         """The batches must have been accepted, though perhaps under another design."""
         return cls.of_coded(
-            design, ((batch, encoder.settled_codes(design, batch)) for batch in batches)
+            design, ((batch, encoder.settled_codes(design, batch)) for batch in batches), grouped_by
         )
 
     @classmethod
-    def of_coded(cls, design: Design, batches: Iterable[tuple[Batch, Codes]]) -> "Cells":
+    def of_coded(
+        cls, design: Design, batches: Iterable[tuple[Batch, Codes]], grouped_by: str = ""
+    ) -> "Cells":
         names = [design.coders[column].name for column in _number_columns(design)]
         codes, numbers = [np.empty((0, len(design.coders)), np.int16)], [np.empty((0, len(names)))]
+        keys = [np.empty(0, np.int64)]
         for batch, by_node in batches:
+            if grouped_by:
+                keys.append(_keys(batch, grouped_by))
             codes.append(by_node[: len(design.coders)].T)
             by_column = [to_numbers(name, batch.column(name)) for name in names]
             numbers.append(np.reshape(by_column, (len(names), batch.size)).T)
-        return cls(np.vstack(codes), np.vstack(numbers).clip(-_LARGEST_NUMBER, _LARGEST_NUMBER))
+        clipped = np.vstack(numbers).clip(-_LARGEST_NUMBER, _LARGEST_NUMBER)
+        return cls(np.vstack(codes), clipped, np.concatenate(keys) if grouped_by else None)
 
 
 @dataclass(frozen=True)
@@ -70,7 +78,7 @@ class Reference:
     """By this a worker knows that it has the fit already."""
 
     @classmethod
-    def of(cls, model: Model, logged: Logged, first_row: int) -> "Reference":
+    def of(cls, model: Model, logged: Logged, first_row: int, grouped_by: str = "") -> "Reference":
         """From the model's tables, and an even sample of its rows from `first_row` on."""
         design, options, beliefs = model.learner.design, model.spec.options, _within_row(model)
         columns = _number_columns(design)
@@ -79,13 +87,14 @@ class Reference:
             first_row = max(first_row, first_logged_row(logged))
         numbers = np.arange(first_row, model.rows)
         numbers = numbers[model.is_kept(numbers)]
+        wanted = {*design.columns, grouped_by}
         batches = [
             batch if batch.weights is None else batch.take(np.flatnonzero(batch.weights))
-            for _, batch in picked(logged, _in_runs(numbers, most), design.columns)
+            for _, batch in picked(logged, _in_runs(numbers, most), wanted, model.spec.ignore)
         ]
         fewest = min(_TRUSTED_ROWS, most // 2) if options.prior == "network" else 1
         if sum(batch.size for batch in batches) >= fewest:
-            cells = Cells.of(design, batches)
+            cells = Cells.of(design, batches, grouped_by)
             weights = tempered(np.hstack([b.row_weights for b in batches]))
             counts_rows = options.forgetting in ("auto", "never") and (weights == 1).all()
             beliefs = beliefs.without_outsized(cells.codes, weights, model.rows)
@@ -98,16 +107,30 @@ class Reference:
             most = min(most, max(model.rows, 1))  # more draws would claim more than it has seen
         codes = beliefs.draw(most)
         by_column = [_drawn_numbers(design.coders[column], codes[:, column]) for column in columns]
-        drawn = Cells(codes, np.reshape(by_column, (len(columns), most)).T)
+        no_keys = np.zeros(most, np.int64) if grouped_by else None
+        drawn = Cells(codes, np.reshape(by_column, (len(columns), most)).T, no_keys)
         return cls(beliefs, columns, drawn, np.ones(most), is_drawn=True)
 
     def observations(self, cells: Cells) -> Observations:
-        return Observations.of(self.beliefs, cells.codes, cells.numbers, self.number_columns)
+        return Observations.of(
+            self.beliefs, cells.codes, cells.numbers, self.number_columns, cells.keys
+        )
 
     def usual(self) -> Observations:
         """Tables flatter the rows that they learned, which would make new rows seem strange."""
         rows = self.observations(self.cells)
         return rows if self.is_drawn else rows.held_out(_FOLDS)
+
+
+def _keys(batch: Batch, name: str) -> Integers:
+    """Hashes of the raw values, since codes lump new and rare ones together. 0 for a blank."""
+    labels, positions = distinct(name, batch.column(name))
+    spelled, hashes = spelling_in(name), np.zeros(len(labels), np.int64)
+    for place, label in enumerate(labels):
+        if label and label.strip():
+            digest = hashlib.blake2b(spelled(label.strip()).encode(), digest_size=8).digest()
+            hashes[place] = int.from_bytes(digest, signed=True)
+    return hashes.take(positions)
 
 
 def _in_runs(numbers: Integers, most: int) -> Integers:

@@ -165,7 +165,10 @@ class Follower:
                 return True
             model = await model_before(host, now.fitted_at, with_changes=True)
             logged = await read_logged(host, self._first_usual_row, now.fitted_at)
-        reference = await asyncio.to_thread(Reference.of, model, logged, self._first_usual_row)
+        grouped_by = self._detecting.grouped_by(self._settings.choice)
+        reference = await asyncio.to_thread(
+            Reference.of, model, logged, self._first_usual_row, grouped_by
+        )
         self._fit = now.fitted_at, model.design, reference
         return True
 
@@ -180,7 +183,8 @@ class Follower:
         if not found or (lead := first - int(found[0][0][0])) < 0:
             self._fit = None  # the rows have left the log
             return True
-        cells = await asyncio.to_thread(Cells.of, design, (batch for _, batch in found))
+        batches, grouped_by = (batch for _, batch in found), self._detecting.grouped_by(choice)
+        cells = await asyncio.to_thread(Cells.of, design, batches, grouped_by)
         async with self._admission:
             verdicts, self._history = await self._detecting.judge(choice, reference, cells, lead)
         kept = await host.store.read(partial(detectors.ranks, now))

@@ -24,6 +24,7 @@ from prequent.plugin.registry import Plugin, Registry
 from prequent.structure.graphs import Arc
 from prequent.structure.problem import Effort, ScoreFailure
 from prequent.structure.rules import named_graph
+from prequent.structure.score import DirichletScore
 from prequent.structure.uncertainty import Tally, resampled_rows
 
 DEFAULT_SEARCH, FILLING_SEARCH, GIVEN_SEARCH = "auto", "structural_em", "given"
@@ -85,6 +86,16 @@ class Method:
             ]
             raise InvalidInput(
                 f"{self.score} is no sum over families, as {self.search} needs; "
+                f"use one of {', '.join(able)}"
+            )
+        if searcher.needs_prior and not issubclass(self.score.factory, DirichletScore):
+            able = [
+                name
+                for (_, name), plugin in registry.plugins.items()
+                if issubclass(plugin.factory, DirichletScore)
+            ]
+            raise InvalidInput(
+                f"{self.score} has no prior over tables, as {self.search} needs; "
                 f"use one of {', '.join(able)}"
             )
         known = [option.name for plugin in (self.search, self.score) for option in plugin.options]
