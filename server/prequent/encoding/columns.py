@@ -189,11 +189,25 @@ class Bins(_Coder):
 
     @cached_property
     def states(self) -> tuple[str, ...]:
-        if not self.edges:
-            return ("any",)
+        """Edges are spelled exactly. A rounded one would name values that its bin lacks."""
+
+        def exact(value: float) -> str:
+            short = f"{value:.6g}"
+            return short if float(short) == value else repr(float(value)).removesuffix(".0")
+
+        return self._names(exact)
+
+    @cached_property
+    def rounded_states(self) -> tuple[str, ...]:
+        """The names that earlier releases gave, which queries still take."""
         values = {value for value, _ in self.edges}
         digits = next(n for n in range(6, 18) if len({f"{v:.{n}g}" for v in values}) == len(values))
-        edges = [(f"{value:.{digits}g}", below) for value, below in self.edges]
+        return self._names(lambda value: f"{value:.{digits}g}")
+
+    def _names(self, spell: Callable[[float], str]) -> tuple[str, ...]:
+        if not self.edges:
+            return ("any",)
+        edges = [(spell(value), below) for value, below in self.edges]
         inner = [
             low if low == high else f"{'(' if opens else '['}{low}, {high}{']' if closes else ')'}"
             for (low, opens), (high, closes) in pairwise(edges)

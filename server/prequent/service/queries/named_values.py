@@ -8,6 +8,7 @@ import numpy as np
 
 from prequent.encoding.batch import Batch
 from prequent.encoding.columns import UNKNOWN, Bins, Category, Coder
+from prequent.encoding.design import Design
 from prequent.encoding.encoder import Screening
 from prequent.errors import InvalidInput, LimitExceeded, listed, quoted
 from prequent.inference.evidence import Given
@@ -25,10 +26,11 @@ def to_given(model: Model, message: queries_pb2.Given) -> Given:
     soft, do = {}, {}
     for name, likelihood in sorted(message.soft_evidence.items()):
         node = graph.node(name)
-        soft[node] = _in_state_order(design.coder(node), likelihood)
+        states = [_respelled(design, node, state) for state in likelihood.states]
+        soft[node] = _in_state_order(design.coder(node), states, np.array(likelihood.values[:]))
     for name, value in sorted(message.interventions.items()):
         node = graph.node(name)
-        do[node] = _state(design.coder(node), value)
+        do[node] = _state(design.coder(node), _respelled(design, node, value))
     evidence = to_evidence(model, message.evidence)
     if design.chain and design.key and design.key in message.evidence:
         lag = design.chain.lag
@@ -54,7 +56,8 @@ def to_evidence(model: Model, values: Mapping[str, str]) -> dict[int, int]:
     """
     design = model.design
     nodes = [design.graph.node(name) for name in sorted(values) if name not in design.ignored]
-    codes = {node: _code(design.coder(node), values[design.graph.names[node]]) for node in nodes}
+    named = {node: _respelled(design, node, values[design.graph.names[node]]) for node in nodes}
+    codes = {node: _code(design.coder(node), value) for node, value in named.items()}
     given = {name: [values[name]] for name in (design.time, design.key) if name and name in values}
     if given and (design.lags or design.calendar):
         row = model.encode(Batch(1, given), Screening()).codes[:, 0]
@@ -105,9 +108,26 @@ def numbers_in_bins(coder: Coder) -> list[float]:
     return numbers
 
 
+def _named_bin(coder: Coder, name: str) -> int | None:
+    for names in (coder.states, coder.rounded_states) if isinstance(coder, Bins) else ():
+        if name in names:
+            return names.index(name)
+    return None
+
+
+def _respelled(design: Design, node: int, value: str) -> str:
+    """The previous value of a number has the number's bins, under either of their names."""
+    lag = node - len(design.coders)
+    if 0 <= lag < len(design.lags):
+        coder = design.coders[int(design.lagged_nodes[lag])]
+        if (code := _named_bin(coder, value)) is not None:
+            return coder.states[code]
+    return value
+
+
 def _code(coder: Coder, value: str) -> int:
-    if isinstance(coder, Bins) and value in coder.states:
-        return coder.states.index(value)
+    if (code := _named_bin(coder, value)) is not None:
+        return code
     if (code := coder.code(value)) != UNKNOWN:
         return code
     if isinstance(coder, Category) and coder.is_open:
@@ -123,7 +143,8 @@ def _state(coder: Coder, value: str) -> int:
 
 def known_state(coder: Coder, value: str) -> int:
     """For keys that name states. There an unseen value is a slip, and does not mean "other"."""
-    if coder.code(value) == UNKNOWN and value not in coder.states:
+    is_named = value in coder.states or _named_bin(coder, value) is not None
+    if coder.code(value) == UNKNOWN and not is_named:
         raise _no_state(coder, value)
     return _state(coder, value)
 
@@ -136,11 +157,10 @@ def _no_state(coder: Coder, value: str) -> InvalidInput:
     )
 
 
-def _in_state_order(coder: Coder, likelihood: queries_pb2.Likelihood) -> Floats:
-    values = np.array(likelihood.values[:])
-    if not likelihood.states:
+def _in_state_order(coder: Coder, states: Sequence[str], values: Floats) -> Floats:
+    if not states:
         return values
-    codes = [known_state(coder, state) for state in likelihood.states]
+    codes = [known_state(coder, state) for state in states]
     if len(codes) != len(values) or sorted(codes) != list(range(len(coder.states))):
         raise InvalidInput(
             f"the soft evidence on {quoted(coder.name)} needs one likelihood for each of its "
