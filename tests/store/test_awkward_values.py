@@ -37,7 +37,7 @@ async def test_text_and_json_are_stored_whatever_they_hold(db):
             return found
 
         found = await server.store.write(round_trip)
-        job = await server.store.write(partial(jobs.add, 1, "fit\0", "\ud800", b"\0", 0.0))
+        job = await server.store.write(partial(jobs.add, 1, "fit\0", "\ud800", b"\0", b"", 0.0))
         assert await server.store.read(partial(jobs.find_request, 1, job.request_id))
     assert found.settings == {key: [None, *values[1:]] for key, values in given.items()}
     assert (found.error, found.next_row) == ("\ufffd \ufffd 雨🌧", LARGEST)

@@ -27,7 +27,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from prequent_client.v1 import structure_pb2 as prequent_dot_v1_dot_structure__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16prequent/v1/jobs.proto\x12\x0bprequent.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bprequent/v1/structure.proto\"\xaa\x03\n\x03Job\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12%\n\x05state\x18\x03 \x01(\x0e\x32\x16.prequent.v1.Job.State\x12\x0c\n\x04\x64one\x18\x04 \x01(\x08\x12\x10\n\x08progress\x18\x05 \x01(\x01\x12\x10\n\x08\x61\x63tivity\x18\x06 \x01(\t\x12&\n\x05\x65rror\x18\x07 \x01(\x0b\x32\x15.prequent.v1.JobErrorH\x00\x12(\n\x06result\x18\x08 \x01(\x0b\x32\x16.prequent.v1.JobResultH\x00\x12/\n\x0b\x63reate_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"r\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\n\n\x06QUEUED\x10\x01\x12\x0b\n\x07RUNNING\x10\x02\x12\r\n\tSUCCEEDED\x10\x03\x12\n\n\x06\x46\x41ILED\x10\x04\x12\r\n\tCANCELLED\x10\x05\x12\x0f\n\x0bINTERRUPTED\x10\x06\x42\t\n\x07outcome\"9\n\x08JobError\x12\x0c\n\x04\x63ode\x18\x01 \x01(\x05\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x0f\n\x07message\x18\x03 \x01(\t\"f\n\tJobResult\x12$\n\x06\x66it_em\x18\x01 \x01(\x0b\x32\x12.prequent.v1.EmFitH\x00\x12+\n\x06search\x18\x02 \x01(\x0b\x32\x19.prequent.v1.SearchResultH\x00\x42\x06\n\x04kind\"\xd9\x01\n\x0c\x46itEmRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x17\n\nmax_passes\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x16\n\ttolerance\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x0c\n\x04seed\x18\x05 \x01(\x03\x12\x13\n\x0breport_only\x18\x06 \x01(\x08\x12\x13\n\x06starts\x18\x07 \x01(\x05H\x02\x88\x01\x01\x12\x15\n\rdiscard_older\x18\x08 \x01(\x08\x42\r\n\x0b_max_passesB\x0c\n\n_toleranceB\t\n\x07_starts\"\x8e\x01\n\x05\x45mFit\x12\x0f\n\x07stopped\x18\x01 \x01(\t\x12\x12\n\nobjectives\x18\x02 \x03(\x01\x12\x11\n\tfirst_row\x18\x03 \x01(\x03\x12\x0c\n\x04rows\x18\x04 \x01(\x03\x12\x17\n\x0fimpossible_rows\x18\x05 \x01(\x03\x12\x17\n\napplied_at\x18\x06 \x01(\x03H\x00\x88\x01\x01\x42\r\n\x0b_applied_at\"\x1d\n\rGetJobRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"J\n\x0eWaitJobRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12*\n\x07timeout\x18\x02 \x01(\x0b\x32\x19.google.protobuf.Duration\" \n\x10\x43\x61ncelJobRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"H\n\x0fListJobsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"K\n\x10ListJobsResponse\x12\x1e\n\x04jobs\x18\x01 \x03(\x0b\x32\x10.prequent.v1.Job\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16prequent/v1/jobs.proto\x12\x0bprequent.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bprequent/v1/structure.proto\"\xa0\x04\n\x03Job\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12%\n\x05state\x18\x03 \x01(\x0e\x32\x16.prequent.v1.Job.State\x12\x0c\n\x04\x64one\x18\x04 \x01(\x08\x12\x10\n\x08progress\x18\x05 \x01(\x01\x12\x10\n\x08\x61\x63tivity\x18\x06 \x01(\t\x12&\n\x05\x65rror\x18\x07 \x01(\x0b\x32\x15.prequent.v1.JobErrorH\x00\x12(\n\x06result\x18\x08 \x01(\x0b\x32\x16.prequent.v1.JobResultH\x00\x12/\n\x0b\x63reate_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x33\n\x0e\x66it_em_request\x18\x0b \x01(\x0b\x32\x19.prequent.v1.FitEmRequestH\x01\x12\x34\n\x0esearch_request\x18\x0c \x01(\x0b\x32\x1a.prequent.v1.SearchRequestH\x01\"r\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\n\n\x06QUEUED\x10\x01\x12\x0b\n\x07RUNNING\x10\x02\x12\r\n\tSUCCEEDED\x10\x03\x12\n\n\x06\x46\x41ILED\x10\x04\x12\r\n\tCANCELLED\x10\x05\x12\x0f\n\x0bINTERRUPTED\x10\x06\x42\t\n\x07outcomeB\t\n\x07request\"9\n\x08JobError\x12\x0c\n\x04\x63ode\x18\x01 \x01(\x05\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x0f\n\x07message\x18\x03 \x01(\t\"f\n\tJobResult\x12$\n\x06\x66it_em\x18\x01 \x01(\x0b\x32\x12.prequent.v1.EmFitH\x00\x12+\n\x06search\x18\x02 \x01(\x0b\x32\x19.prequent.v1.SearchResultH\x00\x42\x06\n\x04kind\"\xd9\x01\n\x0c\x46itEmRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x17\n\nmax_passes\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x16\n\ttolerance\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x0c\n\x04seed\x18\x05 \x01(\x03\x12\x13\n\x0breport_only\x18\x06 \x01(\x08\x12\x13\n\x06starts\x18\x07 \x01(\x05H\x02\x88\x01\x01\x12\x15\n\rdiscard_older\x18\x08 \x01(\x08\x42\r\n\x0b_max_passesB\x0c\n\n_toleranceB\t\n\x07_starts\"\x8e\x01\n\x05\x45mFit\x12\x0f\n\x07stopped\x18\x01 \x01(\t\x12\x12\n\nobjectives\x18\x02 \x03(\x01\x12\x11\n\tfirst_row\x18\x03 \x01(\x03\x12\x0c\n\x04rows\x18\x04 \x01(\x03\x12\x17\n\x0fimpossible_rows\x18\x05 \x01(\x03\x12\x17\n\napplied_at\x18\x06 \x01(\x03H\x00\x88\x01\x01\x42\r\n\x0b_applied_at\"\x1d\n\rGetJobRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"J\n\x0eWaitJobRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12*\n\x07timeout\x18\x02 \x01(\x0b\x32\x19.google.protobuf.Duration\" \n\x10\x43\x61ncelJobRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"H\n\x0fListJobsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"K\n\x10ListJobsResponse\x12\x1e\n\x04jobs\x18\x01 \x03(\x0b\x32\x10.prequent.v1.Job\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,25 +35,25 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'prequent_client.v1.jobs_pb2
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_JOB']._serialized_start=134
-  _globals['_JOB']._serialized_end=560
-  _globals['_JOB_STATE']._serialized_start=435
-  _globals['_JOB_STATE']._serialized_end=549
-  _globals['_JOBERROR']._serialized_start=562
-  _globals['_JOBERROR']._serialized_end=619
-  _globals['_JOBRESULT']._serialized_start=621
-  _globals['_JOBRESULT']._serialized_end=723
-  _globals['_FITEMREQUEST']._serialized_start=726
-  _globals['_FITEMREQUEST']._serialized_end=943
-  _globals['_EMFIT']._serialized_start=946
-  _globals['_EMFIT']._serialized_end=1088
-  _globals['_GETJOBREQUEST']._serialized_start=1090
-  _globals['_GETJOBREQUEST']._serialized_end=1119
-  _globals['_WAITJOBREQUEST']._serialized_start=1121
-  _globals['_WAITJOBREQUEST']._serialized_end=1195
-  _globals['_CANCELJOBREQUEST']._serialized_start=1197
-  _globals['_CANCELJOBREQUEST']._serialized_end=1229
-  _globals['_LISTJOBSREQUEST']._serialized_start=1231
-  _globals['_LISTJOBSREQUEST']._serialized_end=1303
-  _globals['_LISTJOBSRESPONSE']._serialized_start=1305
-  _globals['_LISTJOBSRESPONSE']._serialized_end=1380
+  _globals['_JOB']._serialized_end=678
+  _globals['_JOB_STATE']._serialized_start=542
+  _globals['_JOB_STATE']._serialized_end=656
+  _globals['_JOBERROR']._serialized_start=680
+  _globals['_JOBERROR']._serialized_end=737
+  _globals['_JOBRESULT']._serialized_start=739
+  _globals['_JOBRESULT']._serialized_end=841
+  _globals['_FITEMREQUEST']._serialized_start=844
+  _globals['_FITEMREQUEST']._serialized_end=1061
+  _globals['_EMFIT']._serialized_start=1064
+  _globals['_EMFIT']._serialized_end=1206
+  _globals['_GETJOBREQUEST']._serialized_start=1208
+  _globals['_GETJOBREQUEST']._serialized_end=1237
+  _globals['_WAITJOBREQUEST']._serialized_start=1239
+  _globals['_WAITJOBREQUEST']._serialized_end=1313
+  _globals['_CANCELJOBREQUEST']._serialized_start=1315
+  _globals['_CANCELJOBREQUEST']._serialized_end=1347
+  _globals['_LISTJOBSREQUEST']._serialized_start=1349
+  _globals['_LISTJOBSREQUEST']._serialized_end=1421
+  _globals['_LISTJOBSRESPONSE']._serialized_start=1423
+  _globals['_LISTJOBSRESPONSE']._serialized_end=1498
 # @@protoc_insertion_point(module_scope)

@@ -10,7 +10,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Job(_message.Message):
-    __slots__ = ("name", "kind", "state", "done", "progress", "activity", "error", "result", "create_time", "end_time")
+    __slots__ = ("name", "kind", "state", "done", "progress", "activity", "error", "result", "create_time", "end_time", "fit_em_request", "search_request")
     class State(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         STATE_UNSPECIFIED: _ClassVar[Job.State]
@@ -37,6 +37,8 @@ class Job(_message.Message):
     RESULT_FIELD_NUMBER: _ClassVar[int]
     CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
     END_TIME_FIELD_NUMBER: _ClassVar[int]
+    FIT_EM_REQUEST_FIELD_NUMBER: _ClassVar[int]
+    SEARCH_REQUEST_FIELD_NUMBER: _ClassVar[int]
     name: str
     kind: str
     state: Job.State
@@ -47,7 +49,9 @@ class Job(_message.Message):
     result: JobResult
     create_time: _timestamp_pb2.Timestamp
     end_time: _timestamp_pb2.Timestamp
-    def __init__(self, name: _Optional[str] = ..., kind: _Optional[str] = ..., state: _Optional[_Union[Job.State, str]] = ..., done: bool = ..., progress: _Optional[float] = ..., activity: _Optional[str] = ..., error: _Optional[_Union[JobError, _Mapping]] = ..., result: _Optional[_Union[JobResult, _Mapping]] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    fit_em_request: FitEmRequest
+    search_request: _structure_pb2.SearchRequest
+    def __init__(self, name: _Optional[str] = ..., kind: _Optional[str] = ..., state: _Optional[_Union[Job.State, str]] = ..., done: bool = ..., progress: _Optional[float] = ..., activity: _Optional[str] = ..., error: _Optional[_Union[JobError, _Mapping]] = ..., result: _Optional[_Union[JobResult, _Mapping]] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., fit_em_request: _Optional[_Union[FitEmRequest, _Mapping]] = ..., search_request: _Optional[_Union[_structure_pb2.SearchRequest, _Mapping]] = ...) -> None: ...
 
 class JobError(_message.Message):
     __slots__ = ("code", "reason", "message")

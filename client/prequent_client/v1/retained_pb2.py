@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from prequent_client.v1 import rows_pb2 as prequent_dot_v1_dot_rows__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1aprequent/v1/retained.proto\x12\x0bprequent.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16prequent/v1/rows.proto\"\xea\x01\n\x0fReadRowsRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0f\n\x07\x63olumns\x18\x02 \x03(\t\x12\x11\n\tfirst_row\x18\x03 \x01(\x03\x12\x14\n\x07\x65nd_row\x18\x04 \x01(\x03H\x00\x88\x01\x01\x12\x16\n\tmost_rows\x18\x05 \x01(\x03H\x01\x88\x01\x01\x12.\n\nfirst_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\n\n\x08_end_rowB\x0c\n\n_most_rows\"\xb4\x01\n\x10ReadRowsResponse\x12\'\n\x06header\x18\x01 \x01(\x0b\x32\x17.prequent.v1.RowsHeader\x12\x13\n\x0brow_numbers\x18\x02 \x01(\x0c\x12\'\n\x05\x63\x65lls\x18\x03 \x03(\x0b\x32\x18.prequent.v1.ColumnCells\x12\x0f\n\x07weights\x18\x04 \x03(\x01\x12(\n\tset_cells\x18\x05 \x03(\x0b\x32\x15.prequent.v1.SetCells\"\x9b\x01\n\nRowsHeader\x12(\n\x07\x63olumns\x18\x01 \x03(\x0b\x32\x17.prequent.v1.RowsColumn\x12\x15\n\rretained_from\x18\x02 \x01(\x03\x12\x13\n\x0bretained_to\x18\x03 \x01(\x03\x12\x15\n\rrows_in_range\x18\x04 \x01(\x03\x12\x0c\n\x04rows\x18\x05 \x01(\x03\x12\x12\n\nwarming_up\x18\x06 \x01(\x08\"8\n\nRowsColumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x0e\n\x06states\x18\x03 \x03(\t\"P\n\x0b\x43olumnCells\x12\x0f\n\x07numbers\x18\x01 \x01(\x0c\x12\x0e\n\x06labels\x18\x02 \x03(\t\x12\x11\n\tpositions\x18\x03 \x01(\x0c\x12\r\n\x05\x63odes\x18\x04 \x01(\x0c\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1aprequent/v1/retained.proto\x12\x0bprequent.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16prequent/v1/rows.proto\"\xfe\x01\n\x0fReadRowsRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0f\n\x07\x63olumns\x18\x02 \x03(\t\x12\x11\n\tfirst_row\x18\x03 \x01(\x03\x12\x14\n\x07\x65nd_row\x18\x04 \x01(\x03H\x00\x88\x01\x01\x12\x16\n\tmost_rows\x18\x05 \x01(\x03H\x01\x88\x01\x01\x12.\n\nfirst_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\nwith_times\x18\x08 \x01(\x08\x42\n\n\x08_end_rowB\x0c\n\n_most_rows\"\xd8\x01\n\x10ReadRowsResponse\x12\'\n\x06header\x18\x01 \x01(\x0b\x32\x17.prequent.v1.RowsHeader\x12\x13\n\x0brow_numbers\x18\x02 \x01(\x0c\x12\'\n\x05\x63\x65lls\x18\x03 \x03(\x0b\x32\x18.prequent.v1.ColumnCells\x12\x0f\n\x07weights\x18\x04 \x03(\x01\x12(\n\tset_cells\x18\x05 \x03(\x0b\x32\x15.prequent.v1.SetCells\x12\r\n\x05times\x18\x06 \x01(\x0c\x12\x13\n\x0butc_offsets\x18\x07 \x01(\x0c\"\x9b\x01\n\nRowsHeader\x12(\n\x07\x63olumns\x18\x01 \x03(\x0b\x32\x17.prequent.v1.RowsColumn\x12\x15\n\rretained_from\x18\x02 \x01(\x03\x12\x13\n\x0bretained_to\x18\x03 \x01(\x03\x12\x15\n\rrows_in_range\x18\x04 \x01(\x03\x12\x0c\n\x04rows\x18\x05 \x01(\x03\x12\x12\n\nwarming_up\x18\x06 \x01(\x08\"8\n\nRowsColumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x0e\n\x06states\x18\x03 \x03(\t\"P\n\x0b\x43olumnCells\x12\x0f\n\x07numbers\x18\x01 \x01(\x0c\x12\x0e\n\x06labels\x18\x02 \x03(\t\x12\x11\n\tpositions\x18\x03 \x01(\x0c\x12\r\n\x05\x63odes\x18\x04 \x01(\x0c\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,13 +34,13 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'prequent_client.v1.retained
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_READROWSREQUEST']._serialized_start=101
-  _globals['_READROWSREQUEST']._serialized_end=335
-  _globals['_READROWSRESPONSE']._serialized_start=338
-  _globals['_READROWSRESPONSE']._serialized_end=518
-  _globals['_ROWSHEADER']._serialized_start=521
-  _globals['_ROWSHEADER']._serialized_end=676
-  _globals['_ROWSCOLUMN']._serialized_start=678
-  _globals['_ROWSCOLUMN']._serialized_end=734
-  _globals['_COLUMNCELLS']._serialized_start=736
-  _globals['_COLUMNCELLS']._serialized_end=816
+  _globals['_READROWSREQUEST']._serialized_end=355
+  _globals['_READROWSRESPONSE']._serialized_start=358
+  _globals['_READROWSRESPONSE']._serialized_end=574
+  _globals['_ROWSHEADER']._serialized_start=577
+  _globals['_ROWSHEADER']._serialized_end=732
+  _globals['_ROWSCOLUMN']._serialized_start=734
+  _globals['_ROWSCOLUMN']._serialized_end=790
+  _globals['_COLUMNCELLS']._serialized_start=792
+  _globals['_COLUMNCELLS']._serialized_end=872
 # @@protoc_insertion_point(module_scope)

@@ -8,7 +8,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ReadRowsRequest(_message.Message):
-    __slots__ = ("model", "columns", "first_row", "end_row", "most_rows", "first_time", "end_time")
+    __slots__ = ("model", "columns", "first_row", "end_row", "most_rows", "first_time", "end_time", "with_times")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
     FIRST_ROW_FIELD_NUMBER: _ClassVar[int]
@@ -16,6 +16,7 @@ class ReadRowsRequest(_message.Message):
     MOST_ROWS_FIELD_NUMBER: _ClassVar[int]
     FIRST_TIME_FIELD_NUMBER: _ClassVar[int]
     END_TIME_FIELD_NUMBER: _ClassVar[int]
+    WITH_TIMES_FIELD_NUMBER: _ClassVar[int]
     model: str
     columns: _containers.RepeatedScalarFieldContainer[str]
     first_row: int
@@ -23,21 +24,26 @@ class ReadRowsRequest(_message.Message):
     most_rows: int
     first_time: _timestamp_pb2.Timestamp
     end_time: _timestamp_pb2.Timestamp
-    def __init__(self, model: _Optional[str] = ..., columns: _Optional[_Iterable[str]] = ..., first_row: _Optional[int] = ..., end_row: _Optional[int] = ..., most_rows: _Optional[int] = ..., first_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    with_times: bool
+    def __init__(self, model: _Optional[str] = ..., columns: _Optional[_Iterable[str]] = ..., first_row: _Optional[int] = ..., end_row: _Optional[int] = ..., most_rows: _Optional[int] = ..., first_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., with_times: bool = ...) -> None: ...
 
 class ReadRowsResponse(_message.Message):
-    __slots__ = ("header", "row_numbers", "cells", "weights", "set_cells")
+    __slots__ = ("header", "row_numbers", "cells", "weights", "set_cells", "times", "utc_offsets")
     HEADER_FIELD_NUMBER: _ClassVar[int]
     ROW_NUMBERS_FIELD_NUMBER: _ClassVar[int]
     CELLS_FIELD_NUMBER: _ClassVar[int]
     WEIGHTS_FIELD_NUMBER: _ClassVar[int]
     SET_CELLS_FIELD_NUMBER: _ClassVar[int]
+    TIMES_FIELD_NUMBER: _ClassVar[int]
+    UTC_OFFSETS_FIELD_NUMBER: _ClassVar[int]
     header: RowsHeader
     row_numbers: bytes
     cells: _containers.RepeatedCompositeFieldContainer[ColumnCells]
     weights: _containers.RepeatedScalarFieldContainer[float]
     set_cells: _containers.RepeatedCompositeFieldContainer[_rows_pb2.SetCells]
-    def __init__(self, header: _Optional[_Union[RowsHeader, _Mapping]] = ..., row_numbers: _Optional[bytes] = ..., cells: _Optional[_Iterable[_Union[ColumnCells, _Mapping]]] = ..., weights: _Optional[_Iterable[float]] = ..., set_cells: _Optional[_Iterable[_Union[_rows_pb2.SetCells, _Mapping]]] = ...) -> None: ...
+    times: bytes
+    utc_offsets: bytes
+    def __init__(self, header: _Optional[_Union[RowsHeader, _Mapping]] = ..., row_numbers: _Optional[bytes] = ..., cells: _Optional[_Iterable[_Union[ColumnCells, _Mapping]]] = ..., weights: _Optional[_Iterable[float]] = ..., set_cells: _Optional[_Iterable[_Union[_rows_pb2.SetCells, _Mapping]]] = ..., times: _Optional[bytes] = ..., utc_offsets: _Optional[bytes] = ...) -> None: ...
 
 class RowsHeader(_message.Message):
     __slots__ = ("columns", "retained_from", "retained_to", "rows_in_range", "rows", "warming_up")

@@ -22,6 +22,7 @@ from prequent_client.v1 import shards_pb2 as _shards_pb2
 from prequent_client.v1 import structure_pb2 as _structure_pb2
 from prequent_client.v1 import tokens_pb2 as _tokens_pb2
 from prequent_client.v1 import transfer_pb2 as _transfer_pb2
+from prequent_client.v1 import uploads_pb2 as _uploads_pb2
 from prequent_client.v1 import versions_pb2 as _versions_pb2
 from google.protobuf import descriptor as _descriptor
 from typing import ClassVar as _ClassVar

@@ -26,6 +26,7 @@ from prequent_client.v1 import shards_pb2 as prequent_dot_v1_dot_shards__pb2
 from prequent_client.v1 import structure_pb2 as prequent_dot_v1_dot_structure__pb2
 from prequent_client.v1 import tokens_pb2 as prequent_dot_v1_dot_tokens__pb2
 from prequent_client.v1 import transfer_pb2 as prequent_dot_v1_dot_transfer__pb2
+from prequent_client.v1 import uploads_pb2 as prequent_dot_v1_dot_uploads__pb2
 from prequent_client.v1 import versions_pb2 as prequent_dot_v1_dot_versions__pb2
 
 GRPC_GENERATED_VERSION = '1.71.0'
@@ -392,6 +393,11 @@ class PrequentStub(object):
                 '/prequent.v1.Prequent/ListFeeds',
                 request_serializer=prequent_dot_v1_dot_feeds__pb2.ListFeedsRequest.SerializeToString,
                 response_deserializer=prequent_dot_v1_dot_feeds__pb2.ListFeedsResponse.FromString,
+                _registered_method=True)
+        self.ListUploads = channel.unary_unary(
+                '/prequent.v1.Prequent/ListUploads',
+                request_serializer=prequent_dot_v1_dot_uploads__pb2.ListUploadsRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_uploads__pb2.ListUploadsResponse.FromString,
                 _registered_method=True)
         self.ListPlugins = channel.unary_unary(
                 '/prequent.v1.Prequent/ListPlugins',
@@ -895,6 +901,13 @@ class PrequentServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListUploads(self, request, context):
+        """Lists the files posted to a model that had rows set aside, with their lines and reasons.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListPlugins(self, request, context):
         """Lists the server's plugins.
         """
@@ -1234,6 +1247,11 @@ def add_PrequentServicer_to_server(servicer, server):
                     servicer.ListFeeds,
                     request_deserializer=prequent_dot_v1_dot_feeds__pb2.ListFeedsRequest.FromString,
                     response_serializer=prequent_dot_v1_dot_feeds__pb2.ListFeedsResponse.SerializeToString,
+            ),
+            'ListUploads': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListUploads,
+                    request_deserializer=prequent_dot_v1_dot_uploads__pb2.ListUploadsRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_uploads__pb2.ListUploadsResponse.SerializeToString,
             ),
             'ListPlugins': grpc.unary_unary_rpc_method_handler(
                     servicer.ListPlugins,
@@ -3029,6 +3047,33 @@ class Prequent(object):
             '/prequent.v1.Prequent/ListFeeds',
             prequent_dot_v1_dot_feeds__pb2.ListFeedsRequest.SerializeToString,
             prequent_dot_v1_dot_feeds__pb2.ListFeedsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListUploads(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/ListUploads',
+            prequent_dot_v1_dot_uploads__pb2.ListUploadsRequest.SerializeToString,
+            prequent_dot_v1_dot_uploads__pb2.ListUploadsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -41,6 +41,8 @@ class JobRecord:
     error: str = ""
     payload: bytes = b""
     """The result, as a `JobResult` message."""
+    options: bytes | None = None
+    """The request's message, without its rows."""
 
     @property
     def key(self) -> tuple[int, int]:
@@ -69,11 +71,17 @@ def save(record: JobRecord, connection: sa.Connection) -> None:
 
 
 def add(
-    model_id: int, kind: str, request_id: str, request: bytes, now: float, connection: sa.Connection
+    model_id: int,
+    kind: str,
+    request_id: str,
+    request: bytes,
+    options: bytes,
+    now: float,
+    connection: sa.Connection,
 ) -> JobRecord:
     """Queue a job, and drop the model's finished jobs that it makes too old to keep."""
     last = last_number(jobs, model_id, connection)
-    record = JobRecord(model_id, last + 1, kind, request_id, request, now)
+    record = JobRecord(model_id, last + 1, kind, request_id, request, now, options=options)
     connection.execute(jobs.insert(), asdict(record))
     connection.execute(jobs.delete().where(surplus(jobs, model_id, JOBS_KEPT), ~_IS_UNFINISHED))
     return record

@@ -8,7 +8,7 @@ import re
 
 import sqlalchemy as sa
 
-REVISION = "0009"
+REVISION = "0010"
 REPLACES = "replaces"
 """Marks a table in which an inserted row takes the place of one with the same key."""
 ADDS = "adds"
@@ -260,6 +260,17 @@ feed_set_aside = sa.Table(
     info={REPLACES: True},
 )
 """A feed's last 100 bad rows. Like its counts and positions, they commit with its good ones."""
+uploads = sa.Table(
+    "uploads",
+    metadata,
+    _model_id(),
+    sa.Column("fingerprint", sa.Text, primary_key=True),
+    *_required(Words, "file_name"),
+    *_required(sa.BigInteger, "rows_read", "set_aside"),
+    *_required(sa.JSON, "bad_rows"),
+    *_required(sa.Double, "created_at"),
+)
+"""The last 20 posted files that had rows set aside, each with the places and reasons of a few."""
 versions = sa.Table(
     "versions",
     metadata,
@@ -281,6 +292,7 @@ jobs = sa.Table(
     *_required(sa.Double, "progress", "created_at"),
     sa.Column("ended_at", sa.Double),  # NULL until the job is done
     *_required(sa.LargeBinary, "request", "payload"),
+    sa.Column("options", sa.LargeBinary),
 )
 """Progress is saved every 2 seconds. Start-up marks the unfinished ones as `interrupted`."""
 detectors = sa.Table(

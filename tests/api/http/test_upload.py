@@ -107,7 +107,7 @@ def test_columns_can_be_renamed(web, lawn):
 
 
 def test_gzipped_parquet_is_limited_by_its_unpacked_size(web, lawn, monkeypatch):
-    monkeypatch.setattr("prequent.api.http.upload.MOST_BYTES", 10_000)
+    monkeypatch.setattr("prequent.api.http.upload_file.MOST_BYTES", 10_000)
     body = gzip.compress(ROWS.to_parquet() + bytes(20_000))
     assert "unpacks to over 10,000" in web.post(f"/v1/models/{lawn.name}/rows", content=body).text
 

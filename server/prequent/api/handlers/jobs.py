@@ -65,6 +65,9 @@ def to_job(host: Host, record: JobRecord) -> jobs_pb2.Job:
     )
     set_time(job.create_time, record.created_at)
     set_time(job.end_time, record.ended_at)
+    if record.options:
+        asked = job.fit_em_request if record.kind == em_job.KIND else job.search_request
+        asked.ParseFromString(record.options)
     if record.error_kind:
         error = getattr(errors, record.error_kind, errors.PrequentError)(record.error)
         job.error.code, job.error.reason, job.error.message = describe(error)

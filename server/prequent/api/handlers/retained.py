@@ -33,7 +33,7 @@ class RetainedHandlers(BaseHandlers):
         first_row, end_row = await span_of(host, request)
         if end_row is not None:
             limits["end_row"] = end_row
-        choice = Choice(request.columns[:], first_row, **limits)
+        choice = Choice(request.columns[:], first_row, with_times=request.with_times, **limits)
         replies = _replies(await row_reading.choose(host, choice))
         async for reply in self._service.query_threads.each(replies):
             yield reply
@@ -87,6 +87,10 @@ def _reply(chosen: Chosen, page: Page) -> ReadRowsResponse:
         row_numbers=np.concatenate([numbers for numbers, _ in page]).astype(ROW_NUMBER).tobytes(),
         cells=[_cells(name, coder, batches) for name, coder in chosen.coders.items()],
     )
+    if design := chosen.timed_by:
+        times, clocks = np.hstack([t for b in batches if (t := design.times(b)) is not None])
+        reply.times = times.astype("<f8").tobytes()
+        reply.utc_offsets = np.nan_to_num(clocks - times).round().astype("<i4").tobytes()
     marks = concatenate([Batch(b.size, {}, b.weights, b.set_cells) for b in batches])
     if marks.weights is not None:
         set_doubles(reply, "weights", marks.weights)

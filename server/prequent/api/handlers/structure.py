@@ -41,7 +41,13 @@ class StructureHandlers(BaseHandlers):
         )
         # The request may hold rows, which are not to be stored.
         digest = hashlib.sha256(request.SerializeToString(deterministic=True)).digest()
-        order = JobOrder(search_job.KIND, request.request_id, digest, prepare)
+        options = structure_pb2.SearchRequest()
+        options.CopyFrom(request)
+        if options.source.rows:
+            options.source.ClearField("rows")
+        order = JobOrder(
+            search_job.KIND, request.request_id, digest, options.SerializeToString(), prepare
+        )
         return to_job(host, await service.jobs.start(host, order))
 
     async def SetGraph(self, request: structure_pb2.SetGraphRequest) -> models_pb2.Model:

@@ -1,6 +1,7 @@
 """Every HTTP path."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from prometheus_client import CONTENT_TYPE_LATEST
@@ -19,6 +20,7 @@ from prequent.api.http.connect import Connect
 from prequent.api.http.errors import to_response
 from prequent.api.http.guard import Guard
 from prequent.api.http.upload import Uploads
+from prequent.api.http.upload_creating import Creations, preview
 from prequent.api.methods import SERVICE
 from prequent.api.status import safe
 from prequent.errors import PrequentError
@@ -45,11 +47,14 @@ def build_app(calls: Calls, host_names: Iterable[str]) -> ASGIApp:
     async def hung_up(*_: object) -> Response:
         return Response(status_code=499)
 
+    uploads = Uploads(calls)
     probes = [Route("/healthz", alive), Route("/readyz", ready)]
     app = Starlette(
         routes=[
             Route(f"/{SERVICE.full_name}/{{method}}", Connect(calls), methods=["POST"]),
-            Route("/v1/models/{model}/rows", Uploads(calls), methods=["POST"]),
+            Route("/v1/models/{model}/rows", uploads, methods=["POST"]),
+            Route("/v1/models/{model}", Creations(uploads), methods=["POST"]),
+            Route("/v1/preview", partial(preview, uploads), methods=["POST"]),
             *probes,
             Route("/metrics", measured),
             *web.routes(),

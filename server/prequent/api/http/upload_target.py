@@ -46,8 +46,12 @@ class Target:
             await asyncio.sleep(_PAUSE_SECONDS)
 
     async def call(self, name: str, request: Any) -> Any:
+        return await self.call_with(name, lambda: request)
+
+    async def call_with(self, name: str, make: Callable[[], Any]) -> Any:
+        """`make` gives the request, or a stream of them, for each attempt."""
         method = METHODS[name]
-        reply = await self.patiently(lambda: self._calls.reply(method, request, self._caller))
+        reply = await self.patiently(lambda: self._calls.reply(method, make(), self._caller))
         return method.reply_type.FromString(reply)
 
     async def info(self) -> ModelInfo:
@@ -107,10 +111,10 @@ class Learner:
 
     def _pass_over(self, size: int) -> rows_pb2.Scores:
         self.repeated += size
-        return _unscored(size)
+        return unscored(size)
 
 
-def _unscored(size: int) -> rows_pb2.Scores:
+def unscored(size: int) -> rows_pb2.Scores:
     reply = rows_pb2.Scores(first_row=NO_ROW)
     set_doubles(reply, "log_score", np.full(size, np.nan))
     return reply

@@ -31,9 +31,8 @@ def order(request: FitEmRequest, cluster: Cluster | None) -> JobOrder:
     given = {name: getattr(request, name) for name in optional if request.HasField(name)}
     options = EmOptions(seed=request.seed, discard_older=request.discard_older, **given)
     prepare = partial(_prepare, cluster, options, request.report_only)
-    return JobOrder(
-        KIND, request.request_id, request.SerializeToString(deterministic=True), prepare
-    )
+    message = request.SerializeToString(deterministic=True)
+    return JobOrder(KIND, request.request_id, message, message, prepare)
 
 
 def _prepare(cluster: Cluster | None, options: EmOptions, report_only: bool, model: Model) -> Work:

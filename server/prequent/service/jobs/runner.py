@@ -82,6 +82,9 @@ class JobOrder:
     kind: str
     request_id: str
     request: bytes
+    """What tells a repeat from another request with the same id."""
+    options: bytes
+    """The request's message, without its rows."""
     prepare: Callable[[Model], Work]
     """Checks the request against the model, so that a hopeless job is refused and never stored."""
 
@@ -189,7 +192,7 @@ class Jobs:
                 record = await self._store.read(find)
             if record is None:
                 self._check_capacity(model_id)
-                given = (order.kind, order.request_id, order.request, self._clock())
+                given = (order.kind, order.request_id, order.request, order.options, self._clock())
                 record = await self._store.write(partial(jobs.add, model_id, *given))
             elif (record.kind, record.request) != (order.kind, order.request):
                 raise InvalidInput(

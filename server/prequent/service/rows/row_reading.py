@@ -8,6 +8,7 @@ import numpy as np
 
 from prequent.encoding.batch import Batch
 from prequent.encoding.columns import Coder
+from prequent.encoding.design import Design
 from prequent.encoding.ignored import Ignored
 from prequent.encoding.kinds import infer_column
 from prequent.errors import InvalidInput, NotFound, check_range, quoted, suggestion
@@ -30,6 +31,7 @@ class Choice:
     first_row: int = 0
     end_row: int = _LAST_ROW
     most_rows: int = _LAST_ROW
+    with_times: bool = False
 
     def __post_init__(self) -> None:
         check_range("first_row", self.first_row, 0, _LAST_ROW)
@@ -49,11 +51,16 @@ class Chosen:
     logged: Logged
     is_warming_up: bool
     ignore: Sequence[str]
+    timed_by: Design | None
+    """What reads the rows' times, if they are wanted."""
 
     def pages(self, most_rows: int) -> Iterator[Page]:
         """Only the chosen columns are decoded, once, and in no entry that lacks a wanted row."""
         page, rows_left = [], most_rows
-        for numbers, batch in picked(self.logged, self.wanted, self.coders, self.ignore):
+        columns = set(self.coders)
+        if design := self.timed_by:
+            columns.update(filter(None, (design.time, design.time_of_day)))
+        for numbers, batch in picked(self.logged, self.wanted, columns, self.ignore):
             start = 0
             while start < batch.size:
                 stop = min(start + rows_left, batch.size)
@@ -74,8 +81,10 @@ async def choose(host: Host, choice: Choice) -> Chosen:
         span = range(max(choice.first_row, retained.start), min(choice.end_row, retained.stop))
         wanted = await asyncio.to_thread(spread, span, choice.most_rows)
         logged = await read_logged(host, int(wanted[0]), int(wanted[-1]) + 1) if span else []
+    timed_by = model.design if choice.with_times and model.design.time else None
+    is_warming_up = model.warmup is not None
     return Chosen(
-        coders, retained, span, wanted, logged, model.warmup is not None, model.spec.ignore
+        coders, retained, span, wanted, logged, is_warming_up, model.spec.ignore, timed_by
     )
 
 
