@@ -57,8 +57,7 @@ def must_wait(tracker: Tracker, finding: Finding, recent: Recent, found_at: int 
         waits = finding.kind in (MECHANISM, NEW_VALUE) and row - found_at <= _SAME_ROW
         waits = waits and _has_a_new_type(finding, recent)
     if waits:
-        name = recent.graph.names[finding.node]
-        suspect = Suspect(name, finding.onset, finding.evidence, finding.amid_wander, found_at, row)
+        suspect = Suspect.of(recent.graph.names[finding.node], finding, found_at)
         suspect = replace(suspect, kind=finding.kind, usual=finding.usual, effects=finding.effects)
         tracker.suspects.append(suspect)
     return waits

@@ -47,6 +47,12 @@ class Suspect:
     usual: Number = 0.0
     effects: tuple[str, ...] = ()
 
+    @classmethod
+    def of(cls, name: str, finding: Finding, found_at: int) -> "Suspect":
+        return cls(
+            name, finding.onset, finding.evidence, finding.amid_wander, found_at, finding.row
+        )
+
 
 @dataclass
 class Spell:
