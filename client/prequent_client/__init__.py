@@ -6,6 +6,7 @@ from prequent_client.calls.alerts import AlertEvent, Incident, IncidentMetric, M
 from prequent_client.calls.allocation import Allocation, StratumPlan
 from prequent_client.calls.changes import Change, Contrast
 from prequent_client.calls.comparing import BayesFactor, Comparison
+from prequent_client.calls.definitions import Definition
 from prequent_client.calls.detectors import (
     AttachedDetector,
     Detection,
@@ -104,6 +105,7 @@ __all__ = [
     "Cpdag",
     "DeadlineExceededError",
     "Decision",
+    "Definition",
     "Detection",
     "Diagnostics",
     "Difference",

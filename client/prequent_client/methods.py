@@ -13,6 +13,7 @@ from prequent_client.calls import (
     allocation,
     changes,
     comparing,
+    definitions,
     diffing,
     graphs,
     imputing,
@@ -99,6 +100,7 @@ class ClientCalls:
 class ModelCalls:
     score = _ModelCall(scores.score)
     info = _ModelCall(models.info)
+    definition = _ModelCall(definitions.definition)
     versions = _ModelCall(models.versions)
     finish_warmup = _ModelCall(models.finish_warmup)
     rollback = _ModelCall(models.rollback)

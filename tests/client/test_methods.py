@@ -59,3 +59,11 @@ def test_names_may_come_as_an_array(create):
 def test_a_wrong_argument_is_named(client, create, name, call):
     with pytest.raises(InvalidArgumentError, match=name):
         call(client, create(**LAWN))
+
+
+def test_a_definition_makes_the_same_model_afresh(create):
+    model = create(**LAWN, forgetting=50, ess=3)
+    model.observe([{"rain": "no", "wet": "no"}])
+    keywords = model.definition().keywords
+    assert keywords.items() >= (LAWN | {"forgetting": 50, "ess": 3}).items()
+    assert create(**keywords).info().options == model.info().options

@@ -1,5 +1,6 @@
 """What a model was asked to be, apart from what it has inferred. The server uses this too."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from prequent_client.calls.operations import Operation, resource
@@ -50,7 +51,16 @@ def ensemble_keywords(m: models_pb2.Ensemble) -> dict[str, Any]:
     return {"members": members, "combine": m.combine, "seed": m.seed} if members else {}
 
 
-def whole_description(model: str) -> Operation[models_pb2.Model]:
+@dataclass(frozen=True)
+class Definition:
+    keywords: dict[str, Any]
+    """Those of `create_model` that make the same model afresh."""
+    message: models_pb2.Model
+    """The API's own description, which also has what the model inferred."""
+
+
+def definition(model: str, /) -> Operation[Definition]:
+    """What the model was asked to be: `create_model(name, **found.keywords)` makes its like."""
     request = models_pb2.GetModelRequest(name=resource(model), with_prior_tables=True)
     described: models_pb2.Model = yield "GetModel", request
-    return described
+    return Definition(keywords_of(described), described)

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from prequent.cli.applying.steps import AUTHOR, Plan, Step, author
+from prequent.cli.output.wording import mute_end
 from prequent.errors import check_range, quoted, suggestion
 from prequent.service.alerts.events import check_note
 from prequent.service.alerts.mutes import LONGEST_SUBJECT, MOST_MUTES, MOST_YEARS
@@ -49,7 +50,7 @@ def plan_mutes(
             _check(asked, described, now)
             where = _labels(asked.where)
             make = partial(model.mute, asked.column, where, asked.until, asked.note, by=author())
-            details = [f"{_subject(asked)} {_ending(asked.until)}"]
+            details = [f"{_subject(asked)} {mute_end(asked.until)}"]
             plan.steps.append(Step("mute", name, details, make))
         elif not _ends_alike(asked, found):
             plan.notes.append(_staying(name, found))
@@ -99,7 +100,7 @@ def _is_applied(mute: Mute) -> bool:
 
 
 def _staying(name: str, mute: Mute) -> str:
-    muted = f"{name}: {mute.subject} stays muted {_ending(mute.until)}"
+    muted = f"{name}: {mute.subject} stays muted {mute_end(mute.until)}"
     if _is_applied(mute):
         return f"{muted}, though the file no longer says so; --prune ends that."
     return f"{muted}, as {mute.by or 'someone'} asked by hand."
@@ -115,7 +116,3 @@ def _scope(column: str, where: Mapping[str, Iterable[str]]) -> _Scope:
 
 def _subject(mute: MuteTable) -> str:
     return muted_subject(mute.column, _labels(mute.where))
-
-
-def _ending(until: datetime | None) -> str:
-    return f"until {until.astimezone(UTC):%Y-%m-%d %H:%M} UTC" if until else "for good"

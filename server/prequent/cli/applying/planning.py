@@ -17,7 +17,6 @@ from prequent_client import (
     NotFoundError,
     PermissionDeniedError,
 )
-from prequent_client.calls.definitions import whole_description
 
 _ORDER = ("create", "unmute", "mute", "update")
 """Within a model. An update may take a mute's column away."""
@@ -29,7 +28,7 @@ def make_plan(config: Config, client: Client, *, prunes: bool, is_dry_run: bool)
         with _noting_faults(plan, table.key):
             wanted, model = models.describe(name, table), Model(client, name)
             try:
-                live = client._run(whole_description(name))
+                live = model.definition().message
             except NotFoundError:
                 models.plan_creation(plan, client, name, table)
                 plan_mutes(plan, client, name, table, wanted, (), prunes)

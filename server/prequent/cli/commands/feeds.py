@@ -7,6 +7,7 @@ from typer import Option
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
 from prequent.cli.output.terminal import heading, say, say_json, say_table
+from prequent.cli.output.wording import utc_minute
 from prequent.cli.registry import Topic, command
 from prequent.errors import quoted
 
@@ -50,7 +51,7 @@ def _say_details(feed: "FeedStatus", is_whole: bool) -> None:
     places = ", ".join(f"{part} at {offset:,}" for part, offset in feed.positions.items())
     say(f"Stored: {places}." if places else "Nothing is stored yet.")
     for gap in feed.gaps:
-        say(f"Gap at {gap.created:%Y-%m-%d %H:%M} UTC: {gap.reason}.", "red")
+        say(f"Gap at {utc_minute(gap.created)}: {gap.reason}.", "red")
     for column, reason in feed.unknown_columns.items():
         say(f"Column {quoted(column)} is dropped: {reason}")
     if shown := feed.latest_set_aside[0 if is_whole else -_FEW :]:

@@ -106,12 +106,12 @@ def show(
 
 def _say_toml(client: "Client", name: str) -> None:
     from prequent.service.config.writing import model_text
-    from prequent_client.calls.definitions import keywords_of, whole_description
 
-    keywords = keywords_of(client._run(whole_description(name)))
+    model = client.model(name)
+    text = model_text(name, model.definition().keywords, map(vars, model.mutes()))
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(encoding="utf-8")  # as TOML is, whatever the locale
-    print(model_text(name, keywords, map(vars, client.model(name).mutes())), end="")
+    print(text, end="")
 
 
 @command(Topic.MODELS)

@@ -1,6 +1,5 @@
 """The commands that change a live model, mute its alerts or settle them."""
 
-from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -8,12 +7,12 @@ from typer import Argument, Option
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
 from prequent.cli.output.terminal import say, say_json, say_table
-from prequent.cli.output.wording import say_alert
+from prequent.cli.output.wording import mute_end, say_alert, utc_minute
 from prequent.cli.registry import Topic, command
 from prequent.errors import InvalidInput, counted, quoted
 
 if TYPE_CHECKING:
-    from prequent_client import Alert, Mute
+    from prequent_client import Alert
 
 _Column = Annotated[
     str, Argument(metavar="[COLUMN]", help="The column that the alerts blame. By default any.")
@@ -89,7 +88,7 @@ def mute(
     if as_json:
         say_json(made)
     else:
-        say(f"Muted {made.subject} {_ending(made)}.")
+        say(f"Muted {made.subject} {mute_end(made.until)}.")
 
 
 @command(Topic.ALERTS)
@@ -119,7 +118,7 @@ def mutes(
     if as_json:
         say_json(found)
     elif found:
-        rows = ([m.subject, _ending(m), m.by, _when(m.created), m.note] for m in found)
+        rows = ([m.subject, mute_end(m.until), m.by, utc_minute(m.created), m.note] for m in found)
         say_table(["muted", "how long", "by", "since", "note"], rows)
     else:
         say("Nothing is muted.")
@@ -166,7 +165,7 @@ def decisions(
     elif found:
         rows = (
             [
-                _when(each.created),
+                utc_minute(each.created),
                 f"{each.by} ({each.token})" if each.token not in ("", each.by) else each.by,
                 each.action,
                 f"#{each.alert} {each.subject}" if each.alert else each.subject,
@@ -196,11 +195,3 @@ def _slice(conditions: list[str] | None) -> dict[str, list[str]]:
             raise InvalidInput(f"--where is written like country=DE, not {quoted(text)}")
         where.setdefault(column, []).append(value)
     return where
-
-
-def _ending(mute: "Mute") -> str:
-    return f"until {_when(mute.until)}" if mute.until else "for good"
-
-
-def _when(time: datetime) -> str:
-    return f"{time:%Y-%m-%d %H:%M %Z}"

@@ -12,6 +12,7 @@ from typer import Argument, Option
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
 from prequent.cli.output.terminal import heading, note, say, say_json, say_table
+from prequent.cli.output.wording import utc_minute
 from prequent.cli.registry import Topic, command
 from prequent.errors import InvalidInput, PluginError, check_range, listed, one_of
 
@@ -61,7 +62,7 @@ def _say_details(sink: "SinkStatus", is_whole: bool) -> None:
     if hidden := len(sink.refusals) - len(shown):
         say(f"--refused shows {hidden:,} more before these.")
     for refusal in shown:
-        when = f"{refusal.created:%Y-%m-%d %H:%M} UTC"
+        when = utc_minute(refusal.created)
         say(f"Passed over at {when}: {refusal.model}, {refusal.subject}: {refusal.reason}")
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from prequent.cli.output.terminal import heading, note, say, say_table
@@ -119,6 +119,14 @@ def subject(alert: "Alert") -> str:
     from prequent_client.calls.results import in_slice
 
     return in_slice(alert.node or VOLUME, alert.where)
+
+
+def mute_end(until: datetime | None) -> str:
+    return f"until {utc_minute(until)}" if until else "for good"
+
+
+def utc_minute(time: datetime) -> str:
+    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
 
 def say_alert(alert: "Alert", tally: "Tally | None" = None) -> None:
