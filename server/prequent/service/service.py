@@ -23,6 +23,7 @@ from prequent.service.alerts.sinks import Sinks
 from prequent.service.detect.attached import AttachedDetectors
 from prequent.service.detect.detecting import Detecting
 from prequent.service.diff.incidents import IncidentMetrics
+from prequent.service.diff.page_metrics import PageMetrics
 from prequent.service.feeds.running import Feeds
 from prequent.service.housekeeping import Housekeeper
 from prequent.service.ingest import entries
@@ -76,9 +77,10 @@ class Service:
         self.query_threads, self.workers = QueryThreads(), Workers(registry.hung)
         self.cluster = Cluster(settings.dask) if settings.dask else None
         find_edges = partial(automatic.find_edges, registry)
-        self.sinks, self.admission = Sinks(self.store), Admission()
-        self.change_keeper = ChangeKeeper()
+        self.admission, self.change_keeper = Admission(), ChangeKeeper()
         self.incident_metrics = IncidentMetrics(self.query_threads)
+        page_metrics = PageMetrics(self.store, self.incident_metrics, self.host)
+        self.sinks = Sinks(self.store, page_metrics.sentences)
         threads = WriterThreads(settings.max_models)
         self._context = Context(
             self.store,

@@ -1,5 +1,6 @@
 """Incidents say how they moved the model's metrics."""
 
+import asyncio
 import io
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from prequent.service.transfer import archive
 from prequent.store import alerts, schema
 from prequent_client import InvalidArgumentError
 from tests.service.alerts.traffic import ALERTS, plant
-from tests.service.support import inside, on_both_databases, sql
+from tests.service.support import inside, on_both_databases, sql, until
 
 OPTIONS = {
     "warmup": 500,
@@ -185,3 +186,36 @@ async def test_an_import_with_an_impossible_move_is_refused(db, tmp_path):
         path.write_bytes(b"".join(archive.write(found)))
         with pytest.raises(InvalidArgumentError, match="incident 1 is wrong"):
             await server.client.import_model("copy", path)
+
+
+async def test_a_page_tells_of_the_metrics_as_the_listing_does(db, slack, pagerduty, monkeypatch):
+    monkeypatch.setattr("prequent.service.diff.page_metrics.WAIT_SECONDS", 600)
+    rows = orders(9_000, range(3_000, 5_000))
+    async with inside(db, sink=f"{slack.setting} ; {pagerduty.setting}") as server:
+        model = await server.client.create_model("shop", **OPTIONS)
+        await model.observe(rows[:4_500])
+        await until(lambda: slack.accepted and pagerduty.alerts)
+        [during] = await model.incidents()
+        await model.observe(rows[4_500:])
+        await until(lambda: len(slack.accepted) == 2)
+        [after] = await model.incidents()
+    assert during.summary.endswith(during.metrics[0].change.summary)
+    assert pagerduty.alerts[0]["payload"]["summary"] == f"shop: {during.summary}"
+    assert during.summary in slack.accepted[0]["text"]
+    assert after.metrics[0].change.summary in slack.accepted[1]["text"]
+
+
+@pytest.mark.parametrize("trouble", ["hangs", "fails"])
+async def test_metrics_never_keep_a_page_back(db, slack, monkeypatch, trouble):
+    async def catch_up(*_, **__):
+        await asyncio.sleep(600 if trouble == "hangs" else 0)
+        raise RuntimeError("no metrics")
+
+    monkeypatch.setattr("prequent.service.diff.page_metrics.WAIT_SECONDS", 0.01)
+    monkeypatch.setattr(incidents.IncidentMetrics, "catch_up", catch_up)
+    async with inside(db, sink=slack.setting) as server:
+        model = await server.client.create_model("shop", **OPTIONS)
+        await model.observe(orders(4_000, range(3_000, 4_000)))
+        await until(lambda: slack.accepted)
+        [alert] = await model.alerts()
+    assert slack.accepted[0]["text"].endswith(alert.summary)

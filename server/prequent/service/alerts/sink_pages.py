@@ -1,7 +1,7 @@
 """What a pager has still to get: the difference between each page and what was last sent of it."""
 
 import time
-from collections.abc import Hashable
+from collections.abc import Awaitable, Callable, Hashable
 from datetime import UTC, datetime
 from functools import partial
 
@@ -22,12 +22,15 @@ _LOOK_SECONDS = 15.0
 """No news comes when another replica deletes a model whose pages then fall to this one."""
 _ENDS = ("resolve", "cancel")
 
+TellMetrics = Callable[[Columns, bool], Awaitable[str]]
+"""What to add to a page's summary. It is given the page, and whether that is news or a repeat."""
+
 
 class PageBacklog:
     longest_pause_seconds = 60.0
 
-    def __init__(self, store: Store, outlet: Outlet) -> None:
-        self._store, self._outlet = store, outlet
+    def __init__(self, store: Store, outlet: Outlet, metrics: TellMetrics) -> None:
+        self._store, self._outlet, self._metrics = store, outlet, metrics
         self._sent_in: dict[str, int] = {}
         """The round in which each page was last sent. After a start, all are repeated at once."""
         self._round = 0
@@ -74,7 +77,7 @@ class PageBacklog:
         return not is_repeated or time.time() > sent["time"] + REPEAT_END_SECONDS
 
     async def _send(self, page: Columns, action: PageAction, send: Send) -> None:
-        await send(self._to_page(page, action))
+        await send(await self._to_page(page, action, is_news=True))
         self._sent_in[page["key"]] = self._round
         self._unsaved[page["key"]] = _after(page, action)
         await self._save(page["key"], send)
@@ -86,7 +89,8 @@ class PageBacklog:
         del self._unsaved[key]
 
     async def _repeat(self, page: Columns, send: Send) -> None:
-        await send(self._to_page(page, "resolve" if page["ended_at"] else "repeat"))
+        action: PageAction = "resolve" if page["ended_at"] else "repeat"
+        await send(await self._to_page(page, action, is_news=False))
         self._sent_in[page["key"]] = self._round
 
     def _link(self, page: Columns) -> str:
@@ -96,10 +100,12 @@ class PageBacklog:
         alert = "" if page["outcome"] == MERGED else f"?alert={page['cause']}"
         return f"{self._outlet.dashboard}/#/models/{page['model_name']}{alert}"
 
-    def _to_page(self, page: Columns, action: PageAction) -> Page:
+    async def _to_page(self, page: Columns, action: PageAction, is_news: bool) -> Page:
         is_end = action in _ENDS
         if action == "cancel":  # its words may have been muted
             page = page | pages.WORDLESS
+        else:
+            page = page | {"summary": page["summary"] + await self._metrics(page, is_news)}
         return Page(
             key=page["key"],
             action=action,

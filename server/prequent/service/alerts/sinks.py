@@ -14,7 +14,7 @@ from prequent.plugin import AlertEvent, Page, Refused, RetryLater
 from prequent.plugin.background_calls import BackgroundCall
 from prequent.plugin.registry import Registry
 from prequent.service.alerts.sink_events import EventBacklog, Turn
-from prequent.service.alerts.sink_pages import PageBacklog
+from prequent.service.alerts.sink_pages import PageBacklog, TellMetrics
 from prequent.service.alerts.sink_settings import Outlet, configure
 from prequent.service.plugin_settings import explain, masked
 from prequent.store import cursors, pages
@@ -40,8 +40,8 @@ class SinkStatus:
 
 
 class Sinks:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, metrics: TellMetrics) -> None:
+        self._store, self._metrics = store, metrics
         self._couriers: list[_Courier] = []
 
     async def start(self, setting: str, registry: Registry) -> None:
@@ -53,7 +53,7 @@ class Sinks:
         if names := {outlet.name for outlet in outlets}:
             for name in (await self._store.read(pages.count_open)).keys() - names:
                 _logger.warning("sink %r is gone, and its open pages will not resolve", name)
-        self._couriers = [_Courier(self._store, outlet) for outlet in outlets]
+        self._couriers = [_Courier(self._store, outlet, self._metrics) for outlet in outlets]
 
     async def take_up(self) -> None:
         """Serve the models that this server has come to own."""
@@ -118,9 +118,11 @@ class _Paused(Exception):
 class _Courier:
     """Runs one sink. Each lane, which is a model's events or one page, fails and waits alone."""
 
-    def __init__(self, store: Store, outlet: Outlet) -> None:
+    def __init__(self, store: Store, outlet: Outlet, metrics: TellMetrics) -> None:
         self._store, self.outlet = store, outlet
-        self._backlog = (PageBacklog if outlet.is_pager else EventBacklog)(store, outlet)
+        self._backlog = (
+            PageBacklog(store, outlet, metrics) if outlet.is_pager else EventBacklog(store, outlet)
+        )
         self._turns: dict[Hashable, asyncio.Task[None]] = {}
         self._troubles: dict[Hashable, _Trouble] = {}
         self._overdue: set[Hashable] = set()

@@ -6,7 +6,7 @@ by housekeeping, a listing or an export, and until then a trim spares their rows
 
 import asyncio
 import logging
-from collections.abc import Container, Sequence, Set
+from collections.abc import Container, Iterable, Sequence, Set
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -86,10 +86,10 @@ class IncidentMetrics:
         moves = {record["id"]: record["moves"] for record in await host.store.read(read)}
         for incident in incidents:
             incident.metrics_pending = incident.id in pending
-            for move in stored.from_json(list[Move], moves.get(incident.id, [])):
-                incident.metrics.append(_to_message(move))
-                if move.is_due_to(_blamed(incident)):
-                    incident.summary += f" {move.change.summary}"
+            own = stored.from_json(list[Move], moves.get(incident.id, []))
+            incident.metrics.extend(map(_to_message, own))
+            blamed = blamed_by((a.node, (c.column for c in a.where)) for a in incident.alerts)
+            incident.summary += sentences(own, blamed)
 
     async def catch_up(
         self, host: Host, model: Model, most: int | None = None, only: Container[int] | None = None
@@ -128,10 +128,14 @@ class IncidentMetrics:
         await host.store.write(partial(alerts.save_metrics, host.record.id, record, is_whole))
 
 
-def _blamed(incident: alerts_pb2.Incident) -> set[str]:
-    """A change in a slice's volume is one in the mix of the slice's columns."""
-    sliced = {part.column for alert in incident.alerts if not alert.node for part in alert.where}
-    return sliced | {alert.node for alert in incident.alerts}
+def blamed_by(found: Iterable[tuple[str, Iterable[str]]]) -> set[str]:
+    """From alerts' columns and slices. A change in a slice's volume is one in its columns' mix."""
+    return {column for node, sliced in found for column in ([node] if node else sliced)}
+
+
+def sentences(moves: Iterable[Move], blamed: Container[str]) -> str:
+    """What to add to an incident's summary."""
+    return "".join(f" {move.change.summary}" for move in moves if move.is_due_to(blamed))
 
 
 def _moves(logged: Logged, comparison: Comparison, model: Model) -> list[Move]:
