@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from prequent.plugin import Floats, Integers, InvalidInput, Observations
-from prequent_builtin.detectors.points import Space
+from prequent_builtin.detectors.points import FARTHEST, Space
 
 
 def interchangeable_columns(
@@ -50,7 +50,7 @@ class Invariance:
                 raise InvalidInput(
                     f"`tolerance` is for numbers, and the model reads {name!r} as a category"
                 )
-            self._slack[space.axes_of(column)] = size / space.unit(column)
+            self._slack[space.axes_of(column)] = min(size / space.unit(column), FARTHEST)
 
     def copies(self, points: Floats, most: int, random: np.random.Generator) -> Floats:
         """Points by copies by axes: all shuffles and full shifts, or else `most` of them at random.

@@ -9,7 +9,7 @@ from prequent.plugin import Detector, Floats, Integers, InvalidInput, Observatio
 
 _MOST_AXES = 1_000
 _MOST_STATES = 50
-_FARTHEST = 1e6
+FARTHEST = 1e6
 _NORMAL_IQR = 1.349
 _DISTANCES_AT_ONCE = 1_000_000
 FARTHEST_LEARNED = 10.0
@@ -63,7 +63,7 @@ class Space:
             else:
                 centre, spread = self._scales[column]
                 scaled = (rows.numbers[:, rows.number_columns.index(column)] - centre) / spread
-                parts.append(np.nan_to_num(scaled).clip(-_FARTHEST, _FARTHEST)[:, None])
+                parts.append(np.nan_to_num(scaled).clip(-FARTHEST, FARTHEST)[:, None])
         return np.hstack(parts)
 
     def by_column(self, by_axis: Floats) -> Floats:

@@ -94,7 +94,8 @@ class SetKernel(Detector):
     def fit(self, usual: Observations, random: np.random.Generator) -> None:
         if not usual.keys.any():
             raise InvalidInput(
-                f"none of the model's retained rows has a value for the `key` {self.key!r}"
+                f"none of the model's retained rows has a value for the `key` {self.key!r}; "
+                "it must name one of their fields, and none that is in `ignore`"
             )
         if usual.names == (self.key,):
             raise InvalidInput(f"the model has no column but the `key` {self.key!r}")

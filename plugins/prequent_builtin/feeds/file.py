@@ -89,6 +89,8 @@ class File(Feed):
         with ExitStack() as self._stack:
             stored = positions.get(_PARTITION)
             if not (stored and self._resume(Place.of(stored))):
+                if not self._path.exists():  # the system's own message would show only "<path>"
+                    raise FileNotFoundError("no file is at `path` yet; it is read once one is")
                 self._begin(
                     stored and "the file was replaced or cut short while it was not followed"
                 )

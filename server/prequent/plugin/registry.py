@@ -31,6 +31,12 @@ from prequent.structure.search import Search
 
 LOAD_SECONDS = 30.0
 _logger = logging.getLogger(__name__)
+_LIST = 'it needs a list, which in a flag is JSON, such as ["a", "b"]'
+_WANTED_SHAPES = {
+    "list_type": _LIST,
+    "tuple_type": _LIST,
+    "dict_type": 'it needs values by name, which in a flag are JSON, such as {"a": 1}',
+}
 _KINDS: dict[str, tuple[str, type]] = {
     "score": ("prequent_scores", Score),
     "search": ("prequent_searches", Search),
@@ -80,7 +86,10 @@ class Plugin:
             try:
                 values[key] = _read(_adapter(self.factory, key), given)
             except ValidationError as invalid:
-                reason = invalid.errors()[0]["msg"]
+                fault = invalid.errors()[0]
+                # A fault that has a place is in an item, and not in the option's shape.
+                shape = None if fault["loc"] else _WANTED_SHAPES.get(fault["type"])
+                reason = shape or fault["msg"]
                 raise InvalidInput(f"{self} cannot take that `{key}`: {reason}") from None
         for name, parameter in inspect.signature(self.factory).parameters.items():
             if name in known and parameter.default is parameter.empty and name not in values:

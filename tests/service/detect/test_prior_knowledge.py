@@ -75,6 +75,14 @@ def test_virtual_support_vectors_give_scikit_learns_fit_to_copies_of_every_row(s
     )
 
 
+@pytest.mark.parametrize("invariance", ["jitter", "virtual"])
+def test_a_huge_tolerance_leaves_the_other_columns_to_decide(invariance):
+    usual, options = observations(mixed(30, 0)[0]), {"tolerance": {"c00": 1e12}}
+    detector = fitted("one_class_svm", usual, invariance=invariance, **options)
+    plain, strange = detector.score(observations([[0, 2, 4, 0], [0, 2, 4, 9]]))
+    assert -np.inf < plain < strange < np.inf
+
+
 def test_too_many_shuffles_to_list_are_drawn_within_the_limit(monkeypatch):
     monkeypatch.setattr("prequent_builtin.detectors.svm._MOST_COPIES", 500)
     usual = np.random.default_rng(0).normal(np.arange(12) * 3, 1, (10, 12))
@@ -131,6 +139,8 @@ def test_swapped_columns_stop_being_strange_though_their_states_differ(create, i
             "the same `tolerance`",
         ),
         ("set_kernel", {"key": "customer"}, "has a value for the `key` 'customer'"),
+        ("one_class_svm", {"interchangeable": "price,weight"}, "needs a list, which in a flag"),
+        ("one_class_svm", {"tolerance": 0.5}, "needs values by name"),
         ("set_kernel", {"size": 1}, "`size`"),
     ],
 )

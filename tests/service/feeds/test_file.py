@@ -89,7 +89,7 @@ async def test_a_file_is_followed_through_its_making_a_restart_and_a_rotation(db
     setting = f"file model=lawn path={path}"
     async with inside(db, feed=setting) as server:
         await server.client.create_model("lawn", **LAWN)
-        assert "No such file" in (await status(server, lambda feed: feed.state == "failing")).error
+        assert "no file is at" in (await status(server, lambda feed: feed.state == "failing")).error
         ROWS[:2000].to_csv(path, index=False, lineterminator="\r\n", encoding="utf-8-sig")
         assert (await reached(server, 2000)).positions == {"file": 2001}
     ROWS[2000:3500].to_csv(path, index=False, header=False, mode="a")
