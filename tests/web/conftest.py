@@ -1,11 +1,13 @@
 import shutil
 import uuid
+from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from prequent.api.running import in_thread
 from prequent_client import Client
+from tests.api.auth.support import ADMIN
 from tests.support import lacking
 
 PATIENCE_MS = 60_000
@@ -47,6 +49,17 @@ def client(endpoints):
 @pytest.fixture(scope="package")
 def create(client):
     return lambda **options: client.create_model(uuid.uuid4().hex, **options)
+
+
+@pytest.fixture(scope="package")
+def guarded(browser):
+    """A server that wants tokens: its address, an admin's client, and each role's secret."""
+    with (
+        in_thread(http="127.0.0.1:0", admin_token=ADMIN) as running,
+        Client(running.grpc, token=ADMIN) as admin,
+    ):
+        secrets = {role: admin.create_token(role, role).secret for role in ("read", "write")}
+        yield SimpleNamespace(http=running.http, admin=admin, secrets=secrets)
 
 
 @pytest.fixture

@@ -125,9 +125,9 @@ def test_rounded_numbers_stay_apart_and_in_order(page):
         const { briefBins } = await import("./lib/bins.js");
         const { figure } = await import("./explore/scales.js");
         return [
-            briefBins(["< 1012", "[1012, 1013.25)", ">= 1013.25"]),
+            briefBins(["< -0.123456789", "[1012, 1013.25)", ">= 2.718281828e-07"], [-0.12341]),
             [figure(1013.25, 0.05), figure(52.52013, 1e-5), figure(0.123456), figure(123456.7)],
         ];
     }""")
-    assert bins == ["< 1012", "[1012, 1013)", ">= 1013"]
+    assert bins == ["< -0.12345…", "[1012, 1013.25)", ">= 2.718…e-07"]
     assert numbers == ["1,013.25", "52.52013", "0.1235", "123,457"]

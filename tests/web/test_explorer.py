@@ -60,6 +60,10 @@ def drag(page, target, start, end):
     page.mouse.up()
 
 
+def said(page):
+    return page.locator(".showing").text_content()
+
+
 def selected_rows(page, description):
     expect(page.locator(".showing")).to_contain_text(description)
     return traces(page, "Principal components", "customdata")[1]
@@ -72,7 +76,7 @@ def assert_every_plot_shows(page, chosen):
     counted = {html.unescape(label): rows for label, _, rows in bars if rows}
     assert counted == chosen[KIND].value_counts().to_dict()
     medians = chosen.groupby(KIND)[SIZE].median().dropna()[::-1]
-    assert traces(page, "Box plot", "median")[1] == pytest.approx(medians.tolist())
+    assert traces(page, "Box plot", "median")[3] == pytest.approx(medians.tolist())
     bins = pd.cut(chosen[SIZE], [0, 10, 20, 30], labels=["is < 10", "in [10, 20)", "is >= 20"])
     for title, column, levels in (
         ("Mosaic", SIZE, bins.astype(object).fillna("is (blank)")),
@@ -80,9 +84,8 @@ def assert_every_plot_shows(page, chosen):
     ):
         tiles = plot(page, title).locator(".tile:has(.selected)").all_text_contents()
         counts = chosen.groupby([levels, KIND]).size().items()
-        assert {re.sub(r"\d+ rows?, ", "", tile) for tile in tiles} == {
-            f"{column} {level} and {KIND} is {kind}: {rows} selected"
-            for (level, kind), rows in counts
+        assert {re.sub(r"\d+ rows?, | \w+$", "", tile) for tile in tiles} == {
+            f"{column} {level} and {KIND} is {kind}: {rows}" for (level, kind), rows in counts
         }
     expect(page.locator("canvas")).to_have_accessible_name(re.compile(f" {len(chosen)} rows sel"))
 
@@ -93,8 +96,14 @@ def test_an_alert_preselects_its_rows_and_any_plot_selects_in_all(page, model, s
     page.goto(f"/#/models/{model.name}/explore?alert={alert.id}")
     page.get_by_label("Rows", exact=True).select_option("All retained")
     expect(page.locator(".showing")).to_contain_text(f"Showing all {ROWS} rows")
-    expect(page.locator(".scatterlayer .point")).to_have_count(ROWS)
+    expect(plot(page, "Principal components").locator(".point")).to_have_count(ROWS)
     assert_every_plot_shows(page, sent[alert.changed_at :])
+    earlier = sent[: alert.changed_at]
+    expect(page.locator(".showing")).to_contain_text(f"against {len(earlier)} earlier")
+    shares = earlier[KIND].value_counts(normalize=True)[["small", "<b>large"]].tolist()
+    assert traces(page, "Histogram", "y")[0] == pytest.approx(shares)
+    medians = earlier.groupby(KIND)[SIZE].median()[::-1].tolist()
+    assert traces(page, "Box plot", "median")[0] == pytest.approx(medians)
 
     drag(page, plot(page, "Histogram").locator(".nsewdrag"), (0.6, 0.5), (0.7, 0.5))
     expect(page.locator(".showing")).to_contain_text(f"{KIND} is <b>large")
@@ -113,19 +122,25 @@ def test_an_alert_preselects_its_rows_and_any_plot_selects_in_all(page, model, s
     assert_every_plot_shows(page, sent.loc[region])
 
     drag(page, plot(page, "Box plot").locator(".nsewdrag"), (0.55, 0.02), (0.98, 0.5))
-    upper = sent.loc[selected_rows(page, f"{SIZE} is from")]
-    assert upper.equals(large[large[SIZE] >= upper[SIZE].min()])
+    upper = sent.loc[selected_rows(page, f"{SIZE} in [")]
+    low, high = map(float, re.findall(r"in \[(\S+), (\S+)\]", said(page))[0])
+    assert upper.equals(large[large[SIZE].between(low, high)]) and len(upper)
 
+    page.keyboard.press("Escape")
+    expect(page.locator(".brush")).to_have_count(0)
     drag(page, page.locator(".grip").nth(1), (0.5, 0.01), (0.5, 0.3))
-    upper = sent.loc[selected_rows(page, re.compile(r"is from [\d.]+$"))]
+    expect(page.locator(".showing")).to_contain_text(f"{SIZE} is >= ")
+    low = float(said(page).rpartition(" ")[2])
     drag(page, page.locator(".grip").nth(0), (0.5, 0.01), (0.5, 0.1))
-    expect(page.locator(".showing")).to_contain_text("is small and")
-    assert_every_plot_shows(page, sent[(sent[SIZE] >= upper[SIZE].min()) & (sent[KIND] == "small")])
+    expect(page.locator(".showing")).to_contain_text(f"and {KIND} is small")
+    assert_every_plot_shows(page, sent[(sent[SIZE] >= low) & (sent[KIND] == "small")])
 
     plot(page, "Fluctuation").locator(".tile").first.press("Enter")
+    expect(page.locator(".showing")).to_contain_text("city is Oslo")
     page.keyboard.press("ArrowRight")
     page.keyboard.press("ArrowRight")
     page.keyboard.press("Shift+Enter")
+    expect(page.locator(".showing")).to_contain_text("or city is (blank)")
     assert_every_plot_shows(page, sent[(sent["city"] != "%{x}") & (sent[KIND] == "small")])
     expect(page.locator("main img, main .explorer b")).to_have_count(0)
 
@@ -166,21 +181,87 @@ def test_models_with_little_to_show(page, create):
     model.observe({"only": "x"})
     poll_now(page)
     expect(page.get_by_text("The model has no such alert")).to_be_visible()
-    expect(page.locator(".scatterlayer .point")).to_have_count(1)
+    expect(plot(page, "Principal components").locator(".point")).to_have_count(1)
     page.get_by_label("Select by state").select_option("x")
     expect(page.locator(".showing")).to_contain_text("1 selected (100.0%): only is x")
 
 
-def test_rows_that_could_not_be_read_are_read_at_the_next_selection(page, create, tolerated):
+def test_a_column_chosen_offline_is_drawn_once_the_network_is_back(page, create, tolerated):
     model = create(variables={f"n{number}": ["a", "b"] for number in range(8)}, edges=[])
-    model.observe({f"n{number}": ["a", "b", "b"] for number in range(8)})
+    model.observe({f"n{number}": ["a", "b", "b"] for number in range(7)} | {"n7": ["a"] * 3})
     page.goto(f"/#/models/{model.name}/explore")
-    expect(page.locator(".showing")).to_contain_text("all 3 rows")
-    tolerated.append("ERR_CONNECTION_REFUSED")
-    page.route("**/ReadRows", lambda route: route.abort("connectionrefused"), times=1)
+    expect(plot(page, "Histogram").locator(".xtitle")).to_have_text("n0")
+    tolerated.append("ERR_INTERNET_DISCONNECTED")
+    page.context.set_offline(True)
     plot(page, "Histogram").get_by_label("Column", exact=True).select_option("n7")
-    expect(page.get_by_role("alert")).to_contain_text("not answering")
-    page.get_by_label("Select by state").select_option("b")
+    expect(plot(page, "Histogram")).to_contain_text("could not be read")
+    expect(plot(page, "Histogram").locator(".xtitle")).to_be_hidden()
+    expect(plot(page, "Mosaic").locator(".tile").first).to_be_visible()
+    page.context.set_offline(False)
     expect(plot(page, "Histogram").locator(".xtitle")).to_have_text("n7")
-    expect(page.locator(".showing")).to_contain_text("2 selected")
+    assert traces(page, "Histogram", "y") == [[1]]
     expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_an_alert_whose_earlier_rows_are_gone_says_so(page, create, sent):
+    variables = {KIND: ["small", "<b>large"]}
+    model = create(variables=variables, columns={SIZE: [10]}, edges=[(SIZE, KIND)], retain_rows=100)
+    model.observe(sent[[SIZE, KIND]])
+    page.goto(f"/#/models/{model.name}/explore?alert={model.alerts(node=KIND)[0].id}")
+    expect(
+        page.get_by_text("from 800 on, so those from before the change are gone")
+    ).to_be_visible()
+    expect(page.locator(".showing")).to_contain_text("100 changed, against 0 earlier")
+
+
+def test_back_undoes_the_last_choice_and_another_tab_keeps_them(page, model, sent):
+    page.goto(f"/#/models/{model.name}/explore")
+    column = plot(page, "Histogram").get_by_label("Column", exact=True)
+    column.select_option("city")
+    page.get_by_label("Select by column").select_option("city")
+    for city in ("Oslo", "%{x}"):
+        page.get_by_label("Select by state").select_option(city)
+        expect(page.locator(".showing")).to_contain_text(f"city is {city}")
+    page.go_back()
+    oslo = f"{(sent['city'] == 'Oslo').sum()} selected"
+    expect(page.locator(".showing")).to_contain_text(oslo)
+
+    page.get_by_role("link", name="Settings").click()
+    expect(page.locator(".showing")).to_have_count(0)
+    page.get_by_role("link", name="Explore").click()
+    expect(page.locator(".showing")).to_contain_text(oslo)
+    expect(column).to_have_value("city")
+
+    page.goto(f'/#/models/{model.name}/explore?select=[[["gone",["x"]]]]')
+    expect(page.get_by_text("do not fit the model's columns")).to_be_visible()
+
+
+def test_a_swipe_scrolls_the_page_and_a_tap_selects(page, model):
+    def touch(target, upwards):
+        target.evaluate("element => element.scrollIntoView({ block: 'center' })")
+        box, before = target.bounding_box(), page.evaluate("scrollY")
+        x, y = box["x"] + 0.2 * box["width"], box["y"] + 0.9 * box["height"]
+        moves = [("touchMove", n * upwards / 4) for n in range(1, 5) if upwards]
+        for kind, way in [("touchStart", 0), *moves]:
+            points = [{"x": x + way / 8, "y": y - way}]
+            device.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+        device.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+        return before
+
+    device = page.context.new_cdp_session(page)
+    device.send("Emulation.setTouchEmulationEnabled", {"enabled": True})
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(address := f'/#/models/{model.name}/explore?histogram=["city"]')
+    bars = plot(page, "Histogram").locator(".nsewdrag")
+    touch(bars, 0)
+    expect(page.locator(".showing")).to_contain_text("city is Oslo")
+    page.goto(address)
+    page.get_by_label("Drag to select").check()
+    touch(boxes := plot(page, "Box plot").locator(".nsewdrag"), 120)
+    expect(page.locator(".showing")).to_contain_text(f"{SIZE} in [")
+
+    page.get_by_label("Drag to select").uncheck()
+    chosen = page.url
+    for target in (bars, boxes, page.locator(".grip").first):
+        page.wait_for_function("before => scrollY > before + 40", arg=touch(target, 120))
+    assert page.url == chosen

@@ -51,7 +51,8 @@ def test_a_bootstrap_is_drawn_with_its_probabilities_and_as_a_difference_and_app
     assert set(model.edges) == set(found.edges)
 
 
-def test_a_job_shows_progress_and_is_cancelled_and_em_changes_nothing_unasked(page, model):
+def test_a_job_shows_its_options_and_progress_and_em_is_applied_with_the_same_ones(page, model):
+    model.observe({"a": ["x"] * 2_000, "b": ["y", "z"] * 1_000})  # EM needs passes for blanks
     page.get_by_label("Method").select_option("annealing")
     page.get_by_text("More options").click()
     page.get_by_label("moves").fill("1000000000")
@@ -60,13 +61,23 @@ def test_a_job_shows_progress_and_is_cancelled_and_em_changes_nothing_unasked(pa
     press(page, "Cancel job")
     expect(page.get_by_text("This job was cancelled")).to_be_visible()
 
+    asked = page.locator(".asked .badge")
+    expect(asked).to_have_text(["method annealing", "moves 1000000000"])
+
     press(page, "EM")
+    page.get_by_label("Most passes").fill("2")
+    page.get_by_label("Seed").fill("7")
     press(page, "Start")
     expect(page.get_by_text("The model's tables were left as they are")).to_be_visible()
+    page.reload()
     press(page, "Fit again and apply")
     press(page, "Fit and replace")
-    expect(page.get_by_text("The model took these tables at row 2,000")).to_be_visible()
+    expect(page.get_by_text("The model took these tables at row 4,000")).to_be_visible()
     assert [job.state for job in model.jobs()] == ["cancelled", "succeeded", "succeeded"]
+    expect(asked).to_have_text(["most passes 2", "seed 7"])
+    first, second = (model.job(number).result() for number in (2, 3))
+    assert (first.stopped, list(first.objectives)) == ("pass_limit", list(second.objectives))
+    expect(page.locator(".job-list .brief").last).to_have_text("annealing · moves 1000000000")
 
 
 def test_the_challenger_is_drawn_as_a_difference(page, create):

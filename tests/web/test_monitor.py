@@ -143,12 +143,12 @@ def test_a_large_graph_opens_readable_at_its_incident(page, create):
     expect(page.locator(".minimap")).to_be_hidden()
 
 
-def test_a_table_rounds_its_bins_and_sampled_monitors_say_so(page, create):
+def test_a_table_names_its_bins_and_sampled_monitors_say_so(page, create):
     model = create(columns={"x": [0.1234567, 0.7654321]}, warmup=100)
     random = np.random.default_rng(1)
     model.observe({"x": random.random(100_000), "y": random.choice(["a", "b"], 100_000)})
     page.goto(f"/#/models/{model.name}?node=x")
-    expect(page.locator("th.state").filter(has_text="[0.123, 0.765)")).to_be_visible()
+    expect(page.locator("th.state").filter(has_text="[0.1234567, 0.7654321)")).to_be_visible()
     expect(page.get_by_text("lean towards the start of the stream")).to_be_visible()
 
 

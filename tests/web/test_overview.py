@@ -1,86 +1,13 @@
-import gzip
 import re
 
-import pyarrow as pa
 from playwright.sync_api import expect
-from pyarrow import parquet
 
 from prequent.api.running import in_thread
 from prequent_client import Client
 from tests.api.auth.support import ADMIN
-from tests.web.support import CAUSE, EDGES, VARIABLES, planted, poll_now, write_csv
+from tests.web.support import EDGES, VARIABLES, planted, poll_now
 
 CALLS = "**/prequent.v1.Prequent/*"
-
-
-def drop(page, name, content):
-    page.evaluate(
-        """([name, bytes]) => {
-            const dataTransfer = new DataTransfer();
-            dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
-            document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
-        }""",
-        [name, list(content)],
-    )
-
-
-def test_a_first_file_becomes_a_model(page, tmp_path, tolerated):
-    file = write_csv(tmp_path / "Café orders.csv", planted(3_000, fault_at=2_200))
-    with in_thread(http="127.0.0.1:0") as fresh, Client(fresh.grpc) as client:
-        page.goto(fresh.http)
-        expect(page.get_by_role("heading", name="Send your first rows")).to_be_visible()
-        expect(page.get_by_text(f"{fresh.http}/v1/models/orders/rows")).to_be_visible()
-        tolerated += ["status of 400", "status of 409"]
-        drop(page, "empty.csv", b"a,b\n")
-        expect(page.get_by_role("alert")).to_contain_text("no rows")
-        assert client.list_models() == []
-
-        drop(page, "Cafe-orders.csv.gz", gzip.compress(b"a,b\n" + b"x,y\ny,x\n" * 20 + b"x,y,z\n"))
-        expect(page.get_by_text("1 of 41 rows could not be read")).to_be_visible()
-        assert client.model("Cafe-orders").info().options["warmup"] == 20
-
-        page.get_by_label("Choose a file").set_input_files(file)
-        expect(page.locator(".incident h3")).to_have_text(f"{CAUSE} changed")
-        expect(page).to_have_url(re.compile("models/Cafe-orders-2$"))
-        assert client.model("Cafe-orders-2").info().options["warmup"] == 1_500
-        page.close()
-
-
-def test_a_file_that_was_cut_off_goes_on_in_the_same_model(page, client, tmp_path, tolerated):
-    def lose_the_reply(route):
-        upload = route.request
-        page.request.post(upload.url, data=file.read_bytes(), headers=upload.headers)
-        page.route(CALLS, lambda later: later.abort("connectionreset"))
-        route.abort("connectionreset")
-
-    file = write_csv(tmp_path / "dropped.csv", planted(600))
-    tolerated += ["ERR_CONNECTION_RESET", "status of 409"]
-    page.goto("/")
-    page.route("**/rows", lose_the_reply, times=1)
-    page.get_by_label("Choose a file").set_input_files(file)
-    expect(page.get_by_role("alert").filter(has_text="drop the file again")).to_be_visible()
-    page.unroute(CALLS)
-    page.reload()
-    page.get_by_label("Choose a file").set_input_files(file)
-    expect(page.get_by_text("had 600 rows of this file")).to_be_visible()
-    made = [(model.name, model.rows) for model in client.list_models() if "dropped" in model.name]
-    assert (made, page.evaluate("localStorage.length")) == ([("dropped", 600)], 0)
-
-
-def test_half_of_a_short_parquet_file_is_warm_up(page, client, tmp_path, tolerated):
-    table = pa.table(
-        {f"n{number}": pa.array([0, 1] * 150, pa.int8()) for number in range(20)}
-        | {"é" * 100: ["a", "b", "c"] * 100, "at": pa.array(range(300), pa.timestamp("ms", "UTC"))}
-    )
-    parquet.write_table(table, file := tmp_path / "short.parquet", row_group_size=70)
-    page.goto("/")
-    expect(page.get_by_text("Drop a CSV file here")).to_be_visible()
-    tolerated.append("status of 400")
-    drop(page, "cut.parquet", file.read_bytes()[:100])
-    expect(page.get_by_role("alert")).to_contain_text("Parquet")
-    page.get_by_label("Choose a file").set_input_files(file)
-    expect(page).to_have_url(re.compile("models/short$"))
-    assert client.model("short").info().options["warmup"] == 150
 
 
 def test_the_overview_shows_rates_trends_and_incidents(page, create):

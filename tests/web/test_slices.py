@@ -46,7 +46,7 @@ def test_the_dashboard_and_the_report_show_them(page, shop, tmp_path):
     page.goto(f"/#/models/{shop.name}/explore?alert=1")
     expect(page.get_by_text(f"rows 2,000 to 2,999 where {SLICE}")).to_be_visible()
     page.goto(f"/#/models/{shop.name}/explore?alert=2")
-    expect(page.get_by_text("alert 2, rows 2,000 to 2,999")).to_be_visible()
+    expect(page.get_by_text("earlier: rows 2,000 to 2,999")).to_be_visible()
     report = tmp_path / "report.html"
     report.write_text(render(shop, "shop", []), "utf-8")
     check_alerts(page, f"{report.as_uri()}#/")

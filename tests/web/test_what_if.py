@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from playwright.sync_api import expect
 
@@ -107,3 +109,43 @@ def test_rows_that_come_during_a_query_are_not_missed(page, create):
     [(route, early)] = held
     route.fulfill(response=early)
     expect(state(page, "coin", 0)).to_have_text("heads90.0%")
+
+
+def test_back_undoes_the_last_choice_and_another_tab_keeps_them(page, lawn):
+    page.goto(f"/#/models/{lawn.name}/what-if")
+    state(page, WET, 1).click()
+    page.get_by_role("button", name="Intervene").click()
+    state(page, RAIN, 0).click()
+    expect(page.locator(".chip")).to_have_count(2)
+    page.go_back()
+    expect(page.locator(".chip span")).to_have_text([f"{WET} is yes"])
+    page.get_by_role("link", name="Settings").click()
+    expect(page.get_by_text("What it watches")).to_be_visible()
+    page.get_by_role("link", name="What if").click()
+    expect(state(page, RAIN, 1).locator(".value")).to_have_text(f"{0.18 / 0.38:.1%}")
+    expect(page.get_by_role("button", name="Intervene")).to_have_attribute("aria-pressed", "true")
+
+
+def test_a_bin_that_is_gone_is_said_to_be_and_no_other_question_is_answered(page, create):
+    def link(name):
+        given = json.dumps([["observe", "x", name], ["observe", "z", "a"]])
+        return f"/#/models/{model.name}/what-if?given={given}"
+
+    variables, edges = dict.fromkeys("yz", ("a", "b")), [("x", "y"), ("z", "y")]
+    model = create(variables=variables, columns={"x": [1 / 3, 5]}, edges=edges)
+    model.observe({"x": [0, 1, 4, 9] * 20, "y": list("aabb") * 20, "z": ["a"] * 80})
+    page.goto(link("[0.333333, 5)"))  # as an earlier release named it
+    expect(state(page, "x", 1)).to_have_attribute("aria-pressed", "true")
+    expect(page.get_by_text("The evidence has a probability")).to_be_visible()
+
+    model.update(columns={"x": [0.1, 2, 7]})
+    poll_now(page)
+    for _ in ("live", "from the link"):
+        expect(page.get_by_text("[0.333333, 5) is no longer one of them")).to_be_visible()
+        expect(page.get_by_text("There is no answer")).to_be_visible()
+        page.reload()
+    offers = page.locator(".what-if .notice button")
+    expect(offers).to_have_text(["Take [0.1, 2)", "Take [2, 7)", "Leave it out"])
+    offers.nth(1).click()
+    expected = model.query("y", evidence={"x": 4, "z": "a"})["y"]["b"]
+    expect(state(page, "y", 1).locator(".value")).to_have_text(f"{expected:.1%}")

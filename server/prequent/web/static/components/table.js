@@ -38,10 +38,17 @@ export function createTable({ what, columns, key, sortBy = null, pageSize = 15 }
   });
   const pager = createPager(what, (step) => turnTo(page + step));
   const [head, body, nothing] = [h("tr"), h("tbody"), empty("Nothing matches.")];
-  const element = h("div", { class: "stack tight data-table" },
-    h("div", { class: "scroll" }, h("table", { "aria-label": what }, h("thead", null, head), body), nothing),
-    pager.element);
+  const box = h("div", { class: "scroll" }, h("table", { "aria-label": what }, h("thead", null, head), body), nothing);
+  const element = h("div", { class: "stack tight data-table" }, box, pager.element);
+  let neededWidth = 0;
+  new ResizeObserver(() => requestAnimationFrame(fit)).observe(box);
   const classOf = (column) => `${column.isNumber ? "number" : ""} ${column.className ?? ""}`;
+
+  /** A table that would be cut off wraps each row instead, and labels its cells. */
+  function fit() {
+    if (!box.classList.contains("wrapped")) neededWidth = box.scrollWidth;
+    box.classList.toggle("wrapped", neededWidth > box.clientWidth);
+  }
 
   function turnTo(wanted) {
     page = wanted;
@@ -68,7 +75,7 @@ export function createTable({ what, columns, key, sortBy = null, pageSize = 15 }
   }
 
   function line(row) {
-    const tableRow = lines.get(key(row)) ?? h("tr", null, columns.map((column) => h("td", { class: classOf(column) })));
+    const tableRow = lines.get(key(row)) ?? h("tr", null, columns.map((column) => h("td", { class: classOf(column), "data-title": column.title })));
     columns.forEach(({ value, show = (same) => same, data = value }, index) =>
       redraw(tableRow.children[index], data(row), () => show(value(row), row)));
     return [key(row), tableRow];
@@ -84,10 +91,12 @@ export function createTable({ what, columns, key, sortBy = null, pageSize = 15 }
     arrange(body, [...lines.values()]);
     nothing.hidden = found.length > 0 || !rows.length;
     filter.hidden = rows.length <= pageSize && !filter.value;
+    fit();
   }
 
   function update(newRows, newColumns) {
     if (newColumns) [columns, lines] = [newColumns, new Map()];
+    if (newColumns) box.classList.remove("wrapped");
     rows = newRows;
     draw();
   }

@@ -8,8 +8,8 @@ export const SELECTED = color("accent");
 
 /** An axis of levels, placed by number so that equal or odd labels stay apart. */
 export function levelAxis(title, labels) {
-  const ticktext = labels.map((label) => shorten(label, 16));
-  return { title: { text: shorten(title, 40) }, tickvals: [...labels.keys()], ticktext, showgrid: false, zeroline: false };
+  const ticktext = labels.map((label) => shorten(label, 24));
+  return { title: { text: shorten(title, 40) }, tickvals: [...labels.keys()], ticktext, autotickangles: [0, -45, -90], showgrid: false, zeroline: false };
 }
 
 /** Gives `element` and `draw(traces, layout, { onBrush, onClick })`. */
@@ -18,7 +18,7 @@ export function createBrushedChart(label, { signal }, height = HEIGHT) {
   let handlers = {};
   // Plotly must finish with an event before the chart is drawn again.
   const later = (handle) => (event) => event && requestAnimationFrame(() => handle(event));
-  chart.on("plotly_selected", later((event) => (event.range || event.lassoPoints) && handlers.onBrush(event)));
+  chart.on("plotly_selected", later((event) => event.range && handlers.onBrush(event)));
   chart.on("plotly_click", later((event) => handlers.onClick?.(event.points[0])));
   return {
     element: chart.element,

@@ -1,8 +1,7 @@
-// Which columns and rows to begin with.
+// What is chosen until the user chooses.
 import { ROW_NUMBER } from "./rows.js";
 
 const [USUAL_COLUMNS, MOST_COLUMNS] = [6, 10];
-const LEAST_CONTEXT = 500;
 
 /** The alert's node, parents and effects, or else the target or the best-connected node. Neighbours follow. */
 function related(model, names, alert) {
@@ -23,31 +22,20 @@ function related(model, names, alert) {
   return [...chosen].slice(0, MOST_COLUMNS);
 }
 
-/** For each plot, the names of its columns. `columns` are ReadRows's. */
-export function defaultColumns(model, columns, alert) {
-  const several = related(model, columns.map(({ name }) => name), alert);
-  const [focus, second = ROW_NUMBER, third = ROW_NUMBER] = several;
-  const numbers = columns.filter(({ kind }) => kind === "number").map(({ name }) => name);
-  const measure = several.find((name) => numbers.includes(name)) ?? numbers[0] ?? ROW_NUMBER;
-  const by = measure !== focus ? focus : several.find((name) => !numbers.includes(name)) ?? second;
-  return { histogram: [focus], box: [measure, by], mosaic: [second, focus], fluctuation: [third, focus], several };
-}
+/** A number with one value in most rows has a bin for that value, and would make flat boxes. */
+const isSpread = ({ kind, states }) => kind === "number" && states.every((state) => Number.isNaN(Number(state)));
 
-/** The rows from the change until the alert ended, or to the latest while it is open. */
-export function rowsOfAlert(alert, rows) {
-  return { firstRow: Number(alert.changedAt), endRow: alert.state === "open" ? rows : Number(alert.revisedAt) + 1 };
-}
-
-/** Those conditions of the alert's slice that the columns' states can express, each with its `codes`. */
-export function conditionsOf(alert, columns) {
-  return (alert?.where ?? []).flatMap((condition) => {
-    const states = columns.find(({ name }) => name === condition.column)?.states ?? [];
-    const isKnown = states.length > 0 && condition.values.every((value) => !value || states.includes(value));
-    return isKnown ? [{ ...condition, codes: new Set(condition.values.map((value) => states.indexOf(value))) }] : [];
-  });
-}
-
-/** With twice as many earlier rows, to compare them with. */
-export function rowsAround({ firstRow, endRow }) {
-  return { firstRow: Math.max(firstRow - Math.max(2 * (endRow - firstRow), LEAST_CONTEXT), 0), endRow };
+/** As in choices.js. `columns` are ReadRows's. */
+export function defaultChoices(model, columns, alert) {
+  const axes = related(model, columns.map(({ name }) => name), alert);
+  const when = model.options.time || ROW_NUMBER;
+  const [focus, second = when, third = when] = axes;
+  const candidates = [...axes.map((name) => columns.find((column) => column.name === name)), ...columns];
+  const isNumber = ({ kind }) => kind === "number";
+  const measure = (isNumber(candidates[0]) ? candidates[0] : candidates.find(isSpread) ?? candidates.find(isNumber))?.name ?? ROW_NUMBER;
+  const by = measure !== focus ? focus : candidates.slice(0, axes.length).find((column) => !isNumber(column))?.name ?? second;
+  return {
+    rows: alert ? "alert" : "all", most: 5000, where: focus, select: null, components: "axes",
+    histogram: [focus], box: [measure, by], mosaic: [second, focus], fluctuation: [model.options.time || third, focus], axes,
+  };
 }

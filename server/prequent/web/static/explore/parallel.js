@@ -1,14 +1,16 @@
 // Parallel coordinates: each row is a line on a canvas, beneath SVG axes that take brushes.
+// Axes that do not fit go on in another tier, which begins with the last axis of the one above.
 import { color } from "../components/chart.js";
+import { intervalOf, nameOfInterval } from "../lib/bins.js";
 import { h, replace, svg } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
 import { ascending, clamp } from "../lib/numbers.js";
-import { BLANK, describeLevel, figure, jitter, levelsOf, rangeOf } from "./scales.js";
+import { clockText, roundedTime } from "./clock.js";
+import { BLANK, figure, jitter, levelsOf, rangeOf, rounded } from "./scales.js";
 import { createSurface, fittedText } from "./surface.js";
 
-const HEIGHT = 360;
-const [TOP, BOTTOM] = [34, 334];
-const LEAST_SPACING = 96;
+const [TOP, BOTTOM, TIER_HEIGHT] = [34, 334, 350];
+const LEAST_SPACING = 100;
 const MOST_LEVELS = 10;
 const BAND_GAP = 14;
 const BLANK_ROOM = 30;
@@ -16,34 +18,34 @@ const CLICK_PIXELS = 4;
 const INK = 14;
 const GREY = "#8c8c8c"; // many faint lines of a tinted grey would round to green
 
-// An axis has each row's height in `ys`, `ticks`, and `within(top, bottom)`, which says what a brush holds.
-function numberAxis({ name, numbers }) {
-  const { low, high } = rangeOf(numbers);
+// An axis has each row's height in `ys`, `ticks`, `bands`, `within(top, bottom)`, which gives the values
+// that a brush holds, and `extentsOf(values)`, which gives those of their brushes.
+function numberAxis({ numbers, isTime }) {
+  const { low, high } = rangeOf(numbers, isTime && 1);
   const hasBlanks = numbers.some(Number.isNaN);
   const floor = BOTTOM - (hasBlanks ? BLANK_ROOM : 0);
   const heightOf = (value) => floor - (floor - TOP) * clamp((value - low) / (high - low), 0, 1);
-  const valueAt = (y) => low + ((floor - y) / (floor - TOP)) * (high - low);
-  const text = (value) => figure(value, high - low);
+  const valueAt = (y) => (isTime ? roundedTime : rounded)(low + ((floor - y) / (floor - TOP)) * (high - low), high - low);
+  const text = (value) => (isTime ? clockText(roundedTime(value, high - low)) : figure(value, high - low));
   const ys = numbers.map((value, row) => (Number.isNaN(value) ? BOTTOM - 10 * jitter(row) : heightOf(value)));
+  const middle = valueAt((TOP + floor) / 2);
   const ticks = [
     { y: TOP, label: `${numbers.some((value) => value > high) ? "≥ " : ""}${text(high)}` },
-    { y: (TOP + floor) / 2, label: text(low / 2 + high / 2) },
+    { y: heightOf(middle), label: text(middle) },
     { y: floor, label: `${numbers.some((value) => value < low) ? "≤ " : ""}${text(low)}` },
     ...(hasBlanks ? [{ y: BOTTOM - 5, label: BLANK }] : []),
   ];
   function within(top, bottom) {
-    const takesBlanks = hasBlanks && bottom >= BOTTOM - 10;
-    const ends = [bottom < floor && `from ${text(valueAt(bottom))}`, top > TOP && `up to ${text(valueAt(top))}`];
-    const parts = [top <= floor && (ends.filter(Boolean).join(" ") || "any number"), takesBlanks && BLANK];
-    const holds = (row) => (Number.isNaN(numbers[row]) ? takesBlanks : top <= ys[row] && ys[row] <= bottom);
-    return { holds, text: `${name} is ${parts.filter(Boolean).join(" or ") || "nothing"}`, extent: [top, bottom] };
+    const span = nameOfInterval({ low: bottom < floor ? valueAt(bottom) : -Infinity, high: top > TOP ? valueAt(top) : Infinity });
+    return [...(top <= floor ? [span] : []), ...(hasBlanks && bottom >= BOTTOM - 10 ? [""] : [])];
   }
-  return { ys, ticks, bands: [{ top: TOP, bottom: floor }], within };
+  const extentOf = (value) => (value ? [heightOf(intervalOf(value).high) - 1, heightOf(intervalOf(value).low) + 1] : [BOTTOM - 12, BOTTOM + 2]);
+  return { ys, ticks, bands: [{ top: TOP, bottom: floor }], within, extentsOf: (values) => values.map(extentOf).filter(([top]) => top > 0) };
 }
 
 /** Each level has a band as tall as its share of the rows, over which its lines are spread. */
 function levelAxis(column) {
-  const { labels, counts, of } = levelsOf(column, MOST_LEVELS);
+  const { labels, counts, values, of } = levelsOf(column, MOST_LEVELS);
   const perRow = (BOTTOM - TOP - BAND_GAP * (labels.length - 1)) / column.codes.length;
   let top = TOP;
   const bands = counts.map((rows) => {
@@ -51,14 +53,21 @@ function levelAxis(column) {
     top = band.bottom + BAND_GAP;
     return band;
   });
-  const ys = Float64Array.from(column.codes, (_, row) => bands[of(row)].top + jitter(row) * counts[of(row)] * perRow);
-  function within(from, to) {
-    const isIn = bands.map((band) => from <= band.bottom + BAND_GAP / 2 && band.top - BAND_GAP / 2 <= to);
-    const text = describeLevel(column, labels.filter((_, i) => isIn[i]).join(" or "));
-    const extent = [bands[isIn.indexOf(true)].top - 2, bands[isIn.lastIndexOf(true)].bottom + 2];
-    return { holds: (row) => isIn[of(row)], text, extent };
-  }
-  return { ys, ticks: bands.map((band, i) => ({ y: (band.top + band.bottom) / 2, label: labels[i] })), bands, within };
+  return {
+    ys: Float64Array.from(column.codes, (_, row) => bands[of(row)].top + jitter(row) * counts[of(row)] * perRow),
+    ticks: bands.map((band, i) => ({ y: (band.top + band.bottom) / 2, label: labels[i] })),
+    bands,
+    within: (from, to) => values.filter((_, i) => from <= bands[i].bottom + BAND_GAP / 2 && bands[i].top - BAND_GAP / 2 <= to).flat(),
+    extentsOf: (held) => bands.filter((_, i) => values[i].some((value) => held.includes(value))).map((band) => [band.top - 2, band.bottom + 2]),
+  };
+}
+
+/** As few tiers as leave each axis its room, and evenly filled. */
+function tiersOf(axes, width) {
+  const mostGaps = Math.max(Math.floor(width / LEAST_SPACING) - 1, 2);
+  const gaps = Math.ceil((axes.length - 1) / Math.ceil((axes.length - 1) / mostGaps)) || 1;
+  const length = Math.ceil((axes.length - 1) / gaps) || 1;
+  return Array.from({ length }, (_, tier) => axes.slice(tier * gaps, (tier + 1) * gaps + 1));
 }
 
 function drawLines(pen, axes, rows, stroke) {
@@ -67,29 +76,26 @@ function drawLines(pen, axes, rows, stroke) {
   for (const row of rows) {
     pen.beginPath();
     for (const { x, ys } of axes) pen.lineTo(x, ys[row]);
-    if (axes.length === 1) pen.lineTo(axes[0].x - 40, axes[0].ys[row]);
+    if (axes.length === 1) pen.lineTo(axes[0].x + 40, axes[0].ys[row]);
     pen.stroke();
   }
 }
 
 export function createParallel({ selection, signal }) {
-  const surface = createSurface("parallel", HEIGHT, signal);
-  const brushes = new Map();
+  const surface = createSurface("parallel", signal);
 
-  function choose(axes) {
-    const held = axes.filter(({ column }) => brushes.has(column.name)).map(({ column, within }) => within(...brushes.get(column.name)));
-    const holds = (row) => held.length > 0 && held.every((brush) => brush.holds(row));
-    selection.choose(holds, held.map((brush) => brush.text).join(" and "), brushes);
+  /** The selection's conditions by column, if it is one that brushes on these axes can show. */
+  function brushesOn(columns) {
+    const [clause = [], ...others] = selection.clauses;
+    const isShown = !others.length && clause.every(([subject]) => columns.some(({ name }) => name === subject));
+    return new Map(isShown ? clause : []);
   }
 
-  function drawAxis(axis, axes, spacing) {
-    const { column, x, ticks, bands } = axis;
-    const brush = svg("rect", { class: "brush", x: -9, width: 18, rx: 3 });
-    function showBrush([top, bottom]) {
-      brush.setAttribute("y", top);
-      brush.setAttribute("height", bottom - top);
-    }
-    if (brushes.has(column.name)) showBrush(axis.within(...brushes.get(column.name)).extent);
+  function drawAxis({ column, x, ticks, bands, within, extentsOf }, brushes, spacing) {
+    const marks = svg("g");
+    const showBrushes = (extents) => replace(marks, extents.map(([y, bottom]) => svg("rect", { class: "brush", x: -9, width: 18, rx: 3, y, height: bottom - y })));
+    const showSelection = () => showBrushes(extentsOf(brushes.get(column.name) ?? []));
+    showSelection();
     let start = null;
     const heightOf = (event) => event.clientY - grip.ownerSVGElement.getBoundingClientRect().top;
     const extent = (event) => ascending([start, heightOf(event)]).map((y) => clamp(y, TOP, BOTTOM));
@@ -99,40 +105,42 @@ export function createParallel({ selection, signal }) {
         start = heightOf(event);
         grip.setPointerCapture(event.pointerId);
       },
-      onpointermove: (event) => start !== null && showBrush(extent(event)),
+      onpointermove: (event) => start !== null && showBrushes([extent(event)]),
+      onpointercancel() { // the page is scrolling
+        start = null;
+        showSelection();
+      },
       onpointerup(event) {
         if (start === null) return;
-        const [top, bottom] = extent(event);
-        if (bottom - top >= CLICK_PIXELS) brushes.set(column.name, [top, bottom]);
-        else if (!brushes.delete(column.name)) brushes.set(column.name, [top - CLICK_PIXELS, bottom + CLICK_PIXELS]);
-        choose(axes);
+        const [[top, bottom], next] = [extent(event), new Map(selection.isAdding ? [] : brushes)];
+        start = null;
+        if (bottom - top >= CLICK_PIXELS) next.set(column.name, within(top, bottom));
+        else if (!next.delete(column.name)) next.set(column.name, within(top - CLICK_PIXELS, bottom + CLICK_PIXELS));
+        showSelection();
+        selection.choose(...next);
       },
     });
     return svg("g", { transform: `translate(${x} 0)`, "data-axis": column.name },
-      fittedText(column.name, 0.8 * spacing, { class: "axis-title", y: 12 }),
+      fittedText(column.title, spacing - 8, { class: "axis-title", x: -9, y: 12 }),
       bands.map(({ top, bottom }) => svg("rect", { class: "band", x: -1.5, y: top, width: 3, height: Math.max(bottom - top, 2) })),
-      brush, ticks.map(({ y, label }) => fittedText(label, spacing - 16, { class: "tick", x: 7, y })), grip);
+      marks, ticks.map(({ y, label }) => fittedText(label, spacing - 18, { class: "tick", x: 7, y })), grip);
   }
 
-  function paint(columns, available) {
-    if (selection.source !== brushes) brushes.clear();
-    const spacing = Math.max(available / (columns.length + 0.25), LEAST_SPACING);
-    const width = Math.floor(spacing * (columns.length + 0.25));
-    const axes = columns.map((column, i) => ({
-      column, x: Math.round(spacing * (i + 0.45)), ...(column.numbers ? numberAxis : levelAxis)(column),
+  function paint(columns, width) {
+    const tiers = tiersOf(columns.map((column) => ({ column, ...(column.numbers ? numberAxis : levelAxis)(column) })), width);
+    const [[others, selected], brushes] = [selection.split(), brushesOn(columns)];
+    const spacing = (width - 16) / tiers[0].length;
+    const label = `Parallel coordinates of ${counted(others.length + selected.length, "row")}, ${counted(selected.length, "row")} selected`;
+    replace(surface.drawing, tiers.map((tier) => {
+      const axes = tier.map((axis, i) => ({ ...axis, x: Math.round(16 + spacing * i) }));
+      const size = { width: width * devicePixelRatio, height: TIER_HEIGHT * devicePixelRatio, style: { width: `${width}px` } };
+      const canvas = h("canvas", { ...size, role: "img", "aria-label": label });
+      const pen = canvas.getContext("2d");
+      pen.scale(devicePixelRatio, devicePixelRatio);
+      drawLines(pen, axes, others, GREY);
+      drawLines(pen, axes, selected, color("accent")());
+      return h("div", { class: "tier" }, canvas, svg("svg", { width, height: TIER_HEIGHT }, axes.map((axis) => drawAxis(axis, brushes, spacing))));
     }));
-    const [others, selected] = selection.split();
-    const canvas = h("canvas", {
-      width: width * devicePixelRatio, height: (BOTTOM + 10) * devicePixelRatio, style: { width: `${width}px` },
-      role: "img", "aria-label": `Parallel coordinates of ${counted(selection.mask.length, "row")}, ${counted(selected.length, "row")} selected`,
-    });
-    const pen = canvas.getContext("2d");
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    drawLines(pen, axes, others, GREY);
-    drawLines(pen, axes, selected, color("accent")());
-    const { scrollLeft } = surface.element;
-    replace(surface.element, canvas, svg("svg", { width, height: BOTTOM + 10 }, axes.map((axis) => drawAxis(axis, axes, spacing))));
-    surface.element.scrollLeft = scrollLeft;
   }
 
   function draw(columns) {

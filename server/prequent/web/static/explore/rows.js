@@ -1,13 +1,16 @@
-// Retained rows from the API, as typed arrays. A column is { name, states, codes }, where a blank
-// has the code -1, and a column of numbers also has `numbers`, where a blank is NaN.
+// Retained rows from the API, as typed arrays. A column is { name, title, states, codes }, where a
+// blank has the code -1. A column of numbers also has `numbers`, where a blank is NaN, and the
+// time has `isTime`. Any other has `textOf(row)`, its raw value.
 import { stream } from "../lib/api.js";
-import { briefBins } from "../lib/bins.js";
-import { count } from "../lib/format.js";
+import { nameOfInterval } from "../lib/bins.js";
+import { count, time } from "../lib/format.js";
+import { clockEdges, clockLabels } from "./clock.js";
+import { rangeOf } from "./scales.js";
 
 /** Stands for the rows' own numbers among the names of columns, none of which is empty. */
 export const ROW_NUMBER = "";
 export const titleOf = (name) => name || "Row number";
-const SPANS = 5;
+const [ROW_SPANS, TIME_SPANS] = [5, 8];
 
 function decoded(Type, parts) {
   const text = parts.map((part) => atob(part)).join("");
@@ -16,24 +19,48 @@ function decoded(Type, parts) {
   return new Type(bytes.buffer);
 }
 
-function rowNumberColumn(numbers) {
-  const first = numbers[0] ?? 0;
-  const step = Math.ceil(((numbers.at(-1) ?? 0) - first + 1) / SPANS);
-  const states = Array.from({ length: SPANS }, (_, span) => `from ${count(first + span * step)}`);
-  return { name: titleOf(ROW_NUMBER), states, numbers, codes: Int16Array.from(numbers, (n) => (n - first) / step) };
+/** Its states are the spans that begin at `starts`. The first takes in any stray number before it. */
+function spanned(name, numbers, starts, labels) {
+  const hasEarlier = numbers.some((value) => value < starts[0]);
+  const states = starts.map((low, i) => nameOfInterval({ low: i || !hasEarlier ? low : -Infinity, high: starts[i + 1], hasHigh: false }));
+  const codes = Int16Array.from(numbers, (value) => (Number.isNaN(value) ? -1 : Math.max(starts.findLastIndex((start) => start <= value), 0)));
+  return { name, title: titleOf(name), numbers, states, codes, labels: labels.map((label, i) => (i || !hasEarlier ? `from ${label}` : labels[1] ? `before ${labels[1]}` : "any")) };
 }
 
-/** `request` is ReadRows's. Gives its `header`, and `rowNumbers` and `columns` by name. */
-export async function readRows(request, signal) {
-  const replies = await Array.fromAsync(stream("ReadRows", request, { signal }));
+function rowNumberColumn(numbers) {
+  const first = numbers[0] ?? 0;
+  const step = Math.ceil(((numbers.at(-1) ?? 0) - first + 1) / ROW_SPANS);
+  const starts = Array.from({ length: ROW_SPANS }, (_, span) => first + span * step);
+  return spanned(ROW_NUMBER, numbers, starts, starts.map(count));
+}
+
+function timeColumn(name, replies) {
+  const offsets = decoded(Int32Array, replies.map((reply) => reply.utcOffsets));
+  const numbers = decoded(Float64Array, replies.map((reply) => reply.times)).map((instant, row) => instant + offsets[row]);
+  const zones = [...new Set(offsets.filter((_, row) => !Number.isNaN(numbers[row])))];
+  const zone = zones.length > 1 ? "local time" : time("2000-01-01", zones[0]).split(" ")[2];
+  const { low, high } = rangeOf(numbers, 1);
+  const starts = clockEdges(low, high, TIME_SPANS).slice(0, -1);
+  return { ...spanned(name, numbers, starts, clockLabels(starts)), title: `${name} (${zone})`, zone, isTime: true };
+}
+
+function modelColumn({ name, kind, states }, parts, rows) {
+  const field = (Type, key) => decoded(Type, parts.map((part) => part[key]));
+  const column = { name, title: name, states, codes: kind === "other" ? new Int16Array(rows).fill(-1) : field(Int16Array, "codes") };
+  if (kind === "number") return { ...column, numbers: field(Float64Array, "numbers") };
+  let texts = null;
+  const readTexts = () => parts.flatMap(({ labels, positions }) => Array.from(decoded(Uint16Array, [positions]), (place) => labels[place]));
+  return { ...column, textOf: (row) => (texts ??= readTexts())[row] };
+}
+
+/** `request` is ReadRows's. Gives its `header`, `rowNumbers`, `columns` by name, and the `time` column if it is named. */
+export async function readRows(request, signal, timeName = "") {
+  const replies = await Array.fromAsync(stream("ReadRows", { ...request, withTimes: timeName !== "" }, { signal }));
   const { header } = replies[0];
   const rowNumbers = Float64Array.from(decoded(BigInt64Array, replies.map((reply) => reply.rowNumbers)), Number);
   const columns = new Map([[ROW_NUMBER, rowNumberColumn(rowNumbers)]]);
-  header.columns.forEach(({ name, kind, states }, place) => {
-    const field = (Type, key) => decoded(Type, replies.map((reply) => reply.cells[place][key]));
-    const codes = kind === "other" ? new Int16Array(rowNumbers.length).fill(-1) : field(Int16Array, "codes");
-    const numbers = kind === "number" ? field(Float64Array, "numbers") : null;
-    columns.set(name, { name, states: numbers ? briefBins(states) : states, codes, numbers });
-  });
-  return { header, rowNumbers, columns };
+  header.columns.forEach((column, place) =>
+    columns.set(column.name, modelColumn(column, replies.map((reply) => reply.cells[place]), rowNumbers.length)));
+  if (timeName) columns.set(timeName, timeColumn(timeName, replies));
+  return { header, rowNumbers, columns, time: timeName && columns.get(timeName) };
 }

@@ -2,17 +2,18 @@
 import { h, onRestyle, svg, textWidth } from "../lib/dom.js";
 import { shorten } from "../lib/format.js";
 
-/** Gives `element`, and `show(paint)`, where `paint` takes the width. */
-export function createSurface(className, height, signal) {
-  const element = h("div", { class: `surface ${className}`, style: { height: `${height}px` } });
+/** Gives `element`, and `show(paint)`, where `paint` takes the width and fills `drawing`. */
+export function createSurface(className, signal) {
+  // The ruler has no height, so it does not report the heights that painting itself makes.
+  const [ruler, drawing] = [h("div", { class: "ruler" }), h("div", { class: "drawing" })];
   let paint = null;
-  const repaint = () => element.clientWidth && paint?.(element.clientWidth);
-  onRestyle(element, repaint, signal);
+  const repaint = () => ruler.clientWidth && paint?.(ruler.clientWidth);
+  onRestyle(ruler, repaint, signal);
   function show(next) {
     paint = next;
     repaint();
   }
-  return { element, show };
+  return { element: h("div", { class: `surface ${className}` }, ruler, drawing), drawing, show };
 }
 
 /** Text that is cut to fit `available` pixels, with the whole as its tooltip. */

@@ -3,74 +3,83 @@ import { replace, svg, textWidth } from "../lib/dom.js";
 import { count, counted } from "../lib/format.js";
 import { sum } from "../lib/numbers.js";
 import { HEIGHT } from "./brushed_chart.js";
-import { describeLevel, levelsOf } from "./scales.js";
+import { describeValues } from "./conditions.js";
+import { levelsOf } from "./scales.js";
 import { createSurface, fittedText } from "./surface.js";
 
 const MOST_LEVELS = 12;
 const GAP = 3;
-const LINE = 13;
+const LINE = 15;
 const TITLE = 20;
+const LEADER = 12;
+const LONGEST_LABEL = 110;
 const STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
-/** Cuts a length into parts in proportion to the counts, with gaps between. */
+/** Cuts a length into parts in proportion to the counts, with gaps between. A count of 0 gets null. */
 function cut(counts, length) {
-  const total = sum(counts);
+  const room = length - GAP * (counts.filter(Boolean).length - 1);
   let start = 0;
   return counts.map((tally) => {
-    const part = { start, size: (tally / total) * (length - GAP * (counts.length - 1)) };
-    start += part.size + GAP;
+    const part = tally ? { start, size: (tally / sum(counts)) * room } : null;
+    if (part) start += part.size + GAP;
     return part;
   });
 }
 
 /** Width is the first column's share, and height the second's share within it. */
 function mosaic(table, width, height) {
-  const across = cut(table.map((cells) => sum(cells.map((cell) => cell.all))), width);
-  const downs = table.map((cells) => cut(cells.map((cell) => cell.all), height));
-  function place({ i, j, all, selected }) {
+  const across = cut(table.map((cells) => sum(cells.map((cell) => cell.shown))), width);
+  const downs = table.map((cells) => cut(cells.map((cell) => cell.shown), height));
+  const first = across.findIndex(Boolean);
+  function place({ i, j, shown, selected }) {
     const box = { x: across[i].start, y: downs[i][j].start, width: Math.max(across[i].size, 1), height: Math.max(downs[i][j].size, 1) };
-    return { box, part: { ...box, width: (box.width * selected) / all } };
+    // The labels at the side belong to the first tiles alone, so the others carry their own.
+    return { box, part: { ...box, width: (box.width * selected) / shown }, isLabelled: i !== first };
   }
-  return { across, down: downs[0], place, isShaded: true };
+  return { across, down: downs[first], place, isShaded: true };
 }
 
 /** Each pair has the same slot, and its tile's area is its count. */
 function fluctuation(table, width, height) {
   const [across, down] = [cut(table.map(() => 1), width), cut(table[0].map(() => 1), height)];
-  const most = Math.max(...table.flat().map((cell) => cell.all));
-  function place({ i, j, all, selected }) {
+  const most = Math.max(...table.flat().map((cell) => cell.shown));
+  function place({ i, j, shown, selected }) {
     const around = (rows) => {
       const [wide, tall] = [across[i].size, down[j].size].map((size) => rows && Math.max(size * Math.sqrt(rows / most), 2));
       return { x: across[i].start + (across[i].size - wide) / 2, y: down[j].start + (down[j].size - tall) / 2, width: wide, height: tall };
     };
-    return { slot: around(most), box: around(all), part: around(selected) };
+    return { slot: around(most), box: around(shown), part: around(selected) };
   }
   return { across, down, place };
 }
 
-/** The middles of the parts, moved apart as far as labels need. */
+/** For each part there is: its `level`, its `middle`, and its label's `place`, moved as far as labels need. */
 function apart(parts, length) {
-  const places = parts.map(({ start, size }) => start + size / 2);
-  places.forEach((place, i) => (places[i] = Math.max(place, (places[i - 1] ?? -LINE / 2) + LINE)));
-  for (let i = places.length - 1; i >= 0; i--) places[i] = Math.min(places[i], (places[i + 1] ?? length + LINE / 2) - LINE);
-  return places;
+  const labels = parts.flatMap((part, level) => (part ? [{ level, middle: part.start + part.size / 2 }] : []));
+  labels.forEach((label, i) => (label.place = Math.max(label.middle, (labels[i - 1]?.place ?? -LINE / 2) + LINE)));
+  labels.toReversed().forEach((label, i) => (label.place = Math.min(label.place, (labels[labels.length - i]?.place ?? length + LINE / 2) - LINE)));
+  return labels;
 }
 
+const leader = (x1, y1, x2, y2) => svg("line", { class: "leader", x1, y1, x2, y2 });
+
 function createTiles(label, layOut, hint, { selection, signal }) {
-  const surface = createSurface("tiles", HEIGHT, signal);
+  const surface = createSurface("tiles", signal);
   let stop = null;
 
   function paint([first, second], width) {
     const [xs, ys] = [first, second].map((column) => levelsOf(column, MOST_LEVELS));
-    const cellOf = (row) => xs.of(row) * ys.labels.length + ys.of(row);
-    const tally = selection.tally(xs.labels.length * ys.labels.length, cellOf);
+    const tally = selection.tally(xs.labels.length * ys.labels.length, (row) => xs.of(row) * ys.labels.length + ys.of(row));
     const table = xs.labels.map((_, i) => ys.labels.map((_, j) => ({ i, j, index: i * ys.labels.length + j })));
-    const cells = table.flat().map((cell) => Object.assign(cell, tally[cell.index])).filter((cell) => cell.all);
+    const cells = table.flat().map((cell) => Object.assign(cell, tally[cell.index])).filter((cell) => cell.shown);
+    if (!cells.length) return replace(surface.drawing);
     const roomFor = (labels, most) => Math.min(Math.max(...labels.map(textWidth)), most);
-    const left = TITLE + roomFor(ys.labels, width / 4) + 8;
+    const left = TITLE + roomFor(ys.labels, 0.32 * width) + LEADER + 4;
     const wide = width - left - 2;
-    const isSlanted = layOut(table, wide, 1).across.some(({ size }, i) => size + GAP < Math.min(textWidth(xs.labels[i]), 100));
-    const tall = HEIGHT - TITLE - (isSlanted ? 0.71 * roomFor(xs.labels, 100) + 16 : 22);
+    const isUpright = layOut(table, wide, 1).across.some((part, i) => part && part.size < textWidth(xs.labels[i]) + 4);
+    const below = isUpright ? roomFor(xs.labels, LONGEST_LABEL) + LEADER + 6 : 22;
+    const tall = Math.max(HEIGHT - TITLE - below, 220);
+    const height = tall + below + TITLE;
     const { across, down, place, isShaded } = layOut(table, wide, tall);
     if (!cells.some((cell) => cell.index === stop)) stop = cells[0].index;
 
@@ -83,9 +92,9 @@ function createTiles(label, layOut, hint, { selection, signal }) {
 
     function tile(cell) {
       const { slot, box, part } = place(cell);
-      const what = `${describeLevel(first, xs.labels[cell.i])} and ${describeLevel(second, ys.labels[cell.j])}`;
-      const title = `${what}: ${counted(cell.all, "row")}${selection.count ? `, ${count(cell.selected)} selected` : ""}`;
-      const choose = () => selection.choose((row) => cellOf(row) === cell.index, what);
+      const what = `${describeValues(first, xs.values[cell.i])} and ${describeValues(second, ys.values[cell.j])}`;
+      const title = `${what}: ${counted(cell.shown, "row")}${selection.count ? `, ${count(cell.selected)} ${selection.names.selected}` : ""}`;
+      const choose = () => selection.choose([first.name, xs.values[cell.i]], [second.name, ys.values[cell.j]]);
       const shade = isShaded && 0.2 + (0.4 * cell.j) / Math.max(ys.labels.length - 1, 1);
       return svg("g", {
         class: "tile", role: "button", "aria-label": title, "data-key": cell.index, tabindex: cell.index === stop ? 0 : -1,
@@ -103,15 +112,21 @@ function createTiles(label, layOut, hint, { selection, signal }) {
       cell.selected > 0 && svg("rect", { class: "selected", ...part }));
     }
 
-    const xLabels = apart(across, wide).map((x, i) => isSlanted
-      ? fittedText(xs.labels[i], 100, { class: "end", transform: `translate(${x} ${tall + 9}) rotate(-45)` })
-      : fittedText(xs.labels[i], across[i].size + GAP, { x, y: tall + 12 }));
-    const yLabels = apart(down, tall).map((y, j) => fittedText(ys.labels[j], left - TITLE - 8, { class: "end", x: -6, y }));
-    const drawing = svg("svg", { width, height: HEIGHT, role: "group", "aria-label": label },
-      svg("g", { transform: `translate(${left} 1)` }, cells.map(tile), xLabels, yLabels,
-        fittedText(first.name, wide, { class: "axis-title", x: wide / 2, y: HEIGHT - 10 }),
-        fittedText(second.name, tall, { class: "axis-title", transform: `translate(${8 - left} ${tall / 2}) rotate(-90)` })));
-    replace(surface.element, drawing);
+    function tileLabel(cell) {
+      const [{ box, isLabelled }, text] = [place(cell), ys.labels[cell.j]];
+      const fits = box.height >= LINE && box.width >= textWidth(text);
+      return isLabelled && fits && svg("text", { class: "inside", x: box.x + box.width / 2, y: box.y + box.height / 2 }, text);
+    }
+
+    const xLabels = apart(across, wide).map(({ level, middle, place: x }) => (isUpright
+      ? [leader(middle, tall + 1, x, tall + LEADER), fittedText(xs.labels[level], LONGEST_LABEL, { class: "end", transform: `translate(${x} ${tall + LEADER + 2}) rotate(-90)` })]
+      : fittedText(xs.labels[level], across[level].size, { x: middle, y: tall + 12 })));
+    const yLabels = apart(down, tall).map(({ level, middle, place: y }) =>
+      [leader(-1, middle, -LEADER, y), fittedText(ys.labels[level], left - TITLE - LEADER - 4, { class: "end", x: -LEADER - 2, y })]);
+    replace(surface.drawing, svg("svg", { width, height, role: "group", "aria-label": label },
+      svg("g", { transform: `translate(${left} 1)` }, cells.map(tile), cells.map(tileLabel), xLabels, yLabels,
+        fittedText(first.title, wide, { class: "axis-title", x: wide / 2, y: height - 10 }),
+        fittedText(second.title, tall, { class: "axis-title", transform: `translate(${8 - left} ${tall / 2}) rotate(-90)` }))));
   }
 
   function draw(columns) {

@@ -2,6 +2,7 @@
 import { segmented } from "../components/controls.js";
 import { MANY_NODES, createGraph } from "../components/graph.js";
 import { badge, confirmed, errorNotice, notice } from "../components/parts.js";
+import { may } from "../lib/access.js";
 import { call } from "../lib/api.js";
 import { h, replace } from "../lib/dom.js";
 import { count, counted, percent } from "../lib/format.js";
@@ -109,7 +110,7 @@ export function createProposal({ edges: proposed, probabilities = [] }, context,
     const equivalent = analysis.distance === "0" ? " The two are equivalent: rows alone cannot tell them apart." : "";
     replace(problem);
     replace(verdict, counts.length
-      ? [h("p", { class: "row" }, counts, `${kept} as in the model's graph.${equivalent}`), h("button", { class: "primary", onclick: apply }, "Apply this graph")]
+      ? [h("p", { class: "row" }, counts, `${kept} as in the model's graph.${equivalent}`), may("write") && h("button", { class: "primary", onclick: apply }, "Apply this graph")]
       : notice("The model has this graph.", "good"));
     show();
   }

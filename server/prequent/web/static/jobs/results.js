@@ -1,6 +1,7 @@
 // What a job found, and the challenger. Each view gives `element`, and may give `update()` for a changed model.
 import { createChart, markup } from "../components/chart.js";
 import { errorNotice, facts, notice } from "../components/parts.js";
+import { may } from "../lib/access.js";
 import { call } from "../lib/api.js";
 import { h, redraw, replace } from "../lib/dom.js";
 import { capitalized, count, counted, fixed } from "../lib/format.js";
@@ -13,7 +14,7 @@ export function showSearch(found, context, signal) {
   const edges = found.graph?.edges ?? [];
   const proposal = createProposal({ edges, probabilities: found.edgeProbabilities }, context, signal);
   const summary = facts([
-    ["Method", found.search], [`Score (${found.scoreName})`, fixed(found.score, 1)], ["Rows", count(found.rows)],
+    [`Score (${found.scoreName})`, fixed(found.score, 1)], ["Rows", count(found.rows)],
     ["Edges", count(edges.length)],
     [found.diagnostics ? "Draws" : "Resamples", found.graphs > 0 && count(found.graphs)],
   ]);
@@ -39,7 +40,7 @@ export function showChallenger(context, signal) {
   return { element: h("div", { class: "stack" }, h("p", { class: "muted" }, about), summary, proposal.element), update };
 }
 
-export function showFit(fit, context, signal, onStarted) {
+export function showFit({ result: { fitEm: fit }, fitEmRequest: asked }, context, signal, onStarted) {
   const chart = createChart({ label: "The objective in each pass", signal });
   const passes = fit.objectives.map((_, pass) => pass + 1);
   chart.draw(
@@ -48,13 +49,14 @@ export function showFit(fit, context, signal, onStarted) {
   const problem = h("div");
   async function fitAgain() {
     if (!(await mayReplaceTables())) return;
-    await call("FitEm", { model: context.name }).then(onStarted, (error) => replace(problem, errorNotice(error)));
+    await call("FitEm", { ...asked, model: context.name, requestId: "", reportOnly: false }).then(onStarted, (error) => replace(problem, errorNotice(error)));
   }
   const summary = facts([
     ["Stopped", fit.stopped === "converged" ? "Converged" : "At the pass limit"], ["Passes", count(passes.length)], ["Rows", count(fit.rows)],
   ]);
   const outcome = fit.appliedAt === undefined
-    ? h("div", { class: "row spread" }, h("p", null, "The model's tables were left as they are."), h("button", { class: "primary", onclick: fitAgain }, "Fit again and apply"))
+    ? h("div", { class: "row spread" }, h("p", null, "The model's tables were left as they are."),
+      may("write") && h("button", { class: "primary", onclick: fitAgain }, "Fit again and apply"))
     : notice(`The model took these tables at row ${count(fit.appliedAt)}.`, "good");
   const impossible = fit.impossibleRows > 0 && notice(`Left out as impossible: ${counted(fit.impossibleRows, "row")}.`, "warn");
   return { element: h("div", { class: "stack" }, summary, outcome, impossible, problem, chart.element) };

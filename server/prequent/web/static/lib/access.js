@@ -12,3 +12,6 @@ export async function readCaller(signal) {
 
 /** may("write"), or may("admin"). Each role includes those before it. */
 export const may = (role) => ROLES.indexOf(caller.role) >= ROLES.indexOf(role);
+
+/** What the name of each of the caller's models begins with. */
+export const ownPrefix = () => caller.prefix;

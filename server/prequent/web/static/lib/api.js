@@ -113,9 +113,8 @@ export async function listAll(method, request, field, options) {
   return pages.flat();
 }
 
-/** Have a model learn a file of rows, once however often it is posted with the same `key`. */
-export async function upload(id, file, key) {
-  const path = `v1/models/${encodeURIComponent(id)}/rows`;
-  const headers = { "content-type": "application/octet-stream", "idempotency-key": key };
-  return overNetwork((await post(path, file, headers)).json());
+/** postFile("v1/preview", file, { file_name }) */
+export async function postFile(path, file, parameters, signal) {
+  const headers = { "content-type": "application/octet-stream" };
+  return overNetwork((await post(`${path}?${new URLSearchParams(parameters)}`, file, headers, signal)).json(), signal);
 }

@@ -22,3 +22,20 @@ export function onRoute(listener) {
   addEventListener("hashchange", () => listener(currentRoute()));
   listener(currentRoute());
 }
+
+/** Change some of the address's parameters, as a step that Back undoes unless it is `inPlace`. Null removes one. */
+export function setParams(changes, { inPlace = false } = {}) {
+  const { id, tab, params } = currentRoute();
+  const link = modelLink(id, tab, { ...Object.fromEntries(params), ...changes });
+  if (inPlace) location.replace(link);
+  else go(link);
+}
+
+/** A parameter that holds JSON. It is undefined if it is absent, or was cut short or mistyped. */
+export function jsonParam(params, name) {
+  try {
+    return JSON.parse(params.get(name) ?? "");
+  } catch {
+    return undefined;
+  }
+}

@@ -1,7 +1,9 @@
 // Jobs: start one, follow it, and see what it found.
 import { badge, card, empty, errorNotice, notice, showProblem } from "../components/parts.js";
+import { kindOf, methodOf, optionsOf } from "../jobs/request.js";
 import { showChallenger, showFit, showSearch } from "../jobs/results.js";
 import { createStartForm } from "../jobs/start_form.js";
+import { may } from "../lib/access.js";
 import { call, idOf, listAll } from "../lib/api.js";
 import { h, redraw, replace } from "../lib/dom.js";
 import { percent, time } from "../lib/format.js";
@@ -13,10 +15,13 @@ const LIST_EVERY_MS = 10_000;
 const CHALLENGER = "challenger";
 const TONES = { RUNNING: "info", SUCCEEDED: "good", FAILED: "bad", INTERRUPTED: "warn" };
 
-function titleOf(job) {
-  const found = job.result?.search;
-  const kind = job.kind === "fit_em" ? "EM" : found?.graphs > 0 ? (found.diagnostics ? "Sampler" : "Bootstrap") : "Search";
-  return `${kind} ${idOf(job)}`;
+const titleOf = (job) => `${kindOf(job)} ${idOf(job)}`;
+const briefOf = (job) => [methodOf(job), ...(optionsOf(job) ?? [])].filter(Boolean).join(" · ");
+
+function askedFor(job) {
+  const [method, options] = [methodOf(job), optionsOf(job)];
+  return h("p", { class: "row asked" }, h("span", { class: "muted" }, "Run with"), method && badge(`method ${method}`, "info"),
+    options?.length ? options.map((text) => badge(text)) : h("span", { class: "muted" }, options ? "the default options" : "options that were not recorded"));
 }
 
 export async function mount(root, context) {
@@ -52,6 +57,7 @@ export async function mount(root, context) {
     redraw(list, [current, !challenger, all.map((job) => [job.name, job.state, job.progress])], () => [
       challenger && entry(CHALLENGER, current, "Challenger", badge("on trial", "info"), h("span", { class: "muted small" }, "Found by the model itself")),
       all.map((job) => entry(idOf(job), current, titleOf(job), badge(job.state.toLowerCase(), TONES[job.state]),
+        h("span", { class: "small brief", title: briefOf(job) }, briefOf(job)),
         job.state === "RUNNING" ? progress(job) : h("span", { class: "muted small" }, time(job.createTime)))),
       !challenger && !all.length && h("p", { class: "muted" }, "None yet."),
     ]);
@@ -66,17 +72,17 @@ export async function mount(root, context) {
     }
     update();
     const button = h("button", { onclick: () => cancel(jobs.get(id)) }, "Cancel job");
-    return { element: h("div", { class: "stack" }, status, h("p", null, button)), update };
+    return { element: h("div", { class: "stack" }, status, may("write") && h("p", null, button)), update };
   }
 
   function viewOf(id, job, stop) {
     if (id === CHALLENGER && context.model.challenger) return showChallenger(context, stop);
     if (id === CHALLENGER) return { element: empty("No graph is on trial now. The last one was promoted or dropped.") };
-    if (!job) return { element: empty(id ? "The model has no such job." : "Start a job, and its progress and result will be shown here.") };
+    if (!job) return { element: empty(id ? "The model has no such job." : "A job's progress and result will be shown here.") };
     if (!job.done) return unfinished(id);
     if (job.state === "CANCELLED") return { element: notice("This job was cancelled, and changed nothing.") };
     if (job.error) return { element: errorNotice({ ...job.error, code: job.error.reason }) };
-    return job.result.search ? showSearch(job.result.search, context, stop) : showFit(job.result.fitEm, context, stop, onStarted);
+    return job.result.search ? showSearch(job.result.search, context, stop) : showFit(job, context, stop, onStarted);
   }
 
   function show() {
@@ -90,7 +96,7 @@ export async function mount(root, context) {
     shown?.leaving.abort();
     const leaving = new AbortController();
     shown = { key, leaving, ...viewOf(id, job, AbortSignal.any([signal, leaving.signal])) };
-    replace(detail, card({ title: job ? titleOf(job) : id === CHALLENGER ? "Challenger" : "Result" }, shown.element));
+    replace(detail, card({ title: job ? titleOf(job) : id === CHALLENGER ? "Challenger" : "Result" }, job && askedFor(job), shown.element));
   }
 
   /** The list carries every result, so between its rare readings only the job at work is read. */
@@ -107,7 +113,7 @@ export async function mount(root, context) {
 
   replace(root, h("div", { class: "jobs" },
     h("div", { class: "stack" },
-      card({ title: "Start a job" }, createStartForm({ name, plugins, onStarted })), card({ title: "Jobs" }, problem, list)),
+      may("write") && card({ title: "Start a job" }, createStartForm({ name, plugins, onStarted })), card({ title: "Jobs" }, problem, list)),
     detail));
   context.onModel(show);
   context.onParams(() => {

@@ -6,6 +6,7 @@ import { count, counted, sizeOf } from "../lib/format.js";
 import { poll } from "../lib/poll.js";
 import { modelLink } from "../lib/router.js";
 import { card, empty, errorNotice, notice, showProblem } from "../components/parts.js";
+import { createSetAside } from "../setup/bad_rows.js";
 import { TABS } from "./tabs.js";
 
 const POLL_SECONDS = 3;
@@ -18,11 +19,14 @@ export function showModel(root, route, signal) {
   const tabs = h("nav", { class: "tabs", "aria-label": "Views of the model" });
   const [problems, body] = [h("div", { class: "stack tight", hidden: true }), h("div")];
   const title = h("h1", null, h("a", { href: "#/", class: "crumb" }, "Models"), id);
-  replace(root, h("div", { class: "stack" }, h("div", { class: "row spread" }, title, facts), tabs, problems, body));
+  const setAside = createSetAside(name, signal);
+  replace(root, h("div", { class: "stack" }, h("div", { class: "row spread" }, title, facts), tabs, problems, setAside.element, body));
   document.title = `${id} · Prequent`;
 
   let model = null;
   let open = null;
+  const lastLinks = new Map();
+  const mustWait = () => model.warmingUp && !TABS.find(({ path }) => path === route.tab)?.worksInWarmup;
   signal.addEventListener("abort", close);
 
   function close() {
@@ -36,7 +40,7 @@ export function showModel(root, route, signal) {
     if (!tab) return replace(body, empty("A model has no such view."));
     const opened = (open = { tab, leaving: new AbortController(), onModel: [], onParams: [] });
     const context = {
-      id, name, refresh, signal: opened.leaving.signal,
+      id, name, refresh, remount: mount, signal: opened.leaving.signal,
       get model() { return model; },
       get params() { return route.params; },
       onModel: (listener) => opened.onModel.push(listener),
@@ -73,7 +77,8 @@ export function showModel(root, route, signal) {
     redraw(problems, model.warnings, () => model.warnings.map((text) => notice(text, "warn")));
     const isChanged = JSON.stringify(was) !== JSON.stringify(model);
     if (isChanged) facts.textContent = sizeOf(model);
-    if (model.warmingUp) return isChanged && showWarmup();
+    if (was?.rows !== model.rows) setAside.refresh();
+    if (mustWait()) return isChanged && showWarmup();
     if (!open || was.createTime !== model.createTime) mount();
     else if (isChanged) for (const listener of open.onModel) listener(model);
   }
@@ -90,11 +95,12 @@ export function showModel(root, route, signal) {
 
   function navigate(next) {
     route = next;
-    redraw(tabs, route.tab, () => TABS.map(({ path, title }) =>
-      h("a", { href: modelLink(id, path), "data-key": title, "aria-current": path === route.tab && "page" }, title)));
+    lastLinks.set(route.tab, location.hash);
+    redraw(tabs, location.hash, () => TABS.map(({ path, title, keepsChoices }) =>
+      h("a", { href: (keepsChoices && lastLinks.get(path)) || modelLink(id, path), "data-key": title, "aria-current": path === route.tab && "page" }, title)));
     if (open?.tab.path === route.tab && open.onParams.length) {
       for (const listener of open.onParams) listener(route.params);
-    } else if (model && !model.warmingUp) mount();
+    } else if (model) (mustWait() ? showWarmup : mount)();
   }
 
   navigate(route);

@@ -22,8 +22,12 @@ export function createNodeCard({ name, states, kind }, onPick) {
   const style = { "--label": `${Math.max(...labels.map(textWidth), 40) * 1.1 + 6}px` };
   const [mark, list] = [h("span"), h("div")];
   const more = states.length > FEW_STATES + 1 && h("button", { class: "link small", onclick: toggle });
+  const search = more && h("input", {
+    type: "search", placeholder: `Search ${states.length} states`, "aria-label": `Search the states of ${name}`, oninput: () => show(shown),
+  });
+  const nothing = more && h("p", { class: "muted small", hidden: true }, "No state matches.");
   const element = h("section", { class: "node-card", "aria-label": name, tabindex: -1, style },
-    h("header", null, h("h3", { title: name }, name), mark), list, more);
+    h("header", null, h("h3", { title: name }, name), mark), search, list, nothing, more);
   const rows = new Map();
   let [isOpen, shown] = [false, {}];
 
@@ -37,11 +41,15 @@ export function createNodeCard({ name, states, kind }, onPick) {
     return rows.get(code);
   }
 
-  /** Of many states, the likeliest before or after. */
+  /** Of many states, those that were searched for, and of these the likeliest before or after. */
   function listed() {
-    const codes = [...states.keys()];
-    if (!more || isOpen) return codes;
-    const weight = (code) => Math.max(shown.prior?.[code] ?? 0, shown.posterior?.[code] ?? 0) + (states[code] === shown.given?.state);
+    const wanted = search ? search.value.trim().toLowerCase() : "";
+    const codes = [...states.keys()].filter((code) => states[code].toLowerCase().includes(wanted));
+    if (!more) return codes;
+    [nothing.hidden, more.hidden] = [codes.length > 0, codes.length <= FEW_STATES];
+    more.textContent = isOpen ? "Show the likeliest only" : `Show all ${codes.length} ${wanted ? "matches" : "states"}`;
+    if (isOpen) return codes;
+    const weight = (code) => Math.max(shown.prior?.[code] ?? 0, shown.posterior?.[code] ?? 0) + (states[code] === shown.given?.state) + (states[code].toLowerCase() === wanted);
     return ascending(codes.sort((a, b) => weight(b) - weight(a)).slice(0, FEW_STATES));
   }
 
@@ -54,7 +62,6 @@ export function createNodeCard({ name, states, kind }, onPick) {
     const { prior, posterior, errors, given } = (shown = next);
     element.dataset.given = given?.mode ?? "";
     replace(mark, given ? { observe: "Observed", set: "Set" }[given.mode] : kind === "context" && "Context");
-    if (more) more.textContent = isOpen ? "Show the likeliest only" : `Show all ${states.length} states`;
     const buttons = listed().map((code) => {
       const { button, value, change } = rowOf(code);
       const [before, now] = [prior?.[code], given ? Number(states[code] === given.state) : posterior?.[code]];

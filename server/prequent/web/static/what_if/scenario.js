@@ -1,23 +1,27 @@
 // What is observed or set: a Map from each node's name to { mode: "observe" or "set", state }.
 import { call } from "../lib/api.js";
+import { formerlyNamed, isBinned, overlapping } from "../lib/bins.js";
+import { jsonParam } from "../lib/router.js";
 
-/** Without the nodes and states that the model no longer has. */
-export function fitting(scenario, variables) {
-  const states = new Map(variables.map((variable) => [variable.name, variable.states]));
-  return new Map([...scenario].filter(([name, { mode, state }]) => ["observe", "set"].includes(mode) && states.get(name)?.includes(state)));
+const isChoice = (choice) => Array.isArray(choice) && ["observe", "set"].includes(choice[0]) && choice.length === 3 && choice.every((part) => typeof part === "string");
+
+/**
+ * The address's scenario, or null if it was cut short or mistyped. A choice that the model no longer
+ * offers stays in it, with `lost`: whether the node is left, and the bins that now share its numbers.
+ */
+export function scenarioIn(params, variables) {
+  const choices = params.has("given") ? jsonParam(params, "given") : [];
+  if (!Array.isArray(choices) || !choices.every(isChoice)) return null;
+  return new Map(choices.map(([mode, name, given]) => {
+    const variable = variables.find((each) => each.name === name);
+    const bins = variable && isBinned(variable) ? variable.states : [];
+    const state = variable?.states.includes(given) ? given : formerlyNamed(given, bins);
+    return [name, state === undefined ? { mode, state: given, lost: { hasNode: Boolean(variable), heirs: overlapping(given, bins) } } : { mode, state }];
+  }));
 }
 
 export function toText(scenario) {
   return scenario.size ? JSON.stringify([...scenario].map(([name, { mode, state }]) => [mode, name, state])) : null;
-}
-
-/** An address that was cut short or mistyped gives an empty scenario. */
-export function fromText(text) {
-  try {
-    return new Map(JSON.parse(text).map(([mode, name, state]) => [name, { mode, state }]));
-  } catch {
-    return new Map();
-  }
 }
 
 function toGiven(scenario) {
