@@ -3,8 +3,10 @@
 import asyncio
 import gc
 import math
+import multiprocessing
 import re
 import tracemalloc
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -100,7 +102,7 @@ def test_constant_columns_give_no_nan(create):
         assert np.isfinite([(own.score, own.z) for own in kind.values()]).all()
 
 
-async def test_cancelled_streams_leave_memory_flat(tmp_path):
+async def memory_after_cancelled_streams(db):
     async def open_and_cancel(number):
         if number % 2:
             call = server.stub.WatchAlerts(alerts_pb2.WatchAlertsRequest(parent="models/lawn"))
@@ -116,13 +118,20 @@ async def test_cancelled_streams_leave_memory_flat(tmp_path):
         gc.collect()
         return tracemalloc.get_traced_memory()[0]
 
-    async with inside(tmp_path / "streams.db") as server:
+    async with inside(db) as server:
         await (await server.client.create_model("lawn", **LAWN)).observe(lawn_rows(2000))
         loop, tasks = asyncio.get_running_loop(), len(asyncio.all_tasks())
         tracemalloc.start()
-        try:
-            held = [await held_after(1000) for _ in range(3)]
-        finally:
-            tracemalloc.stop()
-        # A stream that was kept would hold kilobytes, in every span. A late import is in only one.
-        assert np.diff(held).min() < 1000 * 250
+        return [await held_after(500) for _ in range(3)]
+
+
+def measure_memory(db):
+    return asyncio.run(memory_after_cancelled_streams(db))
+
+
+def test_cancelled_streams_leave_memory_flat(tmp_path):
+    # In a process of its own, since tracing also counts what earlier tests left running.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        held = process.submit(measure_memory, tmp_path / "streams.db").result()
+    # A stream that was kept would hold kilobytes, in every span. A late import is in only one.
+    assert np.diff(held).min() < 500 * 250

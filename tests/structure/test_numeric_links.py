@@ -192,7 +192,7 @@ def test_a_family_scores_the_same_in_any_order_of_its_parents():
     values = {"a": x, "b": x + 9e-5 * y, "c": x + 2e-4 * y + 1e-5 * x**2, "y": y}
     numbers = {name: scaled(each) for name, each in values.items()}
     data = Dataset(list(values), [2] * 4, [each > 0 for each in values.values()])
-    score = NumericScore(data, numbers, [frozenset()] * 4)
+    score = NumericScore(data, numbers, [frozenset()] * 4, np.ones(4, bool))
     assert np.ptp(score.families(data, 3, np.array([*permutations(range(3))]))) < 1e-9
 
 

@@ -300,7 +300,8 @@ class Clock(Component):
         since = time if time > self.standing.began + _FIRST_HOURS else 0.0
         names = self.sample.names | self._reader.names
         self.slices = new = old.renewed(rows, names, state.usual_volumes, self.options, since)
-        changed = [at for at in range(MOST_SLICES) if new.places[at] != old.places[at]]
+        pairs = enumerate(zip(new.places, old.places, strict=True))
+        changed = [at for at, (now, before) in pairs if now is not before and now != before]
         measures = [
             int(each.measure_of[at]) for at in changed for each in (old, new) if each.measure_of[at]
         ]
@@ -308,5 +309,6 @@ class Clock(Component):
             rescaled = np.flatnonzero(self.scales.fit(self.columns.values(rows))).tolist()
             if rescaled:
                 measures += [*(1 + at for at in rescaled), *range(1 + numbers, new.first_blank)]
-        state.forget(changed, measures)
+        if changed or measures:
+            state.forget(changed, measures)
         state.evidence[..., ~new.is_measured(self.scales.is_measured)] = 0.0

@@ -47,7 +47,12 @@ class Sample(Component):
 
     @property
     def latest(self) -> Floats:
-        return self.rows[-_LATEST_ROWS:]
+        parts, wanted = [np.zeros((0, self._columns.width))], _LATEST_ROWS
+        for part in reversed(self._parts):
+            if wanted > 0:
+                parts.append(part[-wanted:])
+                wanted -= len(part)
+        return np.concatenate(parts[::-1])
 
     @property
     def _name_pairs(self) -> list[tuple[float, str]]:

@@ -1,5 +1,6 @@
 """The values that are watched as slices, in bounded room, and what is measured in each."""
 
+import operator
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -116,9 +117,13 @@ class Slices:
         return [*levels, *relations, *blanks, *shares, *([VOLUME] if "" in names else ())]
 
     def is_measured(self, numbers: Flags) -> Flags:
-        shares = np.zeros(MOST_SHARES, np.bool_)
-        shares[self.measure_of[self.measure_of > 0] - self.first_share] = True
-        return np.concatenate([[True], numbers, numbers, numbers, shares])
+        flags = self._has_measure.copy()
+        flags[1 : self.first_share].reshape(3, -1)[:] = numbers
+        return flags
+
+    @cached_property
+    def _has_measure(self) -> Flags:
+        return np.isin(np.arange(self.first_share + MOST_SHARES), [VOLUME, *self.by_measure])
 
     @cached_property
     def listed(self) -> tuple[list[int], tuple[tuple[str, str], ...], list[int], tuple[str, ...]]:
@@ -182,7 +187,9 @@ class Slices:
                 share = next(free, None) if is_measured else None
                 places[place] = Slice(column, value, time if self.used else 0.0, share)
                 shares[place], usual_shares[place] = np.inf, -count / len(rows)
-        return Slices(self.columns, _with_exceptions(places, usual_shares, options.metrics))
+        renewed = _with_exceptions(places, usual_shares, options.metrics)
+        is_same = all(map(operator.is_, renewed, self.places))
+        return self if is_same else Slices(self.columns, renewed)
 
 
 def _with_exceptions(
@@ -192,11 +199,13 @@ def _with_exceptions(
     ranked = (places[at] for at in np.argsort(shares).tolist() if shares[at] > _NEARLY_ALL)
     rules = {each.column: each.value for each in ranked if each}
 
-    def is_exception(each: Slice) -> bool:
+    def marked(each: Slice) -> Slice:
         is_metric = f"{each.column}={each.value}" in metrics
-        return is_metric or rules.get(each.column, each.value) != each.value
+        is_exception = is_metric or rules.get(each.column, each.value) != each.value
+        is_right = is_exception == each.is_exception
+        return each if is_right else replace(each, is_exception=is_exception)
 
-    return tuple(each and replace(each, is_exception=is_exception(each)) for each in places)
+    return tuple(each and marked(each) for each in places)
 
 
 def _switches(codes: Integers) -> bool:

@@ -182,6 +182,9 @@ def place_new_values(design: Design, batch: Batch, codes: Codes) -> list[NewStat
         if not is_open(design.coders[node]):
             codes[node, rows] = BLANK
             continue
+        if _cells_added(design, sizes, graph.cells, node) is None:
+            codes[node, rows] = sizes[node] - 1
+            continue
         name = graph.names[node]
         names, first, positions = state_names(name, batch.column(name), rows)
         placements[node] = (rows, names, positions)
@@ -195,20 +198,11 @@ def place_new_values(design: Design, batch: Batch, codes: Codes) -> list[NewStat
         node = candidate.node
         if node in full or (key := (node, spellings[node](candidate.name))) in granted:
             continue
-        growing = {node} if (lag := design.lag_of(node)) is None else {node, lag}
-        children = growing.union(design.families_of(node))
-        touched = [(*graph.parents[child], child) for child in children]
-        tables = [math.prod(sizes[m] + (m in growing) for m in family) for family in touched]
-        added = sum(tables) - sum(math.prod(sizes[m] for m in family) for family in touched)
-        if (
-            sizes[node] >= MAX_INFERRED_STATES
-            or max(tables) > MAX_INFERRED_TABLE_CELLS
-            or cells + added > MAX_INFERRED_MODEL_CELLS
-        ):
+        if (added := _cells_added(design, sizes, cells, node)) is None:
             full.add(node)
             continue
         granted[key] = sizes[node] - 1
-        for member in growing:
+        for member in _with_its_lag(design, node):
             sizes[member] += 1
         cells += added
         new_states.append(candidate)
@@ -216,3 +210,18 @@ def place_new_values(design: Design, batch: Batch, codes: Codes) -> list[NewStat
         table = [granted.get((node, spellings[node](name)), sizes[node] - 1) for name in names]
         codes[node, rows] = np.array(table)[positions]
     return new_states
+
+
+def _with_its_lag(design: Design, node: int) -> set[int]:
+    return {node} if (lag := design.lag_of(node)) is None else {node, lag}
+
+
+def _cells_added(design: Design, sizes: Sequence[int], cells: int, node: int) -> int | None:
+    """By one more state of a column. None if there is no room for it."""
+    growing = _with_its_lag(design, node)
+    children = growing.union(design.families_of(node))
+    touched = [(*design.graph.parents[child], child) for child in children]
+    tables = [math.prod(sizes[m] + (m in growing) for m in family) for family in touched]
+    added = sum(tables) - sum(math.prod(sizes[m] for m in family) for family in touched)
+    has_room = sizes[node] < MAX_INFERRED_STATES and max(tables) <= MAX_INFERRED_TABLE_CELLS
+    return added if has_room and cells + added <= MAX_INFERRED_MODEL_CELLS else None

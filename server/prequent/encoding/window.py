@@ -41,8 +41,10 @@ class Window:
     def extended(self, batch: Batch) -> "Window":
         """With these rows, and without the oldest ones that no longer fit."""
         added = _Part(*compacted(batch.slice(max(batch.size - self.most_rows, 0), batch.size)))
-        parts = [*self.parts, added]
         rows, text_bytes = self.rows + added.batch.size, self.text_bytes + int(added.costs.sum())
+        return self._with([*self.parts, added], rows, text_bytes)
+
+    def _with(self, parts: list[_Part], rows: int, text_bytes: int) -> "Window":
         while rows > self.most_rows or text_bytes > self.most_bytes:
             oldest, costs = parts.pop(0)
             dropped = rows - self.most_rows
@@ -55,6 +57,9 @@ class Window:
             batches, all_costs = zip(*parts[-_SMALL:], strict=True)
             parts[-_SMALL:] = [_Part(concatenate(batches), np.concatenate(all_costs))]
         return replace(self, parts=tuple(parts), rows=rows, text_bytes=text_bytes)
+
+    def latest(self, rows: int) -> "Window":
+        return replace(self, most_rows=rows)._with(list(self.parts), self.rows, self.text_bytes)
 
     def to_bytes(self) -> bytes:
         batch = self.batch

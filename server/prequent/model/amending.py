@@ -154,6 +154,7 @@ def amended(model: Model, spec: Spec, design: Design, rows: Batch) -> Model:
     clone, before, options = model.copy(), model.spec.options, spec.options
     is_relearned = needs_relearning(model.design, design)
     clone.spec, clone.challenger = spec, None if is_relearned else clone.challenger
+    clone.searches.cancel()
     if design.is_pinned and not schedule.follows_rows(spec, design):
         clone.challenger = None
     if before.forgetting != "never" == options.forgetting and model.rows:

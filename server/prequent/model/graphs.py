@@ -1,7 +1,7 @@
 """Ask a search for a design's edges, and check that a graph can be built."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,16 +19,27 @@ from prequent.errors import InvalidInput
 from prequent.model.target.checks import check_target
 from prequent.network.graph import MAX_NAME_LENGTH, MAX_VARIABLES, Edge
 from prequent.options import Options
+from prequent.state.fields import Count
 from prequent.structure.from_design import Sample
 from prequent.structure.numeric.scales import numbers_of
 
 _MOST_NUMERIC_CELLS, _ENOUGH_ROWS = 2_000_000, 2_000
 """A cell takes about 100 bytes in the regressions, so they read only the end of a long warm-up."""
 
-FindEdges = Callable[[Design, Sample, Sequence[Edge] | None, bool], Sequence[Edge]]
+
+@dataclass(frozen=True)
+class Scope:
+    """Whose parents a search may change."""
+
+    near: tuple[str, ...] | None = None
+    """Those near these columns, or near a single move that would gain much. None is for all."""
+    seed: Count = 0
+    """A wide model's columns are too many for one review, so each draws some."""
+
+
+FindEdges = Callable[[Design, Sample, Sequence[Edge] | None, Scope], Sequence[Edge]]
 """Learns a graph over a design's nodes from a sample of them. Given the present edges too,
-it returns them unless others are decisively better. Unless it is to be thorough, it searches
-only if some single move would gain much."""
+it starts from them, and returns them unless others are decisively better."""
 
 
 def search(
@@ -36,13 +47,13 @@ def search(
     batch: Batch,
     find_edges: FindEdges,
     present: Sequence[Edge] | None,
-    is_thorough: bool = True,
+    scope: Scope,
 ) -> tuple[Edge, ...]:
     offered = replace(design, edges=()).with_context()
     names = [variable.name for variable in offered.variables]
     if len(names) > MAX_VARIABLES or max(map(len, names)) > MAX_NAME_LENGTH:
         offered = offered.with_context(parent for parent, _ in present or ())
-    found = find_edges(offered, sample_of(offered, batch), present, is_thorough)
+    found = find_edges(offered, sample_of(offered, batch), present, scope)
     if present is not None and set(found) == set(present):
         return tuple(present)
     proposed = replace(offered, edges=tuple(found))

@@ -14,6 +14,7 @@ from prequent.alerts.alert import Alert
 from prequent.alerts.dispatch import to_alerts
 from prequent.alerts.tracker import Tracker
 from prequent.clock.clock import Clock
+from prequent.clock.periods import Period
 from prequent.clock.summary import Summary
 from prequent.encoding.batch import Batch
 from prequent.encoding.design import Design
@@ -199,7 +200,7 @@ class Learner(Component):
         first_row, monitors = self.tables.rows, self.monitors.values()
         rows = Rows(block.codes, block.numbers, block.keys)
         recent = self.recent.and_then(rows, block.times, block.utc_offsets)
-        findings: list[Finding] = []
+        findings, periods = list[Finding](), list[Period]()
         of_numbers = Forecasts(np.zeros(0), np.zeros(0, np.uint8))
 
         def test_values() -> None:
@@ -209,11 +210,15 @@ class Learner(Component):
                 findings.extend(monitor.test_values(seen, first_row))
 
         def beside_the_tables() -> None:
-            nonlocal of_numbers
+            nonlocal of_numbers, periods
             if care is Care.ALERTS and self.regressions.names:
                 of_numbers = self.regressions.learn(block, recent, None, test_values)
             else:
                 test_values()
+            if care is Care.ALERTS:
+                is_repeat = cast(RepeatsMonitor, self.monitors["repeats"]).is_repeat
+                seen = _excused(block, excuses, NOT_FOR_PERIODS)
+                periods = self.clock.take(seen, first_row, is_repeat)
 
         self.dirichlet.leave_unreported(self.crossings.unreported_gaps if care else math.inf)
         forecasts = self.dirichlet.learn(block, recent, pool, beside_the_tables)
@@ -223,10 +228,6 @@ class Learner(Component):
                 findings += monitor.test_forecasts(learned)
         alerts, summaries = list[Alert](), list[Summary]()
         if care is Care.ALERTS:
-            is_repeat = cast(RepeatsMonitor, self.monitors["repeats"]).is_repeat
-            periods = self.clock.take(
-                _excused(block, excuses, NOT_FOR_PERIODS), first_row, is_repeat
-            )
             alerts = to_alerts(findings, periods, recent, self.tracker, self.clock)
             summaries = self.clock.end_block(recent)
         self.recent.remember(recent)

@@ -35,6 +35,7 @@ from prequent.model.lineage import Lineage
 from prequent.model.reviews import schedule
 from prequent.model.reviews.challenger import Challenger, Trial
 from prequent.model.reviews.review import review
+from prequent.model.reviews.searches import Searches
 from prequent.model.scout import Scout
 from prequent.model.set_aside import SetAside
 from prequent.model.spec import Spec, declared_design
@@ -115,6 +116,7 @@ class Model(Component):
         self.predictor: Predictor | None = None
         self.ensemble: Ensemble | None = None
         self.challenger: Challenger | None = None
+        self.searches = Searches()
         self.rows_read = 0
         """In a copy for reading, the rows that it has read past the model's last."""
         self._scout: Scout | None = Scout(spec)
@@ -181,6 +183,7 @@ class Model(Component):
         if not self._learner:
             return {}
         parts = {"learner": self._learner, "context": self.context, "fields": self._fields}
+        parts["searches"] = self.searches
         extras = {"predictor": self.predictor, "ensemble": self.ensemble}
         return parts | {name: part for name, part in extras.items() if part}
 
@@ -191,13 +194,16 @@ class Model(Component):
                 and all(child in self.design.columns for _, child in challenger.edges),
                 "its challenger is impossible",
             )
-        if self._learner and self.window:
-            weights = self.window.batch.row_weights
+        if order := self.searches.agenda.order:
+            is_whole = len(order.sizes) == len(self.design.coders) and all(order.sizes)
+            require(is_whole and order.row <= rows, "its search is impossible")
+        for window in filter(None, (self.window, self.searches.window) if self._learner else ()):
+            weights = window.batch.row_weights
             require(
-                self.window.rows <= rows and ((weights >= 0) & (weights <= MOST_COUNT)).all(),
+                window.rows <= rows and ((weights >= 0) & (weights <= MOST_COUNT)).all(),
                 "the rows that it keeps for a refit are damaged",
             )
-            encoder.to_codes(self.design, self.window.batch)
+            encoder.to_codes(self.design, window.batch)
 
     def begin(self, learner: Learner, context: Context, window: Window | None) -> None:
         self._learner, self.context, self.window, self._scout = learner, context, window, None
@@ -294,7 +300,9 @@ class Model(Component):
         first_row = self.rows
         if set_aside := SetAside.of(encoded, unread, first_row):
             self._fields.expect(set_aside)
-        scored, target, changes = self._learn(encoded, partial(self._review, find_edges), pool)
+        scored, target, changes = self._learn(
+            encoded, partial(self._review, find_edges, pool), pool
+        )
         events: list[Event] = [*changes, *filter(None, [set_aside]), logged]
         accepted = [encoded.acceptance()] if encoded.set_aside else ()
         return Outcome(
@@ -354,7 +362,7 @@ class Model(Component):
             self._hold(self.warmup.extended(batch) if batch.size else self.warmup, width, batch)
         else:
             encoded, _ = self._fields.admit(self.spec, self.design, event, Screening())
-            self._learn(encoded, lambda: self._coming.pop(self.rows, []), None)
+            self._learn(encoded, lambda: self._take(self._coming.pop(self.rows, [])), None)
 
     def is_kept(self, rows: Integers) -> NDArray[np.bool_]:
         """False for the rows, by number, that a rollback unlearned."""
@@ -388,6 +396,7 @@ class Model(Component):
         spans = (*earlier.undone, (earlier.rows, self.rows))
         self.undone = tuple(span for span in spans if span[1] > max(span[0], first_retained))
         self.challenger, self.lineage = None, earlier.lineage
+        self.searches.cancel()
         window = self.window.batch if self.window else Batch(0, {})
         if self.predictor and earlier.predictor:
             self.predictor = self.predictor.restored(earlier.predictor)
@@ -442,10 +451,21 @@ class Model(Component):
             [head.acceptance(), tail.acceptance()],
         )
 
-    def _review(self, find_edges: FindEdges) -> list[Design | Trial]:
+    def _review(self, find_edges: FindEdges, pool: Executor | None) -> list[Design | Trial]:
         assert self.window
-        watch = self._fields.watch
-        return review(self.spec, self.learner, self.window, self.challenger, find_edges, watch)
+        state = (self.learner, self.window, self.challenger, self.searches)
+        changes = self._take(review(self.spec, *state, find_edges, self._fields.watch))
+        self.searches.start(self.design, find_edges, pool)
+        return changes
+
+    def _take(self, changes: list[Design | Trial]) -> list[Design | Trial]:
+        for change in changes:
+            if isinstance(change, Design):
+                self._adopt(change)
+            elif self.window:
+                self.challenger = change.challenger
+                self.searches.follow(change.agenda, self.window)
+        return changes
 
     def _adopt(self, design: Design, batch: Batch | None = None) -> Sequence[Alert]:
         """Go on under another design, with tables built from the window wherever it differs.
@@ -456,6 +476,7 @@ class Model(Component):
             assert self.window
             batch = self.window.batch
         earlier, excuses = self._learner, None
+        self.searches.cancel()
         has_new_columns = not earlier or design.columns.keys() - earlier.design.columns.keys()
         if has_new_columns and design.number_nodes and batch.size and not self.spec.variables:
             excuses = excuses_of(design, batch)
@@ -496,13 +517,14 @@ class Model(Component):
     def _learn(
         self,
         encoded: Encoded,
-        changes_due: Callable[[], list[Design | Trial]],
+        make_changes: Callable[[], list[Design | Trial]],
         pool: Executor | None,
     ) -> tuple[Scored, Floats | None, list[Design | Trial]]:
         batch, first_design, fields = encoded.batch, self.design, self._fields
         last = self.rows + batch.size
         parts: list[Scored] = []
-        changes, start, target = [], 0, np.empty(batch.size) if self.predictor else None
+        changes: list[Design | Trial] = []
+        start, target = 0, np.empty(batch.size) if self.predictor else None
         while start < batch.size:
             due = schedule.next_review(self.rows) if self.window else NEVER
             # The release that wrote a log may have had another schedule.
@@ -525,12 +547,7 @@ class Model(Component):
             start = stop
             if self.window:
                 self.window = self.window.extended(_watched(self.design, part))
-                for change in changes_due() if self.rows == due else ():
-                    changes.append(change)
-                    if isinstance(change, Design):
-                        self._adopt(change)
-                    else:
-                        self.challenger = change.challenger
+                changes += make_changes() if self.rows == due else ()
         parts += _told(fields.count_set_aside(self.learner, last + 1)[1])
         return Scored.joined(parts), target, changes
 

@@ -13,7 +13,7 @@ from prequent.encoding.ignored import IgnoreReason
 from prequent.encoding.long_text import compacted
 from prequent.encoding.window import MOST_TEXT_BYTES, Window
 from prequent.errors import InvalidInput, LimitExceeded, listed, quoted, suggestion
-from prequent.model.graphs import FindEdges, check_design, fits, search
+from prequent.model.graphs import FindEdges, Scope, check_design, fits, search
 from prequent.model.spec import Spec, declared_design
 from prequent.model.target.checks import MAX_NAIVE_CELLS, naive_cells
 from prequent.model.timing import with_time
@@ -133,7 +133,8 @@ def first_design(spec: Spec, batch: Batch, find_edges: FindEdges | None) -> Desi
     design = _within_predictor(spec, with_time(spec, design, batch))
     design = replace(design, is_learned=spec.edges is None, is_pinned=spec.edges is not None)
     if spec.edges is None:
-        design = design.with_edges(search(design, batch, find_edges, None) if find_edges else ())
+        edges = search(design, batch, find_edges, None, Scope()) if find_edges else ()
+        design = design.with_edges(edges)
     elif not fits(design := design.with_edges(spec.edges), spec.options):
         nodes = {variable.name for variable in design.variables}
         design = design.with_edges(edge for edge in design.edges if nodes.issuperset(edge))

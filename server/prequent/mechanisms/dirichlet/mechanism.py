@@ -27,6 +27,7 @@ from prequent.state.fields import LARGEST, Array, Field
 
 _ROWS_BEHIND_A_STORED_TIME = 1_000
 """Version 1 did not count them. So many must lag behind such a time to overrule it."""
+_USUAL_STATES, _COST_OF_BLANKS = 4, 3
 _SAMPLED_CELLS = 1 << 20
 """The most table cells that are held for the node monitors at a time."""
 
@@ -131,7 +132,10 @@ class Dirichlet(Mechanism):
         )
         crossings: list[Crossing] = []
         advance = partial(self._advance, step, progress, has_blanks, crossings)
-        if codes.size + forecasts.size < 2 * CELLS_WORTH_A_THREAD:
+        # A wide node sums over all of its states, and so costs as much as many narrow ones.
+        cells = rows * max(len(codes), sum(tables.graph.sizes) // _USUAL_STATES)
+        cells *= _COST_OF_BLANKS if has_blanks else 1
+        if cells + forecasts.size < 2 * CELLS_WORTH_A_THREAD:
             advance(range(groups))
             beside()
         else:

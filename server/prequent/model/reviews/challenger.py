@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from prequent.encoding.weights import effective
 from prequent.mechanisms.dirichlet.tables import Tables
 from prequent.model import graphs, versions
 from prequent.model.learner import Care, Learner
+from prequent.model.reviews.searches import Agenda
 from prequent.network.compiled import Floats
 from prequent.network.graph import Edge
 from prequent.options import Options
@@ -38,6 +39,10 @@ class Challenger:
     rows: Count = 0
     """How many rows it has been scored on."""
     log_bayes_factor: float = 0.0
+
+    def is_due(self, rows: int) -> bool:
+        """A trial reads the whole window, so it waits until the challenger is twice as old."""
+        return rows - self.scored_to >= self.scored_to - self.proposed_at
 
     def tried(self, design: Design, window: Batch, rows: int) -> "Challenger":
         """After the window's last rows. Both graphs learn it alike, so neither has a head start."""
@@ -70,15 +75,17 @@ class Challenger:
 
     @property
     def has_lost(self) -> bool:
-        return self.log_bayes_factor <= -DECISIVE or self.rows >= _LONGEST_TRIAL
+        is_old = self.scored_to - self.proposed_at >= _LONGEST_TRIAL
+        return self.log_bayes_factor <= -DECISIVE or is_old
 
 
 @dataclass(frozen=True)
 class Trial:
-    """What the log holds: the challenger from a row on."""
+    """What the log holds: the challenger and the searches from a row on."""
 
     starts_at: int
     challenger: Challenger | None
+    agenda: Agenda = field(default_factory=Agenda)
 
 
 def _with_numbers(design: Design, edges: Sequence[Edge]) -> set[str]:
@@ -105,7 +112,7 @@ def _numeric_factor(
     whole = dataset_of(design, codes, weights, wanted)
     present, proposed = (named_graph(whole.names, edges, "a graph") for edges in rivals)
     either = [old | other for old, other in zip(present, proposed, strict=True)]
-    score = NumericScore(whole, numbers, either)
+    score = NumericScore(whole, numbers, either, np.isin(whole.names, list(children)))
 
     def lead(data: Dataset) -> float:
         return sum(

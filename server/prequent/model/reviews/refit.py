@@ -2,10 +2,11 @@
 
 A column is reviewed at each doubling of the rows, and sooner if it has swollen: in the last 1,000
 rows over a tenth of its cells lay beyond its range or its first values, or over three quarters lay
-in one bin between two different edges. A full category keeps its frequent values.
+in one bin between two different edges. A full category swells only with common values.
 """
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ import numpy as np
 
 from prequent.encoding import kinds
 from prequent.encoding.batch import Batch
-from prequent.encoding.columns import Bins, Category, Coder
+from prequent.encoding.columns import Bins, Category, Coder, texts_in, to_number
 from prequent.encoding.design import Design, lag_name
 from prequent.encoding.encoder import settled_codes
 from prequent.encoding.ignored import IgnoreReason
@@ -31,6 +32,8 @@ from prequent.network.compiled import Codes, Floats
 _SWELLING_ROWS = 1_000
 _SPARE_SHARE = 0.1
 _SWOLLEN_SHARE = 0.75
+_COMMON = 3
+"""How often a value must come in those rows."""
 _WORTH_REFITTING = 0.2
 """New bins must tell this many more nats about a value, unless the old ones are overrun."""
 _OVERRUN_SHARE = 0.01
@@ -46,7 +49,7 @@ def refit(
     fields: FieldChanges,
 ) -> Design | None:
     """The design to use from row `rows` on, if it should differ. `recent` are the latest codes."""
-    due = [c for c in _due_for_refit(spec, design, recent, rows) if c.name not in fields.gone]
+    due = [c for c in _due(spec, design, window, recent, rows) if c.name not in fields.gone]
     counters = design.left_out_as(IgnoreReason.COUNTER)
     changed: dict[str, Coder] = {}
     dropped: dict[str, str] = {}
@@ -81,9 +84,10 @@ def refit(
     if awaits_time:
         later = timing.with_time(spec, later, window.batch)
     # A column that has just come alive has no edges to lose, so these need no trial.
-    woke = any(name not in coders or _is_dormant(coders[name]) for name in changed)
+    woke = tuple(name for name in changed if name not in coders or _is_dormant(coders[name]))
     if woke and schedule.follows_rows(spec, design):
-        later = later.regraphed(graphs.search(later, window.batch, find_edges, later.edges))
+        scope = graphs.Scope(woke, rows)
+        later = later.regraphed(graphs.search(later, window.batch, find_edges, later.edges, scope))
     taken = [name for name in changed if name not in design.known_columns and name not in dropped]
     if not graphs.fits(later, spec.options):
         if not taken:
@@ -117,17 +121,17 @@ def _new_timestamps(design: Design, window: Batch) -> dict[str, str]:
     }
 
 
-def _due_for_refit(spec: Spec, design: Design, recent: Codes, rows: int) -> Sequence[Coder]:
+def _due(spec: Spec, design: Design, window: Window, recent: Codes, rows: int) -> Sequence[Coder]:
     """Every inferred column at a doubling of the rows, and in between those that have swollen."""
     declared = declared_design(spec).columns
     inferred = [coder for coder in design.coders if coder.name not in declared]
     if schedule.is_doubling(rows):
         return inferred
-    if rows - design.starts_at < min(design.starts_at // 8, schedule.MOST_WINDOW_ROWS):
+    if rows - design.starts_at < schedule.rows_between_versions(design):
         # Versions are kept apart, but a column that has come alive has no states to make do with.
         inferred = list(filter(_is_dormant, inferred))
     latest = recent[:, -_SWELLING_ROWS:]
-    return [coder for coder in inferred if _is_swollen(coder, latest[design.columns[coder.name]])]
+    return [c for c in inferred if _is_swollen(c, latest[design.columns[c.name]], window)]
 
 
 def _infer(spec: Spec, old: Coder, batch: Batch) -> Coder | str:
@@ -166,10 +170,21 @@ def _shares(coder: Coder, codes: Codes) -> tuple[Floats, float]:
     return shares, float(spare.sum())
 
 
-def _is_swollen(coder: Coder, codes: Codes) -> bool:
+def _is_swollen(coder: Coder, codes: Codes, window: Window) -> bool:
     shares, spare = _shares(coder, codes)
-    is_interval = isinstance(coder, Bins) and "," in coder.states[int(shares.argmax())]
-    return spare > _SPARE_SHARE or (is_interval and shares.max() > _SWOLLEN_SHARE)
+    if isinstance(coder, Bins):
+        is_interval = "," in coder.states[int(shares.argmax())]
+        return spare > _SPARE_SHARE or (is_interval and shares.max() > _SWOLLEN_SHARE)
+    if spare <= _SPARE_SHARE:
+        return False
+    if coder.is_full:
+        # A long tail always fills "other", and a refit would only swap its rare values.
+        latest = window.latest(len(codes)).batch
+        is_other = codes[len(codes) - latest.size :] == len(coder.values)
+        uses = Counter(texts_in(coder.name, latest.column(coder.name), is_other)).values()
+        return sum(each for each in uses if each >= _COMMON) > _SPARE_SHARE / 2 * len(codes)
+    # Every value has its state, so all that a refit could change is the column's kind.
+    return _is_dormant(coder) or to_number(coder.values[-1]) is not None
 
 
 def _is_better(new: Coder, old: Coder, batch: Batch) -> bool:

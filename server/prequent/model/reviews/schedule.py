@@ -5,7 +5,9 @@ from prequent.model.spec import Spec, declared_design
 
 MOST_WINDOW_ROWS = 16_000
 _MOST_WINDOW_CELLS = 1_000_000
-_LOOKS_IN_A_DOUBLING, _MOST_ROWS_BETWEEN_LOOKS = 4, 256_000
+_LOOKS_IN_A_DOUBLING, _LONGEST_WAIT = 2, 256_000
+_SEARCHES_ON_CREDIT = 3
+_WAIT_FOR_A_VERSION = 4_000
 
 
 def next_review(rows: int) -> int:
@@ -26,10 +28,28 @@ def is_doubling(rows: int) -> bool:
 
 def is_quick_look(rows: int, columns: int) -> bool:
     """A look at the graph reads each pair of columns, so wide models get fewer."""
-    wanted = max(
-        min(rows // _LOOKS_IN_A_DOUBLING, _MOST_ROWS_BETWEEN_LOOKS), columns**2 // 4, 4_000
-    )
+    wanted = max(min(rows // _LOOKS_IN_A_DOUBLING, _LONGEST_WAIT), columns**2 // 4, 8_000)
     return rows % (1_000 << (wanted // 1_000).bit_length() - 1) == 0
+
+
+def can_afford_a_search(rows: int, spent: float) -> bool:
+    return spent <= _earned(rows) + _SEARCHES_ON_CREDIT
+
+
+def after_a_search(rows: int, spent: float) -> float:
+    """What was earned and not spent is not saved up."""
+    return max(spent, _earned(rows)) + 1
+
+
+def _earned(rows: int) -> float:
+    """In searches: one at each doubling while the model is young, and one for each long wait."""
+    return (rows // MOST_WINDOW_ROWS).bit_length() + rows / _LONGEST_WAIT
+
+
+def rows_between_versions(design: Design) -> int:
+    """The more a model has had, the longer it waits. A trend would outgrow its bins for ever."""
+    wait = max(_WAIT_FOR_A_VERSION * design.version, MOST_WINDOW_ROWS)
+    return min(design.starts_at // 8, wait, _LONGEST_WAIT)
 
 
 def follows_rows(spec: Spec, design: Design) -> bool:

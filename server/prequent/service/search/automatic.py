@@ -1,19 +1,18 @@
 """The search that a warm-up runs, and that proposes challengers.
 
-A review searches at each doubling of the rows from 4,000, until those are four times the rows that
-it reads. It also does 2,000, 4,000, ... rows after an alert's onset, on the rows since. In between,
-a quick look starts a search only if some single move would gain `_STALE_NATS`. A column that comes
-alive gets its edges at once, with no trial.
-
 The seed and the work are fixed, so batching and restarts change nothing.
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from prequent.encoding.design import Design
+from prequent.model.graphs import Scope
 from prequent.model.reviews.challenger import DECISIVE
+from prequent.network.compiled import Flags
 from prequent.network.graph import Edge
 from prequent.plugin import Knowledge, Problem, Rules, Walk
 from prequent.plugin.registry import Registry
@@ -26,12 +25,15 @@ from prequent.service.search.method import (
 )
 from prequent.structure.arrows import directed_by_rank, ranks_of
 from prequent.structure.from_design import Sample, context_of, dataset_of, hidden_among
-from prequent.structure.graphs import arcs
+from prequent.structure.graphs import Dag, arcs, blankets
 from prequent.structure.numeric.score import MOST_CELLS, NumericScore
 from prequent.structure.problem import Effort
 from prequent.structure.rules import named_graph
 
-_MOST_WORK = 1.5e9
+_FIRST_WORK = 1.5e9
+_LEAST_WORK, _WORK_OF_A_COLUMN = 1e8, 2e6
+"""For a review, which starts from the present graph."""
+_MOST_OPEN_COLUMNS = 200
 _FILLING_ROUNDS = 4
 _STALE_NATS = 20.0
 """Edges that are barely worth their place gain or lose less than this from window to window."""
@@ -43,11 +45,11 @@ def find_edges(
     design: Design,
     sample: Sample,
     present: Sequence[Edge] | None,
-    is_thorough: bool,
+    scope: Scope,
 ) -> Sequence[Edge]:
     """A failure costs the model its new edges, and not its rows."""
     try:
-        return _find_edges(registry, design, sample, present, is_thorough)
+        return _find_edges(registry, design, sample, present, scope)
     except Exception:
         _logger.exception("the search %r failed, so the graph stays as it was", DEFAULT_SEARCH)
         return present or ()
@@ -58,7 +60,7 @@ def _find_edges(
     design: Design,
     sample: Sample,
     present: Sequence[Edge] | None,
-    is_thorough: bool,
+    scope: Scope,
 ) -> Sequence[Edge]:
     codes, weights, numbers = sample
     if not codes.size:
@@ -73,21 +75,50 @@ def _find_edges(
     search, options = DEFAULT_SEARCH, {"ges_above": len(data.names)}  # GES would spend all the work
     if data.is_filled is not None:
         search, options["rounds"] = FILLING_SEARCH, _FILLING_ROUNDS
-    method, score = (
-        Method(registry, Plan(search, options=options)),
-        NumericScore(data, numbers, start),
-    )
+    method, is_open = Method(registry, Plan(search, options=options)), np.ones(len(start), np.bool_)
+    if present is not None:
+        is_open = _open_columns(design, data.names, scope)
+    score = NumericScore(data, numbers, start, is_open)
     rules = Rules.of(data.names, known, context_of(design, data))
-    rules, effort = (
-        replace(rules, allowed=rules.allowed & score.allowed),
-        Effort(most_work=_MOST_WORK),
-    )
-    problem = Problem(data, score, rules, start, method.random(), effort, MOST_CELLS)
+    rules = _held(replace(rules, allowed=rules.allowed & score.allowed), start, is_open)
+    work = _FIRST_WORK if present is None else max(_LEAST_WORK, _WORK_OF_A_COLUMN * is_open.sum())
+    effort = Effort(most_work=work)
+    whole = problem = Problem(data, score, rules, start, method.random(), effort, MOST_CELLS)
     if present is not None:
         problem.refill(problem.start, 2 * _FILLING_ROUNDS)
-        if not is_thorough and Walk(problem).gains().max() < _STALE_NATS:
-            return present
-    found = directed_by_rank(problem, method.find(problem), ranks_of(data, numbers))
+        if scope.near is not None:
+            if not (is_near := _near(problem, scope.near)).any():
+                return present
+            near = _held(rules, start, is_near)
+            problem = whole.restricted(allowed=near.allowed, required=near.required)
+    found = directed_by_rank(whole, method.find(problem), ranks_of(data, numbers))
     if present is not None and problem.total(found) - problem.total(problem.start) < DECISIVE:
         return present
     return [(data.names[parent], data.names[child]) for parent, child in arcs(found)]
+
+
+def _open_columns(design: Design, names: Sequence[str], scope: Scope) -> Flags:
+    """Those that the scope names come first."""
+    columns = [name for name in names if name in design.columns]
+    drawn = np.random.default_rng(scope.seed).permutation(columns).tolist()
+    chosen = sorted(drawn, key=lambda name: name not in (scope.near or ()))[:_MOST_OPEN_COLUMNS]
+    return np.isin(names, chosen)
+
+
+def _near(problem: Problem, names: Collection[str]) -> Flags:
+    """The named nodes and the ends of the moves that gain much, with their Markov blankets."""
+    is_gainful = Walk(problem).gains() >= _STALE_NATS
+    is_near = is_gainful.any(axis=0) | is_gainful.any(axis=1)
+    is_near |= np.isin(problem.data.names, list(names))
+    around = blankets(problem.start)
+    is_near[[other for node in np.flatnonzero(is_near) for other in around[node]]] = True
+    return np.asarray(is_near)
+
+
+def _held(rules: Rules, graph: Dag, may_change: Flags) -> Rules:
+    """The other nodes keep the parents that they have in the graph."""
+    allowed, required = rules.allowed.copy(), list(rules.required)
+    for node in np.flatnonzero(~may_change).tolist():
+        allowed[node], required[node] = False, graph[node]
+        allowed[node, list(graph[node])] = True
+    return replace(rules, allowed=allowed, required=required)

@@ -55,10 +55,11 @@ class _Regression(NamedTuple):
 class NumericScore(Score):
     """For `data`, and for the same rows with other cells filled or set.
 
-    A node may take only the parents that `allowed` gives it, which include those in `kept`.
+    A node may take only the parents that `allowed` gives it, which include those in `kept`. One
+    that is not open has no others.
     """
 
-    def __init__(self, data: Dataset, numbers: Numbers, kept: Dag) -> None:
+    def __init__(self, data: Dataset, numbers: Numbers, kept: Dag, is_open: Flags) -> None:
         self._numbers = {n: numbers[name] for n, name in enumerate(data.names) if name in numbers}
         self._first_data = self._data = data
         self._regressions: dict[int, _Regression] = {}
@@ -70,10 +71,12 @@ class NumericScore(Score):
         is_few = (data.sizes > 1) & (data.sizes <= _MOST_REGRESSED_STATES) & self._is_smooth.any()
         self._regressed = {*self._numbers, *np.flatnonzero(is_few).tolist()}
         self.allowed: Flags = np.ones((len(data.names), len(data.names)), np.bool_)
-        if self._regressed and len(data.names) > CANDIDATES:
-            self.allowed = candidates(self._terms, data.names, sorted(self._regressed))
-            for parent, child in arcs(kept):
-                self.allowed[child, parent] = True
+        choosing = [node for node in sorted(self._regressed) if is_open[node]]
+        if choosing and len(data.names) > CANDIDATES:
+            self.allowed = candidates(self._terms, data.names, choosing)
+        self.allowed[~is_open] = False
+        for parent, child in arcs(kept):
+            self.allowed[child, parent] = True
 
     def family(self, data: Dataset, node: int, parents: Sequence[int]) -> float:
         return float(self.families(data, node, np.array([parents], np.int64))[0])

@@ -17,6 +17,8 @@ _FEWEST_OFFSETS, _MOST_OFFSETS = 6, 100
 _MOST_SHARED_TERMS = 1_500
 """Up to here, the products of all pairs of terms are cheaper than each child's own."""
 _PREDICTORS, _SWEEPS, _ROWS_FOR_A_TERM = 12, 8, 10
+_ENOUGH_ROWS = 1_000
+"""For a regression that only fills blanks."""
 _RIDGE = 1e-9
 
 
@@ -110,21 +112,29 @@ class Terms:
         likeness[np.arange(len(nodes)), nodes] = -1
         alike = np.argsort(-likeness, axis=1, kind="stable")[:, :-1][:, :_PREDICTORS]
         predictors = [self.of(others, self.straight_widths) for others in alike]
-        for _ in range(_SWEEPS):
-            for node, terms in zip(nodes, predictors, strict=True):
-                self._draw(node, blanks[node], terms, random)
+        # A draw changes only the forecasts of the other columns with blanks.
+        is_tied = np.isin(alike, nodes).any(axis=1)
+        for sweep in range(_SWEEPS):
+            for node, terms, again in zip(nodes, predictors, is_tied, strict=True):
+                if again or not sweep:
+                    self._draw(node, blanks[node], terms, random)
 
     def _draw(self, node: int, is_blank: Flags, terms: Integers, random: Generator) -> None:
         """Each blank gets its forecast, plus the error of a random row that is not blank."""
         blank, seen, roots = np.flatnonzero(is_blank), np.flatnonzero(~is_blank), self._roots
         block = self.values[self.firsts[node] :][: self.straight_widths[node]]
-        given = np.vstack([roots, self.values[terms[: len(seen) // _ROWS_FOR_A_TERM]]])
-        known = given * ~is_blank
+        terms = terms[: len(seen) // _ROWS_FOR_A_TERM]
+
+        def given(rows: Integers) -> Floats:
+            return np.vstack([roots[rows], self.values[np.ix_(terms, rows)]])
+
+        fitted = seen[:: max(len(seen) // max(_ENOUGH_ROWS, _ROWS_FOR_A_TERM * len(terms)), 1)]
+        known = given(fitted)
         products = known @ known.T + _RIDGE * np.eye(len(known))
-        slopes = np.linalg.solve(products, known @ block.T).T
-        donors = random.choice(seen, len(blank))
-        errors = (block[:, donors] - slopes @ given[:, donors]) / roots[donors]
-        block[:, blank] = slopes @ given[:, blank] + errors * roots[blank]
+        slopes = np.linalg.solve(products, known @ block[:, fitted].T).T
+        errors = (block[:, fitted] - slopes @ known) / roots[fitted]
+        drawn = errors[:, random.integers(len(fitted), size=len(blank))]
+        block[:, blank] = slopes @ given(blank) + drawn * roots[blank]
         block -= np.outer(block @ roots, roots)
 
 

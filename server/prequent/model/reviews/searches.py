@@ -1,0 +1,102 @@
+"""A review's search for a graph, which runs beside ingest until the next review.
+
+Its rows and its work are fixed when it is ordered. So it finds the same graph on any thread, and
+again after a restart.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prequent.encoding.columns import Category, Coder
+from prequent.encoding.design import Design
+from prequent.encoding.window import Window
+from prequent.model import graphs
+from prequent.model.graphs import FindEdges, Scope
+from prequent.network.graph import Edge
+from prequent.state.component import Component
+from prequent.state.fields import Count, Field, Growing, Number, Value
+
+
+@dataclass(frozen=True)
+class Order:
+    row: Count
+    rows: Count
+    """How many of the rows before `row` it reads."""
+    sizes: tuple[Count, ...]
+    """How many states each column had, since categories may grow before it ends."""
+    scope: Scope
+
+
+@dataclass(frozen=True)
+class Agenda:
+    order: Order | None = None
+    spent: Number = 0.0
+    """In searches, which rows earn."""
+
+
+class Searches(Component):
+    def __init__(self) -> None:
+        self.agenda = Agenda()
+        self.window: Window | None = None
+        """The rows that the order reads."""
+        self._running: Future[tuple[Edge, ...]] | None = None
+
+    def fields(self) -> dict[str, Field]:
+        return {
+            "agenda": Value(self, "agenda", Agenda),
+            "window": Growing(self, "_window_bytes", ("bytes",), high=255),
+        }
+
+    @property
+    def _window_bytes(self) -> NDArray[np.uint8]:
+        return np.frombuffer(self.window.to_bytes() if self.window else b"", np.uint8)
+
+    @_window_bytes.setter
+    def _window_bytes(self, stored: NDArray[np.uint8]) -> None:
+        if (order := self.agenda.order) and stored.size:
+            self.window = Window.from_bytes(order.rows, stored.tobytes())
+
+    def follow(self, agenda: Agenda, window: Window) -> None:
+        """`window` ends at the row of the order, if there is one."""
+        if agenda.order != self.agenda.order:
+            self.window = window.latest(agenda.order.rows) if agenda.order else None
+            self._running = None
+        self.agenda = agenda
+
+    def cancel(self) -> None:
+        self.agenda = replace(self.agenda, order=None)
+        self.window = self._running = None
+
+    def start(self, design: Design, find_edges: FindEdges, pool: Executor | None) -> None:
+        if pool and self.window and not self._running:
+            self._running = pool.submit(self._work(design, find_edges))
+
+    def finish(self, design: Design, find_edges: FindEdges) -> tuple[Edge, ...] | None:
+        """The graph that was found, if a search was ordered. A busy pool delays nothing."""
+        if not self.window:
+            return None
+        if self._running and not self._running.cancel():
+            return self._running.result()
+        return self._work(design, find_edges)()
+
+    def _work(self, design: Design, find_edges: FindEdges) -> Callable[[], tuple[Edge, ...]]:
+        assert self.agenda.order
+        assert self.window
+        return partial(_search, self.agenda.order, design, self.window, find_edges)
+
+
+def _search(
+    order: Order, design: Design, window: Window, find_edges: FindEdges
+) -> tuple[Edge, ...]:
+    def as_it_was(coder: Coder, size: int) -> Coder:
+        if isinstance(coder, Category) and coder.is_open and size < len(coder.states):
+            return replace(coder, values=coder.values[: size - 1])
+        return coder
+
+    design = replace(design, coders=tuple(map(as_it_was, design.coders, order.sizes)))
+    return graphs.search(design, window.batch, find_edges, design.edges, order.scope)
