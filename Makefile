@@ -3,7 +3,7 @@ PYTHON ?= python3
 NEW_VENV = $(PYTHON) -m venv $(1) && $(1)/bin/pip install --quiet --upgrade pip
 INSTALL = .venv/bin/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint format generate stubs bench
+.PHONY: demo test lint format generate stubs kernels bench
 
 demo: .venv/installed
 	.venv/bin/prequent demo
@@ -27,6 +27,9 @@ format: .venv/installed-lint
 
 generate stubs: .venv/installed .venv-stubs/installed
 	.venv/bin/python scripts/generate.py
+
+kernels: .venv/installed
+	.venv/bin/python scripts/list_kernels.py
 
 bench: .venv/installed-bench .venv-mlserver/installed .venv-dowhy/installed .venv-evidently/installed
 	.venv/bin/python -m bench $(TASKS)

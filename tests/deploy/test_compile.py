@@ -22,12 +22,16 @@ def declared_kernels():
     ]
 
 
-def test_compile_reaches_every_kernel(tmp_path):
-    """By numba's own account of its cache, in the server and in the workers."""
+def test_compile_reaches_every_kernel_with_the_types_of_real_calls(tmp_path):
+    """By numba's own account of its cache. If this fails, run `make kernels`."""
     reader = Reader(tmp_path)
     reader.variables = {"NUMBA_DEBUG_CACHE": "1", "PYTHONUNBUFFERED": "1"}
     output = reader.run("prequent compile --json")
-    files = set(re.findall(r"data (?:loaded from|saved to) '([^']+)'", output))
+    real = reader.run(f"{sys.executable} {ROOT / 'scripts' / 'kernel_uses.py'}")
+    files, needed = (
+        set(re.findall(r"data (?:loaded from|saved to) '([^']+)'", each)) for each in (output, real)
+    )
+    assert files == needed
 
     def versions(folder, kernel):
         return sum(
@@ -37,9 +41,25 @@ def test_compile_reaches_every_kernel(tmp_path):
     kernels = declared_kernels()
     assert len(kernels) > 40
     assert not [kernel for folder, kernel in kernels if not versions(folder, kernel)]
-    # The server's start must load the version that its first batch needs, and no other.
     assert versions("monitors", "values._advance") == 1
     assert "searches" in json.loads(output.splitlines()[-1])["compiled"]
+
+
+def test_a_first_command_compiles_ahead_and_a_second_does_not(tmp_path):
+    (script := tmp_path / "first.py").write_text(
+        "from prequent.cli.kernels import ahead\n"
+        "if __name__ == '__main__':\n"
+        "    wanted = ('columns:_count_cuts', 'repeats:_hash_texts')\n"
+        "    all_kernels = ahead.uses()['watching'].items()\n"
+        "    ahead.uses()['few'] = {k: v for k, v in all_kernels if k.endswith(wanted)}\n"
+        "    ahead.CORES = 2\n"
+        "    for _ in range(2):\n"
+        "        ahead.compile_if_new('few', lambda status, share: print(share))\n"
+    )
+    variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    output = subprocess.check_output([sys.executable, script], env=variables, text=True)
+    assert output.split() == ["0.0", "0.5"]
+    assert len(list(tmp_path.rglob("*.nbc"))) == 2
 
 
 def test_compiling_with_nowhere_to_keep_it_is_refused(monkeypatch, capsys):

@@ -15,6 +15,11 @@ from pathlib import Path
 from typing import Any
 
 from prequent.api.server import Endpoints, serving
+from prequent.encoding.batch import Batch
+from prequent.encoding.encoder import Screening
+from prequent.model.model import Model
+from prequent.model.spec import Spec
+from prequent.options import Options
 from prequent.service.settings import Settings
 from prequent.store.tokens import new_secret
 from prequent_client import Client
@@ -53,6 +58,14 @@ def _allow_open_files(settings: Settings) -> None:
         _logger.warning("the system allows %d open files, fewer than --max-connections", allowed)
 
 
+def _load_kernels() -> None:
+    """Load, or compile, all that a small batch needs, since those run on the event loop."""
+    options = Options(rows_per_false_alert=10.0)  # a whole number would load another kernel
+    model = Model.create(Spec(options, {"coin": ("heads", "tails")}))
+    tosses = ["heads"] * 100 + ["tails"] * 20
+    model.observe(Batch(len(tosses), {"coin": tosses}), Screening(), lambda *_: ())
+
+
 def serve(settings: Settings, on_ready: Callable[[Endpoints], object]) -> None:
     """Serve until SIGTERM or Ctrl-C."""
 
@@ -68,6 +81,7 @@ def serve(settings: Settings, on_ready: Callable[[Endpoints], object]) -> None:
             on_ready(endpoints)
             await stop.wait()
 
+    _load_kernels()
     _run(main())
 
 

@@ -45,6 +45,13 @@ def _fingerprint(folder: Path) -> int:
 class _Cache(FunctionCache):  # type: ignore[misc]
     """numba's own fails the call when a file is damaged or cannot be opened. This one compiles."""
 
+    @property
+    def is_empty(self) -> bool:
+        """Or stale, as after an upgrade."""
+        with suppress(Exception):
+            return not self._cache_file._load_index()
+        return True
+
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
             return super().load_overload(sig, target_context)

@@ -9,15 +9,11 @@ from contextlib import ExitStack
 from functools import partial
 from typing import TypeVar
 
-from prequent.encoding.batch import Batch
-from prequent.encoding.encoder import Screening
 from prequent.errors import STOPPING, NotFound, PrequentError, Unavailable, quoted, suggestion
 from prequent.meters import Meters
 from prequent.model.model import Model
-from prequent.model.spec import Spec
 from prequent.model.state import snapshot
 from prequent.network.threads import CORES
-from prequent.options import Options
 from prequent.plugin.registry import Registry
 from prequent.service.alerts.sinks import Sinks
 from prequent.service.detect.attached import AttachedDetectors
@@ -118,7 +114,6 @@ class Service:
             database = await asyncio.to_thread(Database, settings.db)
             stack.callback(database.close)
             registry = await asyncio.to_thread(Registry.load)
-            await asyncio.to_thread(_load_kernels)
             stack.pop_all()
         return cls(database, registry, settings, meters, clock)
 
@@ -302,11 +297,3 @@ class Service:
             await catalog.purge(self.store, host.record.id)
         except PrequentError as error:
             _logger.warning("the rest of model %r goes later: %s", name, error)
-
-
-def _load_kernels() -> None:
-    """Load, or compile, all that a small batch needs, since those run on the event loop."""
-    options = Options(rows_per_false_alert=10.0)  # a whole number would load another kernel
-    model = Model.create(Spec(options, {"coin": ("heads", "tails")}))
-    tosses = ["heads"] * 100 + ["tails"] * 20
-    model.observe(Batch(len(tosses), {"coin": tosses}), Screening(), lambda *_: ())

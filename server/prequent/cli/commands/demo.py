@@ -99,8 +99,11 @@ def _run(model: "Model", address: str, seed: int, as_json: bool) -> None:
 
 def _stream(model: "Model", traffic: "Traffic", is_paced: bool) -> dict[int, "Alert"]:
     """By id, each alert as it first was `high`, which is when a pager would get it."""
+    from prequent.cli.kernels import ahead
+
     pages: dict[int, Alert] = {}
     with progress("Streaming checkouts", COMPILING) as advance:
+        ahead.compile_if_new(ahead.WATCHING, advance)
         for start in range(0, len(traffic.rows), _BATCH_ROWS):
             scores = model.observe(traffic.rows.slice(start, _BATCH_ROWS))
             stop = min(start + _BATCH_ROWS, len(traffic.rows))

@@ -84,6 +84,8 @@ def _watch(
     from prequent.cli.reading import open_source
 
     options = model_flags.options()
+    if not report:  # nothing else shows them
+        options["node_monitors"] = options.get("node_monitors") or "off"
     with (
         open_source(sources, file_flags.layout()) as source,
         reporting(report, source.title) as write_report,
@@ -114,6 +116,7 @@ def fed_locally(
     source: "Source", options: "ModelOptions", doing: str
 ) -> Iterator[tuple["Model", "Tally"]]:
     """A model, on a server in this process, that has learned the whole file."""
+    from prequent.cli.kernels import ahead
     from prequent.options import Options
     from prequent.tabular.feeding import Feeder
 
@@ -126,6 +129,7 @@ def fed_locally(
                 raise InvalidInput(f"{source.name} has no rows")
             _check_names(head, options)
             options["warmup"] = max(min(warmup, rows // 2), 1)
+            ahead.compile_if_new(ahead.WATCHING, advance)
             model = stack.enter_context(prequent.local()).create_model("file", **options)
             feeder = Feeder(model, source)
             for _ in feeder.feed(chain(head, batches)):

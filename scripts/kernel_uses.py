@@ -4,6 +4,7 @@ numba compiles a kernel for the types that it is called with. Only real calls gi
 that a server will use, so these go through the API.
 """
 
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+import prequent
 from prequent_client import Client, Model
 
 _ROWS = 1_200
@@ -85,7 +87,11 @@ def _watch(client: Client) -> None:
         "status": np.where(has_failed, "failed", "paid"),
         "seconds": random.normal(5 + 3 * is_struck),
     }
-    client.create_model("watched", warmup=_ROWS // 2).observe(pa.table(orders))
+    options: dict[str, Any] = {"warmup": _ROWS // 2, "node_monitors": "off"}
+    client.create_model("watched", **options).observe(pa.table(orders))
+    lawn = client.create_model("lawn", **options)
+    for rows in (_rows(), _rows(is_broken=True)):
+        lawn.observe(_with_numbers(rows))
 
 
 def _query(client: Client) -> None:
@@ -145,13 +151,18 @@ def _diff(client: Client) -> None:
     client.diff(before, after, metric="slippery=yes")
 
 
-STEPS: dict[str, Callable[[Client], None]] = {
-    "learning": _learn,
-    "live traffic": _watch,
+WORK: dict[str, Callable[[Client], None]] = {
+    "watching": _watch,
     "diffs": _diff,
+    "learning": _learn,
     "queries": _query,
     "prediction": _predict,
     "hidden states": _decode,
     "searches": _search,
     "imputers and detectors": _impute,
 }
+
+if __name__ == "__main__":
+    with prequent.local() as local:
+        for use in sys.argv[1:] or WORK:
+            WORK[use](local)

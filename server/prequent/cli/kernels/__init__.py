@@ -1,0 +1,1 @@
+"""Compile kernels before their first use, on all cores."""
