@@ -90,7 +90,7 @@ def _watch(client: Client) -> None:
     options: dict[str, Any] = {"warmup": _ROWS // 2, "node_monitors": "off"}
     client.create_model("watched", **options).observe(pa.table(orders))
     lawn = client.create_model("lawn", **options)
-    for rows in (_rows(), _rows(is_broken=True)):
+    for rows in (_rows(0.1), _rows(is_broken=True)):
         lawn.observe(_with_numbers(rows))
 
 

@@ -1,13 +1,14 @@
 """Graphs that change: on request, and as the stream does."""
 
 import asyncio
+import threading
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import prequent
-from prequent.service.search import regraph
+from prequent.service.search import automatic, regraph
 from prequent_client import InvalidArgumentError
 from tests.service.jobs.support import everything
 from tests.structure.support import fed, frame_of, random_codes, stream
@@ -56,7 +57,7 @@ def test_a_steady_stream_and_a_changed_table_keep_their_graph(create):
 
 
 def test_trials_do_not_depend_on_batches_restarts_or_column_order(create, db, tmp_path):
-    frame = changing([("a", "c"), ("b", "d"), ("c", "e")], 4_500, 6_000)
+    frame = changing(BEFORE[:2], 4_500, 9_000)  # a simpler graph is on trial for longer
     (whole := create()).observe(frame)
     trials = []
     for start in range(0, len(frame), 1_500):
@@ -188,3 +189,63 @@ def test_members_and_a_target_go_on_under_a_new_graph(create):
     after = model.score(frame)
     np.testing.assert_array_equal(after.target_log_score, before.target_log_score)
     assert model.observe(frame).combined_log_score.mean() < before.combined_log_score.mean() - 0.1
+
+
+def searches_of(monkeypatch):
+    """Notes the scope of each search that a review orders."""
+    scopes, find = [], automatic._find_edges
+
+    def noting(registry, design, sample, present, scope):
+        scopes.extend([scope] if present is not None else [])
+        return find(registry, design, sample, present, scope)
+
+    monkeypatch.setattr(automatic, "_find_edges", noting)
+    return scopes
+
+
+def test_ingest_goes_on_during_a_search_which_a_restart_does_again(create, db, monkeypatch):
+    frame = stream(BEFORE, 6_000, 1).assign(new="same")
+    frame.loc[4_200::50, "new"] = "late"  # a state that the search's rows lack
+    options = {"edges": [("a", "e")], "graph_updates": "always"}
+    (whole := create(**options)).observe(frame)
+    began, may_end, find = threading.Event(), threading.Event(), automatic._find_edges
+
+    def held(*given):
+        began.set()
+        assert may_end.wait(60)
+        return find(*given)
+
+    monkeypatch.setattr(automatic, "_find_edges", held)
+    with prequent.local(db) as client:
+        (model := client.create_model("m", **options)).observe(frame[:4_000])
+        assert began.wait(60)
+        assert model.observe(frame[4_000:4_900]).first_row == 4_000
+        model.export(exported := db.with_name("m.prequent"))
+        may_end.set()
+    with prequent.local(db) as client:
+        for model in (client.model("m"), client.import_model("copy", exported)):
+            model.observe(frame[4_900:])
+            assert model.info().edges == whole.info().edges
+            assert model.versions()[-1].reason == whole.versions()[-1].reason
+    assert (whole.versions()[-1].starts_at, whole.compare_graphs(BEFORE).shd) == (5_000, 0)
+
+
+def test_a_stream_that_always_changes_gets_few_searches(db, monkeypatch):
+    scopes, graphs = searches_of(monkeypatch), [BEFORE, [("a", "e"), ("b", "d")]]
+    frame = pd.concat([stream(graphs[part % 2], 5_000, part) for part in range(40)])
+    with prequent.local(db) as client:
+        (model := client.create_model("m")).observe(frame)
+        assert len(model.alerts()) > 30
+    assert [scope.seed for scope in scopes if scope.near is None] == [4_000, 8_000, 16_000]
+    assert 4 <= sum(bool(scope.near) for scope in scopes) <= 9
+
+
+def test_a_long_tail_of_values_makes_few_versions_and_new_common_ones_get_states(create):
+    random = np.random.default_rng(0)
+    shares = 1 / np.arange(1, 5_001)
+    shops = random.choice(5_000, 150_000, p=shares / shares.sum())
+    frame = stream(BEFORE, len(shops), 1).assign(shop=np.char.add("s", shops.astype(str)))
+    (model := create()).observe(frame[:130_000])
+    assert len([v for v in model.versions() if "'shop'" in v.reason]) <= 2
+    model.observe(frame[130_000:].assign(shop=lambda rows: "new " + rows["shop"]))
+    assert "new s0" in model.info().variables["shop"]

@@ -81,9 +81,9 @@ def test_a_job_shows_its_options_and_progress_and_em_is_applied_with_the_same_on
 
 
 def test_the_challenger_is_drawn_as_a_difference(page, create):
-    model = create(warmup=500, graph_updates="always", edges=[("a", "e")])
-    model.observe(stream(TRUE, 4_001, 1))
+    model = create(warmup=500, graph_updates="always", edges=[*TRUE, ("a", "e")])
+    model.observe(stream(TRUE, 5_001, 1))
     assert set(model.info().challenger.edges) == set(TRUE)
     page.goto(f"/#/models/{model.name}/jobs")
-    expect(page.locator(".edge.added")).to_have_count(3)
-    assert (edges(page, "added"), edges(page, "removed")) == (set(TRUE), {("a", "e")})
+    expect(page.locator(".edge.removed")).to_have_count(1)
+    assert (edges(page, "kept"), edges(page, "removed")) == (set(TRUE), {("a", "e")})

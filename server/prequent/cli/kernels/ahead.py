@@ -1,6 +1,6 @@
 """numba compiles one kernel at a time, so each core gets a process, and they share its cache.
 
-`uses.json` has the kernels of each kind of work, with their types. `make kernels` writes it.
+`uses.json` has the kernels that each kind of work adds, with their types. `make kernels` writes it.
 """
 
 import gc
@@ -20,7 +20,7 @@ from prequent.cli.kernels.signatures import from_json
 from prequent.network.threads import CORES
 
 USES = Path(__file__).with_name("uses.json")
-WATCHING, DIFFS = "watching", "diffs"
+WATCHING = "watching"
 _SLOWEST = "prequent.mechanisms.dirichlet.kernel:learn"
 _MOST_PROCESSES = 4
 """More would only wait for the slowest kernel."""
@@ -54,9 +54,7 @@ def compile_for(wanted: Collection[str], advance: Callable[[str, float], None]) 
         order = sorted(kernels, key=lambda name: name != _SLOWEST)
         finished = as_completed([pool.submit(_compile, name, kernels[name]) for name in order])
         for done in range(len(order)):
-            advance(
-                f"compiling kernels, only this once ({done} of {len(order)})", done / len(order)
-            )
+            advance("compiling kernels, only this once", done / len(order))
             next(finished).result()
     except BaseException:
         for process in multiprocessing.active_children():

@@ -13,7 +13,7 @@ from prequent.errors import InvalidInput, StoreError, listed, quoted
 from prequent.model import warmup
 from prequent.model.ensemble import members
 from prequent.model.model import Model
-from prequent.model.spec import Spec
+from prequent.model.spec import Spec, declared_design
 from prequent.model.state import format_1, packing
 from prequent.state import component, stored
 from prequent.state.component import Saved
@@ -53,6 +53,12 @@ def load(data: bytes) -> Model:
         return _load(data, is_trusted=True)
     except InvalidInput as error:
         raise StoreError(str(error)) from error
+
+
+def load_design(data: bytes) -> Design:
+    """Far quicker than the whole model."""
+    header = stored.from_json(_Header, _in_this_format(*packing.unpack(data), math.inf)[0])
+    return header.design or declared_design(header.spec)
 
 
 def load_untrusted(data: bytes) -> Model:

@@ -141,4 +141,4 @@ def _last_design(state: bytes, later: Sequence[Any], row: int) -> Design:
         design = event.earlier.design if isinstance(event, Rollback) else event
         if isinstance(design, Design) and design.starts_at <= row:
             return design
-    return snapshot.load(state).design
+    return snapshot.load_design(state)

@@ -113,7 +113,7 @@ class Terms:
         alike = np.argsort(-likeness, axis=1, kind="stable")[:, :-1][:, :_PREDICTORS]
         predictors = [self.of(others, self.straight_widths) for others in alike]
         # A draw changes only the forecasts of the other columns with blanks.
-        is_tied = np.isin(alike, nodes).any(axis=1)
+        is_tied = [not blanks.keys().isdisjoint(others) for others in alike.tolist()]
         for sweep in range(_SWEEPS):
             for node, terms, again in zip(nodes, predictors, is_tied, strict=True):
                 if again or not sweep:
