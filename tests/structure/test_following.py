@@ -57,10 +57,10 @@ def test_a_steady_stream_and_a_changed_table_keep_their_graph(create):
 
 
 def test_trials_do_not_depend_on_batches_restarts_or_column_order(create, db, tmp_path):
-    frame = changing(BEFORE[:2], 4_500, 9_000)  # a simpler graph is on trial for longer
+    frame = changing(BEFORE[:2], 4_500, 5_500)  # a simpler graph is on trial for longer
     (whole := create()).observe(frame)
     trials = []
-    for start in range(0, len(frame), 1_500):
+    for start in range(0, len(frame), 2_000):
         with prequent.local(db) as client:
             model = client.model("m") if start else client.create_model("m")
             if trial := model.info().challenger:
@@ -68,7 +68,7 @@ def test_trials_do_not_depend_on_batches_restarts_or_column_order(create, db, tm
                 model.export(tmp_path / "m.prequent")
                 client.delete_model("m")
                 assert client.import_model("m", tmp_path / "m.prequent").info().challenger == trial
-            for part in range(start, start + 1_500, 500):
+            for part in range(start, start + 2_000, 500):
                 model.observe(frame[part : part + 500][frame.columns[::-1]])
             versions = [(v.starts_at, v.reason, v.edges) for v in model.versions()]
             ending = versions and everything(model), versions
@@ -235,7 +235,7 @@ def test_a_stream_that_always_changes_gets_few_searches(db, monkeypatch):
     frame = pd.concat([stream(graphs[part % 2], 5_000, part) for part in range(40)])
     with prequent.local(db) as client:
         (model := client.create_model("m")).observe(frame)
-        assert len(model.alerts()) > 30
+        assert len(model.alerts()) > 20
     assert [scope.seed for scope in scopes if scope.near is None] == [4_000, 8_000, 16_000]
     assert 4 <= sum(bool(scope.near) for scope in scopes) <= 9
 

@@ -1,6 +1,7 @@
 """Numbers, dates, blanks and margins as people write them, and the values that they stand for."""
 
 import datetime
+import json
 from decimal import Decimal
 
 import numpy as np
@@ -359,6 +360,39 @@ def test_many_json_lines_are_read_as_each_is_alone(monkeypatch, odd):
     assert list(batch.malformed) == [bad for own in alone for bad in own.malformed]
     rows = [row for own in alone for row in pa.table(own.columns).to_pylist()]
     assert pa.table(batch.columns).to_pylist() == [dict.fromkeys(batch.columns) | r for r in rows]
+
+
+NESTED_JSON = st.recursive(
+    st.sampled_from([None, True, 1.5, -3, "", "x", "2024-01-31", [1]]),
+    lambda inner: st.dictionaries(st.sampled_from(["a", "b", "a.b"]), inner, max_size=3),
+    max_leaves=5,
+)
+
+
+def filled_cells(batches):
+    rows = (row for batch in batches for row in pa.table(batch.columns).to_pylist())
+    return [{name: cell for name, cell in row.items() if cell is not None} for row in rows]
+
+
+@settings(max_examples=60)
+@given(st.lists(NESTED_JSON, min_size=1, max_size=3), st.sampled_from(["", "}", ', "z": {"b": 1']))
+def test_many_nested_lines_are_read_as_each_is_alone(values, flaw):
+    first, *others = (f'{{"n": 1, "user": {json.dumps(value)}}}\n' for value in values)
+    lines = [first] * 130
+    lines[1:1] = [*others, f"{first[:-2]}{flaw}}}\n"]
+    alone = {line: next(read_json_lines([[line]])) for line in set(lines)}
+    together = list(read_json_lines([lines]))
+    assert filled_cells(together) == filled_cells(alone[line] for line in lines)
+    assert sum(len(own.malformed) for own in together) == sum(not alone[n].lines for n in lines)
+
+
+def test_nested_lines_with_optional_keys_are_read_at_once(monkeypatch):
+    monkeypatch.delattr("prequent.tabular.records._one_by_one")
+    lines = ['{"user": {"id": 1}}\n', '{"user": {"id": 2, "os": {"v": 3.10}}, "ok": true}\n'] * 60
+    assert filled_cells(read_json_lines([lines]))[:2] == [
+        {"user.id": "1"},
+        {"user.id": "2", "user.os.v": "3.10", "ok": "true"},
+    ]
 
 
 def test_versions_and_long_identifiers_stay_apart(cli, create, write):

@@ -34,8 +34,11 @@ _FEW_LINES = 100
 # to Python, which refuses half of a pair.
 _CHARACTER = r'[^"\\\x00-\x1F{}]|\\[\\/bfnrt]|\\u[0-9a-ce-fA-CE-F][[:xdigit:]]{{3}}'
 _TEXT = f'"(?:(?:{_CHARACTER.format(":")})(?:{_CHARACTER.format("")})*)?"'
-_PAIR = rf"{_TEXT}: ?(?:{_TEXT}|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null)"
-_FLAT_OBJECT = rf"^\{{{_PAIR}(?:, ?{_PAIR})*\}}\n?$"
+_VALUE = rf"(?:{_TEXT}|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null)"
+# Arrow refuses braces that do not pair up.
+_MEMBER = rf"{_TEXT}: ?(?:\{{{_TEXT}: ?)*{_VALUE}\}}*"
+_OBJECT_WITHOUT_LISTS = rf"^\{{{_MEMBER}(?:, ?{_MEMBER})*\}}\n?$"
+_SAMPLED_LINES = 64
 
 
 def array_elements(texts: Iterable[str]) -> Iterator[list[str]]:
@@ -76,29 +79,52 @@ def read_json_lines(blocks: Iterable[list[str]]) -> Iterator[Batch]:
 
 
 def _all_at_once(block: list[str], first_line: int) -> Batch | None:
-    """Arrow names no bad line, so it reads only flat objects that keep to the first one's keys."""
+    """Arrow names no bad line, so it reads only objects that keep to the keys of a sample."""
     texts = pa.array(block, pa.string())
-    is_row = matches(texts, _FLAT_OBJECT)
+    is_row = matches(texts, _OBJECT_WITHOUT_LISTS)
     if not is_row.any() or "".join(texts.filter(~is_row).to_pylist()).strip():
         return None
-    names = list(_DECODER.decode(block[is_row.argmax()]))
+    rows = np.flatnonzero(is_row)
+    longest = pc.binary_length(texts).to_numpy()[rows].argmax()
+    sample = [
+        block[at] for at in sorted({*rows[:: -(-len(rows) // _SAMPLED_LINES)], rows[longest]})
+    ]
+    try:
+        names = {name: None for line in sample for name in _record(line)}
+    except (ValueError, RecursionError):
+        return None
     if len(names) > _MOST_KEYS or len(names) * len(block) > _BATCH_CELLS:
         return None
     # In quotes, a number stays as it was written.
     text = joined(
         pc.replace_substring_regex(texts.filter(is_row), r'": ?([-\dtf][^,}]*)', r'":"\1"')
     )
-    schema = pa.schema([(name, pa.string()) for name in names])
+    schema = pa.schema(_fields_of(map(_DECODER.decode, sample)))
     try:
         table = arrow_json.read_json(
             pa.BufferReader(text),
             arrow_json.ReadOptions(use_threads=False, block_size=text.size + 1),
             arrow_json.ParseOptions(schema, unexpected_field_behavior="error"),
         )
-    except pa.ArrowInvalid:  # a key is new, or comes twice
+    except pa.ArrowInvalid:  # a key is new, comes twice, or holds both objects and cells
         return None
-    columns = {name: table[at].combine_chunks() for at, name in enumerate(names)}
-    return Batch(columns, (np.flatnonzero(is_row) + first_line).tolist())
+    found = [
+        pair
+        for name, column in zip(schema.names, table.columns, strict=True)
+        for pair in nesting.flat_columns(name, column.combine_chunks())
+    ]
+    if len(dict(found)) < len(found):
+        return None
+    columns = dict.fromkeys(names, pa.nulls(len(rows), pa.string())) | dict(found)
+    return Batch(columns, (rows + first_line).tolist())
+
+
+def _fields_of(objects: Iterable[dict[str, Any]]) -> list[tuple[str, Any]]:
+    inner: dict[str, list[dict[str, Any]]] = {}
+    for members in objects:
+        for key, value in members.items():
+            inner.setdefault(key, []).extend([value] if isinstance(value, dict) else [])
+    return [(key, pa.struct(_fields_of(own)) if own else pa.string()) for key, own in inner.items()]
 
 
 def _one_by_one(block: list[str], first_line: int) -> Iterator[Batch]:
@@ -132,7 +158,8 @@ def _columns(records: list[dict[str, str | None]], names: Iterable[str]) -> dict
 def _record(text: str) -> dict[str, str | None]:
     record = _DECODER.decode(text)
     if isinstance(record, dict) and not _PLAIN.issuperset(map(type, record.values())):
-        cells = nesting.flattened(record, cache(partial(json.loads, text))).items()
+        typed = cache(partial(json.loads, text)) if "[" in text else None
+        cells = nesting.flattened(record, typed).items()
         record = {name: label(cell) if type(cell) is bool else cell for name, cell in cells}
     if not isinstance(record, dict) or not record:
         raise ValueError("not a JSON object with values in it")

@@ -191,8 +191,13 @@ def _is_better(new: Coder, old: Coder, batch: Batch) -> bool:
     """Whether a new coder is clearly better for these rows."""
     if type(new) is not type(old):
         return True
-    if isinstance(old, Category) and not old.is_full:
-        return False  # it already has a state for every value
+    if isinstance(old, Category):
+        if not old.is_full:
+            return False  # it already has a state for every value
+        # On the rows that chose them, rare values that never come again would seem a gain.
+        rows = np.arange(batch.size)
+        new = kinds.needed_column(old.name, batch.take(rows[::2]).column(old.name), "category")
+        batch = batch.take(rows[1::2])
 
     def entropy_and_spare(coder: Coder) -> tuple[float, float]:
         shares, spare = _shares(coder, settled_codes(Design((coder,), (), {}), batch)[0])

@@ -111,30 +111,30 @@ class Terms:
         likeness = self.likeness(self.values[self.firsts[nodes]])
         likeness[np.arange(len(nodes)), nodes] = -1
         alike = np.argsort(-likeness, axis=1, kind="stable")[:, :-1][:, :_PREDICTORS]
-        predictors = [self.of(others, self.straight_widths) for others in alike]
         # A draw changes only the forecasts of the other columns with blanks.
         is_tied = [not blanks.keys().isdisjoint(others) for others in alike.tolist()]
         for sweep in range(_SWEEPS):
-            for node, terms, again in zip(nodes, predictors, is_tied, strict=True):
+            for node, others, again in zip(nodes, alike, is_tied, strict=True):
                 if again or not sweep:
-                    self._draw(node, blanks[node], terms, random)
+                    self._draw(node, blanks[node], others, random)
 
-    def _draw(self, node: int, is_blank: Flags, terms: Integers, random: Generator) -> None:
+    def _draw(self, node: int, is_blank: Flags, others: Integers, random: Generator) -> None:
         """Each blank gets its forecast, plus the error of a random row that is not blank."""
         blank, seen, roots = np.flatnonzero(is_blank), np.flatnonzero(~is_blank), self._roots
         block = self.values[self.firsts[node] :][: self.straight_widths[node]]
-        terms = terms[: len(seen) // _ROWS_FOR_A_TERM]
-
-        def given(rows: Integers) -> Floats:
-            return np.vstack([roots[rows], self.values[np.ix_(terms, rows)]])
-
+        terms = self.of(others, self.straight_widths)[: len(seen) // _ROWS_FOR_A_TERM]
         fitted = seen[:: max(len(seen) // max(_ENOUGH_ROWS, _ROWS_FOR_A_TERM * len(terms)), 1)]
-        known = given(fitted)
+        known = np.vstack([roots[fitted], self.values[np.ix_(terms, fitted)]])
         products = known @ known.T + _RIDGE * np.eye(len(known))
         slopes = np.linalg.solve(products, known @ block[:, fitted].T).T
         errors = (block[:, fitted] - slopes @ known) / roots[fitted]
         drawn = errors[:, random.integers(len(fitted), size=len(blank))]
-        block[:, blank] = slopes @ given(blank) + drawn * roots[blank]
+        # A run of terms is read in place, which is far quicker than picking its blank rows.
+        forecasts = slopes[:, :1] * roots
+        for run in np.split(np.arange(len(terms)), np.flatnonzero(np.diff(terms) != 1) + 1):
+            if len(run):
+                forecasts += slopes[:, 1 + run] @ self.values[terms[run[0]] : terms[run[-1]] + 1]
+        block[:, blank] = forecasts[:, blank] + drawn * roots[blank]
         block -= np.outer(block @ roots, roots)
 
 
