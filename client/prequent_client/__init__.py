@@ -24,6 +24,7 @@ from prequent_client.calls.imputations import (
     Missingness,
     MultipleImputation,
 )
+from prequent_client.calls.incidents import IncidentRecord
 from prequent_client.calls.jobs import EmFit, JobStatus
 from prequent_client.calls.metrics import MetricChange
 from prequent_client.calls.models import Challenger, ListedModel, ModelInfo, Version
@@ -57,6 +58,7 @@ from prequent_client.calls.searches import Diagnostics, Independence, SearchResu
 from prequent_client.calls.sequences import StateBeliefs, StatePath
 from prequent_client.calls.series import SeriesPoint
 from prequent_client.calls.tokens import Token
+from prequent_client.calls.traces import Trace, TracePoint
 from prequent_client.client import Client
 from prequent_client.delivery.writers import AsyncWriter, Writer
 from prequent_client.errors import (
@@ -122,6 +124,7 @@ __all__ = [
     "Imputation",
     "Incident",
     "IncidentMetric",
+    "IncidentRecord",
     "Independence",
     "InvalidArgumentError",
     "Job",
@@ -167,6 +170,8 @@ __all__ = [
     "Tls",
     "TlsError",
     "Token",
+    "Trace",
+    "TracePoint",
     "UnauthenticatedError",
     "UnavailableError",
     "Version",

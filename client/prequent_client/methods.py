@@ -26,9 +26,11 @@ from prequent_client.calls import (
     scores,
     searches,
     sequences,
+    traces,
 )
 from prequent_client.calls import detectors as detectors_calls
 from prequent_client.calls import feeds as feeds_calls
+from prequent_client.calls import incidents as incidents_calls
 from prequent_client.calls import jobs as jobs_calls
 from prequent_client.calls import monitors as monitors_calls
 from prequent_client.calls import plugins as plugins_calls
@@ -92,6 +94,8 @@ class ClientCalls:
     compare = _ClientCall(comparing.compare)
     diff = _ClientCall(diffing.diff_tables)
     plugins = _ClientCall(plugins_calls.list_plugins)
+    urgent_incidents = _ClientCall(incidents_calls.urgent_incidents)
+    caller = _ClientCall(tokens_calls.caller)
     create_token = _ClientCall(tokens_calls.create)
     tokens = _ClientCall(tokens_calls.listed)
     revoke_token = _ClientCall(tokens_calls.revoke)
@@ -113,7 +117,9 @@ class ModelCalls:
     feeds = _ModelCall(feeds_calls.feeds)
     alerts = _ModelCall(alerts_calls.alerts)
     incidents = _ModelCall(alerts_calls.incidents)
-    acknowledge = _ModelCall(alerts_calls.acknowledge)
+    incident = _ModelCall(incidents_calls.incident)
+    trace = _ModelCall(traces.trace)
+    acknowledge = _ModelCall(on_call.acknowledge)
     update = _ModelCall(on_call.update)
     mute = _ModelCall(on_call.mute)
     unmute = _ModelCall(on_call.unmute)

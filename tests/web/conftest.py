@@ -8,6 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 from prequent.api.running import in_thread
 from prequent_client import Client
 from tests.api.auth.support import ADMIN
+from tests.service.traces.support import checkouts
 from tests.support import lacking
 
 PATIENCE_MS = 60_000
@@ -60,6 +61,14 @@ def guarded(browser):
     ):
         secrets = {role: admin.create_token(role, role).secret for role in ("read", "write")}
         yield SimpleNamespace(http=running.http, admin=admin, secrets=secrets)
+
+
+@pytest.fixture(scope="package")
+def checkout(create):
+    """A model with one recovered incident, which no test changes."""
+    model = create(metrics=["status=failed"], dimensions=["country"])
+    model.observe(checkouts())
+    return model
 
 
 @pytest.fixture

@@ -38,3 +38,8 @@ def poll_now(page):
 
 def node(page, name):
     return page.locator(".graph").get_by_role("button", name=name, exact=True)
+
+
+def answer(page, question):
+    """One of the four at the top of an incident's screen."""
+    return page.locator(".answer", has_text=question).locator("strong")

@@ -1,5 +1,6 @@
 import itertools
 import re
+from urllib.parse import urlencode
 
 import numpy as np
 import pytest
@@ -42,34 +43,7 @@ def test_from_a_planted_fault_to_its_explanation_and_back(page, create):
     expect(page.get_by_role("button", name="Zoom in")).to_be_focused()
     assert page.locator(SCENE).get_attribute("transform") == view
 
-    page.locator(".incident").click()
-    details = page.get_by_role("region", name="Details")
-    expect(details.locator(".summary")).to_have_text(alert.summary)
-    expect(details.get_by_label("Rows to compare")).to_have_value(f"Where {PARENT} is constructor")
-    expect(details.locator(".ytick")).to_have_text(VARIABLES[CAUSE])
-    is_rare, is_given = np.array(rows[CAUSE]) == RARE, np.array(rows[PARENT]) == "constructor"
-    spans = (slice(alert.changed_at), slice(alert.changed_at, alert.row + 401))
-    before, after = (is_rare[span][is_given[span]].mean() for span in spans)
-    shares = [f"{share:.1%}" for share in (1 - before, before, 1 - after, after)]
-    expect(details.locator(".annotation-text")).to_have_text(shares)
-    explore = details.get_by_role("link", name="Explore its rows")
-    expect(explore).to_have_attribute("href", f"#/models/{model.name}/explore?alert={alert.id}")
-
-    details.get_by_label("Note").fill("<i>known</i>")
-    details.get_by_role("button", name="Acknowledge").click()
-    expect(details.get_by_text("<i>known</i>")).to_be_visible()
-    assert [(seen.acknowledged, seen.note) for seen in model.alerts()] == [(True, "<i>known</i>")]
-
-    details.get_by_role("button", name="Roll back").click()
-    page.get_by_role("dialog").get_by_role("button", name="Cancel").click()
-    expect(page.get_by_role("dialog")).to_have_count(0)
-    assert model.table(CAUSE).counts.sum() == 3_600
-    details.get_by_role("button", name="Roll back").click()
-    page.get_by_role("dialog").get_by_role("button", name="Roll back").click()
-    expect(details.get_by_role("status")).to_contain_text(f"before row {alert.changed_at:,}")
-    table = model.table(CAUSE)
-    assert table.counts.sum() == alert.changed_at
-
+    details, table = page.get_by_role("region", name="Details"), model.table(CAUSE)
     node(page, CAUSE).press("Enter")
     expect(details.get_by_role("heading", level=2)).to_have_text(CAUSE)
     expect(details.locator("th")).to_have_text([PARENT, "fine", RARE, "Rows", "z"])
@@ -78,6 +52,13 @@ def test_from_a_planted_fault_to_its_explanation_and_back(page, create):
     )
     wanted = f"{chance:.1f}%{lower:.1f}\N{EN DASH}{upper:.1f}"
     expect(details.locator(".estimate").nth(1)).to_have_text(wanted)
+    expect(details.get_by_label("Rows to compare")).to_have_value(f"Where {PARENT} is constructor")
+    expect(details.locator(".change .ytick")).to_have_text(VARIABLES[CAUSE])
+    is_rare, is_given = np.array(rows[CAUSE]) == RARE, np.array(rows[PARENT]) == "constructor"
+    spans = (slice(alert.changed_at), slice(alert.changed_at, alert.row + 401))
+    before, after = (is_rare[span][is_given[span]].mean() for span in spans)
+    shares = [f"{share:.1%}" for share in (1 - before, before, 1 - after, after)]
+    expect(details.locator(".change .annotation-text")).to_have_text(shares)
     details.get_by_role("button", name="Evidence").click()
     expect(details.get_by_text("Alert level")).to_be_visible()
     for name in (CHILD, CAUSE, PARENT):
@@ -118,6 +99,10 @@ def test_a_wide_model_and_a_long_table_can_be_searched(page, create):
     page.get_by_label("Only near the chosen node").check()
     expect(page.locator(".node .name")).to_have_text(["n0", "n299"])
     expect(node(page, "n0")).to_have_class(re.compile("selected"))
+    page.get_by_label("Find a node").fill("n20")
+    page.keyboard.press("Enter")
+    expect(page.locator(".node .name")).to_have_text(["n20", "n299"])
+    expect(page.locator(".detail h2")).to_have_text("n20")
 
 
 def test_a_large_graph_opens_readable_at_its_incident(page, create):
@@ -196,24 +181,6 @@ def test_of_a_long_list_of_incidents_only_the_end_is_read_again(page, create):
     page.unroute_all(behavior="ignoreErrors")
 
 
-def test_a_recovered_incident_shows_its_end(page, create):
-    def answer(route):
-        reply = route.fetch().json()
-        [incident] = reply["incidents"]
-        for told in (incident, *incident["alerts"]):
-            told.update(state="settled", outcome="recovered", endedAt="3650")
-        route.fulfill(json=reply)
-
-    model = create(variables=VARIABLES, edges=EDGES)
-    model.observe(planted(3_700))
-    page.route("**/ListIncidents", answer)
-    page.goto(f"/#/models/{model.name}")
-    expect(page.locator(".incident")).to_contain_text("recovered")
-    page.locator(".incident").click()
-    expect(page.locator(".detail dt:text-is('Ended near') + dd")).to_have_text("row 3,650")
-    page.unroute_all(behavior="ignoreErrors")
-
-
 def test_after_grows_with_the_stream_until_the_last_verdict(page, create):
     reference, model = (create(variables=VARIABLES, edges=EDGES) for _ in range(2))
     rows, fed = planted(3_700), 0
@@ -221,7 +188,7 @@ def test_after_grows_with_the_stream_until_the_last_verdict(page, create):
     for later, last in ((150, 149), (160, 159), (500, 400)):
         model.observe({name: column[fed : alert.row + later] for name, column in rows.items()})
         fed = alert.row + later
-        page.goto(f"/#/models/{model.name}?alert=1")
+        page.goto(f"/#/models/{model.name}?{urlencode({'node': CAUSE})}")
         poll_now(page)
         expect(page.get_by_text(f"{alert.row + last:,}, with 95% intervals")).to_be_visible()
 
@@ -232,16 +199,3 @@ def test_the_change_of_an_alert_is_asked_for_by_its_id_alone(endpoints, create):
         for asked, words in (({}, "has no alert 7"), ({"node": CAUSE}, "not both")):
             request = {"model": name, "alert": 7, **asked}
             assert words in web.post("/prequent.v1.Prequent/GetChange", json=request).text
-
-
-def test_times_are_on_the_datas_own_clock(page, create):
-    model, rows = create(variables=VARIABLES, edges=EDGES, time="at"), planted(3_600)
-    clocks = [f"2024-01-01 22:{row // 60:02}:{row % 60:02}" for row in range(3_600)]
-    model.observe({**rows, "at": [f"{clock}-03:30" for clock in clocks]})
-    [alert] = model.alerts()
-    page.goto(f"/#/models/{model.name}")
-    expect(page.locator(".incident")).to_contain_text(f"{clocks[alert.changed_at]} UTC-03:30")
-    page.locator(".incident").click()
-    details = page.get_by_role("region", name="Details")
-    for row in (alert.changed_at, alert.row):
-        expect(details).to_contain_text(f"{clocks[row]} UTC-03:30")

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from prequent.api.running import in_thread
 from prequent_client import Client
 from tests.api.auth.support import ADMIN
-from tests.web.support import EDGES, VARIABLES, planted, poll_now
+from tests.web.support import CAUSE, EDGES, VARIABLES, planted, poll_now
 
 CALLS = "**/prequent.v1.Prequent/*"
 
@@ -13,6 +13,9 @@ CALLS = "**/prequent.v1.Prequent/*"
 def test_the_overview_shows_rates_trends_and_incidents(page, create):
     model, rows = create(variables=VARIABLES, edges=EDGES), planted(3_600)
     page.goto("/")
+    expect(page.get_by_role("table", name="models")).to_be_visible()
+    if (search := page.get_by_label("Filter models")).is_visible():  # other tests' fill a page
+        search.fill(model.name)
     row = page.get_by_role("row").filter(has_text=model.name)
     expect(row).to_contain_text("None")
     model.observe(rows)
@@ -84,12 +87,14 @@ def test_a_token_is_asked_for_and_kept_for_the_session(page, tolerated):
         sign_in("wrong")
         expect(page.get_by_text("did not accept that token")).to_be_visible()
         sign_in(admin.create_token("viewer", "read").secret)
-        expect(page.get_by_label("Rows to compare")).to_be_visible()
+        expect(page.locator(".distribution .barlayer")).to_be_visible()
         expect(page.get_by_text("viewer (read only)")).to_be_visible()
-        expect(page.get_by_role("button", name="Acknowledge")).to_have_count(0)
-        page.get_by_role("link", name="Models").click()
+        expect(page.get_by_role("main").get_by_role("button")).to_have_count(0)
+        page.get_by_role("link", name="Incidents").click()
         page.reload()
-        expect(page.get_by_role("link", name="feed")).to_be_visible()
+        expect(page.get_by_role("link", name="feed", exact=True)).to_be_visible()
+        page.get_by_role("region", name="Incidents").get_by_role("link", name=CAUSE).click()
+        expect(page).to_have_url(f"{guarded.http}/#/models/feed?alert=1")
         assert page.evaluate("[localStorage.length, document.cookie]") == [0, ""]
         page.get_by_role("button", name="Sign out").click()
         expect(page.get_by_label("Token", exact=True)).to_be_visible()

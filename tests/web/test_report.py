@@ -17,10 +17,12 @@ def test_a_report_explains_the_fault_from_one_file(page, tmp_path, capsys):
     expect(page.locator(".scatterlayer .point")).to_have_count(1)
 
     page.get_by_role("link", name=f"{CAUSE} changed").click()
+    expect(page.locator(".summary")).to_have_text(alert["summary"])
+    expect(page.locator(".distribution .ytick").filter(has_text=RARE)).to_be_visible()
+    expect(page.locator(".course .annotation-text")).to_have_text("Began")
+    expect(page.get_by_role("button")).to_have_count(0)
+    page.go_back()
     details = page.get_by_role("region", name="Details")
-    expect(details.locator(".summary")).to_have_text(alert["summary"])
-    expect(details.locator(".ytick").filter(has_text=RARE)).to_be_visible()
-    expect(details.get_by_role("button")).to_have_count(0)
     for name in (PARENT, CHILD):
         node(page, name).click()
         expect(details.get_by_role("heading", level=2)).to_have_text(name)

@@ -1,6 +1,7 @@
 """Alerts with a slice, and those that are on no node."""
 
 import asyncio
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -9,13 +10,14 @@ from playwright.sync_api import expect
 from prequent.web.report import render
 from tests.service.alerts.traffic import COUNTRY, shop_with_alerts
 from tests.service.support import inside
+from tests.web.support import answer
 
 SLICE = f"country is {COUNTRY} and os is android"
 SHOWN = {
-    1: (f"status changed where {SLICE}", f"Only where {SLICE}."),
-    2: ("The number of rows changed", "60.0 a minute"),
-    3: ("The number of rows changed where os is android", "0.0 a minute"),
-    4: ("order_id repeats", "Rows 0\N{EN DASH}1,999 against"),
+    1: (f"status changed where {SLICE}", SLICE, "Share of rows in which status is", "."),
+    2: ("Rows changed in number", "All rows", "Rows per", r"^(\d+), usually \1$"),
+    3: ("Rows changed in number where os is android", "os is android", "Rows per", "^0, usually"),
+    4: ("order_id repeats", "All rows", "order_id is a repeat", r"^1\.0%, usually 0%$"),
 }
 
 
@@ -31,13 +33,16 @@ def shop(client, tmp_path, request):
 
 
 def check_alerts(page, address):
-    details = page.get_by_role("region", name="Details")
-    for alert, (headline, words) in SHOWN.items():
+    for alert, (headline, whom, measure, how_badly) in SHOWN.items():
         page.goto(f"{address}?alert={alert}")
-        expect(details.get_by_role("heading", level=2)).to_have_text(headline)
-        expect(details.locator(".change")).to_contain_text(words)
-        expect(details.locator(".barlayer .point").first).to_be_attached()
-    expect(details.get_by_role("link", name="order_id", exact=True)).to_have_count(0)
+        expect(page.get_by_role("heading", level=1)).to_have_text(headline)
+        expect(page.locator(".course h2")).to_contain_text(measure)
+        expect(answer(page, "For whom")).to_have_text(whom)
+        expect(answer(page, "How badly")).to_have_text(re.compile(how_badly))
+        expect(page.locator(".course .annotation-text")).to_have_text("Began")
+        # The first two share an incident, and have nearly the same support.
+        expect(page.get_by_text("cause in doubt")).to_have_count(int(alert < 3))
+    expect(page.get_by_role("link", name="order_id", exact=True)).to_have_count(0)
     expect(page.locator("main b")).to_have_count(0)
 
 

@@ -144,15 +144,6 @@ def incidents(model: str, /, **wanted: Unpack[AlertFilter]) -> Operation[list[In
     return [Incident.of(incident) for page in pages for incident in page.incidents]
 
 
-def acknowledge(
-    model: str, /, alert_id: int, note: str = "", *, incident: bool = False
-) -> Operation[list[Alert]]:
-    """Mark an alert, or all those of its `incident`, as seen until its severity rises."""
-    request = alerts_pb2.AcknowledgeAlertRequest(parent=resource(model))
-    set_fields(request, id=alert_id, note=note, whole_incident=incident)
-    return [Alert.of(alert) for alert in (yield "AcknowledgeAlert", request).alerts]
-
-
 def watch_events(model: str, after_sequence: int) -> Watch[AlertEvent]:
     request = alerts_pb2.WatchAlertEventsRequest(parent=resource(model))
     set_fields(request, after_sequence=after_sequence)

@@ -50,7 +50,7 @@ class Mute:
 class Decision:
     id: int
     action: str
-    """One of update, mute, unmute, accept and dismiss."""
+    """One of update, mute, unmute, acknowledge, accept and dismiss."""
     subject: str
     alert: int | None
     note: str
@@ -128,6 +128,15 @@ def mutes(model: str, /) -> Operation[list[Mute]]:
     """Those in force, oldest first."""
     reply = yield "ListMutes", on_call_pb2.ListMutesRequest(parent=resource(model))
     return list(map(Mute.of, reply.mutes))
+
+
+def acknowledge(
+    model: str, /, alert_id: int, note: str = "", *, incident: bool = False, by: str | None = None
+) -> Operation[list[Alert]]:
+    """Mark an alert, or all those of its `incident`, as seen until its severity rises."""
+    request = alerts_pb2.AcknowledgeAlertRequest(parent=resource(model))
+    set_fields(request, id=alert_id, note=note, whole_incident=incident)
+    return [Alert.of(alert) for alert in (yield "AcknowledgeAlert", _signed(request, by)).alerts]
 
 
 def accept(

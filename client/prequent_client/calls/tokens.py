@@ -28,6 +28,11 @@ def create(name: str, role: str, *, prefix: str = "") -> Operation[Token]:
     return Token.of((yield "CreateToken", request))
 
 
+def caller() -> Operation[Token]:
+    """This client's own token. On a server that needs none, it has no name and the role admin."""
+    return Token.of((yield "GetCaller", tokens_pb2.GetCallerRequest()))
+
+
 def listed() -> Operation[list[Token]]:
     return list(map(Token.of, (yield "ListTokens", tokens_pb2.ListTokensRequest()).tokens))
 

@@ -218,16 +218,18 @@ class WatchAlertEventsRequest(_message.Message):
     def __init__(self, parent: _Optional[str] = ..., after_sequence: _Optional[int] = ...) -> None: ...
 
 class AcknowledgeAlertRequest(_message.Message):
-    __slots__ = ("parent", "id", "note", "whole_incident")
+    __slots__ = ("parent", "id", "note", "whole_incident", "by")
     PARENT_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
     NOTE_FIELD_NUMBER: _ClassVar[int]
     WHOLE_INCIDENT_FIELD_NUMBER: _ClassVar[int]
+    BY_FIELD_NUMBER: _ClassVar[int]
     parent: str
     id: int
     note: str
     whole_incident: bool
-    def __init__(self, parent: _Optional[str] = ..., id: _Optional[int] = ..., note: _Optional[str] = ..., whole_incident: bool = ...) -> None: ...
+    by: str
+    def __init__(self, parent: _Optional[str] = ..., id: _Optional[int] = ..., note: _Optional[str] = ..., whole_incident: bool = ..., by: _Optional[str] = ...) -> None: ...
 
 class AcknowledgeAlertResponse(_message.Message):
     __slots__ = ("alerts",)

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Model(_message.Message):
-    __slots__ = ("name", "variables", "graph", "network", "options", "rows", "warming_up", "ignored", "create_time", "version", "warnings", "ensemble", "challenger", "activity", "origins", "prior_tables")
+    __slots__ = ("name", "variables", "graph", "network", "options", "rows", "warming_up", "ignored", "create_time", "version", "warnings", "ensemble", "challenger", "activity", "origins", "prior_tables", "unlearned")
     class IgnoredEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -31,6 +31,7 @@ class Model(_message.Message):
     ACTIVITY_FIELD_NUMBER: _ClassVar[int]
     ORIGINS_FIELD_NUMBER: _ClassVar[int]
     PRIOR_TABLES_FIELD_NUMBER: _ClassVar[int]
+    UNLEARNED_FIELD_NUMBER: _ClassVar[int]
     name: str
     variables: _containers.RepeatedCompositeFieldContainer[Variable]
     graph: Graph
@@ -47,7 +48,16 @@ class Model(_message.Message):
     activity: Activity
     origins: Origins
     prior_tables: _containers.RepeatedCompositeFieldContainer[PriorTable]
-    def __init__(self, name: _Optional[str] = ..., variables: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ..., graph: _Optional[_Union[Graph, _Mapping]] = ..., network: _Optional[_Union[NetworkFile, _Mapping]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., rows: _Optional[int] = ..., warming_up: bool = ..., ignored: _Optional[_Mapping[str, str]] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., version: _Optional[int] = ..., warnings: _Optional[_Iterable[str]] = ..., ensemble: _Optional[_Union[Ensemble, _Mapping]] = ..., challenger: _Optional[_Union[Challenger, _Mapping]] = ..., activity: _Optional[_Union[Activity, _Mapping]] = ..., origins: _Optional[_Union[Origins, _Mapping]] = ..., prior_tables: _Optional[_Iterable[_Union[PriorTable, _Mapping]]] = ...) -> None: ...
+    unlearned: _containers.RepeatedCompositeFieldContainer[RowSpan]
+    def __init__(self, name: _Optional[str] = ..., variables: _Optional[_Iterable[_Union[Variable, _Mapping]]] = ..., graph: _Optional[_Union[Graph, _Mapping]] = ..., network: _Optional[_Union[NetworkFile, _Mapping]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., rows: _Optional[int] = ..., warming_up: bool = ..., ignored: _Optional[_Mapping[str, str]] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., version: _Optional[int] = ..., warnings: _Optional[_Iterable[str]] = ..., ensemble: _Optional[_Union[Ensemble, _Mapping]] = ..., challenger: _Optional[_Union[Challenger, _Mapping]] = ..., activity: _Optional[_Union[Activity, _Mapping]] = ..., origins: _Optional[_Union[Origins, _Mapping]] = ..., prior_tables: _Optional[_Iterable[_Union[PriorTable, _Mapping]]] = ..., unlearned: _Optional[_Iterable[_Union[RowSpan, _Mapping]]] = ...) -> None: ...
+
+class RowSpan(_message.Message):
+    __slots__ = ("first_row", "end_row")
+    FIRST_ROW_FIELD_NUMBER: _ClassVar[int]
+    END_ROW_FIELD_NUMBER: _ClassVar[int]
+    first_row: int
+    end_row: int
+    def __init__(self, first_row: _Optional[int] = ..., end_row: _Optional[int] = ...) -> None: ...
 
 class Origins(_message.Message):
     __slots__ = ("inferred_graph", "inferred_time", "declared_graph", "declared_time")

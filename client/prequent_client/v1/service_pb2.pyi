@@ -8,6 +8,7 @@ from prequent_client.v1 import detectors_pb2 as _detectors_pb2
 from prequent_client.v1 import diff_pb2 as _diff_pb2
 from prequent_client.v1 import feeds_pb2 as _feeds_pb2
 from prequent_client.v1 import imputation_pb2 as _imputation_pb2
+from prequent_client.v1 import incidents_pb2 as _incidents_pb2
 from prequent_client.v1 import jobs_pb2 as _jobs_pb2
 from prequent_client.v1 import models_pb2 as _models_pb2
 from prequent_client.v1 import monitors_pb2 as _monitors_pb2
@@ -21,6 +22,7 @@ from prequent_client.v1 import series_pb2 as _series_pb2
 from prequent_client.v1 import shards_pb2 as _shards_pb2
 from prequent_client.v1 import structure_pb2 as _structure_pb2
 from prequent_client.v1 import tokens_pb2 as _tokens_pb2
+from prequent_client.v1 import traces_pb2 as _traces_pb2
 from prequent_client.v1 import transfer_pb2 as _transfer_pb2
 from prequent_client.v1 import uploads_pb2 as _uploads_pb2
 from prequent_client.v1 import versions_pb2 as _versions_pb2

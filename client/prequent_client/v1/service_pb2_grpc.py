@@ -12,6 +12,7 @@ from prequent_client.v1 import detectors_pb2 as prequent_dot_v1_dot_detectors__p
 from prequent_client.v1 import diff_pb2 as prequent_dot_v1_dot_diff__pb2
 from prequent_client.v1 import feeds_pb2 as prequent_dot_v1_dot_feeds__pb2
 from prequent_client.v1 import imputation_pb2 as prequent_dot_v1_dot_imputation__pb2
+from prequent_client.v1 import incidents_pb2 as prequent_dot_v1_dot_incidents__pb2
 from prequent_client.v1 import jobs_pb2 as prequent_dot_v1_dot_jobs__pb2
 from prequent_client.v1 import models_pb2 as prequent_dot_v1_dot_models__pb2
 from prequent_client.v1 import monitors_pb2 as prequent_dot_v1_dot_monitors__pb2
@@ -25,6 +26,7 @@ from prequent_client.v1 import series_pb2 as prequent_dot_v1_dot_series__pb2
 from prequent_client.v1 import shards_pb2 as prequent_dot_v1_dot_shards__pb2
 from prequent_client.v1 import structure_pb2 as prequent_dot_v1_dot_structure__pb2
 from prequent_client.v1 import tokens_pb2 as prequent_dot_v1_dot_tokens__pb2
+from prequent_client.v1 import traces_pb2 as prequent_dot_v1_dot_traces__pb2
 from prequent_client.v1 import transfer_pb2 as prequent_dot_v1_dot_transfer__pb2
 from prequent_client.v1 import uploads_pb2 as prequent_dot_v1_dot_uploads__pb2
 from prequent_client.v1 import versions_pb2 as prequent_dot_v1_dot_versions__pb2
@@ -244,6 +246,11 @@ class PrequentStub(object):
                 request_serializer=prequent_dot_v1_dot_series__pb2.ListSeriesPointsRequest.SerializeToString,
                 response_deserializer=prequent_dot_v1_dot_series__pb2.ListSeriesPointsResponse.FromString,
                 _registered_method=True)
+        self.GetTrace = channel.unary_unary(
+                '/prequent.v1.Prequent/GetTrace',
+                request_serializer=prequent_dot_v1_dot_traces__pb2.GetTraceRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_traces__pb2.Trace.FromString,
+                _registered_method=True)
         self.CompareModels = channel.unary_unary(
                 '/prequent.v1.Prequent/CompareModels',
                 request_serializer=prequent_dot_v1_dot_comparison__pb2.CompareModelsRequest.SerializeToString,
@@ -258,6 +265,16 @@ class PrequentStub(object):
                 '/prequent.v1.Prequent/ListIncidents',
                 request_serializer=prequent_dot_v1_dot_alerts__pb2.ListIncidentsRequest.SerializeToString,
                 response_deserializer=prequent_dot_v1_dot_alerts__pb2.ListIncidentsResponse.FromString,
+                _registered_method=True)
+        self.GetIncident = channel.unary_unary(
+                '/prequent.v1.Prequent/GetIncident',
+                request_serializer=prequent_dot_v1_dot_incidents__pb2.GetIncidentRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_incidents__pb2.IncidentRecord.FromString,
+                _registered_method=True)
+        self.ListUrgentIncidents = channel.unary_unary(
+                '/prequent.v1.Prequent/ListUrgentIncidents',
+                request_serializer=prequent_dot_v1_dot_incidents__pb2.ListUrgentIncidentsRequest.SerializeToString,
+                response_deserializer=prequent_dot_v1_dot_incidents__pb2.ListUrgentIncidentsResponse.FromString,
                 _registered_method=True)
         self.WatchAlerts = channel.unary_stream(
                 '/prequent.v1.Prequent/WatchAlerts',
@@ -678,6 +695,13 @@ class PrequentServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetTrace(self, request, context):
+        """Follows one measure over time, or an alert's against what was expected of it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def CompareModels(self, request, context):
         """Compares two models that were fed the same rows.
         """
@@ -696,6 +720,20 @@ class PrequentServicer(object):
 
     def ListIncidents(self, request, context):
         """Lists a model's incidents, each with a summary and its alerts.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetIncident(self, request, context):
+        """Reads the incident that an alert belongs to, with all that has happened to it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListUrgentIncidents(self, request, context):
+        """Lists the incidents of all models, with those that need someone first.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -751,7 +789,7 @@ class PrequentServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ListDecisions(self, request, context):
-        """Lists who updated, muted, accepted or dismissed what.
+        """Lists who updated, muted, acknowledged, accepted or dismissed what.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -1098,6 +1136,11 @@ def add_PrequentServicer_to_server(servicer, server):
                     request_deserializer=prequent_dot_v1_dot_series__pb2.ListSeriesPointsRequest.FromString,
                     response_serializer=prequent_dot_v1_dot_series__pb2.ListSeriesPointsResponse.SerializeToString,
             ),
+            'GetTrace': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetTrace,
+                    request_deserializer=prequent_dot_v1_dot_traces__pb2.GetTraceRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_traces__pb2.Trace.SerializeToString,
+            ),
             'CompareModels': grpc.unary_unary_rpc_method_handler(
                     servicer.CompareModels,
                     request_deserializer=prequent_dot_v1_dot_comparison__pb2.CompareModelsRequest.FromString,
@@ -1112,6 +1155,16 @@ def add_PrequentServicer_to_server(servicer, server):
                     servicer.ListIncidents,
                     request_deserializer=prequent_dot_v1_dot_alerts__pb2.ListIncidentsRequest.FromString,
                     response_serializer=prequent_dot_v1_dot_alerts__pb2.ListIncidentsResponse.SerializeToString,
+            ),
+            'GetIncident': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetIncident,
+                    request_deserializer=prequent_dot_v1_dot_incidents__pb2.GetIncidentRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_incidents__pb2.IncidentRecord.SerializeToString,
+            ),
+            'ListUrgentIncidents': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListUrgentIncidents,
+                    request_deserializer=prequent_dot_v1_dot_incidents__pb2.ListUrgentIncidentsRequest.FromString,
+                    response_serializer=prequent_dot_v1_dot_incidents__pb2.ListUrgentIncidentsResponse.SerializeToString,
             ),
             'WatchAlerts': grpc.unary_stream_rpc_method_handler(
                     servicer.WatchAlerts,
@@ -2248,6 +2301,33 @@ class Prequent(object):
             _registered_method=True)
 
     @staticmethod
+    def GetTrace(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/GetTrace',
+            prequent_dot_v1_dot_traces__pb2.GetTraceRequest.SerializeToString,
+            prequent_dot_v1_dot_traces__pb2.Trace.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def CompareModels(request,
             target,
             options=(),
@@ -2318,6 +2398,60 @@ class Prequent(object):
             '/prequent.v1.Prequent/ListIncidents',
             prequent_dot_v1_dot_alerts__pb2.ListIncidentsRequest.SerializeToString,
             prequent_dot_v1_dot_alerts__pb2.ListIncidentsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetIncident(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/GetIncident',
+            prequent_dot_v1_dot_incidents__pb2.GetIncidentRequest.SerializeToString,
+            prequent_dot_v1_dot_incidents__pb2.IncidentRecord.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListUrgentIncidents(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prequent.v1.Prequent/ListUrgentIncidents',
+            prequent_dot_v1_dot_incidents__pb2.ListUrgentIncidentsRequest.SerializeToString,
+            prequent_dot_v1_dot_incidents__pb2.ListUrgentIncidentsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from prequent_client.v1 import models_pb2 as prequent_dot_v1_dot_models__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1aprequent/v1/versions.proto\x12\x0bprequent.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18prequent/v1/models.proto\"\x90\x01\n\x07Version\x12\x0f\n\x07version\x18\x01 \x01(\x03\x12\x11\n\tstarts_at\x18\x02 \x01(\x03\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12 \n\x05\x65\x64ges\x18\x04 \x03(\x0b\x32\x11.prequent.v1.Edge\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"L\n\x13ListVersionsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"W\n\x14ListVersionsResponse\x12&\n\x08versions\x18\x01 \x03(\x0b\x32\x14.prequent.v1.Version\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1aprequent/v1/versions.proto\x12\x0bprequent.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18prequent/v1/models.proto\"\x90\x01\n\x07Version\x12\x0f\n\x07version\x18\x01 \x01(\x03\x12\x11\n\tstarts_at\x18\x02 \x01(\x03\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12 \n\x05\x65\x64ges\x18\x04 \x03(\x0b\x32\x11.prequent.v1.Edge\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"c\n\x13ListVersionsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x15\n\rafter_version\x18\x04 \x01(\x03\"W\n\x14ListVersionsResponse\x12&\n\x08versions\x18\x01 \x03(\x0b\x32\x14.prequent.v1.Version\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,7 +36,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_VERSION']._serialized_start=103
   _globals['_VERSION']._serialized_end=247
   _globals['_LISTVERSIONSREQUEST']._serialized_start=249
-  _globals['_LISTVERSIONSREQUEST']._serialized_end=325
-  _globals['_LISTVERSIONSRESPONSE']._serialized_start=327
-  _globals['_LISTVERSIONSRESPONSE']._serialized_end=414
+  _globals['_LISTVERSIONSREQUEST']._serialized_end=348
+  _globals['_LISTVERSIONSRESPONSE']._serialized_start=350
+  _globals['_LISTVERSIONSRESPONSE']._serialized_end=437
 # @@protoc_insertion_point(module_scope)

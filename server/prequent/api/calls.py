@@ -22,7 +22,7 @@ from prequent.meters import Meters
 from prequent.service.ingest.admission import SMALL_BYTES, Admission
 from prequent.service.replicas import OwnedElsewhere, Peer
 from prequent.service.service import Service
-from prequent.service.tokens import caller_name, caller_prefix, caller_role
+from prequent.service.tokens import caller_name, caller_prefix, caller_token
 from prequent.store.tokens import Token
 
 _MOST_HOPS = 2
@@ -114,7 +114,7 @@ class Calls:
     def _check(self, method: Method, incoming: Any, caller: Caller) -> tuple[Token, Any]:
         token = self.gate.check(method.name, caller)
         caller_name.set(token.name)
-        caller_role.set(token.role)
+        caller_token.set(token)
         caller_prefix.set(token.prefix)
         return token, confined(token, method, incoming) if token.prefix else incoming
 

@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 REFRESH_SECONDS = 0.5
 caller_name = ContextVar("caller_name", default="")
-caller_role = ContextVar("caller_role", default="")
+caller_token = ContextVar[Token]("caller_token")
 caller_prefix = ContextVar("caller_prefix", default="")
 """The current call may learn only of models whose names start with this."""
 

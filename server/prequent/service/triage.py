@@ -5,11 +5,16 @@ from functools import partial
 
 from prequent.alerts.alert import MERGED
 from prequent.errors import InvalidInput, NotFound, one_of, quoted
-from prequent.service.alerts.events import OPENED, check_note
+from prequent.service.alerts.desk import Author
+from prequent.service.alerts.events import OPENED
+from prequent.service.alerts.incidents import subject_of
 from prequent.service.alerts.messages import STATES, at_least
 from prequent.service.ingest.host import Host
+from prequent.service.ingest.working_state import WorkingState
 from prequent.store.alerts import Columns, Condition, rows_after
 from prequent.store.schema import alert_events, alerts
+from prequent.store.store import Inserts
+from prequent_client.calls.results import in_slice
 
 _EVENTS_PER_READ = 1_000
 
@@ -53,13 +58,20 @@ async def watch_events(
             await news.wait()
 
 
-async def acknowledge(host: Host, alert_id: int, whole_incident: bool, note: str) -> list[Columns]:
-    check_note(note)
-    found = await host.submit(
-        lambda state: state.alert_events.acknowledge(
-            alert_id, whole_incident, note, state.context.clock()
+async def acknowledge(
+    host: Host, alert_id: int, whole_incident: bool, author: Author
+) -> list[Columns]:
+    async def apply(state: WorkingState) -> tuple[list[Columns], Inserts]:
+        now = state.context.clock()
+        found, inserts = await state.alert_events.acknowledge(
+            alert_id, whole_incident, author.note, now
         )
-    )
-    if not found:
+        if inserts:
+            asked = next((each for each in found if each["id"] == alert_id), found[0])
+            subject = in_slice(subject_of(asked), asked["slice"])
+            inserts = [*inserts, *state.desk.note("acknowledge", subject, author, now, asked["id"])]
+        return found, inserts
+
+    if not (found := await host.submit(apply)):
         raise NotFound(f"the model {quoted(host.record.name)} has no alert {alert_id}")
     return found

@@ -1,4 +1,4 @@
-"""The dashboard: static files that use only the public API.
+"""The dashboard: static files that use only the public calls and HTTP paths.
 
 `static/` holds plain ES modules with no build step. `views/tabs.js` says how to add a tab. Build
 elements with `lib/dom.js` and charts with `components/chart.js`, which keep users' names and values

@@ -1,7 +1,10 @@
-"""A diff as one HTML file. It has no script, so a pipeline's page of artefacts can show it."""
+"""A diff as one HTML file, or as the same elements for the dashboard to build.
+
+The file has no script, so a pipeline's page of artefacts can show it.
+"""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, tostring
 
 from prequent.web import STATIC, source_hash
@@ -27,10 +30,23 @@ def render(found: Difference, before: str, after: str) -> str:
         _h("style", style),
     )
     top = _h("div.row.spread", _h("h1", title), _h("p.muted", found.extent))
-    notices = [_h("p.notice.warn", text) for text in found.notes]
-    body = _h("body", _h("main.stack", top, *notices, *_sections(found)))
+    body = _h("body", _h("main.stack.narrow", top, _findings(found)))
     page = _h("html", head, body, lang="en")
     return "<!doctype html>\n" + tostring(page, "unicode", method="html")
+
+
+def drawing(found: Difference) -> list[Any]:
+    """As nested lists, each with a tag, its attributes, and then its text and children."""
+
+    def as_lists(element: Element) -> list[Any]:
+        return [element.tag, element.attrib, element.text, *map(as_lists, element)]
+
+    return as_lists(_h("div.stack.tight", _h("p.muted", found.extent), _findings(found)))
+
+
+def _findings(found: Difference) -> Element:
+    notices = [_h("p.notice.warn", text) for text in found.notes]
+    return _h("div.stack.findings", *notices, *_sections(found))
 
 
 def _h(kind: str, /, *children: Child, **attributes: str) -> Element:

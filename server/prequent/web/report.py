@@ -12,10 +12,17 @@ from prequent.web import STATIC, index_page, plotly_script, source_hash
 from prequent.web.bundle import bundle
 from prequent_client import InvalidArgumentError, Model, NotFoundError
 from prequent_client.calls.operations import Operation, all_pages, resource
-from prequent_client.v1 import alerts_pb2, changes_pb2, models_pb2, monitors_pb2
+from prequent_client.v1 import (
+    alerts_pb2,
+    changes_pb2,
+    models_pb2,
+    monitors_pb2,
+    traces_pb2,
+    versions_pb2,
+)
 
 _MOST_NODES = 100
-_MOST_CHANGES = 100
+_MOST_CHANGES, _MOST_TRACES = 100, 20
 _MOST_CONFIGURATIONS = 200
 _STYLESHEET = re.compile(r'<link rel="stylesheet" href="([^"]+)".*\n')
 
@@ -24,7 +31,11 @@ def render(model: Model, title: str, remarks: Sequence[str]) -> str:
     replies = model._client._run(_gather(resource(model.name)))
     alerts = [alert for incident in replies["incidents"] for alert in incident["alerts"]]
     largest = sorted(alerts, key=lambda alert: -alert["size"])[:_MOST_CHANGES]
-    replies["changes"] = [(alert["id"], _change(model, alert)) for alert in largest]
+    name, ids = resource(model.name), [int(alert["id"]) for alert in largest]
+    changes = (changes_pb2.GetChangeRequest(model=name, alert=each) for each in ids)
+    traces = (traces_pb2.GetTraceRequest(model=name, alert=n) for n in (0, *ids[:_MOST_TRACES]))
+    replies["changes"] = [(str(each.alert), _reply(model, "GetChange", each)) for each in changes]
+    replies["traces"] = [(str(each.alert), _reply(model, "GetTrace", each)) for each in traces]
     return _page_with(json.dumps({"title": title, "remarks": remarks, **replies}))
 
 
@@ -56,6 +67,8 @@ def _gather(name: str) -> Operation[dict[str, Any]]:
     monitors = yield "GetMonitors", monitors_pb2.GetMonitorsRequest(model=name)
     pages = yield from all_pages("ListIncidents", alerts_pb2.ListIncidentsRequest(parent=name))
     incidents = [incident for page in pages for incident in page.incidents]
+    latest = versions_pb2.ListVersionsRequest(parent=name, after_version=model.version - 1)
+    versions = (yield "ListVersions", latest).versions
     blamed = {alert.node for incident in incidents for alert in incident.alerts}
     mechanisms = monitors.mechanism
     nodes = sorted(
@@ -72,18 +85,18 @@ def _gather(name: str) -> Operation[dict[str, Any]]:
         "model": _as_json(model),
         "monitors": _as_json(monitors),
         "incidents": [_as_json(incident) for incident in incidents],
+        "versions": [_as_json(version) for version in versions],
         "histories": histories,
         "tables": tables,
     }
 
 
-def _change(model: Model, alert: dict[str, Any]) -> dict[str, Any]:
+def _reply(model: Model, call: str, request: Any) -> dict[str, Any]:
     def ask() -> Operation[Any]:
-        request = changes_pb2.GetChangeRequest(model=resource(model.name), alert=int(alert["id"]))
-        return (yield "GetChange", request)
+        return (yield call, request)
 
     try:
-        return {"change": _as_json(model._client._run(ask()))}
+        return {"reply": _as_json(model._client._run(ask()))}
     except (InvalidArgumentError, NotFoundError) as error:
         return {"refusal": str(error)}
 

@@ -173,6 +173,6 @@ async def test_a_stranger_is_refused_before_its_body_comes(guarded):
 def test_a_caller_can_learn_its_own_token_but_not_its_secret(guarded, mint):
     token = mint("write", "shop.")
     with Client(guarded.grpc, token=token.secret) as client:
-        told = client._stub.GetCaller(METHODS["GetCaller"].request_type())
-    assert (told.token_id, told.role, told.prefix) == (token.name, "write", "shop.")
+        told = client.caller()
+    assert (told.name, told.role, told.prefix) == (token.name, "write", "shop.")
     assert not told.secret

@@ -11,12 +11,13 @@ import sqlalchemy as sa
 from prequent.api.handlers import convert
 from prequent.api.handlers.base import BaseHandlers
 from prequent.api.handlers.bounds import row_of
+from prequent.api.handlers.on_call import author_of
 from prequent.api.handlers.paging import DEFAULT_PAGE, page_number, page_size, to_page
 from prequent.errors import InvalidInput, NotFound, quoted, suggestion
 from prequent.model.model import Model
 from prequent.service import triage
 from prequent.service.alerts import incidents
-from prequent.service.alerts.messages import set_time, to_conditions, to_message
+from prequent.service.alerts.messages import set_time, to_conditions, to_event_message, to_message
 from prequent.service.queries.changes import read_change
 from prequent.service.queries.counting import Change
 from prequent.service.queries.keeping import change_of_alert
@@ -79,24 +80,22 @@ class AlertHandlers(BaseHandlers):
     ) -> AsyncIterator[alerts_pb2.AlertEvent]:
         host = await self._host(request.parent)
         async for event in triage.watch_events(host, request.after_sequence):
-            message = alerts_pb2.AlertEvent(
-                sequence=event["sequence"], type=event["type"], alert=to_message(event)
-            )
-            set_time(message.create_time, event["updated_at"])
-            yield message
+            yield to_event_message(event)
 
     async def AcknowledgeAlert(
         self, request: alerts_pb2.AcknowledgeAlertRequest
     ) -> alerts_pb2.AcknowledgeAlertResponse:
         host = await self._host(request.parent)
-        found = await triage.acknowledge(host, request.id, request.whole_incident, request.note)
+        author = author_of(request.by, request.note)
+        found = await triage.acknowledge(host, request.id, request.whole_incident, author)
         return alerts_pb2.AcknowledgeAlertResponse(alerts=map(to_message, found))
 
     async def ListVersions(
         self, request: versions_pb2.ListVersionsRequest
     ) -> versions_pb2.ListVersionsResponse:
         size = page_size(request, _MOST_VERSIONS) or _MOST_VERSIONS
-        found, token = await self._page(schema.versions, request, size, ())
+        is_later = schema.versions.c.version > request.after_version
+        found, token = await self._page(schema.versions, request, size, [is_later])
         return versions_pb2.ListVersionsResponse(
             versions=map(_version, found), next_page_token=token
         )

@@ -20,12 +20,19 @@ async def row_of(
         return row
     if row is not None and (row or is_optional):
         raise InvalidInput(f"give either `{field}` or `{twin}`, but not both")
-    try:
-        time = getattr(request, twin).ToMicroseconds() / 1e6
-        getattr(request, twin).ToDatetime()
-    except (ValueError, OverflowError):
-        raise InvalidInput(f"`{twin}` must lie in the years 1 to 9999") from None
+    time = seconds_of(request, twin) or 0.0
     return await row_at(host, time, f"`{twin}`", must_be_retained=must_be_retained)
+
+
+def seconds_of(request: Any, field: str) -> float | None:
+    """A timestamp in seconds since 1970, or None if it is unset."""
+    if not request.HasField(field):
+        return None
+    try:
+        getattr(request, field).ToDatetime()
+        return float(getattr(request, field).ToMicroseconds() / 1e6)
+    except (ValueError, OverflowError):
+        raise InvalidInput(f"`{field}` must lie in the years 1 to 9999") from None
 
 
 async def span_of(host: Host, request: Any) -> tuple[int, int | None]:

@@ -122,6 +122,8 @@ def description(
     for variable in model.design.variables[len(model.design.coders) :]:
         message.variables.add(name=variable.name, states=variable.states, kind="context")
     message.version = model.design.version
+    for first_row, end_row in model.undone:
+        message.unlearned.add(first_row=first_row, end_row=end_row)
     message.warnings.extend(warnings_of(model))
     if (edges := spec.edges if model.warmup else model.design.graph.edges) is not None:
         message.graph.SetInParent()

@@ -30,18 +30,18 @@ from prequent_client.v1 import alerts_pb2, models_pb2, on_call_pb2
 class OnCallHandlers(BaseHandlers):
     async def UpdateModel(self, request: on_call_pb2.UpdateModelRequest) -> models_pb2.Model:
         host, values = await self._host(request.name), _asked(request)
-        change, author = partial(_changed, values), _author(request.by)
+        change, author = partial(_changed, values), author_of(request.by)
         await amending.update(host, change, "edges" in values, request.validate_only, author)
         return await self._service.read(host, partial(convert.description, host.record))
 
     async def CreateMute(self, request: on_call_pb2.CreateMuteRequest) -> on_call_pb2.Mute:
         host, asked = await self._host(request.parent), request.mute
-        author, now = _author(asked.by, asked.note), host.clock()
+        author, now = author_of(asked.by, asked.note), host.clock()
         new = replace(_mute(asked, author, now), until=_until(asked, now))
-        return _mute_message(await on_call.mute(host, new, author))
+        return mute_message(await on_call.mute(host, new, author))
 
     async def DeleteMute(self, request: on_call_pb2.DeleteMuteRequest) -> empty_pb2.Empty:
-        host, author = await self._host(request.parent), _author(request.by)
+        host, author = await self._host(request.parent), author_of(request.by)
         await on_call.unmute(host, _mute(request, author, host.clock()), author)
         return empty_pb2.Empty()
 
@@ -51,13 +51,13 @@ class OnCallHandlers(BaseHandlers):
         host = await self._host(request.parent)
         found, now = await read_mutes(host.store, host.record.id), host.clock()
         return on_call_pb2.ListMutesResponse(
-            mutes=(_mute_message(each) for each in found if each.is_on(now))
+            mutes=(mute_message(each) for each in found if each.is_on(now))
         )
 
     async def SettleAlert(
         self, request: on_call_pb2.SettleAlertRequest
     ) -> on_call_pb2.SettleAlertResponse:
-        host, author = await self._host(request.parent), _author(request.by, request.note)
+        host, author = await self._host(request.parent), author_of(request.by, request.note)
         found = await on_call.settle(
             host, request.id, request.outcome, request.whole_incident, author
         )
@@ -74,11 +74,11 @@ class OnCallHandlers(BaseHandlers):
         )
         page, token = to_page(found, size, itemgetter("id"))
         return on_call_pb2.ListDecisionsResponse(
-            decisions=map(_decision, page), next_page_token=token
+            decisions=map(decision_message, page), next_page_token=token
         )
 
 
-def _author(name: str, note: str = "") -> Author:
+def author_of(name: str, note: str = "") -> Author:
     return Author(name or caller_name.get(), caller_name.get(), note)
 
 
@@ -145,7 +145,7 @@ def _until(asked: on_call_pb2.Mute, now: float) -> float | None:
     return round(now + seconds, 3)
 
 
-def _mute_message(mute: Mute) -> on_call_pb2.Mute:
+def mute_message(mute: Mute) -> on_call_pb2.Mute:
     where = (alerts_pb2.Condition(column=n, values=values) for n, values in mute.where.items())
     message = on_call_pb2.Mute(column=mute.column, where=where, note=mute.note, by=mute.by)
     set_time(message.expire_time, mute.until)
@@ -153,7 +153,7 @@ def _mute_message(mute: Mute) -> on_call_pb2.Mute:
     return message
 
 
-def _decision(columns: Columns) -> on_call_pb2.Decision:
+def decision_message(columns: Columns) -> on_call_pb2.Decision:
     plain = {name: columns[name] for name in ("id", "action", "subject", "alert", "note", "token")}
     message = on_call_pb2.Decision(by=columns["made_by"], **plain)
     set_time(message.create_time, columns["created_at"])

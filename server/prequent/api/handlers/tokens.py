@@ -4,16 +4,14 @@ from google.protobuf import empty_pb2
 
 from prequent.api.handlers.base import BaseHandlers
 from prequent.service.alerts.messages import set_time
-from prequent.service.tokens import caller_name, caller_prefix, caller_role
+from prequent.service.tokens import caller_token
 from prequent.store.tokens import Token
 from prequent_client.v1 import tokens_pb2
 
 
 class TokenHandlers(BaseHandlers):
     async def GetCaller(self, _: tokens_pb2.GetCallerRequest) -> tokens_pb2.Token:
-        return tokens_pb2.Token(
-            token_id=caller_name.get(), role=caller_role.get(), prefix=caller_prefix.get()
-        )
+        return _message(caller_token.get())
 
     async def CreateToken(self, request: tokens_pb2.CreateTokenRequest) -> tokens_pb2.Token:
         given = (request.token_id, request.role, request.prefix)

@@ -17,6 +17,7 @@ from prequent.api.caller import Caller
 from prequent.api.calls import Calls
 from prequent.api.http import metrics
 from prequent.api.http.connect import Connect
+from prequent.api.http.diffs import DrawnDiffs
 from prequent.api.http.errors import to_response
 from prequent.api.http.guard import Guard
 from prequent.api.http.upload import Uploads
@@ -47,7 +48,7 @@ def build_app(calls: Calls, host_names: Iterable[str]) -> ASGIApp:
     async def hung_up(*_: object) -> Response:
         return Response(status_code=499)
 
-    uploads = Uploads(calls)
+    uploads, diffs = Uploads(calls), DrawnDiffs(calls)
     probes = [Route("/healthz", alive), Route("/readyz", ready)]
     app = Starlette(
         routes=[
@@ -55,6 +56,8 @@ def build_app(calls: Calls, host_names: Iterable[str]) -> ASGIApp:
             Route("/v1/models/{model}/rows", uploads, methods=["POST"]),
             Route("/v1/models/{model}", Creations(uploads), methods=["POST"]),
             Route("/v1/preview", partial(preview, uploads), methods=["POST"]),
+            Route("/v1/models/{model}/diff", diffs.of_windows, methods=["POST"]),
+            Route("/v1/diff", diffs.of_files, methods=["POST"]),
             *probes,
             Route("/metrics", measured),
             *web.routes(),

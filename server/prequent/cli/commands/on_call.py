@@ -157,7 +157,7 @@ def dismiss(
 def decisions(
     name: opt.ModelName, server: opt.Server = opt.DEFAULT_SERVER, as_json: opt.AsJson = False
 ) -> None:
-    """List who updated, muted, accepted or dismissed what, and when."""
+    """List who updated, muted, acknowledged, accepted or dismissed what, and when."""
     with connect(server) as client:
         found = client.model(name).decisions()
     if as_json:

@@ -34,13 +34,20 @@ def read_page(
             break
         chosen.append(incident)
         alert_count += sizes[incident]
-    is_member = [alerts.c.incident.in_(chosen), alerts.c.state != MERGED]
-    members = rows_after(alerts, model_id, 0, None, is_member, connection)
-    members.sort(key=lambda alert: (alert["incident"], -alert["support"], alert["id"]))
     return alerts_pb2.ListIncidentsResponse(
-        incidents=[_incident(list(group)) for _, group in groupby(members, itemgetter("incident"))],
+        incidents=read_incidents(model_id, chosen, connection),
         next_page_token=str(chosen[-1]) if len(chosen) < len(sizes) else "",
     )
+
+
+def read_incidents(
+    model_id: int, ids: Sequence[int], connection: sa.Connection
+) -> list[alerts_pb2.Incident]:
+    """In order of id, and without any whose alerts were all merged."""
+    is_member = [alerts.c.incident.in_(ids), alerts.c.state != MERGED]
+    members = rows_after(alerts, model_id, 0, None, is_member, connection)
+    members.sort(key=lambda alert: (alert["incident"], -alert["support"], alert["id"]))
+    return [_incident(list(group)) for _, group in groupby(members, itemgetter("incident"))]
 
 
 def _incident(members: Sequence[Columns]) -> alerts_pb2.Incident:

@@ -46,6 +46,14 @@ def to_message(columns: Mapping[str, Any]) -> alerts_pb2.Alert:
     return message
 
 
+def to_event_message(event: Mapping[str, Any]) -> alerts_pb2.AlertEvent:
+    message = alerts_pb2.AlertEvent(
+        sequence=event["sequence"], type=event["type"], alert=to_message(event)
+    )
+    set_time(message.create_time, event["updated_at"])
+    return message
+
+
 def where_of(columns: Mapping[str, Any]) -> Where:
     return tuple((name, tuple(values)) for name, values in sorted(columns["slice"].items()))
 

@@ -5,6 +5,8 @@ import { h, redraw, replace } from "./lib/dom.js";
 import { poll } from "./lib/poll.js";
 import { currentRoute, onRoute } from "./lib/router.js";
 import { errorNotice, notice } from "./components/parts.js";
+import { showCompareFiles } from "./views/compare_files.js";
+import { showIncident } from "./views/incident.js";
 import { showModel } from "./views/model.js";
 import { showOverview } from "./views/overview.js";
 import { showSignIn } from "./views/sign_in.js";
@@ -14,7 +16,7 @@ const RETRY_SECONDS = 3;
 const root = document.getElementById("page");
 const signOut = h("button", { hidden: true, onclick: () => (setToken(null), restart()) }, "Sign out");
 const who = h("span", { class: "who muted small" });
-document.querySelector(".top").append(who, signOut);
+document.querySelector(".top").append(h("a", { href: "#/compare" }, "Compare files"), who, signOut);
 let [page, isCallerKnown] = [null, false];
 
 function leave() {
@@ -24,12 +26,17 @@ function leave() {
 
 function show(route) {
   if (!isCallerKnown) return;
-  if (route.id && page?.id === route.id) return page.navigate(route);
+  // An alert's address is its model's, but it has a page of its own.
+  const isIncident = Boolean(route.id) && !route.tab && route.params.has("alert");
+  if (!isIncident && route.id && page?.id === route.id) return page.navigate(route);
   leave();
   scrollTo(0, 0);
-  const leaving = new AbortController();
-  const navigate = route.id ? showModel(root, route, leaving.signal) : showOverview(root, leaving.signal);
-  page = { id: route.id, leaving, navigate };
+  page = { leaving: new AbortController() };
+  const { signal } = page.leaving;
+  if (isIncident) showIncident(root, route, signal);
+  else if (route.id) Object.assign(page, { id: route.id, navigate: showModel(root, route, signal) });
+  else if (location.hash === "#/compare") showCompareFiles(root, signal);
+  else showOverview(root, signal);
 }
 
 function restart() {

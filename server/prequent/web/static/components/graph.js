@@ -1,5 +1,5 @@
 // A directed graph as SVG, with pan, zoom, search and highlighted neighbours.
-import { h, replace, setStyle, svg, textWidth } from "../lib/dom.js";
+import { h, redraw, replace, setStyle, svg, textWidth } from "../lib/dom.js";
 import { shorten } from "../lib/format.js";
 import { edgeShape } from "./edge_shape.js";
 import { layOut } from "./layout.js";
@@ -14,8 +14,10 @@ const MOST_TAB_STOPS = 40;
 let graphs = 0;
 
 /**
- * A graph with `element`, `update({ nodes, edges, focus })`, `select(name or null)` and `reveal(name)`.
+ * A graph with `element`, `update({ nodes, edges, focus, sought })`, `select(name or null)` and `reveal(name)`.
  * If it is too large to read whole, it opens around the node `focus`, or else at its top.
+ * Its search covers the names in `sought`, which may be more than are drawn. `onNodeClick` takes a
+ * name, and whether the search found it.
  * It is laid out again only when the names, sizes or edges change. --graph-height sets its height.
  *
  * A node is { name }, and optionally: `fill`, `stroke` and `ink` (CSS colours), `dashed`, `title`,
@@ -33,13 +35,15 @@ export function createGraph({ label, onNodeClick }) {
     setStyle(scene, { "--boost": Math.max(1, 0.85 / scale), "--thin": Math.min(1, 0.25 + scale) });
   });
   let drawnNodes = new Map();
-  let drawnEdges = [];
+  let [drawnEdges, searched] = [[], []];
   let [layout, layoutKey, edgeKey, markKey, selected, lastFocus] = [null, null, null, null, null, null];
 
   const names = h("datalist", { id: `graph-names-${++graphs}` });
   const search = h("input", {
     type: "search", placeholder: "Find a node", "aria-label": "Find a node", list: names.id,
-    oninput: () => find(), onkeydown: (event) => event.key === "Enter" && find({ open: true }),
+    // A choice from the list is not typed, and is as good as Enter.
+    oninput: ({ inputType }) => find({ open: (inputType ?? "insertReplacementText") === "insertReplacementText" && searched.includes(search.value) }),
+    onkeydown: (event) => event.key === "Enter" && find({ open: true }),
   });
   const tool = (text, name, onclick) => h("button", { "aria-label": name, title: name, onclick }, text);
   const expand = h("button", { onclick: () => (document.fullscreenElement ? document.exitFullscreen() : element.requestFullscreen()) }, "Expand");
@@ -65,13 +69,13 @@ export function createGraph({ label, onNodeClick }) {
 
   function find({ open } = {}) {
     const wanted = search.value.trim().toLowerCase();
-    const hits = [...drawnNodes.keys()].filter((name) => wanted && name.toLowerCase().includes(wanted));
+    const hits = searched.filter((name) => wanted && name.toLowerCase().includes(wanted));
     const found = new Set(hits);
     for (const [name, { group }] of drawnNodes) group.classList.toggle("found", found.has(name));
     const best = hits.find((name) => name.toLowerCase() === wanted) ?? hits[0];
     if (best === undefined) return;
     reveal(best);
-    if (open) onNodeClick(best);
+    if (open) onNodeClick(best, true);
   }
 
   function neighbourhood(name) {
@@ -152,7 +156,7 @@ export function createGraph({ label, onNodeClick }) {
     replace(edgeLayer, drawnEdges.map(({ group }) => group));
   }
 
-  function update({ nodes, edges, focus = null }) {
+  function update({ nodes, edges, focus = null, sought = nodes.map(({ name }) => name) }) {
     const isTight = nodes.length > MANY_NODES;
     const [padding, height] = isTight ? [10, 20] : [20, 26];
     const sized = nodes.map(({ name }) => ({ name, width: textWidth(shorten(name, LONGEST_LABEL)) + padding, height }));
@@ -165,8 +169,9 @@ export function createGraph({ label, onNodeClick }) {
       layout = layOut(sized, guides, { isTight });
       drawnNodes = new Map(sized.map(drawNode));
       replace(nodeLayer, [...drawnNodes.values()].map(({ group }) => group));
-      replace(names, nodes.map(({ name }) => h("option", { value: name })));
     }
+    searched = sought;
+    redraw(names, sought, () => sought.map((value) => h("option", { value })));
     if (isNew || keys[1] !== edgeKey) drawEdges(edges);
     if (isNew || keys[2] !== markKey) minimap.draw(layout, nodes.map(({ name, mark }) => ({ ...drawnNodes.get(name), mark })));
     if (isNew) startAt(drawnNodes.has(selected) ? selected : focus);

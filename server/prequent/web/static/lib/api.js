@@ -101,6 +101,11 @@ export async function* stream(method, request = {}, { signal } = {}) {
   }
 }
 
+/** The reply of a path that is not a call, such as a diff's. */
+export async function postJson(path, body, signal) {
+  return overNetwork((await post(path, body, { "content-type": "application/octet-stream" }, signal)).json(), signal);
+}
+
 /** Every page's `field` in one array: listAll("ListJobs", { parent }, "jobs", { signal }) */
 export async function listAll(method, request, field, options) {
   const pages = [];

@@ -1,7 +1,7 @@
 // What the model watches, and what it leaves out.
 import { toMap } from "../lib/api.js";
 import { h, redraw } from "../lib/dom.js";
-import { count, counted, fixed, percent } from "../lib/format.js";
+import { count, counted, fixed, percent, time } from "../lib/format.js";
 import { card, facts } from "../components/parts.js";
 
 const MOST_IGNORED = 12;
@@ -14,10 +14,17 @@ function leftOut(ignored) {
   ];
 }
 
+/** The present one, and any that a rollback made. */
+function versionsOf(versions) {
+  return versions.filter(({ reason }, index) => index === versions.length - 1 || reason.startsWith("rolled back")).reverse()
+    .map(({ version, reason, startsAt, createTime }) =>
+      h("p", null, `${version}: ${reason}`, h("span", { class: "muted" }, ` (from row ${count(startsAt)}, made ${time(createTime)})`)));
+}
+
 export function createAbout() {
   const body = h("div");
 
-  function update({ model, monitors: { total, target }, mechanism }) {
+  function update({ model, monitors: { total, target }, mechanism, versions }) {
     const { options } = model;
     redraw(body, [model.rows, model.version, total.rows], () => facts([
       ["Watching", `${counted(mechanism.size, "column")}, over ${counted(total.rows, "scored row")}`],
@@ -29,7 +36,8 @@ export function createAbout() {
       ["Budget", `one false alert in ${counted(options.rowsPerFalseAlert, "steady row")}${options.time ? ` or ${options.timePerFalseAlert}, whichever is longer` : ""}`],
       ["Metrics", options.metrics?.join(", ")],
       ["Dimensions", options.dimensions?.join(", ")],
-      ["Version", model.version],
+      ["Version", versions.length ? versionsOf(versions) : model.version],
+      ["Unlearned", model.unlearned.map(({ firstRow, endRow }) => `rows ${count(firstRow)} to ${count(endRow - 1)}`).join(", ")],
     ]));
   }
 

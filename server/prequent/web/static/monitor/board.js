@@ -2,47 +2,42 @@
 import { toMap } from "../lib/api.js";
 import { h, replace } from "../lib/dom.js";
 import { go } from "../lib/router.js";
-import { card } from "../components/parts.js";
 import { createAbout } from "./about.js";
-import { createAlertPanel } from "./alert_panel.js";
 import { createEvidenceGraph } from "./evidence_graph.js";
-import { createHistoryChart } from "./history_chart.js";
 import { createIncidentList } from "./incident_list.js";
 import { byUrgency } from "./incidents.js";
 import { createMonitorsTable } from "./monitors_table.js";
 import { createNodePanel } from "./node_panel.js";
+import { createTimeline } from "./timeline.js";
 
-/** `update` takes the API's replies, and `select` the address's `alert` or `node`. */
-export function createBoard({ source, signal, refresh }) {
+/** `update` takes the API's replies, and `select` the address's `node`. */
+export function createBoard({ source, signal }) {
   const open = (params) => go(source.link(params));
-  const graph = createEvidenceGraph((node) => open(node === selection.node ? {} : { node }));
-  const chart = createHistoryChart({ label: "the log-score", height: 250, signal, onAlertClick: (alert) => open({ alert }) });
+  const graph = createEvidenceGraph((node, isSought) => open(node === selection.node && !isSought ? {} : { node }));
+  const chart = createTimeline({ source, signal, onAlertClick: (alert) => open({ alert }) });
   const [table, list] = [createMonitorsTable(source.link), createIncidentList(source.link)];
   const detail = h("section", { class: "card detail", "aria-label": "Details", tabindex: -1, hidden: true });
   const about = createAbout();
   const summary = h("div", { class: "stack" }, list.element, about.element);
-  const hint = h("span", { class: "muted small" }, "Higher is more surprising");
   const element = h("div", { class: "board" },
     h("div", { class: "side" }, summary, detail),
-    h("div", { class: "stack" }, graph.element, card({ title: "Log-score", tools: [hint, chart.tools] }, chart.element), table.element));
+    h("div", { class: "stack" }, chart.element, graph.element, table.element));
   let [state, selection] = [null, {}];
   signal.addEventListener("abort", () => selection.leaving?.abort());
   detail.addEventListener("keydown", (event) => event.key === "Escape" && !event.target.value && open({}));
 
   function showSelection() {
-    const node = selection.node ?? state.alerts.find((alert) => alert.id === selection.alert)?.node ?? null;
-    graph.select(node);
+    graph.select(selection.node);
     return selection.panel?.update(state);
   }
 
   function select(params) {
-    const [alert, node, was] = [params.get("alert"), params.get("node"), selection];
+    const [node, was] = [params.get("node"), selection];
     const hadFocus = detail.contains(document.activeElement);
     was.leaving?.abort();
     const leaving = new AbortController();
-    const given = { source, refresh, open, signal: leaving.signal };
-    const panel = alert !== null ? createAlertPanel(alert, given) : node !== null ? createNodePanel(node, given) : null;
-    selection = { alert, node: alert === null ? node : null, panel, leaving };
+    const panel = node === null ? null : createNodePanel(node, { source, open, signal: leaving.signal });
+    selection = { node, panel, leaving };
     [summary.hidden, detail.hidden] = [Boolean(panel), !panel];
     replace(detail, panel && [h("a", { class: "back small", href: source.link({}) }, "← Incidents"), panel.element]);
     if (!state) return;
@@ -52,10 +47,10 @@ export function createBoard({ source, signal, refresh }) {
     if (detail.getBoundingClientRect().top < 0) detail.scrollIntoView();
   }
 
-  function update({ model, monitors, history, incidents }) {
+  function update({ model, monitors, history, incidents, versions }) {
     const alerts = incidents.flatMap((incident) => incident.alerts).sort((a, b) => a.id - b.id);
     state = {
-      model, monitors, alerts, incidents: incidents.toSorted(byUrgency),
+      model, monitors, versions, alerts, incidents: incidents.toSorted(byUrgency),
       mechanism: toMap(monitors.mechanism), marginal: toMap(monitors.marginal), conditional: toMap(monitors.conditional),
     };
     for (const part of [list, about, graph, table]) part.update(state);

@@ -35,7 +35,7 @@ function choices(change, kind) {
   return all.filter(({ before, after }) => sum(before) && sum(after));
 }
 
-function barChart({ states, before, after }) {
+export function barChart({ states, before, after }, later = "After") {
   const rows = { before: sum(before), after: sum(after) };
   const moved = (state) => Math.abs(after[state] / rows.after - before[state] / rows.before);
   const seen = [...states.keys()].filter((state) => before[state] + after[state] > 0);
@@ -55,7 +55,7 @@ function barChart({ states, before, after }) {
       bounds,
     };
   };
-  const traces = [side("Before", before, rows.before, color("line")), side("After", after, rows.after, color("changed"))];
+  const traces = [side("Before", before, rows.before, color("line")), side(later, after, rows.after, color("changed"))];
   const annotations = traces.flatMap(({ x, bounds }, isAfter) => x.map((share, i) => ({
     x: bounds[i][1], y: i + (isAfter ? 0.19 : -0.19), text: percent(share), showarrow: false, xanchor: "left", xshift: 3,
     font: { color: color(isAfter ? "text" : "muted") },
@@ -105,10 +105,12 @@ export function createChange(title, source, signal) {
   let offset = 0;
 
   function draw() {
-    const { traces, layout, shown, seen } = (change.node ? barChart : volumeChart)(views[picker.selectedIndex], change);
+    const view = views[picker.selectedIndex];
+    const { traces, layout, shown, seen } = change.node ? barChart(view) : volumeChart(view, change);
     const span = (from, to) => `${count(from)}–${count(to - 1)}`;
     caption.textContent = [
       picker.value.length > LONGEST_CHOICE && `${picker.value}.`,
+      change.node && change.time && `The change is at ${time(change.time, offset)}.`,
       change.node && `Rows ${span(change.firstRow, change.row)} against ${span(change.row, change.endRow)}, with 95% intervals.`,
       !change.node && change.time && `From ${time(change.firstTime, offset)}, against ${time(change.time, offset)} to ${time(change.endTime, offset)}.`,
       change.where.length > 0 && `Only where ${sliceOf(change)}.`,

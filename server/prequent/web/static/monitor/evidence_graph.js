@@ -46,7 +46,7 @@ export function createEvidenceGraph(onNodeClick) {
   function draw() {
     tools.hidden = nodes.length <= FEW_NODES || !nodes.some(({ name }) => name === selected);
     const kept = !tools.hidden && isNearby.checked && around(selected, edges);
-    graph.update({ nodes: kept ? nodes.filter(({ name }) => kept.has(name)) : nodes, edges, focus });
+    graph.update({ nodes: kept ? nodes.filter(({ name }) => kept.has(name)) : nodes, edges, focus, sought: nodes.map(({ name }) => name) });
   }
 
   function select(node) {

@@ -1,28 +1,26 @@
 // The incidents, with those that need someone first.
 import { h, redraw } from "../lib/dom.js";
-import { count, counted, time } from "../lib/format.js";
+import { count, counted } from "../lib/format.js";
 import { card } from "../components/parts.js";
 import { createPager } from "../components/table.js";
-import { badges, headline, severityTone } from "./incidents.js";
+import { placesOf } from "../incident/verdict.js";
+import { badges, headline, isWaiting, severityTone } from "./incidents.js";
 
 const PAGE_SIZE = 7;
 
-function entry(incident, link) {
+/** `link` gives an alert's address, and `model` is named if the list is of several. */
+export function incidentEntry(incident, link, model) {
   const { alerts } = incident;
   const [cause] = alerts;
+  const { axis, onset, end } = placesOf({ ...cause, endedAt: incident.endedAt, endedTime: incident.endedTime });
+  const when = `${incident.state === "open" ? "Since" : "From"} ${axis.words(onset)}${axis.zone ? ` (${axis.zone})` : ""}${end === null ? "" : `, for ${axis.length(end - onset)}`}`;
   const others = alerts.length > 1 && `with ${counted(alerts.length - 1, "more alert")}`;
-  const began = incident.changedTime && time(incident.changedTime, incident.changedUtcOffsetSeconds);
-  const ended = incident.endedTime && time(incident.endedTime, incident.endedUtcOffsetSeconds);
-  const facts = [`Incident ${incident.id}`, began && ended ? `${began} to ${ended}` : began, others];
-  const tone = incident.acknowledged ? "" : severityTone(incident.severity);
-  return h("li", { class: `incident ${tone}` },
+  return h("li", { class: `incident ${isWaiting(incident) ? severityTone(incident.severity) : ""}` },
     h("div", { class: "row spread" },
-      h("h3", null, h("a", { href: link({ alert: cause.id }), "data-key": incident.id }, headline(cause))),
+      h("h3", null, h("a", { href: link({ alert: cause.id }), "data-key": `${model} ${incident.id}` }, model && h("span", { class: "crumb" }, model), headline(cause))),
       h("span", { class: "row" }, badges(incident))),
-    h("p", null, incident.summary),
-    h("p", { class: "row spread small" },
-      h("span", { class: "muted" }, facts.filter(Boolean).join(" · ")),
-      h("span", { class: "more", "aria-hidden": "true" }, "See what changed →")));
+    h("p", { class: "muted small" }, [when, others].filter(Boolean).join(" · ")),
+    h("p", null, incident.summary));
 }
 
 function calm(scored) {
@@ -47,7 +45,7 @@ export function createIncidentList(link) {
     const open = incidents.filter((incident) => incident.state === "open").length;
     tally.textContent = incidents.length ? `${count(open)} open, ${count(incidents.length - open)} settled` : "";
     const scored = monitors.total.rows;
-    redraw(list, shown.length ? shown : scored, () => (shown.length ? shown.map((incident) => entry(incident, link)) : calm(scored)));
+    redraw(list, shown.length ? shown : scored, () => (shown.length ? shown.map((incident) => incidentEntry(incident, link)) : calm(scored)));
   }
 
   return { element: card({ title: "Incidents", tools: tally }, h("div", { class: "stack tight" }, list, pager.element)), update };

@@ -3,10 +3,10 @@ import { h, redraw } from "../lib/dom.js";
 import { counted, fixed } from "../lib/format.js";
 import { segmented } from "../components/controls.js";
 import { facts, notice, showProblem } from "../components/parts.js";
-import { nodeLinks } from "./alert_panel.js";
+import { placesOf } from "../incident/verdict.js";
 import { createChange } from "./change.js";
 import { createHistoryChart } from "./history_chart.js";
-import { badges, headline, moment } from "./incidents.js";
+import { badges, headline, nodeLinks } from "./incidents.js";
 import { meanScore } from "./monitors_table.js";
 import { createNodeTable } from "./node_table.js";
 
@@ -18,6 +18,11 @@ const MOST_ALERTS = 4;
 function neighbours(names, link) {
   const more = names.length > MOST_NAMES && ` and ${names.length - MOST_NAMES} more`;
   return names.length > 0 && [nodeLinks(names.slice(0, MOST_NAMES), link), more];
+}
+
+function began(alert) {
+  const { axis, onset } = placesOf(alert);
+  return axis.words(onset);
 }
 
 export function createNodePanel(node, { source, signal, open }) {
@@ -69,7 +74,7 @@ export function createNodePanel(node, { source, signal, open }) {
     redraw(past, [newest, alerts.length], () => [
       h("h3", null, alerts.length > MOST_ALERTS ? `The latest of ${counted(alerts.length, "alert")}` : "Alerts"),
       newest.map((alert) => h("p", { class: "row spread" },
-        h("a", { href: source.link({ alert: alert.id }), "data-key": alert.id }, `${headline(alert)} near ${moment(alert.changedAt)}`),
+        h("a", { href: source.link({ alert: alert.id }), "data-key": alert.id }, `${headline(alert)} near ${began(alert)}`),
         h("span", { class: "row" }, badges(alert)))),
     ]);
     if (alerts.length) change.update(newest[0], monitors.rows);

@@ -6,7 +6,7 @@ import { sum } from "../lib/numbers.js";
 import { createPager, createTable } from "../components/table.js";
 
 const PAGE_SIZE = 9;
-const STATES_AT_ONCE = 8;
+const STATES_AT_ONCE = 7;
 const MOST_LIVE_CELLS = 2000;
 
 function estimate(probability, lower, upper) {
@@ -75,7 +75,7 @@ export function createNodeTable(node, source, onError) {
     table.update(isLong ? reply.configurations.toSorted((a, b) => weight(b) - weight(a)) : reply.configurations, shape !== was && columnsOf(reply, states));
     const button = (text, wanted) => h("button", { "data-key": text, onclick: () => read(wanted).catch(onError) }, text);
     const isPart = tokens.length > 1 || reply.nextPageToken;
-    redraw(footer, [tokens, reply.nextPageToken, isLarge() && readAt], () => !source.actions
+    redraw(footer, [tokens, reply.nextPageToken, isLarge() && readAt], () => !source.isLive
       ? isPart && "The report holds only the first configurations of this table."
       : (isLarge() || isPart) && [
         `${isPart ? `Block ${tokens.length} of a larger table, as` : "As"} of row ${count(readAt)}.`,

@@ -11,7 +11,7 @@ const POLL_SECONDS = 10;
 export function mount(root, context) {
   const { signal } = context;
   const source = liveSource(context);
-  const board = createBoard({ source, signal, refresh: () => (context.refresh(), polling.now()) });
+  const board = createBoard({ source, signal });
   const problem = h("div", { hidden: true });
   board.element.hidden = true;
   root.append(h("div", { class: "stack" }, problem, board.element));
@@ -20,11 +20,11 @@ export function mount(root, context) {
   async function read() {
     const { model } = context;
     const isSame = last.model?.rows === model.rows && last.model.version === model.version;
-    const [incidents, monitors, history] = await Promise.all([
-      source.incidents(), isSame ? last.monitors : source.monitors(), isSame ? last.history : source.history(),
+    const [incidents, monitors, history, versions] = await Promise.all([
+      source.incidents(), isSame ? last.monitors : source.monitors(), isSame ? last.history : source.history(), source.versions(model),
     ]);
     [problem.hidden, board.element.hidden] = [true, false];
-    await board.update((last = { model, incidents, monitors, history }));
+    await board.update((last = { model, incidents, monitors, history, versions }));
   }
 
   // The page itself says that a model has gone.

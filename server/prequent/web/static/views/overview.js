@@ -1,17 +1,19 @@
-// All the models, and how each is doing.
-import { idOf, listAll } from "../lib/api.js";
-import { h, replace, svg } from "../lib/dom.js";
+// The incidents of all models, and then how each model is doing.
+import { call, idOf, listAll } from "../lib/api.js";
+import { h, redraw, replace, svg } from "../lib/dom.js";
 import { compact, count, counted, fixed } from "../lib/format.js";
 import { poll } from "../lib/poll.js";
 import { modelLink } from "../lib/router.js";
 import { badge, card, showProblem } from "../components/parts.js";
 import { createTable } from "../components/table.js";
-import { severityTone } from "../monitor/incidents.js";
+import { incidentEntry } from "../monitor/incident_list.js";
+import { isWaiting, severityTone } from "../monitor/incidents.js";
 import { createDropZone } from "./drop_zone.js";
 import { firstSteps } from "./first_steps.js";
 
 const POLL_SECONDS = 3;
 const RATE_SECONDS = 15;
+const [FEW_INCIDENTS, MANY_INCIDENTS] = [6, 100];
 const [WIDTH, HEIGHT] = [120, 24];
 
 /** The scale spans at least a fifth of the score, so that a steady model looks flat. */
@@ -50,18 +52,42 @@ const COLUMNS = [
   },
 ];
 
+/** A few at first, so that the models stay within reach. */
+function createUrgentList(onMore) {
+  let size = FEW_INCIDENTS;
+  const [list, rest] = [h("ul", { class: "incidents" }), h("p", { class: "muted small" })];
+  const more = h("button", { onclick: () => ((size = MANY_INCIDENTS), onMore()) }, "Show more incidents");
+  const element = h("section", { class: "stack tight", "aria-label": "Incidents", hidden: true }, list, rest);
+
+  function update({ incidents, hasMore }) {
+    const entry = ({ model, incident }) => {
+      const id = idOf({ name: model });
+      return incidentEntry(incident, (params) => modelLink(id, "", params), id);
+    };
+    const isCalm = !incidents.some(({ incident }) => incident.state === "open" || isWaiting(incident));
+    redraw(list, incidents, () => [isCalm && h("li", { class: "notice good" }, "Nothing is open, and nothing waits for anyone."), incidents.map(entry)]);
+    rest.hidden = !hasMore;
+    redraw(rest, size, () => (size === FEW_INCIDENTS ? more : "Each model's page has the rest of its incidents."));
+  }
+
+  return { element, update, read: (signal) => call("ListUrgentIncidents", { pageSize: size }, { signal }) };
+}
+
 export function showOverview(root, signal) {
   document.title = "Prequent";
   const table = createTable({ what: "models", columns: COLUMNS, key: (row) => row.id, sortBy: 1, pageSize: 25 });
   const [title, tally, problem] = [h("h1"), h("p", { class: "muted" }), h("div", { hidden: true })];
   const listing = card({ title: "All models", tools: table.filter }, table.element);
+  const urgent = createUrgentList(() => polling.now());
   const [steps, drop] = [firstSteps(), createDropZone(signal)];
   listing.hidden = steps.hidden = drop.hidden = true;
-  replace(root, h("div", { class: "stack overview" }, h("div", { class: "row spread" }, title, tally), problem, listing, drop, steps));
+  replace(root, h("div", { class: "stack overview" }, h("div", { class: "row spread" }, title, tally), problem, urgent.element, listing, drop, steps));
   let samples = [];
 
   async function read() {
-    const models = await listAll("ListModels", {}, "models", { signal });
+    const [models, found] = await Promise.all([listAll("ListModels", {}, "models", { signal }), urgent.read(signal)]);
+    urgent.update(found);
+    urgent.element.hidden = !models.length;
     const now = { seconds: performance.now() / 1000, rows: new Map(models.map((model) => [model.name, model.rows])) };
     samples = [...samples.filter((sample, index) => now.seconds - sample.seconds < RATE_SECONDS || index === samples.length - 1), now];
     const rate = ({ name, rows }) => {
@@ -71,10 +97,10 @@ export function showOverview(root, signal) {
     table.update(models.map((model) =>
       ({ ...model, id: idOf(model), rate: rate(model), trend: model.activity.logScoreTrend.filter(Number.isFinite) })));
     const having = (field) => count(models.filter((model) => model.activity[field]).length);
-    title.textContent = models.length ? "Models" : "Send your first rows";
+    title.textContent = models.length ? "Incidents" : "Send your first rows";
     tally.textContent = models.length ? `${counted(models.length, "model")} · ${having("openIncidents")} with open incidents · ${having("unacknowledgedIncidents")} with unacknowledged ones` : "";
     [problem.hidden, drop.hidden, listing.hidden, steps.hidden] = [true, false, !models.length, models.length > 0];
   }
 
-  poll(read, { seconds: POLL_SECONDS, signal, onError: (error) => showProblem(problem, error) });
+  const polling = poll(read, { seconds: POLL_SECONDS, signal, onError: (error) => showProblem(problem, error) });
 }

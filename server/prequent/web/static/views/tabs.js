@@ -14,6 +14,7 @@
 // A tab that `keepsChoices` is opened again with the parameters that it was left with.
 export const TABS = [
   { path: "", title: "Monitor", load: () => import("./monitor.js") },
+  { path: "compare", title: "Compare", keepsChoices: true, load: () => import("./compare.js") },
   { path: "what-if", title: "What if", keepsChoices: true, load: () => import("./what_if.js") },
   { path: "jobs", title: "Jobs", keepsChoices: true, load: () => import("./jobs.js") },
   { path: "explore", title: "Explore", keepsChoices: true, load: () => import("./explore.js") },
