@@ -10,9 +10,8 @@ from prequent.diff.question import Question
 from prequent.encoding import batch as encoding
 from prequent.errors import InvalidInput, counted, quoted
 from prequent.tabular import Batch, Source
-from prequent.tabular.batch import Note
+from prequent.tabular.batch import Note, Problem
 from prequent.tabular.cleaning.alike import cleaner_like
-from prequent.tabular.feeding import Tally
 from prequent.tabular.names import spelled_as
 
 
@@ -28,7 +27,8 @@ class SourceTable:
         known: Set[str] = frozenset(),
     ) -> None:
         self.source, self._renames, self._question, self._known = source, renames, question, known
-        self.written_names, self._tally = set[str](), Tally()
+        self.written_names, self._set_aside = set[str](), 0
+        self._first_problem: list[Problem] = []
         if not source.origins.files:  # or else each note names its file already
             source.note = lambda sentence: note(f"{source.name}: {sentence}")
         self._batches = self._filled()
@@ -48,16 +48,16 @@ class SourceTable:
         return (encoding.Batch(len(batch.lines), batch.columns) for batch in cleaned)
 
     def notes(self) -> Iterator[str]:
-        for first in self._tally.problems[:1]:
+        for first in self._first_problem:
             yield (
-                f"{counted(self._tally.set_aside, 'row')} of {self.source.name} could not be read, "
+                f"{counted(self._set_aside, 'row')} of {self.source.name} could not be read, "
                 f"the first on {self.source.origins.place(first.line)}: {first.reason}."
             )
 
     def _filled(self) -> Iterator[Batch]:
         for batch in self.source.batches():
-            self._tally.set_aside += sum(problem.rows for problem in batch.malformed)
-            self._tally.keep_reasons(batch.malformed)
+            self._set_aside += sum(problem.rows for problem in batch.malformed)
+            self._first_problem = sorted([*self._first_problem, *batch.malformed])[:1]
             if batch.lines:
                 self.written_names.update(batch.columns)
                 yield self._without_ignored(spelled_as(self._renamed(batch), self._known))

@@ -27,7 +27,7 @@ export function createTimeChart({ label, height, signal, onPick }) {
     latest = [axis, span, traces, layout];
     const canPick = Boolean(onPick) && !isTouched();
     return chart.draw(traces, {
-      hovermode: "x", margin: { l: LEFT_MARGIN, r: 12, t: 18, b: 8 }, ...layout, uirevision: undefined, dragmode: canPick && "zoom",
+      hovermode: "x", margin: { l: LEFT_MARGIN, r: 20, t: 18, b: 8 }, ...layout, uirevision: undefined, dragmode: canPick && "zoom",
       xaxis: { ...axis.layout, title: { ...axis.layout.title, font: { size: 11 }, standoff: 0 }, range: span.map(axis.at), fixedrange: !canPick, showgrid: false, zeroline: false, ticks: "outside", tickangle: 0, tickcolor: color("border") },
       yaxis: { fixedrange: true, ticklabelstandoff: 4, ...layout.yaxis },
     }, { doubleClick: false, showAxisDragHandles: false, showAxisRangeEntryBoxes: false });

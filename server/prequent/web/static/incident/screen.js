@@ -56,7 +56,8 @@ export function createIncidentScreen(id, { source, signal, refresh }) {
   reaches.hidden = true;
 
   function readTrace() {
-    const { alert } = state;
+    const { alert, model } = state;
+    if (model.warmingUp) return course.update(alert, null, `There is a chart once the model has warmed up, which takes ${count(model.options.warmup)} rows.`);
     const { onset, end } = placesOf(alert);
     const bounds = reach ? { firstTime: stampOf(onset - reach), ...(end && { endTime: stampOf(end + reach) }) } : {};
     return tracing.run((stop) => source.trace({ alert: alert.id, ...bounds }, stop), (reply) => {
@@ -131,7 +132,7 @@ export function createIncidentScreen(id, { source, signal, refresh }) {
 
   /** Read the chart again, if the stream or the alert has moved on. */
   function follow() {
-    const now = `${state.alert.id} ${state.alert.revision} ${state.model.rows}`;
+    const now = `${state.alert.id} ${state.alert.revision} ${state.model.rows} ${state.model.warmingUp}`;
     if (now === tracedAt) return;
     tracedAt = now;
     return readTrace();
