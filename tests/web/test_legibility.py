@@ -95,8 +95,8 @@ def test_time_is_on_the_datas_own_clock(page, model, sent):
     explore(page, model, histogram=["at"], where="at")
     expect(page.locator(".showing")).to_contain_text("2026-03-01 to 2026-03-03 11:57 UTC+09:00")
     expect(plot(page, "Histogram").locator(".xtitle")).to_have_text("at (UTC+09:00)")
-    expect(plot(page, "Histogram").locator(".xtick").nth(1)).to_have_text("12:00")
-    page.get_by_label("Select by state").select_option("from 2026-03-02 00:00")
+    expect(plot(page, "Histogram").locator(".xtick").nth(1)).to_have_text("12:0003-01")
+    page.get_by_label("Select by state").select_option("from 03-02 00:00")
     expect(page.locator(".showing")).to_contain_text("from 2026-03-02 and before 2026-03-02 12:00")
     morning = sent.index[sent["at"].between("2026-03-02T00", "2026-03-02T12")].tolist()
     assert traces(page, "Principal components", "customdata")[1] == morning

@@ -9,7 +9,7 @@ export const SELECTED = color("accent");
 /** An axis of levels, placed by number so that equal or odd labels stay apart. */
 export function levelAxis(title, labels) {
   const ticktext = labels.map((label) => shorten(label, 24));
-  return { title: { text: shorten(title, 40) }, tickvals: [...labels.keys()], ticktext, autotickangles: [0, -45, -90], showgrid: false, zeroline: false };
+  return { title: { text: shorten(title, 40) }, tickvals: [...labels.keys()], ticktext, autotickangles: [0, -90], showgrid: false, zeroline: false };
 }
 
 /** Gives `element` and `draw(traces, layout, { onBrush, onClick })`. */

@@ -13,11 +13,12 @@ const stampOf = (seconds) => new Date(1000 * seconds).toJSON()?.slice(0, -5).rep
 /** "2026-03-02 14:30". Seconds, and a time of day, are left out if they are zero. */
 export const clockText = (seconds) => stampOf(seconds).replace(/( 00:00)?:00$/, "");
 
-/** Labels for times in order. Within a day, only the first has the date. */
+/** Labels for round times on one axis: months, days, or days without their year and with a time. */
 export function clockLabels(times) {
   const stamps = times.map(stampOf);
-  const unneeded = [/-01 00:00:00$/, / 00:00:00$/, /:00$/].find((end) => stamps.every((stamp) => end.test(stamp))) ?? "";
-  return stamps.map((stamp, i) => stamp.replace(unneeded, "").slice(stamps[i - 1]?.startsWith(stamp.slice(0, 10)) ? 11 : 0));
+  const unneeded = [/-01 00:00:00$/, / 00:00:00$/].find((end) => stamps.every((stamp) => end.test(stamp)));
+  const seconds = stamps.every((stamp) => stamp.endsWith(":00")) ? -3 : undefined;
+  return stamps.map((stamp) => (unneeded ? stamp.replace(unneeded, "") : stamp.slice(5, seconds)));
 }
 
 /** Round times, up to about `spans` apart in all, from at or before `low` to after `high`. */

@@ -11,7 +11,7 @@ import { BLANK, edgesOf, figure, levelsOf, rangeOf } from "./scales.js";
 const BARS = 30;
 const MOST_LEVELS = 24;
 const FEW_NUMBERS = 12;
-const TIME_TICKS = 5;
+const TIME_TICKS = 6;
 
 // Bars have `labels`, `places`, `widths`, an `axis`, `of(row)`, and `valuesOf(bars)` for a condition.
 function levelBars(column) {
@@ -27,6 +27,11 @@ function byValue(column) {
   const distinct = ascending([...new Set(column.numbers)].filter((value) => !Number.isNaN(value)));
   if (column.isTime || distinct.length > FEW_NUMBERS) return null;
   return { ...column, labels: null, states: distinct.map(String), codes: Int16Array.from(column.numbers, (value) => distinct.indexOf(value)) };
+}
+
+function onTwoLines(label) {
+  const [day, time] = label.split(" ");
+  return time ? markup`${time}<br>${day}` : day;
 }
 
 /** The end bars take in any tail beyond them, and blanks stand apart on the right. */
@@ -48,7 +53,7 @@ function numberBars(column) {
   const ticks = isTime
     ? clockEdges(edges[0], edges.at(-1), TIME_TICKS).filter((tick) => edges[0] <= tick && tick <= edges.at(-1))
     : edges.filter((edge, i) => Math.round(edge / step) % 5 === 0 && i < last);
-  const ticktext = isTime ? clockLabels(ticks) : ticks.map((tick) => figure(tick, step));
+  const ticktext = isTime ? clockLabels(ticks).map(onTwoLines) : ticks.map((tick) => figure(tick, step));
   const axis = { title: { text: shorten(column.title, 40) }, showgrid: false, zeroline: false };
   if (isTime) Object.assign(axis, { tickvals: ticks, ticktext, range: [edges[0] - step / 2, edges.at(-1) + step / 2], ticklabeloverflow: "allow" });
   if (numbers.some(Number.isNaN)) {

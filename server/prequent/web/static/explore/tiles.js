@@ -12,7 +12,7 @@ const GAP = 3;
 const LINE = 15;
 const TITLE = 20;
 const LEADER = 12;
-const LONGEST_LABEL = 110;
+const LONGEST_LABEL = 180;
 const STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 /** Cuts a length into parts in proportion to the counts, with gaps between. A count of 0 gets null. */

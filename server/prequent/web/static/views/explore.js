@@ -126,7 +126,7 @@ function explore(root, context, { header, alerts, alert, wanted }) {
   }
 
   function showSummary(isComparing) {
-    const [base, chosen] = [selection.names.base, selection.names.selected].map((word) => `${capitalized(word)} rows`);
+    const [base, chosen] = [selection.names.base, selection.names.selected].map(capitalized);
     replace(summary, h("p", { class: "showing" }, extentOf(table), selected(isComparing)), h("div", { class: "row" },
       legend([{ label: base, fill: "color-mix(in srgb, var(--muted) 42%, transparent)" }, { label: chosen, fill: "var(--accent)" }]), dragSwitch,
       h("button", { "data-key": "clear", disabled: !selection.clauses.length, onclick: () => selection.choose() }, "Clear")));
