@@ -131,3 +131,19 @@ def test_it_takes_a_write_token_within_its_prefix():
         paths = ("/v1/models/a", "/v1/models/shop.a", "/v1/preview")
         assert [status(path, writer) for path in paths] == [403, 200, 200]
         assert [model.name for model in admin.list_models()] == ["shop.a"]
+
+
+def test_replicas_share_the_model_and_its_bad_rows(postgres):
+    db, body = postgres.new_database(), CSV + b"no,no,n\xc3\xb6\n"
+    with (
+        in_thread(db=db, http="127.0.0.1:0") as one,
+        in_thread(db=db, http="127.0.0.1:0") as other,
+        http_client(one.http) as first,
+        http_client(other.http) as second,
+    ):
+        replies = [post(web, "lawn", body, file_name="a\0.csv").json() for web in (first, second)]
+        assert [(each["accepted"], each["repeated"]) for each in replies] == [(600, 0), (0, 600)]
+        [upload] = second.post(PATH + "ListUploads", json={"parent": "models/lawn"}).json()[
+            "uploads"
+        ]
+        assert (upload["fileName"], upload["badRows"][0]["line"]) == ("a\ufffd.csv", "602")
