@@ -3,6 +3,7 @@
 import os
 import shutil
 from contextlib import contextmanager
+from unittest.mock import patch
 
 from selenium import webdriver
 from selenium.common.exceptions import WebDriverException
@@ -78,11 +79,11 @@ def firefox(home):
     options = webdriver.FirefoxOptions()
     options.binary_location = shutil.which("firefox") or program("firefox-esr")
     options.add_argument("--headless")
-    options.ignore_local_proxy_environment_variables()
     for name, value in PREFERENCES.items():
         options.set_preference(name, value)
     # Given a driver, Selenium does not run its manager, which would download and report.
     variables = os.environ | ENVIRONMENT | {"HOME": str(home)}
     service = webdriver.FirefoxService(program("geckodriver"), env=variables)
-    with webdriver.Firefox(options, service) as driver:
+    directly = patch.dict(os.environ, no_proxy="localhost,127.0.0.1")
+    with directly, webdriver.Firefox(options, service) as driver:
         yield Firefox(driver)

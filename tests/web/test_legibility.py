@@ -114,6 +114,10 @@ def test_many_states_can_be_searched(page, model, sent):
     found = page.get_by_role("region", name="city", exact=True).locator(".state .label")
     expect(found).to_have_text([city for city in CITIES if "28" in city])
 
+    page.goto(f"/#/models/{model.name}?node=city")
+    page.get_by_label("Search states").fill("284")
+    expect(page.locator(".node-table th.state")).to_have_text(["city 284"])
+
 
 @pytest.mark.parametrize("width", [1280, 390])
 def test_labels_keep_apart_and_nothing_is_cut_off(page, model, width):

@@ -9,15 +9,21 @@ const collator = new Intl.Collator("en", { numeric: true });
 export function createPager(what, onTurn) {
   const button = (text, label, step) => h("button", { "aria-label": `${label} ${what}`, onclick: () => onTurn(step) }, text);
   const [back, place, forth] = [button("‹", "Previous", -1), h("span", { class: "muted small" }), button("›", "Next", 1)];
-  const element = h("div", { class: "row pager", hidden: true }, place, back, forth);
+  const search = h("input", { type: "search", placeholder: `Search ${what}`, "aria-label": `Search ${what}`, hidden: true, oninput: () => onTurn(0) });
+  const element = h("div", { class: "row pager", hidden: true }, search, place, back, forth);
 
-  /** Returns the slice of `items` on the page, which is moved back if it lies past the end. */
-  function show(items, page, size) {
+  /**
+   * Returns the slice of `all` on the page, which is moved back if it lies past the end. Pairs of
+   * [key, text] that fill over two pages can be searched.
+   */
+  function show(all, page, size) {
+    search.hidden = all.length <= 2 * size || typeof all[0]?.[1] !== "string";
+    const items = search.hidden ? all : all.filter(([, text]) => text.toLowerCase().includes(search.value.trim().toLowerCase()));
     const last = Math.max(Math.ceil(items.length / size) - 1, 0);
     page = Math.min(page, last);
     const shown = items.slice(page * size, (page + 1) * size);
-    place.textContent = `${count(page * size + 1)}–${count(page * size + shown.length)} of ${count(items.length)} ${what}`;
-    [element.hidden, back.disabled, forth.disabled] = [last === 0, page === 0, page === last];
+    place.textContent = !items.length ? `No ${what} match` : `${count(page * size + 1)}–${count(page * size + shown.length)} of ${count(items.length)} ${what}`;
+    [element.hidden, back.disabled, forth.disabled] = [last === 0 && search.hidden, page === 0, page === last];
     return [shown, page];
   }
 
