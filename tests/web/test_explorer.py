@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+from tests.service.support import wait_until
 from tests.web.support import poll_now
 
 SIZE, KIND = "<img src=x onerror=alert(1)>", "__proto__"
@@ -238,15 +239,20 @@ def test_back_undoes_the_last_choice_and_another_tab_keeps_them(page, model, sen
 
 def test_a_swipe_scrolls_the_page_and_a_tap_selects(page, model):
     def touch(target, upwards):
+        """Until it selects or scrolls, since a busy machine can make a long press of one."""
+        wait_until(lambda: has_effect(target, upwards))
+
+    def has_effect(target, upwards):
         target.evaluate("element => element.scrollIntoView({ block: 'center' })")
-        box, before = target.bounding_box(), page.evaluate("scrollY")
+        box, top, url = target.bounding_box(), page.evaluate("scrollY"), page.url
         x, y = box["x"] + 0.2 * box["width"], box["y"] + 0.9 * box["height"]
         moves = [("touchMove", n * upwards / 4) for n in range(1, 5) if upwards]
         for kind, way in [("touchStart", 0), *moves]:
             points = [{"x": x + way / 8, "y": y - way}]
             device.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
         device.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
-        return before
+        page.wait_for_timeout(300)
+        return page.url != url or page.evaluate("scrollY") > top + 40
 
     device = page.context.new_cdp_session(page)
     device.send("Emulation.setTouchEmulationEnabled", {"enabled": True})
@@ -263,5 +269,5 @@ def test_a_swipe_scrolls_the_page_and_a_tap_selects(page, model):
     page.get_by_label("Drag to select").uncheck()
     chosen = page.url
     for target in (bars, boxes, page.locator(".grip").first):
-        page.wait_for_function("before => scrollY > before + 40", arg=touch(target, 120))
-    assert page.url == chosen
+        touch(target, 120)
+        assert page.url == chosen
