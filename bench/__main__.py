@@ -9,6 +9,7 @@ from bench.traffic import TRADES
 
 # A module is imported only if one of its tasks is chosen, so only their peers need be installed.
 MODULES = {
+    "default_path": ["default_path", "real_file", "waits", "first_watch", "files"],
     "ingest": ["alarm", "andes", "writer"],
     "calls": ["calls"],
     "inference": ["posteriors", "blanks", "node_monitors"],

@@ -42,23 +42,23 @@ class Case:
 
 
 def small() -> Iterator[str]:
-    return _run(Case("small", _draw(3_000, 8)))
+    return _run(Case("small", draw_mixed(3_000, 8)))
 
 
 def wide() -> Iterator[str]:
-    return _run(Case("1,000 columns", _draw(20_000, 1_000)))
+    return _run(Case("1,000 columns", draw_mixed(20_000, 1_000)))
 
 
 def long() -> Iterator[str]:
-    return _run(Case("10M rows", _draw(10_000_000, 8)))
+    return _run(Case("10M rows", draw_mixed(10_000_000, 8)))
 
 
 def strings() -> Iterator[str]:
-    return _run(Case("plain strings", _draw(500_000, 40, numbers=False).astype(object)))
+    return _run(Case("plain strings", draw_mixed(500_000, 40, numbers=False).astype(object)))
 
 
 def states() -> Iterator[str]:
-    frame = _draw(500_000, 8, numbers=False)
+    frame = draw_mixed(500_000, 8, numbers=False)
     shops = [f"shop {number}" for number in range(10_000)]
     frame["c0"] = pd.Categorical.from_codes(
         np.random.default_rng(SEED).integers(len(shops), size=len(frame)), shops
@@ -68,7 +68,7 @@ def states() -> Iterator[str]:
     return _run(Case("10,000 states", frame, {"variables": variables, "edges": edges}))
 
 
-def _draw(rows: int, width: int, numbers: bool = True) -> pd.DataFrame:
+def draw_mixed(rows: int, width: int, numbers: bool = True) -> pd.DataFrame:
     """Each column follows an earlier one. Every other column holds numbers."""
     random, hidden, columns = np.random.default_rng(SEED), [], {}
     for column in range(width):

@@ -3,7 +3,8 @@
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import mean
 
@@ -50,39 +51,47 @@ def _places(client: Client, folder: Path) -> Iterator[float]:
 
 
 def diff_speed() -> Iterator[Comparison]:
-    """Both get the same data frames. Evidently is spared the time and the identifier."""
-    before, after = _two_tables()
-    trade = TRADES[_TRADE]
+    """About six days of a shop's traffic a side. Both get the same data frames."""
+    table, trade = traffic_table(_TRADE, days=13), TRADES[_TRADE]
+    before, after = table.slice(0, ROWS).to_pandas(), table.slice(ROWS, ROWS).to_pandas()
     with (
-        tempfile.TemporaryDirectory() as folder,
         server() as running,
         Client(running.address) as client,
+        evidently(before, after, trade.time, trade.id) as peer,
     ):
+        ours, theirs = side_by_side(
+            lambda: 2 * ROWS / seconds(lambda: client.diff(before, after)), peer
+        )
+    yield Comparison("diff of two million-row tables", ours, "Evidently", theirs, 5)
+
+
+@contextmanager
+def evidently(
+    before: pd.DataFrame, after: pd.DataFrame, time: str, identifier: str
+) -> Iterator[Callable[[], float]]:
+    """Gives a way to run its drift report, in rows a second. It is spared those two columns."""
+    with tempfile.TemporaryDirectory() as folder:
         before.to_parquet(Path(folder, "before.parquet"))
         after.to_parquet(Path(folder, "after.parquet"))
         python, script = ROOT / ".venv-evidently/bin/python", ROOT / "bench/evidently_peer.py"
         with subprocess.Popen(
-            [python, script, folder, trade.time, trade.id],
+            [python, script, folder, time, identifier],
             env=os.environ | {"DO_NOT_TRACK": "1"},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
         ) as process:
 
-            def peer() -> float:
+            def rate() -> float:
                 assert process.stdin and process.stdout
                 print(file=process.stdin, flush=True)
-                return 2 * ROWS / float(process.stdout.readline())
+                return (len(before) + len(after)) / float(process.stdout.readline())
 
-            ours, theirs = side_by_side(
-                lambda: 2 * ROWS / seconds(lambda: client.diff(before, after)), peer
-            )
-    yield Comparison("diff of two million-row tables", ours, "Evidently", theirs, 5)
+            yield rate
 
 
-def _two_tables() -> tuple[pd.DataFrame, pd.DataFrame]:
-    """About six days of a shop's traffic each, with text as a reader of files would give it."""
-    table = pa.concat_tables(simulate(_TRADE, rate=2, seed=SEED, days=13))
+def traffic_table(trade: str, days: float) -> pa.Table:
+    """At two rows a second, with text as a reader of files would give it."""
+    table = pa.concat_tables(simulate(trade, rate=2, seed=SEED, days=days))
     fields = [f.with_type(getattr(f.type, "value_type", f.type)) for f in table.schema]
-    table = table.cast(pa.schema(fields))
-    return table.slice(0, ROWS).to_pandas(), table.slice(ROWS, ROWS).to_pandas()
+    return table.cast(pa.schema(fields))

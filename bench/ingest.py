@@ -49,7 +49,7 @@ def _frame_task(network: str, rows: int, target: float) -> Comparison:
 
 
 def alarm() -> Iterator[Comparison]:
-    yield _frame_task("alarm", 1_000_000, 3)
+    yield _frame_task("alarm", 1_000_000, 4)
 
 
 def andes() -> Iterator[Comparison]:

@@ -157,13 +157,13 @@ class Server:
 
 
 @contextmanager
-def server(folder: Path | None = None, db: str | None = None) -> Iterator[Server]:
+def server(folder: Path | None = None, db: str | None = None, feed: str = "") -> Iterator[Server]:
     """`prequent serve` with its default settings, on a free port."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = folder or Path(scratch)
         settings = {"PREQUENT_LISTEN": "127.0.0.1:0", "PREQUENT_DB": db or str(folder / "bench.db")}
         with subprocess.Popen(
-            [PROGRAM, "serve", "--json"],
+            [PROGRAM, "serve", "--json", *(["--feed", feed] if feed else [])],
             env=os.environ | settings,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
