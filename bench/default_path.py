@@ -159,7 +159,7 @@ def _nested_line(row: dict[str, Any]) -> str:
 def _feed_seconds(path: Path, rows: int) -> float:
     with server(feed=f"file model=fed path={path}") as running, Client(running.address) as client:
         started, model = time.perf_counter(), client.create_model("fed")
-        while client.feeds()[0].rows < rows:
+        while model.feeds()[0].rows < rows:
             time.sleep(0.1)
         assert model.info().rows == rows
         return time.perf_counter() - started
