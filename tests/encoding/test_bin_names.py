@@ -5,9 +5,11 @@ import operator
 import re
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from prequent.encoding.columns import Bins
+from prequent.encoding.kinds import fit_bins
 
 SIGNS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
@@ -31,6 +33,15 @@ def test_each_number_at_or_beside_an_edge_is_in_the_one_bin_that_names_it(seed):
         for value in (math.nextafter(edge, -math.inf), edge, math.nextafter(edge, math.inf)):
             named = [code for code, name in enumerate(bins.states) if is_named(name, value)]
             assert named == [bins.code(value)]
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1e-30, 0), (1e300, 0), (1, 1e9)])
+def test_inferred_edges_are_short_and_divide_the_rows_evenly(scale, shift):
+    numbers = np.random.default_rng(0).normal(size=2_000) * scale + shift
+    bins = fit_bins("x", pa.array(numbers))
+    assert np.bincount(bins.place(numbers), minlength=7).tolist() == [0, *[400] * 5, 0]
+    digits = 14 if shift else 6
+    assert all(float(f"{edge:.{digits}g}") == edge for edge, _ in bins.edges)
 
 
 def test_the_rounded_names_of_earlier_releases_still_name_their_bins(create):

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 import numpy as np
 import pyarrow as pa
@@ -29,6 +30,7 @@ FEW_VALUES = 12
 """Whole numbers with no more distinct values than this are a category."""
 
 _MOSTLY = 0.95
+_READABLE_DIGITS = 9
 _GLITCH_SHARE = 0.012
 _TIMESTAMP = re.compile(
     r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d))([ T]\d\d?:\d\d.*)?", re.ASCII
@@ -163,4 +165,21 @@ def _quantile_bins(name: str, numbers: Floats, bins: int = QUANTILE_BINS) -> Bin
     if len(rest):
         parts = max(round(bins * len(rest) / len(numbers)), 2)
         edges.update((rest[len(rest) * part // parts], False) for part in range(1, parts))
-    return Bins(name, tuple((float(value), below) for value, below in sorted(edges)))
+    points = {value for value, below in edges if (value, not below) in edges}
+
+    def short(value: float, below: bool) -> float:
+        if value in points:
+            return value
+        lower = values[values < value].max(initial=-np.inf)
+        return _shortened(value, np.inf if below else lower)
+
+    return Bins(name, tuple((short(float(value), below), below) for value, below in sorted(edges)))
+
+
+def _shortened(edge: float, limit: float) -> float:
+    """Moved toward the limit, for a name that can be read. It divides the same values."""
+    if float(f"{edge:.{_READABLE_DIGITS}g}") == edge:
+        return edge
+    way = ROUND_CEILING if limit > edge else ROUND_FLOOR
+    nearby = (float(Context(digits, way).create_decimal(edge)) for digits in range(6, 17))
+    return next((each for each in nearby if min(edge, limit) < each < max(edge, limit)), edge)
