@@ -74,7 +74,7 @@ class Rise:
         """What it has found by `row`. It begins again."""
         matter = Matter.of(kind, name, self.marks, row, self.evidence)
         matter.hits, matter.usual, matter.detail = self.hits, self.usual, detail
-        matter.last = row - (kind != SET_ASIDE)
+        matter.last = row - matter.hit_width
         self.restart()
         return matter
 
@@ -126,9 +126,18 @@ class Matter:
         return replace(found, looked_at=row, last=marks[-1], gap=gap)
 
     @property
+    def hit_width(self) -> int:
+        """How many row numbers a hit takes up. A row that is set aside gets none."""
+        return 0 if self.kind == SET_ASIDE else 1
+
+    def rows_among(self, numbered: int, hits: int) -> int:
+        """How many rows came, where so many got a number and so many were hits."""
+        return numbered if self.hit_width else numbered + hits
+
+    @property
     def rows(self) -> int:
         """How many came from the onset to the end."""
-        return max(self.end - self.onset + self.hits * (self.kind == SET_ASIDE), self.hits, 1)
+        return max(self.rows_among(self.end - self.onset, self.hits), self.hits, 1)
 
     @property
     def next_look(self) -> int:
@@ -146,8 +155,8 @@ class Matter:
 
     def look(self, row: int, sure: float) -> bool:
         """Weigh the rows since the last look and before `row`, and say whether it is over."""
-        hits, is_aside = self.fresh_hits, self.kind == SET_ASIDE
-        rows = max(row - self.looked_at + hits * is_aside, hits)
+        hits = self.fresh_hits
+        rows = max(self.rows_among(row - self.looked_at, hits), hits)
         usual = min(max(self.usual, 1e-6), 1 - 1e-5)
         faulty = min(max((self.hits + 0.5) / (self.rows + 1), usual), 1 - 1e-6)
         self.recovery += hits * math.log(usual / faulty)
@@ -157,7 +166,7 @@ class Matter:
         is_too_many = hits > usual * rows + 3 * math.sqrt(usual * (1 - usual) * rows)
         if is_too_many or self.recovery <= 0:
             self.hits += self.later_hits
-            self.end = max(self.last + (not is_aside), self.end)
+            self.end = max(self.last + self.hit_width, self.end)
             self.later_hits, self.recovery = 0, 0.0
             return False
         quiet = min(max(self.rows // 8, _SHORTEST_QUIET), _LONGEST_QUIET)

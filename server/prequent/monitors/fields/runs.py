@@ -49,10 +49,23 @@ class Runs(Component):
         none = np.zeros(len(self.state), np.bool_)
         return int(_advance(self.state.copy(), is_blank, np.zeros_like(is_blank), none))
 
-    def take(self, is_blank: Flags) -> tuple[Flags, list[int]]:
-        """The blanks that lie beyond the longest run, and the columns gone with the last row."""
+    def length(self, node: int) -> int:
+        """Of its present run."""
+        return int(self.state[node, RUN])
+
+    def take_whole(self, rows: int) -> None:
+        """Rows with no blank, while no column is in a run."""
+        self.state[:, VALUES] += rows
+
+    def take(self, is_blank: Flags, away: list[int]) -> tuple[Flags, list[int]]:
+        """The blanks that lie beyond the longest run, and the columns gone with the last row.
+
+        The columns that are `away` have gone already. They learn nothing, and each blank is beyond.
+        """
         beyond, has_gone = np.zeros_like(is_blank), np.zeros(len(self.state), np.bool_)
+        held = self.state[away]
         _advance(self.state, is_blank, beyond, has_gone)
+        self.state[away], beyond[away], has_gone[away] = held, is_blank[away], False
         return beyond, np.flatnonzero(has_gone).tolist()
 
     def learn(self, nodes: list[int], is_blank: Flags) -> None:

@@ -29,7 +29,7 @@ from prequent.monitors.fields.matter import (
     Matter,
     Rise,
 )
-from prequent.monitors.fields.runs import RUN, VALUES, Runs
+from prequent.monitors.fields.runs import Runs
 from prequent.network.cells import BLANK
 from prequent.network.compiled import Codes, Flags
 from prequent.state.component import Component
@@ -136,7 +136,7 @@ class FieldsWatch(Component):
         """
         self._keep_to(design, first_row)
         if self._is_plain(design, batch, codes):
-            self.runs.state[:, VALUES] += batch.size
+            self.runs.take_whole(batch.size)
             return batch.size, None
         cells = reading.read(design, batch, codes, self._first_new, self.arrivals.by_name)
         is_blank = cells.is_blank
@@ -207,8 +207,10 @@ class FieldsWatch(Component):
             if matter := self.matter(kind, name):
                 matter.add(hits.tolist(), int(np.diff(hits).max(initial=0)))
             elif len(hits):
-                rise = self._kept_rise(kind, name)
-                if [rise.add(row, sure) for row in hits.tolist()][-1]:
+                rise, is_sure = self._kept_rise(kind, name), False
+                for row in hits.tolist():
+                    is_sure = rise.add(row, sure)
+                if is_sure:
                     [cell] = texts_in(name, batch.column(name), np.arange(batch.size) == rows - 1)
                     detail = self.arrivals.new_name_of(name) if kind == RENAMED else cell
                     detail = detail if kind == RENAMED else detail[:_LONGEST_EXAMPLE]
@@ -218,12 +220,10 @@ class FieldsWatch(Component):
 
     def _count_blanks(self, is_blank: Flags, away: list[int], stop: int) -> Flags:
         """Gives the blanks that are of a column that has gone, or may have."""
-        held = self.runs.state[away]
-        beyond, gone = self.runs.take(is_blank)
-        self.runs.state[away], beyond[away] = held, is_blank[away]
+        beyond, gone = self.runs.take(is_blank, away)
         for node in gone:
-            if node not in away and not self.runs.is_habit(node):
-                run, usual = int(self.runs.state[node, RUN]), self.runs.usual(node)
+            if not self.runs.is_habit(node):
+                run, usual = self.runs.length(node), self.runs.usual(node)
                 marks = list(range(stop - run, stop)[:MOST_MARKS])
                 evidence = -run * math.log(max(usual, 1 / stop))
                 matter = Matter.of(VANISHED, self.runs.names[node], marks, stop, evidence)
@@ -250,11 +250,10 @@ class FieldsWatch(Component):
         self.matters.remove(matter)
         if matter.kind not in (RETYPED, RENAMED, SET_ASIDE):
             return
-        rise, now = self._kept_rise(matter.kind, matter.name), row
+        rise = self._kept_rise(matter.kind, matter.name)
         hits = matter.hits + matter.later_hits
-        rows = row - matter.onset
-        if matter.kind == SET_ASIDE:
-            now, rows = now + self.set_aside, rows + hits
+        now = matter.rows_among(row, self.set_aside)
+        rows = matter.rows_among(row - matter.onset, hits)
         if is_over:
             rise.since = min(rise.since + rows, now)
         else:
