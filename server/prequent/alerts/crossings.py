@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from prequent.alerts.alert import OPEN, Alert
 from prequent.alerts.framing import frame
+from prequent.alerts.outside import shows_outside
 from prequent.alerts.revising import absorb, look
 from prequent.alerts.spell import Spell
 from prequent.alerts.tracker import LOOKS, Tracker
@@ -67,6 +68,11 @@ def take(tracker: Tracker, finding: Finding, recent: Recent, windows: Windows) -
         return
     if calendar.only_moved_on(windows, design.columns[cause.node]):
         return
+    # A neighbour's table may be the first to show what the periods have told already.
+    told = [spell for spell in tracker.open_spells() if spell.fault and cause.node in spell.columns]
+    on_cause = replace(finding, node=design.columns[cause.node])
+    if told and cause.node != name and not shows_outside(tracker, told, on_cause, recent):
+        return
     for spell in row_spells:
         # A neighbour's first crossing is faint, so its date counts for less than its verdict.
         is_first = row - finding.gap < spell.alert.changed_at and finding.reference is not None
@@ -114,7 +120,7 @@ def _first_account(
 ) -> Cause | None:
     design, node = recent.design, finding.node
     name = design.coders[node].name
-    causes = explain(windows, [name], finding.amid_wander, tracker.sure)
+    causes = explain(windows, tracker.fits, [name], finding.amid_wander, tracker.sure)
     cause = causes[0] if causes else None
     is_own_table = not cause or (cause.node, cause.kind, cause.effects) == (name, MECHANISM, ())
     if not is_own_table or (finding.is_dated and not finding.amid_wander):

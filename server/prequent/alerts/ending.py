@@ -46,7 +46,8 @@ def _lingering(tracker: Tracker, spell: Spell, recent: Recent, row: int) -> Symp
     if not names or alert.changed_at < start + FEWEST_ROWS_BEFORE:
         return None
     windows = frame(recent, [], alert.changed_at, row, most_rows=row)
-    return numbers.lingering(windows.from_row(spell.course.end - start), names, tracker.sure)
+    windows = windows.from_row(spell.course.end - start)
+    return numbers.lingering(windows, tracker.fits.of(windows), names, tracker.sure)
 
 
 def settle(

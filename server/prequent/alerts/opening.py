@@ -132,5 +132,5 @@ def _is_crossing(finding: Finding) -> bool:
 
 
 def _is_gross(tracker: Tracker, finding: Finding, windows: Windows) -> bool:
-    causes = numbers.explain(windows, [finding.node], tracker.sure)
+    causes = numbers.explain(windows, tracker.fits.of(windows), [finding.node], tracker.sure)
     return bool(causes) and causes[0].support >= _GROSS * tracker.sure

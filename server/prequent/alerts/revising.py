@@ -32,7 +32,7 @@ def look(tracker: Tracker, spell: Spell, recent: Recent, row: int) -> Iterator[A
         return
     # If it comes to changed tables, the alert stays with the column that it has been naming.
     spell.sources.sort(key=lambda name: name != alert.node)
-    causes = explain(windows, spell.sources, spell.amid_wander, tracker.sure)
+    causes = explain(windows, tracker.fits, spell.sources, spell.amid_wander, tracker.sure)
     if not causes:
         return
     first, *further = sorted(causes, key=lambda cause: cause.node != alert.node)
@@ -58,7 +58,8 @@ def _redated(
     if onset > spell.alert.changed_at:
         others = [other for other in tracker.spells if other is not spell]
         windows = frame(recent, others, onset, row)
-        for later in explain(windows, spell.sources, spell.amid_wander, tracker.sure)[:1]:
+        causes = explain(windows, tracker.fits, spell.sources, spell.amid_wander, tracker.sure)
+        for later in causes[:1]:
             if later.node == cause.node:
                 yield from tracker.adopt(spell, later, recent, row, onset)
                 return

@@ -44,9 +44,8 @@ def take(tracker: Tracker, clock: Clock, recent: Recent, period: Period) -> Iter
     for spell, fault in timed:
         yield from _follow(tracker, clock, recent, period, spell, fault)
     if is_suspect and now >= clock.standing.next_inquiry:
-        if account := leads.explain(
-            clock, now, _others(tracker, None), _changes(tracker, clock, period, None)
-        ):
+        others, changes = _others(tracker, None), _changes(tracker, clock, period, None)
+        if account := leads.explain(clock, recent.design, now, others, changes):
             yield from _raise(tracker, clock, recent, period, account)
         clock.standing.inquiries += 1
         waits = min(1 + clock.standing.inquiries // 3, _BETWEEN_INQUIRIES)
@@ -79,7 +78,8 @@ def _changes(tracker: Tracker, clock: Clock, period: Period, but: Spell | None) 
             is_new = alert.row >= period.closed_at - _SLICED_WITHIN * period.count
             may_be_sliced = is_new and spell.is_of_rows and alert.state == OPEN
             row = alert.ended_at or alert.changed_at
-            changes.append(Change(row, alert.node if may_be_sliced else None))
+            subject = spell.fault.subject if spell.fault else None
+            changes.append(Change(row, alert.node if may_be_sliced else None, subject))
     return changes
 
 
@@ -105,6 +105,7 @@ def _follow(
     elif (now - fault.opened) // length in _LOOKS and not fault.evidence:
         account = leads.explain(
             clock,
+            recent.design,
             now,
             _others(tracker, spell),
             _changes(tracker, clock, period, spell),
@@ -122,7 +123,8 @@ def _is_same_fault(account: Account, fault: Fault) -> bool:
     if account.onset > fault.opened:
         return False
     is_of_counts = {new.what, old.what} <= {"volume", "share"}
-    return new.column == old.column or (new.is_number and old.is_number) or is_of_counts
+    is_named = old.column in (new.column, *account.effects)
+    return is_named or (new.is_number and old.is_number) or is_of_counts
 
 
 def _raise(
@@ -155,9 +157,8 @@ def _raise(
     if still_open and not clock.wanders and subject.what != "volume":
         # A wrong slice is worse than none, so it must leave nothing of the change.
         others = [*_others(tracker, None), Open(subject, account.effects)]
-        rest = leads.explain(
-            clock, now, others, _changes(tracker, clock, period, None), account.onset
-        )
+        changes = _changes(tracker, clock, period, None)
+        rest = leads.explain(clock, recent.design, now, others, changes, account.onset)
         if rest and rest.subject.column == subject.column:
             return
     if still_open:
@@ -220,11 +221,19 @@ def _first_row(clock: Clock, period: Period, account: Account) -> int:
     return int(np.min(sample[sample[:, TIME] >= account.onset, ROW], initial=period.closed_at))
 
 
+def _last_step(tracker: Tracker, column: str, first_row: int) -> int:
+    """Where an earlier change of all the column's rows began, if it has lasted. Or else 0."""
+    alerts = (spell.alert for spell in tracker.live() if spell.alert.node == column)
+    lasting = (each for each in alerts if not each.where and each.ended_at is None)
+    return max((each.changed_at for each in lasting if each.row < first_row - LOOKS[-1]), default=0)
+
+
 def _fields(
     tracker: Tracker, clock: Clock, recent: Recent, period: Period, account: Account
 ) -> dict[str, Any]:
     subject, row, first_row = account.subject, period.closed_at, _first_row(clock, period, account)
-    offset, read = recent.utc_offset(row, row), (account, clock.columns, clock.scales)
+    offset, read = recent.utc_offset(row, row), (clock.columns, clock.scales)
+    counted = leads.counted(clock, account, _last_step(tracker, subject.column, first_row))
     rates = leads.rates(clock, account, period.start + clock.periods.length)
     time = account.onset if clock.keeps_time else recent.time(first_row, row)
     when = moment(first_row, None if time is None else on_own_clock(time, offset))
@@ -233,8 +242,8 @@ def _fields(
         "node": subject.column,
         "kind": VOLUME if subject.what == "volume" else MISSING if is_blank else MECHANISM,
         "where": subject.where,
-        "summary": wording.sentence(*read, when, rates),
-        "size": wording.harm(*read, tracker.metrics, rates),
+        "summary": wording.sentence(counted, *read, when, rates),
+        "size": wording.harm(account, *read, tracker.metrics, rates),
         "support": account.evidence,
         "effects": account.effects,
         "changed_at": first_row,

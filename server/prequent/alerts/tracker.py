@@ -13,6 +13,7 @@ from prequent.alerts.course import LONGEST_QUIET, SHORTEST_QUIET, Course
 from prequent.alerts.spell import Spell, Suspect
 from prequent.diagnosis.cause import Cause
 from prequent.diagnosis.symptom import Symptom
+from prequent.diagnosis.usual import Fits
 from prequent.encoding.design import Design
 from prequent.encoding.recent import Recent
 from prequent.monitors.fields.matter import CROWDED, NEW
@@ -39,6 +40,7 @@ class Tracker(Component):
         """Whether a field that vanishes will get an alert of its own. The model sets it."""
         self.untold: list[Alert] = []
         """Alerts that only a replay found. They are raised with the next rows."""
+        self.fits = Fits()
 
     def fields(self) -> dict[str, Field]:
         return {

@@ -1,9 +1,10 @@
 """Work out, from a sample of the rows, which measure changed, in which slice and since when."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +15,11 @@ from prequent.clock.fault import Subject
 from prequent.clock.periods import HOUR
 from prequent.clock.scales import Scales
 from prequent.clock.search import Conditions, Score
-from prequent.clock.slices import Slices
+from prequent.clock.slices import ALL, Slices
+from prequent.diagnosis import effects
+from prequent.diagnosis.effects import SHRUNK, VALUE_COST, Rise, Sides
 from prequent.diagnosis.symptom import log_ratio
+from prequent.encoding.design import Design
 from prequent.monitors.finding import Where
 from prequent.network.compiled import Flags, Floats, Integers
 
@@ -25,8 +29,8 @@ _LEAST_ODDS = 1.5
 """A share's odds must move this many times over."""
 _NUMBERS_WANDER = 0.1
 """In deviations: how far a number may have moved in all the rows, with no fault."""
-_RARE, _SHRUNK = 0.2, 30.0
-_TILTS, _VALUE_COST = 2.0 ** np.arange(-3, 3), 4.0
+_RARE = 0.2
+_TILTS = 2.0 ** np.arange(-3, 3)
 _FOLLOWS = 0.1
 """A column that explains this much of a share is taken to follow it."""
 
@@ -53,6 +57,23 @@ class Account:
     """How far a share moved, beyond what it did in the other rows."""
     apart: float = math.inf
     """The evidence that the slice's two sides differ."""
+    shares: tuple[Subject, ...] = ()
+    """What rose, of the effects that are categories."""
+    causes: tuple[Lead, ...] = ()
+    """The measures that account for a share, whose own mechanism therefore held."""
+
+
+class _Scope(NamedTuple):
+    """The rows to read, the earliest onset, and the categories that may slice and forecast."""
+
+    kept: Integers
+    earliest: float
+    columns: list[int]
+
+
+class _Link(NamedTuple):
+    cause: Lead
+    effect: Subject
 
 
 class _Trial(NamedTuple):
@@ -66,14 +87,24 @@ class _Trial(NamedTuple):
 
 class Inquiry:
     def __init__(
-        self, rows: Floats, slices: Slices, scales: Scales, now: float, unsliced: Collection[str]
+        self,
+        rows: Floats,
+        design: Design,
+        slices: Slices,
+        scales: Scales,
+        now: float,
+        faults: Sequence[Subject],
     ) -> None:
-        """`rows` are oldest first, and run up to `now`."""
+        """`rows` are oldest first, and run up to `now`. `faults` have their alerts already."""
         self._rows, self._slices, self._scales, self._now = rows, slices, scales, now
         self._columns, self._times, self._places = slices.columns, rows[:, TIME], slices.of(rows)
-        self._unsliced = unsliced
+        self._unsliced = [each.column for each in faults if not each.where]
+        self._sliced = [each for each in faults if each.where]
         self._views = cache(lambda: scales.views(slices.columns.values(rows)))
         self._slicing = cache(self._choose_slicing)
+        self._ancestors = cache(partial(effects.ancestors, design))
+        numbers = zip(self._columns.numbers, scales.is_measured, strict=True)
+        self._numbers = [name for name, is_measured in numbers if is_measured]
 
     def account(
         self, lead: Lead, earliest: float, masks: Sequence[Subject], first_row: int
@@ -86,9 +117,13 @@ class Inquiry:
         if len(kept) < 2 * FEWEST_ROWS_BEFORE:
             return None
         earliest = max(earliest, self._times[kept[max(FEWEST_ROWS_BEFORE, len(kept) // 3)]] + 1)
-        if not (trial := self._trial(lead, kept, earliest)):
+        return self._account_within(lead, _Scope(kept, earliest, self._slicing(lead.subject)))
+
+    def _account_within(self, lead: Lead, scope: _Scope) -> Account | None:
+        if not (trial := self._trial(lead, scope)):
             return None
-        onset, columns = max(self._now - lead.seconds, earliest), self._slicing(lead.subject)
+        kept, earliest, columns = scope
+        onset = max(self._now - lead.seconds, earliest)
         for _ in range(2):
             found = self._search(trial, onset, columns)
             onset, earlier = self._date(trial, found.conditions), onset
@@ -101,9 +136,76 @@ class Inquiry:
             subject, lead.way, onset, found.evidence, self._rows[before], self._rows[after]
         )
         if subject.is_number:
-            return self._cause_among_numbers(account, found.conditions, kept, earliest)
+            account = self._cause_among_numbers(account, found.conditions, scope)
+        if subject.what != "volume":
+            rises = dict(self._rises(before, after, found.conditions))
+            links = list(self._links(rises, self._now - onset))
+            # What the fault itself moved can neither cut its slice nor forecast its measure.
+            moved = self._moved({subject, account.subject}, rises, links)
+            if (left := [column for column in columns if column not in moved]) != columns:
+                return self._account_within(lead, scope._replace(columns=left))
+            account = _linked(account, links)
+        if subject.is_number:
+            return account
         account = self._weighed(account)
         return account if account.log_odds > math.log(_LEAST_ODDS) else None
+
+    def _values(self, subject: Subject) -> Floats:
+        if subject.is_number:
+            return self._views()[:, subject.view(self._columns)]
+        return subject.values(self._columns, self._scales, self._rows)
+
+    def _rises(
+        self, before: Integers, after: Integers, conditions: Conditions
+    ) -> Iterator[tuple[Subject, Rise]]:
+        """Each category's, within the slice less any condition of its own."""
+        # Until the slice's first row, nothing shows that the change had begun.
+        is_hit = search.within(self._places[after], conditions)
+        after = after[self._times[after] >= self._times[after[is_hit]].min(initial=np.inf)]
+
+        @cache
+        def sides(kept: Conditions) -> Sides:
+            is_in = search.within(self._places, kept)
+            return Sides(before, is_in[before], after[is_in[after]])
+
+        for column, places in enumerate(self._places.T):
+            others = tuple(each for each in conditions if each[0] != column)
+            rise = Rise.of(places, sides(others), dict(conditions).get(column, ()))
+            if rise and rise.value != ALL:
+                risen = self._slices.used[rise.value]
+                yield Subject("share", risen.column, risen.value), rise
+
+    def _links(self, rises: Mapping[Subject, Rise], seconds: float) -> Iterator[_Link]:
+        """Each share that rose, with each number or other share that it only followed."""
+        causes = [Subject("level", name) for name in self._numbers]
+        causes += [s for s, r in rises.items() if r.is_sure and self._slices.measure_of[r.value]]
+        for (effect, rise), cause in product(rises.items(), causes):
+            if effect.column in (cause.column, *self._ancestors(cause.column)):
+                continue
+            values, is_given = self._values(cause), cause.column in self._ancestors(effect.column)
+            if rise.follows(values, is_given or self._is_blamed(cause.column, rise.sides.after)):
+                then, now = (np.nanmean(values[at]) for at in (rise.sides.before, rise.sides.after))
+                yield _Link(Lead(cause, 1 if now > then else -1, seconds), effect)
+
+    def _is_blamed(self, column: str, rows: Integers) -> bool:
+        """Whether the column has its alert, for a slice that holds most of these rows."""
+        faults = (each for each in self._sliced if each.column == column)
+        return any(each.holds(self._columns, self._rows[rows]).mean() > 1 / 2 for each in faults)
+
+    def _moved(
+        self, subjects: set[Subject], rises: Mapping[Subject, Rise], links: Sequence[_Link]
+    ) -> set[int]:
+        """The categories that followed another column, or only sorted the subjects' rows anew."""
+        followed = {link.effect for link in links}
+        subjects = subjects | {Subject("level", s.column) for s in subjects if s.is_number}
+        return {
+            self._columns.categories.index(share.column)
+            for share, rise in rises.items()
+            if share in followed
+            or any(
+                s.column != share.column and rise.only_selects(self._values(s)) for s in subjects
+            )
+        }
 
     def _before(self, lead: Lead, kept: Integers, earliest: float) -> Integers:
         """The mix of rows follows the clock, so volumes are set against the latest ones."""
@@ -116,6 +218,8 @@ class Inquiry:
         columns, is_of_counts = [], subject.what in ("share", "volume")
         for at, name in enumerate(self._columns.categories):
             if name == subject.column or (is_of_counts and name in self._unsliced):
+                continue
+            if subject.column in self._ancestors(name):
                 continue
             if not (is_of_counts and self._is_outcome(at, subject)):
                 columns.append(at)
@@ -131,10 +235,11 @@ class Inquiry:
         early = slice(len(places) // 2)
         values = subject.values(self._columns, self._scales, self._rows[early])
         errors = values - values.mean()
-        explained = np.bincount(places[early], errors) ** 2 / (np.bincount(places[early]) + _SHRUNK)
+        explained = np.bincount(places[early], errors) ** 2 / (np.bincount(places[early]) + SHRUNK)
         return bool(explained.sum() > _FOLLOWS * (errors**2).sum())
 
-    def _trial(self, lead: Lead, kept: Integers, earliest: float) -> _Trial | None:
+    def _trial(self, lead: Lead, scope: _Scope) -> _Trial | None:
+        kept, earliest, columns = scope
         before, later = self._before(lead, kept, earliest), kept[self._times[kept] >= earliest]
         if lead.subject.what == "volume":
             rows = np.concatenate([before, later])
@@ -143,16 +248,13 @@ class Inquiry:
             return (
                 _Trial(rows, parts, search.of_volumes(lead.way), is_before) if len(later) else None
             )
-        if (subject := lead.subject).is_number:
-            every = self._views()[:, subject.view(self._columns)]
-        else:
-            every = subject.values(self._columns, self._scales, self._rows)
+        every = self._values(lead.subject)
         earlier, values = every[before], every[later]
         before, earlier = before[~np.isnan(earlier)], earlier[~np.isnan(earlier)]
         later, values = later[~np.isnan(values)], values[~np.isnan(values)]
         if len(before) < FEWEST_ROWS_BEFORE / 2 or not len(later):
             return None
-        columns, ones = self._slicing(lead.subject), np.ones(len(later))
+        ones = np.ones(len(later))
         due = search.expected(self._places, before, earlier, later, np.array(columns, np.int64))
         if lead.subject.is_number:
             parts, score = (
@@ -207,16 +309,12 @@ class Inquiry:
         return replace(account, log_odds=log_odds, apart=apart)
 
     def _cause_among_numbers(
-        self, account: Account, conditions: Conditions, kept: Integers, earliest: float
+        self, account: Account, conditions: Conditions, scope: _Scope
     ) -> Account:
         """A level counts twice as far as the other numbers fail to account for it."""
-        names = [
-            name
-            for name, is_on in zip(self._columns.numbers, self._scales.is_measured, strict=True)
-            if is_on
-        ]
+        names = self._numbers
         moves = {
-            (name, view): self._move(Subject(view, name), account.onset, conditions, kept, earliest)
+            (name, view): self._move(Subject(view, name), account.onset, conditions, scope)
             for name in names
             for view in ("level", "relation")
         }
@@ -227,15 +325,20 @@ class Inquiry:
             return abs(level) + min(abs(level), abs(relation)) + abs(relation) / 4
 
         cause = max(names, key=rank)
+        # No effect moves further than its cause, so an ancestor that moved about as far is that.
+        least = abs(moves[cause, "level"]) / 2
+        above = {n for n in names if n in self._ancestors(cause) and abs(moves[n, "level"]) > least}
+        if least > VALUE_COST:
+            cause = max(sorted(above), key=lambda n: not above & self._ancestors(n), default=cause)
         level, relation = moves[cause, "level"], moves[cause, "relation"]
         subject = Subject(
             "level" if abs(level) > abs(relation) else "relation", cause, "", account.subject.where
         )
-        effects = tuple(
+        moved = tuple(
             n for n in names if n != cause and abs(moves[n, "level"]) > max(abs(level) / 16, 8)
         )
         way = 1 if moves[cause, subject.what] > 0 else -1
-        account = replace(account, subject=subject, way=way, effects=effects)
+        account = replace(account, subject=subject, way=way, effects=moved)
         return replace(account, apart=self._by_its_tail(account))
 
     def _by_its_tail(self, account: Account) -> float:
@@ -250,22 +353,15 @@ class Inquiry:
             return 0.0
         # The slice's own rows, a few more like the rest, and one like the later ones.
         values = np.concatenate([before, every, [after.mean()]])
-        weights = np.repeat([1.0, _SHRUNK / len(every), 0.5], [len(before), len(every), 1])
+        weights = np.repeat([1.0, SHRUNK / len(every), 0.5], [len(before), len(every), 1])
         gains = (np.exp(_TILTS[:, None] * (values - after.mean())) * weights).sum(axis=1)
-        cost = _VALUE_COST * sum(len(each) for _, each in subject.where)
+        cost = VALUE_COST * sum(len(each) for _, each in subject.where)
         rows = 1 / (1 / len(after) + 1 / weights.sum())  # the earlier rows are a sample too
         return float(-rows * np.log(gains.min() / weights.sum()) - cost)
 
-    def _move(
-        self,
-        subject: Subject,
-        onset: float,
-        conditions: Conditions,
-        kept: Integers,
-        earliest: float,
-    ) -> float:
+    def _move(self, subject: Subject, onset: float, conditions: Conditions, scope: _Scope) -> float:
         """The evidence of a shift in a slice, with the shift's sign."""
-        if not (trial := self._trial(Lead(subject, 1, 0.0), kept, earliest)):
+        if not (trial := self._trial(Lead(subject, 1, 0.0), scope)):
             return 0.0
         is_late = self._times[trial.rows] >= onset
         parts, is_in = (
@@ -275,6 +371,19 @@ class Inquiry:
         sums, whole = parts[:, is_in].sum(axis=1, keepdims=True), parts.sum(axis=1, keepdims=True)
         way = 1 if sums[1, 0] > 0 else -1
         return way * max(float(search.of_means(way, _NUMBERS_WANDER)(sums, whole)[0]), 0.0)
+
+
+def _linked(account: Account, links: Sequence[_Link]) -> Account:
+    """With the shares that followed it, and with whatever it followed."""
+    column, pairs = account.subject.column, [(c.subject.column, e.column) for c, e in links]
+    followed = effects.followers(pairs, [column, *account.effects]) - {column}
+    shares = tuple(dict.fromkeys(effect for _, effect in links if effect.column in followed))
+    causes = tuple(
+        cause
+        for cause, effect in links
+        if effect.column == column and cause.subject.column not in followed
+    )
+    return replace(account, effects=tuple(sorted(followed)), shares=shares, causes=causes)
 
 
 def _log_odds_ratio(sums: Floats) -> float:

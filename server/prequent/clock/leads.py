@@ -10,11 +10,12 @@ import numpy as np
 
 from prequent.clock.baselines import ROWS, SUM, WINDOWS, wander_within
 from prequent.clock.clock import Clock
-from prequent.clock.columns import TIME
+from prequent.clock.columns import ROW, TIME
 from prequent.clock.fault import Fault, Subject, What
 from prequent.clock.inquiry import Account, Inquiry, Lead
 from prequent.clock.periods import DAY, length_for_bursts
 from prequent.clock.slices import ALL, VOLUME
+from prequent.encoding.design import Design
 from prequent.network.compiled import Floats
 from prequent.options import Metric
 
@@ -37,6 +38,10 @@ class Open(NamedTuple):
     subject: Subject
     effects: Sequence[str]
 
+    @property
+    def columns(self) -> set[str]:
+        return {self.subject.column, *self.effects}
+
 
 class Change(NamedTuple):
     """Of another alert. What came before it is no guide to a column that may follow it."""
@@ -44,10 +49,13 @@ class Change(NamedTuple):
     row: int
     unless: str | None
     """The alert's own column, while its slice may yet be found."""
+    subject: Subject | None
+    """If periods follow it. Without the rows of its slice, the earlier ones are a guide again."""
 
 
 def explain(
     clock: Clock,
+    design: Design,
     now: float,
     others: Sequence[Open],
     changes: Sequence[Change],
@@ -62,35 +70,61 @@ def explain(
     leads = [each for each in leads if clock.keeps_time or each.subject.what != "volume"]
     if not leads:
         return None
-    rows = clock.sample.rows
-    for start, end in clock.standing.faults:
-        rows = rows[(rows[:, TIME] < start - length) | (rows[:, TIME] >= end + length)]
-    unsliced = [each.subject.column for each in others if not each.subject.where]
-    inquiry, accounts = Inquiry(rows, clock.slices, clock.scales, now, unsliced), []
-    leads = leads[:_MOST_LEADS]
+    faults = [each.subject for each in others]
+    inquiry = Inquiry(_sampled(clock), design, clock.slices, clock.scales, now, faults)
+    leads, accounts = leads[:_MOST_LEADS], []
     for lead in leads:
         lead = lead if onset is None else lead._replace(seconds=now - onset)
         earliest = now - lead.seconds - (8 if lead.subject.what == "volume" else 36) * length
-        masks = [
-            each.subject
-            for each in others
-            if each.subject.where and _meet(lead.subject, each.subject)
-        ]
-        since = max((row for row, name in changes if name != lead.subject.column), default=0)
+        masks = [each.subject for each in others if each.subject.where and _meet(lead, each)]
+        felt = (c for c in changes if c.unless != lead.subject.column and c.subject not in masks)
+        since = max((change.row for change in felt), default=0)
         account = inquiry.account(lead, earliest, masks, since * (lead.subject.what != "volume"))
         # Another slice's fault in the same column raises the sums too.
-        is_shadowed = onset is None and any(o.subject.column == lead.subject.column for o in others)
+        is_shadowed = onset is None and any(lead.subject.column in o.columns for o in others)
         if (
             account
             and account.evidence > _least(clock, account.subject, is_faint or is_shadowed)
             and _stands(clock, account, lead, now, others)
+            and not any(_follows(clock, account, each) for each in others)
         ):
             accounts.append(account)
             leads += _reversed(clock, account, lead, leads)
-    best = max(accounts, key=partial(_standing, clock), default=None)
+            tried = {each.subject for each in leads}
+            leads += [cause for cause in account.causes if cause.subject not in tried]
+    found = [Open(each.subject, each.effects) for each in accounts]
+    causes = [each for each in accounts if not any(_follows(clock, each, o) for o in found)]
+    best = max(causes or accounts, key=partial(_standing, clock), default=None)
     if best and best.subject.what == "volume":
         return best
     return _of_all_volume(clock, now, others, onset is not None) or best
+
+
+def _sampled(clock: Clock) -> Floats:
+    """Without the rows of faults that are over."""
+    rows, length = clock.sample.rows, clock.periods.length
+    for start, end in clock.standing.faults:
+        rows = rows[(rows[:, TIME] < start - length) | (rows[:, TIME] >= end + length)]
+    return rows
+
+
+def counted(clock: Clock, account: Account, first_row: int) -> Account:
+    """With the rows that its sentence speaks of, though its search may have left some out."""
+    if account.subject.what == "volume":
+        return account
+    rows = _sampled(clock)
+    before = rows[(rows[:, TIME] < account.onset) & (rows[:, ROW] >= first_row)]
+    after = clock.sample.rows[clock.sample.rows[:, TIME] >= account.onset]
+    return replace(account, before=before if len(before) else account.before, after=after)
+
+
+def _follows(clock: Clock, account: Account, other: Open) -> bool:
+    """Whether what accounts for it is part of another fault, in most of the same rows."""
+    causes = {cause.subject.column for cause in account.causes}
+    if other.subject.column == account.subject.column or other.columns.isdisjoint(causes):
+        return False
+    rows = account.after[account.subject.holds(clock.columns, account.after)]
+    return bool(2 * other.subject.holds(clock.columns, rows).sum() > len(rows))
 
 
 def _least(clock: Clock, subject: Subject, is_faint: bool) -> float:
@@ -187,16 +221,16 @@ def _leads(clock: Clock, evidence: Floats, least: float) -> list[Lead]:
     return [lead for *_, lead in sorted(leads, key=lambda each: each[:2])]
 
 
-def _meet(one: Subject, other: Subject) -> bool:
-    """Whether a fault in one could show in the other."""
-    return (one.what in ("volume", "share")) == (other.what in ("volume", "share"))
+def _meet(lead: Lead, other: Open) -> bool:
+    """Whether the other fault could show in this measure."""
+    are_counts = [each.what in ("volume", "share") for each in (lead.subject, other.subject)]
+    return are_counts[0] == are_counts[1] or lead.subject.column in other.effects
 
 
 def _is_known(subject: Subject, others: Sequence[Open]) -> bool:
     """A fault in all the rows leaves none in which to look for another of its measures."""
     return any(
-        subject.column in (each.subject.column, *each.effects)
-        or (subject.what == "relation" and each.subject.is_number)
+        subject.column in each.columns or (subject.what == "relation" and each.subject.is_number)
         for each in others
         if not each.subject.where and each.subject.what != "volume"
     )

@@ -49,8 +49,11 @@ def sentence(
                 "changed",
             )
         return f"{subject.column} {verb} near {when}: {place}its median {went}, over {rows}."
-    usual = float(before.mean()) if len(before) else 0.0
-    counted = sentences.tally(int(after.sum()), len(after), usual, bool(place))
+    then_words = "before" if len(before) else "of all rows before"
+    if not len(before):  # a slice that is new
+        before, _ = _sides(replace(subject, where=()), account, columns, scales)
+    usual = float(before.mean())
+    counted = sentences.tally(int(after.sum()), len(after), usual, bool(place), then_words)
     if subject.what == "blanks" or subject.value == BLANK:
         return f"{subject.column}'s blank rate changed near {when}: {place}it was blank {counted}."
     return f"{subject.column} changed near {when}: {place}it was {subject.value} {counted}."
@@ -63,11 +66,24 @@ def harm(
     metrics: Sequence[Metric],
     rates: tuple[float, float],
 ) -> float:
-    """How badly the slice is hit. With `metrics`, another column does only what it does to them."""
+    """How badly the slice is hit, by the change itself or by a share that followed it.
+
+    With `metrics`, another column does only what it does to them.
+    """
     subject = account.subject
     if subject.what == "volume":
         then, now = _rates_within(account, columns, rates)
         return 1 - now / then if now < then else HARMLESS * 2
+    shares = (replace(share, where=subject.where) for share in account.shares)
+    followed = (replace(account, subject=share, way=1, shares=()) for share in shares)
+    harms = [harm(each, columns, scales, metrics, rates) for each in followed]
+    return max([_own_harm(account, columns, scales, metrics), *harms])
+
+
+def _own_harm(
+    account: Account, columns: Columns, scales: Scales, metrics: Sequence[Metric]
+) -> float:
+    subject = account.subject
     own = _moved(subject, account, columns, scales)
     if subject.what == "blanks" or any(metric.column == subject.column for metric in metrics):
         return own

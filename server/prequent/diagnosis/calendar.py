@@ -1,6 +1,7 @@
 """A column that is the calendar moves on by itself, which is never news."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 
@@ -16,6 +17,7 @@ _NAME = re.compile(
 _LONGEST_STEP, _FEW_SWITCHES = 31, 4
 
 
+@lru_cache(1 << 12)
 def is_calendar_name(name: str) -> bool:
     """A rate, such as hours_per_week, is no part of a date."""
     return bool(_NAME.fullmatch(name)) and not re.search(r"(?i)(^|[_ ])per[_ ]", name)
@@ -32,15 +34,15 @@ def only_moved_on(windows: Windows, node: int) -> bool:
         values, numbers = codes.astype(np.float64), numbers.take(codes & STATE_BITS, mode="clip")
     else:
         values = numbers = windows.rows.numbers[windows.design.number_nodes.index(node)]
-    steps = np.diff(values, prepend=values[0])
-    ticks = 2 * np.count_nonzero(steps[: windows.split] == 1) > windows.split
-    switches = steps != ticks
-    usual = switches[: windows.split].sum() / max(windows.split, 1)
-    is_in_runs = (
-        switches[windows.split :].sum()
-        <= _FEW_SWITCHES + max(2 * usual, 1 / 3) * windows.rows_after
-    )
-    highest = np.fmax.reduce(numbers[: windows.split], initial=0.0)
-    shares = np.unique(values[: windows.split], return_counts=True)[1] / max(windows.split, 1)
-    was_in_runs = usual <= (1 - shares @ shares) / 2
-    return bool(was_in_runs and is_in_runs and not (numbers > highest + _LONGEST_STEP).any())
+    split, steps = windows.split, values - np.concatenate([values[:1], values[:-1]])
+    switches = steps != (2 * np.count_nonzero(steps[:split] == 1) > split)
+    usual = np.count_nonzero(switches[:split]) / max(split, 1)
+    most_switches = _FEW_SWITCHES + max(2 * usual, 1 / 3) * windows.rows_after
+    if usual > 1 / 2 or np.count_nonzero(switches[split:]) > most_switches:
+        return False
+    if (numbers > np.fmax.reduce(numbers[:split], initial=0.0) + _LONGEST_STEP).any():
+        return False
+    if not usual:
+        return True
+    shares = np.unique(values[:split], return_counts=True)[1] / split
+    return bool(usual <= (1 - shares @ shares) / 2)

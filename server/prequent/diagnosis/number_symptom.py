@@ -18,6 +18,8 @@ from prequent.network.compiled import Flags, Floats
 _LATEST_ROWS = 512
 """A number wanders, so it is set against its latest rows before the change."""
 _CUTS = (0.99, 0.9, 0.75, 0.5)
+_WAYS = np.tile([1, -1, 0], 1 + len(_CUTS))
+"""Of the claims that are tried: a rise, a fall and both, past the usual values and at each cut."""
 _PLAINER = 1.5
 """A claim with a condition, or about other columns, must be this many times as strong."""
 _MOST_STATES_TRIED, _MOST_NAMED = 12, 2
@@ -39,13 +41,16 @@ class _Claim:
 
 def number_cause(windows: Windows, fit: Fit, column: int) -> Cause | None:
     node = windows.design.number_nodes[column]
+    read = (windows.design, windows.rows, windows.previous)
     plain = (Term(windows.design.coders[node].name),)
-    best = _clearest(windows, node, plain, ())
+    values = Sign(plain).sums(*read)
+    best = _clearest(windows, node, plain, values, ())
     others = [
-        _clearest(windows, node, plain, (sign,)) for sign in _conditions(windows, fit, column)
+        _clearest(windows, node, plain, values, (sign,))
+        for sign in _conditions(windows, fit, column)
     ]
     if len(terms := _relation(windows, fit, column)) > 1:
-        others.append(_clearest(windows, node, terms, ()))
+        others.append(_clearest(windows, node, terms, Sign(terms).sums(*read), ()))
     rival = max(filter(None, others), key=lambda claim: claim.strength, default=None)
     if rival and (not best or rival.strength > _PLAINER * best.strength):
         best = rival
@@ -95,10 +100,9 @@ def _relation(windows: Windows, fit: Fit, column: int) -> tuple[Term, ...]:
 
 
 def _clearest(
-    windows: Windows, node: int, terms: tuple[Term, ...], where: tuple[Sign, ...]
+    windows: Windows, node: int, terms: tuple[Term, ...], sums: Floats, where: tuple[Sign, ...]
 ) -> _Claim | None:
     read, split = (windows.design, windows.rows, windows.previous), windows.split
-    sums = Sign(terms).sums(*read)
     is_read = ~np.isnan(sums)
     for condition in where:
         is_read &= condition.read(*read, is_given=True) == 1
@@ -109,39 +113,56 @@ def _clearest(
     before = every[-max(_LATEST_ROWS, 4 * len(after)) :]
     if len(before) < FEWEST_ROWS or not len(after):
         return None
-    best, counts = None, np.arange(1.0, len(after) + 1)
-    for way, low, high in _bounds(every, before, after):
-        under, over = (low if way <= 0 else -np.inf), (high if way >= 0 else np.inf)
-        is_hit = (after < under) | (after > over)
-        usual = float(((before < low) | (before > high)).mean())
-        symptom = Symptom(Sign(terms, low=low, high=high), where, usual, len(before))
-        hits = np.cumsum(is_hit).astype(np.float64)
-        strengths = log_ratio(hits, counts, symptom.usual_chance) * (hits > counts * usual)
-        # A change of both ways must be clearly better than one of either.
-        stop, strength = int(strengths.argmax()) + 1, float(strengths.max()) / (1 if way else 1.2)
-        if strength > (best.strength if best else 0):
-            stop = stop if strengths[-1] < strengths.max() / _PLAINER else len(after)
-            rows = is_read[split:][: np.flatnonzero(is_read[split:])[stop - 1] + 1]
-            best = _Claim(symptom, strength, before, after[:stop], is_hit[:stop], rows, way)
-    return best
+    ordered, counts = np.sort(before), np.arange(1.0, len(after) + 1)
+    lows, highs = _bounds(every, ordered, after)
+    unders, overs = np.where(_WAYS <= 0, lows, -np.inf), np.where(_WAYS >= 0, highs, np.inf)
+    is_hit = (after < unders[:, None]) | (after > overs[:, None])
+    inside = ordered.searchsorted(highs, "right") - ordered.searchsorted(lows)
+    usual = (len(before) - inside) / len(before)
+    chances = (usual[:, None] * len(before) + 0.5) / (len(before) + 1)
+    hits = np.cumsum(is_hit, axis=1).astype(np.float64)
+    strengths = log_ratio(hits, counts, chances) * (hits > counts * usual[:, None])
+    peaks = strengths.max(axis=1)
+    # A change of both ways must be clearly better than one of either.
+    ranks = peaks / np.where(_WAYS, 1.0, 1.2)
+    if ranks[best := int(ranks.argmax())] <= 0:
+        return None
+    has_faded = strengths[best, -1] < peaks[best] / _PLAINER
+    stop = int(strengths[best].argmax()) + 1 if has_faded else len(after)
+    rows = is_read[split:][: np.flatnonzero(is_read[split:])[stop - 1] + 1]
+    sign = Sign(terms, low=float(lows[best]), high=float(highs[best]))
+    symptom, way = Symptom(sign, where, float(usual[best]), len(before)), int(_WAYS[best])
+    return _Claim(symptom, float(ranks[best]), before, after[:stop], is_hit[best, :stop], rows, way)
 
 
-def _bounds(every: Floats, before: Floats, after: Floats) -> Iterator[tuple[int, float, float]]:
-    """A rise has a far lower bound too, so that a plunge is not taken for its end."""
+def _bounds(every: Floats, ordered: Floats, after: Floats) -> Floats:
+    """The lows and highs, for `_WAYS`.
+
+    A rise has a far lower bound too, so that a plunge is not taken for its end.
+    """
     cuts = {}
     for way in (1, -1):
-        near, far = np.sort(way * before), way * after
+        near, far = way * ordered[::way], way * after
         edges = [float(near[int(share * (len(near) - 1))]) for share in _CUTS]
         beyond = far[far > near[-1]]
         # Well past the usual values, but not so far that half a recovery would pass for one.
-        gap = float(np.median(beyond)) - near[-1] if len(beyond) else 0.0
+        gap = _median(beyond) - near[-1] if len(beyond) else 0.0
         margin = min(gap / 2, edges[0] - edges[-1]) if edges[0] > edges[-1] else gap / 10
         cuts[way] = [way * cut for cut in (float(near[-1] + margin), *edges)]
-    reach = float(np.ptp(every)) / 2
+    least, most = float(every.min()), float(every.max())
+    reach, bounds = (most - least) / 2, []
     for high, low in zip(cuts[1], cuts[-1], strict=True):
-        yield 1, min(float(every.min()) - reach, high), high
-        yield -1, low, max(float(every.max()) + reach, low)
-        yield 0, min(low, high), max(low, high)
+        bounds += [(min(least - reach, high), high), (low, max(most + reach, low))]
+        bounds += [(min(low, high), max(low, high))]
+    return np.array(bounds).T
+
+
+def _median(values: Floats) -> float:
+    """NumPy's own takes many times as long on so few values."""
+    ordered, middle = np.sort(values), len(values) // 2
+    return float(
+        ordered[middle] if len(values) % 2 else (ordered[middle - 1] + ordered[middle]) / 2
+    )
 
 
 def _of_level(claim: _Claim) -> tuple[str, str]:
@@ -149,7 +170,7 @@ def _of_level(claim: _Claim) -> tuple[str, str]:
     assert sign.low is not None
     assert sign.high is not None
     verb, rows = ("fell", "spread out", "rose")[way + 1], len(claim.after)
-    then, now = float(np.median(claim.before)), float(np.median(claim.after))
+    then, now = _median(claim.before), _median(claim.after)
     if way and 2 * len(hits) > rows and way * (now - then) > 0:
         first, second = sentences.figures(then, now)
         over = f"{rows:,} {'such ' if claim.symptom.where else ''}row{'' if rows == 1 else 's'}"
@@ -178,7 +199,7 @@ def _of_relation(windows: Windows, claim: _Claim) -> tuple[str, str]:
 def _example(windows: Windows, claim: _Claim) -> str:
     """The middle one of the rows that strayed, unless its forecast is beyond any value seen."""
     term, read = claim.symptom.sign.terms[0], (windows.design, windows.rows, windows.previous)
-    errors, strays = claim.after - np.median(claim.before), np.flatnonzero(claim.is_hit)
+    errors, strays = claim.after - _median(claim.before), np.flatnonzero(claim.is_hit)
     place = strays[np.argsort(np.abs(errors[strays]), kind="stable")[len(strays) // 2]]
     row, scaled = windows.split + np.flatnonzero(claim.rows)[place], term.numbers(*read)
     if not np.nanmin(scaled) <= (expected := scaled[row] - errors[place]) <= np.nanmax(scaled):

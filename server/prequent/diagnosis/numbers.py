@@ -4,10 +4,8 @@ A cause moved, and the other columns do not account for it. A column that only f
 but still stands where they put it.
 """
 
-import copy
 from collections.abc import Collection
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
@@ -15,14 +13,12 @@ from prequent.diagnosis import calendar, sentences
 from prequent.diagnosis.cause import Cause, rank_of
 from prequent.diagnosis.number_symptom import number_cause
 from prequent.diagnosis.symptom import Symptom
+from prequent.diagnosis.usual import Usual, errors_of_sum
 from prequent.diagnosis.windows import Windows
 from prequent.mechanisms.regression import forecasts
 from prequent.mechanisms.regression.fit import CLIP, FEWEST_ROWS, LEVEL, OF_MEAN, RELATION, Fit
-from prequent.mechanisms.regression.fitting import fit_columns, fit_rows
-from prequent.mechanisms.regression.links import Links
 from prequent.network.compiled import Flags, Floats, Integers
 
-_MOST_ROWS_BEFORE = 2_048
 _MOST_CAUSES, _MOST_CANDIDATES = 3, 8
 _USUAL_SURPRISE = 2.0
 """In nats, and twice the mean. Only what is beyond it counts, so quiet rows dilute nothing."""
@@ -35,46 +31,45 @@ _FIRST_ROWS = 48
 
 
 class _Inquiry:
-    def __init__(self, windows: Windows, sure: float) -> None:
-        start = max(windows.split - _MOST_ROWS_BEFORE, 0)
-        self._before = windows.rows.picked(slice(start, windows.split))
+    def __init__(self, windows: Windows, usual: Usual, sure: float) -> None:
+        self._usual, self._sure = usual, sure
         self._after = windows.rows.picked(slice(windows.split, None))
-        self._is_usual = windows.is_usual[windows.design.number_nodes, start:]
-        self._links, self._sure = Links.of(windows.design), sure
-        self.fit = Fit.empty(len(self._is_usual))
-        self._pasts = fit_rows(self.fit, self._before, self._is_usual, self._links)
-        self._is_exact_sum = cache(self._is_sum_of_terms)
+        self._is_sum: dict[int, bool] = {}
+        self.residuals, self.surprises = self._forecasts(usual.fit)
+        self.supports = self._supports(usual.fit, self.residuals, self.surprises)
+        """Columns by views: the evidence of a change in each."""
 
     def _is_sum_of_terms(self, column: int) -> bool:
         """Of its terms, on both sides. On a logarithmic scale such a sum would seem to stray."""
-        terms = [
-            term for term in self.fit.terms[column, RELATION] if 0 <= term < len(self.fit.rows)
-        ]
-        numbers = np.hstack([self._before.numbers, self._after.numbers])[[column, *terms]]
-        numbers = numbers[:, np.isfinite(numbers).all(axis=0)]
-        own = numbers[0]
-        if len(terms) < 2 or len(own) < FEWEST_ROWS:
+        usual = self._usual
+        if len(terms := usual.terms(column)) < 2:
             return False
-        errors = own - np.linalg.lstsq(numbers[1:].T, own, rcond=None)[0] @ numbers[1:]
-        return bool(np.abs(errors).max() <= _ROUNDING * np.abs(own).max())
+        sides = (usual.rows.numbers, self._after.numbers)
+        largest = max(np.fmax.reduce(np.abs(side[column]), initial=0.0) for side in sides)
+        if usual.least_stray(column) > 2 * _ROUNDING * largest:
+            return False
+        numbers = np.hstack([side[[column, *terms]] for side in sides])
+        own = numbers[0, np.isfinite(numbers).all(axis=0)]
+        if len(own) < FEWEST_ROWS:
+            return False
+        return bool(np.abs(errors_of_sum(numbers)).max() <= _ROUNDING * np.abs(own).max())
 
-    def forecasts(self, fit: Fit, most_rows: int | None = None) -> tuple[Floats, Floats]:
-        pasts = copy.deepcopy(self._pasts)
-        rows = len(self._after.keys[:most_rows])
-        return forecasts.of(fit, pasts, self._after, rows, self._sure)
+    def _forecasts(self, fit: Fit) -> tuple[Floats, Floats]:
+        pasts = forecasts.Pasts._make(part.copy() for part in self._usual.pasts)
+        return forecasts.of(fit, pasts, self._after, len(self._after.keys), self._sure)
 
     def ranks(self, is_given: bool) -> Floats:
-        rows = _FIRST_ROWS
-        while (supports := self.supports(self.fit, rows)).max() < 2 * self._sure:
-            if rows >= len(self._after.keys):
+        rows, supports = _FIRST_ROWS, self.supports
+        while rows < len(self._after.keys):
+            first = self._supports(self._usual.fit, self.residuals[:rows], self.surprises[:rows])
+            if not first.max() < 2 * self._sure:
+                supports = first
                 break
             rows *= 2
         level, relation = (supports[:, LEVEL] - self._sure / 4).clip(min=0), supports[:, RELATION]
         return relation if is_given else rank_of(level, relation)
 
-    def supports(self, fit: Fit, most_rows: int | None = None) -> Floats:
-        """Columns by views: the evidence of a change in each."""
-        residuals, surprises = self.forecasts(fit, most_rows)
+    def _supports(self, fit: Fit, residuals: Floats, surprises: Floats) -> Floats:
         is_scored = ~np.isnan(residuals)
         sudden = np.cumsum(np.where(is_scored, surprises - _USUAL_SURPRISE, 0.0), axis=0)
         rows = is_scored.sum(axis=0).clip(min=1)
@@ -83,25 +78,25 @@ class _Inquiry:
         wider = np.nansum(np.where(is_scored, surprises, np.nan), axis=0) / rows
         wider = rows * (wider - 1 - np.log(wider.clip(min=1e-9))) * (wider > 1)
         supports: Floats = np.maximum.reduce([sudden.max(axis=0), rows * shift**2 / 2, wider])
-        strays = np.flatnonzero(supports[:, RELATION] > self._sure / 4).tolist()
-        supports[list(filter(self._is_exact_sum, strays)), RELATION] = 0.0
+        for column in np.flatnonzero(supports[:, RELATION] > self._sure / 4).tolist():
+            if column not in self._is_sum:
+                self._is_sum[column] = self._is_sum_of_terms(column)
+            if self._is_sum[column]:
+                supports[column, RELATION] = 0.0
         return supports
 
     def supports_given(self, columns: Integers, is_given: Flags) -> Floats:
         """What is left of these columns' changes, when they may rest only on some others."""
-        fit = copy.deepcopy(self.fit)
-        links = self._links._replace(may_use=self._links.may_use & is_given)
-        fit_columns(fit, columns, self._before, self._is_usual, links)
-        return np.asarray(self.supports(fit)[columns, RELATION])
+        fit = self._usual.refitted(columns, is_given)
+        return np.asarray(self._supports(fit, *self._forecasts(fit))[columns, RELATION])
 
 
-def explain(windows: Windows, sources: list[int], sure: float) -> list[Cause]:
+def explain(windows: Windows, usual: Usual, sources: list[int], sure: float) -> list[Cause]:
     """The likeliest cause first. Only a source, whose own test crossed, can be a further cause."""
-    design, inquiry = windows.design, _Inquiry(windows, sure)
+    design, inquiry, fit = windows.design, _Inquiry(windows, usual, sure), usual.fit
     names = [design.coders[node].name for node in design.number_nodes]
-    supports, fit = inquiry.supports(inquiry.fit), inquiry.fit
     is_news = np.array([not calendar.only_moved_on(windows, node) for node in design.number_nodes])
-    supports *= is_news[:, None]
+    supports = inquiry.supports * is_news[:, None]
     level, relation = supports[:, LEVEL], supports[:, RELATION]
     ranks = inquiry.ranks(design.is_given) * is_news
     order = sorted(range(len(names)), key=lambda column: (-ranks[column], names[column]))
@@ -159,13 +154,14 @@ def _with_further(
     return found
 
 
-def lingering(windows: Windows, names: Collection[str], sure: float) -> Symptom | None:
+def lingering(
+    windows: Windows, usual: Usual, names: Collection[str], sure: float
+) -> Symptom | None:
     """The symptom of any of these numbers that stays far from usual all through the rows after."""
-    design, inquiry = windows.design, _Inquiry(windows, sure)
-    surprises = np.nan_to_num(inquiry.forecasts(inquiry.fit)[1])
+    design, surprises = windows.design, np.nan_to_num(_Inquiry(windows, usual, sure).surprises)
     is_named = [design.coders[node].name in names for node in design.number_nodes]
     typical = np.median(surprises, axis=0).max(axis=1) * is_named
     if typical.max() < _LINGERING:
         return None
-    cause = number_cause(windows, inquiry.fit, int(typical.argmax()))
+    cause = number_cause(windows, usual.fit, int(typical.argmax()))
     return cause.symptom if cause and cause.size > 1 / 2 else None

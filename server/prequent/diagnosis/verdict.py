@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from prequent.diagnosis import numbers, sentences
+from prequent.diagnosis import calendar, numbers, sentences
 from prequent.diagnosis.cause import Cause
+from prequent.diagnosis.moved import Moved, moved_near
 from prequent.diagnosis.table_symptom import clearest, size_of
 from prequent.diagnosis.tables import Family, Inquiry, Recording, change_between
+from prequent.diagnosis.usual import Fits
 from prequent.diagnosis.windows import Windows
 from prequent.encoding.columns import Bins
 from prequent.encoding.design import Design
@@ -23,7 +25,7 @@ _WANDER_DISCOUNT = 0.7
 
 
 def explain(
-    windows: Windows, sources: Sequence[str], amid_wander: bool, sure: float
+    windows: Windows, fits: Fits, sources: Sequence[str], amid_wander: bool, sure: float
 ) -> list[Cause]:
     """The likeliest cause first, or none if the rows cannot tell.
 
@@ -31,8 +33,44 @@ def explain(
     """
     design = windows.design
     nodes = [design.columns[name] for name in dict.fromkeys(sources)]
+    can_tell = design.number_nodes and windows.split >= FEWEST_ROWS_BEFORE and not amid_wander
+    moved = moved_near(windows, nodes) if can_tell else Moved()
+    if not (moved.followed or moved.selecting):
+        return _explain(windows, fits, nodes, set(), amid_wander, sure)
+    unused = set() if design.is_given else {*moved.followed, *moved.selecting}
+    causes = _explain(windows, fits, _behind(windows, nodes, moved, sure), unused, False, sure)
+    if not (causes and causes[0].support > 0):
+        return _explain(windows, fits, nodes, set(), amid_wander, sure)
+    # A number's own test still rests on those categories, so its crossing vouches for nothing.
+    first, *further = causes
+    further = [cause for cause in further if cause.support > sure or not unused]
+    effects = {*first.effects, *(design.coders[node].name for node in moved.followed)}
+    effects -= {cause.node for cause in (first, *further)}
+    return [replace(first, effects=tuple(sorted(effects))), *further]
+
+
+def _behind(windows: Windows, nodes: list[int], moved: Moved, sure: float) -> list[int]:
+    """In place of a category whose mechanism held: its numbers, and their parents that changed."""
+    design, inquiry = windows.design, Inquiry(windows)
+    followed = [number for node in nodes for number in moved.followed.get(node, ())]
+    parents = [parent for number in followed for parent in design.causes_of(number)]
+    changed = [
+        node
+        for node in parents
+        if node not in design.number_nodes and inquiry.table_change(node) > sure
+        if not calendar.only_moved_on(windows, node)
+    ]
+    suspects = dict.fromkeys([*changed, *moved.selecting, *nodes, *followed])
+    return [node for node in suspects if node not in moved.followed]
+
+
+def _explain(
+    windows: Windows, fits: Fits, nodes: list[int], unused: set[int], amid_wander: bool, sure: float
+) -> list[Cause]:
+    design, of_numbers = windows.design, list[Cause]()
     measured = [node for node in nodes if isinstance(design.coders[node], Bins)]
-    of_numbers = numbers.explain(windows, measured, sure) if measured and windows.split else []
+    if measured and windows.split:
+        of_numbers = numbers.explain(windows, fits.of(windows, unused), measured, sure)
     if windows.split < FEWEST_ROWS_BEFORE:
         return of_numbers
     inquiry = Inquiry(windows)
@@ -126,6 +164,7 @@ def _recorded(
     """Said only of a category, since a number's bins cannot tell a sensor from its process."""
     design = windows.design
     suspects = [node for node in suspects if not isinstance(design.coders[node], Bins)]
+    suspects = [node for node in suspects if not calendar.only_moved_on(windows, node)]
     decisive = (
         each
         for each in inquiry.recordings(list(dict.fromkeys(suspects)))[: None if amid_wander else 1]
