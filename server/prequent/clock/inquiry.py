@@ -195,17 +195,14 @@ class Inquiry:
     def _moved(
         self, subjects: set[Subject], rises: Mapping[Subject, Rise], links: Sequence[_Link]
     ) -> set[int]:
-        """The categories that followed another column, or only sorted the subjects' rows anew."""
-        followed = {link.effect for link in links}
+        """The categories that followed another column, or cut a slice that other rows joined."""
+        moved = {link.effect.column for link in links}
+        cuts = {name for subject in subjects for name, _ in subject.where}
         subjects = subjects | {Subject("level", s.column) for s in subjects if s.is_number}
-        return {
-            self._columns.categories.index(share.column)
-            for share, rise in rises.items()
-            if share in followed
-            or any(
-                s.column != share.column and rise.only_selects(self._values(s)) for s in subjects
-            )
-        }
+        for (share, rise), subject in product(rises.items(), subjects):
+            if share.column in cuts and rise.only_selects(self._values(subject)):
+                moved.add(share.column)
+        return {self._columns.categories.index(name) for name in moved}
 
     def _before(self, lead: Lead, kept: Integers, earliest: float) -> Integers:
         """The mix of rows follows the clock, so volumes are set against the latest ones."""
