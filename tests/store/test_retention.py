@@ -152,11 +152,12 @@ async def test_a_deleted_model_is_purged(db, is_cut_short, tmp_path):
         await model.observe(bulky(10))
         await model.strangest()
         await until(lambda: sql(db, "SELECT 1 FROM feeds"))
-        for table, values in (  # which only a model with event time or metrics fills
+        for table, values in (  # which only a model with event time, metrics or uploads fills
             ("paces", "0, 0, 0, 0, 0, '[]', NULL"),
             ("series", "300, 0, '', '', '', 1, 1"),
             ("series_plans", "'{}'"),
             ("incident_metrics", "1, '', '[]'"),
+            ("uploads", "'', '', 1, 1, '[]', 0"),
         ):
             sql(db, f"INSERT INTO {table} SELECT id, {values} FROM models WHERE name = 'lawn'")
         assert all(sql(db, f"SELECT 1 FROM {table}") for table in schema.tables_of_models())

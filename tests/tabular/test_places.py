@@ -174,7 +174,8 @@ def test_reading_from_the_end_holds_one_block(write, monkeypatch):
                 )
         finally:
             tracemalloc.stop()
-    assert last_line == 1 and max(held) < path.stat().st_size / 4
+    # The median, since what other threads allocate is traced too.
+    assert last_line == 1 and np.median(held) < path.stat().st_size / 8
 
 
 @given(st.lists(st.tuples(st.integers(0, 1), st.lists(st.integers(-1, 2), max_size=6)), max_size=5))

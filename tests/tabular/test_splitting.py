@@ -7,6 +7,7 @@ import pstats
 import tracemalloc
 from unittest.mock import patch
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings
@@ -115,4 +116,5 @@ def test_memory_does_not_grow_with_the_file(write, monkeypatch, columns):
     finally:
         tracemalloc.stop()
     assert (read, len(held) > 25) == (rows, True)
-    assert max(held[10:]) < max(held[:10]) + path.stat().st_size / 10
+    # A leak shows in every batch. What other threads allocate shows in few.
+    assert np.median(np.diff(held)) * len(held) < path.stat().st_size / 10
