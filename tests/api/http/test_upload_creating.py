@@ -72,6 +72,12 @@ def test_a_file_that_fails_creates_nothing(web, grpc_client, name, body, asked, 
     assert name not in [model.name for model in grpc_client.list_models()]
 
 
+def test_a_metric_may_be_of_a_column_with_an_equals_sign(web, grpc_client, name):
+    body = ROWS.rename(columns={"wet": "w=1"}).to_csv(index=False).encode()
+    assert post(web, name, body, {"options": {"metrics": ["w=1=yes"]}}).json()["accepted"] == 600
+    assert grpc_client.model(name).table("w=1").counts.sum() == pytest.approx(600, rel=0.1)
+
+
 def test_a_network_and_an_export_are_told_by_their_content(web, grpc_client, lawn, name, tmp_path):
     assert post(web, name, gzip.compress(BIF), file_name="a.csv").json() == {"format": "bif"}
     assert grpc_client.model(name).query("rain")["rain"]["yes"] == pytest.approx(0.2)

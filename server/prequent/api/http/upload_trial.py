@@ -16,6 +16,7 @@ from prequent.encoding.batch import Batch, concatenate
 from prequent.encoding.encoder import Screening
 from prequent.errors import InvalidInput, LimitExceeded, quoted, suggestion
 from prequent.model.model import Model
+from prequent.options import Metric
 from prequent.service.ingest import entries
 from prequent.sniffing import codec_of, network_format
 from prequent.tabular.feeding import Feeder
@@ -65,6 +66,7 @@ def tried_whole(asked: models_pb2.Model, file: File) -> models_pb2.Model:
     """What to create for a file of rows that can be read to its end, and can be modelled."""
     trial = _Trial(asked)
     file.feed(trial)
+    trial.declare_metric_columns()
     trial.check_names()
     trial.warmed_up()
     return trial.wanted()
@@ -105,6 +107,17 @@ class _Trial:
                 self._head.append(entries.to_batch(message))
         self._rows += (size := len(next(iter(rows.values()))))
         return Scores.of([unscored(size)])
+
+    def declare_metric_columns(self) -> None:
+        """A model ends a metric's column at the first "=", unless it was told of a longer name."""
+        more = models_pb2.Model()
+        for text, taken in zip(self._spec.options.metrics, self._spec.metrics, strict=True):
+            column, value = Metric.of(text, self._names)
+            if taken.column not in self._names and column in self._names:
+                more.options.columns[column].kind = "number" if value is None else "category"
+        if more.options.columns:
+            self._asked = _merged(self._asked, more)
+            self._spec = convert.build_model(self._asked).spec
 
     def check_names(self) -> None:
         """A live model would wait for a misspelt column to come."""
