@@ -98,6 +98,31 @@ def test_each_answer_is_one_click_and_leaves_its_history(page, faulty):
     expect(page.locator(".history li", has_text="mute")).to_have_count(2)
 
 
+def test_an_alert_that_outlasts_the_first_is_named(page):
+    ended = {"kind": "mechanism", "state": "settled", "outcome": "recovered", "changedAt": "100"}
+    alerts = [
+        ended | {"id": node, "node": node, "summary": "", "severity": "low", "endedAt": end}
+        for node, end in (("a", "150"), ("b", "900"))
+    ]
+    page.goto("/")
+    answers, history = page.evaluate(
+        """async (alerts) => {
+            const { verdict } = await import("./incident/verdict.js");
+            const { historyOf } = await import("./incident/history.js");
+            const [incident, createTime] = [{ alerts }, "2026-03-01T00:00:00Z"];
+            const events = alerts.map((alert) => ({ type: "settled", alert, createTime }));
+            return [
+                alerts.map((alert) => verdict(alert, incident, null).at(-1).textContent),
+                historyOf({ incident, events, decisions: [] }, [], 0)
+                    .map((step) => step.lastChild.textContent),
+            ];
+        }""",
+        alerts,
+    )
+    assert answers[0].endswith(", and b until row 900") and "until" not in answers[1]
+    assert history == ["Recovered, as of row 900: b changed", "Recovered, as of row 150: a changed"]
+
+
 def test_a_rollback_is_on_record_and_is_not_offered_again(page, faulty):
     [alert], button = faulty.alerts(), page.get_by_role("button", name="Roll back…")
     page.goto(f"/#/models/{faulty.name}?alert=1")

@@ -10,26 +10,27 @@ const ACTION_OF = { acknowledged: "acknowledge", accepted: "accept", dismissed: 
 // An event and a decision that are stored together have times that differ by less.
 const SAME_SECONDS = 1;
 
-function ofEvent({ type, alert }, earlier) {
+function ofEvent({ type, alert }, earlier, isOneOfSeveral) {
   const { axis, end } = placesOf(alert);
+  const which = isOneOfSeveral ? `: ${headline(alert)}` : "";
   const isOtherAccount = earlier && (earlier.node !== alert.node || earlier.kind !== alert.kind || sliceOf(earlier) !== sliceOf(alert));
   return {
     opened: `Opened as ${alert.severity}: ${headline(alert)}`,
     escalated: `Rose to ${alert.severity}: ${headline(alert)}`,
     revised: isOtherAccount && `Revised: ${headline(alert)}`,
-    settled: alert.outcome === "recovered" ? `Recovered${end === null ? "" : `, as of ${axis.words(end)}`}` : alert.outcome === "accepted" ? "Became the new normal" : "Settled",
+    settled: alert.outcome === "recovered" ? `Recovered${end === null ? "" : `, as of ${axis.words(end)}`}${which}` : alert.outcome === "accepted" ? "Became the new normal" : "Settled",
     acknowledged: "Acknowledged", dismissed: "Dismissed as false", muted: "Muted", unmuted: "Its mute ended",
   }[type];
 }
 
 /** `rollbacks` are versions, each with the `firstRow` and `endRow` that it unlearned. */
-export function historyOf({ events, decisions }, rollbacks, offset) {
+export function historyOf({ incident, events, decisions }, rollbacks, offset) {
   const latest = new Map();
   const isDecided = ({ type, alert, createTime }) => decisions.some((decision) =>
     decision.action === ACTION_OF[type === "settled" ? alert.outcome : type] && Math.abs(secondsOf(decision.createTime) - secondsOf(createTime)) < SAME_SECONDS);
   const steps = [
     ...events.map((event) => {
-      const text = !isDecided(event) && ofEvent(event, latest.get(event.alert.id));
+      const text = !isDecided(event) && ofEvent(event, latest.get(event.alert.id), incident.alerts.length > 1);
       latest.set(event.alert.id, event.alert);
       return { at: event.createTime, text, note: event.type === "acknowledged" ? event.alert.note : "" };
     }),

@@ -33,8 +33,11 @@ function stopped(alert, trace, { axis, onset, end }, incident) {
   const open = incident.alerts.filter(({ state }) => state === "open");
   if (alert.state !== "open" && open.length) return answer(question, "Only in part", `still open: ${open.map(subjectOf).join(", ")}`, "warn");
   if (alert.outcome === "recovered") {
-    return end === null ? answer(question, "Yes", "it recovered", "good")
-      : answer(question, `Yes, at ${axis.words(end, onset)}`, `it lasted ${axis.length(end - onset)}`, "good");
+    if (end === null) return answer(question, "Yes", "it recovered", "good");
+    const ends = incident.alerts.map((member) => placesOf(member, axis.isTimed).end ?? end);
+    const last = Math.max(end, ...ends);
+    const others = last > end ? `, and ${subjectOf(incident.alerts[ends.indexOf(last)])} until ${axis.words(last, onset)}` : "";
+    return answer(question, `Yes, at ${axis.words(end, onset)}`, `it lasted ${axis.length(end - onset)}${others}`, "good");
   }
   if (alert.outcome === "accepted") return answer(question, "No longer watched", "accepted as the new normal");
   if (alert.outcome === "dismissed") return answer(question, "Dismissed", "as a false alert");
