@@ -12,6 +12,8 @@ from tests.service.traces.support import checkouts
 from tests.support import lacking
 
 PATIENCE_MS = 60_000
+PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser")
+"""The first is the same engine without the window, which is slow to open for each test."""
 QUIET = [
     "--disable-gpu",
     "--disable-quic",
@@ -27,7 +29,7 @@ REPORT_VIOLATIONS = """addEventListener("securitypolicyviolation", (event) =>
 # Playwright runs an event loop on this thread, so it must end before any async test begins.
 @pytest.fixture(scope="package")
 def browser():
-    if (program := shutil.which("chromium") or shutil.which("chromium-browser")) is None:
+    if (program := next(filter(None, map(shutil.which, PROGRAMS)), None)) is None:
         lacking("Chromium is not on PATH")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
