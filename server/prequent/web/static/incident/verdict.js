@@ -39,7 +39,7 @@ function stopped(alert, trace, { axis, onset, end }, incident) {
     const others = last > end ? `, and ${subjectOf(incident.alerts[ends.indexOf(last)])} until ${axis.words(last, onset)}` : "";
     return answer(question, `Yes, at ${axis.words(end, onset)}`, `it lasted ${axis.length(end - onset)}${others}`, "good");
   }
-  if (alert.outcome === "accepted") return answer(question, "No longer watched", "accepted as the new normal");
+  if (alert.outcome === "accepted") return answer(question, "No recovery seen", "accepted as the new normal, so it is no longer watched", "warn");
   if (alert.outcome === "dismissed") return answer(question, "Dismissed", "as a false alert");
   if (alert.state !== "open") return answer(question, capitalized(alert.state), "its end was not recorded");
   const extent = trace && `${axis.length(trace.streamEnd - onset)} so far, as of ${axis.words(trace.streamEnd, onset)}`;
