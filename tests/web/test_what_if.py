@@ -37,6 +37,15 @@ def state(page, node, code):
     return card(page, node).locator(".state").nth(code)
 
 
+def test_a_click_straight_after_a_change_of_mode_is_in_that_mode(page, lawn):
+    page.goto(f"/#/models/{lawn.name}/what-if")
+    page.get_by_role("button", name="Intervene").evaluate(
+        "(button, state) => [button, state].forEach((each) => each.click())",
+        state(page, WET, 1).element_handle(),
+    )
+    expect(page.get_by_text("No other node moves")).to_be_visible()
+
+
 def test_evidence_moves_a_cause_and_an_intervention_does_not(page, lawn):
     page.goto(f"/#/models/{lawn.name}/what-if")
     rain = state(page, RAIN, 1)

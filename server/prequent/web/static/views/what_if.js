@@ -22,6 +22,7 @@ const HINTS = {
   set: "Click a state to set it from outside. That cuts it from its causes, so only its effects move.",
 };
 
+const modeIn = (params) => (params.get("mode") === "set" ? "set" : "observe");
 const evidenceText = (log) => (log > Math.log(0.001) ? percent(Math.exp(log)) : log > Math.log(1e-12) ? `1 in ${compact(Math.exp(-log))}` : `about 1e${Math.round(log / Math.LN10)}`);
 
 export async function mount(root, context) {
@@ -53,7 +54,7 @@ export async function mount(root, context) {
   }
 
   function pick(node, state, event) {
-    const wanted = event.shiftKey ? "set" : mode;
+    const wanted = event.shiftKey ? "set" : modeIn(currentRoute().params); // the address may be a click ahead
     change((next) => (next.get(node)?.state === state && next.get(node).mode === wanted ? next.delete(node) : next.set(node, { mode: wanted, state })));
     graph.reveal(node);
   }
@@ -67,7 +68,7 @@ export async function mount(root, context) {
 
   function takeAddress() {
     const found = scenarioIn(context.params, context.model.variables);
-    [scenario, isMistyped, mode] = [found ?? new Map(), !found, context.params.get("mode") === "set" ? "set" : "observe"];
+    [scenario, isMistyped, mode] = [found ?? new Map(), !found, modeIn(context.params)];
     const key = toText(scenario) + variablesKey;
     const asking = key !== questionKey && ask();
     if (asking) grid.setAttribute("aria-busy", true);
