@@ -8,7 +8,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Alert(_message.Message):
-    __slots__ = ("id", "node", "kind", "row", "changed_at", "evidence", "summary", "effects", "state", "size", "severity", "incident", "support", "revision", "revised_at", "time", "changed_time", "acknowledged", "note", "utc_offset_seconds", "changed_utc_offset_seconds", "outcome", "ended_at", "ended_time", "ended_utc_offset_seconds", "where", "muted")
+    __slots__ = ("id", "node", "kind", "row", "changed_at", "evidence", "summary", "effects", "state", "size", "severity", "incident", "support", "revision", "revised_at", "time", "changed_time", "acknowledged", "note", "utc_offset_seconds", "changed_utc_offset_seconds", "outcome", "ended_at", "ended_time", "ended_utc_offset_seconds", "where", "muted", "condition")
     ID_FIELD_NUMBER: _ClassVar[int]
     NODE_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
@@ -36,6 +36,7 @@ class Alert(_message.Message):
     ENDED_UTC_OFFSET_SECONDS_FIELD_NUMBER: _ClassVar[int]
     WHERE_FIELD_NUMBER: _ClassVar[int]
     MUTED_FIELD_NUMBER: _ClassVar[int]
+    CONDITION_FIELD_NUMBER: _ClassVar[int]
     id: int
     node: str
     kind: str
@@ -63,7 +64,8 @@ class Alert(_message.Message):
     ended_utc_offset_seconds: int
     where: _containers.RepeatedCompositeFieldContainer[Condition]
     muted: bool
-    def __init__(self, id: _Optional[int] = ..., node: _Optional[str] = ..., kind: _Optional[str] = ..., row: _Optional[int] = ..., changed_at: _Optional[int] = ..., evidence: _Optional[float] = ..., summary: _Optional[str] = ..., effects: _Optional[_Iterable[str]] = ..., state: _Optional[str] = ..., size: _Optional[float] = ..., severity: _Optional[str] = ..., incident: _Optional[int] = ..., support: _Optional[float] = ..., revision: _Optional[int] = ..., revised_at: _Optional[int] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., changed_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., acknowledged: bool = ..., note: _Optional[str] = ..., utc_offset_seconds: _Optional[int] = ..., changed_utc_offset_seconds: _Optional[int] = ..., outcome: _Optional[str] = ..., ended_at: _Optional[int] = ..., ended_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., ended_utc_offset_seconds: _Optional[int] = ..., where: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ..., muted: bool = ...) -> None: ...
+    condition: str
+    def __init__(self, id: _Optional[int] = ..., node: _Optional[str] = ..., kind: _Optional[str] = ..., row: _Optional[int] = ..., changed_at: _Optional[int] = ..., evidence: _Optional[float] = ..., summary: _Optional[str] = ..., effects: _Optional[_Iterable[str]] = ..., state: _Optional[str] = ..., size: _Optional[float] = ..., severity: _Optional[str] = ..., incident: _Optional[int] = ..., support: _Optional[float] = ..., revision: _Optional[int] = ..., revised_at: _Optional[int] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., changed_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., acknowledged: bool = ..., note: _Optional[str] = ..., utc_offset_seconds: _Optional[int] = ..., changed_utc_offset_seconds: _Optional[int] = ..., outcome: _Optional[str] = ..., ended_at: _Optional[int] = ..., ended_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., ended_utc_offset_seconds: _Optional[int] = ..., where: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ..., muted: bool = ..., condition: _Optional[str] = ...) -> None: ...
 
 class Condition(_message.Message):
     __slots__ = ("column", "values")

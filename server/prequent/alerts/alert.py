@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from prequent.diagnosis.cause import severity_of
+from prequent.diagnosis.statement import Statement
 from prequent.encoding.timeline import UtcOffset
 from prequent.monitors.finding import REPEATS, SCHEMA, VOLUME, Where
 
@@ -37,6 +38,8 @@ class Alert:
     ended_time: float | None = None
     ended_utc_offset_seconds: UtcOffset = 0
     where: Where = ()
+    statement: Statement | None = None
+    """None for an alert from before they were stored."""
 
     @property
     def is_on_node(self) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from prequent.alerts.alert import ACCEPTED, MERGED, OPEN, RECOVERED, SETTLED, Alert
 from prequent.alerts.spell import Spell
+from prequent.alerts.stating import statement_of
 from prequent.alerts.tracker import LOOKS, Tracker
 from prequent.clock import leads, wording
 from prequent.clock.clock import Clock
@@ -243,6 +244,7 @@ def _fields(
         "kind": VOLUME if subject.what == "volume" else MISSING if is_blank else MECHANISM,
         "where": subject.where,
         "summary": wording.sentence(counted, *read, when, rates),
+        "statement": statement_of(counted, clock, rates[0]),
         "size": wording.harm(account, *read, tracker.metrics, rates),
         "support": account.evidence,
         "effects": account.effects,

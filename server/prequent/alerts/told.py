@@ -12,6 +12,7 @@ from prequent.alerts.tracker import LOOKS, Tracker
 from prequent.clock.periods import DAY, HOUR
 from prequent.diagnosis import sentences, values
 from prequent.diagnosis.cause import Cause
+from prequent.diagnosis.statement import Statement
 from prequent.diagnosis.windows import Windows
 from prequent.encoding.recent import Recent
 from prequent.monitors.finding import (
@@ -93,7 +94,8 @@ def take_repeats(tracker: Tracker, finding: Finding, recent: Recent) -> Iterator
     when = sentences.moment(finding.onset, recent.local_time(finding.onset, finding.row))
     counted = sentences.tally(finding.hits, rows, finding.usual)
     summary = f"{name} began to repeat near {when}: it had come before {counted}."
-    cause = Cause(name, REPEATS, summary, finding.hits / rows, finding.evidence)
+    stated = Statement(finding.usual)
+    cause = Cause(name, REPEATS, summary, finding.hits / rows, finding.evidence, statement=stated)
     yield tracker.open(finding, recent, cause).alert
 
 

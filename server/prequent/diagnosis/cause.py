@@ -1,9 +1,10 @@
 """One explanation of a change."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from prequent.diagnosis.statement import Statement
 from prequent.diagnosis.symptom import Symptom
 from prequent.network.compiled import Floats
 
@@ -21,6 +22,7 @@ class Cause:
     support: float
     effects: tuple[str, ...] = ()
     symptom: Symptom | None = None
+    statement: Statement = field(default_factory=Statement)
 
 
 def severity_of(size: float) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 from prequent.diagnosis import sentences
 from prequent.diagnosis.cause import NOTICE, Cause
+from prequent.diagnosis.statement import Statement
 from prequent.encoding.cell_types import NUMBER, type_of, usual_type
 from prequent.encoding.columns import Category, Coder
 from prequent.encoding.new_fields import ANY_FIELD, ONLY_AN_ID
@@ -183,7 +184,8 @@ def explain(matters: Sequence[Matter], recent: Recent) -> tuple[Cause, Where]:
         summary = f"{change} near {when}: {where}it was blank {counted}."
         summary += f" The same happened to {others}." if others else ""
     effects = tuple(sorted(set(names) - {node, ""}))
-    return Cause(node, kind, summary, size, first.evidence, effects), extent.where
+    stated = Statement(first.usual)
+    return Cause(node, kind, summary, size, first.evidence, effects, None, stated), extent.where
 
 
 def names_in(matter: Matter) -> tuple[str, ...]:

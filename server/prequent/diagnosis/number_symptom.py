@@ -8,6 +8,7 @@ import numpy as np
 
 from prequent.diagnosis import sentences
 from prequent.diagnosis.cause import Cause
+from prequent.diagnosis.statement import Statement
 from prequent.diagnosis.symptom import Sign, Symptom, Term, log_ratio
 from prequent.diagnosis.windows import Windows
 from prequent.mechanisms.regression.fit import FEWEST_ROWS, LAST, RELATION, Fit
@@ -61,12 +62,12 @@ def number_cause(windows: Windows, fit: Fit, column: int) -> Cause | None:
     is_far = np.abs(best.after - (best.before.min() + reach)) > 2 * reach
     is_plain = len(symptom.sign.terms) == 1
     kind = RANGE if is_plain and 2 * is_far.sum() > rows else MECHANISM
-    verb, words = _of_level(best) if is_plain else _of_relation(windows, best)
+    verb, words, stated = _of_level(best) if is_plain else _of_relation(windows, best)
     summary = (
         f"{plain[0].column} {verb} near {windows.when}: {sentences.where(symptom.where)}{words}."
     )
     size = max(hits - rows * symptom.usual, 0.0) / len(best.rows)
-    return Cause(plain[0].column, kind, summary, size, best.strength, (), symptom)
+    return Cause(plain[0].column, kind, summary, size, best.strength, (), symptom, stated)
 
 
 def _conditions(windows: Windows, fit: Fit, column: int) -> Iterator[Sign]:
@@ -165,7 +166,7 @@ def _median(values: Floats) -> float:
     )
 
 
-def _of_level(claim: _Claim) -> tuple[str, str]:
+def _of_level(claim: _Claim) -> tuple[str, str, Statement]:
     sign, way, hits = claim.symptom.sign, claim.way, claim.after[claim.is_hit]
     assert sign.low is not None
     assert sign.high is not None
@@ -174,17 +175,21 @@ def _of_level(claim: _Claim) -> tuple[str, str]:
     if way and 2 * len(hits) > rows and way * (now - then) > 0:
         first, second = sentences.figures(then, now)
         over = f"{rows:,} {'such ' if claim.symptom.where else ''}row{'' if rows == 1 else 's'}"
-        return verb, f"its median went from {first} to {second}, over {over}"
+        stated = Statement(then, where=claim.symptom.where)
+        return verb, f"its median went from {first} to {second}, over {over}", stated
     extreme = float(hits[np.abs(hits - then).argmax()])
     low, high, most = sentences.figures(sign.low, sign.high, extreme)
     bounds = (f"under {low}", f"outside {low} to {high}", f"over {high}")[way + 1]
+    told = replace(sign, low=sign.low if way <= 0 else None, high=sign.high if way >= 0 else None)
     if not np.ptp(claim.before):
         verb, bounds = "began to vary", f"not {sentences.figures(then)[0]}"
+        told = replace(sign, low=then, high=then)
     counted = sentences.tally(len(hits), rows, claim.symptom.usual, bool(claim.symptom.where))
-    return verb, f"it was {bounds} {counted}, and reached {most}"
+    stated = Statement(claim.symptom.usual, told, bounds, claim.symptom.where)
+    return verb, f"it was {bounds} {counted}, and reached {most}", stated
 
 
-def _of_relation(windows: Windows, claim: _Claim) -> tuple[str, str]:
+def _of_relation(windows: Windows, claim: _Claim) -> tuple[str, str, Statement]:
     _, *others = claim.symptom.sign.terms
     names = ["its last value" if term.is_previous else term.column for term in others]
     names[_MOST_NAMED:] = ["the rest"] * (len(names) > _MOST_NAMED)
@@ -193,7 +198,7 @@ def _of_relation(windows: Windows, claim: _Claim) -> tuple[str, str]:
         f"it was {('below', 'far from', 'above')[claim.way + 1]} what {sentences.some_of(names)} "
         f"impl{'ies' if len(names) == 1 else 'y'} {counted}{_example(windows, claim)}"
     )
-    return "changed", words
+    return "changed", words, Statement()
 
 
 def _example(windows: Windows, claim: _Claim) -> str:

@@ -62,14 +62,14 @@ def value_of(sign: Sign) -> str:
     return f"{'at least' if sign.is_negated else 'under'} {sign.low:,.6g}"
 
 
+def condition(sign: Sign) -> str:
+    if sign.terms[0].is_previous:
+        return f"the previous {sign.column} was {value_of(sign)}"
+    return f"{sign.column} is {value_of(sign)}"
+
+
 def where(conditions: Sequence[Sign]) -> str:
-    clauses = [
-        f"the previous {sign.column} was {value_of(sign)}"
-        if sign.terms[0].is_previous
-        else f"{sign.column} is {value_of(sign)}"
-        for sign in conditions
-    ]
-    return f"where {' and '.join(clauses)}, " if clauses else ""
+    return f"where {' and '.join(map(condition, conditions))}, " if conditions else ""
 
 
 def either_end(one: str, other: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from prequent.diagnosis import sentences
+from prequent.diagnosis.statement import Statement
 from prequent.diagnosis.symptom import Sign, Symptom, Term, log_ratio
 from prequent.encoding.columns import Bins
 from prequent.encoding.design import Design
@@ -26,12 +27,20 @@ class Claim:
     is_fall: bool
     """Whether a state came less often, so that the symptom is its absence."""
 
+    @property
+    def statement(self) -> Statement:
+        sign, _, usual = self._told()
+        return Statement(usual, sign, sentences.value_of(sign), self.symptom.where)
+
     def words(self, then: str = "before") -> str:
-        sign, hits, usual = self.symptom.sign, self.hits, self.symptom.usual
-        if self.is_fall:
-            sign, hits, usual = _negated(sign), self.rows - hits, 1 - usual
+        sign, hits, usual = self._told()
         counted = sentences.tally(hits, self.rows, usual, bool(self.symptom.where), then)
         return f"{sentences.where(self.symptom.where)}it was {sentences.value_of(sign)} {counted}"
+
+    def _told(self) -> tuple[Sign, int, float]:
+        if self.is_fall:
+            return _negated(self.symptom.sign), self.rows - self.hits, 1 - self.symptom.usual
+        return self.symptom.sign, self.hits, self.symptom.usual
 
 
 def size_of(before: Floats, after: Floats) -> float:

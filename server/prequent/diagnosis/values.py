@@ -7,6 +7,7 @@ import numpy as np
 
 from prequent.diagnosis import sentences
 from prequent.diagnosis.cause import NOTICE, Cause
+from prequent.diagnosis.statement import Statement
 from prequent.diagnosis.symptom import Sign, Symptom, Term, log_ratio
 from prequent.diagnosis.table_symptom import clearest, size_of
 from prequent.diagnosis.verdict import table_cause
@@ -65,7 +66,8 @@ def _blanks(windows: Windows, finding: Finding) -> Cause | None:
         )
         summary += f" With it came {sentences.some_of(finding.effects)}." if finding.effects else ""
         return Cause(name, SCHEMA, summary, NOTICE, finding.evidence, finding.effects, symptom)
-    return Cause(name, MISSING, summary, abs(rise), finding.evidence, finding.effects, symptom)
+    cause = Cause(name, MISSING, summary, abs(rise), finding.evidence, finding.effects, symptom)
+    return replace(cause, statement=Statement(usual))
 
 
 def follows_a_mix(windows: Windows, node: int) -> bool:
@@ -98,14 +100,17 @@ def _stuck(windows: Windows, finding: Finding) -> Cause:
     coder = design.coders[finding.node]
     if isinstance(coder, Category):
         value = coder.states[windows.rows.codes[finding.node, windows.split] & STATE_BITS]
+        sign = Sign((Term(coder.name),), (value,))
     else:
-        place = design.number_nodes.index(finding.node)
-        value = f"{windows.rows.numbers[place, windows.split]:.6g}"
+        number = float(windows.rows.numbers[design.number_nodes.index(finding.node), windows.split])
+        value = f"{number:.6g}"
+        sign = Sign((Term(coder.name),), low=number, high=number, is_negated=True)
     summary = (
         f"{coder.name} has been stuck at {value} since about {windows.when}: {rows:,} rows "
         f"running, where such runs had been shorter than {finding.usual:,.0f}."
     )
-    return Cause(coder.name, STUCK, summary, 1.0, finding.evidence)
+    stated = Statement(counted=sign, value=value)
+    return Cause(coder.name, STUCK, summary, 1.0, finding.evidence, statement=stated)
 
 
 def new_values(windows: Windows, finding: Finding) -> Cause | None:
@@ -134,7 +139,9 @@ def new_values(windows: Windows, finding: Finding) -> Cause | None:
     known = Sign((Term(coder.name),), tuple(names(~is_new, before)), is_negated=True)
     usual = float(before[named:].sum() / max(before.sum(), 1))
     symptom = Symptom(known, (), usual, int(before.sum())) if known.states else None
-    return Cause(coder.name, NEW_VALUE, summary, hits / max(rows, 1), finding.evidence, (), symptom)
+    stated = Statement(0.0, Sign(known.terms, tuple(new)), what) if new else Statement()
+    size = hits / max(rows, 1)
+    return Cause(coder.name, NEW_VALUE, summary, size, finding.evidence, (), symptom, stated)
 
 
 def _misfit(windows: Windows, finding: Finding) -> Cause:
@@ -148,8 +155,8 @@ def _misfit(windows: Windows, finding: Finding) -> Cause:
     claim = clearest(design, node, parents, given, after)
     summary = f"{name} has disagreed with its table since {windows.when}"
     summary += f": {claim.words('in the table')}." if claim else "."
-    symptom = claim.symptom if claim else None
-    return Cause(name, MISFIT, summary, size_of(given, after), finding.evidence, (), symptom)
+    cause = Cause(name, MISFIT, summary, size_of(given, after), finding.evidence)
+    return replace(cause, symptom=claim.symptom, statement=claim.statement) if claim else cause
 
 
 def _link(windows: Windows, finding: Finding) -> Cause | None:
@@ -174,4 +181,5 @@ def _habit(windows: Windows, finding: Finding) -> Cause | None:
         f"{now} over that hour, where {usual} is usual."
     )
     size = abs(mean - finding.usual) / max(abs(mean), abs(finding.usual), 1e-300)
-    return Cause(name, MECHANISM, summary, min(size, 1.0), finding.evidence, finding.effects)
+    cause = Cause(name, MECHANISM, summary, min(size, 1.0), finding.evidence, finding.effects)
+    return replace(cause, statement=Statement(finding.usual, is_mean=True))

@@ -104,9 +104,8 @@ def table_cause(
     name = design.coders[node].name
     how = " in several small ways" if claim.strength < _DECISIVE else ""
     summary = f"{name} changed{how} near {when}: {claim.words()}."
-    return Cause(
-        name, MECHANISM, summary, size_of(before, after), claim.strength, (), claim.symptom
-    )
+    size = size_of(before, after)
+    return Cause(name, MECHANISM, summary, size, claim.strength, (), claim.symptom, claim.statement)
 
 
 def _of_tables(

@@ -8,7 +8,7 @@ import re
 
 import sqlalchemy as sa
 
-REVISION = "0010"
+REVISION = "0011"
 REPLACES = "replaces"
 """Marks a table in which an inserted row takes the place of one with the same key."""
 ADDS = "adds"
@@ -59,6 +59,7 @@ def _alert_columns() -> list[sa.Column]:  # type: ignore[type-arg]
         *_required(sa.Integer, "ended_utc_offset_seconds"),
         sa.Column("slice", sa.JSON, nullable=False, server_default="{}"),
         sa.Column("muted", sa.Boolean, nullable=False, server_default=sa.false()),
+        sa.Column("statement", sa.JSON(none_as_null=True)),
     ]
 
 
@@ -137,12 +138,18 @@ receipts = sa.Table(
     sa.Column("checksum", sa.BigInteger),
 )
 """The digest and the reply of each producer's recent batches."""
+WAITS = sa.text("NOT acknowledged AND NOT muted AND outcome <> 'dismissed'")
+"""An alert that nobody has dealt with. A query must say it in these words to use its index."""
+_BY_STATE = ("model_id", "state", "updated_at", "incident")
 alerts = sa.Table(
     "alerts",
     metadata,
     _model_id(),
     sa.Column("id", sa.BigInteger, primary_key=True),
     *_alert_columns(),
+    sa.Index("alerts_by_incident", "model_id", "incident", "id"),
+    sa.Index("alerts_by_state", *_BY_STATE),
+    sa.Index("alerts_waiting", *_BY_STATE, sqlite_where=WAITS, postgresql_where=WAITS),
     info={REPLACES: True},
 )
 """Each as last revised. `raised_at` is its row, and `peak_severity` the highest that it has had."""

@@ -1,18 +1,24 @@
-"""A sentence is read back into the rows that its symptom speaks of."""
+"""A stored alert leads back to the rows that its sentence speaks of, and to its figures."""
+
+import re
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 
+import prequent
 from prequent.alerts.alert import Alert
-from prequent.diagnosis import sentences
 from prequent.diagnosis.symptom import Sign, Symptom, Term
 from prequent.diagnosis.table_symptom import Claim
 from prequent.encoding.batch import Batch
 from prequent.encoding.columns import Bins, Category
 from prequent.encoding.design import Design
+from prequent.service.alerts.messages import to_alert, to_columns, to_message
 from prequent.service.traces.claims import measure_of
 from prequent.service.traces.measures import Statistic
+from tests.service.traces.support import FAULT, checkouts
+from tests.upgrades.support import unpack
 
 PLACES = ("NO", "Trinidad and Tobago", "Korea, South", "not known")
 CODERS = (
@@ -40,8 +46,9 @@ def amount(**bounds):
     return Sign((Term("amount"),), **bounds)
 
 
-def alert_saying(node, summary, kind="mechanism"):
-    return Alert(1, node, kind, 9, 5, 1.0, summary, (), 0.5, 1.0, 1, 9)
+def stored(node, statement=None):
+    alert = Alert(1, node, "mechanism", 9, 5, 1.0, "", (), 0.5, 1.0, 1, 9, statement=statement)
+    return to_columns(alert)
 
 
 def last_of_user(row):
@@ -69,17 +76,71 @@ def last_of_user(row):
     ],
 )
 def test_each_kind_of_condition_picks_its_rows(conditions, wanted):
-    words = Claim(Symptom(FAILED, conditions, 0.05, 100), 30, 60, 1.0, False).words()
-    summary = f"is it changed near {sentences.moment(1_234, None)}: {words}."
-    measure = measure_of(alert_saying("is it", summary), DESIGN)
+    claim = Claim(Symptom(FAILED, conditions, 0.05, 100), 30, 60, 1.0, False)
+    columns = stored("is it", claim.statement)
+    measure = measure_of(to_alert(columns), DESIGN)
+    condition = to_message(columns).condition
+    assert claim.words().startswith(f"where {condition}, it" if conditions else "it")
     assert (measure.subject, measure.usual) == ("is it is failed", 0.05)
     assert measure.is_among(DESIGN, BATCH).tolist() == wanted.tolist()
     assert measure.read(DESIGN, BATCH).tolist() == (ROWS["is it"] == "failed").tolist()
 
 
-def test_a_sentence_that_cannot_be_read_leaves_the_choice_to_the_rows():
-    assert measure_of(alert_saying("amount", "Who knows."), DESIGN).statistic is Statistic.MEDIAN
-    measure = measure_of(alert_saying("country", "Who knows."), DESIGN)
+def test_an_alert_with_no_statement_leaves_the_choice_to_the_rows():
+    assert measure_of(to_alert(stored("amount")), DESIGN).statistic is Statistic.MEDIAN
+    measure = measure_of(to_alert(stored("country")), DESIGN)
     is_during = ROWS["country"] == PLACES[2]
     chosen = measure.with_likeliest_hit(BATCH, ~is_during, is_during)
     assert chosen.subject == f"country is {PLACES[2]}"
+
+
+def test_released_alerts_chart_the_value_that_rose_in_all_rows(tmp_path):
+    with prequent.local(unpack("v1", "clean.db", tmp_path)) as client:
+        plant = client.model("plant")
+        [alert] = plant.alerts()
+        trace = plant.trace(alert=alert.id)
+    assert "it was on in 258 of 529 rows since (49%), against 29% before" in alert.summary
+    assert (trace.subject, trace.among) == ("fan is on", "")
+    assert (trace.during, trace.usual) == pytest.approx((0.49, 0.29), abs=0.05)
+
+
+def untimed(fault):
+    random, is_late = np.random.default_rng(4), np.arange(3_000) >= 2_000
+    rows = pd.DataFrame({"ms": random.normal(100, 5, 3_000), "ok": random.random(3_000) < 0.8})
+    return fault(rows, is_late, random.random(3_000))
+
+
+def timed(fault):
+    rows = checkouts().assign(status="ok")
+    return fault(rows, (rows["country"] == "NO") & rows["at"].between(*FAULT))
+
+
+@pytest.mark.parametrize(
+    ("rows", "subject"),
+    [
+        (untimed(lambda r, late, _: r.assign(ms=r.ms + 40 * late)), "ms"),
+        (untimed(lambda r, late, u: r.assign(ms=r.ms + 60 * late * (u < 0.15))), "ms is over"),
+        (untimed(lambda r, late, u: r.assign(ok=r.ok & ~(late & (u < 0.5)))), "ok is false"),
+        (untimed(lambda r, late, u: r.assign(ms=r.ms.mask(u < 0.1 + late / 2))), "ms is blank"),
+        (checkouts(), "status is failed"),
+        (timed(lambda r, struck: r.assign(amount=r.amount * (1 + struck))), "amount"),
+        (timed(lambda r, struck: r[~struck]), ""),
+    ],
+    ids=["level", "tail", "share", "blanks", "timed share", "timed level", "timed volume"],
+)
+def test_the_usual_figure_is_that_of_the_sentence(create, rows, subject):
+    model = create(warmup=1_000)
+    model.observe(rows)
+    alert = model.alerts()[0]
+    trace = model.trace(alert=alert.id)
+    told = re.search(r"(?:against|from|where) ([\d.]+)", alert.summary)[1]
+    scale = {"share": 100, "rows": 60 / trace.step}.get(trace.statistic, 1)
+    assert trace.subject.startswith(subject)
+    assert round(scale * trace.usual, len(told.partition(".")[2])) == float(told)
+
+
+def test_a_stuck_number_is_followed_at_its_exact_value(create):
+    model = create(warmup=1_000)
+    model.observe(untimed(lambda r, late, _: r.assign(ms=r.ms.mask(late, 101.23456789))))
+    trace = model.trace(alert=model.alerts()[0].id)
+    assert (trace.subject, trace.during) == ("ms is 101.235", 1)

@@ -6,7 +6,7 @@ from operator import itemgetter
 
 import sqlalchemy as sa
 
-from prequent.alerts.alert import ACCEPTED, DISMISSED, MERGED, OPEN, RECOVERED, SETTLED
+from prequent.alerts.alert import ACCEPTED, DISMISSED, OPEN, RECOVERED, SETTLED
 from prequent.monitors.finding import SCHEMA
 from prequent.service.alerts.messages import (
     SEVERITIES,
@@ -15,8 +15,8 @@ from prequent.service.alerts.messages import (
     to_message,
     where_of,
 )
-from prequent.store.alerts import Columns, Condition, incident_sizes, rows_after
-from prequent.store.schema import alerts
+from prequent.store.alerts import Columns, Condition, incident_sizes
+from prequent.store.incidents import members_of
 from prequent_client.v1 import alerts_pb2
 
 _ALERTS_PER_PAGE = 1_000
@@ -44,9 +44,7 @@ def read_incidents(
     model_id: int, ids: Sequence[int], connection: sa.Connection
 ) -> list[alerts_pb2.Incident]:
     """In order of id, and without any whose alerts were all merged."""
-    is_member = [alerts.c.incident.in_(ids), alerts.c.state != MERGED]
-    members = rows_after(alerts, model_id, 0, None, is_member, connection)
-    members.sort(key=lambda alert: (alert["incident"], -alert["support"], alert["id"]))
+    members = members_of(model_id, ids, connection)
     return [_incident(list(group)) for _, group in groupby(members, itemgetter("incident"))]
 
 

@@ -7,8 +7,11 @@ from typing import Any
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from prequent.alerts.alert import ACCEPTED, DISMISSED, MERGED, OPEN, RECOVERED, SETTLED, Alert
+from prequent.diagnosis import sentences
+from prequent.diagnosis.statement import Statement
 from prequent.errors import one_of
 from prequent.monitors.finding import VOLUME, Where
+from prequent.state.stored import from_json, to_json
 from prequent_client.v1 import alerts_pb2
 
 SEVERITIES = ("low", "medium", "high")
@@ -27,12 +30,13 @@ def to_columns(alert: Alert) -> dict[str, Any]:
     columns = {**vars(alert), "severity": alert.severity}
     columns["raised_at"] = columns.pop("row")  # which SQL reserves
     columns["slice"] = {name: list(values) for name, values in columns.pop("where")}
+    columns["statement"] = to_json(alert.statement)
     return columns
 
 
 def to_alert(columns: Mapping[str, Any]) -> Alert:
     named = {**columns, "row": columns["raised_at"], "effects": tuple(columns["effects"])}
-    named["where"] = where_of(columns)
+    named["where"], named["statement"] = where_of(columns), _statement_of(columns)
     return Alert(**{field.name: named[field.name] for field in fields(Alert)})
 
 
@@ -43,7 +47,13 @@ def to_message(columns: Mapping[str, Any]) -> alerts_pb2.Alert:
     )
     for name in _TIMES:
         set_time(getattr(message, name), columns[name])
+    if stated := _statement_of(columns):
+        message.condition = " and ".join(map(sentences.condition, stated.where))
     return message
+
+
+def _statement_of(columns: Mapping[str, Any]) -> Statement | None:
+    return from_json(Statement, columns["statement"]) if columns["statement"] else None
 
 
 def to_event_message(event: Mapping[str, Any]) -> alerts_pb2.AlertEvent:

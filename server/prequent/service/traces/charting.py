@@ -138,7 +138,7 @@ def _fill(
         trace.basis = band.basis
         for point, *figures in zip(trace.points, band.expected, band.low, band.high, strict=True):
             point.expected, point.low, point.high = figures
-    _add_levels(trace, measure.statistic, samples, steps, band, frame.incident)
+    _add_levels(trace, measure, samples, steps, band, frame.incident)
 
 
 def _pasts(measure: Measure, samples: Samples, grid: Grid, past: Summed | None) -> Sequence[Steps]:
@@ -153,14 +153,14 @@ def _pasts(measure: Measure, samples: Samples, grid: Grid, past: Summed | None) 
 
 def _add_levels(
     trace: Trace,
-    statistic: Statistic,
+    measure: Measure,
     samples: Samples,
     steps: Steps,
     band: Band | None,
     incident: tuple[float, float],
 ) -> None:
     """Only from rows, since a period may lie mostly outside the incident."""
-    onset, ending = max(incident[0], samples.known[0]), incident[1]
+    onset, ending, statistic = max(incident[0], samples.known[0]), incident[1], measure.statistic
     if trace.source != "rows" or ending <= onset:
         return
     is_during: Flags = (samples.places >= onset) & (samples.places < ending)
@@ -171,5 +171,9 @@ def _add_levels(
         trace.during = np.median(values) if statistic is Statistic.MEDIAN else values.mean()
     starts = steps.grid.starts
     overlap = (np.minimum(starts + steps.grid.step, ending) - np.maximum(starts, onset)).clip(0)
-    if band and overlap.any():
+    if measure.usual is not None and statistic is not Statistic.ROWS:
+        trace.usual = measure.usual
+    elif measure.usual is not None and trace.is_timed:
+        trace.usual = measure.usual * steps.grid.step
+    elif band and overlap.any():
         trace.usual = np.average(band.expected, weights=overlap)

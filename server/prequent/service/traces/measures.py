@@ -12,7 +12,7 @@ from prequent.encoding.columns import Bins, Category, spelling_in, state_name, t
 from prequent.encoding.design import Design
 from prequent.network.compiled import Flags, Floats, Integers
 
-BLANK = ""
+BLANK, REPEAT = "", "a repeat"
 TYPES = (NUMBER, TEXT, BOOLEAN, "absent")
 
 
@@ -90,7 +90,7 @@ class Measure:
     among: tuple[Clause, ...] = ()
     reading: Reading = Reading.VALUE
     usual: float | None = None
-    """The share before, if an alert's sentence gives it."""
+    """The figure before, if an alert's sentence gives it. For rows, that is how many a second."""
 
     @property
     def subject(self) -> str:
@@ -146,7 +146,7 @@ def labels_of(column: str, reading: Reading, batch: Batch) -> tuple[list[str], I
     kinds = np.ones(batch.size, np.int64)
     kinds[np.unique(places, return_index=True)[1]] = 0
     kinds[places == place_of.get(BLANK, -1)] = 2
-    return ["new", "a repeat", BLANK], kinds
+    return ["new", REPEAT, BLANK], kinds
 
 
 def counts_of(

@@ -113,7 +113,7 @@ def _kept_measures(measure: Measure, design: Design) -> Iterator[tuple[Measure, 
     elif hit and len(hit.states) == 1 and not hit.is_negated:
         name = f"{column}={hit.states[0]}"
     elif is_number(design, column):
-        name, measure = column, replace(measure, statistic=Statistic.MEAN, hit=None)
+        name, measure = column, replace(measure, statistic=Statistic.MEAN, hit=None, usual=None)
     else:
         return
     slices = [(c,) for c in measure.among if c.states and not (c.is_negated or c.is_previous)]

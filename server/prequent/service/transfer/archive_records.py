@@ -13,6 +13,7 @@ from typing import Annotated, Any, Literal
 import sqlalchemy as sa
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
+from prequent.diagnosis.statement import Statement
 from prequent.encoding.timeline import UtcOffset
 from prequent.errors import InvalidInput, quoted
 from prequent.model.model import Model
@@ -54,6 +55,7 @@ _BY_NAME: dict[str, Any] = {
     "ended_utc_offset_seconds": UtcOffset,
     "effects": list[_Text],
     "slice": dict[str, Annotated[list[str], Field(min_length=1)]],
+    "statement": Statement,
     "edges": list[tuple[_Text, _Text]],
     "created_at": _Time,
     "updated_at": _Time,

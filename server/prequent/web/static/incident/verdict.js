@@ -17,8 +17,8 @@ export function placesOf(alert, isTimed = Boolean(alert.changedTime)) {
   };
 }
 
-/** Its slice, or else the condition that only its sentence has. */
-export const whomOf = (alert) => sliceOf(alert) || (alert.summary.match(/row [\d,]+\)?: where (.*?), (?:it was|its median) /s)?.[1] ?? "");
+/** Its slice, and any other condition of its sentence. */
+export const whomOf = (alert) => [sliceOf(alert), alert.condition].filter(Boolean).join(" and ");
 
 function howBadly(alert, trace) {
   const tone = { high: "bad", medium: "warn" }[alert.severity];
@@ -51,13 +51,14 @@ export function verdict(alert, incident, trace) {
   const places = placesOf(alert, trace?.isTimed);
   const { axis, onset, found } = places;
   const among = whomOf(alert);
-  // Without the sentence's condition, the trace's figures are of other rows.
-  const exact = among && !trace?.among ? null : trace;
+  // An old alert's condition is only in its sentence. Without it, the trace's figures are of other rows.
+  const isUnknown = !among && alert.condition === undefined;
+  const exact = isUnknown || (among && !trace?.among) ? null : trace;
   const rows = exact?.statistic !== "rows" && Number(exact?.rowsDuring) > 0 && `${counted(exact.rowsDuring, "row")} in that time`;
   const delay = found > onset && `found ${axis.length(found - onset)} later`;
   return [
     answer("Since", capitalized(axis.words(onset)), [axis.zone, delay].filter(Boolean).join(", ")),
-    answer("For whom", among || "All rows", rows),
+    isUnknown ? answer("For whom", "Not recorded", "see What happened") : answer("For whom", among || "All rows", rows),
     howBadly(alert, exact),
     stopped(alert, trace, places, incident),
   ];
