@@ -1,12 +1,14 @@
 """Each case plants a change, so the right answer is known."""
 
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from bench.support import draw_codes, load_network, to_frame
+from prequent.cli.demo import shop as demo
 from tests.diff.tables import diff, named, shop
 
 
@@ -261,3 +263,22 @@ def test_samples_of_one_source_seldom_differ(data, random):
         found = diff(*(side.sort_values(list(side)) if turn % 3 else side for side in sides))
         alarms += any(each.severity != "low" for each in (*found.causes, *found.fields))
     assert alarms <= 2
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_what_only_followed_the_metric_is_downstream(seed):
+    traffic = demo.simulate(seed, datetime(2026, 3, 2, tzinfo=UTC))
+    rows = traffic.rows.to_pandas()
+    rows["email"] = (rows["order"] == "abandoned") ^ (
+        np.random.default_rng(seed).random(len(rows)) < 0.05
+    )
+    first, end = traffic.first_row, traffic.end_row
+    found = diff(rows[2 * first - end : first], rows[first:end], metric=demo.METRIC)
+    [cause] = found.causes
+    assert (cause.node, {name: list(values) for name, values in cause.where}) == (
+        demo.NODE,
+        demo.WHERE,
+    )
+    struck = rows[first:end][traffic.is_in_slice[first:end]]
+    rise = len(struck) / (end - first) * ((struck["payment"] == "declined").mean() - 0.05)
+    assert cause.contribution.value == pytest.approx(rise, rel=0.15)

@@ -25,6 +25,8 @@ _MOST_WEIGHED = 6
 _MOST_ROUNDS = 4
 _MOST_KEPT_CELLS = 8_000_000
 _USUAL = 0.85
+_LEFT_OF_EFFECT = 0.1
+"""A weak cause may seem to hold given the metric, but it keeps more of its evidence than this."""
 _FAR_OUT = 8.0
 """A score for each row. A few rows may lie this far out, and yet be too few to be sure of."""
 
@@ -116,7 +118,36 @@ class Orderer:
             if accounts[-1].changed <= suspects:
                 break
             suspects |= accounts[-1].changed
-        return min(accounts[1:] or accounts, key=lambda account: len(account.changed))
+        best = min(accounts[1:] or accounts, key=lambda account: len(account.changed))
+        return self._with_effects_last(best)
+
+    def _with_effects_last(self, account: Account) -> Account:
+        """A metric is taken to come last, until a column is seen to have only followed it."""
+        *others, metric = account.parents
+        if self._roles[metric] is not Role.METRIC or metric not in account.changed:
+            return account
+        effects: list[int] = []
+        for place, node in enumerate(others):
+            if self._roles[node] is Role.DIMENSION:
+                continue
+            if account.claims[node]:
+                is_effect = self._held_given(account.claims[node], [*others[:place], metric])
+            else:
+                is_effect = not set(effects).isdisjoint(account.parents[node])
+            if is_effect:
+                effects.append(node)
+        if not effects:
+            return account
+        other = self._account([*(n for n in others if n not in effects), metric, *effects])
+        return other if other.changed < account.changed and metric in other.changed else account
+
+    def _held_given(self, claims: Sequence[Claim], earlier: Sequence[int]) -> bool:
+        """Whether the last of `earlier` takes nearly all of a column's change away."""
+        family = self._family(claims[0].node, frozenset(earlier))
+        if earlier[-1] not in family.parents or self._claims_of(family, earlier):
+            return False
+        inquiry = self._inquiry(family)
+        return all(inquiry.claim(c.where).evidence < _LEFT_OF_EFFECT * c.evidence for c in claims)
 
     def given(self, graph: Sequence[frozenset[int]]) -> Account:
         order = topological(graph, self._roles)
