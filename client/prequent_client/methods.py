@@ -20,6 +20,7 @@ from prequent_client.calls import (
     models,
     on_call,
     queries,
+    reading,
     retained,
     row_queries,
     sampling,
@@ -104,6 +105,7 @@ class ClientCalls:
 class ModelCalls:
     score = _ModelCall(scores.score)
     info = _ModelCall(models.info)
+    read = _ModelCall(reading.read)
     definition = _ModelCall(definitions.definition)
     versions = _ModelCall(models.versions)
     finish_warmup = _ModelCall(models.finish_warmup)

@@ -67,3 +67,14 @@ def test_a_definition_makes_the_same_model_afresh(create):
     keywords = model.definition().keywords
     assert keywords.items() >= (LAWN | {"forgetting": 50, "ess": 3}).items()
     assert create(**keywords).info().options == model.info().options
+
+
+def test_any_read_gives_its_reply_as_it_came(create):
+    model = create(**LAWN)
+    model.observe([{"rain": "no", "wet": "no"}] * 3)
+    assert model.read("GetModel").rows == 3
+    assert model.read("GetTable", node="wet").parents == ["rain"]
+    assert list(model.read("ListAlerts").alerts) == []
+    for method, fields in [("DeleteModel", {}), ("ListModels", {}), ("GetTable", {"nod": "wet"})]:
+        with pytest.raises(InvalidArgumentError, match=method):
+            model.read(method, **fields)

@@ -11,15 +11,6 @@ from google.protobuf.json_format import MessageToDict
 from prequent.web import STATIC, index_page, plotly_script, source_hash
 from prequent.web.bundle import bundle
 from prequent_client import InvalidArgumentError, Model, NotFoundError
-from prequent_client.calls.operations import Operation, all_pages, resource
-from prequent_client.v1 import (
-    alerts_pb2,
-    changes_pb2,
-    models_pb2,
-    monitors_pb2,
-    traces_pb2,
-    versions_pb2,
-)
 
 _MOST_NODES = 100
 _MOST_CHANGES, _MOST_TRACES = 100, 20
@@ -28,15 +19,7 @@ _STYLESHEET = re.compile(r'<link rel="stylesheet" href="([^"]+)".*\n')
 
 
 def render(model: Model, title: str, remarks: Sequence[str]) -> str:
-    replies = model._client._run(_gather(resource(model.name)))
-    alerts = [alert for incident in replies["incidents"] for alert in incident["alerts"]]
-    largest = sorted(alerts, key=lambda alert: -alert["size"])[:_MOST_CHANGES]
-    name, ids = resource(model.name), [int(alert["id"]) for alert in largest]
-    changes = (changes_pb2.GetChangeRequest(model=name, alert=each) for each in ids)
-    traces = (traces_pb2.GetTraceRequest(model=name, alert=n) for n in (0, *ids[:_MOST_TRACES]))
-    replies["changes"] = [(str(each.alert), _reply(model, "GetChange", each)) for each in changes]
-    replies["traces"] = [(str(each.alert), _reply(model, "GetTrace", each)) for each in traces]
-    return _page_with(json.dumps({"title": title, "remarks": remarks, **replies}))
+    return _page_with(json.dumps({"title": title, "remarks": remarks, **_gather(model)}))
 
 
 def _page_with(replies: str) -> str:
@@ -61,42 +44,38 @@ def _page_with(replies: str) -> str:
     )
 
 
-def _gather(name: str) -> Operation[dict[str, Any]]:
+def _gather(model: Model) -> dict[str, Any]:
     """What is keyed by a user's names goes as pairs."""
-    model = yield "GetModel", models_pb2.GetModelRequest(name=name)
-    monitors = yield "GetMonitors", monitors_pb2.GetMonitorsRequest(model=name)
-    pages = yield from all_pages("ListIncidents", alerts_pb2.ListIncidentsRequest(parent=name))
+    described, monitors = model.read("GetModel"), model.read("GetMonitors")
+    pages = [model.read("ListIncidents")]
+    while pages[-1].next_page_token:
+        pages.append(model.read("ListIncidents", page_token=pages[-1].next_page_token))
     incidents = [incident for page in pages for incident in page.incidents]
-    latest = versions_pb2.ListVersionsRequest(parent=name, after_version=model.version - 1)
-    versions = (yield "ListVersions", latest).versions
-    blamed = {alert.node for incident in incidents for alert in incident.alerts}
-    mechanisms = monitors.mechanism
+    alerts = [alert for incident in incidents for alert in incident.alerts]
+    ids = [alert.id for alert in sorted(alerts, key=lambda alert: -alert.size)]
+    blamed, mechanisms = {alert.node for alert in alerts}, monitors.mechanism
     nodes = sorted(
         mechanisms, key=lambda node: (node not in blamed, -mechanisms[node].evidence, node)
-    )
-    histories, tables = [], []
-    for node in ["", *nodes[:_MOST_NODES]]:
-        past = monitors_pb2.GetMonitorHistoryRequest(model=name, node=node)
-        histories.append((node, _as_json((yield "GetMonitorHistory", past))))
-    for node in nodes[:_MOST_NODES]:
-        table = monitors_pb2.GetTableRequest(model=name, node=node, page_size=_MOST_CONFIGURATIONS)
-        tables.append((node, _as_json((yield "GetTable", table))))
+    )[:_MOST_NODES]
+    versions = model.read("ListVersions", after_version=described.version - 1).versions
     return {
-        "model": _as_json(model),
+        "model": _as_json(described),
         "monitors": _as_json(monitors),
         "incidents": [_as_json(incident) for incident in incidents],
         "versions": [_as_json(version) for version in versions],
-        "histories": histories,
-        "tables": tables,
+        "histories": [(n, _as_json(model.read("GetMonitorHistory", node=n))) for n in ("", *nodes)],
+        "tables": [
+            (node, _as_json(model.read("GetTable", node=node, page_size=_MOST_CONFIGURATIONS)))
+            for node in nodes
+        ],
+        "changes": [(str(n), _reply(model, "GetChange", n)) for n in ids[:_MOST_CHANGES]],
+        "traces": [(str(n), _reply(model, "GetTrace", n)) for n in (0, *ids[:_MOST_TRACES])],
     }
 
 
-def _reply(model: Model, call: str, request: Any) -> dict[str, Any]:
-    def ask() -> Operation[Any]:
-        return (yield call, request)
-
+def _reply(model: Model, method: str, alert: int) -> dict[str, Any]:
     try:
-        return {"reply": _as_json(model._client._run(ask()))}
+        return {"reply": _as_json(model.read(method, alert=alert))}
     except (InvalidArgumentError, NotFoundError) as error:
         return {"refusal": str(error)}
 
