@@ -123,33 +123,7 @@ def _from_cells(names: list[str], cells: list[str]) -> tuple[int, dict[str, Any]
 def _from_records(records: Sequence[Any], first_index: int) -> tuple[int, dict[str, Any]]:
     columns: dict[str, list[Any]] = {}
     for row, record in enumerate(records):
-        fields = record.fields
-        for name in fields:
-            value = fields[name]
-            if name not in columns:
-                arrow.check_size(len(records), len(columns) + 1)
-                columns[name] = [None] * len(records)
-            if cell := value.string_value or value.number_value:  # most are, and this is quicker
-                columns[name][row] = cell
-                continue
-            if (kind := value.WhichOneof("kind")) in ("list_value", "struct_value"):
-                return _from_nested_records(records, first_index)
-            if kind not in (None, "null_value"):
-                columns[name][row] = getattr(value, kind)
-    arrow.check_size(len(records), len(columns))
-    if len(records) > _FEW_ROWS:
-        columns = {name: to_array(values) for name, values in columns.items()}
-    return len(records), columns
-
-
-def _from_nested_records(records: Sequence[Any], first_index: int) -> tuple[int, dict[str, Any]]:
-    columns: dict[str, list[Any]] = {}
-    for row, record in enumerate(records):
-        try:
-            flat = nesting.flattened({name: _plain(v) for name, v in record.fields.items()})
-        except ValueError as error:
-            raise InvalidInput(f"row {first_index + row}: {error}") from None
-        for name, cell in flat.items():
+        for name, cell in _cells_of(record.fields, first_index + row).items():
             if name not in columns:
                 arrow.check_size(len(records), len(columns) + 1)
                 columns[name] = [None] * len(records)
@@ -157,8 +131,20 @@ def _from_nested_records(records: Sequence[Any], first_index: int) -> tuple[int,
     arrow.check_size(len(records), len(columns))
     is_few = len(records) <= _FEW_ROWS
     return len(records), {
-        n: columns[n] if is_few else to_array(columns[n]) for n in sorted(columns)
+        name: columns[name] if is_few else to_array(columns[name]) for name in sorted(columns)
     }
+
+
+def _cells_of(fields: Any, row: int) -> dict[str, Any]:
+    # Most cells are text or numbers, and this is quicker than asking for their kind.
+    cells = {
+        name: (value := fields[name]).string_value or value.number_value or _plain(value)
+        for name in fields
+    }
+    try:
+        return nesting.flattened(cells) if nesting.is_nested(cells) else cells
+    except ValueError as error:
+        raise InvalidInput(f"row {row}: {error}") from None
 
 
 def _plain(value: Any) -> Any:
