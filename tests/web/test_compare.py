@@ -51,10 +51,24 @@ def test_two_drags_give_the_diff_of_those_stretches(page, checkout):
     expect(page.get_by_text(f"rows with {sizes[1]:,}")).to_be_visible()
 
 
+def test_row_numbers_stay_rows_beside_an_axis_of_time(page, checkout):
+    page.goto(f"/#/models/{checkout.name}/compare?before=1000..3000&after=12000..14000")
+    expect(page.get_by_text("Compared 2,000 rows with 2,000")).to_be_visible()
+    expect(page.get_by_label("Before, from")).to_have_value("1000")
+    page.get_by_label("After, to").fill("13000")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Compared 2,000 rows with 1,000")).to_be_visible()
+    expect(page.locator(".shape-label-text")).to_have_count(0)
+
+
 def test_one_range_on_the_datas_clock_serves_the_volume_and_the_score(page, checkout):
     page.goto(f"/#/models/{checkout.name}")
     over_time = page.get_by_role("region", name="Over time")
     expect(over_time.locator(".xtitle")).to_have_text(["Time (UTC+05:30)"] * 2)
+    page.wait_for_function(  # all time has the warm-up in it
+        """(first) => document.querySelector(".volume .chart").layout?.xaxis.range[0] === first""",
+        arg=f"{START:%Y-%m-%dT%H:%M:%S}.000",
+    )
     over_time.get_by_label("Range of the log-score", exact=True).select_option("Last hour")
     expect(over_time.locator(".volume h3")).to_have_text("Rows per 30 seconds")
     (volume, _), last = over_time.locator(".chart").all(), checkouts()["at"].iloc[-1]

@@ -67,12 +67,12 @@ function alongAxis(points) {
 
 /**
  * `tools` picks the range, as do a drag and `pick(span)`. `onRange` is told the axis, the whole
- * stream, the range, and whether someone has just picked it.
+ * stream, the range, and whether someone has just picked it. `beginAt` takes the stream's first time.
  */
 export function createHistoryChart({ label, height, signal, onAlertClick, onRange }) {
   const picker = createRangePicker(`Range of ${label}`, () => draw(true));
   const chart = createTimeChart({ label, height, signal, onPick: picker.pick });
-  let [latest, drawn] = [null, null];
+  let [latest, drawn, firstTime] = [null, null, Infinity];
   chart.on("plotly_click", ({ points }) => {
     const id = points.find((point) => point.customdata)?.customdata;
     if (id) onAlertClick(id);
@@ -83,7 +83,9 @@ export function createHistoryChart({ label, height, signal, onAlertClick, onRang
     const [axis, all] = alongAxis(history.points);
     const placed = alerts.filter((alert) => !axis.isTimed || alert.changedTime)
       .map((alert) => ({ ...alert, place: axis.isTimed ? secondsOf(alert.changedTime) : Number(alert.changedAt) }));
-    const stream = [placed.reduce((first, { place }) => Math.min(first, place), all[0].place), all.at(-1).place];
+    // The history begins after the warm-up, whose rows belong to the stream too.
+    const start = axis.isTimed ? Math.min(firstTime, all[0].place) : 0;
+    const stream = [placed.reduce((first, { place }) => Math.min(first, place), start), all.at(-1).place];
     const span = picker.update(axis, stream);
     // One more point on each side takes the line to the chart's edges.
     const points = all.filter((_, index) => (all[index + 1]?.place ?? Infinity) > span[0] && (all[index - 1]?.place ?? -Infinity) < span[1])
@@ -114,5 +116,10 @@ export function createHistoryChart({ label, height, signal, onAlertClick, onRang
     draw();
   }
 
-  return { element: chart.element, tools: picker.element, pick: picker.pick, update };
+  function beginAt(time) {
+    firstTime = time;
+    draw(true);
+  }
+
+  return { element: chart.element, tools: picker.element, pick: picker.pick, update, beginAt };
 }

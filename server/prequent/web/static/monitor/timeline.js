@@ -29,6 +29,7 @@ export function createTimeline({ source, signal, onAlertClick }) {
       rows.hidden = !trace.isTimed;
       title.textContent = trace.points.length ? titleOf(trace) : trace.notes[0] ?? "No rows came in this range.";
       if (trace.isTimed) volume.draw({ ...trace, utcOffsetSeconds: axis.offset }, { span });
+      if (trace.isTimed && trace.streamStart < stream[0]) scores.beginAt(trace.streamStart);
     }, () => (rows.hidden = true));
     timer = setTimeout(read, isPicked ? 0 : readAt + REST_MS - performance.now());
   }

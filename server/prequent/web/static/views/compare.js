@@ -33,7 +33,7 @@ export function mount(root, context) {
     const [chart, title] = [createTraceChart({ label, height: 170, signal, onPick }), h("h3")];
     return { chart, title, element: h("div", { class: "stack tight", hidden: true }, title, chart.element) };
   });
-  const inputs = SIDES.map(([side, title]) => createSpanInputs(title, (span) => setParams({ [side]: written(span) })));
+  const inputs = SIDES.map(([side, title]) => createSpanInputs(title, (span) => setParams({ [side]: written(span, stretchOf(side).isTimed) })));
   const [metrics, problem, findings] = [h("div"), h("div", { hidden: true }), createFindings(signal)];
   root.append(h("div", { class: "stack" }, problem,
     card({ title: "Two stretches of the stream", tools: picker.element }, h("div", { class: "stack tight" },
@@ -43,12 +43,18 @@ export function mount(root, context) {
   let [whole, traces, span, asked] = [null, [], null, null];
 
   const metric = () => context.params.get("metric") ?? context.model.options.metrics[0] ?? "";
-  const written = (places) => places.map((place) => (whole.isTimed ? stampOf(place).replace(".000", "") : Math.max(place, 0))).join("..");
+  const written = (places, isTimed = whole.isTimed) => places.map((place) => (isTimed ? stampOf(place).replace(".000", "") : Math.max(place, 0))).join("..");
 
-  function spanOf(side) {
-    const places = (context.params.get(side) ?? "").split("..").map((text) => (whole.isTimed ? secondsOf(text) : parseInt(text)));
-    return places.length === 2 && places.every(Number.isFinite) ? places : null;
+  /** As the server reads it: digits are rows, whatever the chart's axis is. */
+  function stretchOf(side) {
+    const ends = (context.params.get(side) ?? "").split("..");
+    const rows = ends.filter((text) => /^\d+$/.test(text));
+    const places = (rows.length ? rows.map(Number) : ends.map(secondsOf)).filter(Number.isFinite);
+    return places.length === 2 && ends.length === 2 ? { isTimed: !rows.length, places } : { isTimed: whole.isTimed, places: null };
   }
+
+  /** Where it lies on the chart, if it is given on the same axis. */
+  const spanOf = (side) => (stretchOf(side).isTimed === whole.isTimed ? stretchOf(side).places : null);
 
   /** A second drag completes the pair, in either order, and a third begins another. */
   function onPick(picked) {
@@ -69,7 +75,7 @@ export function mount(root, context) {
       title.textContent = traces[index].points.length ? titleOf(traces[index]) : traces[index].notes[0] ?? "No rows came in this range.";
       chart.draw(traces[index], { span, shapes });
     });
-    inputs.forEach((input, index) => input.show(axis, spans[index]));
+    SIDES.map(([side]) => stretchOf(side)).forEach(({ isTimed, places }, index) => inputs[index].show(axisOf({ ...whole, isTimed }), places));
   }
 
   function compare() {
