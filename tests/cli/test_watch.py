@@ -108,3 +108,9 @@ def test_watch_says_what_each_incident_did_to_a_metric(cli, write, monkeypatch):
     assert wetter["parts"][0]["contribution"] == pytest.approx(0.6 * 0.6, abs=0.06)
     assert incidents[0]["summary"].endswith(wetter["change"]["summary"])
     assert repeated_ids["parts"] == []
+
+
+def test_a_metric_on_a_name_with_an_equals_sign(cli, write):
+    rows = write("k=v,other\n" + "".join(f"{'xy'[n % 3 > 0]},{n % 2}\n" for n in range(200)))
+    found = cli("watch", rows, "--metric", "k=v=x", "--json").json
+    assert ("k" in found["variables"], found["warnings"]) == (False, [])

@@ -67,3 +67,15 @@ def test_a_dimension_is_a_category_and_a_misspelling_gets_a_warning(create):
     assert len(info.warnings) == 2
     assert "did you mean 'amount'" in info.warnings[0]
     assert "did you mean 'failed'" in info.warnings[1]
+
+
+@pytest.mark.parametrize("rows_before", [50, 200], ids=["in the warm-up", "after it"])
+def test_an_update_takes_a_metric_on_a_name_with_an_equals_sign(create, rows_before):
+    rows = [{"a=b": n % 97 / 2, "c=d": "xy"[n % 3 > 0]} for n in range(400)]
+    model = create(warmup=100)
+    model.observe(rows[:rows_before])
+    model.update(metrics=["a=b", "c=d=x"])
+    model.observe(rows[rows_before:])
+    assert (model.info().kinds.keys() & {"a", "c"}, model.info().warnings) == (set(), [])
+    found = model.diff(before=(0, 100), after=(100, 400)).metric
+    assert found.before == pytest.approx(sum(row["a=b"] for row in rows[:100]) / 100)

@@ -17,6 +17,7 @@ from prequent.service.alerts.desk import Author
 from prequent.service.ingest import entries
 from prequent.service.ingest.host import Host
 from prequent.service.ingest.working_state import WorkingState
+from prequent.service.metric_columns import to_declare
 from prequent.service.search import regraph
 from prequent.store import queries
 from prequent.store.store import Inserts
@@ -29,7 +30,7 @@ async def update(
 
     async def apply(state: WorkingState) -> tuple[None, Inserts]:
         model = state.model
-        spec = change(model.spec)
+        spec = _with_metric_columns(change(model.spec), model)
         names = amending.differences(model.spec, spec)
         if sets_edges and "edges" not in names and not _has_edges_of(spec, model):
             names.append("edges")
@@ -46,6 +47,12 @@ async def update(
         return None, [*inserts, *noted]
 
     await host.submit(apply)
+
+
+def _with_metric_columns(spec: Spec, model: Model) -> Spec:
+    names = model.warmup.batch.columns if model.warmup else model.design.known_columns
+    kinds = to_declare(spec.options.metrics, spec.named_columns, names)
+    return replace(spec, columns={**kinds, **spec.columns}) if kinds else spec
 
 
 def _has_edges_of(spec: Spec, model: Model) -> bool:

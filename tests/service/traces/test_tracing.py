@@ -94,6 +94,8 @@ def test_bad_questions_are_refused_by_name(shop, create):
     for asked, error, words in [
         ({"alert": 99}, NotFoundError, "no alert 99"),
         ({"measure": "amont"}, NotFoundError, "amount"),
+        ({"measure": "status=faild"}, NotFoundError, "'faild' in 'status'.*failed"),
+        ({"measure": "amount=high"}, InvalidArgumentError, "column of numbers"),
         ({"measure": "status"}, InvalidArgumentError, "status=VALUE"),
         ({"measure": "amount", "alert": 1}, InvalidArgumentError, "not both"),
         ({"start": FAULT[1], "end": FAULT[0]}, InvalidArgumentError, "must come after"),
@@ -105,6 +107,14 @@ def test_bad_questions_are_refused_by_name(shop, create):
     model.update(ignore=["amount"])
     with pytest.raises((InvalidArgumentError, NotFoundError), match="amount"):
         model.trace("amount=3")
+
+
+def test_a_metric_or_a_known_value_that_no_row_has_is_traced_as_zeros(create):
+    model = create(warmup=100, metrics=["status=lost"])
+    model.observe(ROWS[:300].assign(country=["SE", *ROWS["country"][1:300]]))
+    for measure in ("status=lost", "country=SE", "amount=-1", "amount="):
+        trace = model.trace(measure, start=ROWS["at"][200])
+        assert {point.value for point in trace.points} - {None} == {0}
 
 
 def test_a_stray_date_or_a_blank_time_moves_no_axis(create):

@@ -43,7 +43,7 @@ class SeriesHandlers(BaseHandlers):
 
 def _check_not_ignored(request: series_pb2.ListSeriesPointsRequest, ignored: Ignored) -> None:
     """The sums may be from before an update."""
-    for name in (request.slice_column, request.measure, Metric.of(request.measure).column):
+    for name in (request.slice_column, Metric.of(request.measure, ignored).column):
         if name and name in ignored:
             raise InvalidInput(f"{quoted(name)} is named in `ignore`, so it is not read")
 

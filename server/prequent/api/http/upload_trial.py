@@ -16,8 +16,8 @@ from prequent.encoding.batch import Batch, concatenate
 from prequent.encoding.encoder import Screening
 from prequent.errors import InvalidInput, LimitExceeded, quoted, suggestion
 from prequent.model.model import Model
-from prequent.options import Metric
 from prequent.service.ingest import entries
+from prequent.service.metric_columns import to_declare
 from prequent.sniffing import codec_of, network_format
 from prequent.tabular.feeding import Feeder
 from prequent_client import ModelInfo, Scores
@@ -109,12 +109,9 @@ class _Trial:
         return Scores.of([unscored(size)])
 
     def declare_metric_columns(self) -> None:
-        """A model ends a metric's column at the first "=", unless it was told of a longer name."""
-        more = models_pb2.Model()
-        for text, taken in zip(self._spec.options.metrics, self._spec.metrics, strict=True):
-            column, value = Metric.of(text, self._names)
-            if taken.column not in self._names and column in self._names:
-                more.options.columns[column].kind = "number" if value is None else "category"
+        more, spec = models_pb2.Model(), self._spec
+        for name, kind in to_declare(spec.options.metrics, spec.named_columns, self._names).items():
+            more.options.columns[name].kind = kind
         if more.options.columns:
             self._asked = _merged(self._asked, more)
             self._spec = convert.build_model(self._asked).spec

@@ -118,6 +118,7 @@ def fed_locally(
     """A model, on a server in this process, that has learned the whole file."""
     from prequent.cli.kernels import ahead
     from prequent.options import Options
+    from prequent.service.metric_columns import to_declare
     from prequent.tabular.feeding import Feeder
 
     warmup = Options(warmup=options.get("warmup") or Options.warmup).warmup
@@ -127,7 +128,10 @@ def fed_locally(
             head, rows = _read_ahead(batches, 2 * warmup)
             if not any(batch.lines or batch.malformed for batch in head):
                 raise InvalidInput(f"{source.name} has no rows")
-            _check_names(head, options)
+            present = {name for batch in head for name in batch.columns}
+            _check_names(present, options)
+            if kinds := to_declare(options.get("metrics") or (), (), present):
+                options["columns"] = {**kinds, **(options.get("columns") or {})}
             options["warmup"] = max(min(warmup, rows // 2), 1)
             ahead.compile_if_new(ahead.WATCHING, advance)
             model = stack.enter_context(prequent.local()).create_model("file", **options)
@@ -148,9 +152,8 @@ def _read_ahead(batches: Iterator["Batch"], wanted: int) -> tuple[list["Batch"],
     return head, rows
 
 
-def _check_names(head: Sequence["Batch"], options: "ModelOptions") -> None:
+def _check_names(present: set[str], options: "ModelOptions") -> None:
     """The server cannot tell a misspelt name from a column that has yet to come."""
-    present = {name for batch in head for name in batch.columns}
     for flag, names in (("--ignore", options.get("ignore")), ("--column", options.get("columns"))):
         for name in names or ():
             if name.casefold() not in map(str.casefold, present):

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from prequent.alerts.alert import OPEN, Alert
+from prequent.encoding.columns import Bins
 from prequent.encoding.ignored import Ignored
 from prequent.errors import InvalidInput, NotFound, quoted, suggestion
 from prequent.model.model import Model
@@ -45,11 +46,32 @@ class Bounds:
 
 async def trace_measure(threads: QueryThreads, host: Host, text: str, bounds: Bounds) -> Trace:
     model = (await host.view()).model
-    reader = _Reader(threads, host, model, _named_measure(text, model), _frame(model, bounds))
+    measure = _named_measure(text, model)
+    trace = await _trace(_Reader(threads, host, model, measure, _frame(model, bounds)))
+    if measure.hit and not any(point.value for point in trace.points):
+        _check_value(Metric(measure.column, measure.hit.states[0]), model)
+    return trace
+
+
+def _check_value(metric: Metric, model: Model) -> None:
+    """No row that was read has it. A state or a metric is meant, however rare it is."""
+    (column, value), design = metric, model.design
+    coder = design.coders[design.columns[column]] if column in design.columns else None
+    if not value or metric in model.spec.metrics or (coder and value in coder.states):
+        return
+    if coder and coder.code(value) >= 0:
+        return
+    if isinstance(coder, Bins):
+        raise InvalidInput(f"{quoted(column)} is a column of numbers, and {quoted(value)} is none")
+    hint = suggestion(value, coder.values) if coder else ""
+    raise NotFound(f"none of these rows has the value {quoted(value)} in {quoted(column)}{hint}")
+
+
+async def _trace(reader: "_Reader") -> Trace:
     wanted = reader.rows_within(*reader.frame.span())
     rows = await reader.readable(wanted)
     if (rows != wanted or len(rows) > _FEW_ROWS) and (summed := await reader.sums()):
-        return await threads.run(partial(from_sums, reader.frame, summed, None))
+        return await reader.threads.run(partial(from_sums, reader.frame, summed, None))
     if rows:
         return _noted(await reader.of_rows(rows), _ONLY_LATEST if rows != wanted else "")
     return _noted(reader.frame.message(reader.measure), _NOTHING_KEPT if wanted else "")
