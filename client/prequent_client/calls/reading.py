@@ -11,7 +11,7 @@ from prequent_client.v1 import service_pb2
 [_SERVICE] = service_pb2.DESCRIPTOR.services_by_name.values()
 
 
-def read(name: str, method: str, **fields: Any) -> Operation[Any]:
+def read(name: str, /, method: str, **fields: Any) -> Operation[Any]:
     """The protobuf reply of one of the API's Get or List calls, with these fields in its request.
 
     For example, `model.read("GetTrace", alert=3)`. A list gives one page.
