@@ -9,10 +9,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 from numba.core.caching import FunctionCache
 from numpy.typing import NDArray
+
+from prequent.network.compiler import Compiler, Dispatcher
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -67,11 +68,16 @@ class _Cache(FunctionCache):  # type: ignore[misc]
             super().save_overload(sig, data)
 
 
+def _compiled(function: Callable[..., Any], **options: bool) -> Any:
+    shared = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return Dispatcher(function, targetoptions=shared | options, pipeline_class=Compiler)
+
+
 def kernel(function: _Function, allocates: bool = True) -> _Function:
     """Compile a function that Python calls. It releases the GIL and checks no bounds."""
     # numba's cache misses edits to code inlined from other files, so name it after all of them.
     function.__qualname__ += f"_{_fingerprint(Path(inspect.getfile(function)).parent):x}"
-    compiled = numba.njit(nogil=True, error_model="numpy", _nrt=allocates)(function)
+    compiled = _compiled(function, nogil=True, _nrt=allocates)
     # Where no cache folder is writable, each process compiles for itself.
     with suppress(RuntimeError):
         compiled._cache = _Cache(function)
@@ -85,11 +91,9 @@ def lean_kernel(function: _Function) -> _Function:
 
 def inlined(function: _Function) -> _Function:
     """Compile a function that only kernels call, into their bodies."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(_Function, numba.njit(forceinline=True, error_model="numpy", **options)(function))
+    return cast(_Function, _compiled(function, no_cpython_wrapper=True, forceinline=True))
 
 
 def subroutine(function: _Function) -> _Function:
     """Compile a function that only kernels call. It counts no references, so it cannot allocate."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(_Function, numba.njit(error_model="numpy", **options)(function))
+    return cast(_Function, _compiled(function, no_cpython_wrapper=True, _nrt=False))
