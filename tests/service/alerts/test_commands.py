@@ -38,3 +38,12 @@ def test_watch_shows_incidents_times_context_and_warnings(cli, write):
     assert "\n  tide[t-1]" not in out
     assert "backwards" in found["warnings"][0]
     assert found["incidents"][0]["id"] == 1
+
+
+def test_a_misspelt_value_is_pointed_out(cli, create):
+    model = create(warmup=10, metrics=["result=failed"], dimensions=["pool"])
+    model.observe({"pool": ["arm", "x64"] * 10, "result": ["failed", "ok", "ok", "ok"] * 5})
+    assert "metrics: result=failed\n" in cli("show", model.name).out
+    assert cli("mute", model.name, "--where", "pool=arm").err == ""
+    assert "did you mean 'arm'?" in cli("mute", model.name, "--where", "pool=armm").err
+    assert "did you mean 'failed'?" in cli("update", model.name, "--metric", "result=faild").out

@@ -155,11 +155,17 @@ def delete(
         say(f"Deleted {name}.")
 
 
+def _option_words(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(value)
+    return f"{value:,.12g}" if isinstance(value, int | float) else str(value)
+
+
 def say_model(info: "ModelInfo") -> None:
     say(headline(info), "bold")
     for option, value in info.options.items():
         if value or value == 0:
-            say(f"  {option}: {f'{value:,.12g}' if isinstance(value, int | float) else value}")
+            say(f"  {option}: {_option_words(value)}")
     if info.variables:
         say()
         rows = ([name, info.kinds[name], _some(states)] for name, states in info.variables.items())

@@ -7,7 +7,13 @@ from typer import Argument, Option
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
 from prequent.cli.output.terminal import say, say_json, say_table
-from prequent.cli.output.wording import mute_end, say_alert, utc_minute
+from prequent.cli.output.wording import (
+    mute_end,
+    note_unknown_values,
+    say_alert,
+    say_warnings,
+    utc_minute,
+)
 from prequent.cli.registry import Topic, command
 from prequent.errors import InvalidInput, counted, quoted
 
@@ -65,6 +71,8 @@ def update(
         say(f"{name} has those already.")
     else:
         say(f"Updated {name}" + ("." if after.warming_up else f" to version {after.version}."))
+    if not as_json:
+        say_warnings([warning for warning in after.warnings if warning not in before.warnings])
 
 
 @command(Topic.ALERTS)
@@ -84,7 +92,9 @@ def mute(
     if not (column or where or until):
         raise InvalidInput("name a column or give --where; to mute every alert, give --until")
     with connect(server) as client:
-        made = client.model(name).mute(column, _slice(where), until, note)
+        model, wanted = client.model(name), _slice(where)
+        made = model.mute(column, wanted, until, note)
+        note_unknown_values(model.info(), wanted)
     if as_json:
         say_json(made)
     else:

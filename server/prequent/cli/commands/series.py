@@ -8,6 +8,7 @@ from prequent.assignments import assignments
 from prequent.cli import options as opt
 from prequent.cli.connection import connect
 from prequent.cli.output.terminal import say, say_json, say_table
+from prequent.cli.output.wording import note_unknown_values
 from prequent.cli.registry import Topic, command
 
 
@@ -38,10 +39,14 @@ def series(
     with connect(server) as client:
         model = client.model(name)
         points = model.series(measure, by=by, where=chosen, start=start, end=end, step=step)
+        if chosen and not points:
+            note_unknown_values(model.info(), {name: [value] for name, value in chosen.items()})
     if as_json:
         say_json(points)
     elif not points:
         say("No sums are kept for that. They begin when five minutes of event time have closed.")
+        if chosen:
+            say("Of a column's slices, only the larger ones have any.")
     else:
         of_slice, of_measure = [by] if by else [], [measure] if measure else []
         say_table(

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from prequent.cli.output.terminal import heading, note, say, say_table
-from prequent.errors import counted
+from prequent.errors import counted, quoted, suggestion
 
 if TYPE_CHECKING:
     from prequent.tabular.feeding import Tally
@@ -32,6 +32,16 @@ def headline(info: "ModelInfo") -> str:
 def columns_of(info: "ModelInfo") -> list[str]:
     """Context, such as `price[t-1]`, is a variable but no column."""
     return [name for name in info.variables if info.kinds[name] != "context"]
+
+
+def note_unknown_values(info: "ModelInfo", where: Mapping[str, Sequence[str]]) -> None:
+    """A slice's value may be rare, or yet to come, so the server takes any."""
+    for column, values in where.items():
+        if info.kinds.get(column) in ("category", "declared"):
+            states = info.variables[column]
+            for value in (value for value in values if value and value not in states):
+                unknown = f"The model knows no value {quoted(value)} of {quoted(column)}"
+                note(unknown + suggestion(value, states), "yellow")
 
 
 def say_tally(tally: "Tally") -> None:
