@@ -145,11 +145,11 @@ def _inferred(old: Cells, new: Cells) -> Kind | str:
         if date_numbers(name, np.sort(fuller.numbers)):
             return IgnoreReason.TIMESTAMP.value
         return _ROW_NUMBER if _numbers_rows(old if fuller is heads[0] else new) else Kind.NUMBER
-    if isinstance(found, str):
+    if isinstance(found, str) and not found.startswith(IgnoreReason.IDENTIFIER):
         return found
     # Two tables of the same things have each identifier twice.
     values = len(set(fuller.values[0]))
-    if values > max(FEW_VALUES, 0.9 * fuller.filled):
+    if isinstance(found, str) or values > max(FEW_VALUES, 0.9 * fuller.filled):
         return IgnoreReason.IDENTIFIER.with_detail(f"{values:,} values in {fuller.filled:,} rows")
     return Kind.CATEGORY
 
