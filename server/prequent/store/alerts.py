@@ -38,6 +38,12 @@ def rows_after(
     return [r._asdict() for r in connection.execute(query.order_by(number_of(table)).limit(limit))]
 
 
+def row_with_id(
+    table: sa.Table, model_id: int, wanted: int, connection: sa.Connection
+) -> Columns | None:
+    return next(iter(rows_after(table, model_id, 0, 1, [table.c.id == wanted], connection)), None)
+
+
 def incident_sizes(
     model_id: int,
     after: int,

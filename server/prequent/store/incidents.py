@@ -81,11 +81,9 @@ def _latest_times(
 
 
 def members_of(model_id: int, ids: Sequence[int], connection: sa.Connection) -> list[Columns]:
-    """The alerts of these incidents, less the merged. Each incident's likeliest cause leads."""
+    """The alerts of these incidents. Each incident's likeliest cause leads."""
     stored = alerts.c
-    query = alerts.select().where(
-        stored.model_id == model_id, stored.incident.in_(ids), stored.state != MERGED
-    )
+    query = alerts.select().where(stored.model_id == model_id, stored.incident.in_(ids))
     found = connection.execute(query.order_by(stored.incident, stored.support.desc(), stored.id))
     return [row._asdict() for row in found]
 

@@ -94,14 +94,15 @@ def test_an_alert_with_no_statement_leaves_the_choice_to_the_rows():
     assert chosen.subject == f"country is {PLACES[2]}"
 
 
-def test_released_alerts_chart_the_value_that_rose_in_all_rows(tmp_path):
+def test_released_alerts_are_charted_where_their_rows_moved_most(tmp_path):
     with prequent.local(unpack("v1", "clean.db", tmp_path)) as client:
-        plant = client.model("plant")
-        [alert] = plant.alerts()
-        trace = plant.trace(alert=alert.id)
-    assert "it was on in 258 of 529 rows since (49%), against 29% before" in alert.summary
-    assert (trace.subject, trace.among) == ("fan is on", "")
-    assert (trace.during, trace.usual) == pytest.approx((0.49, 0.29), abs=0.05)
+        fan, lamp = client.model("plant").trace(alert=1), client.model("lawn").trace(alert=2)
+        told = client.model("lawn").alerts()[1].summary
+    assert (fan.subject, fan.among) == ("fan is on", "")
+    assert (fan.during, fan.usual) == pytest.approx((0.49, 0.29), abs=0.05)
+    assert "where timer is no, it was yes in 171 of 248 such rows since (69%)" in told
+    assert (lamp.subject, lamp.among) == ("lamp is yes", "timer is no")
+    assert (lamp.during, lamp.usual) == pytest.approx((0.7, 0.1), abs=0.05)
 
 
 def untimed(fault):

@@ -4,17 +4,18 @@ import asyncio
 import tempfile
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import AsyncExitStack
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from google.protobuf import json_format
 from google.protobuf.timestamp_pb2 import Timestamp
-from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError
+from pydantic import NonNegativeInt
 from starlette.concurrency import iterate_in_threadpool, run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from prequent.api.caller import Caller
 from prequent.api.calls import Calls
+from prequent.api.http.parameters import Query
 from prequent.api.methods import METHODS
 from prequent.api.spooling import SpoolSpace
 from prequent.errors import InvalidInput, LimitExceeded, quoted
@@ -31,8 +32,8 @@ MOST_BYTES = 1 << 30
 _OF_FILES, _OF_WINDOWS = METHODS["DiffTablesStream"], METHODS["DiffWindows"]
 
 
-class _Asked(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+class _Asked(Query):
+    taker = "this diff"
 
     before: str = "the earlier file"
     after: str = "the later file"
@@ -56,9 +57,6 @@ class _AskedOfWindows(_Asked):
     after: str
 
 
-A = TypeVar("A", bound=_Asked)
-
-
 class DrawnDiffs:
     def __init__(self, calls: Calls) -> None:
         self._calls, self._space = calls, SpoolSpace(MOST_BYTES)
@@ -66,7 +64,7 @@ class DrawnDiffs:
 
     async def of_windows(self, request: Request) -> Response:
         self._calls.admit(_OF_WINDOWS.name, caller := Caller.of(request.headers))
-        asked, model = _parameters(_AskedOfWindows, request), request.path_params["model"]
+        asked, model = _AskedOfWindows.of(request), request.path_params["model"]
         message = diff_pb2.DiffWindowsRequest(
             model=f"models/{model}",
             before=_window(asked.before),
@@ -78,7 +76,7 @@ class DrawnDiffs:
 
     async def of_files(self, request: Request) -> Response:
         self._calls.admit(_OF_FILES.name, caller := Caller.of(request.headers))
-        asked, notes = _parameters(_AskedOfFiles, request), list[str]()
+        asked, notes = _AskedOfFiles.of(request), list[str]()
         _check_size(int(request.headers.get("content-length", 0)))
         async with AsyncExitStack() as stack:
             files = [stack.enter_context(tempfile.TemporaryFile()) for _ in range(2)]  # noqa: SIM115
@@ -89,19 +87,6 @@ class DrawnDiffs:
                 messages = iterate_in_threadpool(_messages(asked, files, notes))
                 reply = await self._calls.reply(_OF_FILES, messages, caller)
         return await run_in_threadpool(_drawn, reply, notes, asked.before, asked.after)
-
-
-def _parameters(kind: type[A], request: Request) -> A:
-    given = request.query_params
-    try:
-        lists = {name: given.getlist(name) for name in ("dimension", "ignore")}
-        return kind.model_validate({**given, **lists})
-    except ValidationError as invalid:
-        error = invalid.errors()[0]
-        raise InvalidInput(
-            f"the parameter {quoted(error['loc'][0])} is wrong: {error['msg']}; "
-            f"this diff takes {', '.join(kind.model_fields)}"
-        ) from None
 
 
 def _window(text: str) -> diff_pb2.Window:

@@ -1,26 +1,25 @@
 """A posted file, and the parameters that say how to read it."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from datetime import datetime
-from typing import IO, Any, Self
+from dataclasses import dataclass
+from typing import IO, Any
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
-from starlette.requests import Request
+from pydantic import Field, PositiveInt
 
+from prequent.api.http.parameters import Query
 from prequent.assignments import assignments
-from prequent.errors import InvalidInput, LimitExceeded, quoted
+from prequent.errors import LimitExceeded
+from prequent.service.alerts.messages import plain
 from prequent.tabular import FileSource, Layout
 from prequent.tabular.batch import Batch, Note
 from prequent.tabular.feeding import Fed, Feeder
-from prequent_client import Alert
 
 MOST_BYTES = 1 << 30
 _OF_LAYOUT = {"delimiter", "decimal", "header_line", "encoding", "sheet", "dates"}
 
 
-class Parameters(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+class Parameters(Query):
+    taker = "an upload"
 
     delimiter: str | None = None
     decimal: str | None = None
@@ -31,18 +30,6 @@ class Parameters(BaseModel):
     rename: list[str]
     weights: str | None = None
     file_name: str = Field("", max_length=255)
-
-    @classmethod
-    def of(cls, request: Request) -> Self:
-        try:
-            given = request.query_params
-            return cls.model_validate({**given, "rename": given.getlist("rename")})
-        except ValidationError as invalid:
-            error = invalid.errors()[0]
-            raise InvalidInput(
-                f"the parameter {quoted(error['loc'][0])} is wrong: {error['msg']}; "
-                f"an upload takes {', '.join(cls.model_fields)}"
-            ) from None
 
     def layout(self) -> Layout:
         renames = assignments("rename", self.rename, "rename=A=asia")
@@ -65,7 +52,7 @@ class File:
         feeder = Feeder(model, source, weights=self.weights)
         for _ in feeder.feed(source.batches()):
             pass
-        alerts = list(map(_as_json, feeder.tally.alerts))
+        alerts = list(map(plain, feeder.tally.alerts))
         more = {"alerts": alerts, "warming_up": model.info().warming_up, "notes": notes}
         return feeder.tally.as_json() | more
 
@@ -87,10 +74,3 @@ def check_size(size: int) -> None:
         raise LimitExceeded(
             f"an upload is limited to {MOST_BYTES >> 30} GiB; gzip or split the file"
         )
-
-
-def _as_json(alert: Alert) -> dict[str, Any]:
-    return {
-        name: value.isoformat() if isinstance(value, datetime) else value
-        for name, value in asdict(alert).items()
-    }

@@ -6,7 +6,8 @@ from operator import itemgetter
 
 import sqlalchemy as sa
 
-from prequent.alerts.alert import ACCEPTED, DISMISSED, OPEN, RECOVERED, SETTLED
+from prequent.alerts.alert import ACCEPTED, DISMISSED, MERGED, OPEN, RECOVERED, SETTLED
+from prequent.diagnosis.sentences import some_of
 from prequent.monitors.finding import SCHEMA
 from prequent.service.alerts.messages import (
     SEVERITIES,
@@ -44,7 +45,7 @@ def read_incidents(
     model_id: int, ids: Sequence[int], connection: sa.Connection
 ) -> list[alerts_pb2.Incident]:
     """In order of id, and without any whose alerts were all merged."""
-    members = members_of(model_id, ids, connection)
+    members = (each for each in members_of(model_id, ids, connection) if each["state"] != MERGED)
     return [_incident(list(group)) for _, group in groupby(members, itemgetter("incident"))]
 
 
@@ -110,5 +111,4 @@ def _distinct(names: Iterable[str], without: Iterable[str]) -> list[str]:
 def _some_of(names: Sequence[str]) -> str:
     if len(names) > _MOST_NAMED:
         names = [*names[:_MOST_NAMED], f"{len(names) - _MOST_NAMED:,} more"]
-    *first, last = names
-    return f"{', '.join(first)} and {last}" if first else last
+    return some_of(names)

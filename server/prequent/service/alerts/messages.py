@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
+from datetime import datetime
 from typing import Any
 
 from google.protobuf.timestamp_pb2 import Timestamp
@@ -12,6 +13,7 @@ from prequent.diagnosis.statement import Statement
 from prequent.errors import one_of
 from prequent.monitors.finding import VOLUME, Where
 from prequent.state.stored import from_json, to_json
+from prequent_client.calls import results
 from prequent_client.v1 import alerts_pb2
 
 SEVERITIES = ("low", "medium", "high")
@@ -62,6 +64,12 @@ def to_event_message(event: Mapping[str, Any]) -> alerts_pb2.AlertEvent:
     )
     set_time(message.create_time, event["updated_at"])
     return message
+
+
+def plain(alert: results.Alert) -> dict[str, object]:
+    """As JSON, for a sink or an upload's reply."""
+    values = {field.name: getattr(alert, field.name) for field in fields(alert)}
+    return {n: v.isoformat() if isinstance(v, datetime) else v for n, v in values.items()}
 
 
 def where_of(columns: Mapping[str, Any]) -> Where:

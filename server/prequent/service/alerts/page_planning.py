@@ -16,9 +16,9 @@ from prequent.service.alerts.incidents import summary_of
 from prequent.service.alerts.messages import SEVERITIES
 from prequent.service.alerts.sink_settings import Outlet
 from prequent.store import cursors, pages
-from prequent.store.alerts import Columns, rows_after
+from prequent.store.alerts import Columns
+from prequent.store.incidents import members_of
 from prequent.store.queries import ModelRecord
-from prequent.store.schema import alerts
 
 
 def plan(outlet: Outlet, record: ModelRecord, owner: int | None, connection: sa.Connection) -> None:
@@ -31,10 +31,7 @@ def plan(outlet: Outlet, record: ModelRecord, owner: int | None, connection: sa.
     if outlet.serves(record.name):
         raised = {event["incident"] for event in events if _raises(event) and outlet.wants(event)}
     for incident in sorted(raised | known.keys()):
-        members = rows_after(
-            alerts, record.id, 0, None, [alerts.c.incident == incident], connection
-        )
-        members.sort(key=lambda alert: (-alert["support"], alert["id"]))
+        members = members_of(record.id, [incident], connection)
         if page := known.get(incident):
             if (revised := _revised(page, members)) != page:
                 pages.revise(revised | {"revision": page["revision"] + 1}, connection)

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from prequent.service.alerts.incidents import read_incidents
 from prequent.store import schema
-from prequent.store.alerts import Columns, rows_after
+from prequent.store.alerts import Columns, row_with_id
 from prequent.store.incidents import last_rows, most_urgent
 from prequent_client.calls.results import muted_subject, where_of
 from prequent_client.v1 import alerts_pb2, incidents_pb2
@@ -44,9 +44,8 @@ def read_urgent(
 
 
 def read_record(model_id: int, alert_id: int, connection: sa.Connection) -> Record | None:
-    is_asked = [schema.alerts.c.id == alert_id]
-    asked = rows_after(schema.alerts, model_id, 0, 1, is_asked, connection)
-    if not (found := read_incidents(model_id, [each["incident"] for each in asked], connection)):
+    asked = row_with_id(schema.alerts, model_id, alert_id, connection)
+    if not (asked and (found := read_incidents(model_id, [asked["incident"]], connection))):
         return None
     [incident], decisions = found, schema.decisions.c
     ids = [alert.id for alert in incident.alerts]

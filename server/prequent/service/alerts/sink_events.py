@@ -4,7 +4,6 @@ import logging
 import uuid
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from contextlib import suppress
-from dataclasses import fields
 from datetime import UTC, datetime
 from functools import partial
 
@@ -13,7 +12,7 @@ import sqlalchemy as sa
 from prequent.alerts.alert import DISMISSED, MERGED, SETTLED
 from prequent.errors import PrequentError
 from prequent.plugin import AlertEvent, Page
-from prequent.service.alerts.messages import to_message
+from prequent.service.alerts.messages import plain, to_message
 from prequent.service.alerts.sink_settings import Outlet
 from prequent.store import cursors
 from prequent.store.alerts import Columns, count_expired, rows_after
@@ -116,8 +115,3 @@ def _to_event(record: ModelRecord, event: Columns) -> AlertEvent:
         created=datetime.fromtimestamp(event["updated_at"], UTC).isoformat(),
         alert=plain(Alert.of(to_message(event))),
     )
-
-
-def plain(alert: Alert) -> dict[str, object]:
-    values = {field.name: getattr(alert, field.name) for field in fields(alert)}
-    return {n: v.isoformat() if isinstance(v, datetime) else v for n, v in values.items()}

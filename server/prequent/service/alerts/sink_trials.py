@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from prequent.alerts.alert import OPEN, RECOVERED, SETTLED
 from prequent.plugin import AlertEvent, Page
-from prequent.service.alerts.sink_events import plain
+from prequent.service.alerts.messages import plain
 from prequent.service.alerts.sink_settings import Outlet
 from prequent_client.calls.results import Alert
 from prequent_client.v1 import alerts_pb2

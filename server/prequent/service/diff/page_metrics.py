@@ -12,8 +12,9 @@ from prequent.errors import PrequentError
 from prequent.service.diff.incidents import IncidentMetrics, Move, blamed_by, sentences
 from prequent.service.ingest.host import Host
 from prequent.state import stored
-from prequent.store.alerts import Columns, rows_after
-from prequent.store.schema import alerts, incident_metrics
+from prequent.store.alerts import Columns, row_with_id
+from prequent.store.incidents import members_of
+from prequent.store.schema import incident_metrics
 from prequent.store.store import Store
 
 WAIT_SECONDS = 5.0
@@ -54,10 +55,9 @@ class PageMetrics:
 
 def _stored(page: Columns, connection: sa.Connection) -> str | None:
     """None if the model has no metrics. A muted alert is to blame for none."""
-    of_incident = [incident_metrics.c.id == page["incident"]]
-    if not (records := rows_after(incident_metrics, page["model"], 0, 1, of_incident, connection)):
+    if not (record := row_with_id(incident_metrics, page["model"], page["incident"], connection)):
         return None
-    is_told = [alerts.c.incident == page["incident"], alerts.c.state != MERGED, ~alerts.c.muted]
-    members = rows_after(alerts, page["model"], 0, None, is_told, connection)
-    blamed = blamed_by((alert["node"], alert["slice"]) for alert in members)
-    return sentences(stored.from_json(list[Move], records[0]["moves"]), blamed)
+    members = members_of(page["model"], [page["incident"]], connection)
+    told = (alert for alert in members if alert["state"] != MERGED and not alert["muted"])
+    blamed = blamed_by((alert["node"], alert["slice"]) for alert in told)
+    return sentences(stored.from_json(list[Move], record["moves"]), blamed)

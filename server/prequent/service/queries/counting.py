@@ -22,7 +22,7 @@ from prequent.service.rows.retained import Logged, follow_batches, picked
 from prequent.state.fields import Count
 
 MOST_KEPT_STATES = 64
-_TYPES = (NUMBER, TEXT, BOOLEAN, "absent")
+TYPES = (NUMBER, TEXT, BOOLEAN, "absent")
 _Time = Annotated[float, pydantic.Field(allow_inf_nan=False)] | None
 
 
@@ -85,7 +85,7 @@ def count(design: Design, question: Question, rows: range, logged: Logged) -> Ch
     elif question.kind == SCHEMA:
         if not name:
             raise InvalidInput("this alert is on no column, so it has no rows to count")
-        graph, codes = _lone(name, _TYPES), _types(name, batches)
+        graph, codes = _lone(name, TYPES), _types(name, batches)
     else:
         graph, codes = design.graph, coded.codes
     node = graph.node(name)
@@ -173,7 +173,7 @@ def _types(name: str, batches: Sequence[Batch]) -> Codes:
     codes = []
     for batch in batches:
         texts, _, positions = state_names(name, batch.column(name))
-        types = [_TYPES.index(type_of(text) if text else "absent") for text in texts]
+        types = [TYPES.index(type_of(text) if text else "absent") for text in texts]
         codes.append(np.array(types, np.int16)[positions])
     return np.concatenate(codes)[None]
 

@@ -9,8 +9,7 @@ import logging
 from functools import partial
 from weakref import WeakValueDictionary
 
-import sqlalchemy as sa
-
+from prequent.alerts.alert import Alert
 from prequent.errors import InvalidInput, NotFound, Unavailable, quoted
 from prequent.model.model import Model
 from prequent.service.alerts.messages import is_within, to_alert
@@ -89,19 +88,21 @@ def _key(question: Question) -> str:
     return json.dumps(stored.to_json(question))
 
 
+async def stored_alert(host: Host, alert_id: int) -> Alert:
+    query = partial(alerts.row_with_id, schema.alerts, host.record.id, alert_id)
+    if not (columns := await host.store.read(query)):
+        raise NotFound(f"the model {quoted(host.record.name)} has no alert {alert_id}")
+    return to_alert(columns)
+
+
 async def change_of_alert(threads: QueryThreads, host: Host, alert_id: int) -> Change:
     """The kept counts, unless the alert has since been revised and its rows are still there."""
-
-    async def find(table: sa.Table) -> Columns | None:
-        query = partial(alerts.rows_after, table, host.record.id, 0, 1, [table.c.id == alert_id])
-        return next(iter(await host.store.read(query)), None)
-
     with host.upkeep.keeping_rows():
-        if (columns := await find(schema.alerts)) is None:
-            raise NotFound(f"the model {quoted(host.record.name)} has no alert {alert_id}")
+        question = changes.question_of(await stored_alert(host, alert_id))
         model = (await host.view()).model
         await host.upkeep.finish()  # a trim under way keeps the counts first
-        question, record = changes.question_of(to_alert(columns)), await find(schema.alert_changes)
+        query = partial(alerts.row_with_id, schema.alert_changes, host.record.id, alert_id)
+        record = await host.store.read(query)
         kept = stored.from_json(Change, record["counts"]) if record and record["counts"] else None
         if record and kept and record["question"] == _key(question):
             return kept

@@ -10,6 +10,7 @@ from prequent.diagnosis.statement import Statement
 from prequent.diagnosis.symptom import Sign
 from prequent.encoding.design import Design
 from prequent.monitors.finding import MISSING, REPEATS, SCHEMA, VOLUME
+from prequent.service.queries.counting import Change
 from prequent.service.traces.measures import (
     BLANK,
     REPEAT,
@@ -44,6 +45,14 @@ def measure_of(alert: Alert, design: Design) -> Measure:
     if is_number(design, column):
         return replace(share, statistic=Statistic.MEAN if stated.is_mean else Statistic.MEDIAN)
     return replace(share, usual=None)
+
+
+def where_clearest(measure: Measure, change: Change, design: Design) -> Measure:
+    """For an alert with no statement: under the parents' states in which its counts moved most."""
+    clearest = max([change.found.overall, *change.found.configurations], key=lambda c: c.deviance)
+    given = zip(change.parents, clearest.parent_states, strict=False)  # `overall` has none
+    among = (Clause.one_of(name, (state,)) for name, state in given if name in design.columns)
+    return replace(measure, among=tuple(among))
 
 
 def _clause(sign: Sign, words: str) -> Clause:

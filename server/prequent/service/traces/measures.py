@@ -7,13 +7,13 @@ import numpy as np
 
 from prequent.diagnosis.sentences import some_of
 from prequent.encoding.batch import Batch, distinct
-from prequent.encoding.cell_types import BOOLEAN, NUMBER, TEXT, type_of
+from prequent.encoding.cell_types import type_of
 from prequent.encoding.columns import Bins, Category, spelling_in, state_name, to_numbers
 from prequent.encoding.design import Design
 from prequent.network.compiled import Flags, Floats, Integers
+from prequent.service.queries.counting import TYPES
 
 BLANK, REPEAT = "", "a repeat"
-TYPES = (NUMBER, TEXT, BOOLEAN, "absent")
 
 
 class Statistic(StrEnum):

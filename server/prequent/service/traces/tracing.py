@@ -1,5 +1,6 @@
 """Read what a trace needs: the rows while they are retained, and otherwise the sums."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,19 +11,18 @@ from prequent.encoding.columns import Bins
 from prequent.encoding.ignored import Ignored
 from prequent.errors import InvalidInput, NotFound, quoted, suggestion
 from prequent.model.model import Model
+from prequent.monitors.finding import MECHANISM
 from prequent.options import Metric
-from prequent.service.alerts.messages import to_alert
 from prequent.service.ingest.host import Host
+from prequent.service.queries.keeping import change_of_alert, stored_alert
 from prequent.service.queries.query_threads import QueryThreads
 from prequent.service.rows.retained import read_logged, retained_range
 from prequent.service.rows.windows import overlap
 from prequent.service.traces.charting import Frame, from_rows, from_sums
-from prequent.service.traces.claims import measure_of
+from prequent.service.traces.claims import measure_of, where_clearest
 from prequent.service.traces.measures import Clause, Measure, Statistic, is_number
 from prequent.service.traces.sources import Placed, Summed, read_sums
 from prequent.service.traces.steps import DAY, HOUR
-from prequent.store import schema
-from prequent.store.alerts import rows_after
 from prequent_client.v1.traces_pb2 import Trace
 
 _MOST_ROWS, _MOST_CELLS = 500_000, 20_000_000
@@ -78,14 +78,12 @@ async def _trace(reader: "_Reader") -> Trace:
 
 
 async def trace_alert(threads: QueryThreads, host: Host, alert_id: int, bounds: Bounds) -> Trace:
-    is_asked = [schema.alerts.c.id == alert_id]
-    found = await host.store.read(
-        partial(rows_after, schema.alerts, host.record.id, 0, 1, is_asked)
-    )
-    if not found:
-        raise NotFound(f"the model {quoted(host.record.name)} has no alert {alert_id}")
-    alert, model = to_alert(found[0]), (await host.view()).model
+    alert, model = await stored_alert(host, alert_id), (await host.view()).model
     frame, measure = _frame(model, bounds, alert), measure_of(alert, model.design)
+    if alert.statement is None and alert.kind == MECHANISM and not alert.where:
+        with suppress(InvalidInput, NotFound):  # its rows had gone before they were counted
+            change = await change_of_alert(threads, host, alert_id)
+            measure = where_clearest(measure, change, model.design)
     reader = _Reader(threads, host, model, measure, frame)
     last = model.rows if alert.ended_at is None else alert.ended_at
     if alert.state != OPEN and alert.ended_at is None:

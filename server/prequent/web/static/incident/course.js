@@ -52,7 +52,7 @@ export function createCourse(tools, signal) {
     if (body.hidden || signature === drawn) return;
     drawn = signature;
     // The alert's own rows are named above it already.
-    title.textContent = `${titleOf(trace)}${trace.among === whomOf(alert) && alert.condition !== undefined ? "" : trace.among ? `, where ${trace.among}` : ", in all rows"}`;
+    title.textContent = `${titleOf(trace)}${trace.among === whomOf(alert) && (trace.among || alert.condition !== undefined) ? "" : trace.among ? `, where ${trace.among}` : ", in all rows"}`;
     key.hidden = !trace.basis;
     caption.textContent = `Each point is ${/^\d/.test(stepOf(trace)) ? "" : "one "}${stepOf(trace)}. ${BASES[trace.basis] ?? "Too little is known of the time before it for a usual range."}`;
     chart.draw(trace, marks(alert, trace));
