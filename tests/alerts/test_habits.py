@@ -85,3 +85,13 @@ def test_a_pause_is_told_of_rows_that_have_no_number(create):
     frame["door"] = np.random.default_rng(1).choice(["front", "back"], len(frame))
     (alert,) = alerts_on(create(), frame)
     assert "none came for 36 hours" in alert.summary
+
+
+def test_an_hour_with_one_row_is_not_judged_as_a_full_one(create):
+    random = np.random.default_rng(6)
+    at = pd.date_range("2026-03-02", periods=3 * WEEK * 30, freq="2min", tz="UTC")
+    frame = pd.DataFrame({"at": at, "wait": random.normal(10, 2, len(at))})
+    lone = (2 * WEEK + 50) * 30
+    frame.loc[lone, "wait"] = 15.0
+    alerts = alerts_on(create(), frame.drop(range(lone + 1, lone + 30)))
+    assert "wait" not in [alert.node for alert in alerts]

@@ -123,3 +123,20 @@ def test_batching_and_exports_change_no_alert(create, tmp_path, seed):
             pieces = create(network=tmp_path / f"{rows[-1]}.prequent")
     assert revisions == expected.revisions
     np.testing.assert_equal(everything(pieces), everything(whole))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_one_wild_value_raises_nothing_when_a_few_high_ones_follow(create, seed):
+    values = np.random.default_rng(seed).exponential(size=5000)
+    values[4000], values[4010:4031:5] = 1e4, np.quantile(values, 0.9985)
+    assert alerts_on(create(), {"errors": values}) == []
+
+
+@pytest.mark.parametrize("later", [0, 30, 60, 120])
+def test_a_second_number_that_breaks_meanwhile_gets_its_own_alert(create, later):
+    heat, flow = np.random.default_rng(0).normal(size=(2, 4000))
+    heat[3000:] += 8
+    flow[3000 + later :] += 12
+    alerts = alerts_on(create(), {"heat": heat, "flow": flow})
+    onsets = {alert.node: alert.changed_at for alert in alerts}
+    assert onsets == pytest.approx({"heat": 3000, "flow": 3000 + later}, abs=2)

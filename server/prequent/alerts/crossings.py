@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from prequent.alerts.alert import OPEN, Alert
 from prequent.alerts.framing import frame
 from prequent.alerts.outside import shows_outside
@@ -63,6 +65,8 @@ def take(tracker: Tracker, finding: Finding, recent: Recent, windows: Windows) -
     is_slow &= not finding.amid_wander and (finding.reference is None or is_stale)
     if not cause or (is_slow and cause.support < _BORNE_OUT[is_stale] * tracker.sure):
         return
+    if row - onset >= LOOKS[1] and _is_one_wild_value(cause, windows):
+        return
     starts = (s.alert.changed_at for s in tracker.open_spells() if s.alert.node == cause.node)
     if is_stale and any(0 < onset - start < _FURTHER_STEP for start in starts):
         return
@@ -89,6 +93,15 @@ def take(tracker: Tracker, finding: Finding, recent: Recent, windows: Windows) -
     yield from absorb(tracker, spell, row)
 
 
+def _is_one_wild_value(cause: Cause, windows: Windows) -> bool:
+    """It wins most of a slow bet, and a heavy tail's ordinary rows may then bring the rest."""
+    design = windows.design
+    if not cause.symptom or design.columns[cause.node] not in design.number_nodes:
+        return False
+    answers = cause.symptom.read(design, windows.rows, windows.previous)
+    return np.count_nonzero(answers[windows.split :] == 1) == 1
+
+
 def join(tracker: Tracker, spell: Spell, finding: Finding, recent: Recent) -> None:
     """A number's finding may be a further cause, so it brings a look."""
     name = recent.graph.names[finding.node]
@@ -100,6 +113,8 @@ def join(tracker: Tracker, spell: Spell, finding: Finding, recent: Recent) -> No
     is_look_near = bool(lead.looks) and lead.looks[0] <= finding.row + LOOKS[2]
     if name in tracker.number_names and lead.alert.state == OPEN and lead.is_guess:
         lead.looks = lead.looks if is_look_near else [finding.row + LOOKS[1], *lead.looks]
+        if finding.onset > lead.alert.row + LOOKS[2]:
+            lead.later_onsets[name] = finding.onset
 
 
 def is_apart(spell: Spell, finding: Finding, recent: Recent) -> bool:

@@ -12,6 +12,7 @@ from prequent.alerts.alert import OPEN, Alert
 from prequent.alerts.ending import settle
 from prequent.alerts.framing import frame
 from prequent.alerts.outside import shows_outside
+from prequent.alerts.routines import Move
 from prequent.alerts.spell import Spell, Suspect
 from prequent.alerts.tracker import LOOKS, Tracker
 from prequent.clock.clock import Clock
@@ -70,6 +71,8 @@ def _take_change(
     is_mix = name in clock.options.dimensions and finding.kind not in (MISSING, STUCK)
     if is_mix or (is_left_to_periods and not is_sudden):
         return
+    if finding.kind == MECHANISM and found_at is None and _keeps_routine(tracker, finding, recent):
+        return
     if _is_crossing(finding):
         finding = replace(finding, onset=date(recent, finding))
     if excusing.is_explained(tracker, finding, recent):
@@ -96,6 +99,13 @@ def _take_change(
         yield from told.take_link_or_habit(tracker, finding, recent, windows)
     elif cause := values.explain(windows, finding):
         yield from told.take(tracker, finding, recent, cause)
+
+
+def _keeps_routine(tracker: Tracker, finding: Finding, recent: Recent) -> bool:
+    if not (move := Move.of(finding, recent)):
+        return False
+    is_routine, tracker.moves = move.is_routine(tracker.moves), move.added_to(tracker.moves)
+    return is_routine
 
 
 def _is_held_back(tracker: Tracker, finding: Finding, recent: Recent, suspect: Suspect) -> bool:

@@ -7,7 +7,7 @@ from prequent.alerts.alert import MERGED, OPEN, Alert
 from prequent.alerts.framing import frame
 from prequent.alerts.spell import Spell
 from prequent.alerts.tracker import LOOKS, Tracker
-from prequent.diagnosis import values
+from prequent.diagnosis import numbers, values
 from prequent.diagnosis.cause import Cause
 from prequent.diagnosis.onset import redate
 from prequent.diagnosis.verdict import explain
@@ -36,6 +36,11 @@ def look(tracker: Tracker, spell: Spell, recent: Recent, row: int) -> Iterator[A
     if not causes:
         return
     first, *further = sorted(causes, key=lambda cause: cause.node != alert.node)
+    told = {each.alert.node for each in tracker.open_spells()}
+    is_late = row > alert.row + LOOKS[1] + LOOKS[2]
+    untold = {c.node for c in further} & tracker.number_names - told - spell.later_onsets.keys()
+    if is_late and untold:
+        first = replace(first, effects=tuple(sorted({*first.effects, *untold})))
     is_same = (first.node, first.kind) == (alert.node, alert.kind)
     is_table = design.columns[first.node] not in design.number_nodes
     # Too few recent rows may have come before it to better the first account.
@@ -71,17 +76,20 @@ def _take_further(
 ) -> Iterator[Alert]:
     kin = {s.alert.node: s for s in tracker.live() if s.alert.incident == lead.alert.incident}
     named = {spell.alert.node for spell in tracker.spells if spell.lead == lead.alert.id}
-    # Too few rows cannot tell causes apart, and a cause that comes late would page again.
-    is_timely = lead.alert.row + LOOKS[1] <= row <= lead.seen_at + LOOKS[1] + LOOKS[2]
+    # Too few rows cannot tell causes apart, and one that began with the first has had its page.
+    is_timely, onsets = LOOKS[1] <= row - lead.alert.row <= LOOKS[1] + LOOKS[2], lead.later_onsets
     for cause in causes:
-        may_open = is_timely or cause.node not in tracker.number_names
+        if cause.node in onsets:
+            cause = _from_own_onset(tracker, cause, onsets[cause.node], recent, row)
+        may_open = is_timely or cause.node in onsets or cause.node not in tracker.number_names
         if spell := kin.get(cause.node):
             if spell.lead == lead.alert.id and spell.alert.state == OPEN:
                 yield from tracker.adopt(spell, cause, recent, row)
         elif may_open and cause.node in set(lead.sources) - named and len(named) < _MOST_FURTHER:
             named.add(cause.node)
             node = recent.design.columns[cause.node]
-            finding = Finding(row, node, cause.kind, lead.alert.changed_at, cause.support)
+            onset = onsets.get(cause.node, lead.alert.changed_at)
+            finding = Finding(row, node, cause.kind, onset, cause.support)
             spell = tracker.open(finding, recent, cause)
             spell.lead = lead.alert.id
             spell.alert = replace(spell.alert, incident=lead.alert.incident)
@@ -89,6 +97,14 @@ def _take_further(
     for spell in tracker.open_spells():
         if spell.lead == lead.alert.id and all(spell.alert.node != c.node for c in causes):
             yield from spell.revise(row, state=MERGED)
+
+
+def _from_own_onset(tracker: Tracker, cause: Cause, onset: int, recent: Recent, row: int) -> Cause:
+    windows = frame(recent, [], onset, row)
+    if not windows.split:
+        return cause
+    own = numbers.change_in(windows, tracker.fits.of(windows), cause.node, tracker.sure)
+    return replace(own, support=cause.support) if own else cause
 
 
 def absorb(tracker: Tracker, spell: Spell, row: int) -> Iterator[Alert]:

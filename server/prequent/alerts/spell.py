@@ -70,6 +70,8 @@ class Spell:
     amid_wander: bool = False
     lead: Count = 0
     """For a further cause, the id of the alert whose diagnosis found it."""
+    later_onsets: dict[str, Count] = field(default_factory=dict)
+    """Of the numbers that began to move well after it opened. Each may be a fault of its own."""
     is_of_habit: bool = False
     was_held: bool = False
     matter: str = ""
@@ -119,6 +121,8 @@ class Spell:
         if self.is_of_rows and self.alert.node not in design.columns:
             self.gone_at, self.sources = design.starts_at, []
         self.sources = [name for name in self.sources if name in design.columns]
+        numbers = {design.coders[node].name for node in design.number_nodes}
+        self.later_onsets = {n: row for n, row in self.later_onsets.items() if n in numbers}
         if not self.sources:
             self.looks = []
 

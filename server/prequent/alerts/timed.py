@@ -133,6 +133,8 @@ def _raise(
 ) -> Iterator[Alert]:
     """It takes over from an alert that single rows raised, if it can say more."""
     now, row, subject = period.start + clock.periods.length, period.closed_at, account.subject
+    if subject.is_number and not subject.where and _is_known(tracker, clock, subject.column):
+        return
     first_row = _first_row(clock, period, account)
     names = {subject.column, *account.effects, *(name for name, _ in subject.where)}
     if subject.column in recent.design.columns:
@@ -186,6 +188,15 @@ def _raise(
     fault = replace(leads.fault_of(clock, account, now), opened=now, opened_at=row, last_heard=now)
     tracker.spells.append(Spell(alert, row, fault=fault))
     yield alert
+
+
+def _is_known(tracker: Tracker, clock: Clock, name: str) -> bool:
+    """Whether a number has just kept its routine, or has an alert for breaking its habit."""
+    if any(spell.is_of_habit and spell.alert.node == name for spell in tracker.open_spells()):
+        return True
+    since = clock.standing.reached - 2 * clock.periods.length
+    latest = (move for move in tracker.moves if move.name == name and move.end >= since)
+    return any(move.is_routine(tracker.moves) for move in latest)
 
 
 def _says_more(clock: Clock, account: Account, size: float, alert: Alert) -> bool:

@@ -10,6 +10,7 @@ from prequent.alerts import harm
 from prequent.alerts.alert import MERGED, OPEN, Alert
 from prequent.alerts.bar import Bar
 from prequent.alerts.course import LONGEST_QUIET, SHORTEST_QUIET, Course
+from prequent.alerts.routines import Move
 from prequent.alerts.spell import Spell, Suspect
 from prequent.diagnosis.cause import Cause
 from prequent.diagnosis.symptom import Symptom
@@ -36,6 +37,7 @@ class Tracker(Component):
         """Findings that may only be a recovery, or the calendar. They wait for more rows."""
         self.last_id = 0
         self.bars: tuple[Bar, ...] = ()
+        self.moves: tuple[Move, ...] = ()
         self.watches_fields = False
         """Whether a field that vanishes will get an alert of its own. The model sets it."""
         self.untold: list[Alert] = []
@@ -48,6 +50,7 @@ class Tracker(Component):
             "suspects": Value(self, "suspects", list[Suspect]),
             "last_id": Value(self, "last_id", Count),
             "bars": Value(self, "bars", tuple[Bar, ...]),
+            "moves": Value(self, "moves", tuple[Move, ...]),
         }
 
     def validate(self, rows: int) -> None:
@@ -57,6 +60,8 @@ class Tracker(Component):
             alert, course = spell.alert, spell.course
             marks += [spell.seen_at, alert.row, alert.changed_at, spell.gone_at or 0]
             marks += [course.followed_to, course.end, max([*spell.looks, LOOKS[-1]]) - LOOKS[-1]]
+            marks += spell.later_onsets.values()
+            require(spell.later_onsets.keys() <= self.number_names, "an alert names no number")
             if spell.gone_at is None or spell.looks:
                 names.update(spell.sources)
                 if spell.is_of_rows:
@@ -76,6 +81,7 @@ class Tracker(Component):
     def keep_account(self, earlier: "Tracker", match: Match) -> None:
         self.go_on_from(earlier.spells, earlier.last_id)
         self.untold, self.bars = earlier.untold, earlier.bars
+        self.moves = tuple(move for move in earlier.moves if move.name in self.design.columns)
         self.suspects = [each for each in earlier.suspects if each.name in self.design.columns]
 
     def go_on_from(self, spells: list[Spell], last_id: int) -> None:

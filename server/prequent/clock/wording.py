@@ -16,7 +16,7 @@ from prequent.network.compiled import Floats
 from prequent.options import Metric
 
 HARMLESS = 0.04
-_RARE = 0.2
+_RARE, _SHOWN = 0.2, 0.125
 _SURE_DEVIATIONS = 4.0
 
 
@@ -37,7 +37,8 @@ def sentence(
     place = place and f"where {place}, "
     before, after = _sides(subject, account, columns, scales)
     if subject.is_number:
-        then, now = (float(np.median(side)) if len(side) else math.nan for side in (before, after))
+        name, centre = ("mean", np.mean) if _is_in_a_tail(before, after) else ("median", np.median)
+        then, now = (float(centre(side)) if len(side) else math.nan for side in (before, after))
         rows = f"{len(after):,} {'such ' * bool(place)}row{'s' * (len(after) != 1)}"
         if not len(before):
             went = f"was {sentences.figures(now)[0]}"
@@ -48,7 +49,7 @@ def sentence(
                 f"{went}, {('below', 'above')[account.way > 0]} what the other numbers imply",
                 "changed",
             )
-        return f"{subject.column} {verb} near {when}: {place}its median {went}, over {rows}."
+        return f"{subject.column} {verb} near {when}: {place}its {name} {went}, over {rows}."
     then_words = "before" if len(before) else "of all rows before"
     if not len(before):  # a slice that is new
         before, _ = _sides(replace(subject, where=()), account, columns, scales)
@@ -57,6 +58,14 @@ def sentence(
     if subject.what == "blanks" or subject.value == BLANK:
         return f"{subject.column}'s blank rate changed near {when}: {place}it was blank {counted}."
     return f"{subject.column} changed near {when}: {place}it was {subject.value} {counted}."
+
+
+def _is_in_a_tail(before: Floats, after: Floats) -> bool:
+    """Whether so few of the rows moved that the median hardly shows it."""
+    if not (len(before) and len(after)):
+        return False
+    by_median, by_mean = (abs(centre(after) - centre(before)) for centre in (np.median, np.mean))
+    return bool(by_median < _SHOWN * by_mean)
 
 
 def harm(

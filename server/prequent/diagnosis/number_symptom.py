@@ -40,7 +40,8 @@ class _Claim:
     """1 for a rise, -1 for a fall, or 0 for both."""
 
 
-def number_cause(windows: Windows, fit: Fit, column: int) -> Cause | None:
+def number_cause(windows: Windows, fit: Fit, column: int, is_sum: bool) -> Cause | None:
+    """A sum of other columns is never said to stray from them."""
     node = windows.design.number_nodes[column]
     read = (windows.design, windows.rows, windows.previous)
     plain = (Term(windows.design.coders[node].name),)
@@ -50,7 +51,7 @@ def number_cause(windows: Windows, fit: Fit, column: int) -> Cause | None:
         _clearest(windows, node, plain, values, (sign,))
         for sign in _conditions(windows, fit, column)
     ]
-    if len(terms := _relation(windows, fit, column)) > 1:
+    if not is_sum and len(terms := _relation(windows, fit, column)) > 1:
         others.append(_clearest(windows, node, terms, Sign(terms).sums(*read), ()))
     rival = max(filter(None, others), key=lambda claim: claim.strength, default=None)
     if rival and (not best or rival.strength > _PLAINER * best.strength):

@@ -32,12 +32,20 @@ _FIRST_ROWS = 48
 
 class _Inquiry:
     def __init__(self, windows: Windows, usual: Usual, sure: float) -> None:
-        self._usual, self._sure = usual, sure
+        self._windows, self._usual, self._sure = windows, usual, sure
         self._after = windows.rows.picked(slice(windows.split, None))
         self._is_sum: dict[int, bool] = {}
         self.residuals, self.surprises = self._forecasts(usual.fit)
         self.supports = self._supports(usual.fit, self.residuals, self.surprises)
         """Columns by views: the evidence of a change in each."""
+
+    def cause(self, column: int) -> Cause | None:
+        return number_cause(self._windows, self._usual.fit, column, self._is_a_sum(column))
+
+    def _is_a_sum(self, column: int) -> bool:
+        if column not in self._is_sum:
+            self._is_sum[column] = self._is_sum_of_terms(column)
+        return self._is_sum[column]
 
     def _is_sum_of_terms(self, column: int) -> bool:
         """Of its terms, on both sides. On a logarithmic scale such a sum would seem to stray."""
@@ -79,9 +87,7 @@ class _Inquiry:
         wider = rows * (wider - 1 - np.log(wider.clip(min=1e-9))) * (wider > 1)
         supports: Floats = np.maximum.reduce([sudden.max(axis=0), rows * shift**2 / 2, wider])
         for column in np.flatnonzero(supports[:, RELATION] > self._sure / 4).tolist():
-            if column not in self._is_sum:
-                self._is_sum[column] = self._is_sum_of_terms(column)
-            if self._is_sum[column]:
+            if self._is_a_sum(column):
                 supports[column, RELATION] = 0.0
         return supports
 
@@ -111,7 +117,7 @@ def explain(windows: Windows, usual: Usual, sources: list[int], sure: float) -> 
     causes = [
         replace(cause, support=support)
         for column, support in found.items()
-        if (cause := number_cause(windows, fit, column))
+        if (cause := inquiry.cause(column))
     ]
     if not causes:
         return []
@@ -154,14 +160,20 @@ def _with_further(
     return found
 
 
+def change_in(windows: Windows, usual: Usual, name: str, sure: float) -> Cause | None:
+    """How one number changed, whatever the others did."""
+    design = windows.design
+    return _Inquiry(windows, usual, sure).cause(design.number_nodes.index(design.columns[name]))
+
+
 def lingering(
     windows: Windows, usual: Usual, names: Collection[str], sure: float
 ) -> Symptom | None:
     """The symptom of any of these numbers that stays far from usual all through the rows after."""
-    design, surprises = windows.design, np.nan_to_num(_Inquiry(windows, usual, sure).surprises)
+    design, inquiry = windows.design, _Inquiry(windows, usual, sure)
     is_named = [design.coders[node].name in names for node in design.number_nodes]
-    typical = np.median(surprises, axis=0).max(axis=1) * is_named
+    typical = np.median(np.nan_to_num(inquiry.surprises), axis=0).max(axis=1) * is_named
     if typical.max() < _LINGERING:
         return None
-    cause = number_cause(windows, usual.fit, int(typical.argmax()))
+    cause = inquiry.cause(int(typical.argmax()))
     return cause.symptom if cause and cause.size > 1 / 2 else None

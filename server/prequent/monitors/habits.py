@@ -26,6 +26,8 @@ _USUAL, _BEYOND_USUAL = 0.95, 2.0
 """An hour's error must be twice as large as all but this share of its past ones, or more."""
 _AMONG_COLUMNS = 1 / 3
 """The bar grows as this power of the number of columns, as the largest of heavy tails does."""
+_LEFT_OVER = 0.25
+"""A finer habit fits an hour if it leaves no more than this share of the error."""
 _QUIET_HOURS, _LONGER_PAUSE = 6, 3
 _MANY_ROWS = 120
 """Where an hour has more, the clock's periods watch a column whose rows are independent."""
@@ -104,11 +106,14 @@ class HabitsMonitor(Monitor):
     def _end_hour(self, recent: Recent, next_hour: float, row: int) -> Iterator[Finding]:
         hour, is_back = int(self._hour), next_hour < self._hour
         gap = _KEPT if is_back else int(min(next_hour - self._hour, _KEPT))
-        self._had_rows[hour % _KEPT] = 1.0
+        self._had_rows[hour % _KEPT] = max(row - self._first_row, 1)
         if gap < DAY and self._nodes:
             rows, sums = self._sums
             means = self._means[hour % _KEPT] = sums / np.where(rows > 0, rows, np.nan)
-            errors = self._errors[:, hour % _KEPT] = means - self._forecasts[:, hour % DAY]
+            # The mean of far fewer rows than an hour usually has is that much less sure.
+            filled = np.minimum(rows / self._usual_rows, 1.0)
+            errors = (means - self._forecasts[:, hour % DAY]) * np.sqrt(filled)
+            self._errors[:, hour % _KEPT] = errors
             yield from self._judge(recent, errors, means, row)
         is_pause = gap > _QUIET_HOURS and not is_back
         if is_pause and gap > _LONGER_PAUSE * (usual := self._longest_pause(hour)):
@@ -120,6 +125,10 @@ class HabitsMonitor(Monitor):
         if next_hour // DAY > hour // DAY and not np.isnan(self._means).all():
             self._forecast(int(next_hour - next_hour % DAY))
         self._hour, self._first_row, self._sums[:] = next_hour, row, 0.0
+
+    @property
+    def _usual_rows(self) -> float:
+        return float(self._had_rows.sum() / np.count_nonzero(self._had_rows))
 
     def _longest_pause(self, hour: int) -> float:
         """In hours. Until more than a week is known, any may be usual."""
@@ -139,14 +148,20 @@ class HabitsMonitor(Monitor):
         self._usual_errors[:] = np.where(is_known, _quantile(sizes, _USUAL), np.nan)
 
     def _judge(self, recent: Recent, errors: Floats, means: Floats, row: int) -> Iterator[Finding]:
-        """Each column by whichever habit has fitted it best."""
+        """Each column by whichever habit has fitted it best, unless a finer one fits now.
+
+        A job that takes one hour in the day, or in the week, is too rare to decide the best.
+        """
         columns = np.arange(len(means))
         # One that a habit fits exactly is the calendar, or a constant, and gets no finite size.
         best = np.nan_to_num(self._usual_errors, nan=np.inf).argmin(axis=0)
+        knows_the_week = not np.isnan(self._usual_errors[-1]).all()
+        is_finer = np.arange(len(errors))[:, None] > best
+        is_finer[-1] &= knows_the_week
         with np.errstate(all="ignore"):
             sizes = np.abs(errors[best, columns]) / self._usual_errors[best, columns]
-        sizes[~np.isfinite(sizes)] = 0.0
-        knows_the_week = not np.isnan(self._usual_errors[-1]).all()
+        fits_now = is_finer & (np.abs(errors) < _LEFT_OVER * np.abs(errors[best, columns]))
+        sizes[~np.isfinite(sizes) | fits_now.any(axis=0)] = 0.0
         bar = _BEYOND_USUAL * len(columns) ** _AMONG_COLUMNS * (1 if knows_the_week else 2)
         if self._alarm is not None:
             place = self._names.index(self._alarm)
@@ -166,7 +181,7 @@ class HabitsMonitor(Monitor):
             self._alarm, self._end_row, self._quiet_hours = names[place], row, 0
             self._alarm_hours = 1
             effects = tuple(names[at] for at in np.flatnonzero(sizes > bar / 2) if at != place)
-            usual = float(means[place] - errors[best[place], place])
+            usual = float(self._forecasts[best[place], int(self._hour) % DAY, place])
             # As if the errors' tail were exponential.
             evidence = -math.log(1 - _USUAL) * float(sizes[place])
             yield Finding(

@@ -12,6 +12,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from prequent.diagnosis.calendar import is_calendar_name
 from prequent.encoding import kinds
 from prequent.encoding.batch import Batch
 from prequent.encoding.columns import Bins, Category, Coder, texts_in, to_number
@@ -130,6 +131,8 @@ def _due(spec: Spec, design: Design, window: Window, recent: Codes, rows: int) -
     if rows - design.starts_at < schedule.rows_between_versions(design):
         # Versions are kept apart, but a column that has come alive has no states to make do with.
         inferred = list(filter(_is_dormant, inferred))
+    # A day's number outgrows its bins every week, and the next ones would do no better.
+    inferred = [c for c in inferred if not (isinstance(c, Bins) and is_calendar_name(c.name))]
     latest = recent[:, -_SWELLING_ROWS:]
     return [c for c in inferred if _is_swollen(c, latest[design.columns[c.name]], window)]
 
