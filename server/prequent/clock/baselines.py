@@ -1,4 +1,4 @@
-"""What is usual for each measure in each slice, and the evidence that lately it is not.
+"""What is usual for each measure in each slice, and how far it wanders.
 
 A measure may lie anywhere between its recent level and its habit for the hour and the weekday.
 Beyond that, a sum with variance V is taken to have V + tau V^2, and tau is learned.
@@ -10,21 +10,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from prequent.clock.columns import WAS_SET
 from prequent.clock.periods import HOUR
 from prequent.clock.slices import ALL, MOST_SLICES, VOLUME
+from prequent.mechanisms.dirichlet import lanes
+from prequent.mechanisms.dirichlet.lanes import Lanes
 from prequent.network.compiled import Flags, Floats, Integers, inlined, kernel, lean_kernel
 from prequent.state.fields import require
 
 ROWS, SUM, SQUARES = range(3)
 WINDOWS = (1, 6, 36)
 """How many periods each window's memory lasts."""
-_KEPT = np.array([1 - 1 / periods for periods in WINDOWS])
 _WEEK_HOURS = 168
-_LEVEL_SECONDS, _LEVEL_ROWS = 3 * HOUR, 1_000.0
-"""A level remembers at least this long, and this many rows."""
 _HABIT_WEIGHT, _WEEK_WEIGHT, _HABIT_ROWS = 0.25, 0.5, 60.0
-_BURSTS_KEPT, _HOURS_KEPT = 1 - 1 / 500, 1 - 1 / _WEEK_HOURS
+_HOURS_KEPT = 1 - 1 / _WEEK_HOURS
 _OF_DAYS = 0.5
 """On tau. A day wanders once, so it has far fewer chances than a period to go far."""
 _BEYOND_BURSTS = 2.0
@@ -32,12 +30,11 @@ _BEYOND_BURSTS = 2.0
 # Each is a pair of taus: for a count, as a share of itself, and for a number, in deviations.
 _LEAST_WANDER = np.array([0.05, 0.015]) ** 2
 _UNSEEN_CYCLE = np.array([0.28, 0.25]) ** 2
-_UNSEEN_IN_ALL_VOLUME, _NEARLY_NONE = 0.17**2, 0.05
-_BY_HOUR = len(WINDOWS) - 1
+UNSEEN_IN_ALL_VOLUME = 0.17**2
+TOO_NOISY = 0.25
+"""A mean with this variance says nothing of wander."""
+BY_HOUR = len(WINDOWS) - 1
 """The place of the wander from day to day. Before it come those of the shorter windows."""
-_WORTH_A_LOOK = 4.0
-_DOUBTED = 0.2
-"""The weight in a level of a period that looks wrong."""
 _STEADY = 0.15**2
 _STEADY_ESTIMATES = 8
 """Each tau begins with so many estimates of none, since a small slice gives few of its own."""
@@ -146,62 +143,8 @@ class Baselines(NamedTuple):
         self.hour[:], self.last_hour[:] = 0.0, latest
 
 
-@kernel
-def add_up(
-    places: Integers, measure_of: Integers, views: Floats, values: Floats, measures: int
-) -> tuple[Floats, Floats]:
-    """A period's rows, sums and squares for each slice and measure, and each number's own sums."""
-    numbers = values.shape[1]
-    sums, plain = np.zeros((3, MOST_SLICES, measures)), np.zeros((2, MOST_SLICES, numbers))
-    for row in range(len(places)):
-        for column in range(-1, places.shape[1]):
-            at = places[row, column] if column >= 0 else ALL
-            if at == ALL and column >= 0:
-                continue
-            sums[SUM, at, VOLUME] += 1
-            for view in range(2 * numbers):
-                value = views[row, view]
-                if not math.isnan(value):
-                    sums[ROWS, at, 1 + view] += 1
-                    sums[SUM, at, 1 + view] += value
-                    sums[SQUARES, at, 1 + view] += value * value
-            for number in range(numbers):
-                value = values[row, number]
-                sums[SUM, at, 1 + 2 * numbers + number] += math.isnan(value)
-                if value < WAS_SET:
-                    plain[ROWS, at, number] += 1
-                    plain[SUM, at, number] += value
-            for other in range(places.shape[1]):
-                if measure_of[places[row, other]]:
-                    sums[SUM, at, measure_of[places[row, other]]] += 1
-    for at in range(MOST_SLICES):
-        sums[ROWS, at, VOLUME] = len(places)
-        for measure in range(1 + 2 * numbers, measures):
-            sums[ROWS, at, measure] = sums[SUM, at, VOLUME]
-    return sums, plain
-
-
 @inlined
-def _against_the_rest(sums: Floats, at: int, measure: int) -> tuple[float, float, float]:
-    """What moves a slice's number and the other rows' alike says nothing of the slice."""
-    rows, total, squares = (
-        sums[ROWS, at, measure],
-        sums[SUM, at, measure],
-        sums[SQUARES, at, measure],
-    )
-    others = sums[ROWS, ALL, measure] - rows
-    if at == ALL:
-        return rows, total, squares
-    if others < 1:
-        return 0.0, 0.0, 0.0
-    rest = (sums[SUM, ALL, measure] - total) / others
-    # The rest's own error is shared by all of the slice's rows.
-    shared = rows * (rows - 1) / others
-    return rows, total - rows * rest, squares - 2 * rest * total + rows * rest * rest + shared
-
-
-@inlined
-def _nearest(
+def nearest(
     state: Baselines, at: int, measure: int, hours: tuple[int, int], level: float, seen: float
 ) -> float:
     """The usual value that is nearest to the one seen."""
@@ -216,25 +159,11 @@ def _nearest(
 
 
 @inlined
-def _count_evidence(count: float, expected: float, tau: float) -> float:
-    """The log likelihood ratio of a negative binomial."""
-    own = count * math.log(count / expected) if count > 0 else 0.0
-    return own - (count + 1 / tau) * math.log((count + 1 / tau) / (expected + 1 / tau))
-
-
-@inlined
-def _beyond_poisson(seen: float, usual: float) -> float:
-    """How much more a share says than a count would, since it cannot pass 1."""
-    hits, left = seen * math.log(seen / usual), max(1 - seen, 1e-9)
-    return (hits + left * math.log(left / (1 - usual))) / (hits - seen + usual)
-
-
-@inlined
 def _own_wander(state: Baselines, window: int, at: int, measure: int) -> float:
-    wander, scale = state.wander, min(window, _BY_HOUR - 1)
+    wander, scale = state.wander, min(window, BY_HOUR - 1)
     bursts = wander[scale, 0, at, measure] / (wander[scale, 1, at, measure] + _STEADY_ESTIMATES)
-    by_hour = wander[_BY_HOUR, 0, at, measure] / (
-        wander[_BY_HOUR, 1, at, measure] + _STEADY_ESTIMATES
+    by_hour = wander[BY_HOUR, 0, at, measure] / (
+        wander[BY_HOUR, 1, at, measure] + _STEADY_ESTIMATES
     )
     return float(max(_BEYOND_BURSTS * bursts, _OF_DAYS * by_hour))
 
@@ -242,11 +171,11 @@ def _own_wander(state: Baselines, window: int, at: int, measure: int) -> float:
 @inlined
 def wander_of(state: Baselines, window: int, at: int, measure: int, is_number: bool) -> float:
     """Until a cycle has been seen, one is expected."""
-    tau, hours = _own_wander(state, window, at, measure), state.wander[_BY_HOUR, 1, at, measure]
+    tau, hours = _own_wander(state, window, at, measure), state.wander[BY_HOUR, 1, at, measure]
     if measure and not is_number:  # a share moves in every slice as it does in all the rows
         tau = max(tau, _own_wander(state, window, ALL, measure))
-        hours = state.wander[_BY_HOUR, 1, ALL, measure]
-    unseen = _UNSEEN_CYCLE[int(is_number)] if measure or at != ALL else _UNSEEN_IN_ALL_VOLUME
+        hours = state.wander[BY_HOUR, 1, ALL, measure]
+    unseen = _UNSEEN_CYCLE[int(is_number)] if measure or at != ALL else UNSEEN_IN_ALL_VOLUME
     unseen *= 1 - hours / 24
     return float(max(tau, unseen, _LEAST_WANDER[int(is_number)]))
 
@@ -254,7 +183,7 @@ def wander_of(state: Baselines, window: int, at: int, measure: int, is_number: b
 @kernel
 def wander_within(state: Baselines, places: Integers, measure: int) -> float:
     """The most that a number has in any of these slices."""
-    return max([wander_of(state, _BY_HOUR, at, measure, True) for at in places])
+    return max([wander_of(state, BY_HOUR, at, measure, True) for at in places])
 
 
 @kernel
@@ -265,7 +194,7 @@ def clues(state: Baselines, is_exception: Flags, measure_of: Integers) -> Floats
     """
     sums, best = np.zeros(state.level.shape[2]), np.empty(3)
     for measure in range(len(sums)):
-        if is_exception[measure] and _own_wander(state, _BY_HOUR, ALL, measure) < _STEADY:
+        if is_exception[measure] and _own_wander(state, BY_HOUR, ALL, measure) < _STEADY:
             for window in range(len(WINDOWS)):
                 best[:] = 0.0
                 for at in range(MOST_SLICES):
@@ -276,21 +205,19 @@ def clues(state: Baselines, is_exception: Flags, measure_of: Integers) -> Floats
 
 
 @inlined
-def _variance(level: Floats, at: int, measure: int, is_number: bool) -> float:
+def variance_of(rows: Lanes, total: Lanes, squares: Lanes, is_number: Lanes) -> Lanes:
     """Of one row, as if a few more had had the usual variance, or one more had been a hit."""
-    rows = max(level[ROWS, at, measure], 1e-9)
-    mean = level[SUM, at, measure] / rows
-    if is_number:
-        return float((level[SQUARES, at, measure] - rows * mean * mean + 8) / (rows + 8))
-    return float(mean + 1 / rows)
+    rows = lanes.maximum(rows, 1e-9)
+    of_number = (squares - total * total / rows + 8.0) / (rows + 8.0)
+    return lanes.where_above(is_number, 0.0, of_number, (total + 1.0) / rows)
 
 
 @inlined
-def _note_wander(
+def note_wander(
     wander: Floats, at: int, measure: int, error: float, noise: float, tau: float, kept: float
 ) -> None:
     """One estimate counts for little, so that a fault that was missed does too."""
-    if noise < 0.25:
+    if noise < TOO_NOISY:
         excess = min(error * error, 9 * (noise + tau)) - 1.1 * noise
         wander[0, at, measure] = wander[0, at, measure] * kept + excess
         wander[1, at, measure] = wander[1, at, measure] * kept + 1
@@ -304,89 +231,11 @@ def _learn_wander_by_hour(state: Baselines, hour: int, last_number: int) -> None
             if not rows or math.isnan(usual):
                 continue
             is_number, seen = 0 < measure <= last_number, state.hour[SUM, at, measure] / rows
-            usual = _nearest(state, at, measure, (hour, hour), usual, seen)
-            noise = (_variance(state.level, at, measure, True) if is_number else usual) / rows
+            usual = nearest(state, at, measure, (hour, hour), usual, seen)
+            known, total, squares = state.level[:, at, measure]
+            spread = variance_of(lanes.spread(known), lanes.spread(total), lanes.spread(squares), 1)
+            noise = (lanes.lane_of(spread, 0) if is_number else usual) / rows
             unit = 1.0 if is_number else usual + 1e-12
-            tau = wander_of(state, _BY_HOUR, at, measure, is_number)
+            tau = wander_of(state, BY_HOUR, at, measure, is_number)
             error, noise = (seen - usual) / unit, 1.15 * noise / unit**2 + (unit < 1e-9)
-            _note_wander(state.wander[_BY_HOUR], at, measure, error, noise, tau, _HOURS_KEPT)
-
-
-@lean_kernel
-def judge(
-    state: Baselines,
-    sums: Floats,
-    is_used: Flags,
-    is_measured: Flags,
-    last_number: int,
-    start: float,
-    length: int,
-    learns: tuple[bool, bool],
-    most: Floats,
-) -> float:
-    """Take in a period, and set the evidence. `learns` is for the levels, and for the wander.
-
-    `most` gets each measure's highest. Gives the most that there would be with no wander or habits.
-    """
-    # The habits are those of the two nearest hours.
-    hours = (int((start + HOUR / 2) // HOUR), int((start - HOUR / 2) // HOUR))
-    plainest = 0.0
-    held, levels, level_lost = state.windows, state.level, length / _LEVEL_SECONDS
-    for at in range(MOST_SLICES):
-        for measure in range(len(is_measured) * is_used[at]):
-            if not is_measured[measure]:
-                continue
-            is_number, is_rate = 0 < measure <= last_number, measure == VOLUME and at == ALL
-            rows, total, squares = sums[ROWS, at, measure], sums[SUM, at, measure], 0.0
-            if is_number:
-                rows, total, squares = _against_the_rest(sums, at, measure)
-            known = levels[ROWS, at, measure]
-            unknown = 1 / max(known, 1e-9)
-            level = levels[SUM, at, measure] * unknown
-            variance = _variance(levels, at, measure, is_number)
-            trust = 1.0
-            for window in range(len(WINDOWS)):
-                kept = _KEPT[window]
-                held[window, ROWS, at, measure] = weight = (
-                    held[window, ROWS, at, measure] * kept + rows
-                )
-                held[window, SUM, at, measure] = held[window, SUM, at, measure] * kept + total
-                squared = held[window, SQUARES, at, measure] * kept * kept + rows
-                held[window, SQUARES, at, measure] = squared
-                state.evidence[window, at, measure] = 0.0
-                is_sampled = learns[1] and window < _BY_HOUR
-                gap = held[window, SUM, at, measure] - level * weight
-                is_plain = gap * gap < _WORTH_A_LOOK * variance * squared
-                if weight < 0.5 or known < 8 or (is_plain and not is_sampled):
-                    continue
-                seen, worth = level + gap / weight, weight * min(weight / squared, 2.0)
-                usual = _nearest(state, at, measure, hours, level, seen)
-                tau = wander_of(state, window, at, measure, is_number)
-                if is_rate and window and seen < _NEARLY_NONE * usual:
-                    tau = min(tau, _UNSEEN_IN_ALL_VOLUME)  # no wander excuses a stop
-                noise, unit = variance * (1 / worth + unknown), 1.0
-                if is_number:
-                    evidence = (seen - usual) ** 2 / (noise + tau) / 2
-                    plain = (seen - level) ** 2 / noise / 2
-                else:
-                    unit = usual = usual + (seen > usual) * unknown + 1e-12
-                    unsure = 1 / (known * usual + 1)
-                    evidence = _count_evidence(seen * worth, usual * worth, tau + unsure)
-                    if not is_rate and seen > 2 * usual:
-                        evidence *= _beyond_poisson(seen, usual)
-                    plain = _count_evidence(seen * worth, variance * worth, unsure)
-                state.evidence[window, at, measure] = math.copysign(evidence, seen - usual)
-                most[measure] = max(most[measure], evidence)
-                plainest = max(plainest, plain * (not is_rate))
-                trust = _DOUBTED if evidence > _WORTH_A_LOOK * 0.75 else trust
-                if is_sampled:
-                    error, noise = (seen - usual) / unit, noise / unit**2
-                    _note_wander(state.wander[window], at, measure, error, noise, tau, _BURSTS_KEPT)
-            state.hour[ROWS, at, measure] += rows
-            state.hour[SUM, at, measure] += total
-            if learns[0] or known < _LEVEL_ROWS / 10:
-                kept = 1 - trust * level_lost * (known > _LEVEL_ROWS or is_rate)
-                levels[ROWS, at, measure] = known * kept + trust * rows
-                levels[SUM, at, measure] = levels[SUM, at, measure] * kept + trust * total
-                levels[SQUARES, at, measure] = levels[SQUARES, at, measure] * kept + trust * squares
-    return plainest
+            note_wander(state.wander[BY_HOUR], at, measure, error, noise, tau, _HOURS_KEPT)

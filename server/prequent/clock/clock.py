@@ -10,6 +10,7 @@ import numpy as np
 from prequent.clock import baselines, by_rows, summary
 from prequent.clock.baselines import SUM, WINDOWS, Baselines
 from prequent.clock.columns import TIME, Columns, Reader
+from prequent.clock.judging import judge
 from prequent.clock.periods import (
     DAY,
     HOUR,
@@ -23,6 +24,7 @@ from prequent.clock.sample import Sample
 from prequent.clock.scales import Scales
 from prequent.clock.slices import ALL, MOST_SHARES, MOST_SLICES, VOLUME, Slice, Slices
 from prequent.clock.summary import SPAN_SECONDS, Summary
+from prequent.clock.sums import add_up
 from prequent.encoding.design import Design
 from prequent.encoding.recent import Recent
 from prequent.mechanisms.base import NEVER, Block
@@ -229,16 +231,13 @@ class Clock(Component):
         length, slices, state = self.periods.length, self.slices, self.baselines
         values = np.ascontiguousarray(self.columns.values(period.rows))
         views, measures = self.scales.views(values), state.level.shape[-1]
-        sums, plain = baselines.add_up(
-            slices.of(period.rows), slices.measure_of, views, values, measures
-        )
-        if self.keeps_time and period.count:
-            summary.add(state.span, period.count / len(period.rows), sums, plain)
+        weight = period.count / len(values) if self.keeps_time and period.count else 0.0
+        sums = add_up(slices.of(period.rows), slices.measure_of, views, values, state.span, weight)
         sums[: SUM + 1, ALL, VOLUME] = length, period.count
         learns = (learns_levels, is_calm and period.start // length % WINDOWS[1] == 0)
-        is_used, is_measured = slices.is_used, slices.is_measured(self.scales.is_measured)
+        is_used, is_measured = slices.is_used, slices.is_measured(self.scales.is_measured) * 1.0
         last_number, most = slices.first_blank - 1, np.zeros(measures)
-        plainest = baselines.judge(
+        plainest = judge(
             state, sums, is_used, is_measured, last_number, period.start, length, learns, most
         )
         standing, end = self.standing, period.start + length

@@ -9,7 +9,7 @@ from prequent.state.component import Component
 from prequent.state.fields import LARGEST, Field, Growing, Number, Value, require
 
 _MOST_ROWS, _MOST_IN_A_PERIOD, _LATEST_ROWS = 24_576, 768, 4_096
-_MOST_PARTS = 64
+_BETWEEN_TRIMS, _MOST_PARTS = 32, 256
 
 
 class Sample(Component):
@@ -49,9 +49,9 @@ class Sample(Component):
     def latest(self) -> Floats:
         parts, wanted = [np.zeros((0, self._columns.width))], _LATEST_ROWS
         for part in reversed(self._parts):
-            if wanted > 0:
-                parts.append(part[-wanted:])
-                wanted -= len(part)
+            parts.append(part[-wanted:])
+            if (wanted := wanted - len(part)) <= 0:
+                break
         return np.concatenate(parts[::-1])
 
     @property
@@ -69,6 +69,9 @@ class Sample(Component):
         if len(rows):
             step = 1 + (len(rows) - 1) // _MOST_IN_A_PERIOD
             self._parts = (*self._parts, np.ascontiguousarray(rows[::step]))
+        if len(self._parts) % _BETWEEN_TRIMS == 0:
+            later = np.cumsum([len(part) for part in reversed(self._parts)])
+            self._parts = self._parts[-1 - int(later.searchsorted(_MOST_ROWS)) :]
         if len(self._parts) > _MOST_PARTS:
             self.rows = self.rows
 

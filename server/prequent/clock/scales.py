@@ -50,14 +50,16 @@ class Scales(Component):
 
     def fit(self, values: Floats) -> Flags:
         """Learn from some usual rows. Says which numbers have a new scale."""
-        is_lost = (np.abs(self._levels(values)) >= _CLIP).mean(axis=0) > _MOST_CLIPPED
+        levels = self._levels(values)
+        is_lost = (np.abs(levels) >= _CLIP).mean(axis=1) > _MOST_CLIPPED
         is_new = (self._spread == 0) | is_lost
         for number in np.flatnonzero(is_new).tolist():
             self._choose_scale(number, values[:, number])
-        levels = np.nan_to_num(self._levels(values))
-        levels -= levels.mean(axis=0)
-        products = np.einsum("rj,rk->jk", levels, levels) / len(levels)
-        followed = (levels[1:] * levels[:-1]).mean(axis=0)
+        levels = self._levels(values) if is_new.any() else levels
+        levels[np.isnan(levels)] = 0.0
+        levels -= levels.mean(axis=1, keepdims=True)
+        products = np.einsum("jr,kr->jk", levels, levels) / len(values)
+        followed = (levels[:, 1:] * levels[:, :-1]).mean(axis=1)
         self.is_measured = (self._spread > 0) & (followed < _MOST_DEPENDENCE * products.diagonal())
         is_new &= self._spread > 0
         self._fits = 1 if is_new.any() else min(self._fits + 1, _FITS_KEPT)
@@ -70,7 +72,8 @@ class Scales(Component):
         self._weights = np.ascontiguousarray(precision / np.sqrt(precision.diagonal()))
 
     def _levels(self, values: Floats) -> Floats:
-        return self.views(values)[:, : len(self._unit)]
+        """Numbers by rows."""
+        return self.views(values)[:, : len(self._unit)].T.copy()
 
     def _choose_scale(self, number: int, values: Floats) -> None:
         self._spread[number], values = 0.0, values[values < WAS_SET]

@@ -126,14 +126,15 @@ class Slices:
         return np.isin(np.arange(self.first_share + MOST_SHARES), [VOLUME, *self.by_measure])
 
     @cached_property
-    def listed(self) -> tuple[list[int], tuple[tuple[str, str], ...], list[int], tuple[str, ...]]:
+    def listed(self) -> tuple[Integers, tuple[tuple[str, str], ...], Integers, tuple[str, ...]]:
         """For a summary: the slices' places and names, and then the measures'."""
         numbers, used = self.columns.numbers, self.used
         measures = {1 + at: name for at, name in enumerate(numbers)}
         measures |= {self.first_blank + at: f"{name}=" for at, name in enumerate(numbers)}
         measures |= {m: f"{used[at].column}={used[at].value}" for m, at in self.by_measure.items()}
         labels = (("", ""), *((each.column, each.value) for each in used.values()))
-        return [ALL, *used], labels, list(measures), tuple(measures.values())
+        places = np.array([ALL, *used])
+        return places, labels, np.array(list(measures), np.int64), tuple(measures.values())
 
     @cached_property
     def _table(self) -> Floats:

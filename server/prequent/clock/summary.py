@@ -25,19 +25,11 @@ class Summary:
     """Slices by measures, with numbers in their own units."""
 
 
-def add(span: Floats, weight: float, sums: Floats, plain: Floats) -> None:
-    """Add a period, in which each row that was read stands for `weight`, to its span."""
-    later = 1 + plain.shape[-1]
-    span[:, :, VOLUME] += weight * sums[: SUM + 1, :, VOLUME]
-    span[:, :, 1:later] += weight * plain
-    span[:, :, later:] += weight * sums[: SUM + 1, :, later:]
-
-
 def take(span: Floats, slices: Slices, start: float) -> list[Summary]:
     """Empty the span. It has no summary if it had no rows."""
     if not span[SUM, ALL, VOLUME]:
         return []
     places, labels, measures, names = slices.listed
-    rows, (counts, sums) = span[SUM, places, VOLUME], span[:, places][:, :, measures]
+    rows, (counts, sums) = span[SUM, places, VOLUME], span.take(places, 1).take(measures, 2)
     span[:] = 0.0
     return [Summary(int(start), labels, names, rows, counts, sums)]
