@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from prequent.encoding import arrow
-from prequent.encoding.batch import Batch, concatenate
+from prequent.encoding.batch import Batch, Column, concatenate
 from prequent.encoding.long_text import compacted
 from prequent.network.compiled import Integers
 from prequent_client.rows.coded import Coded
@@ -61,7 +62,12 @@ class Window:
     def latest(self, rows: int) -> "Window":
         return replace(self, most_rows=rows)._with(list(self.parts), self.rows, self.text_bytes)
 
-    def to_bytes(self) -> bytes:
+    def column(self, name: str) -> Column:
+        """Far cheaper than `batch`, which joins them all."""
+        parts = (Batch(batch.size, {name: batch.column(name)}) for batch, _ in self.parts)
+        return concatenate(list(parts)).column(name)
+
+    def packed(self) -> NDArray[np.uint8]:
         batch = self.batch
         columns = {
             name: pa.DictionaryArray.from_arrays(column.positions, column.labels)
@@ -76,11 +82,11 @@ class Window:
         sink = pa.BufferOutputStream()
         with pa.ipc.new_stream(sink, table.schema) as writer:
             writer.write_batch(table)
-        return bytes(sink.getvalue())
+        return np.frombuffer(sink.getvalue(), np.uint8)
 
     @classmethod
-    def from_bytes(cls, most_rows: int, data: bytes) -> "Window":
-        rows, columns = arrow.read(data)
+    def unpacked(cls, most_rows: int, data: NDArray[np.uint8]) -> "Window":
+        rows, columns = arrow.read(data.tobytes())
         weights = np.array(columns.pop(_WEIGHTS), np.float64)
         marked = [name for name in columns if name.startswith(_SET)]
         set_cells = {

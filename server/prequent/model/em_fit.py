@@ -12,7 +12,8 @@ from prequent.encoding.columns import has_only_grown
 from prequent.encoding.design import Design
 from prequent.errors import InvalidInput, JobCancelled, check_range
 from prequent.inference import em
-from prequent.model.model import Counts, Model
+from prequent.model.events import Counts
+from prequent.model.model import Model
 from prequent.model.older_counts import fading, older_counts, seconds_between
 from prequent.model.reviews.challenger import DECISIVE
 from prequent.model.sequences.baum_welch import BaumWelch, fresh_start

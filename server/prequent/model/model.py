@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -28,6 +28,7 @@ from prequent.model import timing, versions, warmup
 from prequent.model.answers import Answers
 from prequent.model.ensemble import members
 from prequent.model.ensemble.ensemble import Ensemble
+from prequent.model.events import Amendment, Counts, Event, Outcome, Rollback, Tick
 from prequent.model.fields import Fields, check_ignore
 from prequent.model.graphs import FindEdges, check_design
 from prequent.model.learner import Learner, Scored
@@ -44,59 +45,11 @@ from prequent.model.target.features import Features
 from prequent.model.target.predictor import Predictor
 from prequent.model.warmup import Width
 from prequent.monitors.fields.cells import Excuses, excuses_of
-from prequent.network.compiled import Codes, Flags, Floats, Integers
+from prequent.network.compiled import Codes, Floats, Integers
 from prequent.network.graph import Edge
 from prequent.network.priors import Network
 from prequent.state.component import Component
 from prequent.state.fields import MOST_COUNT, Count, Field, Growing, Value, require
-
-
-@dataclass(frozen=True)
-class Counts:
-    """New counts for every table, end to end."""
-
-    cells: Floats
-    keeps_older: bool = False
-    """They were fitted on top of the counts of older rows, and so go on from those."""
-
-
-@dataclass(frozen=True)
-class Rollback:
-    """A copy whose tables and graph are to take the model's place: its past, or a rebuilt one."""
-
-    earlier: "Model"
-
-
-@dataclass(frozen=True)
-class Amendment:
-    """A copy under another spec, which takes the model's place. It has none of a warm-up's rows."""
-
-    later: "Model"
-
-
-@dataclass(frozen=True)
-class Tick:
-    """Event time has come this far, and no row with it."""
-
-    time: float
-    """Seconds since 1970."""
-
-
-Event = Batch | Design | Trial | Counts | Rollback | Amendment | Ruling | Tick | SetAside
-"""What the log holds. A design, a trial or rows set aside come no later than their batch."""
-
-
-@dataclass(frozen=True)
-class Outcome:
-    first_row: int
-    scored: Scored
-    set_aside: int = 0
-    reasons: Sequence[tuple[int, str]] = ()
-    events: Sequence[Event] = ()
-    target_log_score: Floats | None = None
-    """None without a target. It leaves out any warm-up rows, which come first."""
-    acceptance: Sequence[Flags] = ()
-    """Whether each row that came was accepted, in one or more parts."""
 
 
 class Model(Component):
@@ -172,12 +125,12 @@ class Model(Component):
 
     @property
     def _window_bytes(self) -> NDArray[np.uint8]:
-        return np.frombuffer(self.window.to_bytes() if self.window else b"", np.uint8)
+        return self.window.packed() if self.window else np.zeros(0, np.uint8)
 
     @_window_bytes.setter
     def _window_bytes(self, stored: NDArray[np.uint8]) -> None:
         rows = schedule.window_rows(self.spec, self.design)
-        self.window = Window.from_bytes(rows, stored.tobytes()) if rows and stored.size else None
+        self.window = Window.unpacked(rows, stored) if rows and stored.size else None
 
     def parts(self) -> Mapping[str, Component]:
         if not self._learner:

@@ -4,8 +4,9 @@ import copy
 
 from prequent.encoding.encoder import Encoded
 from prequent.encoding.lags import hash_keys
+from prequent.model.events import Outcome
 from prequent.model.learner import Scored
-from prequent.model.model import Model, Outcome
+from prequent.model.model import Model
 from prequent.model.sequences import following
 
 

@@ -11,7 +11,8 @@ from prequent.encoding.ignored import Ignored
 from prequent.encoding.nested import without_ignored
 from prequent.errors import InvalidInput
 from prequent.model import amending
-from prequent.model.model import Amendment, Model
+from prequent.model.events import Amendment
+from prequent.model.model import Model
 from prequent.model.spec import Spec
 from prequent.service.alerts.desk import Author
 from prequent.service.ingest import entries

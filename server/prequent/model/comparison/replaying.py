@@ -8,7 +8,8 @@ from prequent.encoding.design import Design
 from prequent.errors import StoreError
 from prequent.inference.effort import spend
 from prequent.mechanisms.dirichlet import layout
-from prequent.model.model import Event, Model
+from prequent.model.events import Event
+from prequent.model.model import Model
 
 
 @dataclass(frozen=True)

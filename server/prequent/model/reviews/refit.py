@@ -182,8 +182,8 @@ def _is_swollen(coder: Coder, codes: Codes, window: Window) -> bool:
         return False
     if coder.is_full:
         # A long tail always fills "other", and a refit would only swap its rare values.
-        latest = window.latest(len(codes)).batch
-        is_other = codes[len(codes) - latest.size :] == len(coder.values)
+        latest = window.latest(len(codes))
+        is_other = codes[len(codes) - latest.rows :] == len(coder.values)
         uses = Counter(texts_in(coder.name, latest.column(coder.name), is_other)).values()
         return sum(each for each in uses if each >= _COMMON) > _SPARE_SHARE / 2 * len(codes)
     # Every value has its state, so all that a refit could change is the column's kind.

@@ -54,12 +54,12 @@ class Searches(Component):
 
     @property
     def _window_bytes(self) -> NDArray[np.uint8]:
-        return np.frombuffer(self.window.to_bytes() if self.window else b"", np.uint8)
+        return self.window.packed() if self.window else np.zeros(0, np.uint8)
 
     @_window_bytes.setter
     def _window_bytes(self, stored: NDArray[np.uint8]) -> None:
         if (order := self.agenda.order) and stored.size:
-            self.window = Window.from_bytes(order.rows, stored.tobytes())
+            self.window = Window.unpacked(order.rows, stored)
 
     def follow(self, agenda: Agenda, window: Window) -> None:
         """`window` ends at the row of the order, if there is one."""

@@ -17,7 +17,8 @@ from prequent.encoding.batch import Batch, concatenate
 from prequent.encoding.design import Design
 from prequent.encoding.encoder import Screening
 from prequent.errors import InvalidInput, StoreError, quoted
-from prequent.model.model import Amendment, Counts, Event, Model, Rollback, Tick
+from prequent.model.events import Amendment, Counts, Event, Rollback, Tick
+from prequent.model.model import Model
 from prequent.model.reviews.challenger import Trial
 from prequent.model.set_aside import SetAside
 from prequent.model.state import snapshot

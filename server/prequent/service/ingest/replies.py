@@ -3,7 +3,7 @@
 import numpy as np
 
 from prequent.inference.local import APPROXIMATE, IMPOSSIBLE
-from prequent.model.model import Outcome
+from prequent.model.events import Outcome
 from prequent.service.alerts.messages import to_columns, to_message
 from prequent_client.transport.wire import set_doubles
 from prequent_client.v1 import rows_pb2

@@ -12,7 +12,8 @@ from typing import Any
 from prequent.encoding.batch import Batch
 from prequent.errors import InvalidInput, Unavailable
 from prequent.model.amending import as_if_under
-from prequent.model.model import Model, Rollback
+from prequent.model.events import Rollback
+from prequent.model.model import Model
 from prequent.model.state import snapshot
 from prequent.service.ingest import entries
 from prequent.service.ingest.host import Host

@@ -15,9 +15,10 @@ from prequent.encoding.design import Design
 from prequent.encoding.encoder import Screening
 from prequent.errors import StoreError, Unavailable, quoted
 from prequent.meters import Meters
+from prequent.model.events import Amendment, Event, Outcome, Rollback
 from prequent.model.graphs import FindEdges
 from prequent.model.learner import Scored
-from prequent.model.model import Amendment, Event, Model, Outcome, Rollback
+from prequent.model.model import Model
 from prequent.model.state import snapshot
 from prequent.service.alerts.desk import Desk
 from prequent.service.alerts.events import AlertEvents

@@ -13,7 +13,8 @@ from itertools import chain
 from prequent.errors import InvalidInput, counted
 from prequent.inference import em
 from prequent.model.em_fit import EmOptions, Starts, best_of, catch_up, starts_for
-from prequent.model.model import Counts, Model
+from prequent.model.events import Counts
+from prequent.model.model import Model
 from prequent.service.ingest.working_state import WorkingState
 from prequent.service.jobs.cluster import Cluster
 from prequent.service.jobs.runner import Change, JobOrder, Run, Work

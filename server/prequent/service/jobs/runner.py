@@ -22,7 +22,8 @@ from prequent.errors import (
     quoted,
 )
 from prequent.inference import effort
-from prequent.model.model import Event, Model
+from prequent.model.events import Event
+from prequent.model.model import Model
 from prequent.network.threads import CORES
 from prequent.service.ingest.host import Host
 from prequent.service.ingest.working_state import Context, WorkingState

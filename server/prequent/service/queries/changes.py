@@ -10,7 +10,8 @@ from prequent.alerts.tracker import LOOKS
 from prequent.encoding.design import Design
 from prequent.encoding.ignored import Ignored, IgnoreReason
 from prequent.errors import InvalidInput, Unavailable, quoted
-from prequent.model.model import Amendment, Model, Rollback
+from prequent.model.events import Amendment, Rollback
+from prequent.model.model import Model
 from prequent.model.state import snapshot
 from prequent.monitors.finding import VOLUME
 from prequent.service.ingest import entries

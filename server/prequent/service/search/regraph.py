@@ -11,7 +11,8 @@ from functools import partial
 from typing import Any
 
 from prequent.errors import InvalidInput
-from prequent.model.model import Model, Rollback
+from prequent.model.events import Rollback
+from prequent.model.model import Model
 from prequent.model.shards import check_relearnable
 from prequent.network.graph import Edge
 from prequent.options import Options

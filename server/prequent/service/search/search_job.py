@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from prequent.errors import InvalidInput, check_range, listed
-from prequent.model.model import Model, Rollback
+from prequent.model.events import Rollback
+from prequent.model.model import Model
 from prequent.plugin import Dataset, GraphScore
 from prequent.plugin.registry import Registry
 from prequent.service.ingest.working_state import WorkingState
