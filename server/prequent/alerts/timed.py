@@ -8,7 +8,6 @@ import numpy as np
 
 from prequent.alerts.alert import ACCEPTED, MERGED, OPEN, RECOVERED, SETTLED, Alert
 from prequent.alerts.spell import Spell
-from prequent.alerts.stating import statement_of
 from prequent.alerts.tracker import LOOKS, Tracker
 from prequent.clock import leads, wording
 from prequent.clock.clock import Clock
@@ -249,13 +248,14 @@ def _fields(
     rates = leads.rates(clock, account, period.start + clock.periods.length)
     time = account.onset if clock.keeps_time else recent.time(first_row, row)
     when = moment(first_row, None if time is None else on_own_clock(time, offset))
+    summary, statement = wording.sentence(counted, *read, when, rates)
     is_blank = subject.what == "blanks" or (subject.what, subject.value) == ("share", BLANK)
     return {
         "node": subject.column,
         "kind": VOLUME if subject.what == "volume" else MISSING if is_blank else MECHANISM,
         "where": subject.where,
-        "summary": wording.sentence(counted, *read, when, rates),
-        "statement": statement_of(counted, clock, rates[0]),
+        "summary": summary,
+        "statement": statement,
         "size": wording.harm(account, *read, tracker.metrics, rates),
         "support": account.evidence,
         "effects": account.effects,

@@ -131,7 +131,8 @@ class Inquiry:
                 break
         found = self._search(trial, onset, columns) if onset != earlier else found
         subject = replace(lead.subject, where=self._where(found.conditions))
-        before, after = self._before(lead, kept, earliest), kept[self._times[kept] >= onset]
+        before = self._before(subject.what == "volume", kept, earliest)
+        after = kept[self._times[kept] >= onset]
         account = Account(
             subject, lead.way, onset, found.evidence, self._rows[before], self._rows[after]
         )
@@ -204,10 +205,10 @@ class Inquiry:
                 moved.add(share.column)
         return {self._columns.categories.index(name) for name in moved}
 
-    def _before(self, lead: Lead, kept: Integers, earliest: float) -> Integers:
+    def _before(self, is_of_volume: bool, kept: Integers, earliest: float) -> Integers:
         """The mix of rows follows the clock, so volumes are set against the latest ones."""
         before = kept[self._times[kept] < earliest][-_MOST_ROWS_BEFORE:]
-        if lead.subject.what != "volume":
+        if not is_of_volume:
             return before
         return before[-max(_LATEST_ROWS, int((self._times[before] >= earliest - HOUR).sum())) :]
 
@@ -237,7 +238,8 @@ class Inquiry:
 
     def _trial(self, lead: Lead, scope: _Scope) -> _Trial | None:
         kept, earliest, columns = scope
-        before, later = self._before(lead, kept, earliest), kept[self._times[kept] >= earliest]
+        before = self._before(lead.subject.what == "volume", kept, earliest)
+        later = kept[self._times[kept] >= earliest]
         if lead.subject.what == "volume":
             rows = np.concatenate([before, later])
             is_before = np.arange(len(rows)) < len(before)
@@ -252,7 +254,7 @@ class Inquiry:
         if len(before) < FEWEST_ROWS_BEFORE / 2 or not len(later):
             return None
         ones = np.ones(len(later))
-        due = search.expected(self._places, before, earlier, later, np.array(columns, np.int64))
+        due = self._expected(before, earlier[:, None], later, columns)[:, 0]
         if lead.subject.is_number:
             parts, score = (
                 np.array([ones, values - due]),
@@ -309,9 +311,9 @@ class Inquiry:
         self, account: Account, conditions: Conditions, scope: _Scope
     ) -> Account:
         """A level counts twice as far as the other numbers fail to account for it."""
-        names = self._numbers
+        names, of_views = self._numbers, self._moves(account.onset, conditions, scope)
         moves = {
-            (name, view): self._move(Subject(view, name), account.onset, conditions, scope)
+            (name, view): float(of_views[Subject(view, name).view(self._columns)])
             for name in names
             for view in ("level", "relation")
         }
@@ -356,18 +358,23 @@ class Inquiry:
         rows = 1 / (1 / len(after) + 1 / weights.sum())  # the earlier rows are a sample too
         return float(-rows * np.log(gains.min() / weights.sum()) - cost)
 
-    def _move(self, subject: Subject, onset: float, conditions: Conditions, scope: _Scope) -> float:
-        """The evidence of a shift in a slice, with the shift's sign."""
-        if not (trial := self._trial(Lead(subject, 1, 0.0), scope)):
-            return 0.0
-        is_late = self._times[trial.rows] >= onset
-        parts, is_in = (
-            trial.parts[:, is_late],
-            search.within(self._places[trial.rows[is_late]], conditions),
-        )
-        sums, whole = parts[:, is_in].sum(axis=1, keepdims=True), parts.sum(axis=1, keepdims=True)
-        way = 1 if sums[1, 0] > 0 else -1
-        return way * max(float(search.of_means(way, _NUMBERS_WANDER)(sums, whole)[0]), 0.0)
+    def _moves(self, onset: float, conditions: Conditions, scope: _Scope) -> Floats:
+        """For each view of each number, the evidence of a shift in a slice, with its sign."""
+        kept, earliest, columns = scope
+        before, later = self._before(False, kept, earliest), kept[self._times[kept] >= onset]
+        earlier, is_in = self._views()[before], search.within(self._places[later], conditions)
+        errors = self._views()[later] - self._expected(before, earlier, later, columns)
+        parts = np.array([~np.isnan(errors), np.nan_to_num(errors)])
+        sums, whole = parts[:, is_in].sum(axis=1), parts.sum(axis=1)
+        rise, fall = (search.of_means(way, _NUMBERS_WANDER)(sums, whole) for way in (1, -1))
+        is_known = (~np.isnan(earlier)).sum(axis=0) >= FEWEST_ROWS_BEFORE / 2
+        return np.asarray((rise.clip(min=0) - fall.clip(min=0)) * is_known)
+
+    def _expected(
+        self, before: Integers, values: Floats, later: Integers, columns: list[int]
+    ) -> Floats:
+        places = self._places[:, columns]
+        return search.expected(places[before], values, places[later])
 
 
 def _linked(account: Account, links: Sequence[_Link]) -> Account:

@@ -150,7 +150,8 @@ def _reversed(clock: Clock, account: Account, lead: Lead, tried: Sequence[Lead])
 def _standing(clock: Clock, account: Account) -> float:
     """A slice that stops changes every share that it was in, and a metric moves its effects."""
     subject = account.subject
-    is_metric = any(Metric.of(text).column == subject.column for text in clock.options.metrics)
+    names = (*clock.columns.categories, *clock.columns.numbers)
+    is_metric = any(Metric.of(m, names).column == subject.column for m in clock.options.metrics)
     return account.evidence * (2 if subject.what == "volume" or is_metric else 1)
 
 

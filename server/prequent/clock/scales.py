@@ -91,7 +91,7 @@ def _views(
     values: Floats, units: Floats, centres: Floats, spreads: Floats, weights: Floats
 ) -> Floats:
     numbers = len(units)
-    views = np.full((len(values), 2 * numbers), np.nan)
+    views, relations = np.full((len(values), 2 * numbers), np.nan), np.empty(numbers)
     for row in range(len(values)):
         for number in range(numbers):
             value = values[row, number]
@@ -100,10 +100,12 @@ def _views(
                 level = (value - centres[number]) / spreads[number]
                 views[row, number] = min(max(level, -_CLIP), _CLIP)
         for number in range(numbers):
+            relations[number] = 0.0
+        for other in range(numbers):
+            given = views[row, other]
+            for number in range(0 if np.isnan(given) else numbers):
+                relations[number] += given * weights[other, number]
+        for number in range(numbers):
             if not np.isnan(views[row, number]):
-                relation = 0.0
-                for other in range(numbers):
-                    if not np.isnan(views[row, other]):
-                        relation += views[row, other] * weights[other, number]
-                views[row, numbers + number] = min(max(relation, -_CLIP), _CLIP)
+                views[row, numbers + number] = min(max(relations[number], -_CLIP), _CLIP)
     return views

@@ -59,24 +59,48 @@ def _by_slice(places: Integers, parts: Floats, is_in: Flags) -> Floats:
     return sums
 
 
-@kernel
-def expected(
-    places: Integers, before: Integers, values: Floats, later: Integers, columns: Integers
-) -> Floats:
-    """What the main effects of the rows `before`, which have the values, give each later row."""
-    errors, forecasts = values - values.mean(), np.full(len(later), values.mean())
-    for _ in range(2):
-        for column in columns:
-            rows, sums = np.full(MOST_SLICES, _SHRUNK), np.zeros(MOST_SLICES)
-            for at, row in enumerate(before):
-                rows[places[row, column]] += 1
-                sums[places[row, column]] += errors[at]
-            effects = sums / rows
-            for at, row in enumerate(before):
-                errors[at] -= effects[places[row, column]]
-            for at, row in enumerate(later):
-                forecasts[at] += effects[places[row, column]]
+def expected(before: Integers, values: Floats, later: Integers) -> Floats:
+    """What the main effects of the rows before give each later row, for each measure.
+
+    `before` and `later` are their slices. `values` is those rows by measures, with NaN for none.
+    """
+    is_there = ~np.isnan(values)
+    errors = np.where(is_there, values, 0.0)
+    means = errors.sum(axis=0) / is_there.sum(axis=0).clip(min=1)
+    errors, forecasts = (errors - means) * is_there, np.tile(means, (len(later), 1))
+    _add_effects(before.T.copy(), errors, is_there * 1.0, later.T.copy(), forecasts)
     return forecasts
+
+
+@kernel
+def _add_effects(
+    before: Integers, errors: Floats, is_there: Floats, later: Integers, forecasts: Floats
+) -> None:
+    measures = errors.shape[1]
+    rows, effects = np.full((MOST_SLICES, measures), _SHRUNK), np.zeros((MOST_SLICES, measures))
+    for sweep in range(2):
+        for column in range(len(before)):
+            # Each column has slices of its own, but all share the place of the rows that have none.
+            sums = np.zeros((MOST_SLICES, measures))
+            for measure in range(measures):
+                rows[ALL, measure] = _SHRUNK
+            for row in range(len(errors)):
+                place = before[column, row]
+                for measure in range(measures):
+                    sums[place, measure] += errors[row, measure]
+                for measure in range(measures * (sweep == 0 or place == ALL)):
+                    rows[place, measure] += is_there[row, measure]
+            for place in range(MOST_SLICES):
+                for measure in range(measures):
+                    effects[place, measure] = sums[place, measure] / rows[place, measure]
+            for row in range(len(errors)):
+                place = before[column, row]
+                for measure in range(measures):
+                    errors[row, measure] -= effects[place, measure] * is_there[row, measure]
+            for row in range(len(forecasts)):
+                place = later[column, row]
+                for measure in range(measures):
+                    forecasts[row, measure] += effects[place, measure]
 
 
 def best_slice(places: Integers, parts: Floats, columns: Sequence[int], score: Score) -> Found:

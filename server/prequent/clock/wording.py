@@ -11,6 +11,8 @@ from prequent.clock.fault import Subject
 from prequent.clock.inquiry import Account
 from prequent.clock.scales import Scales
 from prequent.diagnosis import sentences
+from prequent.diagnosis.statement import Statement
+from prequent.diagnosis.symptom import Sign, Term
 from prequent.monitors.finding import Where
 from prequent.network.compiled import Floats
 from prequent.options import Metric
@@ -22,42 +24,60 @@ _SURE_DEVIATIONS = 4.0
 
 def sentence(
     account: Account, columns: Columns, scales: Scales, when: str, rates: tuple[float, float]
-) -> str:
+) -> tuple[str, Statement]:
     """`rates` are the rows a second, of all slices, before and after."""
+    if account.subject.what == "volume":
+        return _of_volume(account, when, *_rates_within(account, columns, rates))
+    if account.subject.is_number:
+        return _of_number(account, when, *_sides(account.subject, account, columns, scales))
+    return _of_share(account, columns, scales, when)
+
+
+def _of_volume(account: Account, when: str, then: float, now: float) -> tuple[str, Statement]:
+    place, verb = _where(account.subject.where), "rose" if account.way > 0 else "fell"
+    if now:
+        news = f"{verb} near {when}: from {_rate(then)} to {_rate(now)}"
+    else:
+        news = f"stopped near {when}: none has come since, where {_rate(then)} came before"
+    return f"Rows{place and f' where {place}'} {news}.", Statement(then)
+
+
+def _of_number(account: Account, when: str, before: Floats, after: Floats) -> tuple[str, Statement]:
     subject, verb = account.subject, "rose" if account.way > 0 else "fell"
-    place = _where(subject.where)
-    if subject.what == "volume":
-        then, now = _rates_within(account, columns, rates)
-        noun = f"Rows{place and f' where {place}'}"
-        if not now:
-            return (
-                f"{noun} stopped near {when}: none has come since, where {_rate(then)} came before."
-            )
-        return f"{noun} {verb} near {when}: from {_rate(then)} to {_rate(now)}."
-    place = place and f"where {place}, "
+    is_mean, place = _is_in_a_tail(before, after), _place(subject)
+    name, centre = ("mean", np.mean) if is_mean else ("median", np.median)
+    then, now = (float(centre(side)) if len(side) else math.nan for side in (before, after))
+    rows = f"{len(after):,} {'such ' * bool(place)}row{'s' * (len(after) != 1)}"
+    if len(before):
+        went = "went from {} to {}".format(*sentences.figures(then, now))
+    else:
+        went = f"was {sentences.figures(now)[0]}"
+    if account.way * (now - then) < 0:
+        went += f", {('below', 'above')[account.way > 0]} what the other numbers imply"
+        verb = "changed"
+    words = f"{subject.column} {verb} near {when}: {place}its {name} {went}, over {rows}."
+    return words, Statement(then, is_mean=is_mean)
+
+
+def _of_share(
+    account: Account, columns: Columns, scales: Scales, when: str
+) -> tuple[str, Statement]:
+    subject, place = account.subject, _place(account.subject)
     before, after = _sides(subject, account, columns, scales)
-    if subject.is_number:
-        name, centre = ("mean", np.mean) if _is_in_a_tail(before, after) else ("median", np.median)
-        then, now = (float(centre(side)) if len(side) else math.nan for side in (before, after))
-        rows = f"{len(after):,} {'such ' * bool(place)}row{'s' * (len(after) != 1)}"
-        if not len(before):
-            went = f"was {sentences.figures(now)[0]}"
-        else:
-            went = "went from {} to {}".format(*sentences.figures(then, now))
-        if account.way * (now - then) < 0:
-            went, verb = (
-                f"{went}, {('below', 'above')[account.way > 0]} what the other numbers imply",
-                "changed",
-            )
-        return f"{subject.column} {verb} near {when}: {place}its {name} {went}, over {rows}."
     then_words = "before" if len(before) else "of all rows before"
     if not len(before):  # a slice that is new
         before, _ = _sides(replace(subject, where=()), account, columns, scales)
-    usual = float(before.mean())
+    name, value, usual = subject.column, subject.value, float(before.mean())
     counted = sentences.tally(int(after.sum()), len(after), usual, bool(place), then_words)
-    if subject.what == "blanks" or subject.value == BLANK:
-        return f"{subject.column}'s blank rate changed near {when}: {place}it was blank {counted}."
-    return f"{subject.column} changed near {when}: {place}it was {subject.value} {counted}."
+    if value == BLANK:
+        words = f"{name}'s blank rate changed near {when}: {place}it was blank {counted}."
+        return words, Statement(usual)
+    words = f"{name} changed near {when}: {place}it was {value} {counted}."
+    return words, Statement(usual, Sign((Term(name),), (value,)), value)
+
+
+def _place(subject: Subject) -> str:
+    return f"where {_where(subject.where)}, " if subject.where else ""
 
 
 def _is_in_a_tail(before: Floats, after: Floats) -> bool:
