@@ -99,7 +99,7 @@ def _is_one_wild_value(cause: Cause, windows: Windows) -> bool:
     if not cause.symptom or design.columns[cause.node] not in design.number_nodes:
         return False
     answers = cause.symptom.read(design, windows.rows, windows.previous)
-    return np.count_nonzero(answers[windows.split :] == 1) == 1
+    return bool(np.count_nonzero(answers[windows.split :] == 1) == 1)
 
 
 def join(tracker: Tracker, spell: Spell, finding: Finding, recent: Recent) -> None:

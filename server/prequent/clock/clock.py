@@ -235,7 +235,10 @@ class Clock(Component):
         sums = add_up(slices.of(period.rows), slices.measure_of, views, values, state.span, weight)
         sums[: SUM + 1, ALL, VOLUME] = length, period.count
         learns = (learns_levels, is_calm and period.start // length % WINDOWS[1] == 0)
-        is_used, is_measured = slices.is_used, slices.is_measured(self.scales.is_measured) * 1.0
+        is_used, is_measured = (
+            slices.is_used,
+            slices.is_measured(self.scales.is_measured).astype(np.float64),
+        )
         last_number, most = slices.first_blank - 1, np.zeros(measures)
         plainest = judge(
             state, sums, is_used, is_measured, last_number, period.start, length, learns, most

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any, Generic, TypeVar
 
 from prequent.alerts.ruling import Ruling
 from prequent.encoding.batch import Batch
@@ -12,8 +12,8 @@ from prequent.model.reviews.challenger import Trial
 from prequent.model.set_aside import SetAside
 from prequent.network.compiled import Flags, Floats
 
-if TYPE_CHECKING:
-    from prequent.model.model import Model
+_Model = TypeVar("_Model")
+"""The model imports its events, so they cannot name it."""
 
 
 @dataclass(frozen=True)
@@ -26,17 +26,17 @@ class Counts:
 
 
 @dataclass(frozen=True)
-class Rollback:
+class Rollback(Generic[_Model]):
     """A copy whose tables and graph are to take the model's place: its past, or a rebuilt one."""
 
-    earlier: "Model"
+    earlier: _Model
 
 
 @dataclass(frozen=True)
-class Amendment:
+class Amendment(Generic[_Model]):
     """A copy under another spec, which takes the model's place. It has none of a warm-up's rows."""
 
-    later: "Model"
+    later: _Model
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Tick:
     """Seconds since 1970."""
 
 
-Event = Batch | Design | Trial | Counts | Rollback | Amendment | Ruling | Tick | SetAside
+Event = Batch | Design | Trial | Counts | Rollback[Any] | Amendment[Any] | Ruling | Tick | SetAside
 """What the log holds. A design, a trial or rows set aside come no later than their batch."""
 
 

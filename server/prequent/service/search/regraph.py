@@ -38,7 +38,7 @@ class Rebuilt:
     clone: Model
     position: int
 
-    async def catch_up(self, state: WorkingState) -> Rollback:
+    async def catch_up(self, state: WorkingState) -> Rollback[Model]:
         """In the writer's turn, learn the rows that have come since. Gives the event to log."""
         store, position = state.context.store, self.position
         await store.write(lambda _: None)  # waits for the writer's commits

@@ -112,7 +112,7 @@ async def _work(
     run.held.enter_context(run.host.upkeep.keeping_rows())  # for `catch_up`
     rebuilt = await regraph.rebuild(run.host, edges, f"found by {method}", is_learned)
 
-    async def change(state: WorkingState) -> tuple[Rollback, JobResult]:
+    async def change(state: WorkingState) -> tuple[Rollback[Model], JobResult]:
         result.applied_at = state.model.rows
         return await rebuilt.catch_up(state), JobResult(search=result)
 
