@@ -42,15 +42,19 @@ def review(
     fields = new_columns.due(spec, design, rows, watch, window)
     later = refit(spec, design, window, recent, rows, find_edges, fields)
     now, order, spent = challenger, searches.agenda.order, searches.agenda.spent
-    edges = searches.finish(design, find_edges)
+    pending = order if order and rows < order.due and not later else None
+    if pending:
+        searches.keep_pace()
+    edges = None if pending else searches.finish(design, find_edges)
     if order and edges is not None and set(edges) != set(design.edges):
         if order.scope.near == ():  # a look that became a search
             spent = schedule.after_a_search(rows, spent)
         if not (now and set(edges) == set(now.edges)):
-            now = Challenger(edges, order.row, order.row)
+            since = max(order.row, rows - window.rows // 2)
+            now = Challenger(edges, since, since)
     if later and (later.edges, later.columns) != (design.edges, design.columns):
         now = None
-    if now and now.is_due(rows):
+    if now and now.is_due(rows) and not pending:
         now = _tried(spec, later or design, now, window, rows)
     if now and now.has_won(present := later or design):
         reason = f"{later.reason}, and {now.verdict}" if later else now.verdict
@@ -61,6 +65,8 @@ def review(
     agenda = Agenda(None, spent)
     if schedule.follows_rows(spec, design):
         agenda = _ordered(later or design, learner, window, bool(now), spent)
+        if pending and not later and (pending.scope.near is None or not agenda.order):
+            agenda = Agenda(pending, spent)
     changes: list[Design | Trial] = [later] if later else []
     if (now, agenda) != (challenger, searches.agenda):
         changes.append(Trial(rows, now, agenda))

@@ -1,11 +1,11 @@
-"""A review's search for a graph, which runs beside ingest until the next review.
+"""A review's search for a graph, which runs beside ingest until a later review.
 
 Its rows and its work are fixed when it is ordered. So it finds the same graph on any thread, and
 again after a restart.
 """
 
 from collections.abc import Callable
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor, Future, wait
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -17,9 +17,14 @@ from prequent.encoding.design import Design
 from prequent.encoding.window import Window
 from prequent.model import graphs
 from prequent.model.graphs import FindEdges, Scope
+from prequent.model.reviews import schedule
 from prequent.network.graph import Edge
 from prequent.state.component import Component
 from prequent.state.fields import Count, Field, Growing, Number, Value
+
+_GROWTH, _MOST_REVIEWS = 4, 4
+"""A search has until the rows have grown by one part in so many, within so many reviews."""
+_PAUSE_SECONDS = 0.12
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,13 @@ class Order:
     sizes: tuple[Count, ...]
     """How many states each column had, since categories may grow before it ends."""
     scope: Scope
+
+    @property
+    def due(self) -> int:
+        """The review that takes its graph. Only a search that follows an alert is in a hurry."""
+        step = schedule.period(self.row)
+        reviews = 1 if self.scope.near else min(self.row // step // _GROWTH, _MOST_REVIEWS)
+        return self.row + step * max(reviews, 1)
 
 
 @dataclass(frozen=True)
@@ -75,6 +87,11 @@ class Searches(Component):
     def start(self, design: Design, find_edges: FindEdges, pool: Executor | None) -> None:
         if pool and self.window and not self._running:
             self._running = pool.submit(self._work(design, find_edges))
+
+    def keep_pace(self) -> None:
+        """Let a search of the whole graph catch up a little, so that no one batch waits for all."""
+        if self._running and self.agenda.order and self.agenda.order.scope.near is None:
+            wait([self._running], _PAUSE_SECONDS)
 
     def finish(self, design: Design, find_edges: FindEdges) -> tuple[Edge, ...] | None:
         """The graph that was found, if a search was ordered. A busy pool delays nothing."""
