@@ -23,6 +23,7 @@ MODULES = {
     "dashboard": ["dashboard"],
     "production": ["postgresql", "takeover", "crowd", "fairness", "soak"],
     "board": ["small", "wide", "states", "long", "strings"],
+    "on_call": ["on_call"],
     "quality": ["changes", "steady", "calibration", "streams", "planted"],
     "incidents": ["incidents", "incident_curve"],
     "traffic.task": ["traffic", "year"],
