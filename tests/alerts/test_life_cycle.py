@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from prequent.alerts.course import Course
 from tests.alerts.support import alerts_on
 
 SEEDS = range(3, 6)
@@ -117,3 +118,13 @@ def test_a_few_large_values_among_zeros_are_one_alert_until_the_last(create, usu
     errors[is_hit] = random.lognormal(4, 0.3, is_hit.sum())
     (alert,) = alerts_on(create(), {"errors": errors})
     assert alert.ended_at == pytest.approx(16_000, abs=3 / share)
+
+
+def test_a_rare_symptom_is_not_over_before_the_rows_that_showed_it():
+    """Its alert was found at a row that did not have it."""
+    course = Course(later_hits=37, later_rows=1_940, evidence=900.0, followed_to=1_940)
+    course.take_in_later_rows(0.006)
+    assert (course.end, course.hits, course.rows, course.evidence) == (1_940, 37, 1_940, 0.0)
+    spike = Course(hits=5, rows=5, later_hits=7, later_rows=400, end=5, followed_to=405)
+    spike.take_in_later_rows(0.01)
+    assert spike.end == 5

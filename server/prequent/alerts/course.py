@@ -21,6 +21,8 @@ SHORTEST_QUIET, LONGEST_QUIET = 32, 256
 """A recovery holds for an eighth of the fault's rows, within these. Amid wander, the longest."""
 _LEFT = 0.1
 """It leaves no more than this share of the rise, unless chance explains more."""
+_BY_CHANCE = 2.5
+"""In deviations."""
 _OVERDUE_ROWS = 1_000
 """A change is the new normal after a day of event time and then so many rows."""
 _LONGEST_ROWS = 1_000_000
@@ -45,6 +47,13 @@ class Course:
     """If that row had the symptom, the fault lasted until then, however rare the symptom was."""
     ceiling: Number = 1.0
     """The symptom's rate at the last diagnosis. A worse fault may have raised it since."""
+
+    def take_in_later_rows(self, usual: float) -> None:
+        """If they hold most of the symptom. A rare one seems to be over from its first rows."""
+        earlier, later = self.hits - usual * self.rows, self.later_hits - usual * self.later_rows
+        if later > max(earlier, _BY_CHANCE * math.sqrt(usual * (1 - usual) * self.later_rows)):
+            self.hits, self.rows = self.hits + self.later_hits, self.rows + self.later_rows
+            self.later_hits, self.later_rows, self.evidence, self.end = 0, 0, 0.0, self.followed_to
 
     def note_rate(self) -> None:
         if self.rows >= LONGEST_QUIET:
@@ -113,7 +122,7 @@ def _follow(
             rows = state[_LATER_ROWS]
             is_sure = state[_EVIDENCE] > sure
             is_sure &= rows >= min(max(state[_ROWS] / 8, state[_QUIET]), LONGEST_QUIET)
-            by_chance = 2.5 * math.sqrt(usual * (1 - usual) * (1 / rows + 1 / usual_rows))
+            by_chance = _BY_CHANCE * math.sqrt(usual * (1 - usual) * (1 / rows + 1 / usual_rows))
             left = max(_LEFT * (faulty - usual), by_chance)
             if is_sure and state[_LATER_HITS] / rows <= usual + left:
                 return HAS_RECOVERED

@@ -146,6 +146,8 @@ class Tracker(Component):
         began = (spell.alert.changed_at, math.inf)
         spell.course.follow(spell.symptom, recent, row + 1, began, math.inf, seen_from=row)
         spell.course.followed_to, spell.course.overdue = row + 1, overdue
+        if symptom:
+            spell.course.take_in_later_rows(symptom.usual_chance)
         spell.course.note_rate()
 
 
