@@ -1,5 +1,6 @@
 """Detectors that follow a model's stream."""
 
+import asyncio
 from itertools import pairwise
 
 import numpy as np
@@ -67,6 +68,24 @@ def test_batches_and_a_restart_change_nothing(create, db):
         assert outcome(model) == outcome(whole)
     assert {own.row for own in whole.strangest(2, detector="auto")} == {700, 1_650}
     assert [(own.first_row, own.rows_scored) for own in whole.detectors()] == [(500, 1_500)] * 2
+
+
+async def test_a_server_stops_while_a_detector_replays_the_model(db, monkeypatch):
+    replaying = asyncio.Event()
+
+    async def long_replay(*_):
+        replaying.set()
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr("prequent.service.ingest.rollback._replayed_to", long_replay)
+    async with inside(db) as server:
+        model = await server.client.create_model("shop", warmup=100)
+        await model.observe(STREAM[:200])
+        await model.attach_detector()
+        await model.observe(STREAM[200:210])
+        await replaying.wait()
+        _, hung = await asyncio.wait([asyncio.create_task(server.service.close())], timeout=60)
+        assert not hung
 
 
 @settings(max_examples=30)
