@@ -19,6 +19,7 @@ from prequent.service.ingest import upkeep
 from prequent.store import sqlite_file
 from prequent.store.tokens import new_secret
 from prequent_client import Client
+from tests.migrations import replaying_upgrade
 from tests.postgres import Cluster, find_programs
 from tests.service.support import Process
 from tests.support import lacking
@@ -42,6 +43,10 @@ def pytest_addoption(parser):
     )
 
 
+def pytest_configure():
+    gc.set_threshold(20_000)  # at Python 3.11's 700, collecting takes a twentieth of the time
+
+
 def pytest_collection_finish():
     gc.freeze()  # or each full collection would walk all that the imports made
 
@@ -53,6 +58,13 @@ def durable_pragmas():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sqlite_file, "_PRAGMAS", (*real, "synchronous = OFF"))
         yield real
+
+
+@pytest.fixture(scope="session", autouse=True)
+def replayed_migrations():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("alembic.command.upgrade", replaying_upgrade)
+        yield
 
 
 @pytest.fixture(scope="session")

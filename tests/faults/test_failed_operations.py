@@ -2,26 +2,29 @@
 
 import itertools
 from contextlib import suppress
+from functools import partial
 
 import pytest
 
 from prequent.errors import Unavailable
+from prequent.store import schema
 from prequent_client import NotFoundError
 from tests.faults.ledger import RECORDS, told
 from tests.faults.support import StatementFault
 from tests.service.support import LONG_LEASE, inside, on_both_databases, sql
 
 
-async def live(server, fault, number):
-    """A warm-up, an alert, upkeep, a reload and a deletion. Returns what the client was told."""
-    client, shown = server.client, []
+async def failing(fault, number, call, *arguments, **options):
+    fault.countdown = number
+    try:
+        return await call(*arguments, **options)
+    finally:
+        fault.countdown = -1
 
-    async def step(call, *arguments, **options):
-        fault.countdown = number
-        try:
-            return await call(*arguments, **options)
-        finally:
-            fault.countdown = -1
+
+async def live(server, fault, number):
+    """A warm-up, an alert, upkeep and a reload. Returns what the client was told."""
+    client, shown, step = server.client, [], partial(failing, fault, number)
 
     async def chore(call, *arguments):
         with suppress(Unavailable):
@@ -40,10 +43,25 @@ async def live(server, fault, number):
     shown += [await step(read) for read in (model.monitors, model.alerts, model.history)]
     shown.append((await step(model.table, "wet")).counts.tolist())
     shown.append([listed.rows for listed in await step(client.list_models)])
-    with suppress(NotFoundError):  # the answer to a deletion that is sent again
-        await step(client.delete_model, "lawn")
-    await server.run_housekeeping()
     return shown
+
+
+async def delete(server, fault, number, db):
+    with suppress(NotFoundError):  # the answer to a deletion that is sent again
+        await failing(fault, number, server.client.delete_model, "lawn")
+    await server.run_housekeeping()
+    assert not sql(db, "SELECT 1 FROM models")
+
+
+def stored_rows(connection):
+    tables = (schema.models, *schema.tables_of_models())
+    return {table: connection.execute(table.select()).mappings().all() for table in tables}
+
+
+def put_back(stored, connection):
+    for table, rows in stored.items():
+        if rows:
+            connection.execute(table.insert(), rows)
 
 
 @on_both_databases
@@ -57,10 +75,20 @@ async def test_the_nth_operation_of_every_step_fails_for_each_n(db, takes_effect
     async with inside(db, lease_seconds=LONG_LEASE) as server:
         fault = StatementFault(server, takes_effect)
         expected, statements = await live(server, fault, -1), set(fault.seen)
+        stored = await server.store.read(stored_rows)
+        fault.seen.clear()
+        await delete(server, fault, -1, db)
+        statements |= fault.seen
+        has_more_steps_to_fail = True
         for number in itertools.count():
             failures = len(fault.failed)
-            assert await live(server, fault, number) == expected
-            assert not sql(db, "SELECT 1 FROM models")
+            if has_more_steps_to_fail:
+                assert await live(server, fault, number) == expected
+                has_more_steps_to_fail = len(fault.failed) > failures
+            else:  # the deletion is far the longest step, and a life with no fault ends as before
+                await server.store.write(partial(put_back, stored))
+                await server.client.model("lawn")
+            await delete(server, fault, number, db)
             if len(fault.failed) == failures:
                 break
         assert statements.difference(fault.failed) == set()

@@ -17,18 +17,25 @@ import prequent
 from prequent.api.running import in_thread
 from prequent.errors import StoreError
 from prequent.store import schema
-from prequent.store.database import _MIGRATION_LOCK, Database
+from prequent.store.database import _MIGRATION_LOCK, Database, revision_of
 from prequent_client import Client
+from tests.migrations import real_upgrade, replaying_upgrade
 from tests.service.support import (
     DRY,
     LAWN,
     LONG_LEASE,
     inside,
+    is_postgresql,
     on_both_databases,
     on_postgresql,
     sql,
     until,
 )
+
+
+@pytest.fixture(autouse=True)
+def real_migrations(monkeypatch):
+    monkeypatch.setattr("alembic.command.upgrade", real_upgrade)
 
 
 @on_both_databases
@@ -190,3 +197,15 @@ def test_the_first_write_after_an_idle_connection_was_closed_succeeds(db):
         model.observe(DRY)
         sql(db, f"SELECT pg_terminate_backend(pid, 60000) {others} AND state = 'idle'")
         assert model.observe(DRY).first_row == 1
+
+
+@on_both_databases
+def test_the_other_tests_databases_have_the_same_schema(db, request, monkeypatch, tmp_path):
+    monkeypatch.setattr("alembic.command.upgrade", replaying_upgrade)
+    first = (
+        request.getfixturevalue("postgres").new_database() if is_postgresql(db) else tmp_path / "a"
+    )
+    Database(first).close()
+    with closing(Database(db)) as database, database.reader.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+        assert revision_of(connection) == schema.REVISION
