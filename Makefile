@@ -8,10 +8,10 @@ INSTALL = .venv/bin/pip install --quiet --constraint constraints.txt --editable
 demo: .venv/installed
 	.venv/bin/prequent demo
 
-# Tests often wait, so there is a process to spare, and BLAS's threads would only spin. In their
+# Tests often wait, so there are processes to spare, and BLAS's threads would only spin. In their
 # own order, the files of a folder share its fixtures.
 test: .venv/installed-test
-	OPENBLAS_NUM_THREADS=1 .venv/bin/pytest --numprocesses $$(($$(getconf _NPROCESSORS_ONLN) + 1)) \
+	OPENBLAS_NUM_THREADS=1 .venv/bin/pytest --numprocesses $$((2 * $$(getconf _NPROCESSORS_ONLN))) \
 		--maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/installed-lint .venv-stubs/installed
