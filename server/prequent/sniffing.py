@@ -8,7 +8,7 @@ _OTHER_ENCODINGS = ["utf_16", "utf_32", "cp1252"]
 _MOST_MESS = 1.5
 """Cells such as 5°C are messy beside prose. Cyrillic or Japanese read as cp1252 is messier."""
 
-_COMMENTS = r"(?:\s|//[^\n]*+|%[^\n]*+|\#[^\n]*+|/\*(?s:.*?)\*/)*+"
+_COMMENTS = r"(?>(?:\s++|//[^\n]*+|%[^\n]*+|\#[^\n]*+|/\*(?s:.*?)\*/)*)"
 _XML_ROOT = r"\s*<(?s:.*?<)?"
 _NETWORKS = {
     "xmlbif": rf"(?i){_XML_ROOT}bif[\s>]",

@@ -7,7 +7,7 @@ from typing import IO
 from prequent.plugin import MAX_MESSAGE_BYTES
 
 _MOST_LINES_IN_A_ROW = 50
-_CLOSED_CELL = re.compile(rb'(?<![^,;|\t]) *"(?:[^"]|"")*+"')
+_CLOSED_CELL = re.compile(rb'(?<![^,;|\t]) *"(?>(?:[^"]++|"")*)"')
 _OPEN_CELL = re.compile(rb'(?<![^,;|\t]) *"')
 
 

@@ -19,13 +19,13 @@ _BINARY = {
     b"PREQUENT\x01": "an exported model; give it to `prequent create --network`",
 }
 _TEXT = {
-    r"(?i)(\s|%.*+)*+@relation\s": f"an ARFF file; {_SAVE}",
+    r"(?i)(?>(?:\s++|%.*+)*)@relation\s": f"an ARFF file; {_SAVE}",
     r"(?i)\s*<(!doctype html|html|table)[\s>]": f"an HTML page; {_SAVE}",
     r"\s*(<\?xml\s|<!--|<([\w:]+)[^<>]*>\s*<\w)": f"an XML document; {_SAVE}",
     r"\s*(strict )?(di)?graph\b[^{,;]*\{": "a Graphviz drawing",
     r"\s*\{\s*\n": "one JSON object; `jq -c '.KEY[]'` puts the rows under its KEY on a line each",
 }
-_COMMENTS = r"(?:\s*+(?:(?://|#).*+|/\*(?s:.*?)\*/))++"
+_COMMENTS = r"(?>(?:\s*+(?:(?://|#).*+|/\*(?s:.*?)\*/))+)"
 _COMMENTED_ARRAY = re.compile(
     rf"(?:{_COMMENTS}\s*+\[(?:{_COMMENTS})?|\s*+\[{_COMMENTS})\s*+[{{\[\]]"
 )

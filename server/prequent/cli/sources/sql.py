@@ -16,7 +16,7 @@ from prequent.tabular.origins import Origins
 from prequent_client.errors import InvalidArgumentError
 from prequent_client.rows.streams import fetched
 
-_QUERY = re.compile(r"(?is)(?:[\s(]|--[^\n]*+|/\*.*?\*/)*+(select|with|values|table|from)\b")
+_QUERY = re.compile(r"(?is)(?>(?:[\s(]++|--[^\n]*+|/\*.*?\*/)*)(select|with|values|table|from)\b")
 
 
 class SqlSource(Source):

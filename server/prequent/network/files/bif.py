@@ -42,9 +42,9 @@ _name: WORD | QUOTED
 QUOTED: /{_QUOTED}/
 WORD: /{_WORD}/
 COUNT: /[0-9]{{1,9}}/
-PARENT_STATES: /\((?:[^()";{{}}]|{_QUOTED})*+\)/
-NUMBERS: /[-+.0-9](?:[-+.0-9eE,\s]++|{C_COMMENT})*+/
-PROPERTY: /property\b(?:[^;"\n]|"[^"]*")*+;?/
+PARENT_STATES: /\((?>(?:[^()";{{}}]++|{_QUOTED})*)\)/
+NUMBERS: /[-+.0-9](?>(?:[-+.0-9eE,\s]++|{C_COMMENT})*)/
+PROPERTY: /property\b(?>(?:[^;"\n]++|"[^"]*")*);?/
 """
 _NAMES = re.compile(f"{_QUOTED}|{_WORD}")
 _NOISY_MAX = re.compile(r"property\s+function[\s=]+max\b")

@@ -38,7 +38,7 @@ body: "{{" (block | field)* "}}"
 field: NAME VALUE body? ";"
 
 NAME: /\w+/
-VALUE: /=(?:[^;"\/={{}}]++|{C_STRING}|{C_COMMENT})*+/
+VALUE: /=(?>(?:[^;"\/={{}}]++|{C_STRING}|{C_COMMENT})*)/
 """
 _WORDS = re.compile(rf'{C_COMMENT}|({C_STRING}|[^\s(),"/]+)')
 _CONTINUED_STRING = re.compile(r"\\\n[ \t]*(?:\\\|)?")

@@ -41,7 +41,7 @@ attributes: "{{" attribute* "}}"
 attribute: NAME VALUE
 
 NAME: /\w[-.\w]*/
-VALUE: /=(?:[^;"%={{}}]++|{C_STRING}|{_COMMENT}|(?<=[<>!=])=|=(?==))*+;/
+VALUE: /=(?>(?:[^;"%={{}}]++|{C_STRING}|{_COMMENT}|(?<=[<>!=])=|=(?==))*);/
 %ignore /{_COMMENT}/
 """
 _WORDS = re.compile(rf'{_COMMENT}|({C_STRING}|[^\s(),"%]+)')

@@ -13,7 +13,8 @@ from prequent.errors import InvalidInput, quoted
 from prequent.sniffing import codec_of
 
 C_COMMENT = r"\/\/[^\n]*|\/\*(?s:.*?)\*\/"
-C_STRING = r'"(?:[^"\\]++|\\(?s:.))*+"'
+# Before Python 3.11.5, a group's `*+` can match wrongly. `(?>...*)` means the same.
+C_STRING = r'"(?>(?:[^"\\]++|\\(?s:.))*)"'
 
 _SKIPPED = rf"""
 %ignore /\s+/
