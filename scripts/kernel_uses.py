@@ -23,6 +23,7 @@ _LAWN: dict[str, Any] = {
     "variables": dict.fromkeys(("rain", "wet", "slippery"), _YES_NO),
     "edges": [("rain", "wet"), ("wet", "slippery")],
 }
+_WATCHED: dict[str, Any] = {"warmup": _ROWS // 2, "node_monitors": "off"}
 _FEW = [{"rain": "yes", "wet": "yes", "slippery": "no"}, {"rain": "no"}, {"slippery": "yes"}]
 
 
@@ -87,10 +88,13 @@ def _watch(client: Client) -> None:
         "status": np.where(has_failed, "failed", "paid"),
         "seconds": random.normal(5 + 3 * is_struck),
     }
-    options: dict[str, Any] = {"warmup": _ROWS // 2, "node_monitors": "off"}
-    client.create_model("watched", **options).observe(pa.table(orders))
-    lawn = client.create_model("lawn", **options)
-    for rows in (_rows(0.1), _rows(is_broken=True)):
+    client.create_model("watched", **_WATCHED).observe(pa.table(orders))
+    _watch_lawn(client, 0.0)
+
+
+def _watch_lawn(client: Client, blank_share: float = 0.1) -> None:
+    lawn = client.create_model(f"lawn{blank_share * 100:.0f}", **_WATCHED)
+    for rows in (_rows(blank_share), _rows(is_broken=True)):
         lawn.observe(_with_numbers(rows))
 
 
@@ -153,6 +157,7 @@ def _diff(client: Client) -> None:
 
 WORK: dict[str, Callable[[Client], None]] = {
     "watching": _watch,
+    "watching rows with blanks": _watch_lawn,
     "diffs": _diff,
     "learning": _learn,
     "queries": _query,

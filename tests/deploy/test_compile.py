@@ -4,6 +4,8 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
+from pkgutil import resolve_name
 
 from numba.core.caching import NullCache
 
@@ -12,17 +14,7 @@ from prequent.mechanisms.dirichlet.kernel import learn
 from tests.manual import ROOT, Reader
 
 
-def declared_kernels():
-    """Each with its folder, since two modules may have one name."""
-    return [
-        (path.parent.name, f"{path.stem}.{name}")
-        for folder in ("server", "plugins/prequent_builtin")
-        for path in (ROOT / folder).rglob("*.py")
-        for name in re.findall(r"^@(?:lean_)?kernel\ndef (\w+)", path.read_text(), re.MULTILINE)
-    ]
-
-
-def test_compile_reaches_every_kernel_with_the_types_of_real_calls(tmp_path):
+def test_compile_reaches_every_kernel_with_the_types_of_real_calls(tmp_path, monkeypatch):
     """By numba's own account of its cache. If this fails, run `make kernels`."""
     reader = Reader(tmp_path)
     reader.variables = {"NUMBA_DEBUG_CACHE": "1", "PYTHONUNBUFFERED": "1"}
@@ -33,33 +25,52 @@ def test_compile_reaches_every_kernel_with_the_types_of_real_calls(tmp_path):
     )
     assert files >= needed
 
-    def versions(folder, kernel):
-        return sum(
-            bool(re.search(rf"/{folder}[^/]*/(__pycache__/)?{kernel}_\w+-", f)) for f in files
-        )
+    def versions(name):
+        stem = Path(resolve_name(name)._cache._cache_file._index_path).with_suffix("")
+        return sum(file.startswith(f"{stem}.") for file in files)
 
-    kernels = declared_kernels()
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+    kernels = list(resolve_name("list_kernels:declared")())
     assert len(kernels) > 40
-    assert not [kernel for folder, kernel in kernels if not versions(folder, kernel)]
-    assert versions("monitors", "values._advance") == 1
+    assert not [name for name in kernels if not versions(name)]
+    assert versions("prequent.monitors.values:_advance") == 1
     assert "searches" in json.loads(output.splitlines()[-1])["compiled"]
 
 
-def test_a_first_command_compiles_ahead_and_a_second_does_not(tmp_path):
-    (script := tmp_path / "first.py").write_text(
-        "from prequent.cli.kernels import ahead\n"
-        "if __name__ == '__main__':\n"
-        "    wanted = ('columns:_count_cuts', 'repeats:_hash_texts')\n"
-        "    all_kernels = ahead.uses()['watching'].items()\n"
-        "    ahead.uses()['few'] = {k: v for k, v in all_kernels if k.endswith(wanted)}\n"
-        "    ahead.CORES = 2\n"
-        "    for _ in range(2):\n"
-        "        ahead.compile_if_new('few', lambda status, share: print(share))\n"
-    )
+_FIRST_COMMAND = """
+import multiprocessing, sys
+from pkgutil import resolve_name
+from prequent.cli.kernels import ahead
+
+if __name__ == "__main__":
+    listed = ahead.uses()["watching"]
+    mine, theirs = names = [k for k in listed if k.endswith(("_count_cuts", "_hash_texts"))]
+    ahead.uses()["few"], ahead.CORES = {name: listed[name] for name in names}, 2
+    ahead._SLOWEST = sys.argv[1] or mine
+    with ahead.compiling_ahead(["few"], lambda status, share: print("compiling")):
+        ahead._compile(mine, listed[mine])
+        helpers = multiprocessing.active_children()
+        for helper in helpers:
+            helper.join()
+        ahead._compile(theirs, listed[theirs])
+    print(len(helpers), "helped", len(resolve_name(theirs).stats.cache_misses), "missed")
+"""
+
+
+def test_a_command_has_help_only_while_a_kernel_is_missing(tmp_path):
+    (script := tmp_path / "first.py").write_text(_FIRST_COMMAND)
     variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    output = subprocess.check_output([sys.executable, script], env=variables, text=True)
-    assert output.split() == ["0.0", "0.5"]
+
+    def command(slowest=""):
+        given = [sys.executable, script, slowest]
+        return subprocess.check_output(given, env=variables, text=True).splitlines()
+
+    assert command()[-1] == "1 helped 0 missed"
     assert len(list(tmp_path.rglob("*.nbc"))) == 2
+    assert command() == ["0 helped 0 missed"]
+    # As if a first run had been stopped, when it had compiled only the slowest.
+    next(tmp_path.rglob("*_count_cuts*.nbi")).unlink()
+    assert command("prequent.monitors.repeats:_hash_texts") == ["compiling", "1 helped 0 missed"]
 
 
 def test_compiling_with_nowhere_to_keep_it_is_refused(monkeypatch, capsys):

@@ -17,6 +17,8 @@ from prequent.inference.links import (
 from prequent.network.cells import SET, STATE_BITS
 from prequent.network.compiled import Codes, Floats, Integers, inlined, subroutine
 
+NO_NEGATIVE_INDEXES = True  # a promise to the compiler
+
 MOST_STEPS = 1 << 21
 """The most multiplications that one row's exact sum may take: a few milliseconds."""
 LONGEST_SCOPE = 48
@@ -102,13 +104,20 @@ def find_factors(links: Links, row: Codes, target: int, space: Workspace) -> tup
     the family of a cell that was set.
     """
     nodes, marks = links.nodes, space.marks
-    for position in range(len(nodes) - 1, -1, -1):
+    # Blanks are listed without a branch, since the processor could not guess which cells they are.
+    blanks = 0
+    for position in range(len(nodes)):
         node = nodes[position, DOWNWARD]
-        is_active = (0 <= row[node] < SET) | (node == target)
-        if row[node] < 0:
-            for child in range(nodes[node, FIRST_CHILD], nodes[node, LAST_CHILD]):
-                is_active |= marks[links.relatives[child], IS_ACTIVE] > 0
-        marks[node, IS_ACTIVE], marks[node, HAS_FACTOR] = is_active, 0
+        code = row[node]
+        marks[node, IS_ACTIVE], marks[node, HAS_FACTOR] = (code >= 0) & (code < SET), 0
+        space.blanks[blanks, STAMP] = node
+        blanks += code < 0
+    if target >= 0:
+        marks[target, IS_ACTIVE] = 1
+    for blank in range(blanks - 1, -1, -1):
+        node = space.blanks[blank, STAMP]
+        for child in range(nodes[node, FIRST_CHILD], nodes[node, LAST_CHILD]):
+            marks[node, IS_ACTIVE] |= marks[links.relatives[child], IS_ACTIVE]
     blanks = 0
     for position in range(len(nodes)):
         node = nodes[position, ELIMINATION]

@@ -25,6 +25,8 @@ from prequent.inference.links import FIRST_CHANCE, SIZE, Links
 from prequent.inference.loopy import approximate
 from prequent.network.compiled import Floats, inlined, subroutine
 
+NO_NEGATIVE_INDEXES = True  # a promise to the compiler
+
 ZERO_SCORED_AT = 1e-12
 # The flags of a row's score.
 IMPOSSIBLE, APPROXIMATE = 1, 2
@@ -102,7 +104,7 @@ def _map_onto(space: Workspace, factor: int, blank: int, message: int) -> None:
     for other in space.members[first : first + factors[message, MEMBERS]]:
         stride = variables[other, STRIDE]
         for cell in range(size * (variables[other, STATES] - 1)):
-            mapped[np.uint64(cell + size)] = mapped[cell] + stride
+            mapped[cell + size] = mapped[cell] + stride
         size *= variables[other, STATES]
 
 
@@ -125,7 +127,7 @@ def _collect(space: Workspace, blanks: int, families: int) -> float:
                 logarithm, scale = logarithm + np.log(whole), 1.0 / whole
             whole = 0.0
             for cell in range(len(table)):
-                table[cell] *= scale * values[np.uint32(mapped[cell])]
+                table[cell] *= scale * values[mapped[cell]]
                 whole += table[cell]
             if whole < _RESCALE_BELOW**3:
                 return -np.inf
@@ -158,12 +160,12 @@ def _distribute(space: Workspace, blanks: int, families: int) -> None:
             for value in range(factors[message, VALUES]):
                 weight = posteriors[factors[message, FIRST_VALUE] + value]
                 for cell in range(value * states, (value + 1) * states):
-                    table[np.uint64(cell)] *= weight
+                    table[cell] *= weight
         factor = variables[blank, BUCKET]
         while factor >= 0:
             mapped = space.maps[factors[factor, FIRST_MAP] :]
             for cell in range(len(table)):
-                posteriors[np.uint32(mapped[cell])] += table[cell]
+                posteriors[mapped[cell]] += table[cell]
             factor = factors[factor, NEXT]
 
 

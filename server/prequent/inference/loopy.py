@@ -15,6 +15,8 @@ from prequent.inference.factors import (
 )
 from prequent.network.compiled import Floats, inlined, subroutine
 
+NO_NEGATIVE_INDEXES = True  # a promise to the compiler
+
 _MOST_SWEEPS = 12
 _SETTLED = 1e-3
 _LEAST = 1e-200

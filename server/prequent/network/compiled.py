@@ -5,12 +5,14 @@ import inspect
 import re
 import zlib
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from filelock import FileLock
 from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
 from numpy.typing import NDArray
 
 from prequent.network.compiler import Compiler, Dispatcher
@@ -25,6 +27,7 @@ Codes = NDArray[np.int16]
 _LAYERS: tuple[str, ...] = ("network", "inference", "encoding", "structure", "imputation")
 _LAYERS += ("mechanisms", "monitors", "diagnosis", "clock", "alerts", "model", "diff")
 _FEEDS_KERNELS = re.compile(rb"@(inlined|subroutine|kernel|lean_kernel)|\nSTATE_BITS =")
+_LONGEST_WAIT_SECONDS = 60  # for another process, which may have been suspended
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -46,6 +49,11 @@ def _fingerprint(folder: Path) -> int:
 class _Cache(FunctionCache):  # type: ignore[misc]
     """numba's own fails the call when a file is damaged or cannot be opened. This one compiles."""
 
+    @functools.cached_property
+    def lock(self) -> FileLock:
+        """Held by the process that is compiling the kernel."""
+        return FileLock(f"{self._cache_file._index_path}.lock")
+
     @property
     def is_empty(self) -> bool:
         """Or stale, as after an upgrade."""
@@ -65,12 +73,27 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(Exception):  # it reads the index again, which may still be damaged
+            if self.is_empty:
+                # The index is written first. Stopped there, it must not name an older file.
+                index = Path(self._cache_file._index_path)
+                for older in index.parent.glob(f"{index.stem}.*.nbc"):
+                    older.unlink()
             super().save_overload(sig, data)
+
+
+class _Dispatcher(Dispatcher):
+    def compile(self, sig: Any) -> Any:
+        """If another process is at it, waiting is quicker, and leaves it the core."""
+        with global_compiler_lock, ExitStack() as held:
+            if isinstance(self._cache, _Cache):
+                with suppress(OSError, NotImplementedError):  # too long, or no locks to be had
+                    held.enter_context(self._cache.lock.acquire(_LONGEST_WAIT_SECONDS, 0.01))
+            return super().compile(sig)
 
 
 def _compiled(function: Callable[..., Any], **options: bool) -> Any:
     shared = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    return Dispatcher(function, targetoptions=shared | options, pipeline_class=Compiler)
+    return _Dispatcher(function, targetoptions=shared | options, pipeline_class=Compiler)
 
 
 def kernel(function: _Function, allocates: bool = True) -> _Function:

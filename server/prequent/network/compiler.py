@@ -12,8 +12,10 @@ from typing import Any
 
 from llvmlite import binding, ir
 from numba.core import cgutils, codegen, compiler, registry, types
-from numba.core.compiler_machinery import PassManager
+from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
+from numba.core.ir import SetItem
 from numba.core.targetconfig import ConfigStack
+from numba.core.typed_passes import NopythonRewrites
 from numba.core.untyped_passes import InlineClosureLikes
 
 # How numba's symbols begin.
@@ -61,6 +63,29 @@ def _flags_for_callees(counts_references: bool) -> Any:
     return flags
 
 
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _UnsignIndexes(FunctionPass):  # type: ignore[misc]
+    """In a module that sets `NO_NEGATIVE_INDEXES`, spare each index the test of its sign."""
+
+    _name = "unsign_indexes"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for step, signature in list(state.calltypes.items()):
+            if isinstance(step, SetItem) or getattr(step, "op", None) == "getitem":
+                array, index, *value = signature.args
+                axes = index if isinstance(index, types.BaseTuple) else [index]
+                if isinstance(array, types.Array) and all(
+                    isinstance(axis, types.Integer) for axis in axes
+                ):
+                    index = types.UniTuple(types.uintp, len(axes)) if axes is index else types.uintp
+                    del state.calltypes[step]
+                    state.calltypes[step] = signature.replace(args=(array, index, *value))
+        return True
+
+
 class _Passes(PassManager):  # type: ignore[misc]
     def run(self, state: Any) -> None:
         """numba compiles `min`, `np.empty` and the like anew for each set of a caller's flags."""
@@ -81,6 +106,8 @@ class Compiler(compiler.CompilerBase):  # type: ignore[misc]
         # This one is slow even where there is no comprehension or closure.
         if not any(map(inspect.iscode, self.state.func_id.code.co_consts)):
             passes.passes = [each for each in passes.passes if each[0] is not InlineClosureLikes]
+        if self.state.func_id.func.__globals__.get("NO_NEGATIVE_INDEXES"):
+            passes.add_pass_after(_UnsignIndexes, NopythonRewrites)
         passes.finalize()
         return [passes]
 

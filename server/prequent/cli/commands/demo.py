@@ -102,8 +102,10 @@ def _stream(model: "Model", traffic: "Traffic", is_paced: bool) -> dict[int, "Al
     from prequent.cli.kernels import ahead
 
     pages: dict[int, Alert] = {}
-    with progress("Streaming checkouts", COMPILING) as advance:
-        ahead.compile_if_new(ahead.WATCHING, advance)
+    with (
+        progress("Streaming checkouts", COMPILING) as advance,
+        ahead.compiling_ahead(ahead.WATCHING, advance),
+    ):
         for start in range(0, len(traffic.rows), _BATCH_ROWS):
             scores = model.observe(traffic.rows.slice(start, _BATCH_ROWS))
             stop = min(start + _BATCH_ROWS, len(traffic.rows))

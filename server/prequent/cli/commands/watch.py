@@ -123,7 +123,7 @@ def fed_locally(
 
     warmup = Options(warmup=options.get("warmup") or Options.warmup).warmup
     with ExitStack() as stack:
-        with progress(doing, COMPILING) as advance:
+        with progress(doing, COMPILING) as advance, ahead.compiling_ahead(ahead.WATCHING, advance):
             batches = source.batches()
             head, rows = _read_ahead(batches, 2 * warmup)
             if not any(batch.lines or batch.malformed for batch in head):
@@ -133,7 +133,6 @@ def fed_locally(
             if kinds := to_declare(options.get("metrics") or (), (), present):
                 options["columns"] = {**kinds, **(options.get("columns") or {})}
             options["warmup"] = max(min(warmup, rows // 2), 1)
-            ahead.compile_if_new(ahead.WATCHING, advance)
             model = stack.enter_context(prequent.local()).create_model("file", **options)
             feeder = Feeder(model, source)
             for _ in feeder.feed(chain(head, batches)):

@@ -9,25 +9,34 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor, as_completed
-from functools import cache
+from contextlib import contextmanager, suppress
+from functools import cache, cached_property
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
+
+from numba.core import event
 
 from prequent.cli.kernels.signatures import from_json
 from prequent.network.threads import CORES
 
 USES = Path(__file__).with_name("uses.json")
-WATCHING = "watching"
+WATCHING = ("watching", "watching rows with blanks")
 _SLOWEST = "prequent.mechanisms.dirichlet.kernel:learn"
 _MOST_PROCESSES = 4
 """More would only wait for the slowest kernel."""
+_SPAWNING = multiprocessing.get_context("spawn")
+_STATUS = "compiling kernels, only this once"
+
+_Kernels = dict[str, list[Any]]
+_Advance = Callable[[str, float], None]
 
 
 @cache
-def uses() -> dict[str, dict[str, list[Any]]]:
+def uses() -> dict[str, _Kernels]:
     return dict(json.loads(USES.read_text()))
 
 
@@ -35,26 +44,81 @@ def has_a_cache() -> bool:
     return resolve_name(_SLOWEST).stats.cache_path is not None
 
 
-def compile_if_new(use: str, advance: Callable[[str, float], None]) -> None:
-    """After an install. Whatever else a command comes to need is compiled when it does."""
-    if CORES > 1 and has_a_cache():
-        kernels = (resolve_name(name) for name in uses()[use])
-        if sum(kernel._cache.is_empty for kernel in kernels) > 1:
-            compile_for([use], advance)
-
-
-def compile_for(wanted: Collection[str], advance: Callable[[str, float], None]) -> None:
-    kernels: dict[str, list[Any]] = {}
+def _kernels_for(wanted: Iterable[str]) -> _Kernels:
+    """With their signatures, the slowest first."""
+    kernels: _Kernels = {}
     for use in wanted:
         for name, signatures in uses()[use].items():
             kernels.setdefault(name, []).extend(signatures)
-    context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(min(CORES, _MOST_PROCESSES), context, _begin)
+    return dict(sorted(kernels.items(), key=lambda item: item[0] != _SLOWEST))
+
+
+class _Helpers(event.Listener):  # type: ignore[misc]
+    """They start once this process has had to compile a kernel on the list, if not before."""
+
+    def __init__(self, wanted: Collection[str], advance: _Advance) -> None:
+        self._wanted, self._advance = wanted, advance
+        self._processes: list[BaseProcess] = []
+
+    @cached_property
+    def _listed(self) -> list[Any]:
+        return list(map(resolve_name, _kernels_for(self._wanted)))
+
+    def start(self) -> None:
+        if self._processes or not has_a_cache():
+            return
+        for _ in range(min(CORES, _MOST_PROCESSES) - 1):
+            process = _SPAWNING.Process(target=_help, args=[_kernels_for(self._wanted)])
+            with suppress(OSError):  # this process can do without
+                process.start()
+                self._processes.append(process)
+
+    def stop(self) -> None:
+        for process in self._processes:
+            process.kill()
+            process.join()
+
+    def on_start(self, compiling: Any) -> None:
+        if compiling.data["dispatcher"] in self._listed:
+            self.start()
+            ready = sum(bool(kernel.overloads) for kernel in self._listed)
+            self._advance(_STATUS, ready / len(self._listed))
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+@contextmanager
+def compiling_ahead(wanted: Collection[str], advance: _Advance) -> Iterator[None]:
+    """After an install, the other cores compile what the block is likely to call, while it lasts.
+
+    The block compiles whatever it comes to first, and waits for nothing that it never calls.
+    """
+    helpers = _Helpers(wanted, advance)
     try:
-        order = sorted(kernels, key=lambda name: name != _SLOWEST)
-        finished = as_completed([pool.submit(_compile, name, kernels[name]) for name in order])
-        for done in range(len(order)):
-            advance("compiling kernels, only this once", done / len(order))
+        if has_a_cache() and resolve_name(_SLOWEST)._cache.is_empty:
+            helpers.start()
+        with event.install_listener("numba:compile", helpers):
+            yield
+    finally:
+        helpers.stop()
+
+
+def _help(kernels: _Kernels) -> None:
+    _begin()
+    for name, signatures in kernels.items():
+        # One that is locked is another process's, and one that cannot be is left to its caller.
+        with suppress(OSError, NotImplementedError), resolve_name(name)._cache.lock.acquire(0):
+            _compile(name, signatures)
+
+
+def compile_for(wanted: Collection[str], advance: _Advance) -> None:
+    kernels = _kernels_for(wanted)
+    pool = ProcessPoolExecutor(min(CORES, _MOST_PROCESSES), _SPAWNING, _begin)
+    try:
+        finished = as_completed([pool.submit(_compile, *kernel) for kernel in kernels.items()])
+        for done in range(len(kernels)):
+            advance(_STATUS, done / len(kernels))
             next(finished).result()
     except BaseException:
         for process in multiprocessing.active_children():

@@ -18,7 +18,9 @@ from prequent.mechanisms.dirichlet.layout import (
     Offsets,
     add_to_cell,
 )
-from prequent.network.compiled import Codes, Floats, Integers, inlined, subroutine
+from prequent.network.compiled import Codes, Floats, Integers, inlined, lean_kernel, subroutine
+
+NO_NEGATIVE_INDEXES = True  # a promise to the compiler
 
 
 @inlined
@@ -90,7 +92,7 @@ def _forecast_families(
     _forecast_values(records, weights, offsets, capacity, values, gain, space, shares)
 
 
-@subroutine
+@lean_kernel
 def learn_blanks(
     records: Floats,
     states: Floats,

@@ -7,11 +7,13 @@ or ends: sums run in row order, and periodic work is tied to the row's number in
 from typing import Any
 
 import numpy as np
+from numba import boolean, float64, int16, int32, int64, typeof, types
 from numpy.typing import NDArray
 
 from prequent.inference.factors import MOST_STEPS, workspace
 from prequent.inference.links import Links
 from prequent.mechanisms.dirichlet import beliefs, blanks, lanes, stepping
+from prequent.mechanisms.dirichlet.apart import Apart
 from prequent.mechanisms.dirichlet.lanes import WIDTH, load, store
 from prequent.mechanisms.dirichlet.layout import (
     BLOCK,
@@ -26,7 +28,28 @@ from prequent.mechanisms.dirichlet.layout import (
 from prequent.mechanisms.dirichlet.table_kernels import tabulate
 from prequent.network.compiled import Codes, Floats, Integers, kernel, subroutine
 
+NO_NEGATIVE_INDEXES = True  # a promise to the compiler
+
 _WIDE_ROUNDS = 2  # a group with wide nodes has these too, for the two sums over their other states
+
+_FLOATS, _RECORDS, _STATES = float64[::1], float64[:, ::1], float64[:, :, ::1]
+_INTEGERS, _SEATS, _PAIR = int64[::1], int64[:, ::1], types.UniTuple(int64, 2)
+_TABULATE = Apart(tabulate, types.void(_RECORDS, _STATES, _SEATS, int64, int64, _FLOATS, _FLOATS))
+_LEARN_BLANKS = Apart(
+    blanks.learn_blanks,
+    types.Tuple((float64, int64))(
+        *(_RECORDS, _STATES, _SEATS, _INTEGERS, types.NamedTuple((_SEATS, _INTEGERS), Links)),
+        *(int16[::1], _PAIR, _FLOATS, _FLOATS, _FLOATS, boolean),
+        typeof(workspace.py_func(0, 0, 0)),  # type: ignore[attr-defined]
+        types.Tuple((int32[::1], _FLOATS, _FLOATS, _FLOATS)),
+    ),
+)
+_tabulate_at, _learn_blanks_at = _TABULATE.call, _LEARN_BLANKS.call
+
+
+def addresses(is_sampled: bool, has_blanks: bool) -> tuple[int, int]:
+    """Of the kernels that `learn` calls only for such rows. They are half of its compiling."""
+    return _TABULATE.address if is_sampled else 0, _LEARN_BLANKS.address if has_blanks else 0
 
 
 @subroutine
@@ -57,6 +80,8 @@ def _learn_in(
     history: Floats,
     chain: tuple[int, int],
     slots: Integers,
+    tabulator: int,
+    blank_learner: int,
 ) -> bool:
     """Advance each group from row `progress[group]` to the end of `codes`.
 
@@ -66,6 +91,7 @@ def _learn_in(
     At each row count in `marks`, `history` gets the monitors' sums and the log evidence.
     Before each row in `sampled`, `tables` gets the forecast tables.
     A hidden Markov model gives its `chain`, and each row's slot among the beliefs that are `held`.
+    The last two are the `addresses`.
     """
     lanes.align_stack()
     turns, rounds, found, row, offsets, chances, work, space, spare = room
@@ -89,9 +115,10 @@ def _learn_in(
                     sample += 1
                 if sample < len(sampled) and sampled[sample] == first_row + at + taken:
                     first, last = lead * WIDTH, (lead + span) * WIDTH
-                    tabulate(records, states, seats, first, last, run_gains[taken], tables[sample])
+                    gain, table = run_gains[taken], tables[sample]
+                    _tabulate_at(tabulator, (records, states, seats, first, last, gain, table))
                     if lag >= 0 and codes[lag, at + taken] < 0:
-                        beliefs.put_in_tables(held[slots[at + taken]], lag, links, tables[sample])
+                        beliefs.put_in_tables(held[slots[at + taken]], lag, links, table)
                     sample += 1
                 until = (
                     min(sampled[sample] - first_row - at, rows) if sample < len(sampled) else rows
@@ -103,7 +130,7 @@ def _learn_in(
                         row[node] = codes[node, at + taken]
                     newest = stepping.learning_fields(settings) * load(run_gains[until], 0)
                     store(work, 0, newest * run_weights[taken])
-                    scores[-1, at + taken], flags[at + taken] = blanks.learn_blanks(
+                    given = (
                         records,
                         states,
                         seats,
@@ -117,6 +144,9 @@ def _learn_in(
                         settings[stepping.MIXES] > 0,
                         space,
                         spare,
+                    )
+                    scores[last_group, at + taken], flags[at + taken] = _learn_blanks_at(
+                        blank_learner, given
                     )
                 base = 0
                 for group in range(lead, lead + span):

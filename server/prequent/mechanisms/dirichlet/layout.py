@@ -17,6 +17,8 @@ from prequent.network.cells import SET, STATE_BITS
 from prequent.network.compiled import Codes, Floats, Integers, inlined
 from prequent.network.graph import Graph
 
+NO_NEGATIVE_INDEXES = True  # a promise to the compiler
+
 Offsets = NDArray[np.int32]
 
 # The fields of a cell.

@@ -127,6 +127,7 @@ class Dirichlet(Mechanism):
         model += [*tables.links, self._settings, tables.gains]
         given: list[Any] = [block.weights, first_row, marks, sampled, progress, scores, flags]
         given += [history, tuple(chain or (-1, -1)), block.slots]
+        given += kernel.addresses(len(sampled) > 0, has_blanks)
         step = partial(
             kernel.learn, tables.seats, codes, forecasts, block.beliefs, (*model, *given)
         )

@@ -46,6 +46,8 @@ from prequent.mechanisms.dirichlet.layout import (
 )
 from prequent.network.compiled import Floats, Integers, inlined, subroutine
 
+NO_NEGATIVE_INDEXES = True  # a promise to the compiler
+
 # The entries of `settings`.
 LEARNS, MIXES, TESTS_PRIOR, THRESHOLD, UNREPORTED_GAPS = range(5)
 """The settings. They end with a gap for each node."""
