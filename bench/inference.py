@@ -81,9 +81,11 @@ def posteriors() -> Iterator[Comparison]:
         yield _posteriors(client, "andes", 500, 20, 5)
 
 
-def _learning(client: Client, frame: pd.DataFrame, **options: Any) -> Callable[[], float]:
+def _learning(
+    client: Client, name: str, frame: pd.DataFrame, **options: Any
+) -> Callable[[], float]:
     def run() -> float:
-        with fresh_model(client, "alarm", **options) as model:
+        with fresh_model(client, name, **options) as model:
             return len(frame) / seconds(lambda: model.observe(frame))
 
     return run
@@ -91,17 +93,19 @@ def _learning(client: Client, frame: pd.DataFrame, **options: Any) -> Callable[[
 
 def blanks() -> Iterator[Comparison]:
     """pyAgrum only scores the rows, and learns nothing."""
-    frame = _frame("alarm", 200_000, blank=0.1)
-    runs = _pyagrum_runs("alarm", frame[:500], lambda engine, _: engine.evidenceProbability())
-    with server() as running, Client(running.address) as client:
-        ours, *peers = side_by_side(_learning(client, frame), *runs)
-    yield Comparison("Score then learn, 10% blank, ALARM", ours, "pyAgrum", max(peers), 100)
+    for name in ("alarm", "insurance", "hailfinder", "hepar2"):
+        frame = _frame(name, 200_000, blank=0.1)
+        runs = _pyagrum_runs(name, frame[:500], lambda engine, _: engine.evidenceProbability())
+        with server() as running, Client(running.address) as client:
+            ours, *peers = side_by_side(_learning(client, name, frame), *runs)
+        task = f"Score then learn, 10% blank, {name.upper()}"
+        yield Comparison(task, ours, "pyAgrum", max(peers), 100)
 
 
 def node_monitors() -> Iterator[Comparison | str]:
     frame = _frame("alarm", 100_000, blank=0)
     with server() as running, Client(running.address) as client:
-        [ours] = side_by_side(_learning(client, frame, node_monitors="all"))
+        [ours] = side_by_side(_learning(client, "alarm", frame, node_monitors="all"))
     task = "Score then learn, all node monitors, ALARM"
     yield Comparison(task, ours, "fixed target", _NODE_MONITOR_TARGET, 1)
     yield "  The peer, R bnmonitor, is not run."

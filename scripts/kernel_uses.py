@@ -75,7 +75,7 @@ def _learn(client: Client) -> None:
             client.create_model(path.stem, network=path).observe(_rows(is_broken=True))
 
 
-def _watch(client: Client) -> None:
+def _watch_orders(client: Client) -> None:
     """Two hours of orders with identifiers. In the last third, one slice is slow and fails."""
     random, row = np.random.default_rng(3), np.arange(3 * _ROWS)
     is_phone = random.random(len(row)) < 0.3
@@ -89,10 +89,10 @@ def _watch(client: Client) -> None:
         "seconds": random.normal(5 + 3 * is_struck),
     }
     client.create_model("watched", **_WATCHED).observe(pa.table(orders))
-    _watch_lawn(client, 0.0)
+    _watch_lawn(client, 0.1)
 
 
-def _watch_lawn(client: Client, blank_share: float = 0.1) -> None:
+def _watch_lawn(client: Client, blank_share: float = 0.0) -> None:
     lawn = client.create_model(f"lawn{blank_share * 100:.0f}", **_WATCHED)
     for rows in (_rows(blank_share), _rows(is_broken=True)):
         lawn.observe(_with_numbers(rows))
@@ -156,8 +156,8 @@ def _diff(client: Client) -> None:
 
 
 WORK: dict[str, Callable[[Client], None]] = {
-    "watching": _watch,
-    "watching rows with blanks": _watch_lawn,
+    "watching": _watch_lawn,
+    "watching slices and blanks": _watch_orders,
     "diffs": _diff,
     "learning": _learn,
     "queries": _query,

@@ -43,7 +43,7 @@ from pkgutil import resolve_name
 from prequent.cli.kernels import ahead
 
 if __name__ == "__main__":
-    listed = ahead.uses()["watching"]
+    listed = ahead._kernels_for(ahead.WATCHING)
     mine, theirs = names = [k for k in listed if k.endswith(("_count_cuts", "_hash_texts"))]
     ahead.uses()["few"], ahead.CORES = {name: listed[name] for name in names}, 2
     ahead._SLOWEST = sys.argv[1] or mine

@@ -45,6 +45,25 @@ def test_an_inner_functions_error_reaches_python(fivefold):
         fivefold(np.array([101.0]))
 
 
+def _shuffle(table, flags, rows, column):
+    for row in rows:
+        table[row, column] += table[-1, row] * 1.5
+        flags[row] = table[row, column]
+    return table[0][column], flags[-2]
+
+
+@pytest.mark.parametrize("layout", [np.copy, np.asfortranarray, lambda table: table[::-1, ::2]])
+def test_indexes_mean_what_they_do_in_numpy(layout):
+    compiled = kernel(_shuffle)
+    compiled._cache = NullCache()
+    rows = np.array([0, -1, 3, -4, 2], np.int16)
+    results = []
+    for function in (compiled, _shuffle):
+        table, flags = layout(np.arange(40).reshape(5, 8) - 20), np.zeros(4, bool)
+        results.append((function(table, flags, rows, np.uint8(2)), table.tolist(), flags.tolist()))
+    assert results[0] == results[1]
+
+
 def test_other_users_of_numba_compile_as_ever(fivefold):
     plain = numba.njit(lambda value: _both(value) + np.empty(3).size)
     callback = numba.cfunc("float64(float64)")(lambda value: _both(value))

@@ -3,20 +3,24 @@
 Left alone, numba optimises every function and makes machine code of it. It then does both again in
 each caller, and in that one's callers. Only the outermost copy ever runs.
 
-These classes override private methods. Should numba rename one, kernels only compile more slowly.
+This rests on numba's private names, which tests/network/test_compiler.py checks.
 """
 
 import functools
 import inspect
+import operator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import binding, ir
 from numba.core import cgutils, codegen, compiler, registry, types
-from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
-from numba.core.ir import SetItem
+from numba.core.compiler_machinery import PassManager
 from numba.core.targetconfig import ConfigStack
-from numba.core.typed_passes import NopythonRewrites
+from numba.core.typed_passes import NativeLowering
 from numba.core.untyped_passes import InlineClosureLikes
+
+from prequent.network.indexing import Lowering
 
 # How numba's symbols begin.
 _NUMBA, _PYTHON_WRAPPER, _ENVIRONMENT = "_ZN", "_ZN7cpython", "_ZN08NumbaEnv"
@@ -58,56 +62,63 @@ class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
 
 @functools.cache
 def _flags_for_callees(counts_references: bool) -> Any:
+    """numba compiles `min`, `np.empty` and the like anew for each set of a caller's flags."""
     flags = compiler.Flags()
     flags.nrt, flags.error_model = counts_references, "numpy"
     return flags
 
 
-@register_pass(mutates_CFG=False, analysis_only=False)
-class _UnsignIndexes(FunctionPass):  # type: ignore[misc]
-    """In a module that sets `NO_NEGATIVE_INDEXES`, spare each index the test of its sign."""
+_PLAIN = types.Number | types.Boolean | types.Array | types.SliceType
+_operations: dict[Any, Any] = {}
 
-    _name = "unsign_indexes"
 
-    def __init__(self) -> None:
-        super().__init__()
+def _remembering(resolve: Callable[..., Any]) -> Callable[..., Any]:
+    """numba tries dozens of rules to type an operator, for each use and in each round."""
 
-    def run_pass(self, state: Any) -> bool:
-        for step, signature in list(state.calltypes.items()):
-            if isinstance(step, SetItem) or getattr(step, "op", None) == "getitem":
-                array, index, *value = signature.args
-                axes = index if isinstance(index, types.BaseTuple) else [index]
-                if isinstance(array, types.Array) and all(
-                    isinstance(axis, types.Integer) for axis in axes
-                ):
-                    index = types.UniTuple(types.uintp, len(axes)) if axes is index else types.uintp
-                    del state.calltypes[step]
-                    state.calltypes[step] = signature.replace(args=(array, index, *value))
-        return True
+    def remembered(function: Any, args: Any, kws: Any) -> Any:
+        if getattr(function, "__module__", None) != operator.add.__module__ or not all(
+            isinstance(part, _PLAIN)
+            for arg in args
+            for part in (arg if isinstance(arg, types.BaseTuple) else [arg])
+        ):
+            return resolve(function, args, kws)
+        if (key := (function, *args)) not in _operations:
+            _operations[key] = resolve(function, args, kws)
+        return _operations[key]
+
+    return remembered
+
+
+@contextmanager
+def _replaced(owner: object, name: str, value: object) -> Iterator[None]:
+    usual = getattr(owner, name)
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        setattr(owner, name, usual)
 
 
 class _Passes(PassManager):  # type: ignore[misc]
     def run(self, state: Any) -> None:
-        """numba compiles `min`, `np.empty` and the like anew for each set of a caller's flags."""
-        generator = state.targetctx.codegen()
-        # Under numba's lock, so the only other functions affected are those that this one calls.
-        usual, generator._library_class = generator._library_class, _Library
-        try:
-            with ConfigStack().enter(_flags_for_callees(state.flags.nrt)):
-                super().run(state)
-        finally:
-            generator._library_class = usual
+        """Under numba's lock, so the only other functions affected are those that this calls."""
+        typing = state.typingctx
+        resolve = functools.partial(type(typing).resolve_function_type, typing)
+        with (
+            _replaced(state.targetctx.codegen(), "_library_class", _Library),
+            _replaced(typing, "resolve_function_type", _remembering(resolve)),
+            ConfigStack().enter(_flags_for_callees(state.flags.nrt)),
+        ):
+            super().run(state)
 
 
 class Compiler(compiler.CompilerBase):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
-        passes = _Passes("nopython")
-        passes.passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state).passes
-        # This one is slow even where there is no comprehension or closure.
-        if not any(map(inspect.iscode, self.state.func_id.code.co_consts)):
-            passes.passes = [each for each in passes.passes if each[0] is not InlineClosureLikes]
-        if self.state.func_id.func.__globals__.get("NO_NEGATIVE_INDEXES"):
-            passes.add_pass_after(_UnsignIndexes, NopythonRewrites)
+        has_closures = any(map(inspect.iscode, self.state.func_id.code.co_consts))
+        usual, passes = compiler.DefaultPassBuilder.define_nopython_pipeline, _Passes("nopython")
+        for step, description in usual(self.state).passes:
+            if has_closures or step is not InlineClosureLikes:
+                passes.add_pass(Lowering if step is NativeLowering else step, description)
         passes.finalize()
         return [passes]
 

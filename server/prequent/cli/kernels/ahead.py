@@ -24,7 +24,7 @@ from prequent.cli.kernels.signatures import from_json
 from prequent.network.threads import CORES
 
 USES = Path(__file__).with_name("uses.json")
-WATCHING = ("watching", "watching rows with blanks")
+WATCHING = ("watching", "watching slices and blanks")
 _SLOWEST = "prequent.mechanisms.dirichlet.kernel:learn"
 _MOST_PROCESSES = 4
 """More would only wait for the slowest kernel."""

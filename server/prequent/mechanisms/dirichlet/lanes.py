@@ -13,7 +13,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.cpython.unsafe.tuple import tuple_setitem
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from prequent.network.compiled import Floats, inlined
 
@@ -53,6 +53,10 @@ def _widen(builder: Any, value: Any) -> Any:
     return _shuffle(builder, first, [0] * WIDTH)
 
 
+def _as_operand(kind: Any) -> Any:
+    return kind if kind == _LANES else types.float64
+
+
 def _elementwise(emit: Callable[..., Any], result: Any = _LANES) -> Any:
     """An intrinsic of one to four operands, in which a number stands for eight equal lanes."""
     arity = emit.__code__.co_argcount - 1
@@ -61,7 +65,7 @@ def _elementwise(emit: Callable[..., Any], result: Any = _LANES) -> Any:
         return emit(builder, *(_widen(builder, operand) for operand in operands))
 
     def resolve(*operands: Any) -> Any:
-        return result(*(kind if kind == _LANES else types.float64 for kind in operands)), generate
+        return result(*map(_as_operand, operands)), generate
 
     definitions: list[Callable[..., Any]] = [
         lambda context, a: resolve(a),
@@ -72,11 +76,19 @@ def _elementwise(emit: Callable[..., Any], result: Any = _LANES) -> Any:
     return intrinsic(definitions[arity - 1])
 
 
-def _define_operator(symbol: Any, emit: Callable[[Any, Any, Any], Any]) -> None:
-    operation = _elementwise(emit)
-    overload(symbol, jit_options={"forceinline": True})(
-        lambda a, b: (lambda a, b: operation(a, b)) if _LANES in (a, b) else None
-    )
+def _define_operator(symbol: Any, emit: Callable[..., Any]) -> None:
+    def generate(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        widened = (
+            _widen(builder, context.cast(builder, operand, kind, _as_operand(kind)))
+            for operand, kind in zip(operands, signature.args, strict=True)
+        )
+        return emit(builder, *widened)
+
+    type_callable(symbol)(lambda context: lambda a, b: _LANES if _LANES in (a, b) else None)
+    lower_builtin(symbol, _LanesType, _LanesType)(generate)
+    for number in (types.Number, types.Boolean):
+        lower_builtin(symbol, _LanesType, number)(generate)
+        lower_builtin(symbol, number, _LanesType)(generate)
 
 
 _define_operator(operator.add, lambda builder, a, b: builder.fadd(a, b))
