@@ -73,6 +73,22 @@ def test_a_command_has_help_only_while_a_kernel_is_missing(tmp_path):
     assert command("prequent.monitors.repeats:_hash_texts") == ["compiling", "1 helped 0 missed"]
 
 
+def test_after_an_interrupt_a_first_command_compiles_no_more(tmp_path):
+    script = (
+        "from prequent.cli.kernels import ahead\n"
+        "ahead.CORES = 1\n"
+        "try:\n"
+        "    with ahead.compiling_ahead(ahead.WATCHING, print):\n"
+        "        raise KeyboardInterrupt\n"
+        "finally:\n"
+        "    ahead._compile(ahead._SLOWEST, ahead.uses()['watching'][ahead._SLOWEST])\n"
+    )
+    variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-c", script], env=variables, capture_output=True)
+    assert done.stderr.endswith(b"JobCancelled: the command was interrupted\n")
+    assert not list(tmp_path.rglob("*.nbc"))
+
+
 def test_compiling_with_nowhere_to_keep_it_is_refused(monkeypatch, capsys):
     monkeypatch.setattr(learn, "_cache", NullCache())
     assert run(["compile"]) == 1

@@ -5,6 +5,7 @@
 
 import gc
 import json
+import logging
 import multiprocessing
 import os
 import signal
@@ -21,6 +22,7 @@ from typing import Any
 from numba.core import event
 
 from prequent.cli.kernels.signatures import from_json
+from prequent.errors import JobCancelled
 from prequent.network.threads import CORES
 
 USES = Path(__file__).with_name("uses.json")
@@ -29,6 +31,7 @@ _SLOWEST = "prequent.mechanisms.dirichlet.kernel:learn"
 _MOST_PROCESSES = 4
 """More would only wait for the slowest kernel."""
 _SPAWNING = multiprocessing.get_context("spawn")
+_COMPILING = "numba:compile"
 _STATUS = "compiling kernels, only this once"
 
 _Kernels = dict[str, list[Any]]
@@ -58,6 +61,7 @@ class _Helpers(event.Listener):  # type: ignore[misc]
 
     def __init__(self, wanted: Collection[str], advance: _Advance) -> None:
         self._wanted, self._advance = wanted, advance
+        self.is_needed = False
         self._processes: list[BaseProcess] = []
 
     @cached_property
@@ -65,7 +69,8 @@ class _Helpers(event.Listener):  # type: ignore[misc]
         return list(map(resolve_name, _kernels_for(self._wanted)))
 
     def start(self) -> None:
-        if self._processes or not has_a_cache():
+        was_needed, self.is_needed = self.is_needed, True
+        if was_needed or not has_a_cache():
             return
         for _ in range(min(CORES, _MOST_PROCESSES) - 1):
             process = _SPAWNING.Process(target=_help, args=[_kernels_for(self._wanted)])
@@ -88,6 +93,14 @@ class _Helpers(event.Listener):  # type: ignore[misc]
         pass
 
 
+class _Refusal(event.Listener):  # type: ignore[misc]
+    def on_start(self, compiling: Any) -> None:
+        raise JobCancelled("the command was interrupted")
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
 @contextmanager
 def compiling_ahead(wanted: Collection[str], advance: _Advance) -> Iterator[None]:
     """After an install, the other cores compile what the block is likely to call, while it lasts.
@@ -98,8 +111,14 @@ def compiling_ahead(wanted: Collection[str], advance: _Advance) -> Iterator[None
     try:
         if has_a_cache() and resolve_name(_SLOWEST)._cache.is_empty:
             helpers.start()
-        with event.install_listener("numba:compile", helpers):
+        with event.install_listener(_COMPILING, helpers):
             yield
+    except KeyboardInterrupt:
+        if helpers.is_needed:
+            # The command is ending, and its server would first compile all that a batch needs.
+            logging.disable()  # that batch now fails, which is no news
+            event.register(_COMPILING, _Refusal())
+        raise
     finally:
         helpers.stop()
 
