@@ -192,15 +192,16 @@ def clues(state: Baselines, is_exception: Flags, measure_of: Integers) -> Floats
 
     A fault in a slice of several columns is faint in each of them.
     """
-    sums, best = np.zeros(state.level.shape[2]), np.empty(3)
+    sums = np.zeros(state.level.shape[2])
     for measure in range(len(sums)):
         if is_exception[measure] and _own_wander(state, BY_HOUR, ALL, measure) < _STEADY:
             for window in range(len(WINDOWS)):
-                best[:] = 0.0
+                first = second = third = 0.0
                 for at in range(MOST_SLICES):
-                    if measure_of[at] and state.evidence[window, at, measure] > best.min():
-                        best[best.argmin()] = state.evidence[window, at, measure]
-                sums[measure] = max(sums[measure], best.sum())
+                    evidence = state.evidence[window, at, measure] if measure_of[at] else 0.0
+                    third = max(third, min(second, evidence))
+                    first, second = max(first, evidence), max(second, min(first, evidence))
+                sums[measure] = max(sums[measure], first + second + third)
     return sums
 
 

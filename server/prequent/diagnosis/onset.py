@@ -16,17 +16,17 @@ _DECISIVE, _CLEARER = 6.0, 1.5
 
 
 @kernel
-def _onset_evidence(before: Floats, cells: Integers, is_fixed: bool) -> Floats:
+def _onset_evidence(
+    before: Floats, before_totals: Floats, marginal: Floats, cells: Integers, is_fixed: bool
+) -> Floats:
     """The log Bayes factor for a change at each of the recent rows, whose cells are given.
 
     Going back in time, each row moves from `before`, unless that is fixed, to a table of its own.
     A wide table is slow to learn, which would date a faint change late, so the challengers' bets on
     noise are tried too.
     """
-    states = before.shape[1]
-    before, after = before.copy(), np.zeros(before.shape)
-    before_totals, after_totals = before.sum(axis=1), np.zeros(len(before))
-    marginal, shares = before.sum(axis=0) / before_totals.sum(), len(UNIFORM_SHARES)
+    states, shares = before.shape[1], len(UNIFORM_SHARES)
+    after, after_totals = np.zeros(before.shape), np.zeros(len(before))
     evidence, running = np.empty(len(cells)), np.zeros(1 + 2 * shares)
     for row in range(len(cells) - 1, -1, -1):
         if cells[row] >= 0:
@@ -45,7 +45,9 @@ def _onset_evidence(before: Floats, cells: Integers, is_fixed: bool) -> Floats:
                 )
             after[parents, state] += 1
             after_totals[parents] += 1
-        evidence[row] = running.max()
+        evidence[row] = running[-1]
+        for each in running:
+            evidence[row] = max(evidence[row], each)
     return evidence
 
 
@@ -70,7 +72,9 @@ def date(recent: Recent, finding: Finding) -> int:
     start = stirred_at - max(2 * (row - stirred_at), _LEAST_SLACK)
     start = min(max(start, recent.earliest(row), row + 1 - int(min(finding.gap, row + 1))), row)
     cells = recent.cells(node, start, row + 1)
-    evidence = _onset_evidence(reference_of(recent, finding), cells, finding.kind == MISFIT)
+    before = reference_of(recent, finding).copy()
+    sums = before.sum(axis=1), before.sum(axis=0) / before.sum()
+    evidence = _onset_evidence(before, *sums, cells, finding.kind == MISFIT)
     return start + int(evidence.argmax())
 
 

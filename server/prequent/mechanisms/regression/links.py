@@ -95,10 +95,10 @@ def _product(centred: Floats, products: Floats, column: int, one: int, other: in
 def _select(fit: Fit, chosen: Integers, centred: Floats, products: Floats, may_use: Flags) -> None:
     columns, rows = centred.shape[1:]
     factors = np.empty((MOST_TERMS, columns + PASTS))
-    sizes, unexplained, shared, least_gains = np.empty((4, columns + PASTS))
+    sizes, unexplained, shared = np.empty((3, columns + PASTS))
     # A past pays BIC's charge. Another column pays twice that, and for the choice among them.
-    least_gains[:columns] = max(1 - math.exp(-2 * math.log(rows * columns) / rows), _LEAST_GAIN)
-    least_gains[columns:] = max(1 - math.exp(-math.log(rows) / rows), _LEAST_GAIN / 4)
+    of_column = max(1 - math.exp(-2 * math.log(rows * columns) / rows), _LEAST_GAIN)
+    of_past = max(1 - math.exp(-math.log(rows) / rows), _LEAST_GAIN / 4)
     for column in chosen:
         for view in range(VIEWS):
             sources = range(0 if view == RELATION else columns, columns + PASTS)
@@ -113,7 +113,7 @@ def _select(fit: Fit, chosen: Integers, centred: Floats, products: Floats, may_u
                     is_new = unexplained[source] > 1e-6 * sizes[source]
                     if is_new and (source >= columns or may_use[column, source]):
                         gain = shared[source] * (shared[source] / unexplained[source])
-                        if gain > max(most, left * least_gains[source]):
+                        if gain > max(most, left * (of_column if source < columns else of_past)):
                             best, most = source, gain
                 if best == NO_TERM:
                     break
