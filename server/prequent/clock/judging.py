@@ -37,6 +37,8 @@ from prequent.mechanisms.dirichlet.lanes import (
 )
 from prequent.network.compiled import Flags, Floats, inlined, lean_kernel
 
+NO_NEGATIVE_INDEXES = True  # a promise to the compiler
+
 _KEPT = np.array([1 - 1 / periods for periods in WINDOWS])
 _LANE_NUMBERS = np.arange(float(WIDTH))
 _LEVEL_SECONDS, _LEVEL_ROWS = 3 * HOUR, 1_000.0

@@ -12,6 +12,8 @@ from prequent.network.compiled import Flags, Floats, kernel
 from prequent.state.component import Component
 from prequent.state.fields import LARGEST, Array, Count, Field, Value
 
+NO_NEGATIVE_INDEXES = True  # a promise to the compiler
+
 _CLIP = 5.0
 _FEWEST_ROWS = 200
 _FITS_KEPT = 48

@@ -9,6 +9,8 @@ from prequent.clock.columns import WAS_SET
 from prequent.clock.slices import ALL, MOST_SLICES, VOLUME
 from prequent.network.compiled import Floats, Integers, inlined, kernel
 
+NO_NEGATIVE_INDEXES = True  # a promise to the compiler
+
 
 @kernel
 def add_up(
