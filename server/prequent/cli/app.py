@@ -95,6 +95,8 @@ def _explain(error: Exception) -> str:
 def main() -> None:
     # gRPC would log each failure a second time, in its own words.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    # Its matrices are small, and BLAS's idle threads would spin on the cores that ingest needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # SIGTERM unwinds as Ctrl-C does, so that temporary databases are removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if reconfigure := getattr(sys.stdout, "reconfigure", None):

@@ -22,9 +22,10 @@ from prequent.network.graph import Edge
 from prequent.state.component import Component
 from prequent.state.fields import Count, Field, Growing, Number, Value
 
-_GROWTH, _MOST_REVIEWS = 4, 4
+_GROWTH, _FEWEST_REVIEWS, _MOST_REVIEWS = 4, 2, 4
 """A search has until the rows have grown by one part in so many, within so many reviews."""
-_PAUSE_SECONDS = 0.12
+_PAUSE, _PAUSE_FOR_A_COLUMN = 0.08, 0.001
+"""In seconds."""
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,8 @@ class Order:
     def due(self) -> int:
         """The review that takes its graph. Only a search that follows an alert is in a hurry."""
         step = schedule.period(self.row)
-        reviews = 1 if self.scope.near else min(self.row // step // _GROWTH, _MOST_REVIEWS)
-        return self.row + step * max(reviews, 1)
+        reviews = min(max(self.row // step // _GROWTH, _FEWEST_REVIEWS), _MOST_REVIEWS)
+        return self.row + step * (1 if self.scope.near else reviews)
 
 
 @dataclass(frozen=True)
@@ -90,8 +91,8 @@ class Searches(Component):
 
     def keep_pace(self) -> None:
         """Let a search of the whole graph catch up a little, so that no one batch waits for all."""
-        if self._running and self.agenda.order and self.agenda.order.scope.near is None:
-            wait([self._running], _PAUSE_SECONDS)
+        if self._running and (order := self.agenda.order) and order.scope.near is None:
+            wait([self._running], _PAUSE + _PAUSE_FOR_A_COLUMN * len(order.sizes))
 
     def finish(self, design: Design, find_edges: FindEdges) -> tuple[Edge, ...] | None:
         """The graph that was found, if a search was ordered. A busy pool delays nothing."""
