@@ -60,6 +60,16 @@ def test_a_stuck_or_rescaled_number_stays_open_until_it_is_put_right(create):
     assert found == [("stuck", "settled", 4000), ("range", "settled", 8000)]
 
 
+def test_a_run_that_is_nearly_as_long_as_the_recent_rows_is_told_with_its_own_value(create):
+    values = np.random.default_rng(0).normal(size=22_400)
+    values[3008:4288] = values[18_000:] = 0.5
+    values[17_808] = np.nan  # the oldest recent row, once the second run is found
+    model = create()
+    model.observe({"heat": values})
+    last = [alert for alert in model.alerts() if alert.kind == "stuck"][-1]
+    assert last.summary.startswith("heat has been stuck at 0.5 since about row 18,000: 3,904 rows")
+
+
 @pytest.mark.parametrize("held_at", [0.5, 50.0])
 def test_a_number_that_is_held_on_purpose_is_neither_stuck_nor_out_of_range(create, held_at):
     model = create(warmup=500)

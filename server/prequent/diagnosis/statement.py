@@ -2,8 +2,22 @@
 
 import math
 from dataclasses import dataclass
+from typing import Annotated
+
+import pydantic
 
 from prequent.diagnosis.symptom import Sign
+
+
+def _with_values(sign: Sign) -> Sign:
+    """An import could bring one that has no words, or that SQL's JSON cannot hold."""
+    bounds = [bound for bound in (sign.low, sign.high) if bound is not None]
+    if not (sign.states or bounds) or not all(map(math.isfinite, bounds)):
+        raise ValueError("it needs states, or finite bounds")
+    return sign
+
+
+_Told = Annotated[Sign, pydantic.AfterValidator(_with_values)]
 
 
 @dataclass(frozen=True)
@@ -12,10 +26,10 @@ class Statement:
 
     usual: float | None = None
     """The figure before the change: a share, a median, a mean, or the rows a second."""
-    counted: Sign | None = None
+    counted: _Told | None = None
     value: str = ""
     """The words for `counted`, such as "over 120"."""
-    where: tuple[Sign, ...] = ()
+    where: tuple[_Told, ...] = ()
     """Conditions besides the alert's slice, such as on a number or on the previous row."""
     is_mean: bool = False
 

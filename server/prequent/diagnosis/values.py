@@ -98,11 +98,12 @@ def follows_a_mix(windows: Windows, node: int) -> bool:
 def _stuck(windows: Windows, finding: Finding) -> Cause:
     design, rows = windows.design, finding.row + 1 - finding.onset
     coder = design.coders[finding.node]
+    # Its last row, since the rows after the split begin before a very long run does.
     if isinstance(coder, Category):
-        value = coder.states[windows.rows.codes[finding.node, windows.split] & STATE_BITS]
+        value = coder.states[windows.rows.codes[finding.node, -1] & STATE_BITS]
         sign = Sign((Term(coder.name),), (value,))
     else:
-        number = float(windows.rows.numbers[design.number_nodes.index(finding.node), windows.split])
+        number = float(windows.rows.numbers[design.number_nodes.index(finding.node), -1])
         value = f"{number:.6g}"
         sign = Sign((Term(coder.name),), low=number, high=number, is_negated=True)
     summary = (

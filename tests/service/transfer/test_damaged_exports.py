@@ -222,6 +222,11 @@ def test_bad_rows_and_alerts(good, refuse, create, tmp_path):
         ({"size": -1e300}, "at 'size'"),
         ({"summary": "\ud800"}, "alert 1 is wrong: Invalid JSON"),
         ({"effects": [1]}, "at 'effects.0'"),
+        ({"statement": {"where": [{"terms": [{"column": "rain"}]}]}}, "at 'statement.where.0'"),
+        (
+            {"statement": {"counted": {"terms": [{"column": "rain"}], "low": float("nan")}}},
+            "at 'statement.counted'",
+        ),
         ({"raised_at": 3000}, "never saw"),
         ({"model_id": 1}, "at 'model_id'"),
         ({"state": "dozing"}, "at 'state'"),
