@@ -212,6 +212,13 @@ def test_an_outage_hides_none_at_the_same_hour_of_a_later_day_or_week(create):
         assert before == pytest.approx(0.04 * 60, rel=0.3)
 
 
+def test_each_new_date_is_no_rise_in_volume(create):
+    at = pd.date_range("2026-03-02", periods=7 * 720, freq="2min", tz="UTC").floor("D")
+    model = create()
+    model.observe(pd.DataFrame({"at": at, "load": np.random.default_rng(0).normal(size=len(at))}))
+    assert model.alerts() == []
+
+
 def test_rows_that_come_in_bursts_are_soon_quiet(create):
     alerts = alerts_on(create(), paced(*[(0.01, 40), (0.24, 0)] * 24))
     assert len(alerts) <= 2

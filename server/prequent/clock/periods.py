@@ -53,6 +53,8 @@ def length_for(times: Floats) -> int:
     gaps, span = np.sort(np.diff(steady)), steady[-1] - steady[0]
     if span <= 0 or np.quantile(np.abs(steady - times[_AGREEING_ROWS - 1 :]), 0.95) > HOUR:
         return 0
+    if span == gaps[-1] >= DAY - HOUR:  # two dates with no time of day, each a seeming burst
+        return 0
     rate, usual_gap = len(gaps) / (span - gaps[-1] + gaps[-2] + 1e-9), gaps[-2]
     filled = (length for length, fewest in _LENGTHS.items() if rate * length >= fewest)
     return next((length for length in filled if length >= 2 * usual_gap), 0)
