@@ -34,7 +34,7 @@ class Move:
 
     @classmethod
     def of(cls, finding: Finding, recent: Recent) -> "Move | None":
-        """None unless it is a number's, and took under half a day of event time."""
+        """None unless it is a number's, has a time of day, and took under half a day."""
         design, stop, earliest = recent.design, finding.row + 1, recent.earliest(finding.row)
         times = recent.times_of(max(finding.onset - 1, earliest), stop)
         first = finding.onset - _ROWS_BEFORE
@@ -42,7 +42,7 @@ class Move:
             return None
         values = recent.rows(first, stop).numbers[design.number_nodes.index(finding.node)]
         times, before = (np.sort(each[~np.isnan(each)]) for each in (times, values[:_ROWS_BEFORE]))
-        if not (len(times) and len(before)):
+        if not (len(times) and len(before)) or _has_only_dates(recent, finding.row):
             return None
         # The quartiles, since some rows are far out of order.
         start, end = times[[len(times) // 4, -1 - len(times) // 4]].tolist()
@@ -58,12 +58,25 @@ class Move:
 
     def is_routine(self, moves: tuple["Move", ...]) -> bool:
         like = [(days, move) for move in moves if (days := self.days_after(move)) > 0]
-        if len({days for days, _ in like}) < _EARLIER_DAYS:
+        if (known := len({days for days, _ in like})) < _EARLIER_DAYS:
             return False
-        low = min(move.usual - _LEEWAY * (move.usual - move.low) for _, move in like)
-        high = max(move.usual + _LEEWAY * (move.high - move.usual) for _, move in like)
-        return low <= self.low and self.high <= high
+        as_low = {days for days, m in like if m.usual - _LEEWAY * (m.usual - m.low) <= self.low}
+        as_high = {days for days, m in like if m.usual + _LEEWAY * (m.high - m.usual) >= self.high}
+        # One day may have had a fault, which must not excuse the next.
+        return min(len(as_low), len(as_high)) >= min(known - 1, _EARLIER_DAYS)
 
     def added_to(self, moves: tuple["Move", ...]) -> tuple["Move", ...]:
         kept = (move for move in moves if abs(self.end - move.end) < _KEPT_FOR)
         return (*kept, self)[-_MOST_MOVES:]
+
+
+def was_kept(moves: tuple[Move, ...], name: str, start: float, end: float) -> bool:
+    """Whether a number made a routine move between two times."""
+    within = (m for m in moves if m.name == name and start <= m.end and m.start <= end)
+    return any(move.is_routine(moves) for move in within)
+
+
+def _has_only_dates(recent: Recent, row: int) -> bool:
+    """Every fault would then seem to come at midnight."""
+    times = recent.times_of(recent.earliest(row), row + 1)
+    return times is not None and not ((times + recent.utc_offset(row, row)) % DAY > 0).any()

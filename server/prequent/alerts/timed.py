@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from prequent.alerts.alert import ACCEPTED, MERGED, OPEN, RECOVERED, SETTLED, Alert
+from prequent.alerts.routines import was_kept
 from prequent.alerts.spell import Spell
 from prequent.alerts.tracker import LOOKS, Tracker
 from prequent.clock import leads, wording
@@ -193,9 +194,9 @@ def _is_known(tracker: Tracker, clock: Clock, name: str) -> bool:
     """Whether a number has just kept its routine, or has an alert for breaking its habit."""
     if any(spell.is_of_habit and spell.alert.node == name for spell in tracker.open_spells()):
         return True
-    since = clock.standing.reached - 2 * clock.periods.length
-    latest = (move for move in tracker.moves if move.name == name and move.end >= since)
-    return any(move.is_routine(tracker.moves) for move in latest)
+    now, length = clock.standing.reached, clock.periods.length
+    # The rows are ahead of the periods by as much as the wait for late ones.
+    return clock.keeps_time and was_kept(tracker.moves, name, now - 2 * length, now + length + HOUR)
 
 
 def _says_more(clock: Clock, account: Account, size: float, alert: Alert) -> bool:
