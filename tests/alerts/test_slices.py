@@ -172,8 +172,9 @@ def test_batching_and_exports_change_nothing(create, tmp_path, is_timed):
     np.testing.assert_equal(everything(pieces), everything(whole))
 
 
-def test_late_rows_and_a_wrong_date_raise_nothing(create):
-    frame = orders(10)
+@pytest.mark.parametrize("seed", [10, 11])
+def test_late_rows_and_a_wrong_date_raise_nothing(create, seed):
+    frame = orders(seed)
     arrival = frame["at"] + pd.to_timedelta((frame.country == "US") * 600.0, "s")
     frame = frame.iloc[arrival.argsort()].reset_index(drop=True)[1_000:-1_000]
     frame.loc[25_000, "at"] = pd.Timestamp("2099-01-01", tz="UTC")

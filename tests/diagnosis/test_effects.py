@@ -117,5 +117,5 @@ def test_a_new_slice_is_set_against_all_the_earlier_rows():
 
     subject = Subject("share", "jam", "yes", (("depot", ("Riga",)),))
     account = Account(subject, 1, 0.0, 20.0, rows("Cork", 3, 97), rows("Riga", 9, 1))
-    told = sentence(account, Columns(("depot", "jam"), ()), Scales(0), "noon", (1.0, 1.0))
+    told, _ = sentence(account, Columns(("depot", "jam"), ()), Scales(0), "noon", (1.0, 1.0))
     assert told.endswith("in 9 of 10 such rows since (90%), against 3% of all rows before.")

@@ -296,7 +296,7 @@ def test_no_number_is_given_again_after_a_restore_and_a_watcher_misses_nothing(s
             ]
             last_id = later[-1].id
         [(last_sequence,)] = sql(tmp_path / use, "SELECT max(sequence) FROM alert_events")
-        kept = sql(tmp_path / use, "SELECT id, raised_at FROM alerts WHERE model_id = 2")
+        kept = sql(tmp_path / use, "SELECT id, raised_at FROM alerts WHERE model_id = 2 ORDER BY 1")
         assert kept[: len(first_alerts)] == first_alerts
 
 

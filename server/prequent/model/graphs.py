@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from prequent.clock.periods import DAY, HOUR
 from prequent.encoding.batch import Batch
 from prequent.encoding.columns import Bins
 from prequent.encoding.design import Design
@@ -25,6 +26,8 @@ from prequent.structure.numeric.scales import numbers_of
 
 _MOST_NUMERIC_CELLS, _ENOUGH_ROWS = 2_000_000, 2_000
 """A cell takes about 100 bytes in the regressions, so they read only the end of a long warm-up."""
+_STRAYS = 0.005
+"""The share of rows whose times may be wrong, or a little late, to no effect."""
 
 
 @dataclass(frozen=True)
@@ -53,11 +56,23 @@ def search(
     names = [variable.name for variable in offered.variables]
     if len(names) > MAX_VARIABLES or max(map(len, names)) > MAX_NAME_LENGTH:
         offered = offered.with_context(parent for parent, _ in present or ())
+    if _hours_show_lateness(design, batch):
+        used = design.with_edges(present or ()).calendar
+        offered = replace(offered, calendar=used)
     found = find_edges(offered, sample_of(offered, batch), present, scope)
     if present is not None and set(found) == set(present):
         return tuple(present)
     proposed = replace(offered, edges=tuple(found))
     return proposed.edges_within(MAX_INFERRED_TABLE_CELLS, MAX_INFERRED_MODEL_CELLS)
+
+
+def _hours_show_lateness(design: Design, batch: Batch) -> bool:
+    """In under a day of rows that are out of order, the first and last hours mark the late ones."""
+    times = design.times(batch)
+    if times is None or not len(known := times[0][np.isfinite(times[0])]):
+        return False
+    first, last = np.quantile(known, [_STRAYS, 1 - _STRAYS])
+    return bool(last - first < DAY and (np.diff(known // HOUR) < 0).sum() > _STRAYS * len(known))
 
 
 def sample_of(design: Design, batch: Batch) -> Sample:

@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 import sys
+import threading
 import traceback
 from contextlib import AsyncExitStack, suppress
 
@@ -135,11 +136,12 @@ async def test_the_first_token_and_a_revocation_end_open_streams(db):
 
 async def test_checking_a_token_reads_nothing_from_the_store(db, monkeypatch):
     """Background tasks read when they like, so only a read beneath a call counts."""
-    reads = []
+    reads, thread = [], threading.get_ident()
 
     async def noted(store, query):
         modules = (frame.f_globals["__name__"] for frame, _ in traceback.walk_stack(None))
-        if any(module.startswith("prequent.api.") for module in modules):
+        is_ours = threading.get_ident() == thread  # other tests' servers share the process
+        if is_ours and any(module.startswith("prequent.api.") for module in modules):
             reads.append(query)
         return await read(store, query)
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from prequent.alerts.alert import Alert
 from prequent.alerts.spell import Spell
+from prequent.diagnosis.statement import Statement
 
 START = datetime(2026, 3, 2, tzinfo=UTC).timestamp()
 ROWS, CHANGED_AT = 3_000, 2_000
@@ -42,6 +43,7 @@ def _alert(number, node, kind, where, changed_at=CHANGED_AT, row=2_100, incident
         time=START + (second or row),
         changed_time=START + changed_at,
         where=tuple((name, tuple(values)) for name, values in where.items()),
+        statement=Statement(),
     )
 
 
