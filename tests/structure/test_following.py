@@ -227,7 +227,7 @@ def test_ingest_goes_on_during_a_search_which_a_restart_does_again(create, db, m
             model.observe(frame[4_900:])
             assert model.info().edges == whole.info().edges
             assert model.versions()[-1].reason == whole.versions()[-1].reason
-    assert (whole.versions()[-1].starts_at, whole.compare_graphs(BEFORE).shd) == (6_000, 0)
+    assert (whole.versions()[-1].starts_at, whole.compare_graphs(BEFORE).shd) == (5_000, 0)
 
 
 def test_a_stream_that_always_changes_gets_few_searches(db, monkeypatch):

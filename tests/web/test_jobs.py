@@ -82,8 +82,7 @@ def test_a_job_shows_its_options_and_progress_and_em_is_applied_with_the_same_on
 
 def test_the_challenger_is_drawn_as_a_difference(page, create):
     model = create(warmup=500, graph_updates="always", edges=[*TRUE, ("a", "e")])
-    # With 2,000 rows of trial, the simpler graph would have won already.
-    model.observe(stream(TRUE, 6_001, 1), weights=[1] * 5_000 + [0] * 1_001)
+    model.observe(stream(TRUE, 5_001, 1))
     assert set(model.info().challenger.edges) == set(TRUE)
     page.goto(f"/#/models/{model.name}/jobs")
     expect(page.locator(".edge.removed")).to_have_count(1)

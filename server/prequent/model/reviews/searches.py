@@ -22,8 +22,10 @@ from prequent.network.graph import Edge
 from prequent.state.component import Component
 from prequent.state.fields import Count, Field, Growing, Number, Value
 
-_GROWTH, _FEWEST_REVIEWS, _MOST_REVIEWS = 4, 2, 4
+_GROWTH, _MOST_REVIEWS = 4, 4
 """A search has until the rows have grown by one part in so many, within so many reviews."""
+_MANY_COLUMNS = 100
+"""With more, even the first search takes too long for one batch to wait."""
 _PAUSE, _PAUSE_FOR_A_COLUMN = 0.08, 0.001
 """In seconds."""
 
@@ -41,7 +43,8 @@ class Order:
     def due(self) -> int:
         """The review that takes its graph. Only a search that follows an alert is in a hurry."""
         step = schedule.period(self.row)
-        reviews = min(max(self.row // step // _GROWTH, _FEWEST_REVIEWS), _MOST_REVIEWS)
+        fewest = 1 + (len(self.sizes) > _MANY_COLUMNS)
+        reviews = min(max(self.row // step // _GROWTH, fewest), _MOST_REVIEWS)
         return self.row + step * (1 if self.scope.near else reviews)
 
 
