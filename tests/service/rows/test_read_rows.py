@@ -1,3 +1,4 @@
+import asyncio
 import csv
 import io
 import time
@@ -10,7 +11,9 @@ from prequent.api.handlers import retained
 from prequent.api.running import in_thread
 from prequent.encoding.batch import Batch
 from prequent.service.ingest import entries
+from prequent.service.rows import row_reading
 from prequent.service.rows.row_reading import spread
+from prequent.store import retention
 from prequent_client import AsyncClient, Client, InvalidArgumentError, NotFoundError
 from prequent_client.v1.retained_pb2 import ReadRowsRequest
 
@@ -162,14 +165,29 @@ def test_the_command(cli, model, sent):
     assert nothing.out == '"size"\n' and "retains rows 500 to 2,999" in nothing.err
 
 
-def test_the_byte_caps_leave_fewer_rows_than_were_asked_for():
+def slowed(function, seconds):
+    async def later(*given):
+        await asyncio.sleep(seconds)
+        return await function(*given)
+
+    return later
+
+
+@pytest.mark.parametrize("is_amid_a_trim", [False, True])
+def test_the_byte_caps_leave_fewer_rows_than_were_asked_for(monkeypatch, is_amid_a_trim):
+    if is_amid_a_trim:  # which deletes after the range is known, and before its rows are read
+        monkeypatch.setattr(retention, "delete", slowed(retention.delete, 0.1))
+        monkeypatch.setattr(row_reading, "read_logged", slowed(row_reading.read_logged, 0.3))
     values = np.random.default_rng(0).normal(size=400_000)
     with in_thread(retain_model_mb=1) as endpoints, Client(endpoints.grpc) as client:
         model = client.create_model(
             "capped", variables={"a": ["x", "y"]}, columns={"v": [0]}, edges=[], retain_rows=10**6
         )
-        for part in np.split(values, 20):
+        for number, part in enumerate(np.split(values, 20)):
             model.observe({"v": part})
+            if is_amid_a_trim and number >= 8:
+                time.sleep(0.05)  # for a trim to begin, if one is due
+                assert len(model.rows("v", most_rows=500)) == 500
         deadline = time.monotonic() + 60
         while not (found := model.rows("v", most_rows=500)).retained.start:
             assert time.monotonic() < deadline

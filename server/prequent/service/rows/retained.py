@@ -155,6 +155,7 @@ def _first_of_last(model: Model, most_rows: int = 2**62) -> int:
 
 async def retained_range(host: Host, model: Model) -> range:
     """The byte caps may have left fewer rows than `retain_rows`."""
+    await host.upkeep.finish()  # a trim under way may yet take some of them
     start = _first_of_last(model)
     if start == model.rows or not (oldest := await read_logged(host, start, start + 1)):
         return range(model.rows, model.rows)
