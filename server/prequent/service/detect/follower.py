@@ -121,8 +121,6 @@ class Follower:
             except NotFound:
                 return
             except Exception as error:
-                if self.task.cancelling():  # a closed host's error can take a cancellation's place
-                    return
                 if not isinstance(error, Unavailable):
                     _logger.exception("the attached detector %r is held up", self.progress.name)
                 await asyncio.sleep(pause)

@@ -77,10 +77,14 @@ async def model_before(
             raise InvalidInput(
                 f"to_row is {row:,}, but its rows reach only from {first:,} to {now.rows:,}"
             )
+        # A deletion may take entries from under the replay. A cancellation must stay one.
         try:
-            return await _replayed_to(host, found, row, with_changes, replay or Replay())
-        finally:
-            host.check_open()  # a deletion may have taken entries from under the replay
+            model = await _replayed_to(host, found, row, with_changes, replay or Replay())
+        except Exception:
+            host.check_open()
+            raise
+        host.check_open()
+        return model
 
 
 async def _replayed_to(
