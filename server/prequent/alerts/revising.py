@@ -15,6 +15,8 @@ from prequent.encoding.recent import Recent
 from prequent.monitors.finding import NEW_VALUE, Finding
 
 _MOST_FURTHER = 2
+_TIMELY_ROWS = LOOKS[1] + LOOKS[2]
+"""After an alert opens, for a number that began with it to get an alert of its own."""
 
 
 def look(tracker: Tracker, spell: Spell, recent: Recent, row: int) -> Iterator[Alert]:
@@ -37,7 +39,7 @@ def look(tracker: Tracker, spell: Spell, recent: Recent, row: int) -> Iterator[A
         return
     first, *further = sorted(causes, key=lambda cause: cause.node != alert.node)
     told = {each.alert.node for each in tracker.open_spells()}
-    is_late = row > alert.row + LOOKS[1] + LOOKS[2]
+    is_late = row - alert.row > _TIMELY_ROWS
     untold = {c.node for c in further} & tracker.number_names - told - spell.later_onsets.keys()
     if is_late and untold:
         first = replace(first, effects=tuple(sorted({*first.effects, *untold})))
@@ -77,7 +79,7 @@ def _take_further(
     kin = {s.alert.node: s for s in tracker.live() if s.alert.incident == lead.alert.incident}
     named = {spell.alert.node for spell in tracker.spells if spell.lead == lead.alert.id}
     # Too few rows cannot tell causes apart, and one that began with the first has had its page.
-    is_timely, onsets = LOOKS[1] <= row - lead.alert.row <= LOOKS[1] + LOOKS[2], lead.later_onsets
+    is_timely, onsets = LOOKS[1] <= row - lead.alert.row <= _TIMELY_ROWS, lead.later_onsets
     for cause in causes:
         if cause.node in onsets:
             cause = _from_own_onset(tracker, cause, onsets[cause.node], recent, row)
